@@ -1,0 +1,1 @@
+"""Where scenarios, learners and analysis meet: settings, the builder, run folders and commands."""

@@ -1,0 +1,1 @@
+"""Worlds: rules, observations and drawing. Nothing here knows about learning."""
