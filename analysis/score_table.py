@@ -1,0 +1,52 @@
+"""Show the result of `analysis.score` to a person."""
+
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+STRUCTURE_SCORES = ("topsim", "posdis", "bosdis")
+OTHER_SCORES = {
+    "message_entropy": "Message entropy (bits)",
+    "ambiguity": "Ambiguity",
+    "message_length": "Message length (symbols)",
+    "context_independence": "Context independence",
+}
+
+
+def print_scores(scores: dict[str, Any]) -> None:
+    """Print what `--json` would hold as three tables and the notes."""
+    # Column names and notes quote the user's file, where [red] and :smile: are plain text.
+    console = Console(markup=False, emoji=False, highlight=False)
+    rows = scores["rows"]
+    console.print(f"Rows: {rows['read']:,}. Meanings: {rows['meanings']:,}. Symbols: {scores['symbols']}.")
+
+    structure = _table("Structure", "Score", "Shuffled mean", "Shuffled 95%", "p", "Shuffles")
+    for name in STRUCTURE_SCORES:
+        baseline = scores["baselines"][name]
+        numbers = scores[name], baseline["shuffled_mean"], baseline["shuffled_p95"], baseline["p_value"]
+        shuffles = f"all {baseline['shuffles']}" if baseline["exact"] else str(baseline["shuffles"])
+        structure.add_row(name, *map(_number, numbers), shuffles)
+
+    attributes = _table("Attribute", "Bits conveyed", "Bits in all")
+    for name, bits in scores["attribute_information"].items():
+        attributes.add_row(name, _number(bits), _number(scores["attribute_entropy"][name]))
+
+    others = _table("Measure", "Value")
+    for name, label in OTHER_SCORES.items():
+        others.add_row(label, _number(scores[name]))
+
+    console.print(structure, attributes, others)
+    for note in scores["notes"]:
+        console.print(note, soft_wrap=True)
+
+
+def _table(label: str, *number_columns: str) -> Table:
+    table = Table(label)
+    for heading in number_columns:
+        table.add_column(heading, justify="right")
+    return table
+
+
+def _number(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:z.3f}"
