@@ -1,0 +1,37 @@
+"""A new network learns by copying another before it learns from reward."""
+
+from collections.abc import Sequence
+
+import torch
+
+from learners.learner import Learner
+from learners.rollout import Rollout
+from learners.team import Team
+
+_ROWS = 128  # of the demonstration that are used; more only cost time
+
+
+def imitate(
+    learner: Learner,
+    pupils: Team,
+    teachers: Team,
+    demonstration: Rollout,
+    steps: Sequence[int],
+    smoothing: Sequence[float | None],
+    rate: float,
+) -> None:
+    """Train each of `pupils` on what its counterpart in `teachers` did in `demonstration`.
+
+    `steps` and `smoothing` are per head. A head with smoothing copies the teacher's best choice,
+    softened; one with None copies the teacher's probabilities.
+    """
+    hindsight = learner.hindsight(demonstration)
+    for member, (pupil, teacher) in enumerate(zip(pupils.networks, teachers.networks, strict=True)):
+        tensors = demonstration.observations, hindsight, demonstration.active
+        observations, known, active = (teachers.share(tensor, member)[:, :_ROWS] for tensor in tensors)
+        losses = learner.lesson(pupil, teacher, observations, known, active, list(smoothing))
+        optimiser = torch.optim.Adam(pupil.parameters(), rate, fused=True)
+        for step in range(max(steps)):
+            optimiser.zero_grad()
+            torch.stack(losses([step < limit for limit in steps])).sum().backward()
+            optimiser.step()

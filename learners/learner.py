@@ -1,0 +1,100 @@
+"""A learner: which network to build, what its critic may know, and who is credited for a reward."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from learners.advantages import estimate_advantages
+from learners.heads import ActionFormat, Categorical, Gaussian
+from learners.policy import Assessment, Policy
+from learners.rollout import Rollout
+from learners.schedules import Progress
+from learners.settings import PPOSettings
+
+__all__ = ["Assessment", "Categorical", "Gaussian", "Learner", "Policy", "Task"]
+
+# One loss per head, each a scalar, for the heads whose flag is set.
+Lesson = Callable[[list[bool]], list[Tensor]]
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a learner knows of an environment."""
+
+    agents: int
+    observation_size: int
+    actions: ActionFormat
+    horizon: int | None = None  # set where the time limit is part of the task
+
+
+@dataclass
+class Credit:
+    advantages: Tensor  # [steps, rows, 1 or heads]
+    credited: Tensor  # [steps, rows, 1 or heads]: where an advantage counts
+    value_targets: Tensor  # [steps, rows]
+
+
+class Learner:
+    """Plain PPO on each agent's own reward. A subclass supplies `make_policy`, and may replace the rest."""
+
+    def __init__(self, task: Task, ppo: PPOSettings) -> None:
+        self.task, self.ppo = task, ppo
+
+    def make_policy(self) -> Policy:
+        raise NotImplementedError
+
+    def hindsight(self, rollout: Rollout) -> Tensor:
+        """Every agent's observation, the row's own first: [steps + 1, rows, agents, size]."""
+        joint = rollout.observations.unflatten(1, (-1, self.task.agents))
+        views = [joint.roll(-turn, dims=2) for turn in range(self.task.agents)]
+        return torch.stack(views, dim=3).flatten(1, 2)
+
+    def credit(
+        self, rollout: Rollout, values: Tensor, signals: dict[str, Tensor], seating: Tensor, progress: Progress
+    ) -> Credit:
+        """`values` and `signals` are [steps + 1, rows]; `seating` [rows] tells networks apart."""
+        advantages = self.advantages(rollout, self.ppo.reward_scale * rollout.rewards, values)
+        return Credit(advantages[..., None], rollout.active[..., None], advantages + values[:-1])
+
+    def advantages(
+        self, rollout: Rollout, rewards: Tensor, values: Tensor, gae_lambda: float | None = None
+    ) -> Tensor:
+        return estimate_advantages(
+            rewards,
+            values[:-1],
+            values[1:],
+            rollout.terminated,
+            rollout.truncated,
+            discount=self.ppo.discount,
+            gae_lambda=self.ppo.gae_lambda if gae_lambda is None else gae_lambda,
+            bootstrap_time_limits=self.task.horizon is None,
+        )
+
+    def entropy_weights(self, progress: Progress) -> list[float]:
+        return [self.ppo.entropy] * len(self.task.actions.sizes)
+
+    def lesson(
+        self,
+        pupil: Policy,
+        teacher: Policy,
+        observations: Tensor,
+        hindsight: Tensor,
+        active: Tensor,
+        smoothing: list[float | None],
+    ) -> Lesson:
+        """The losses by which `pupil` copies `teacher` on the teacher's own episodes.
+
+        `observations` are [steps + 1, rows, size] and `active` [steps, rows]. `smoothing` is per head.
+        """
+        with torch.no_grad():
+            heads, _ = teacher(observations[:-1])
+            examples = [head.example(softness) for head, softness in zip(heads, smoothing, strict=True)]
+
+        def losses(wanted: list[bool]) -> list[Tensor]:
+            heads, _ = pupil(observations[:-1])
+            pairs = zip(heads, examples, wanted, strict=True)
+            return [head.imitation_loss(example)[active].mean() for head, example, on in pairs if on]
+
+        return losses

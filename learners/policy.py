@@ -1,0 +1,39 @@
+"""What the core asks of a network."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor, nn
+
+from learners.heads import Head
+
+
+@dataclass
+class Assessment:
+    """A network's view of whole episodes: `steps` actions, so `steps` + 1 observations."""
+
+    heads: list[Head]  # each over [steps + 1, rows]
+    values: Tensor  # [steps + 1, rows]
+    losses: dict[str, Tensor] = field(default_factory=dict)  # added to PPO's loss, each [steps, rows]
+    signals: dict[str, Tensor] = field(default_factory=dict)  # for `Learner.credit`, each [steps + 1, rows]
+
+
+class Policy(nn.Module):
+    def forward(self, observations: Tensor, memory: Any = None) -> tuple[list[Head], Any]:
+        """Heads over [steps, rows] for `observations` [steps, rows, size], and the memory after them.
+
+        `memory` is None at the start of an episode. This is all that acting sees.
+        """
+        raise NotImplementedError
+
+    def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
+        """Replay episodes from their start, for training.
+
+        `observations` are [steps + 1, rows, size]. `hindsight` comes from `Learner.hindsight`, and may
+        shape the values and losses but never the heads.
+        """
+        raise NotImplementedError
+
+    def features(self, memory: Any) -> Tensor | None:
+        """What the network makes of its episodes so far, [rows, features], for plots. None if unknown."""
+        return None

@@ -1,0 +1,119 @@
+"""The additive and mlp learners: a `Pointer`, with a mover and a speaker credited apart."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from learners.learner import Credit, Learner, Lesson
+from learners.policy import Policy
+from learners.referential.pointer import Pointer
+from learners.referential.settings import PointingSettings
+from learners.referential.task import MOVE, SYMBOL, ReferentialTask
+from learners.rollout import Rollout
+from learners.schedules import Progress
+from learners.settings import PPOSettings
+
+
+class PointingLearner(Learner):
+    task: ReferentialTask
+
+    def __init__(
+        self, task: ReferentialTask, ppo: PPOSettings, settings: PointingSettings, language: str, width: int
+    ) -> None:
+        super().__init__(task, ppo)
+        self.settings, self.language, self.width = settings, language, width
+
+    def make_policy(self) -> Pointer:
+        return Pointer(self.task, self.language, self.width, self.settings.belief_loss)
+
+    def hindsight(self, rollout: Rollout) -> Tensor:
+        """The kind of each row's own target, [1, rows, features], as the next seat sees it."""
+        as_last_other = self.task.part(rollout.observations[0], "other_targets")[:, -1]
+        return as_last_other.unflatten(0, (-1, self.task.agents)).roll(-1, dims=1).flatten(0, 1)[None]
+
+    def entropy_weights(self, progress: Progress) -> list[float]:
+        return [self.ppo.entropy, self.settings.symbol_entropy * progress.fall(end=0.8)]
+
+    def credit(
+        self, rollout: Rollout, values: Tensor, signals: dict[str, Tensor], seating: Tensor, progress: Progress
+    ) -> Credit:
+        """A move is credited with the mover's own approach, and a symbol with its effect on its hearers."""
+        task = self.task
+        in_window = torch.arange(task.horizon, device=values.device)[:, None] < task.speech_steps
+        costs = self._speech_costs(rollout) * in_window
+        moves = self.advantages(rollout, self.ppo.reward_scale * self._mover_rewards(rollout, costs), values)
+
+        # At full price from the start, agents fall silent before words are worth anything.
+        costs = costs * (progress.rise(0.25, 0.75) if progress.first_stage else 1.0)
+        no_values = torch.zeros_like(values)
+        if self.settings.belief_credit:
+            gains = self._of_hearers(signals["belief"].diff(dim=0))
+            symbols = self.advantages(rollout, gains - costs, no_values, gae_lambda=1.0)
+        else:
+            symbols = self._of_hearers(moves) - self.ppo.reward_scale * costs
+        symbols = symbols - self._mean_for_goal(symbols, rollout, seating)
+
+        credited = torch.stack([rollout.active, rollout.active & in_window], -1)
+        return Credit(torch.stack([moves, symbols], -1), credited, moves + values[:-1])
+
+    def lesson(
+        self,
+        pupil: Policy,
+        teacher: Policy,
+        observations: Tensor,
+        hindsight: Tensor,
+        active: Tensor,
+        smoothing: list[float | None],
+    ) -> Lesson:
+        """Moving is copied on the teacher's course, so it is learnt however little language is."""
+        assert isinstance(pupil, Pointer) and isinstance(teacher, Pointer)
+        head, window = self.task.actions.head, self.task.speech_steps
+        with torch.no_grad():
+            memory = teacher.start(observations[0])
+            belief = teacher.believe(teacher.listen(observations, memory)[0], memory)
+            course = teacher.course(observations, belief)
+            moves = head(teacher.mover(course)).example(smoothing[MOVE])
+            words = head(memory.speech[:window]).example(smoothing[SYMBOL])
+            meant = teacher.locate(hindsight, memory) if self.settings.belief_loss else belief[1 : window + 1]
+
+        def losses(wanted: list[bool]) -> list[Tensor]:
+            parts = []
+            if wanted[MOVE]:
+                parts.append(head(pupil.mover(course)).imitation_loss(moves).mean())
+            if wanted[SYMBOL]:
+                memory = pupil.start(observations[0])
+                understood = pupil.believe(pupil.listen(observations[: window + 1], memory)[0], memory)[1:]
+                parts.append(head(memory.speech[:window]).imitation_loss(words).mean())
+                parts.append(-(meant * (understood + 1e-12).log()).sum(1).mean())
+            return parts
+
+        return losses
+
+    def _speech_costs(self, rollout: Rollout) -> Tensor:
+        """[steps, rows]"""
+        said = rollout.actions[SYMBOL]
+        symbols = said.clamp(0, 1).argmax(-1) if self.task.actions.continuous else said
+        return self.task.speech_cost * ((symbols > 0) | (not self.task.has_silence))
+
+    def _mover_rewards(self, rollout: Rollout, speech_costs: Tensor) -> Tensor:
+        """The part of the rewards that each row's moves earned, [steps, rows]. It was paid to its guide."""
+        agents, share = self.task.agents, self.task.own_share
+        rewards = rollout.rewards.unflatten(1, (-1, agents))
+        earned = ((rewards - (1 - share) * rewards.mean(-1, keepdim=True)) / share).flatten(1) + speech_costs
+        guides = [row - row % agents + info["guide"] for row, info in enumerate(rollout.first_infos)]
+        return earned[:, torch.tensor(guides, device=earned.device)]
+
+    def _of_hearers(self, amounts: Tensor) -> Tensor:
+        """For each row, the sum of `amounts` [steps, rows] over the other agents in its world."""
+        by_world = amounts.unflatten(1, (-1, self.task.agents))
+        return (by_world.sum(-1, keepdim=True) - by_world).flatten(1)
+
+    def _mean_for_goal(self, amounts: Tensor, rollout: Rollout, seating: Tensor) -> Tensor:
+        """A baseline for `amounts` [steps, rows]: their mean over rows with the same goal and network."""
+        counts = self.task.attributes
+        places = [value * math.prod(counts[:i]) for i, count in enumerate(counts) for value in range(count)]
+        kinds = (self.task.part(rollout.observations[0], "goal") @ amounts.new_tensor(places)).long()
+        _, groups, sizes = (seating * math.prod(counts) + kinds).unique(return_inverse=True, return_counts=True)
+        totals = amounts.new_zeros(len(amounts), len(sizes)).index_add(1, groups, amounts)
+        return (totals / sizes)[:, groups]

@@ -1,0 +1,17 @@
+"""Settings of the additive and mlp learners. This module does not import torch."""
+
+from dataclasses import dataclass
+
+from learners.settings import Weight
+
+
+@dataclass(frozen=True)
+class PointingSettings:
+    """The additive and mlp learners."""
+
+    belief_loss: bool = True
+    """Training aid: teach the listener's belief the true target."""
+    belief_credit: bool = True
+    """Training aid: credit a symbol with its hearers' gain in belief, not with their advantage."""
+    symbol_entropy: Weight = 0.1
+    """Entropy bonus on symbols. It fades out within each generation."""

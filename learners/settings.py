@@ -1,0 +1,46 @@
+"""Settings of the learner core. This module does not import torch."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+Count = Annotated[int, Field(ge=1)]
+CountOrZero = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+@dataclass(frozen=True)
+class PPOSettings:
+    """Proximal policy optimisation."""
+
+    learning_rate: Positive = 8e-3
+    """Adam's step size."""
+    rate_schedule: Literal["constant", "linear"] = "constant"
+    """linear: the rate falls to zero within each generation."""
+    epochs: Count = 2
+    """Passes over each rollout."""
+    minibatches: Count = 1
+    """Gradient steps per pass. Episodes are never cut."""
+    discount: Share = 0.9
+    """Discount on rewards."""
+    gae_lambda: Share = 0.9
+    """Lambda of generalised advantage estimation."""
+    clip: Positive = 0.2
+    """How far a probability ratio may move from 1."""
+    clip_value: bool = False
+    """Also hold value predictions within --clip of the old ones."""
+    entropy: Weight = 0.01
+    """Weight of the entropy bonus."""
+    value_weight: Weight = 0.1
+    """Weight of the critic's squared error."""
+    reward_scale: Positive = 1.0
+    """Rewards are multiplied by this for learning. Logs and scores are not."""
+    normalise_advantages: bool = True
+    """Give each network's advantages mean 0 and deviation 1."""
+    max_grad_norm: Weight = 0.0
+    """Longest gradient allowed. 0: no limit."""
+    target_kl: Weight = 0.0
+    """Stop an update when its approximate KL passes this. 0: never."""

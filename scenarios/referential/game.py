@@ -1,0 +1,147 @@
+"""A game's settings, its observation layout, and the rules that a new game may replace."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, get_args
+
+import numpy as np
+from gymnasium import spaces
+
+from scenarios.referential.kinds import Kinds
+from scenarios.referential.physics import MOVES, Array, Integration
+
+MAX_KINDS = 4096
+
+
+@dataclass(frozen=True, kw_only=True)
+class Game:
+    """What all referential games share. docs/games.md describes each setting."""
+
+    name: ClassVar[str] = "referential_v0"
+    arena: ClassVar[float] = 1.0  # everything starts in [-arena, arena] x [-arena, arena]
+    radii: ClassVar[tuple[float, float]] = (0.1, 0.2)  # of the smallest and the largest size
+    has_silence: ClassVar[bool] = True  # whether symbol 0 is silence, which is free
+    own_share: ClassVar[float] = 0.5  # of a guide's reward; the rest is the mean of all guides
+
+    agents: int = 2
+    attributes: Sequence[int] = (3, 2)
+    landmarks: int = 3
+    vocabulary: int = 2
+    speech_cost: float = 0.01
+    speech_window: int | None = None
+    steps: int = 25
+    hard_distractors: bool = False
+    distinct_kinds: bool = True
+    dead_zone: float | None = None
+    continuous_actions: bool = False
+    channel_noise: float = 0.0
+    integration: Integration = "position-first"
+    landmark_ind: Sequence[int] | None = None
+    target_ind: Sequence[int] | None = None
+
+    def choose_movers(self, draws: np.ndarray) -> np.ndarray:
+        """Whom each agent guides, [worlds, agents], from uniform `draws` of that shape: one random cycle."""
+        order = draws.argsort(-1)
+        movers = np.empty_like(order)
+        np.put_along_axis(movers, order, np.roll(order, -1, axis=-1), axis=-1)
+        return movers
+
+    def hear(self, messages: Array, offsets: Array) -> Array:
+        """What arrives of `messages` [worlds, agents, others, vocabulary] sent from `offsets` [..., 2]."""
+        return messages
+
+    def distance_penalty(self, distance: Array, target_radius: Array) -> Array:
+        """What a mover's distance from its target costs per step. All are [worlds, agents]."""
+        # By default a mover, half as wide as its target, has arrived when it lies wholly inside it.
+        dead_zone = target_radius / 2 if self.dead_zone is None else self.dead_zone
+        return distance * (distance >= dead_zone)
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        return Kinds(self.attributes)
+
+    @cached_property
+    def kind_radii(self) -> np.ndarray:
+        """[kinds]. The second attribute is the size."""
+        if len(self.attributes) < 2:
+            return np.full(len(self.kinds), np.mean(self.radii))
+        return np.linspace(*self.radii, self.attributes[1])[self.kinds.values[:, 1]]
+
+    @property
+    def landmark_kinds(self) -> list[int]:
+        """The kinds that distractors are drawn from."""
+        return sorted(range(len(self.kinds)) if self.landmark_ind is None else self.landmark_ind)
+
+    @property
+    def target_kinds(self) -> list[int]:
+        return self.landmark_kinds if self.target_ind is None else sorted(self.target_ind)
+
+    @property
+    def speech_steps(self) -> int:
+        return self.steps if self.speech_window is None else min(self.speech_window, self.steps)
+
+    @cached_property
+    def layout(self) -> dict[str, tuple[int, ...]]:
+        """The parts of an observation, in order, with their shapes."""
+        features, others = sum(self.attributes), self.agents - 1
+        return {
+            "velocity": (2,),
+            "goal": (features,),
+            "landmark_offsets": (self.landmarks, 2),
+            "landmark_kinds": (self.landmarks, features),
+            "other_offsets": (others, 2),
+            "other_targets": (others, features),
+            "messages": (others, self.vocabulary),
+        }
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Where each part of the layout lies in the flat observation."""
+        columns, start = {}, 0
+        for part, shape in self.layout.items():
+            columns[part] = slice(start, start + math.prod(shape))
+            start = columns[part].stop
+        return columns
+
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box(-np.inf, np.inf, (sum(map(math.prod, self.layout.values())),), np.float32)
+
+    def action_space(self) -> spaces.Space:
+        if self.continuous_actions:
+            return spaces.Box(0.0, 1.0, (MOVES + self.vocabulary,), np.float32)
+        return spaces.Discrete(MOVES * self.vocabulary)
+
+    def __post_init__(self) -> None:
+        self._check_numbers()
+        self._check_kinds()
+
+    def _check_numbers(self) -> None:
+        counts = {"agents": 2, "landmarks": 2, "vocabulary": 2, "steps": 1, "speech_window": 1}
+        for setting, least in {**counts, "speech_cost": 0, "dead_zone": 0, "channel_noise": 0}.items():
+            value = getattr(self, setting)
+            if value is not None and not value >= least:
+                raise ValueError(f"{setting} must be {least} or more, not {value}.")
+        if self.channel_noise > 1 and not self.continuous_actions:
+            raise ValueError("channel_noise is a probability for discrete symbols: choose 1 or less.")
+        if self.integration not in get_args(Integration):
+            raise ValueError(f"integration must be one of {get_args(Integration)}, not {self.integration!r}.")
+        if self.hard_distractors and not self.distinct_kinds:
+            raise ValueError("hard_distractors needs distinct_kinds: switch one of them.")
+
+    def _check_kinds(self) -> None:
+        count = math.prod(self.attributes)
+        if not self.attributes or min(self.attributes) < 2 or count > MAX_KINDS:
+            raise ValueError(
+                f"attributes must list 2 or more values for each attribute, and make at most {MAX_KINDS} "
+                f"kinds, not {list(self.attributes)}."
+            )
+        for setting, kinds in (("landmark_ind", self.landmark_kinds), ("target_ind", self.target_kinds)):
+            if not kinds or len(set(kinds)) < len(kinds) or not set(kinds) <= set(range(count)):
+                raise ValueError(f"{setting} must list different kinds from 0 to {count - 1}, not {kinds}.")
+        if self.distinct_kinds and len(self.landmark_kinds) < self.landmarks:
+            raise ValueError(
+                f"{self.landmarks} landmarks of different kinds cannot be drawn from "
+                f"{len(self.landmark_kinds)} kinds. Use fewer landmarks or more kinds."
+            )

@@ -1,0 +1,128 @@
+"""The rules, written once, over a block of worlds held in arrays."""
+
+import secrets
+from types import ModuleType
+
+import numpy as np
+
+from scenarios.referential.game import Game
+from scenarios.referential.physics import MOVE_DIRECTIONS, MOVES, Array, integrate, length
+from scenarios.referential.scenes import draw_noise, draw_scenes
+
+
+class Worlds:
+    """Worlds that step together. `arrays` is the module that holds their state: numpy or torch."""
+
+    def __init__(self, game: Game, count: int, arrays: ModuleType = np, device: str = "cpu") -> None:
+        self.game, self.count = game, count
+        # Kept apart from numpy, the default, because a module cannot be pickled.
+        self._other_arrays = None if arrays is np else arrays
+        self._device = device
+        # No seed is drawn before the first reset, so that copies of an unseeded world differ.
+        self._seed: int | None = None
+        self._episode = 0
+        seats = np.arange(game.agents)
+        # Each agent sees the others in turn, starting with the next seat.
+        self._others = self._array((seats[:, None] + seats[1:]) % game.agents)
+        self._world = self._array(np.arange(count)[:, None])
+        self._directions = self._array(np.array(MOVE_DIRECTIONS, dtype=float))
+        self._one_hot = self._array(np.eye(game.vocabulary))
+
+    def reset(self, seed: int | None = None, focal_kinds: np.ndarray | None = None) -> Array:
+        """Start an episode in every world; world i is seeded `seed` + i. Returns `observe()`."""
+        if seed is None and self._seed is not None:
+            self._episode += 1
+        else:
+            self._seed, self._episode = secrets.randbits(63) if seed is None else int(seed), 0
+        game = self.game
+        self.scenes = scenes = draw_scenes(game, self._seed, self.count, self._episode, focal_kinds)
+        if game.channel_noise:
+            self._noise = self._array(draw_noise(game, self._seed, self.count, self._episode))
+        world = np.arange(self.count)[:, None]
+        self.time = 0
+        self.position = self._array(scenes.agent_positions)  # [worlds, agents, 2]
+        self.velocity = 0 * self.position
+        self.target_position = self._array(scenes.landmark_positions[world, scenes.targets])
+        # What each agent meant to say, before any noise: [worlds, agents, speech steps]
+        self.said = self._array(np.zeros((self.count, game.agents, game.speech_steps), dtype=int))
+        self._no_messages = self._array(np.zeros((self.count, game.agents, game.vocabulary)))
+        self._messages = self._no_messages
+        self._movers = self._array(scenes.movers)
+        self._target_radius = self._array(game.kind_radii[scenes.target_kinds])
+        self._slot_positions = self._array(scenes.landmark_positions[world[..., None], scenes.slots])
+        self._target_features = self._array(game.kinds.features[scenes.target_kinds])
+        slot_kinds = scenes.landmark_kinds[world[..., None], scenes.slots]
+        self._fixed_parts = {
+            "goal": self._target_features[self._world, self._movers],
+            "landmark_kinds": self._array(game.kinds.features[slot_kinds]),
+            "other_targets": self._target_features[:, self._others],
+        }
+        return self.observe()
+
+    def step(self, actions: Array) -> Array:
+        """Apply actions, [worlds, agents] or [worlds, agents, 5 + vocabulary]. Returns rewards."""
+        if self.game.continuous_actions:
+            actions = actions.clip(0, 1)
+            push, messages = actions[..., :MOVES] @ self._directions, actions[..., MOVES:]
+            symbols = messages.argmax(-1)
+        else:
+            push, symbols = self._directions[actions % MOVES], actions // MOVES
+            messages = self._one_hot[symbols]
+        speech_costs = self._speak(symbols, messages)
+        self.position, self.velocity = integrate(self.position, self.velocity, push, self.game.integration)
+        self.time += 1
+        penalties = self.game.distance_penalty(
+            length(self.target_position - self.position), self._target_radius
+        )
+        # [worlds, agents]: what each guide earned, before it is shared
+        self.earned = -penalties[self._world, self._movers] - speech_costs
+        share = self.game.own_share
+        return share * self.earned + (1 - share) / self.game.agents * self.earned.sum(-1)[:, None]
+
+    def observe(self) -> Array:
+        """[worlds, agents, observation], laid out as `game.layout`."""
+        here = self.position[:, :, None]
+        other_offsets = self.position[:, self._others] - here
+        parts = {
+            "velocity": self.velocity,
+            "landmark_offsets": self._slot_positions - here,
+            "other_offsets": other_offsets,
+            "messages": self.game.hear(self._messages[:, self._others], other_offsets),
+            **self._fixed_parts,
+        }
+        flat = [parts[name].reshape(self.count, self.game.agents, -1) for name in self.game.layout]
+        return (self._other_arrays or np).concatenate(flat, axis=-1)
+
+    @property
+    def finished(self) -> bool:
+        return self.time >= self.game.steps
+
+    def nearest_landmarks(self) -> Array:
+        """[worlds, agents]"""
+        landmarks = self._array(self.scenes.landmark_positions)
+        return length(landmarks[:, None] - self.position[:, :, None]).argmin(-1)
+
+    def successes(self) -> Array:
+        """[worlds, agents]: whether each agent is nearer its target than any other landmark."""
+        return self.nearest_landmarks() == self._array(self.scenes.targets)
+
+    def _speak(self, symbols: Array, messages: Array) -> Array:
+        """Put the messages on the channel. Returns what each speaker pays."""
+        game = self.game
+        if self.time >= game.speech_steps:
+            self._messages = self._no_messages
+            return 0.0
+        if game.channel_noise:
+            noise = self._noise[:, self.time]
+            if game.continuous_actions:
+                messages = messages + noise
+            else:
+                messages = self._one_hot[(self._other_arrays or np).where(noise < 0, symbols, noise)]
+        self._messages = messages
+        self.said[:, :, self.time] = symbols
+        return game.speech_cost * ((symbols > 0) | (not game.has_silence))
+
+    def _array(self, values: np.ndarray) -> Array:
+        if values.dtype == np.float64:
+            values = values.astype(np.float32)
+        return (self._other_arrays or np).asarray(values, device=self._device)  # type: ignore[arg-type]
