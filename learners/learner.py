@@ -52,7 +52,12 @@ class Learner:
         return torch.stack(views, dim=3).flatten(1, 2)
 
     def credit(
-        self, rollout: Rollout, values: Tensor, signals: dict[str, Tensor], seating: Tensor, progress: Progress
+        self,
+        rollout: Rollout,
+        values: Tensor,
+        signals: dict[str, Tensor],
+        seating: Tensor,
+        progress: Progress,
     ) -> Credit:
         """`values` and `signals` are [steps + 1, rows]; `seating` [rows] tells networks apart."""
         advantages = self.advantages(rollout, self.ppo.reward_scale * rollout.rewards, values)

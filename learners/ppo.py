@@ -70,7 +70,9 @@ class PPO:
         if settings.normalise_advantages:
             batch = replace(batch, advantages=_normalise(batch.advantages, batch.credited))
         history = []
-        parts = (p for _ in range(settings.epochs) for p in minibatches(batch, settings.minibatches, generator))
+        parts = (
+            p for _ in range(settings.epochs) for p in minibatches(batch, settings.minibatches, generator)
+        )
         for part in parts:
             loss, diagnostics = ppo_loss(self.policy, part, settings, entropy_weights)
             history.append(torch.stack(list(diagnostics.values())))

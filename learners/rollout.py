@@ -57,7 +57,9 @@ def collect(envs: VectorEnv, team: Team, seed: int, generator: torch.Generator |
         heads = [team.actions.head(part) for part in logits]
         parts = [head.mode() if generator is None else head.sample(generator) for head in heads]
         infos: Any
-        observation, reward, terminated, truncated, infos = envs.step(team.actions.encode(parts).cpu().numpy())
+        observation, reward, terminated, truncated, infos = envs.step(
+            team.actions.encode(parts).cpu().numpy()
+        )
         ended = active & (terminated | truncated)
         outcome = observation.copy() if ended.any() else observation
         for row in np.flatnonzero(ended).tolist():

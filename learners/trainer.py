@@ -17,11 +17,15 @@ from learners.team import Team
 class Trainer:
     """`rate_shares` multiplies a network's learning rate: 1 unless given, and 0 freezes it."""
 
-    def __init__(self, learner: Learner, team: Team, rate_shares: Mapping[Policy, float] | None = None) -> None:
+    def __init__(
+        self, learner: Learner, team: Team, rate_shares: Mapping[Policy, float] | None = None
+    ) -> None:
         self.learner, self.team = learner, team
         shares = [(rate_shares or {}).get(network, 1.0) for network in team.networks]
         self._updaters = {
-            member: PPO(team.networks[member], learner.ppo, share) for member, share in enumerate(shares) if share
+            member: PPO(team.networks[member], learner.ppo, share)
+            for member, share in enumerate(shares)
+            if share
         }
 
     @torch.no_grad()

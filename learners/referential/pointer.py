@@ -102,7 +102,9 @@ class Pointer(Policy):
             heard = heard.cumsum(0)
         if memory.heard is not None:
             heard = heard + memory.heard
-        after = Memory(memory.step + steps, memory.speech, memory.kinds, memory.prior, memory.meanings, heard[-1])
+        after = Memory(
+            memory.step + steps, memory.speech, memory.kinds, memory.prior, memory.meanings, heard[-1]
+        )
         return self.listener(heard).sum(2) + memory.prior, after
 
     def believe(self, queries: Tensor, memory: Memory) -> Tensor:

@@ -36,7 +36,12 @@ class PointingLearner(Learner):
         return [self.ppo.entropy, self.settings.symbol_entropy * progress.fall(end=0.8)]
 
     def credit(
-        self, rollout: Rollout, values: Tensor, signals: dict[str, Tensor], seating: Tensor, progress: Progress
+        self,
+        rollout: Rollout,
+        values: Tensor,
+        signals: dict[str, Tensor],
+        seating: Tensor,
+        progress: Progress,
     ) -> Credit:
         """A move is credited with the mover's own approach, and a symbol with its effect on its hearers."""
         task = self.task
@@ -114,6 +119,8 @@ class PointingLearner(Learner):
         counts = self.task.attributes
         places = [value * math.prod(counts[:i]) for i, count in enumerate(counts) for value in range(count)]
         kinds = (self.task.part(rollout.observations[0], "goal") @ amounts.new_tensor(places)).long()
-        _, groups, sizes = (seating * math.prod(counts) + kinds).unique(return_inverse=True, return_counts=True)
+        _, groups, sizes = (seating * math.prod(counts) + kinds).unique(
+            return_inverse=True, return_counts=True
+        )
         totals = amounts.new_zeros(len(amounts), len(sizes)).index_add(1, groups, amounts)
         return (totals / sizes)[:, groups]

@@ -1,6 +1,7 @@
 """A game's settings, its observation layout, and the rules that a new game may replace."""
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,6 +115,10 @@ class Game:
         return spaces.Discrete(MOVES * self.vocabulary)
 
     def __post_init__(self) -> None:
+        # Lists become tuples, so that a game can be a key.
+        for setting in ("attributes", "landmark_ind", "target_ind"):
+            if (values := getattr(self, setting)) is not None:
+                object.__setattr__(self, setting, tuple(map(operator.index, values)))
         self._check_numbers()
         self._check_kinds()
 

@@ -1,0 +1,37 @@
+"""Checkpoints are safetensors files, so opening one runs no code."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from experiment.errors import UserError
+from experiment.run_folder import FORMAT, check_format, to_json, write_atomically
+
+
+def save_checkpoint(path: Path, tensors: Mapping[str, Tensor], facts: dict[str, Any] | None = None) -> None:
+    # Cloned, since safetensors refuses tensors that share memory, as a GRU's do on CUDA.
+    stored = {name: tensor.detach().cpu().clone().contiguous() for name, tensor in tensors.items()}
+    write_atomically(
+        path, safetensors.torch.save(stored, {"glossogeny": to_json({"format": FORMAT, **(facts or {})})})
+    )
+
+
+def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors, and the facts saved with them."""
+    if not path.is_file():
+        raise UserError(f"The checkpoint {path} is missing. Restore it from a copy, or start a new run.")
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            facts = json.loads(file.metadata()["glossogeny"])
+            tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+        raise UserError(
+            f"The checkpoint {path} is damaged. Restore it from a copy, or start a new run."
+        ) from None
+    check_format(facts.get("format"), path)
+    return tensors, facts

@@ -1,0 +1,39 @@
+"""What all commands share: reading flags, and ending with a message in place of a traceback."""
+
+import shlex
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tyro
+
+from experiment.errors import UserError
+from experiment.settings import Values, flatten
+
+
+def given_flags(kind: type, argv: Sequence[str] | None, prog: str) -> Values:
+    """The settings that the command line names, so that they can override those from other layers."""
+    argv = sys.argv[1:] if argv is None else list(argv)
+    config = (tyro.conf.OmitArgPrefixes,)
+    parsed: Any = tyro.cli(kind, args=argv, prog=prog, config=config)
+    named = {word[2:].partition("=")[0].replace("-", "_") for word in argv if word.startswith("--")}
+    return {name: value for name, value in flatten(parsed).items() if {name, f"no_{name}"} & named}
+
+
+def command_line(module: str, argv: Sequence[str] | None) -> str:
+    return shlex.join(["python", "-m", module, *(sys.argv[1:] if argv is None else argv)])
+
+
+def run_command(main: Callable[[], object]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's request to stop is a Ctrl-C
+    try:
+        main()
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error}. Check the path, its permissions and the free disk space.")
+    except MemoryError:
+        sys.exit("error: out of memory. Use fewer worlds, steps or episodes.")
+    except KeyboardInterrupt:
+        sys.exit(130)

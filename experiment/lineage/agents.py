@@ -1,0 +1,63 @@
+"""The individuals of a lineage: making them, loading them, and seating them in worlds."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from experiment.builder import stage_name
+from experiment.checkpoints import load_checkpoint
+from experiment.errors import UserError
+from experiment.run_folder import RunFolder
+from learners.learner import Learner
+from learners.team import Team
+from learners.trainer import under
+
+# One network that plays every seat, or one for each seat.
+Agent: TypeAlias = nn.ModuleList
+
+
+class Agents:
+    def __init__(self, learner: Learner, shared_network: bool) -> None:
+        self._learner = learner
+        self._seats = learner.task.agents
+        self._networks = 1 if shared_network else self._seats
+        self.device = torch.device("cpu")
+
+    def new(self, seed: int) -> Agent:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return nn.ModuleList(self._learner.make_policy() for _ in range(self._networks)).to(self.device)
+
+    def load(self, folder: RunFolder, generation: int, role: str = "pupil") -> Agent:
+        """The pupil or the teacher as a generation left it. Every weight must be there, and must fit."""
+        path = folder.checkpoint(stage_name("generation", generation))
+        agent, weights = self.new(0), under(role, load_checkpoint(path)[0])
+        needed, stored = (
+            {key: list(t.shape) for key, t in state.items()} for state in (agent.state_dict(), weights)
+        )
+        for key in sorted(needed.keys() | stored.keys()):
+            if needed.get(key) != stored.get(key):
+                raise UserError(
+                    f"The weights in {path} do not fit: {key} is {stored.get(key, 'absent')} there and "
+                    f"{needed.get(key, 'absent')} here. Use the same learner, width, kinds, vocabulary and "
+                    "speech window. The recurrent learner needs --attention to change the number of agents."
+                )
+        agent.load_state_dict(weights)
+        return agent
+
+    def alone(self, agent: Agent, worlds: int) -> Team:
+        return self.seat([agent], torch.zeros((worlds, self._seats), dtype=torch.long))
+
+    def together(self, pupil: Agent, teacher: Agent, worlds: int, self_play: float = 0.0) -> Team:
+        """Outside the share of self-play, the teacher takes every other seat, starting at 0 and 1 in turn."""
+        world = torch.arange(worlds)[:, None]
+        teaches = ((world + torch.arange(self._seats)) % 2 == 0) & (world >= round(self_play * worlds))
+        return self.seat([pupil, teacher], teaches.long())
+
+    def seat(self, agents: Sequence[Agent], seating: Tensor) -> Team:
+        """`seating` [worlds, seats] says which of `agents` plays each seat."""
+        networks = [network for agent in agents for network in agent]
+        by_network = seating * self._networks + torch.arange(self._seats) % self._networks
+        return Team(networks, by_network.flatten(), self._learner.task.actions)  # type: ignore[arg-type]

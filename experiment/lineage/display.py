@@ -1,0 +1,56 @@
+"""A lineage as lines of text."""
+
+import math
+
+from experiment.builder import Record
+from experiment.lineage.measures import Word
+from scenarios.referential import Game
+
+# Column title: condition and measure. Titles are padded to their column's width.
+_GAME_COLUMNS = {
+    "seen": ("seen", "success"),
+    "held out": ("held_out", "success"),
+    "hard": ("held_out_hard", "success"),
+    "never": ("never_seen", "success"),
+    " all": ("all", "success"),
+    "teacher": ("with_teacher", "success"),
+    "scrambled": ("scrambled", "success"),
+    "return": ("seen", "return"),
+    " norm": ("seen", "normalised_return"),
+    "topsim": ("topsim", None),
+}
+_RETURN_COLUMNS = {"    return": ("seen", "return"), "with teacher": ("with_teacher", "return")}
+
+
+def heading(game: Game | None) -> str:
+    titles = "  ".join(["gen", *(_GAME_COLUMNS if game else _RETURN_COLUMNS)])
+    return f"Success in each condition (chance is {1 / game.landmarks:.2f}):\n{titles}" if game else titles
+
+
+def row(game: Game | None, record: Record) -> str:
+    cells = [f"{record['generation']:>3}"]
+    for title, (name, measure) in (_GAME_COLUMNS if game else _RETURN_COLUMNS).items():
+        value = record[name][measure] if record[name] and measure else record[name]
+        cells.append(("-" if value is None or math.isnan(value) else f"{value:.2f}").rjust(len(title)))
+    return "  ".join(cells)
+
+
+def spell(game: Game, word: Word) -> str:
+    """Silence is a dot, and is left off the end."""
+    symbols = ["." if symbol == 0 and game.has_silence else str(symbol) for symbol in word]
+    return ("" if game.vocabulary <= 10 else " ").join(symbols).rstrip(". ") or "(silence)"
+
+
+def dictionary(game: Game, words: list[Word], record: Record, never_seen: list[int]) -> list[list[str]]:
+    """Rows of kind, word and whether the generation trained on it."""
+
+    def status(kind: int) -> str:
+        return "never seen" if kind in never_seen else "seen" if kind in record["train_kinds"] else "held out"
+
+    return [[game.kinds.name(kind), spell(game, word), status(kind)] for kind, word in enumerate(words)]
+
+
+def dictionary_text(rows: list[list[str]], limit: int = 30) -> str:
+    widths = [max(len(row[column]) for row in rows[:limit]) for column in (0, 1)]
+    lines = [f"  {kind:<{widths[0]}}  {word:<{widths[1]}}  {status}" for kind, word, status in rows[:limit]]
+    return "\n".join(lines + [f"  and {len(rows) - limit} more"] * (len(rows) > limit))

@@ -1,0 +1,56 @@
+"""Tells the learner that settings name about the scenario that they name."""
+
+from typing import Any
+
+from gymnasium import spaces
+
+from experiment.errors import UserError
+from experiment.importing import import_callable
+from experiment.lineage.resolve import POINTING_LEARNERS
+from experiment.lineage.scenario import Scenario
+from experiment.lineage.settings import Settings
+from learners.heads import ActionFormat
+from learners.learner import Learner, Task
+from learners.recurrent.network import RecurrentLearner
+from learners.referential.pointing_learner import PointingLearner
+from learners.referential.task import ReferentialTask
+from scenarios.referential.physics import MOVES
+
+
+def make_learner(settings: Settings, scenario: Scenario) -> Learner:
+    name, width = settings.network.learner, settings.network.width
+    task = _describe(scenario, settings.network.action_noise)
+    if name in POINTING_LEARNERS:
+        if not isinstance(task, ReferentialTask):
+            raise UserError(f"--learner {name} needs a referential game. Use --learner recurrent.")
+        return PointingLearner(task, settings.ppo, settings.pointing, name, width)
+    if name == "recurrent":
+        if settings.recurrent.attention and not isinstance(task, ReferentialTask):
+            raise UserError("--attention needs a referential game, whose channels are known. Leave it out.")
+        return RecurrentLearner(task, settings.ppo, settings.recurrent, width)
+    if ":" not in name:
+        raise UserError(f"There is no learner {name!r}. Choose additive, mlp, recurrent, or module:class.")
+    kind = import_callable(name, "learner")
+    if not (isinstance(kind, type) and issubclass(kind, Learner)):
+        raise UserError(f"The learner {name!r} must be a subclass of learners.learner.Learner.")
+    return kind(task, settings.ppo)
+
+
+def _describe(scenario: Scenario, action_noise: float) -> Task:
+    game, size = scenario.game, spaces.flatdim(scenario.observation_space)
+    space: Any = scenario.action_space
+    if game is None:
+        sizes = space.shape if isinstance(space, spaces.Box) else tuple(space.nvec.tolist())
+        return Task(scenario.agents, size, ActionFormat(space, sizes, action_noise))
+    return ReferentialTask(
+        agents=game.agents,
+        observation_size=size,
+        actions=ActionFormat(space, (MOVES, game.vocabulary), action_noise),
+        horizon=game.steps,
+        layout=game.layout,
+        attributes=tuple(game.attributes),
+        speech_steps=game.speech_steps,
+        speech_cost=game.speech_cost,
+        has_silence=game.has_silence,
+        own_share=game.own_share,
+    )

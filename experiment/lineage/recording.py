@@ -1,0 +1,58 @@
+"""Frames of a team's episodes."""
+
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import torch
+
+from experiment.errors import UserError
+from experiment.lineage.episodes import start, turns
+from experiment.lineage.scenario import Scenario
+from learners.team import Team
+from scenarios.referential import Game
+from scenarios.referential.drawing import draw_world
+from scenarios.vector import vectorise_pettingzoo
+
+_PAUSE = 4  # frames for which the end of an episode stays
+_MAX_FRAMES = 200  # of an episode of another's environment
+
+
+def game_frames(game: Game, team: Team, episodes: int, seed: int) -> list[np.ndarray]:
+    """`team` is seated in one world."""
+    frames = []
+    for episode in range(episodes):
+        worlds = start(game, 1, seed + episode)
+        frames.append(draw_world(worlds, 0))
+        frames += [draw_world(worlds, 0) for _ in turns(worlds, team)]
+        frames += frames[-1:] * _PAUSE
+    return frames
+
+
+@torch.no_grad()
+def environment_frames(scenario: Scenario, team: Team, episodes: int, seed: int) -> list[np.ndarray]:
+    """The same for an environment that draws itself."""
+    frames = []
+    with closing(vectorise_pettingzoo(partial(Scenario.renderable, scenario), 1)) as envs:
+        for episode in range(episodes):
+            observations, memory = envs.reset(seed=seed + episode)[0], team.fresh_memory()
+            for _ in range(_MAX_FRAMES):
+                frames.append(_frame(envs.render, scenario.settings.scenario))
+                logits, memory = team.logits(torch.as_tensor(observations, device=team.device), memory)
+                actions = team.actions.encode([team.actions.head(part).mode() for part in logits])
+                observations, _, terminated, truncated, _ = envs.step(actions.cpu().numpy())
+                if (terminated | truncated).all():
+                    break
+    return frames
+
+
+def _frame(render: object, name: str) -> np.ndarray:
+    try:
+        frame = render()  # type: ignore[operator]
+    except NotImplementedError:
+        frame = None
+    if not isinstance(frame, np.ndarray):
+        raise UserError(
+            f"The scenario {name} draws no frames. Give it render_mode='rgb_array' and a render()."
+        )
+    return frame

@@ -1,0 +1,79 @@
+"""What a user is shown of a lineage: rows and words on the terminal and dashboards, then media and report."""
+
+import numpy as np
+
+from experiment.builder import Experiment, Record, stage_name
+from experiment.clips import save_clip, save_picture
+from experiment.errors import UserError
+from experiment.lineage import display, measures, transcripts
+from experiment.lineage.lineage import UNIT, Lineage
+from experiment.lineage.recording import environment_frames, game_frames
+from experiment.seeds import EVALUATION_SEED
+from scenarios.referential import Game
+from scenarios.referential.drawing import draw_kind
+
+_CROSS_PLAYERS = 10
+_CLIP_EPISODES = 2
+
+
+class Results:
+    def __init__(self, lineage: Lineage, experiment: Experiment) -> None:
+        self._lineage, self._experiment = lineage, experiment
+        self._folder, self._say = lineage.folder, experiment.terminal.say
+        self._say(display.heading(lineage.game))
+        for record in experiment.records:
+            self._say(display.row(lineage.game, record))
+
+    def show(self, record: Record) -> None:
+        game = self._lineage.game
+        self._say(display.row(game, record))
+        if game:
+            columns = ["kind", "word", "status"]
+            self._experiment.logger.table(
+                "dictionary", columns, self._dictionary(game, record), record["step"]
+            )
+
+    def finish(self) -> None:
+        game, last = self._lineage.game, self._experiment.records[-1]
+        if self._lineage.settings.run.report:
+            self._experiment.terminal.describe("making the report")
+            self._store_media(sorted({1, last[UNIT]}))
+        self._experiment.write_summary("finished")
+        if game:
+            self._say(f"\nThe words of generation {last[UNIT]} (a dot is silence):")
+            self._say(display.dictionary_text(self._dictionary(game, last)))
+        self._say(f"\nThe run is in {self._folder.path}")
+
+    def _dictionary(self, game: Game, record: Record) -> list[list[str]]:
+        words = transcripts.read_words(self._folder, record[UNIT])
+        return display.dictionary(game, words, record, self._lineage.never_seen)
+
+    def _store_media(self, generations: list[int]) -> None:
+        lineage, game = self._lineage, self._lineage.game
+        for number in generations:
+            self._store_clip(number)
+        if game is None:
+            return
+        (self._folder.path / "media" / "kinds").mkdir(exist_ok=True)
+        for kind in range(len(game.kinds)):
+            save_picture(self._folder.path / "media" / "kinds" / f"{kind}.png", draw_kind(game, kind))
+        for number in generations:
+            if found := measures.listener_features(game, lineage.agents, lineage.load(number)):
+                transcripts.write_features(self._folder, number, *found)
+        spaced = np.unique(np.linspace(1, generations[-1], _CROSS_PLAYERS).round()).astype(int).tolist()
+        matrix = measures.cross_play(game, lineage.agents, [lineage.load(number) for number in spaced])
+        self._folder.write_json("transcripts/cross-play.json", {"generations": spaced, **matrix}, indent=None)
+
+    def _store_clip(self, number: int) -> None:
+        lineage = self._lineage
+        team = lineage.agents.alone(lineage.load(number), 1)
+        if lineage.game:
+            frames = game_frames(lineage.game, team, _CLIP_EPISODES, EVALUATION_SEED)
+        else:
+            try:
+                frames = environment_frames(lineage.scenario, team, 1, EVALUATION_SEED)
+            except UserError:
+                return  # an environment need not draw
+        path = self._folder.path / "media" / f"{stage_name(UNIT, number)}.gif"
+        save_clip(path, frames)
+        self._experiment.logger.picture(f"clips/generation_{number}", path, self._experiment.step)

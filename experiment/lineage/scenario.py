@@ -1,0 +1,75 @@
+"""The scenario that settings name, and its vector environments."""
+
+from contextlib import closing
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from gymnasium.vector import VectorEnv
+from pettingzoo import AECEnv, ParallelEnv
+
+from experiment.errors import UserError
+from experiment.importing import import_callable
+from experiment.lineage.settings import Settings
+from scenarios.adapter import Adapter
+from scenarios.referential import Game, ReferentialEnv
+from scenarios.referential.block import Block
+from scenarios.vector import vectorise_blocks, vectorise_pettingzoo
+
+BUILT_IN = {name: f"scenarios.{name}:parallel_env" for name in ("iterated", "full_ref", "complex_ref")}
+
+
+class Scenario:
+    """A referential game, or, where `game` is None, any other PettingZoo parallel environment."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = world = settings.world
+        if world.scenario not in BUILT_IN and ":" not in world.scenario:
+            raise UserError(
+                f"There is no scenario {world.scenario!r}. Choose {', '.join(BUILT_IN)}, or module:function."
+            )
+        self._factory = import_callable(BUILT_IN.get(world.scenario, world.scenario), "scenario")
+        rules = {name: value for name, value in asdict(settings.game).items() if value is not None}
+        self._arguments = rules | world.scenario_args
+        with closing(self._example()) as env:
+            self.game = env.game if isinstance(env, ReferentialEnv) else None
+            self.agents = len(env.possible_agents)
+            self.observation_space = env.observation_space(env.possible_agents[0])
+            self.action_space = env.action_space(env.possible_agents[0])
+        if self.game and (self.game.landmark_ind is not None or self.game.target_ind is not None):
+            raise UserError("A lineage chooses its own kinds: use --train-kinds and --never-seen instead.")
+
+    def vectorise(self, kinds: list[int] | None, worlds: int, workers: int) -> VectorEnv:
+        """Worlds in which only these `kinds` appear."""
+        if self.game is None:
+            make_env = partial(_adapted, self._factory, self._arguments, self.settings.max_steps)
+            return vectorise_pettingzoo(make_env, worlds, workers)
+        game: Game = replace(self.game, landmark_ind=kinds)
+        if self.settings.vector == "blocks":
+            return vectorise_blocks(partial(Block, game), worlds, workers)
+        return vectorise_pettingzoo(partial(ReferentialEnv, game), worlds, workers)
+
+    def renderable(self) -> ParallelEnv:
+        """One environment that draws RGB frames."""
+        return self._example(render_mode="rgb_array")
+
+    def _example(self, **more: Any) -> ParallelEnv:
+        name = self.settings.scenario
+        try:
+            env = self._factory(**self._arguments | more)
+            if isinstance(env, ParallelEnv):
+                return env if isinstance(env, ReferentialEnv) else Adapter(env, self.settings.max_steps)
+        except Exception as error:  # the user's function may raise anything
+            advice = (
+                "" if isinstance(error, ValueError) else f" ({type(error).__name__}). Check its arguments."
+            )
+            raise UserError(f"The scenario {name} cannot be made: {error}{advice}") from error
+        hint = "its parallel_env function" if isinstance(env, AECEnv) else "a function that returns one"
+        raise UserError(
+            f"The scenario {name} returned a {type(env).__name__}, not a PettingZoo parallel environment. "
+            f"Name {hint}."
+        )
+
+
+def _adapted(factory: Any, arguments: dict[str, Any], max_steps: int) -> Adapter:
+    return Adapter(factory(**arguments), max_steps)

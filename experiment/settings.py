@@ -1,0 +1,160 @@
+"""Settings that every training command has, and how layers of settings become one checked whole.
+
+A command's settings are a frozen dataclass of groups, themselves frozen dataclasses. Users never see
+the groups: flags, TOML files and config.json use the fields' own names, which are unique.
+"""
+
+import difflib
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import pydantic
+
+from experiment.errors import UserError
+from learners.settings import Count, CountOrZero, Weight
+
+Groups = TypeVar("Groups")
+Values = dict[str, Any]
+
+# A file must not choose what is read, resumed or imported.
+_FLAGS_ONLY = ("config", "resume", "allow_import")
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """The run."""
+
+    out: Path | None = None
+    """The run folder. Default: a new one under runs/."""
+    seed: Annotated[int, pydantic.Field(ge=0, lt=2**63)] = 0
+    """One seed gives one result."""
+    resume: bool = False
+    """Continue or extend the run in --out, with its own settings."""
+    preset: str | None = None
+    """A named set of settings, such as smoke or published."""
+    config: Path | None = None
+    """A TOML file of settings. It overrides the preset, and flags override it."""
+    allow_import: bool = False
+    """Let a settings file or a stored run name Python code (module:function) to run."""
+    checkpoint_seconds: Weight = 60.0
+    """Time between checkpoints of unfinished training."""
+    evaluate_every: CountOrZero = 0
+    """Also log scores after every so many updates. 0: only when training ends."""
+    report: bool = True
+    """At the end, make the clips, the figures and report.html."""
+
+
+@dataclass(frozen=True)
+class MachineSettings:
+    """The machine."""
+
+    device: str = "auto"
+    """cpu, cuda, cuda:N, mps, or auto: CUDA if there is one and the network has 100,000 weights or more."""
+    threads: Annotated[Count, pydantic.Field(le=1024)] = 1
+    """Threads for torch."""
+    workers: Annotated[CountOrZero, pydantic.Field(le=1024)] | Literal["auto"] = 0
+    """Processes that step the worlds. 0: this one. auto: one per available core."""
+    deterministic: bool = True
+    """On CUDA, choose cuDNN's repeatable algorithms."""
+
+
+@dataclass(frozen=True)
+class WandbSettings:
+    """Weights & Biases. TensorBoard is always on."""
+
+    wandb: Literal["disabled", "offline", "online"] = "disabled"
+    """Whether and how to log to wandb. Its files stay in the run folder."""
+    wandb_project: str = "glossogeny"
+    """The project to log to."""
+    wandb_entity: str | None = None
+    """The user or team that owns it."""
+    wandb_group: str | None = None
+    """A name that gathers related runs."""
+    wandb_tags: tuple[str, ...] = ()
+    """Tags for the run."""
+
+
+def names_in(*groups: Any) -> set[str]:
+    return {field.name for group in groups for field in fields(group)}
+
+
+def setting_names(kind: Any) -> set[str]:
+    return names_in(*(group.type for group in fields(kind)))
+
+
+def flatten(settings: Any) -> Values:
+    """Every setting by its own name, as JSON holds it."""
+    return _as_json({name: value for group in asdict(settings).values() for name, value in group.items()})
+
+
+def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
+    """Settings of this `kind`, with `values` in place of the defaults, and every type and range checked."""
+    check_names(kind, values)
+    nested = {
+        group.name: {name: values[name] for name in names_in(group.type) if name in values}
+        for group in fields(kind)  # type: ignore[arg-type]
+    }
+    try:
+        text = json.dumps(nested, default=str, allow_nan=False)
+    except ValueError:
+        raise UserError("A setting is nan or inf. Give every number a finite value.") from None
+    try:
+        return pydantic.TypeAdapter(kind).validate_json(text, strict=True)
+    except pydantic.ValidationError as error:
+        name = str(error.errors()[0]["loc"][1])
+        reasons = [e["msg"].removeprefix("Input ") for e in error.errors() if e["loc"][1] == name]
+        raise UserError(f"{flag(name)} cannot be {values[name]!r}: it {', or '.join(reasons)}.") from None
+
+
+def check_names(kind: Any, values: Mapping[str, Any], source: str = "") -> None:
+    known = setting_names(kind)
+    for name in values:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else "See --help for the settings."
+            raise UserError(f"Unknown setting {name!r}{source and f' in {source}'}. {hint}")
+
+
+def read_settings_file(kind: Any, path: Path) -> Values:
+    """A TOML file's settings. Keys are flags' names, in any case, with hyphens or underscores."""
+    from analysis.text_files import read_text
+
+    try:
+        table = tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not valid TOML: {error}. Write lines such as: generations = 9") from None
+    values = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if len(values) < len(table):
+        raise UserError(f"{path} gives one setting twice, in different spellings. Remove one.")
+    for name, value in values.items():
+        if name in _FLAGS_ONLY:
+            raise UserError(f"{path} sets {name}, which is only a flag. Pass {flag(name)} instead.")
+        if isinstance(value, dict) and name not in setting_names(kind):
+            raise UserError(f"{path} has a table [{name}]. Put settings at the top, under no heading.")
+    check_names(kind, values, str(path))
+    return values
+
+
+def check_unchanged(stored: Values, wanted: Values, free: set[str]) -> None:
+    """A resumed run may change only the settings that are `free`."""
+    changes = [
+        f"{flag(name)} {value} (the run has {stored[name]})"
+        for name, value in wanted.items()
+        if name not in free and value != stored[name]
+    ]
+    if changes:
+        raise UserError(
+            f"Cannot resume with other settings: {'; '.join(changes)}. Leave them out, or choose a new --out."
+        )
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _as_json(values: Values) -> Values:
+    return json.loads(json.dumps(values, default=str))

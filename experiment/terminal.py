@@ -1,0 +1,56 @@
+"""Progress and messages on the terminal."""
+
+import time
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+_SECONDS_BETWEEN_LINES = 30  # where output goes to a file, and a bar cannot be redrawn
+
+
+def plain_console() -> Console:
+    """A console on which the user's text is never read as markup."""
+    return Console(markup=False, highlight=False, emoji=False)
+
+
+class Terminal:
+    def __init__(self, done: int, total: int) -> None:
+        """`done` and `total` count updates."""
+        self._console = plain_console()
+        columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
+        self._bar = Progress(
+            *columns,
+            TextColumn("{task.fields[left]}"),
+            console=self._console,
+            transient=True,
+            refresh_per_second=2,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("starting", total=total, completed=done, left="")
+        self._done, self._total, self._done_here = done, total, 0
+        self._started = self._last_line = time.monotonic()
+
+    def __enter__(self) -> "Terminal":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
+
+    def say(self, text: str) -> None:
+        self._console.print(text, soft_wrap=True)
+        self._last_line = time.monotonic()
+
+    def describe(self, description: str) -> None:
+        self._bar.update(self._task, description=description, left="")
+
+    def advance(self, description: str) -> None:
+        self._done, self._done_here = self._done + 1, self._done_here + 1
+        now = time.monotonic()
+        seconds = (now - self._started) / self._done_here * (self._total - self._done)
+        left = f"{timedelta(seconds=round(seconds))} left"
+        self._bar.update(self._task, description=description, completed=self._done, left=left)
+        if not self._console.is_terminal and now - self._last_line > _SECONDS_BETWEEN_LINES:
+            self.say(f"{description}, {self._done / self._total:.0%} of the run, {left}")
