@@ -1,5 +1,8 @@
 """Read evolved languages. The metrics take plain sequences; docs/metrics.md defines them."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from analysis.baselines import structure
 from analysis.concepts import context_independence
 from analysis.disentanglement import bosdis, posdis
@@ -8,13 +11,18 @@ from analysis.information import ambiguity, attribute_information, message_entro
 from analysis.topography import topsim
 from analysis.words import message_length, word_change
 
+if TYPE_CHECKING:
+    from analysis.run import Run, load_run
+
 __all__ = [
+    "Run",
     "ambiguity",
     "attribute_information",
     "bosdis",
     "causal_influence",
     "context_independence",
     "instantaneous_coordination",
+    "load_run",
     "message_entropy",
     "message_length",
     "posdis",
@@ -23,3 +31,10 @@ __all__ = [
     "topsim",
     "word_change",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the metrics alone need not wait for pandas.
+    if name in ("Run", "load_run"):
+        return getattr(import_module("analysis.run"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

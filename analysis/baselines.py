@@ -12,6 +12,7 @@ from analysis.disentanglement import Disentanglement
 from analysis.errors import InputError
 from analysis.topography import MAX_ROWS, Topography
 
+STRUCTURE_SCORES = ("topsim", "posdis", "bosdis")
 BATCH_ELEMENTS = 200_000  # Shuffles are scored together in arrays of about this size, which stay in cache.
 TIE = 1e-9  # Scores this close are equal but for rounding.
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import tyro
 
-from analysis.baselines import Structure, structure
+from analysis.baselines import STRUCTURE_SCORES, Structure, structure
 from analysis.concepts import context_independence
 from analysis.errors import InputError
 from analysis.information import ambiguity, attribute_information, entropy, message_entropy
 from analysis.language_table import LanguageTable, Symbols, read_language
-from analysis.score_table import STRUCTURE_SCORES, print_scores
+from analysis.score_table import print_scores
 from analysis.topography import MAX_ROWS
 from analysis.words import message_length
 

@@ -5,7 +5,8 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-STRUCTURE_SCORES = ("topsim", "posdis", "bosdis")
+from analysis.baselines import STRUCTURE_SCORES
+
 OTHER_SCORES = {
     "message_entropy": "Message entropy (bits)",
     "ambiguity": "Ambiguity",

@@ -1,0 +1,105 @@
+"""The plain sentences that open a report."""
+
+import math
+
+import pandas as pd
+
+from analysis.report.gaps import Gaps
+from analysis.report.tables import p_text
+from analysis.run import Run
+
+_STANDARD_ERRORS = 3  # A smaller gap between two success rates is put down to luck.
+_SIGNIFICANCE = 0.05
+_STATUSES = {
+    "running": "This run is still training, or was killed.",
+    "interrupted": "This run was interrupted.",
+    "failed": "This run stopped with an error.",
+}
+
+
+def findings(run: Run, gaps: Gaps) -> list[str]:
+    """What the last finished generation achieved."""
+    if gaps.attempt(lambda: run.status) is None:
+        return ["The scores of this run cannot be read."]
+    last = len(run.generations)
+    sentences = [_STATUSES[run.status]] if run.status in _STATUSES else []
+    if not last:
+        return [*sentences, "No generation has finished."]
+    if sentences:
+        sentences.append(f"It has finished {last} of {run.settings.get('generations')} generations.")
+    scores = run.scores[run.scores["generation"] == last].set_index("condition")
+    if run.chance is None or scores["success"].isna().any():
+        return sentences + _returns(run, scores)
+    sentences += _success(last, scores, run.chance) + _withheld(scores)
+    return sentences + (gaps.attempt(_language, run) or [])
+
+
+def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
+    last = len(run.generations)
+    sentence = f"Generation {last} earned a mean return of {scores.loc['seen', 'return']:.2f}"
+    if "with_teacher" in scores.index:
+        sentence += f" with a copy of itself, and {scores.loc['with_teacher', 'return']:.2f} with its teacher"
+    sentences = [f"{sentence}."]
+    if last > 1:
+        sentences.append(f"Generation 1 earned {run.scores['return'].iloc[0]:.2f}.")
+    return [*sentences, "This scenario has no kinds of landmark, so there are no words or success to report."]
+
+
+def _success(generation: int, scores: pd.DataFrame, chance: float) -> list[str]:
+    seen, episodes = scores.loc["seen", ["success", "episodes"]]
+    rate = f"reached the right landmark in {_percent(seen)} of episodes with the kinds it trained on"
+    if seen - chance <= _STANDARD_ERRORS * math.sqrt(chance * (1 - chance) / episodes):
+        verdict = "did not beat chance" if seen <= chance else "did not beat chance by more than luck could"
+        return [f"Generation {generation} {verdict}: it {rate}, and chance is {_percent(chance)}."]
+    sentences = [f"Generation {generation} {rate}, where chance is {_percent(chance)}."]
+    if "scrambled" in scores.index:
+        scrambled = scores.loc["scrambled", "success"]
+        error = math.sqrt((seen * (1 - seen) + scrambled * (1 - scrambled)) / episodes)
+        verdict = (
+            "so the messages matter"
+            if seen - scrambled > _STANDARD_ERRORS * error
+            else "so there is no clear sign that the messages help"
+        )
+        sentences.append(f"With messages from other episodes it scored {_percent(scrambled)}, {verdict}.")
+    return sentences
+
+
+def _withheld(scores: pd.DataFrame) -> list[str]:
+    parts = [
+        f"{_percent(scores.loc[condition, 'success'])} on kinds {description}"
+        for condition, description in (
+            ("held_out", "held out of its own training"),
+            ("never_seen", "that no generation trained on"),
+        )
+        if condition in scores.index
+    ]
+    return [f"It scored {', and '.join(parts)}."] if parts else []
+
+
+def _language(run: Run) -> list[str]:
+    distinct, kinds = len(set(run.words()["symbols"])), len(run.kinds)
+    if distinct == 1:
+        return [f"It says the same for all {kinds} kinds."]
+    if distinct == kinds:
+        sentences = [f"Each of the {kinds} kinds has a word of its own."]
+    else:
+        sentences = [f"The {kinds} kinds share {distinct} words."]
+    topsim, first = run.structure().loc["topsim"], run.generations["topsim"].iloc[0]
+    if math.isnan(topsim["value"]):
+        alike = "kinds have only one attribute" if run.kinds.shape[1] == 1 else "the distances do not vary"
+        return [*sentences, f"Topsim is undefined, because {alike}."]
+    if topsim["p_value"] <= _SIGNIFICANCE:
+        verdict = "Similar kinds have similar words"
+    else:
+        verdict = "The words show no clear structure"
+    sentences.append(
+        f"{verdict}: topsim is {topsim['value']:z.2f}, against {topsim['shuffled_mean']:z.2f} "
+        f"for shuffled words (p = {p_text(topsim['p_value'])})."
+    )
+    if len(run.generations) > 1 and not math.isnan(first):
+        sentences.append(f"In generation 1 topsim was {first:z.2f}.")
+    return sentences
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}".replace(".0%", "%")

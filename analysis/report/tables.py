@@ -1,0 +1,120 @@
+"""The report's tables. Each is a data frame whose index holds the row headings."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from analysis.concepts import context_independence
+from analysis.influence import instantaneous_coordination, speaker_consistency
+from analysis.information import ambiguity, attribute_information, message_entropy
+from analysis.run import Run
+from analysis.run_files import CONDITIONS
+from analysis.words import message_length
+
+_STORED_MEASURES = {
+    "word_change": "Word change",
+    "causal_influence": "Causal influence (bits)",
+    "causal_influence_uniform": "Causal influence, uniform (bits)",
+    "ease_of_teaching": "Ease of teaching",
+}
+
+
+def number_text(value: Any, digits: int = 2) -> str:
+    """Text stays as it is, and what is undefined is a dash."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "\N{EN DASH}"
+    return f"{value:z.{digits}f}" if isinstance(value, float) else str(value)
+
+
+def p_text(p_value: float) -> str:
+    return number_text(p_value, 3)
+
+
+def setting_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def scores_table(run: Run, generations: list[int]) -> pd.DataFrame:
+    """The main score in each condition, and then the other scores of seen episodes."""
+    scores = run.scores.set_index(["condition", "generation"])
+    measure = "return" if run.chance is None else "success"
+    rows = {
+        f"{measure.capitalize()}, {condition.replace('_', ' ')}": scores.loc[condition][measure]
+        for condition in CONDITIONS
+        if condition in scores.index
+    }
+    seen = scores.loc["seen"]
+    rows |= {"Return, seen": seen["return"], "Normalised return, seen": seen["normalised_return"]}
+    return pd.DataFrame(rows).loc[generations].T.dropna(how="all")
+
+
+def structure_table(run: Run, generations: list[int]) -> pd.DataFrame:
+    """Each structure score that is ever defined, then its baseline and p-value."""
+    columns = {
+        number: {
+            heading: cell
+            for score, test in run.structure(number).iterrows()
+            for heading, cell in (
+                (score.capitalize(), test["value"]),
+                (f"{score.capitalize()}, shuffled", test["shuffled_mean"]),
+                (
+                    f"{score.capitalize()}, p",
+                    None if math.isnan(test["p_value"]) else p_text(test["p_value"]),
+                ),
+            )
+        }
+        for number in generations
+    }
+    return pd.DataFrame(columns).dropna(how="all")
+
+
+def measures_table(
+    run: Run, generations: list[int], words: Mapping[int, pd.DataFrame], episodes: Mapping[int, pd.DataFrame]
+) -> pd.DataFrame:
+    """The other measures, as far as `words` and `episodes` hold the generation."""
+    columns = {
+        number: (_of_words(run, words[number]) if number in words else {})
+        | {heading: run.generations.loc[number, name] for name, heading in _STORED_MEASURES.items()}
+        | (_of_episodes(episodes[number]) if number in episodes else {})
+        for number in generations
+    }
+    return pd.DataFrame(columns, dtype=object).dropna(how="all")
+
+
+def _of_words(run: Run, words: pd.DataFrame) -> dict[str, float | str]:
+    meanings, messages = run.kinds, words["symbols"]
+    information = zip(run.kinds.columns, attribute_information(meanings, messages), strict=True)
+    return {
+        "Distinct words": str(len(set(messages))),
+        "Word length": message_length(messages, run.silence),
+        "Word entropy (bits)": message_entropy(messages),
+        **{
+            f"Bits on {name}, of {math.log2(run.kinds[name].nunique()):.2f}": bits
+            for name, bits in information
+        },
+        "Ambiguity": ambiguity(meanings, messages),
+        "Context independence": context_independence(meanings, messages, run.silence),
+    }
+
+
+def _of_episodes(episodes: pd.DataFrame) -> dict[str, float]:
+    # A row holds a guide's symbols. That guide's own moves are in the row where it is the mover.
+    own_moves = episodes[["episode", "mover", "moves"]].set_axis(["episode", "guide", "own_moves"], axis=1)
+    rows = episodes.merge(own_moves)
+    said, moved, own = (rows[column].tolist() for column in ("symbols", "moves", "own_moves"))
+    if not said:
+        return {}
+    window = min(len(said[0]), len(moved[0]))
+    # The last symbol of a speech window is answered one step after it. The padding itself is never paired.
+    answered = min(window + 1, len(moved[0]))
+    return {
+        "Speaker consistency (bits)": speaker_consistency(
+            [symbols[:window] for symbols in said], [moves[:window] for moves in own]
+        ),
+        "Instantaneous coordination (bits)": instantaneous_coordination(
+            [(*symbols, None)[:answered] for symbols in said], [moves[:answered] for moves in moved]
+        ),
+    }
