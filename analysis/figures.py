@@ -59,7 +59,7 @@ def training(run: Run) -> Figure:
         markersize=4,
         label="return",
     )
-    starts = updates.groupby("generation")["step"].min().iloc[1:]
+    starts = updates.groupby("generation")["step"].max().iloc[:-1]
     if 0 < len(starts) < 30:
         across = axes.get_xaxis_transform()
         axes.vlines(starts, 0, 1, "grey", ":", label="new generation", linewidth=1, transform=across)
@@ -97,11 +97,12 @@ def features(run: Run, generation: int | None = None) -> Figure:
     # With more kinds than markers, only the first attribute is marked.
     groups = np.array(kind_names(run)) if len(run.kinds) <= len(_MARKERS) else first_attribute
     for style, group in enumerate(dict.fromkeys(groups)):
-        look = _look(style) | {"linestyle": "", "alpha": 0.65, "markersize": 6, "markeredgecolor": "black"}
+        look = _look(style)
+        look.update(linestyle="", alpha=0.65, markersize=6, markeredgecolor="black", markeredgewidth=0.5)
         value = first_attribute[groups == group][0]
         if value in CSS4_COLORS:
             look["color"] = value  # A legend that showed "red" in blue would mislead.
-        axes.plot(*points[groups[table["target"]] == group].T, **look, markeredgewidth=0.5, label=group)
+        axes.plot(*points[groups[table["target"]] == group].T, **look, label=group)
     return _with_legend(axes, columns=3)
 
 

@@ -38,7 +38,7 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
             if any(_is_measured(run, what) for run in drawn.values())
         },
         "drawn": len(drawn),
-        "differing": settings[differs].T,
+        "differing": settings[differs],
         "settings": settings[~differs].iloc[:, 0].to_dict(),
     }
 
@@ -67,14 +67,14 @@ def _last_results(run: Run) -> dict[str, Any]:
     last = len(run.generations)
     scores = run.scores[run.scores["generation"] == last].set_index("condition")
     return {
-        "Generation": last,
-        "Chance": run.chance,
         **{
             condition.replace("_", " ").capitalize(): scores["success"].get(condition)
             for condition in (*_CONDITIONS, "scrambled")
         },
+        "Chance": run.chance,
         "Return": scores.loc["seen", "return"],
         **{name.capitalize(): run.generations.loc[last, name] for name in ("topsim", "posdis", "bosdis")},
+        "Generation": str(last),
     }
 
 

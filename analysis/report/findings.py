@@ -31,7 +31,7 @@ def findings(run: Run, gaps: Gaps) -> list[str]:
     if run.chance is None or scores["success"].isna().any():
         return sentences + _returns(run, scores)
     sentences += _success(last, scores, run.chance) + _withheld(scores)
-    return sentences + (gaps.attempt(_language, run) or [])
+    return sentences + (gaps.attempt(_language, run, _beats_chance(scores, run.chance)) or [])
 
 
 def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
@@ -42,14 +42,19 @@ def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
     sentences = [f"{sentence}."]
     if last > 1:
         sentences.append(f"Generation 1 earned {run.scores['return'].iloc[0]:.2f}.")
-    return [*sentences, "This scenario has no kinds of landmark, so there are no words or success to report."]
+    return [*sentences, "The scenario is not a built-in referential game, so only returns are recorded."]
+
+
+def _beats_chance(scores: pd.DataFrame, chance: float) -> bool:
+    seen, episodes = scores.loc["seen", ["success", "episodes"]]
+    return seen - chance > _STANDARD_ERRORS * math.sqrt(chance * (1 - chance) / episodes)
 
 
 def _success(generation: int, scores: pd.DataFrame, chance: float) -> list[str]:
     seen, episodes = scores.loc["seen", ["success", "episodes"]]
     rate = f"reached the right landmark in {_percent(seen)} of episodes with the kinds it trained on"
-    if seen - chance <= _STANDARD_ERRORS * math.sqrt(chance * (1 - chance) / episodes):
-        verdict = "did not beat chance" if seen <= chance else "did not beat chance by more than luck could"
+    if not _beats_chance(scores, chance):
+        verdict = "did not beat chance" if seen <= chance else "did not clearly beat chance"
         return [f"Generation {generation} {verdict}: it {rate}, and chance is {_percent(chance)}."]
     sentences = [f"Generation {generation} {rate}, where chance is {_percent(chance)}."]
     if "scrambled" in scores.index:
@@ -76,7 +81,7 @@ def _withheld(scores: pd.DataFrame) -> list[str]:
     return [f"It scored {', and '.join(parts)}."] if parts else []
 
 
-def _language(run: Run) -> list[str]:
+def _language(run: Run, understood: bool) -> list[str]:
     distinct, kinds = len(set(run.words()["symbols"])), len(run.kinds)
     if distinct == 1:
         return [f"It says the same for all {kinds} kinds."]
@@ -89,7 +94,8 @@ def _language(run: Run) -> list[str]:
         alike = "kinds have only one attribute" if run.kinds.shape[1] == 1 else "the distances do not vary"
         return [*sentences, f"Topsim is undefined, because {alike}."]
     if topsim["p_value"] <= _SIGNIFICANCE:
-        verdict = "Similar kinds have similar words"
+        # Even an untrained speaker can be regular, by the way its network is built.
+        verdict = "Similar kinds have similar words" + ("" if understood else ", understood or not")
     else:
         verdict = "The words show no clear structure"
     sentences.append(

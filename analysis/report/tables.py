@@ -92,7 +92,7 @@ def _of_words(run: Run, words: pd.DataFrame) -> dict[str, float | str]:
         "Word length": message_length(messages, run.silence),
         "Word entropy (bits)": message_entropy(messages),
         **{
-            f"Bits on {name}, of {math.log2(run.kinds[name].nunique()):.2f}": bits
+            f"Bits on {name}, of {math.log2(run.kinds[name].nunique()):.3f}": bits
             for name, bits in information
         },
         "Ambiguity": ambiguity(meanings, messages),
