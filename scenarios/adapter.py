@@ -34,6 +34,12 @@ class Adapter(ParallelEnv):
         self._observation_space = spaces.Box(-np.inf, np.inf, (size,), np.float32)
         self._action_space = _common_action_space(self._acted)
 
+    @property
+    def agents_alike(self) -> bool:
+        """Whether all agents had the same spaces to begin with."""
+        own = [(self._observed[agent], self._acted[agent]) for agent in self.possible_agents]
+        return all(pair == own[0] for pair in own)
+
     def observation_space(self, agent: Any) -> spaces.Space:
         return self._observation_space
 

@@ -1,7 +1,7 @@
 """Defaults that depend on the scenario or the learner, and the named presets."""
 
+from experiment.lineage.scenario import Scenario
 from experiment.settings import Values
-from scenarios.referential import Game
 
 PRESETS: dict[str, Values] = {
     "smoke": {
@@ -49,19 +49,18 @@ _RECURRENT: Values = {
     "first_updates": 400,
     "later_updates": 200,
     "imitation_rate": 3e-3,
-    "learning_rate": 2e-3,
+    "learning_rate": 3e-3,
     "epochs": 4,
     "minibatches": 2,
-    "discount": 0.95,
     "value_weight": 0.5,
     "reward_scale": 0.1,
     "max_grad_norm": 1.0,
 }
 
 
-def defaults_for(game: Game | None, learner: str) -> Values:
-    """`game` is None for an environment that is not a referential game."""
+def defaults_for(scenario: Scenario, learner: str) -> Values:
     if learner == "recurrent":
-        return _RECURRENT
+        # Agents with unlike spaces have unlike roles, which one network is slow to tell apart.
+        return {**_RECURRENT, "shared_network": scenario.agents_alike}
     defaults: Values = {}
     return defaults

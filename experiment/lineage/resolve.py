@@ -75,12 +75,13 @@ def _fresh(given: Values, preset_name: str | None) -> Settings:
     if not built_in:
         preset = {name: value for name, value in preset.items() if name not in names_in(GameSettings)}
     chosen = preset | given
-    game = Scenario(build(Settings, chosen)).game
+    scenario = Scenario(build(Settings, chosen))
+    game = scenario.game
     learner = chosen.get("learner", "additive" if game else "recurrent")
     _check_learner_settings(given, learner)
     # Stored in full, so that a run keeps its rules if a game's defaults change.
     rules = {name: getattr(game, name) for name in names_in(GameSettings)} if built_in else {}
-    return build(Settings, {"learner": learner, **defaults_for(game, learner), **chosen, **rules})
+    return build(Settings, {"learner": learner, **defaults_for(scenario, learner), **chosen, **rules})
 
 
 def _check_learner_settings(given: Values, learner: str) -> None:

@@ -34,6 +34,7 @@ class Scenario:
         with closing(self._example()) as env:
             self.game = env.game if isinstance(env, ReferentialEnv) else None
             self.agents = len(env.possible_agents)
+            self.agents_alike = not isinstance(env, Adapter) or env.agents_alike
             self.observation_space = env.observation_space(env.possible_agents[0])
             self.action_space = env.action_space(env.possible_agents[0])
         if self.game and (self.game.landmark_ind is not None or self.game.target_ind is not None):

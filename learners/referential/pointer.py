@@ -18,6 +18,7 @@ from learners.referential.language import (
 from learners.referential.task import MOVE, ReferentialTask
 
 _LANGUAGES = {"additive": (AdditiveSpeaker, AdditiveListener), "mlp": (MLPSpeaker, MLPListener)}
+_STEERING_GAIN = 4.0  # lets a few imitation steps make the moves decisive
 _VALUE_SCALE = 3.0  # about the size of a discounted return, so that the critic's output is near 1
 
 
@@ -48,7 +49,7 @@ class Pointer(Policy):
         memory = memory or self.start(observations[0])
         speech = memory.speech[memory.step : memory.step + len(observations)]
         queries, memory = self.listen(observations, memory)
-        moves = self.mover(self.course(observations, self.believe(queries, memory)))
+        moves = self.steer(self.course(observations, self.believe(queries, memory)))
         return [self.task.actions.head(moves), self.task.actions.head(speech)], memory
 
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
@@ -57,13 +58,11 @@ class Pointer(Policy):
         memory = self.start(observations[0])
         belief = self.believe(self.listen(observations, memory)[0], memory)
         # Taught by the target, the belief needs no gradient from the moves, which is mostly noise.
-        moves = self.mover(self.course(observations, belief.detach() if self.belief_loss else belief))
+        moves = self.steer(self.course(observations, belief.detach() if self.belief_loss else belief))
 
         target = self.locate(hindsight, memory)
         right = (belief * (target > 0)).sum(1)
-        clock = torch.arange(len(observations), device=right.device)[:, None].expand_as(right) / task.horizon
-        situation = [self.course(observations, target), right.detach()[..., None], clock[..., None]]
-        values = _VALUE_SCALE * self.critic(torch.cat(situation, -1)).squeeze(-1)
+        values = _VALUE_SCALE * self.critic(self.situation(observations, target, right.detach())).squeeze(-1)
 
         losses = {}
         if self.belief_loss:
@@ -121,3 +120,14 @@ class Pointer(Policy):
         offsets = self.task.part(observations, "landmark_offsets").permute(0, 2, 3, 1)
         aim = (belief.unsqueeze(2) * offsets).sum(1).transpose(1, 2)
         return torch.cat([aim, self.task.part(observations, "velocity")], -1)
+
+    def steer(self, course: Tensor) -> Tensor:
+        """Move logits [steps, rows, moves]."""
+        return _STEERING_GAIN * self.mover(course)
+
+    def situation(self, observations: Tensor, target: Tensor, right: Tensor) -> Tensor:
+        """What the critic sees, [steps, rows, 6]: the true course, the belief in the `target`, the time."""
+        clock = torch.arange(len(observations), device=right.device)[:, None] / self.task.horizon
+        return torch.cat(
+            [self.course(observations, target), torch.stack([right, clock.expand_as(right)], -1)], -1
+        )

@@ -78,14 +78,19 @@ class PointingLearner(Learner):
             memory = teacher.start(observations[0])
             belief = teacher.believe(teacher.listen(observations, memory)[0], memory)
             course = teacher.course(observations, belief)
-            moves = head(teacher.mover(course)).example(smoothing[MOVE])
+            moves = head(teacher.steer(course)).example(smoothing[MOVE])
             words = head(memory.speech[:window]).example(smoothing[SYMBOL])
-            meant = teacher.locate(hindsight, memory) if self.settings.belief_loss else belief[1 : window + 1]
+            target = teacher.locate(hindsight, memory)
+            meant = target if self.settings.belief_loss else belief[1 : window + 1]
+            situation = teacher.situation(observations, target, (belief * (target > 0)).sum(1))
+            values = teacher.critic(situation)
 
         def losses(wanted: list[bool]) -> list[Tensor]:
             parts = []
             if wanted[MOVE]:
-                parts.append(head(pupil.mover(course)).imitation_loss(moves).mean())
+                parts.append(head(pupil.steer(course)).imitation_loss(moves).mean())
+                # A blank critic would undo the copied moves in the first updates.
+                parts.append((pupil.critic(situation) - values).square().mean())
             if wanted[SYMBOL]:
                 memory = pupil.start(observations[0])
                 understood = pupil.believe(pupil.listen(observations[: window + 1], memory)[0], memory)[1:]
