@@ -110,14 +110,14 @@ class Experiment:
         folder.make_subfolders()
         self.write_summary("running")
 
-        dashboards: list[Dashboard] = [
-            TensorBoard(folder.path / "tensorboard", plan.unit, self.step, len(self.records), plan.settings)
-        ]
-        if wandb.wandb != "disabled":
-            dashboards.append(Wandb(folder.path, plan.unit, run_id, wandb, plan.settings))
-        closing.push(
-            lambda error, *_: [board.close(failed=error is not None) for board in dashboards] and None
+        board = TensorBoard(
+            folder.path / "tensorboard", plan.unit, self.step, len(self.records), plan.settings
         )
+        dashboards: list[Dashboard] = [closing.enter_context(board)]
+        if wandb.wandb != "disabled":
+            dashboards.append(
+                closing.enter_context(Wandb(folder.path, plan.unit, run_id, wandb, plan.settings))
+            )
         self.logger = Logger(folder.path, plan.unit, self.step, dashboards)
         done = sum(plan.updates[: len(self.records)]) + self._position.updates
         self.terminal = closing.enter_context(Terminal(done, sum(plan.updates)))

@@ -3,7 +3,7 @@
 import html
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from experiment.errors import UserError
 from experiment.settings import Values, WandbSettings
 
 
-class TensorBoard:
+class TensorBoard(AbstractContextManager["TensorBoard"]):
     """TensorBoard has one axis per event file, so the rows that end a stage also go to a second one."""
 
     def __init__(self, folder: Path, unit: str, step: int, stages: int, settings: Values) -> None:
@@ -51,7 +51,7 @@ class TensorBoard:
         self._by_step.flush()
         self._by_stage.flush()
 
-    def close(self, failed: bool) -> None:
+    def __exit__(self, *error: object) -> None:
         self._by_step.close()
         self._by_stage.close()
 
@@ -61,7 +61,7 @@ class TensorBoard:
         writer.file_writer.add_summary(Summary(value=values), step)
 
 
-class Wandb:
+class Wandb(AbstractContextManager["Wandb"]):
     """Steps are logged as fields, because wandb drops rows whose own step does not rise."""
 
     def __init__(
@@ -103,8 +103,8 @@ class Wandb:
     def flush(self) -> None:
         """wandb's own process writes rows as they come."""
 
-    def close(self, failed: bool) -> None:
-        self._run.finish(exit_code=int(failed))
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        self._run.finish(exit_code=int(error is not None))
 
     @contextmanager
     def _files_in_folder(self) -> Iterator[None]:

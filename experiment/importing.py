@@ -13,8 +13,8 @@ def import_callable(name: str, role: str) -> Callable[..., Any]:
         found = pkgutil.resolve_name(name)
     except Exception as error:  # the user's module may raise anything
         raise UserError(
-            f"Cannot import the {role} {name!r}: {type(error).__name__}: {error}. Write module:name, with the "
-            "module installed or in the current folder."
+            f"Cannot import the {role} {name!r}: {type(error).__name__}: {error}. Write module:name, "
+            "with the module installed or in the current folder."
         ) from error
     if not callable(found):
         raise UserError(f"The {role} {name!r} is a {type(found).__name__}. Name a function or a class.")

@@ -67,7 +67,7 @@ class Trainer:
 
     def state(self) -> dict[str, Tensor]:
         """Weights and optimiser moments of the networks that learn."""
-        state = {}
+        state: dict[str, Tensor] = {}
         for member, ppo in self._updaters.items():
             state |= {f"weights.{member}.{key}": value for key, value in ppo.policy.state_dict().items()}
             state |= {f"moments.{member}.{key}": value for key, value in ppo.state().items()}

@@ -94,6 +94,9 @@ class _Joined(ConcatVecEnv):
 
 
 class _Workers(ProcConcatVec):
+    pipes: list[Any]
+    procs: list[Any]
+
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
         observations, infos_by_worker = super().reset(seed=seed, options=options)
         return observations, decompress_info(self.num_envs, self.idx_starts, infos_by_worker)

@@ -1,6 +1,6 @@
 """Playing a referential game outside training, with the worlds in full view."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from experiment.seeds import EVALUATION_SEED
+from learners.referential.task import SYMBOL
 from learners.team import Team
 from scenarios.referential import Game
 from scenarios.referential.physics import MOVES
@@ -55,9 +56,16 @@ def start(
 
 @torch.no_grad()
 def turns(
-    worlds: Worlds, team: Team, generator: torch.Generator | None = None, channel: Channel | None = None
+    worlds: Worlds,
+    team: Team,
+    generator: torch.Generator | None = None,
+    channel: Channel | None = None,
+    dictated: Mapping[int, Sequence[int]] | None = None,
 ) -> Iterator[Turn]:
-    """Play the worlds' episodes to their end; greedily if there is no `generator`."""
+    """Play the worlds' episodes to their end; greedily if there is no `generator`.
+
+    A seat in `dictated` says the symbols listed for it, and then symbol 0, in place of its own.
+    """
     game, memory = worlds.game, team.fresh_memory()
     while not worlds.finished:
         seen = worlds.observe()
@@ -70,6 +78,11 @@ def turns(
         logits, after = team.logits(observations, memory)
         heads = [team.actions.head(part) for part in logits]
         parts = [head.mode() if generator is None else head.sample(generator) for head in heads]
+        for seat, symbols in (dictated or {}).items():
+            symbol = symbols[worlds.time] if worlds.time < len(symbols) else 0
+            parts[SYMBOL][seat :: game.agents] = (
+                torch.eye(game.vocabulary)[symbol] if game.continuous_actions else symbol
+            )
         actions = team.actions.encode(parts).unflatten(0, seen.shape[:2]).cpu().numpy()
         worlds.step(actions)
         moves = actions[..., :MOVES].argmax(-1) if game.continuous_actions else actions % MOVES

@@ -1,7 +1,7 @@
 """Frames of a team's episodes."""
 
+from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 
 import numpy as np
 import torch
@@ -18,8 +18,12 @@ _PAUSE = 4  # frames for which the end of an episode stays
 _MAX_FRAMES = 200  # of an episode of another's environment
 
 
-def game_frames(game: Game, team: Team, episodes: int, seed: int) -> list[np.ndarray]:
-    """`team` is seated in one world."""
+def record_episodes(
+    scenario: Scenario, game: Game | None, team: Team, episodes: int, seed: int
+) -> list[np.ndarray]:
+    """Greedy episodes of `game`, or of the scenario if it is no game. `team` is seated in one world."""
+    if game is None:
+        return _environment_frames(scenario, team, episodes, seed)
     frames = []
     for episode in range(episodes):
         worlds = start(game, 1, seed + episode)
@@ -30,10 +34,9 @@ def game_frames(game: Game, team: Team, episodes: int, seed: int) -> list[np.nda
 
 
 @torch.no_grad()
-def environment_frames(scenario: Scenario, team: Team, episodes: int, seed: int) -> list[np.ndarray]:
-    """The same for an environment that draws itself."""
+def _environment_frames(scenario: Scenario, team: Team, episodes: int, seed: int) -> list[np.ndarray]:
     frames = []
-    with closing(vectorise_pettingzoo(partial(Scenario.renderable, scenario), 1)) as envs:
+    with closing(vectorise_pettingzoo(scenario.renderable, 1)) as envs:
         for episode in range(episodes):
             observations, memory = envs.reset(seed=seed + episode)[0], team.fresh_memory()
             for _ in range(_MAX_FRAMES):
@@ -46,9 +49,9 @@ def environment_frames(scenario: Scenario, team: Team, episodes: int, seed: int)
     return frames
 
 
-def _frame(render: object, name: str) -> np.ndarray:
+def _frame(render: Callable[[], object], name: str) -> np.ndarray:
     try:
-        frame = render()  # type: ignore[operator]
+        frame = render()
     except NotImplementedError:
         frame = None
     if not isinstance(frame, np.ndarray):

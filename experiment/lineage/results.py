@@ -7,7 +7,7 @@ from experiment.clips import save_clip, save_picture
 from experiment.errors import UserError
 from experiment.lineage import display, measures, transcripts
 from experiment.lineage.lineage import UNIT, Lineage
-from experiment.lineage.recording import environment_frames, game_frames
+from experiment.lineage.recording import record_episodes
 from experiment.seeds import EVALUATION_SEED
 from scenarios.referential import Game
 from scenarios.referential.drawing import draw_kind
@@ -67,13 +67,10 @@ class Results:
     def _store_clip(self, number: int) -> None:
         lineage = self._lineage
         team = lineage.agents.alone(lineage.load(number), 1)
-        if lineage.game:
-            frames = game_frames(lineage.game, team, _CLIP_EPISODES, EVALUATION_SEED)
-        else:
-            try:
-                frames = environment_frames(lineage.scenario, team, 1, EVALUATION_SEED)
-            except UserError:
-                return  # an environment need not draw
+        try:
+            frames = record_episodes(lineage.scenario, lineage.game, team, _CLIP_EPISODES, EVALUATION_SEED)
+        except UserError:
+            return  # an environment need not draw
         path = self._folder.path / "media" / f"{stage_name(UNIT, number)}.gif"
         save_clip(path, frames)
         self._experiment.logger.picture(f"clips/generation_{number}", path, self._experiment.step)

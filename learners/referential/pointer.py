@@ -1,6 +1,7 @@
 """A policy whose listener points: it turns symbols into a belief over landmarks, and steers by that."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -39,7 +40,8 @@ class Pointer(Policy):
         super().__init__()
         self.task, self.belief_loss = task, belief_loss
         speaker, listener = _LANGUAGES[language]
-        self.speaker, self.listener = speaker(task, width), listener(task, width)
+        self.speaker = speaker(task, width)
+        self.listener: Any = listener(task, width)
         self.elimination = nn.Parameter(torch.zeros(task.features, task.features))
         # These two see every step of every row, where tanh would take a quarter of an update's time.
         self.mover = two_layers(4, width, task.actions.sizes[MOVE], nn.ReLU)

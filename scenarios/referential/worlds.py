@@ -125,4 +125,4 @@ class Worlds:
     def _array(self, values: np.ndarray) -> Array:
         if values.dtype == np.float64:
             values = values.astype(np.float32)
-        return (self._other_arrays or np).asarray(values, device=self._device)  # type: ignore[arg-type]
+        return (self._other_arrays or np).asarray(values, device=self._device)

@@ -1,0 +1,128 @@
+"""Watch a stored run's agents, or guide them: `python -m experiment.play RUN`."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import tyro
+
+from experiment.clips import CLIP_FORMATS, save_clip
+from experiment.command import run_command
+from experiment.errors import UserError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from experiment.lineage.guiding import Guided, Guiding
+    from experiment.lineage.lineage import Lineage
+
+__all__ = ["guide"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """Record episodes of a stored run as a clip, or take the guide's place."""
+
+    run: tyro.conf.Positional[Path]
+    """The run folder."""
+    generations: tuple[int, ...] = ()
+    """One generation, or two that play together. Default: the last."""
+    out: Path | None = None
+    """A new .gif or .mp4 file. None: a GIF in the run's media folder, unless --interactive."""
+    episodes: int = 3
+    """Episodes to record."""
+    condition: Literal["all", "seen", "held_out", "held_out_hard", "never_seen"] = "all"
+    """Which kinds appear, by the split of the last generation named."""
+    seed: int = 0
+    """Chooses the scenes."""
+    interactive: bool = False
+    """Type symbols as the guide, and see where the mover goes."""
+    allow_import: bool = False
+    """Let the run name Python code (module:function) to run."""
+
+
+def guide(
+    run: str | Path, symbols: str, generation: int | None = None, seed: int = 0, *, allow_import: bool = False
+) -> "Guided":
+    """Say `symbols`, such as "1 0 1", to a generation's mover (default: the last) in the scene `seed`.
+
+    The result has `goal`, `reached`, `success` and `frames`, and a notebook shows it as a clip.
+    """
+    from experiment.lineage.guiding import Guiding
+    from experiment.lineage.lineage import Lineage
+
+    lineage = Lineage.open(Path(run), allow_import)
+    agent = lineage.load(lineage.record(generation)["generation"])
+    return Guiding(lineage.game, lineage.agents, agent).guide(symbols, seed)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    options = tyro.cli(Options, args=argv, prog="python -m experiment.play")
+    _check(options)
+
+    from experiment.lineage.guiding import Guiding
+    from experiment.lineage.lineage import Lineage
+    from experiment.lineage.recording import record_episodes
+    from experiment.lineage.scores import games_by_condition
+
+    lineage = Lineage.open(options.run, options.allow_import)
+    records = [lineage.record(number) for number in options.generations or [None]]
+    first, last = (lineage.stored_generation(record) for record in (records[0], records[-1]))
+    games = games_by_condition(lineage.game, last, lineage.never_seen) if lineage.game else {"all": None}
+    if options.condition not in games:
+        raise UserError(f"Generation {last.number} has no {options.condition} episodes. Use --condition all.")
+    game, out = games[options.condition], options.out
+    if options.interactive:
+        frames = _converse(Guiding(game, lineage.agents, last.pupil), options.seed)
+    else:
+        team = lineage.agents.together(last.pupil, first.pupil, worlds=1)
+        frames = record_episodes(lineage.scenario, game, team, options.episodes, options.seed)
+        out = out or _free_name(lineage, f"play-{first.number}-{last.number}")
+    if out and frames:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        save_clip(out, frames)
+        print(f"The clip is in {out}")
+
+
+def _check(options: Options) -> None:
+    if len(options.generations) > (1 if options.interactive else 2):
+        raise UserError("Name one or two --generations, and only one with --interactive.")
+    if not 1 <= options.episodes <= 100 or not 0 <= options.seed < 2**31:
+        raise UserError("--episodes must be from 1 to 100, and --seed from 0 to 2147483647.")
+    if options.out and options.out.suffix.lower() not in CLIP_FORMATS:
+        raise UserError(f"--out must end in {' or '.join(CLIP_FORMATS)}, not {options.out.name!r}.")
+    if options.out and options.out.exists():
+        raise UserError(f"{options.out} exists already. Choose another --out.")
+
+
+def _converse(guiding: "Guiding", seed: int) -> list["np.ndarray"]:
+    """Returns the frames of every episode played."""
+    frames: list[np.ndarray] = []
+    print("Type symbols such as 1 0 1, one for each step; a dot is symbol 0. Type q to stop.")
+    while True:
+        print("\n" + guiding.describe(seed))
+        try:
+            text = input("say> ").strip()
+            if text.lower() in ("q", "quit"):
+                return frames
+            episode = guiding.guide(text, seed)
+        except EOFError:
+            return frames
+        except UserError as error:
+            print(error)
+            continue
+        print(f"{episode.map}\n{episode.verdict}")
+        frames += episode.frames
+        seed += 1
+
+
+def _free_name(lineage: "Lineage", stem: str) -> Path:
+    names = itertools.chain([stem], (f"{stem}-take{take}" for take in itertools.count(2)))
+    paths = (lineage.folder.path / "media" / f"{name}.gif" for name in names)
+    return next(path for path in paths if not path.exists())
+
+
+if __name__ == "__main__":
+    run_command(main)
