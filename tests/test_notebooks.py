@@ -1,0 +1,43 @@
+"""The notebooks are stored clean, run in an empty folder, and print what their text says they do."""
+
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+
+# Run after the last cell, in the same kernel.
+CLAIMS = {
+    "tour": """
+assert attempt.success
+last = run.scores[run.scores["generation"] == 3].set_index("condition")["success"]
+assert last["seen"] > 0.9 and last["scrambled"] < 0.45
+""",
+    "compositionality": """
+assert (scores.loc["regular"] == 1).all() and np.isnan(scores.loc["unrelated words", "topsim"])
+assert (scores.loc["free order"] == 1).tolist() == [False, False, True]
+assert (scores.loc["shared symbols"] == 1).tolist() == [True, True, False]
+assert (round(jumbled, 2), round(dealt.mean(), 2), round(1 / (dealt >= jumbled).mean())) == (0.68, 0.38, 10)
+""",
+    "your-own-data": """
+for (speaker, _), result in results.items():
+    assert result["score"] == 1 if speaker == "late" else result["p"] > 0.05
+assert pooled["rows"]["meanings"] == 9
+""",
+}
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_stored_without_outputs(path):
+    notebook = nbformat.read(path, as_version=4)
+    nbformat.validate(notebook)
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_runs_and_its_claims_hold(path, tmp_path):
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell(CLAIMS[path.stem]))
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
