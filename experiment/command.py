@@ -8,6 +8,7 @@ from typing import Any
 
 import tyro
 
+from analysis.errors import InputError
 from experiment.errors import UserError
 from experiment.settings import Values, flatten
 
@@ -15,7 +16,7 @@ from experiment.settings import Values, flatten
 def given_flags(kind: type, argv: Sequence[str] | None, prog: str) -> Values:
     """The settings that the command line names, so that they can override those from other layers."""
     argv = sys.argv[1:] if argv is None else list(argv)
-    config = (tyro.conf.OmitArgPrefixes,)
+    config = (tyro.conf.OmitArgPrefixes, tyro.conf.DisallowNone)
     parsed: Any = tyro.cli(kind, args=argv, prog=prog, config=config)
     named = {word[2:].partition("=")[0].replace("-", "_") for word in argv if word.startswith("--")}
     return {name: value for name, value in flatten(parsed).items() if {name, f"no_{name}"} & named}
@@ -29,7 +30,7 @@ def run_command(main: Callable[[], object]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's request to stop is a Ctrl-C
     try:
         main()
-    except UserError as error:
+    except (UserError, InputError) as error:
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(f"error: {error}. Check the path, its permissions and the free disk space.")

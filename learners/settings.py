@@ -16,7 +16,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class PPOSettings:
     """Proximal policy optimisation."""
 
-    learning_rate: Positive = 8e-3
+    learning_rate: Positive = 0.01
     """Adam's step size."""
     rate_schedule: Literal["constant", "linear"] = "constant"
     """linear: the rate falls to zero within each generation."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psutil
 from gymnasium.vector import VectorEnv
 from torch import nn
 
@@ -77,6 +78,7 @@ class Lineage:
             raise UserError(
                 f"The run already has {finished} generations. Give --generations {finished} or more."
             )
+        self._check_memory()
         _ = self.load(finished) if finished else self.founder()
         machine = {"device": str(self.agents.device), "workers": self.workers}
         return Plan(
@@ -199,6 +201,15 @@ class Lineage:
             transcripts.write_words(self.folder, generation.number, words)
             transcripts.write_episodes(self.folder, generation.number, played)
         return {**scores, **self.measure(generation)}
+
+    def _check_memory(self) -> None:
+        """Refuses only what surely cannot fit: a rollout's observations are held at least three times."""
+        worlds, task = self.settings.world.worlds, self.learner.task
+        needed = 3 * 4 * worlds * task.agents * (task.horizon or 1) * task.observation_size
+        if needed > psutil.virtual_memory().total:
+            raise UserError(
+                f"One update needs over {needed / 1e9:.0f} GB of memory. Use fewer --worlds or --steps."
+            )
 
     def _split(self) -> Splits | None:
         chain = self.settings.lineage

@@ -62,5 +62,8 @@ def defaults_for(scenario: Scenario, learner: str) -> Values:
     if learner == "recurrent":
         # Agents with unlike spaces have unlike roles, which one network is slow to tell apart.
         return {**_RECURRENT, "shared_network": scenario.agents_alike}
-    defaults: Values = {}
-    return defaults
+    game = scenario.game
+    # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
+    if game and game.agents > 2:
+        return {"first_updates": 240 if game.continuous_actions else 120, "later_updates": 40}
+    return {}

@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from analysis import load_run
+from analysis.raster import raster_png
+from analysis.report import write_report
 from experiment.builder import Experiment, Record, stage_name
 from experiment.clips import save_clip, save_picture
 from experiment.errors import UserError
 from experiment.lineage import display, measures, transcripts
 from experiment.lineage.lineage import UNIT, Lineage
 from experiment.lineage.recording import record_episodes
+from experiment.run_folder import write_atomically
 from experiment.seeds import EVALUATION_SEED
 from scenarios.referential import Game
 from scenarios.referential.drawing import draw_kind
@@ -20,29 +24,35 @@ class Results:
     def __init__(self, lineage: Lineage, experiment: Experiment) -> None:
         self._lineage, self._experiment = lineage, experiment
         self._folder, self._say = lineage.folder, experiment.terminal.say
+        self._reporting = lineage.settings.run.report
         self._say(display.heading(lineage.game))
         for record in experiment.records:
             self._say(display.row(lineage.game, record))
 
     def show(self, record: Record) -> None:
-        game = self._lineage.game
+        game, logger = self._lineage.game, self._experiment.logger
         self._say(display.row(game, record))
         if game:
-            columns = ["kind", "word", "status"]
-            self._experiment.logger.table(
-                "dictionary", columns, self._dictionary(game, record), record["step"]
+            logger.table(
+                "dictionary", ["kind", "word", "status"], self._dictionary(game, record), record["step"]
             )
+        if game and self._reporting:
+            path = self._folder.path / "media" / f"{stage_name(UNIT, record[UNIT])}.raster.png"
+            write_atomically(path, raster_png(load_run(self._folder.path)))
+            logger.picture("raster", path, record["step"])
 
     def finish(self) -> None:
         game, last = self._lineage.game, self._experiment.records[-1]
-        if self._lineage.settings.run.report:
+        if self._reporting:
             self._experiment.terminal.describe("making the report")
             self._store_media(sorted({1, last[UNIT]}))
         self._experiment.write_summary("finished")
         if game:
-            self._say(f"\nThe words of generation {last[UNIT]} (a dot is silence):")
+            self._say(f"\nThe words of generation {last[UNIT]}{' (a dot is silence)' * game.has_silence}:")
             self._say(display.dictionary_text(self._dictionary(game, last)))
         self._say(f"\nThe run is in {self._folder.path}")
+        if self._reporting:
+            self._say(f"Its report is {write_report([self._folder.path])}")
 
     def _dictionary(self, game: Game, record: Record) -> list[list[str]]:
         words = transcripts.read_words(self._folder, record[UNIT])

@@ -52,7 +52,7 @@ class GenerationSettings:
     """How many generations to train."""
     first_updates: Count = 80
     """PPO updates in generation 1. Each plays one episode in every world."""
-    later_updates: Count = 25
+    later_updates: Count = 30
     """PPO updates in each later generation."""
     language_imitation: CountOrZero = 40
     """Steps in which a pupil copies its teacher's language. Few steps make a bottleneck."""

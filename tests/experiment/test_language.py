@@ -1,0 +1,116 @@
+"""Transcripts, the measures that need networks, and playing, on one small lineage that talks."""
+
+import copy
+import json
+
+import imageio.v3 as imageio
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import analysis
+from experiment import play
+from experiment.errors import UserError
+from experiment.iterated import train
+from experiment.lineage import measures, transcripts
+from experiment.lineage.lineage import Lineage
+
+pytestmark = pytest.mark.xdist_group("talking")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    settings = {"generations": 2, "first_updates": 50, "later_updates": 10, "evaluation_episodes": 200}
+    return train(out=tmp_path_factory.mktemp("talking"), speech_window=6, never_seen=1, **settings)
+
+
+@pytest.fixture(scope="module")
+def lineage(run):
+    return Lineage.open(run)
+
+
+def test_transcripts_add_up_to_the_scores(run, lineage):
+    record = lineage.record(2)
+    table = pd.read_csv(run / "transcripts/generation-002.episodes.csv.gz")
+    words = transcripts.read_words(lineage.folder, 2)
+    assert table.condition.nunique() == 7
+    for condition, rows in table.groupby("condition"):
+        assert rows.success.mean() == pytest.approx(record[condition]["success"])
+        assert rows["return"].mean() == pytest.approx(record[condition]["return"], abs=1e-3)
+        assert rows.episode.nunique() == 200 and ((rows.target == rows.reached) == rows.success).all()
+    for target, symbols in zip(table.target, table.symbols, strict=True):
+        assert tuple(map(int, symbols.split()))[: len(words[target])] == words[target]
+
+    targets = table.groupby("condition").target.agg(set)
+    assert targets["seen"] == set(record["train_kinds"])
+    assert targets["held_out"] == targets["held_out_hard"] == set(record["held_out_kinds"])
+    assert targets["never_seen"] == set(lineage.never_seen)
+    assert record["topsim"] == analysis.topsim(lineage.game.kinds.values, words)
+
+
+def test_a_deaf_listener_has_no_causal_influence(lineage):
+    agent = lineage.load(2)
+    assert measures.causal_influence(lineage.game, lineage.agents, agent)["causal_influence_uniform"] > 0.01
+    with torch.no_grad():
+        agent[0].listener.meanings.zero_()
+    assert list(measures.causal_influence(lineage.game, lineage.agents, agent).values()) == pytest.approx(
+        [0, 0], abs=1e-9
+    )
+
+
+def test_cross_play_has_guides_in_rows_and_movers_in_columns(run, lineage):
+    stored = json.loads((run / "transcripts/cross-play.json").read_text())
+    assert stored["generations"] == [1, 2] and np.min(stored["success"]) > 0.55
+
+    agent = lineage.load(2)
+    mute = copy.deepcopy(agent)
+    with torch.no_grad():
+        mute[0].speaker.bias[:, 0] = 1e3
+    success = np.array(measures.cross_play(lineage.game, lineage.agents, [agent, mute])["success"])
+    assert success[0].min() > 0.65 and success[1].max() < 0.5
+
+
+def test_a_language_is_easier_to_teach_than_silence(lineage):
+    def ease(speaker):
+        kinds = lineage.record(2)["train_kinds"]
+        return measures.ease_of_teaching(
+            lineage.scenario, lineage.learner, lineage.agents, speaker, kinds, 12
+        )
+
+    mute = lineage.load(2)
+    with torch.no_grad():
+        mute[0].speaker.bias[:, 0] = 1e3
+    assert ease(lineage.load(2)) > 0.5 > 0.4 > ease(mute)
+
+
+def test_a_person_who_knows_the_words_guides_the_mover(run, lineage):
+    names = [lineage.game.kinds.name(kind) for kind in range(6)]
+    words = dict(zip(names, transcripts.read_words(lineage.folder, 2), strict=True))
+    silent = [play.guide(run, "", seed=seed) for seed in range(8)]
+    spoken = [play.guide(run, " ".join(map(str, words[e.goal])), seed=seed) for seed, e in enumerate(silent)]
+    assert sum(e.success for e in spoken) >= max(6, sum(e.success for e in silent) + 2)
+    assert "image/gif" in spoken[0]._repr_html_()
+
+
+def test_interactive_mode(run, monkeypatch, capsys):
+    typed = iter(["9", "1111111", "1.1", "q"])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
+    play.main([str(run), "--interactive"])
+    said = capsys.readouterr().out
+    assert "'9' is not a symbol" in said and "only 6" in said and said.count("The mover went to") == 1
+
+
+@pytest.mark.parametrize("name", ["clip.gif", "clip.mp4"])
+def test_a_clip_of_two_generations(name, run, tmp_path):
+    flags = [str(run), "--generations", "1", "2", "--episodes", "1", "--out", str(tmp_path / name)]
+    play.main([*flags, "--condition", "never_seen"])
+    frames = imageio.imread(tmp_path / name, index=None)
+    assert len(frames) >= 26 and not np.array_equal(frames[0], frames[-1])
+    with pytest.raises(UserError, match="exists"):
+        play.main(flags)
+
+
+def test_a_missing_generation(run):
+    with pytest.raises(UserError, match="from 1 to 2"):
+        play.main([str(run), "--generations", "3"])

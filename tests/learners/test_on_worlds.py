@@ -1,0 +1,112 @@
+"""The learners on real rollouts, joined to their worlds as a run joins them."""
+
+import numpy as np
+import pytest
+import torch
+
+from experiment.lineage.lineage import Lineage
+from experiment.lineage.resolve import resolve
+from learners.ppo import ppo_loss
+from learners.rollout import collect
+from learners.schedules import Progress
+from scenarios.referential.scenes import draw_scenes
+
+SEED = 40
+GAME_LEARNERS = [
+    {},
+    {"learner": "mlp", "speech_window": 3},
+    {"belief_loss": False, "belief_credit": False},
+    {"continuous_actions": True},
+    {"scenario": "full_ref", "agents": 4, "shared_network": False},
+    {"learner": "recurrent", "memory_layers": 2},
+    {"learner": "recurrent", "continuous_actions": True, "shared_network": False},
+    {"learner": "recurrent", "memory": False, "prediction": False, "central_critic": False},
+    {"learner": "recurrent", "scenario": "full_ref", "agents": 3, "attention": True},
+]
+
+
+def played(**settings):
+    """A teacher and a pupil, both with large random weights, and one rollout of theirs."""
+    lineage = Lineage(resolve({"worlds": 8, **settings}))
+    generation = lineage.generation(2, lineage.new_pupil(1), lineage.new_pupil(2))
+    generator = torch.Generator().manual_seed(0)
+    with torch.no_grad():
+        for weight in (*generation.pupil.parameters(), *generation.teacher.parameters()):
+            weight += 0.05 * torch.randn(weight.shape, generator=generator)
+    with lineage.training_worlds(generation) as envs:
+        trainer = lineage.stage(generation, envs, 0).trainer
+        return lineage, generation, trainer, collect(envs, trainer.team, SEED, generator)
+
+
+@pytest.mark.parametrize("settings", [*GAME_LEARNERS, {"scenario": "tests.toy_envs:Uneven"}], ids=str)
+def test_the_ratio_is_one_before_the_first_gradient_step(settings):
+    lineage, _, trainer, rollout = played(**settings)
+    whole = trainer.prepare(rollout, Progress(0))
+    for member, network in enumerate(trainer.team.networks):
+        batch = trainer.share(whole, member)
+        heads = network.assess(batch.observations, batch.hindsight).heads
+        replayed = [
+            head.first(len(acts)).log_prob(acts) for head, acts in zip(heads, batch.actions, strict=True)
+        ]
+        ratios = (torch.stack(replayed, -1) - batch.log_probs).exp()[batch.active]
+        assert torch.allclose(ratios, torch.ones(()), atol=1e-3)
+        assert ppo_loss(network, batch, lineage.settings.ppo, [0.0] * len(heads))[1]["clipfrac"] == 0
+
+
+@pytest.mark.parametrize("settings", GAME_LEARNERS, ids=str)
+def test_hindsight_reaches_the_critic_but_never_the_actions(settings):
+    lineage, generation, _, rollout = played(**settings)
+    network, true = generation.pupil[0], lineage.learner.hindsight(rollout)
+    # For the pointing learners, the kind in the first slot stands in for the target.
+    other = (
+        true.flip(1)
+        if true.ndim == 4
+        else lineage.learner.task.part(rollout.observations[:1], "landmark_kinds")[:, :, 0]
+    )
+    views = [network.assess(rollout.observations, hindsight) for hindsight in (true, other)]
+    assert all(torch.equal(a.logits, b.logits) for a, b in zip(views[0].heads, views[1].heads, strict=True))
+    assert torch.equal(views[0].values, views[1].values) != settings.get("central_critic", True)
+
+
+def test_a_speaker_knows_neither_slots_nor_directions():
+    lineage, generation, _, rollout = played()
+    goal = lineage.game.columns["goal"]
+    other = rollout.observations.flip(1).clone()
+    other[..., goal] = rollout.observations[..., goal]
+    first, second = (
+        generation.pupil[0](observations)[0][1] for observations in (rollout.observations, other)
+    )
+    assert torch.equal(first.logits, second.logits)
+
+
+@pytest.mark.parametrize("agents", [2, 3, 4])
+def test_a_mover_is_credited_with_its_own_target_and_distance(agents):
+    lineage, _, trainer, rollout = played(scenario="full_ref", agents=agents, discount=0.0)
+    game, task = lineage.game, lineage.learner.task
+    targets = lineage.learner.hindsight(rollout)[0]
+    assert np.array_equal(targets, game.kinds.features[draw_scenes(game, SEED, 8, 0).target_kinds.ravel()])
+
+    slots = (task.part(rollout.observations[0], "landmark_kinds") == targets[:, None]).all(-1)
+    distances = task.part(rollout.observations[1:], "landmark_offsets")[:, slots].norm(dim=-1)
+    assert torch.allclose(trainer.prepare(rollout, Progress(0)).value_targets, -distances, atol=1e-4)
+
+
+def test_agents_that_finish_early_are_credited_for_their_own_steps_only():
+    settings = {"discount": 1.0, "gae_lambda": 1.0, "reward_scale": 1.0}
+    _, _, trainer, rollout = played(scenario="tests.toy_envs:Uneven", **settings)
+    lengths = rollout.lengths.view(-1, 2)
+    assert set(lengths[:, 0].tolist()) == {2} and set(lengths[:, 1].tolist()) == {4, 5}
+    assert rollout.rewards[rollout.active].any() and not rollout.rewards[~rollout.active].any()
+
+    batch = trainer.prepare(rollout, Progress(0))
+    still_to_come = rollout.rewards.flip(0).cumsum(0).flip(0)
+    assert torch.allclose(batch.value_targets[batch.active], still_to_come[batch.active], atol=1e-5)
+    assert torch.equal(batch.credited[..., 0], rollout.active)
+
+
+def test_a_cut_episode_is_valued_from_its_own_last_observation():
+    settings = {"scenario_args": {"delay": 9}, "max_steps": 2, "discount": 1.0, "self_play": 1.0}
+    lineage, generation, trainer, rollout = played(scenario="tests.toy_envs:Recall", **settings)
+    assert (rollout.observations[2, :, 2] == 1).all()  # no cue: not the next episode's start
+    values = generation.pupil[0].assess(rollout.observations, lineage.learner.hindsight(rollout)).values
+    assert torch.allclose(trainer.prepare(rollout, Progress(0)).value_targets[1], values[2], atol=1e-6)

@@ -1,0 +1,102 @@
+"""Tiny PettingZoo environments, named on the command line as tests.toy_envs:NAME."""
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+
+class Toy(ParallelEnv):
+    def __init__(self, observations, actions):
+        self.metadata, self.render_mode = {}, None
+        self.possible_agents = list(observations)
+        self.observation_spaces, self.action_spaces = observations, actions
+
+    def observation_space(self, agent):
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent):
+        return self.action_spaces[agent]
+
+    def reset(self, seed=None, options=None):
+        if seed is not None:
+            self.random = np.random.default_rng(seed)
+        self.agents, self.time, self.cue = list(self.possible_agents), 0, int(self.random.integers(2))
+        return {agent: self.observe(agent) for agent in self.agents}, {agent: {} for agent in self.agents}
+
+    def step(self, actions):
+        assert set(actions) == set(self.agents)
+        assert all(self.action_space(agent).contains(action) for agent, action in actions.items())
+        self.time += 1
+        playing = self.agents
+        done = {agent: self.time >= self.lifetime(agent) for agent in playing}
+        self.agents = [agent for agent in playing if not done[agent]]
+        return (
+            {agent: self.observe(agent) for agent in playing},
+            {agent: self.reward(agent, actions[agent]) for agent in playing},
+            done,
+            dict.fromkeys(playing, False),
+            {agent: {} for agent in playing},
+        )
+
+
+class Recall(Toy):
+    """A cue is shown at the first step only, and repeating it at the last pays 1."""
+
+    def __init__(self, delay=3):
+        super().__init__({"solo": spaces.Discrete(3)}, {"solo": spaces.Discrete(2)})
+        self.delay = delay
+
+    def lifetime(self, agent):
+        return self.delay
+
+    def observe(self, agent):
+        return self.cue if self.time == 0 else 2
+
+    def reward(self, agent, action):
+        return float(self.time == self.delay and action == self.cue)
+
+
+class Uneven(Toy):
+    """Unlike spaces. `brief` leaves after 2 steps, `long` after 4 or 5. Naming the cue pays 1 a step."""
+
+    def __init__(self):
+        seen = {"brief": spaces.Discrete(2), "long": spaces.Dict(cue=spaces.Box(0, 1, (2, 2)))}
+        super().__init__(seen, {"brief": spaces.Discrete(2, start=5), "long": spaces.MultiDiscrete([3, 2])})
+
+    def lifetime(self, agent):
+        return 2 if agent == "brief" else 4 + self.cue
+
+    def observe(self, agent):
+        return self.cue if agent == "brief" else {"cue": np.full((2, 2), self.cue, np.float32)}
+
+    def reward(self, agent, action):
+        return float((action - 5 if agent == "brief" else action[0]) == self.cue)
+
+
+class Dial(Toy):
+    """One step. The reward is minus the distance of a dial, from -2 to 2, from -1 or 1 as the cue says."""
+
+    def __init__(self):
+        super().__init__({"solo": spaces.Discrete(2)}, {"solo": spaces.Box(-2, 2, (1,))})
+
+    def lifetime(self, agent):
+        return 1
+
+    def observe(self, agent):
+        return self.cue
+
+    def reward(self, agent, action):
+        return -abs(float(action[0]) - (2 * self.cue - 1))
+
+
+class Broken(Recall):
+    def reward(self, agent, action):
+        return float("nan")
+
+
+def reads_text():
+    return Toy({"solo": spaces.Text(5)}, {"solo": spaces.Discrete(2)})
+
+
+def acts_in_tuples():
+    return Toy({"solo": spaces.Discrete(2)}, {"solo": spaces.Tuple([spaces.Discrete(2)])})
