@@ -77,9 +77,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(to_json(results, indent=2))
         return
     for name, found in results.items():
-        print(
-            f"{name}: {found['ratio']:.1f}x ({found['ours']:,.0f} against {found['peer']:,.0f} {found['unit']})"
-        )
+        print("{name}: {ratio:.1f}x ({ours:,.0f} against {peer:,.0f} {unit})".format(name=name, **found))
 
 
 if __name__ == "__main__":

@@ -54,8 +54,7 @@ def guide(
     from experiment.lineage.lineage import Lineage
 
     lineage = Lineage.open(Path(run), allow_import)
-    agent = lineage.load(lineage.record(generation)["generation"])
-    return Guiding(lineage.game, lineage.agents, agent).guide(symbols, seed)
+    return Guiding(lineage, lineage.record(generation)["generation"], lineage.game).guide(symbols, seed)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -75,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         raise UserError(f"Generation {last.number} has no {options.condition} episodes. Use --condition all.")
     game, out = games[options.condition], options.out
     if options.interactive:
-        frames = _converse(Guiding(game, lineage.agents, last.pupil), options.seed)
+        frames = _converse(Guiding(lineage, last.number, game), options.seed)
     else:
         team = lineage.agents.together(last.pupil, first.pupil, worlds=1)
         frames = record_episodes(lineage.scenario, game, team, options.episodes, options.seed)

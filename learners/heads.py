@@ -20,34 +20,35 @@ class Categorical:
         self.logits = logits
 
     @cached_property
-    def log_probs(self) -> Tensor:
-        return self.logits.log_softmax(-1)
+    def _log_probs(self) -> Tensor:
+        """[choices, ...], because torch is many times slower along a short last axis."""
+        return self.logits.movedim(-1, 0).contiguous().log_softmax(0)
 
     def first(self, steps: int) -> "Categorical":
         return Categorical(self.logits[:steps])
 
     def sample(self, generator: torch.Generator) -> Tensor:
-        draws = torch.rand((*self.logits.shape[:-1], 1), generator=generator, device=self.logits.device)
-        return (self.log_probs.exp().cumsum(-1)[..., :-1] <= draws).sum(-1)
+        draws = torch.rand(self.logits.shape[:-1], generator=generator, device=self.logits.device)
+        return (self._log_probs[:-1].exp().cumsum(0) <= draws).sum(0)
 
     def mode(self) -> Tensor:
         return self.logits.argmax(-1)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self.log_probs.gather(-1, actions.unsqueeze(-1)).squeeze(-1)
+        return self._log_probs.gather(0, actions[None])[0]
 
     def entropy(self) -> Tensor:
-        return -(self.log_probs.exp() * self.log_probs).sum(-1)
+        return -(self._log_probs.exp() * self._log_probs).sum(0)
 
     def example(self, smoothing: float | None = None) -> Tensor:
-        """What a pupil should copy: the probabilities or, with `smoothing`, the softened best choice."""
+        """For `imitation_loss` to copy: the probabilities or, with `smoothing`, the softened best choice."""
         if smoothing is None:
-            return self.log_probs.exp()
-        choices = self.logits.shape[-1]
-        return torch.nn.functional.one_hot(self.mode(), choices) * (1 - smoothing) + smoothing / choices
+            return self._log_probs.exp()
+        best = torch.zeros_like(self._log_probs).scatter(0, self.mode()[None], 1.0)
+        return best * (1 - smoothing) + smoothing / len(best)
 
     def imitation_loss(self, example: Tensor) -> Tensor:
-        return -(example * self.log_probs).sum(-1)
+        return -(example * self._log_probs).sum(0)
 
 
 class Gaussian:
@@ -110,6 +111,11 @@ class ActionFormat:
     def heads(self, logits: Tensor) -> list[Head]:
         """One head for each stretch of `logits` [..., sum of sizes]."""
         return [self.head(part) for part in logits.split(list(self.sizes), -1)]
+
+    def choose(self, logits: Sequence[Tensor], generator: torch.Generator | None) -> list[Tensor]:
+        """A choice from each head's `logits`: the most probable if there is no `generator`."""
+        heads = map(self.head, logits)
+        return [head.mode() if generator is None else head.sample(generator) for head in heads]
 
     def encode(self, parts: Sequence[Tensor]) -> Tensor:
         """The heads' choices as the world takes them."""

@@ -29,9 +29,9 @@ def imitate(
     for member, (pupil, teacher) in enumerate(zip(pupils.networks, teachers.networks, strict=True)):
         tensors = demonstration.observations, hindsight, demonstration.active
         observations, known, active = (teachers.share(tensor, member)[:, :_ROWS] for tensor in tensors)
-        losses = learner.lesson(pupil, teacher, observations, known, active, list(smoothing))
+        lesson = learner.lesson(pupil, teacher, observations, known, active, list(smoothing))
         optimiser = torch.optim.Adam(pupil.parameters(), rate, fused=True)
         for step in range(max(steps)):
             optimiser.zero_grad()
-            torch.stack(losses([step < limit for limit in steps])).sum().backward()
+            lesson([step < limit for limit in steps]).backward()
             optimiser.step()

@@ -15,8 +15,8 @@ from learners.settings import PPOSettings
 
 __all__ = ["Assessment", "Categorical", "Gaussian", "Learner", "Policy", "Task"]
 
-# One loss per head, each a scalar, for the heads whose flag is set.
-Lesson = Callable[[list[bool]], list[Tensor]]
+# The loss of one step of imitation, given which heads are still being taught.
+Lesson = Callable[[list[bool]], Tensor]
 
 
 @dataclass(frozen=True)
@@ -89,17 +89,20 @@ class Learner:
         active: Tensor,
         smoothing: list[float | None],
     ) -> Lesson:
-        """The losses by which `pupil` copies `teacher` on the teacher's own episodes.
+        """The loss by which `pupil` copies `teacher` on the teacher's own episodes.
 
         `observations` are [steps + 1, rows, size] and `active` [steps, rows]. `smoothing` is per head.
         """
         with torch.no_grad():
-            heads, _ = teacher(observations[:-1])
-            examples = [head.example(softness) for head, softness in zip(heads, smoothing, strict=True)]
+            shown = teacher.assess(observations, hindsight)
+            examples = [head.example(soft) for head, soft in zip(shown.heads, smoothing, strict=True)]
 
-        def losses(wanted: list[bool]) -> list[Tensor]:
-            heads, _ = pupil(observations[:-1])
-            pairs = zip(heads, examples, wanted, strict=True)
-            return [head.imitation_loss(example)[active].mean() for head, example, on in pairs if on]
+        def loss(wanted: list[bool]) -> Tensor:
+            view = pupil.assess(observations, hindsight)
+            pairs = zip(view.heads, examples, wanted, strict=True)
+            parts = [head.imitation_loss(example)[:-1] for head, example, on in pairs if on]
+            # Left untrained, the critic and the other losses would undo the copy in the first updates.
+            parts += [(view.values - shown.values).square()[:-1], *view.losses.values()]
+            return torch.stack(parts).sum(0)[active].mean()
 
-        return losses
+        return loss

@@ -53,13 +53,12 @@ def collect(envs: VectorEnv, team: Team, seed: int, generator: torch.Generator |
     last_infos: list[dict[str, Any]] = [{}] * envs.num_envs
     choices, head_logits, outcomes = [], [], []
     while active.any():
-        logits, memory = team.logits(torch.as_tensor(observation, device=team.device), memory)
-        heads = [team.actions.head(part) for part in logits]
-        parts = [head.mode() if generator is None else head.sample(generator) for head in heads]
+        with torch.inference_mode():
+            logits, memory = team.logits(torch.as_tensor(observation, device=team.device), memory)
+            parts = team.actions.choose(logits, generator)
+            action = team.actions.encode(parts).cpu().numpy()
         infos: Any
-        observation, reward, terminated, truncated, infos = envs.step(
-            team.actions.encode(parts).cpu().numpy()
-        )
+        observation, reward, terminated, truncated, infos = envs.step(action)
         ended = active & (terminated | truncated)
         outcome = observation.copy() if ended.any() else observation
         for row in np.flatnonzero(ended).tolist():

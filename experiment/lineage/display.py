@@ -3,7 +3,6 @@
 import math
 
 from experiment.builder import Record
-from experiment.lineage.measures import Word
 from scenarios.referential import Game
 
 # Column title: condition and measure. Titles are padded to their column's width.
@@ -35,22 +34,8 @@ def row(game: Game | None, record: Record) -> str:
     return "  ".join(cells)
 
 
-def spell(game: Game, word: Word) -> str:
-    """Silence is a dot, and is left off the end."""
-    symbols = ["." if symbol == 0 and game.has_silence else str(symbol) for symbol in word]
-    return ("" if game.vocabulary <= 10 else " ").join(symbols).rstrip(". ") or "(silence)"
-
-
-def dictionary(game: Game, words: list[Word], record: Record, never_seen: list[int]) -> list[list[str]]:
-    """Rows of kind, word and whether the generation trained on it."""
-
-    def status(kind: int) -> str:
-        return "never seen" if kind in never_seen else "seen" if kind in record["train_kinds"] else "held out"
-
-    return [[game.kinds.name(kind), spell(game, word), status(kind)] for kind, word in enumerate(words)]
-
-
-def dictionary_text(rows: list[list[str]], limit: int = 30) -> str:
+def dictionary(rows: list[list[str]], limit: int = 30) -> str:
+    """`rows` are a kind, its word and its status."""
     widths = [max(len(row[column]) for row in rows[:limit]) for column in (0, 1)]
     lines = [f"  {kind:<{widths[0]}}  {word:<{widths[1]}}  {status}" for kind, word, status in rows[:limit]]
     return "\n".join(lines + [f"  and {len(rows) - limit} more"] * (len(rows) > limit))

@@ -76,8 +76,7 @@ def turns(
             )
         observations = torch.as_tensor(seen, dtype=torch.float32, device=team.device).flatten(0, 1)
         logits, after = team.logits(observations, memory)
-        heads = [team.actions.head(part) for part in logits]
-        parts = [head.mode() if generator is None else head.sample(generator) for head in heads]
+        parts = team.actions.choose(logits, generator)
         for seat, symbols in (dictated or {}).items():
             symbol = symbols[worlds.time] if worlds.time < len(symbols) else 0
             parts[SYMBOL][seat :: game.agents] = (

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from analysis import load_run
 from experiment.clips import encode_clip
 from experiment.errors import UserError
-from experiment.lineage import display, measures
-from experiment.lineage.agents import Agent, Agents
 from experiment.lineage.episodes import start, turns
+from experiment.lineage.lineage import Lineage
 from scenarios.referential import Game
 from scenarios.referential.drawing import draw_world
 
@@ -29,7 +29,8 @@ class Guided:
 
     @property
     def verdict(self) -> str:
-        return f"The goal was {self.goal}. The mover went to {self.reached}: {'right' if self.success else 'wrong'}."
+        judgement = "right" if self.success else "wrong"
+        return f"The goal was {self.goal}. The mover went to {self.reached}: {judgement}."
 
     def _repr_html_(self) -> str:
         clip = base64.b64encode(encode_clip(self.frames, ".gif")).decode()
@@ -37,19 +38,19 @@ class Guided:
 
 
 class Guiding:
-    """Scenes, by seed, in which `agent` moves and a person speaks."""
+    """Scenes of `game`, by seed, in which a generation's pupil moves and a person speaks."""
 
-    def __init__(self, game: Game | None, agents: Agents, agent: Agent) -> None:
+    def __init__(self, lineage: Lineage, generation: int, game: Game | None) -> None:
         if game is None:
             raise UserError("Only a referential game has a guide to play. Record a clip instead.")
-        self._game, self._team = game, agents.alone(agent, 1)
-        self._words = measures.words(game, agents, agent)
+        self._game, self._team = game, lineage.agents.alone(lineage.load(generation), 1)
+        self._words = load_run(lineage.folder.path).words(generation)["word"]
 
     def describe(self, seed: int) -> str:
         """The scene's landmarks with the agent's own words for them, and its goal."""
         scenes, names = start(self._game, 1, seed).scenes, self._game.kinds.name
         kinds = sorted(scenes.landmark_kinds[0].tolist())
-        lines = [f"  {names(kind)}: {display.spell(self._game, self._words[kind])}" for kind in kinds]
+        lines = [f"  {names(kind)}: {self._words[kind]}" for kind in kinds]
         goal = names(scenes.target_kinds[0, scenes.focal[0].argmax()])
         return "\n".join(
             ["The landmarks, and the agent's words for them:", *lines, f"Send the mover to {goal}."]

@@ -48,6 +48,8 @@ _RECURRENT: Values = {
     "worlds": 64,
     "first_updates": 400,
     "later_updates": 200,
+    "language_imitation": 150,
+    "moving_imitation": 150,
     "imitation_rate": 3e-3,
     "learning_rate": 3e-3,
     "epochs": 4,
@@ -65,5 +67,5 @@ def defaults_for(scenario: Scenario, learner: str) -> Values:
     game = scenario.game
     # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
     if game and game.agents > 2:
-        return {"first_updates": 240 if game.continuous_actions else 120, "later_updates": 40}
+        return {"first_updates": 200 if game.continuous_actions else 120}
     return {}

@@ -42,7 +42,7 @@ def _environment_frames(scenario: Scenario, team: Team, episodes: int, seed: int
             for _ in range(_MAX_FRAMES):
                 frames.append(_frame(envs.render, scenario.settings.scenario))
                 logits, memory = team.logits(torch.as_tensor(observations, device=team.device), memory)
-                actions = team.actions.encode([team.actions.head(part).mode() for part in logits])
+                actions = team.actions.encode(team.actions.choose(logits, None))
                 observations, _, terminated, truncated, _ = envs.step(actions.cpu().numpy())
                 if (terminated | truncated).all():
                     break

@@ -92,7 +92,8 @@ def _check_learner_settings(given: Values, learner: str) -> None:
         )
         if ignored and learner not in users:
             raise UserError(
-                f"{flag(ignored[0])} has no effect on --learner {learner}. Remove it, or use {' or '.join(users)}."
+                f"{flag(ignored[0])} has no effect on --learner {learner}. "
+                f"Remove it, or use {' or '.join(users)}."
             )
 
 

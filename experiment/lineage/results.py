@@ -5,6 +5,7 @@ import numpy as np
 from analysis import load_run
 from analysis.raster import raster_png
 from analysis.report import write_report
+from analysis.run import Run
 from experiment.builder import Experiment, Record, stage_name
 from experiment.clips import save_clip, save_picture
 from experiment.errors import UserError
@@ -13,7 +14,6 @@ from experiment.lineage.lineage import UNIT, Lineage
 from experiment.lineage.recording import record_episodes
 from experiment.run_folder import write_atomically
 from experiment.seeds import EVALUATION_SEED
-from scenarios.referential import Game
 from scenarios.referential.drawing import draw_kind
 
 _CROSS_PLAYERS = 10
@@ -30,16 +30,16 @@ class Results:
             self._say(display.row(lineage.game, record))
 
     def show(self, record: Record) -> None:
-        game, logger = self._lineage.game, self._experiment.logger
+        game, logger, step = self._lineage.game, self._experiment.logger, record["step"]
         self._say(display.row(game, record))
-        if game:
-            logger.table(
-                "dictionary", ["kind", "word", "status"], self._dictionary(game, record), record["step"]
-            )
-        if game and self._reporting:
+        if game is None:
+            return
+        run = load_run(self._folder.path)
+        logger.table("dictionary", ["kind", "word", "status"], _dictionary(run), step)
+        if self._reporting:
             path = self._folder.path / "media" / f"{stage_name(UNIT, record[UNIT])}.raster.png"
-            write_atomically(path, raster_png(load_run(self._folder.path)))
-            logger.picture("raster", path, record["step"])
+            write_atomically(path, raster_png(run))
+            logger.picture("raster", path, step)
 
     def finish(self) -> None:
         game, last = self._lineage.game, self._experiment.records[-1]
@@ -49,14 +49,10 @@ class Results:
         self._experiment.write_summary("finished")
         if game:
             self._say(f"\nThe words of generation {last[UNIT]}{' (a dot is silence)' * game.has_silence}:")
-            self._say(display.dictionary_text(self._dictionary(game, last)))
+            self._say(display.dictionary(_dictionary(load_run(self._folder.path))))
         self._say(f"\nThe run is in {self._folder.path}")
         if self._reporting:
             self._say(f"Its report is {write_report([self._folder.path])}")
-
-    def _dictionary(self, game: Game, record: Record) -> list[list[str]]:
-        words = transcripts.read_words(self._folder, record[UNIT])
-        return display.dictionary(game, words, record, self._lineage.never_seen)
 
     def _store_media(self, generations: list[int]) -> None:
         lineage, game = self._lineage, self._lineage.game
@@ -84,3 +80,7 @@ class Results:
         path = self._folder.path / "media" / f"{stage_name(UNIT, number)}.gif"
         save_clip(path, frames)
         self._experiment.logger.picture(f"clips/generation_{number}", path, self._experiment.step)
+
+
+def _dictionary(run: Run) -> list[list[str]]:
+    return run.words()[["name", "word", "status"]].to_numpy().tolist()

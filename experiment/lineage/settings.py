@@ -88,7 +88,7 @@ class ScenarioSettings:
     """Arguments for that function."""
     max_steps: Steps = 1000
     """Where to cut the episodes of an environment that is not a referential game."""
-    worlds: Episodes = 128
+    worlds: Episodes = 256
     """Worlds that are played at once."""
     vector: Literal["blocks", "pettingzoo"] = "blocks"
     """What SuperSuit joins: whole blocks of worlds, or single PettingZoo environments. Results are equal."""

@@ -25,8 +25,8 @@ class Splits:
             )
         if per_generation + never_seen > total:
             raise UserError(
-                f"{per_generation} training kinds and {never_seen} never seen are more than the game's {total} "
-                "kinds. Lower --train-kinds or --never-seen, or raise --attributes."
+                f"{per_generation} training kinds and {never_seen} never seen are more than the game's "
+                f"{total} kinds. Lower --train-kinds or --never-seen, or raise --attributes."
             )
         self.per_generation = per_generation
         random = np.random.default_rng(derive_seed(seed, "never seen"))

@@ -25,10 +25,6 @@ def write_words(folder: RunFolder, generation: int, words: list[Word]) -> None:
     )
 
 
-def read_words(folder: RunFolder, generation: int) -> list[Word]:
-    return [tuple(word) for word in folder.read_json(_name(generation, "words.json"), "words")["words"]]
-
-
 def write_episodes(folder: RunFolder, generation: int, played: Mapping[str, Episodes]) -> None:
     """One row for each mover that a score counts."""
     rows = (row for condition, episodes in played.items() for row in _rows(condition, episodes))

@@ -29,7 +29,7 @@ class Memory:
 
     step: int
     speech: Tensor  # [horizon + 1, rows, vocabulary]: symbol logits
-    kinds: Tensor  # [rows, landmarks, features]
+    kinds: Tensor  # [landmarks, features, rows]
     prior: Tensor  # [rows, features]: the query before any symbol
     meanings: Tensor  # [horizon + 1, vocabulary, width]: of the symbols that arrive at each step
     heard: Tensor | None = None  # [rows, others, width]
@@ -88,7 +88,7 @@ class Pointer(Policy):
         return Memory(
             step=0,
             speech=nn.functional.pad(self.speaker(goal).transpose(0, 1), (0, 0, 0, 0, 0, after_window + 1)),
-            kinds=task.part(observations, "landmark_kinds"),
+            kinds=task.part(observations, "landmark_kinds").permute(1, 2, 0).contiguous(),
             prior=TABLE_GAIN * others_named @ self.elimination,
             meanings=nn.functional.pad(self.listener.meanings, (0, 0, 0, 0, 1, after_window)),
         )
@@ -110,16 +110,16 @@ class Pointer(Policy):
 
     def believe(self, queries: Tensor, memory: Memory) -> Tensor:
         """[steps, landmarks, rows]. Rows come last because torch is slow along a short last axis."""
-        return torch.einsum("trf,rlf->tlr", queries, memory.kinds).contiguous().softmax(1)
+        return (memory.kinds * queries.mT.contiguous().unsqueeze(1)).sum(2).softmax(1)
 
     def locate(self, target_kinds: Tensor, memory: Memory) -> Tensor:
         """A belief [1, landmarks, rows] spread over the landmarks of `target_kinds` [1, rows, features]."""
-        matches = (memory.kinds == target_kinds[0, :, None]).all(-1).T[None].float()
+        matches = (memory.kinds == target_kinds.mT).all(1)[None].float()
         return matches / matches.sum(1, keepdim=True)
 
     def course(self, observations: Tensor, belief: Tensor) -> Tensor:
         """The offset to where `belief` points, and the velocity: [steps, rows, 4]."""
-        offsets = self.task.part(observations, "landmark_offsets").permute(0, 2, 3, 1)
+        offsets = self.task.part(observations, "landmark_offsets").permute(0, 2, 3, 1).contiguous()
         aim = (belief.unsqueeze(2) * offsets).sum(1).transpose(1, 2)
         return torch.cat([aim, self.task.part(observations, "velocity")], -1)
 

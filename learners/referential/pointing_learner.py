@@ -85,7 +85,7 @@ class PointingLearner(Learner):
             situation = teacher.situation(observations, target, (belief * (target > 0)).sum(1))
             values = teacher.critic(situation)
 
-        def losses(wanted: list[bool]) -> list[Tensor]:
+        def loss(wanted: list[bool]) -> Tensor:
             parts = []
             if wanted[MOVE]:
                 parts.append(head(pupil.steer(course)).imitation_loss(moves).mean())
@@ -96,9 +96,9 @@ class PointingLearner(Learner):
                 understood = pupil.believe(pupil.listen(observations[: window + 1], memory)[0], memory)[1:]
                 parts.append(head(memory.speech[:window]).imitation_loss(words).mean())
                 parts.append(-(meant * (understood + 1e-12).log()).sum(1).mean())
-            return parts
+            return torch.stack(parts).sum()
 
-        return losses
+        return loss
 
     def _speech_costs(self, rollout: Rollout) -> Tensor:
         """[steps, rows]"""

@@ -20,7 +20,7 @@ def saved_examples(tmp_path, monkeypatch):
 
 def test_add_a_game(tmp_path, generations):
     assert len(EXAMPLES["earshot.py"].splitlines()) < 80
-    settings = {"generations": 1, "first_updates": 60, "evaluation_episodes": 300}
+    settings = {"generations": 1, "first_updates": 60, "worlds": 128, "evaluation_episodes": 300}
     run = train(out=tmp_path / "run", scenario="earshot:parallel_env", **settings)
     (found,) = generations(run)
     assert found["seen"]["success"] > 0.7 and found["scrambled"]["success"] < 0.45

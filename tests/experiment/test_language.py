@@ -13,7 +13,7 @@ import analysis
 from experiment import play
 from experiment.errors import UserError
 from experiment.iterated import train
-from experiment.lineage import measures, transcripts
+from experiment.lineage import measures
 from experiment.lineage.lineage import Lineage
 
 pytestmark = pytest.mark.xdist_group("talking")
@@ -22,7 +22,9 @@ pytestmark = pytest.mark.xdist_group("talking")
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     settings = {"generations": 2, "first_updates": 50, "later_updates": 10, "evaluation_episodes": 200}
-    return train(out=tmp_path_factory.mktemp("talking"), speech_window=6, never_seen=1, **settings)
+    return train(
+        out=tmp_path_factory.mktemp("talking"), speech_window=6, worlds=128, never_seen=1, **settings
+    )
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,7 @@ def lineage(run):
 def test_transcripts_add_up_to_the_scores(run, lineage):
     record = lineage.record(2)
     table = pd.read_csv(run / "transcripts/generation-002.episodes.csv.gz")
-    words = transcripts.read_words(lineage.folder, 2)
+    words = analysis.load_run(run).words(2)["symbols"].tolist()
     assert table.condition.nunique() == 7
     for condition, rows in table.groupby("condition"):
         assert rows.success.mean() == pytest.approx(record[condition]["success"])
@@ -86,7 +88,7 @@ def test_a_language_is_easier_to_teach_than_silence(lineage):
 
 def test_a_person_who_knows_the_words_guides_the_mover(run, lineage):
     names = [lineage.game.kinds.name(kind) for kind in range(6)]
-    words = dict(zip(names, transcripts.read_words(lineage.folder, 2), strict=True))
+    words = dict(zip(names, analysis.load_run(run).words(2)["symbols"].tolist(), strict=True))
     silent = [play.guide(run, "", seed=seed) for seed in range(8)]
     spoken = [play.guide(run, " ".join(map(str, words[e.goal])), seed=seed) for seed, e in enumerate(silent)]
     assert sum(e.success for e in spoken) >= max(6, sum(e.success for e in silent) + 2)

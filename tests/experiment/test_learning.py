@@ -8,6 +8,7 @@ from experiment.iterated import train
 from learners.trainer import under
 
 QUICK = {
+    "worlds": 128,
     "generations": 1,
     "first_updates": 50,
     "evaluation_episodes": 300,

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -204,6 +205,14 @@ def test_a_stored_run_of_format_1_scores_as_it_did_and_extends(stored_run, gener
         assert now["all"] == pytest.approx(before["all"], abs=1e-3)
     extended = generations(train(out=stored_run, resume=True, generations=3, report=False))
     assert extended[:2] == stored and len(extended) == 3
+
+
+def test_an_unfinished_run_of_format_1_resumes_where_it_stopped(tmp_path):
+    run = shutil.copytree(ROOT / "tests/fixtures/unfinished-format-1", tmp_path / "run")
+    stopped_at = rows(run)[-1]["step"]
+    train(out=run, resume=True)
+    assert json.loads((run / "config.json").read_text())["resumed"][0]["step"] == stopped_at
+    assert [step for step, _ in returns(run)] == [400 * update for update in range(1, 7)]
 
 
 @pytest.mark.parametrize("vector", ["blocks", "pettingzoo"])

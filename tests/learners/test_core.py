@@ -59,7 +59,7 @@ class Constant(Policy):
 
 
 def batch(old_probabilities, gains, active=None):
-    """One step, with a row for each entry of `old_probabilities` [rows, heads] and `gains` [rows, columns]."""
+    """One step, from `old_probabilities` [rows, heads] and `gains` [rows, columns]."""
     rows, gains = len(gains), tensor([gains])
     active = tensor([active or [True] * rows])
     return Batch(

@@ -1,0 +1,83 @@
+"""The learning figures of docs/results.md: `python -m benchmarks.learning [NAME...]`.
+
+Runs go to OUT/NAME/SEED, and finished ones are reused. Defaults were tuned on seeds below 100.
+"""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import tyro
+
+import analysis
+
+ONE = "--generations 1"
+OLDER_RULES = "--integration velocity-first --dead-zone 0.1 --speech-cost 0.02"
+
+# Name: how many seeds, and the flags of experiment.iterated.
+CONDITIONS = {
+    "default": (10, ""),
+    "no-aids": (5, f"{ONE} --no-belief-loss --no-belief-credit --first-updates 200"),
+    "frozen": (5, "--teacher-rate 0 --language-imitation 0 --moving-imitation 0 --self-play 0"),
+    "mlp": (3, "--learner mlp"),
+    **{f"full-{n}": (5, f"{ONE} --scenario full_ref --agents {n}") for n in (2, 3, 4)},
+    **{f"full-{n}-older": (5, f"{ONE} --scenario full_ref --agents {n} {OLDER_RULES}") for n in (2, 3, 4)},
+    "complex": (5, f"{ONE} --scenario complex_ref"),
+    "continuous": (5, f"{ONE} --continuous-actions"),
+    "speaker-listener": (3, f"{ONE} --scenario mpe2.simple_speaker_listener_v4:parallel_env"),
+    "speaker-listener-muted": (3, f"{ONE} --scenario benchmarks.muted:parallel_env"),
+}
+FIRST_SEED = 100
+
+
+@dataclass(frozen=True)
+class Options:
+    names: tyro.conf.Positional[tuple[str, ...]] = tuple(CONDITIONS)
+    """Conditions to run."""
+    out: Path = Path("runs/benchmarks")
+    """Where the runs go."""
+
+
+def run(flags: str, seed: int, folder: Path) -> None:
+    summary = folder / "summary.json"
+    if not summary.exists() or json.loads(summary.read_text())["status"] != "finished":
+        where = ["--seed", str(seed), "--out", str(folder), "--resume", "--no-report"]
+        command = [sys.executable, "-m", "experiment.iterated", *flags.split(), *where]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def figures(folder: Path) -> dict[str, float]:
+    lineage = analysis.load_run(folder)
+    scores = lineage.scores.pivot(index="generation", columns="condition")
+    success = scores["success"].reindex(columns=["seen", "held_out", "with_teacher", "scrambled"])
+    return {
+        "seen, worst": success["seen"].min(),
+        "seen, last": success["seen"].iloc[-1],
+        "held out, 2 on": success["held_out"].iloc[1:].mean(),
+        "with teacher": success["with_teacher"].mean(),
+        "scrambled": success["scrambled"].mean(),
+        "scrambled, worst": success["scrambled"].max(),
+        "return": scores["return"]["seen"].mean(),
+        "normalised": scores["normalised_return"]["seen"].mean(),
+        "topsim, first": lineage.generations["topsim"].iloc[0],
+        "topsim, last": lineage.generations["topsim"].iloc[-1],
+        "seconds": lineage.generations["seconds"].sum(),
+    }
+
+
+def main(options: Options) -> None:
+    for name in options.names:
+        count, flags = CONDITIONS[name]
+        folders = {seed: options.out / name / str(seed) for seed in range(FIRST_SEED, FIRST_SEED + count)}
+        for seed, folder in folders.items():
+            run(flags, seed, folder)
+        table = pd.DataFrame({seed: figures(folder) for seed, folder in folders.items()}).T.astype(float)
+        table = pd.concat([table, table.agg(["mean", "median"])]).dropna(axis=1, how="all")
+        print(f"\n{name}: {flags}\n{table.round(3).to_string()}", flush=True)
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Options))
