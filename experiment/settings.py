@@ -45,7 +45,7 @@ class RunSettings:
     evaluate_every: CountOrZero = 0
     """Also log scores after every so many updates. 0: only when training ends."""
     report: bool = True
-    """At the end, make the clips, the figures and report.html."""
+    """Make the media, the cross-play matrix and report.html."""
 
 
 @dataclass(frozen=True)

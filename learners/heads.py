@@ -108,10 +108,6 @@ class ActionFormat:
     def head(self, logits: Tensor) -> Head:
         return Gaussian(logits, self.deviation) if self.continuous else Categorical(logits)
 
-    def heads(self, logits: Tensor) -> list[Head]:
-        """One head for each stretch of `logits` [..., sum of sizes]."""
-        return [self.head(part) for part in logits.split(list(self.sizes), -1)]
-
     def choose(self, logits: Sequence[Tensor], generator: torch.Generator | None) -> list[Tensor]:
         """A choice from each head's `logits`: the most probable if there is no `generator`."""
         heads = map(self.head, logits)

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
 
 import torch
 from torch import Tensor
 
 from learners.advantages import estimate_advantages
-from learners.heads import ActionFormat, Categorical, Gaussian
+from learners.heads import ActionFormat, Head
 from learners.policy import Assessment, Policy
 from learners.rollout import Rollout
 from learners.schedules import Progress
 from learners.settings import PPOSettings
 
-__all__ = ["Assessment", "Categorical", "Gaussian", "Learner", "Policy", "Task"]
+__all__ = ["Assessment", "Learner", "Policy", "Task"]
+
+_RULED_OUT = -1e4  # a logit; finite, so that the entropy is too
 
 # The loss of one step of imitation, given which heads are still being taught.
 Lesson = Callable[[list[bool]], Tensor]
@@ -27,6 +31,28 @@ class Task:
     observation_size: int
     actions: ActionFormat
     horizon: int | None = None  # set where the time limit is part of the task
+    # Each seat's own head sizes, where they differ. Observations then end in the seat, one-hot.
+    choices: tuple[tuple[int, ...], ...] = ()
+
+    def heads(self, logits: Tensor, observations: Tensor) -> list[Head]:
+        """Heads from `logits` [..., sum of head sizes], without the choices that an agent does not have."""
+        if self.choices:
+            logits = logits + observations[..., -self.agents :] @ self._penalties.to(logits.device)
+        return [self.actions.head(part) for part in logits.split(list(self.actions.sizes), -1)]
+
+    @cached_property
+    def _penalties(self) -> Tensor:
+        """[agents, sum of head sizes]. A head that an agent lacks has one choice."""
+        rows = [
+            [
+                0.0 if choice < own else _RULED_OUT
+                for size, own in zip_longest(self.actions.sizes, choices, fillvalue=1)
+                for choice in range(size)
+            ]
+            for choices in self.choices
+        ]
+        with torch.inference_mode(False):  # it may first be needed while acting, and later in training
+            return torch.tensor(rows)
 
 
 @dataclass

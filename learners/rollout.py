@@ -60,10 +60,14 @@ def collect(envs: VectorEnv, team: Team, seed: int, generator: torch.Generator |
         infos: Any
         observation, reward, terminated, truncated, infos = envs.step(action)
         ended = active & (terminated | truncated)
-        outcome = observation.copy() if ended.any() else observation
-        for row in np.flatnonzero(ended).tolist():
-            last_infos[row] = infos[row]
-            outcome[row] = infos[row].get("terminal_observation", observation[row])
+        outcome = observation
+        if ended.any():
+            # For every row, since a critic may read the observation of an agent that left earlier.
+            outcome = np.array(
+                [i.get("terminal_observation", row) for i, row in zip(infos, observation, strict=True)]
+            )
+            for row in np.flatnonzero(ended).tolist():
+                last_infos[row] = infos[row]
         observations.append(outcome)
         choices.append(parts)
         head_logits.append(logits)

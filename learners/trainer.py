@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from learners.learner import Learner
 from learners.minibatches import Batch
-from learners.policy import Policy
 from learners.ppo import PPO
 from learners.rollout import Rollout
 from learners.schedules import Progress
@@ -18,7 +17,7 @@ class Trainer:
     """`rate_shares` multiplies a network's learning rate: 1 unless given, and 0 freezes it."""
 
     def __init__(
-        self, learner: Learner, team: Team, rate_shares: Mapping[Policy, float] | None = None
+        self, learner: Learner, team: Team, rate_shares: Mapping[nn.Module, float] | None = None
     ) -> None:
         self.learner, self.team = learner, team
         shares = [(rate_shares or {}).get(network, 1.0) for network in team.networks]

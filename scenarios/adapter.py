@@ -18,7 +18,7 @@ class Adapter(ParallelEnv):
 
     An observation is flattened, padded with zeros, and followed by the agent's seat, one-hot. A choice
     past an agent's own range wraps around; a continuous action from 0 to 1 is scaled to its bounds.
-    An agent that has finished keeps its done flag, with zeros for observations and rewards.
+    An agent that is not in play has zeros for observations and rewards, and keeps its done flag.
     """
 
     def __init__(self, env: ParallelEnv, max_steps: int) -> None:
@@ -39,6 +39,13 @@ class Adapter(ParallelEnv):
         """Whether all agents had the same spaces to begin with."""
         own = [(self._observed[agent], self._acted[agent]) for agent in self.possible_agents]
         return all(pair == own[0] for pair in own)
+
+    @property
+    def choices(self) -> tuple[tuple[int, ...], ...]:
+        """For each agent, the sizes of its own discrete choices. Empty for continuous actions."""
+        if isinstance(self._action_space, spaces.Box):
+            return ()
+        return tuple(tuple(_choices(agent, space)) for agent, space in self._acted.items())
 
     def observation_space(self, agent: Any) -> spaces.Space:
         return self._observation_space

@@ -94,6 +94,19 @@ class Broken(Recall):
         return float("nan")
 
 
+class OldReset(Recall):
+    def reset(self, seed=None):
+        return super().reset(seed)[0]
+
+
+class BadDrawing(Recall):
+    def __init__(self, render_mode=None):
+        super().__init__()
+
+    def render(self):
+        raise RuntimeError("no display")
+
+
 def reads_text():
     return Toy({"solo": spaces.Text(5)}, {"solo": spaces.Discrete(2)})
 

@@ -50,6 +50,10 @@ class Agents:
     def alone(self, agent: Agent, worlds: int) -> Team:
         return self.seat([agent], torch.zeros((worlds, self._seats), dtype=torch.long))
 
+    def one_seat(self, agent: Agent, seat: int, worlds: int) -> Team:
+        """The network of this seat, playing every seat."""
+        return self.alone(nn.ModuleList([agent[seat % self._networks]] * self._networks), worlds)
+
     def together(self, pupil: Agent, teacher: Agent, worlds: int, self_play: float = 0.0) -> Team:
         """Outside the share of self-play, the teacher takes every other seat, starting at 0 and 1 in turn."""
         world = torch.arange(worlds)[:, None]

@@ -43,7 +43,8 @@ class Guiding:
     def __init__(self, lineage: Lineage, generation: int, game: Game | None) -> None:
         if game is None:
             raise UserError("Only a referential game has a guide to play. Record a clip instead.")
-        self._game, self._team = game, lineage.agents.alone(lineage.load(generation), 1)
+        # The stored words are those of seat 0, so the listener is that of seat 1.
+        self._game, self._team = game, lineage.agents.one_seat(lineage.load(generation), 1, worlds=1)
         self._words = load_run(lineage.folder.path).words(generation)["word"]
 
     def describe(self, seed: int) -> str:

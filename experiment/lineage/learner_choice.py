@@ -33,7 +33,14 @@ def make_learner(settings: Settings, scenario: Scenario) -> Learner:
     kind = import_callable(name, "learner")
     if not (isinstance(kind, type) and issubclass(kind, Learner)):
         raise UserError(f"The learner {name!r} must be a subclass of learners.learner.Learner.")
-    return kind(task, settings.ppo)
+    try:
+        learner = kind(task, settings.ppo)
+        learner.make_policy()
+    except Exception as error:  # the user's class may raise anything
+        raise UserError(
+            f"The learner {name!r} cannot be made: {error!r}. It needs (task, ppo) and make_policy."
+        ) from error
+    return learner
 
 
 def _describe(scenario: Scenario, action_noise: float) -> Task:
@@ -41,7 +48,8 @@ def _describe(scenario: Scenario, action_noise: float) -> Task:
     space: Any = scenario.action_space
     if game is None:
         sizes = space.shape if isinstance(space, spaces.Box) else tuple(space.nvec.tolist())
-        return Task(scenario.agents, size, ActionFormat(space, sizes, action_noise))
+        choices = scenario.choices if len(set(scenario.choices)) > 1 else ()
+        return Task(scenario.agents, size, ActionFormat(space, sizes, action_noise), choices=choices)
     return ReferentialTask(
         agents=game.agents,
         observation_size=size,

@@ -9,6 +9,7 @@ import psutil
 from gymnasium.vector import VectorEnv
 from torch import nn
 
+import analysis
 from experiment.builder import Plan, Record, Stage, finished_records
 from experiment.errors import UserError
 from experiment.lineage import measures, transcripts
@@ -44,7 +45,8 @@ class Lineage:
         self.folder = RunFolder(run.out) if run.out else RunFolder.named(f"iterated-seed{run.seed}")
         self.scenario = Scenario(settings)
         self.game = self.scenario.game
-        self.splits = self._split()
+        chain = settings.lineage
+        self.splits = Splits(self.game, chain.train_kinds, chain.never_seen, run.seed) if self.game else None
         self.never_seen = self.splits.never_seen if self.splits else []
         self.learner = make_learner(settings, self.scenario)
         self.agents = Agents(self.learner, settings.network.shared_network)
@@ -60,7 +62,11 @@ class Lineage:
 
     @property
     def records(self) -> list[Record]:
-        return finished_records(self.folder, UNIT) if self.folder.holds_run else []
+        """Those of the finished generations."""
+        records = finished_records(self.folder, UNIT) if self.folder.holds_run else []
+        if records:
+            _ = analysis.load_run(self.folder.path).generations  # checks every field of every record
+        return records
 
     def record(self, generation: int | None) -> Record:
         """That of a finished generation; of the last one if None."""
@@ -69,7 +75,7 @@ class Lineage:
             raise UserError(f"{self.folder.path} has no finished generation yet. Continue it with --resume.")
         if generation is not None and not 1 <= generation <= len(records):
             raise UserError(f"The run has no generation {generation}. Choose from 1 to {len(records)}.")
-        return records[(generation or 0) - 1]
+        return records[-1] if generation is None else records[generation - 1]
 
     def plan(self, command: str) -> Plan:
         """What the builder is to run. Fails here, before anything is written, if it cannot start."""
@@ -79,7 +85,11 @@ class Lineage:
                 f"The run already has {finished} generations. Give --generations {finished} or more."
             )
         self._check_memory()
-        _ = self.load(finished) if finished else self.founder()
+        # The weights that training will start from must load.
+        if finished:
+            self.load(finished)
+        else:
+            self.founder()
         machine = {"device": str(self.agents.device), "workers": self.workers}
         return Plan(
             module="experiment.iterated",
@@ -98,6 +108,12 @@ class Lineage:
             return self.new_pupil(1)
         source = RunFolder(chain.warm_start)
         summary = source.read_json("summary.json", "generations", "never_seen_kinds")
+        theirs = source.read_json("config.json", "game")["game"]
+        ours = self._describe_game()
+        if theirs and ours and theirs["attributes"] != ours["attributes"]:
+            raise UserError(
+                f"{source.path} has other kinds of landmark. Give both runs the same --attributes."
+            )
         if not set(self.never_seen) <= set(summary["never_seen_kinds"]):
             raise UserError(
                 f"{source.path} may have trained on this run's never-seen kinds. Give both runs the same "
@@ -132,7 +148,8 @@ class Lineage:
     def imitate(self, generation: Generation, envs: VectorEnv) -> float:
         """The pupil copies what its teacher says and does when playing with itself. Returns seconds."""
         chain, worlds, started = self.settings.lineage, self.settings.world.worlds, time.perf_counter()
-        steps = [chain.moving_imitation] * len(self.learner.task.actions.sizes)
+        # Outside a referential game speech cannot be told from moves, so the lower limit holds for all.
+        steps = [min(chain.moving_imitation, chain.language_imitation)] * len(self.learner.task.actions.sizes)
         smoothing: list[float | None] = [None] * len(steps)
         if self.game:
             steps, smoothing = (
@@ -165,7 +182,7 @@ class Lineage:
             "train_kinds": generation.train_kinds,
             "held_out_kinds": generation.held_out_kinds,
         }
-        trainer = Trainer(self.learner, self.team(generation), slowed)  # type: ignore[arg-type]
+        trainer = Trainer(self.learner, self.team(generation), slowed)
         return Stage(envs, trainer, networks, lambda final: self._evaluate(generation, final), facts, seconds)
 
     def scorer(self, sampled: bool = False) -> Scorer:
@@ -210,16 +227,6 @@ class Lineage:
             raise UserError(
                 f"One update needs over {needed / 1e9:.0f} GB of memory. Use fewer --worlds or --steps."
             )
-
-    def _split(self) -> Splits | None:
-        chain = self.settings.lineage
-        if self.game:
-            return Splits(self.game, chain.train_kinds, chain.never_seen, self.settings.run.seed)
-        if chain.train_kinds or chain.never_seen:
-            raise UserError(
-                "This scenario has no kinds to withhold. Leave out --train-kinds and --never-seen."
-            )
-        return None
 
     def _describe_game(self) -> Record | None:
         if self.game is None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import combinations_with_replacement, islice
+from itertools import combinations_with_replacement, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from scenarios.referential import Game
 Word = tuple[int, ...]
 
 _SCENES_PER_WORD = 15
+_KINDS_AT_ONCE = 100
 _EPISODES = 100  # behind each measure, and each cell of the cross-play matrix
 _NEW_LISTENERS = 3
 
@@ -33,11 +34,16 @@ def words(game: Game, agents: Agents, agent: Agent) -> list[Word]:
     """Each kind's greedy symbols, padded with silence to the longest.
 
     A speaker that also sees the scene may vary its word, so this is its most frequent over several scenes.
+    Where each seat has its own network, these are the words of seat 0.
     """
-    kinds = np.arange(len(game.kinds)).repeat(_SCENES_PER_WORD)
-    episodes = play(start(game, len(kinds), focal_kinds=kinds), agents.alone(agent, len(kinds)))
-    said = episodes.symbols[episodes.scenes.focal].reshape(len(game.kinds), _SCENES_PER_WORD, -1)
-    usual = np.array([Counter(map(tuple, tries)).most_common(1)[0][0] for tries in said.tolist()])
+    usual_words = []
+    for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
+        kinds = np.arange(len(game.kinds))[first : first + _KINDS_AT_ONCE].repeat(_SCENES_PER_WORD)
+        worlds = start(game, len(kinds), first * _SCENES_PER_WORD, focal_kinds=kinds)
+        episodes = play(worlds, agents.one_seat(agent, 0, len(kinds)))
+        said = episodes.symbols[episodes.scenes.focal].reshape(-1, _SCENES_PER_WORD, game.speech_steps)
+        usual_words += [Counter(map(tuple, tries)).most_common(1)[0][0] for tries in said.tolist()]
+    usual = np.array(usual_words)
     longest = np.flatnonzero(usual.any(0)).max(initial=-1) + 1 if game.has_silence else game.speech_steps
     return [tuple(word) for word in usual[:, :longest].tolist()]
 
@@ -69,7 +75,7 @@ def causal_influence(game: Game, agents: Agents, agent: Agent) -> dict[str, floa
     columns = torch.as_tensor(channel.reshape(-1, 1) + np.arange(game.vocabulary), device=team.device)
     played = list(islice(turns(worlds, team), game.speech_steps + 1))
     spoken, answers = [], []
-    for speaking, listening in zip(played, played[1:], strict=False):  # noqa: RUF007
+    for speaking, listening in pairwise(played):
         spoken.append(speaking.logits[SYMBOL].double().softmax(-1)[guide_rows])
         # What the channel lets through, so that a guide who cannot be heard has no influence.
         volume = listening.observations.gather(1, columns).sum(1, keepdim=True)
@@ -103,7 +109,7 @@ def ease_of_teaching(
         for attempt in range(_NEW_LISTENERS):
             listener = agents.new(derive_seed(EVALUATION_SEED, "listener", attempt))
             team = agents.together(listener, speaker, worlds)
-            trainer = Trainer(learner, team, {network: 0.0 for network in speaker})  # type: ignore[misc]  # noqa: C420
+            trainer = Trainer(learner, team, dict.fromkeys(speaker, 0.0))
             is_new = [team.networks[member] in listener for member in team.seating.tolist()]
             for update in range(updates):
                 seed = derive_seed(EVALUATION_SEED, "teaching", attempt, update)

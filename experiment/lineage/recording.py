@@ -1,10 +1,10 @@
 """Frames of a team's episodes."""
 
-from collections.abc import Callable
 from contextlib import closing
 
 import numpy as np
 import torch
+from PIL import Image
 
 from experiment.errors import UserError
 from experiment.lineage.episodes import start, turns
@@ -23,7 +23,13 @@ def record_episodes(
 ) -> list[np.ndarray]:
     """Greedy episodes of `game`, or of the scenario if it is no game. `team` is seated in one world."""
     if game is None:
-        return _environment_frames(scenario, team, episodes, seed)
+        try:
+            return _environment_frames(scenario, team, episodes, seed)
+        except Exception as error:  # the user's environment may raise anything
+            raise UserError(
+                f"The scenario {scenario.settings.scenario} draws no frames ({error!r}). It must take "
+                "render_mode='rgb_array', and render uint8 RGB arrays."
+            ) from error
     frames = []
     for episode in range(episodes):
         worlds = start(game, 1, seed + episode)
@@ -40,22 +46,10 @@ def _environment_frames(scenario: Scenario, team: Team, episodes: int, seed: int
         for episode in range(episodes):
             observations, memory = envs.reset(seed=seed + episode)[0], team.fresh_memory()
             for _ in range(_MAX_FRAMES):
-                frames.append(_frame(envs.render, scenario.settings.scenario))
+                frames.append(np.asarray(Image.fromarray(np.asarray(envs.render())).convert("RGB")))
                 logits, memory = team.logits(torch.as_tensor(observations, device=team.device), memory)
                 actions = team.actions.encode(team.actions.choose(logits, None))
                 observations, _, terminated, truncated, _ = envs.step(actions.cpu().numpy())
                 if (terminated | truncated).all():
                     break
     return frames
-
-
-def _frame(render: Callable[[], object], name: str) -> np.ndarray:
-    try:
-        frame = render()
-    except NotImplementedError:
-        frame = None
-    if not isinstance(frame, np.ndarray):
-        raise UserError(
-            f"The scenario {name} draws no frames. Give it render_mode='rgb_array' and a render()."
-        )
-    return frame

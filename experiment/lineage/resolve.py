@@ -1,5 +1,6 @@
 """From what a user gave to complete settings: defaults, then the preset, the file and the flags."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -48,8 +49,9 @@ def resolve(flags: Mapping[str, Any]) -> Settings:
         if folder.holds_run:
             return _resumed(folder, given, flags)
         # With settings, this is a first command run again after an early kill. Without, it is a slip.
-        if given.keys() <= {"resume", "out"}:
+        if given.keys() <= {"resume", "out", "allow_import"}:
             raise UserError(f"{folder.path} holds no run to resume. Check the path, or leave out --resume.")
+        print(f"{folder.path} holds no run to resume, so a new one starts there.", file=sys.stderr)
     return _fresh(given, first_look.run.preset)
 
 
@@ -78,23 +80,27 @@ def _fresh(given: Values, preset_name: str | None) -> Settings:
     scenario = Scenario(build(Settings, chosen))
     game = scenario.game
     learner = chosen.get("learner", "additive" if game else "recurrent")
-    _check_learner_settings(given, learner)
     # Stored in full, so that a run keeps its rules if a game's defaults change.
     rules = {name: getattr(game, name) for name in names_in(GameSettings)} if built_in else {}
-    return build(Settings, {"learner": learner, **defaults_for(scenario, learner), **chosen, **rules})
+    settings = build(Settings, {"learner": learner, **defaults_for(scenario, learner), **chosen, **rules})
+    _check_effect(given, settings, is_game=game is not None)
+    return settings
 
 
-def _check_learner_settings(given: Values, learner: str) -> None:
-    """A setting that the learner would ignore is more likely a slip than a wish."""
-    for group, users in ((PointingSettings, POINTING_LEARNERS), (RecurrentSettings, ("recurrent",))):
-        ignored = sorted(
-            name for name in names_in(group) & given.keys() if given[name] != getattr(group, name)
-        )
-        if ignored and learner not in users:
-            raise UserError(
-                f"{flag(ignored[0])} has no effect on --learner {learner}. "
-                f"Remove it, or use {' or '.join(users)}."
-            )
+def _check_effect(given: Values, settings: Settings, is_game: bool) -> None:
+    """A setting that would be ignored is more likely a slip than a wish."""
+    learner, defaults = settings.network.learner, flatten(Settings())
+    for names, applies, need in (
+        (names_in(PointingSettings), learner in POINTING_LEARNERS, "--learner additive or mlp"),
+        (names_in(RecurrentSettings), learner == "recurrent", "--learner recurrent"),
+        ({"width"}, ":" not in learner, "a built-in learner"),
+        ({"warm_start_generation"}, settings.lineage.warm_start, "--warm-start"),
+        ({"max_steps"}, not is_game, "a scenario that is not a referential game; use --steps"),
+        ({"train_kinds", "never_seen", "ease_of_teaching"}, is_game, "a referential game, which has kinds"),
+    ):
+        for name in sorted(names & given.keys()):
+            if not applies and given[name] != defaults[name]:
+                raise UserError(f"{flag(name)} has no effect here, so leave it out. It needs {need}.")
 
 
 def _check_imports(from_file: Values, flags: Mapping[str, Any], source: str) -> None:

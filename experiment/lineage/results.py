@@ -75,8 +75,9 @@ class Results:
         team = lineage.agents.alone(lineage.load(number), 1)
         try:
             frames = record_episodes(lineage.scenario, lineage.game, team, _CLIP_EPISODES, EVALUATION_SEED)
-        except UserError:
-            return  # an environment need not draw
+        except UserError as error:
+            self._say(f"No clip of generation {number}. {error}")
+            return
         path = self._folder.path / "media" / f"{stage_name(UNIT, number)}.gif"
         save_clip(path, frames)
         self._experiment.logger.picture(f"clips/generation_{number}", path, self._experiment.step)

@@ -5,12 +5,14 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from gymnasium.vector import VectorEnv
 from pettingzoo import AECEnv, ParallelEnv
 
 from experiment.errors import UserError
 from experiment.importing import import_callable
 from experiment.lineage.settings import Settings
+from experiment.settings import flag
 from scenarios.adapter import Adapter
 from scenarios.referential import Game, ReferentialEnv
 from scenarios.referential.block import Block
@@ -30,10 +32,15 @@ class Scenario:
             )
         self._factory = import_callable(BUILT_IN.get(world.scenario, world.scenario), "scenario")
         rules = {name: value for name, value in asdict(settings.game).items() if value is not None}
+        for name in rules.keys() & world.scenario_args.keys():
+            raise UserError(
+                f"{name} is a setting of its own. Give it as {flag(name)}, not in --scenario-args."
+            )
         self._arguments = rules | world.scenario_args
         with closing(self._example()) as env:
             self.game = env.game if isinstance(env, ReferentialEnv) else None
             self.agents = len(env.possible_agents)
+            self.choices = env.choices if isinstance(env, Adapter) else ()
             self.agents_alike = not isinstance(env, Adapter) or env.agents_alike
             self.observation_space = env.observation_space(env.possible_agents[0])
             self.action_space = env.action_space(env.possible_agents[0])
@@ -58,13 +65,16 @@ class Scenario:
         name = self.settings.scenario
         try:
             env = self._factory(**self._arguments | more)
+            if type(env) is ReferentialEnv:  # a subclass may have rules of its own, which blocks would skip
+                return env
             if isinstance(env, ParallelEnv):
-                return env if isinstance(env, ReferentialEnv) else Adapter(env, self.settings.max_steps)
+                return _tried(Adapter(env, self.settings.max_steps))
         except Exception as error:  # the user's function may raise anything
+            cause = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
             advice = (
-                "" if isinstance(error, ValueError) else f" ({type(error).__name__}). Check its arguments."
+                "" if cause.endswith(".") else ". Check its arguments, and PettingZoo's parallel_api_test."
             )
-            raise UserError(f"The scenario {name} cannot be made: {error}{advice}") from error
+            raise UserError(f"The scenario {name} cannot be made: {cause}{advice}") from error
         hint = "its parallel_env function" if isinstance(env, AECEnv) else "a function that returns one"
         raise UserError(
             f"The scenario {name} returned a {type(env).__name__}, not a PettingZoo parallel environment. "
@@ -74,3 +84,10 @@ class Scenario:
 
 def _adapted(factory: Any, arguments: dict[str, Any], max_steps: int) -> Adapter:
     return Adapter(factory(**arguments), max_steps)
+
+
+def _tried(env: Adapter) -> Adapter:
+    """One reset and one step, so that a broken environment fails before a run folder is made."""
+    env.reset(seed=0)
+    env.step({agent: np.zeros_like(env.action_space(agent).sample()) for agent in env.agents})
+    return env

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,7 +43,7 @@ class Scorer:
     def score(self, generation: Generation) -> tuple[dict[str, Score | None], dict[str, Episodes]]:
         """Every condition's score, None where it does not apply, and the episodes behind them."""
         scores: dict[str, Score | None] = dict.fromkeys(CONDITIONS)
-        played = {}
+        played, yardsticks = {}, {}
         if self._scenario.game is None:
             for condition in ("seen", "with_teacher") if generation.teacher else ("seen",):
                 scores[condition] = self._score_returns(generation, condition)
@@ -55,7 +54,9 @@ class Scorer:
                 team = self._team(generation, condition, self._episodes)
                 channel = scramble if condition == "scrambled" else None
                 played[condition] = play(start(game, self._episodes), team, self._generator(), channel)
-                scores[condition] = _summarise(game, played[condition])
+                if id(game) not in yardsticks:  # several conditions share the seen episodes
+                    yardsticks[id(game)] = _yardsticks(game, played[condition])
+                scores[condition] = _summarise(game, played[condition], *yardsticks[id(game)])
         return scores, played
 
     def _team(self, generation: Generation, condition: str, worlds: int) -> Team:
@@ -90,7 +91,8 @@ def games_by_condition(game: Game, generation: Generation, never_seen: list[int]
     if generation.held_out_kinds:
         held_out = replace(game, target_ind=tuple(generation.held_out_kinds), hard_distractors=False)
         games["held_out"] = held_out
-        games["held_out_hard"] = replace(held_out, hard_distractors=True, distinct_kinds=True)
+        if len(game.kinds) >= game.landmarks:  # hard distractors are all of different kinds
+            games["held_out_hard"] = replace(held_out, hard_distractors=True, distinct_kinds=True)
     if never_seen:
         games["never_seen"] = replace(game, target_ind=tuple(never_seen))
     if generation.teacher:
@@ -98,11 +100,10 @@ def games_by_condition(game: Game, generation: Generation, never_seen: list[int]
     return games
 
 
-def _summarise(game: Game, episodes: Episodes) -> Score:
+def _summarise(game: Game, episodes: Episodes, never_told: float, told: float) -> Score:
     focal = episodes.scenes.focal
     earned, symbols = episodes.earned[focal], episodes.symbols[focal]
     mean_return = float(earned.sum(-1).mean(dtype=np.float64))
-    never_told, told = _yardsticks(game, len(focal))
     spoken = symbols > 0 if game.has_silence else np.ones_like(symbols)
     return {
         "success": float(episodes.successes[focal].mean()),
@@ -115,12 +116,8 @@ def _summarise(game: Game, episodes: Episodes) -> Score:
     }
 
 
-@lru_cache(maxsize=256)
-def _yardsticks(game: Game, count: int) -> tuple[float, float]:
-    """The returns of the scripted movers that are never told, and told, on the evaluation episodes."""
-    focal = start(game, count).scenes.focal
-    never_told, told = (
-        float(scripted_returns(game, count, EVALUATION_SEED, told=told)[focal].mean())
-        for told in (False, True)
-    )
-    return never_told, told
+def _yardsticks(game: Game, episodes: Episodes) -> list[float]:
+    """The returns of the scripted movers that are never told, and told, on the same episodes."""
+    focal = episodes.scenes.focal
+    returns = (scripted_returns(game, len(focal), EVALUATION_SEED, told=told) for told in (False, True))
+    return [float(each[focal].mean()) for each in returns]

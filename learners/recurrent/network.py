@@ -48,27 +48,27 @@ class RecurrentPolicy(Policy):
         self.value = _linear(width, 1, gain=1.0)
 
     def forward(self, observations: Tensor, memory: Memory | None = None) -> tuple[list[Head], Memory]:
-        heads, _, memory = self._act(self.encoder(observations), memory)
-        return heads, memory
+        logits, _, memory = self._act(self.encoder(observations), memory)
+        return self.task.heads(logits, observations), memory
 
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
         """`hindsight` [steps + 1, rows, agents, size] is every agent's observation, the row's own first."""
         encoded = self.encoder(observations)
-        heads, predicted, _ = self._act(encoded, None)
+        logits, predicted, _ = self._act(encoded, None)
         losses = {}
         if predicted is not None:
             losses["prediction_loss"] = (predicted[:-1] - encoded[1:].detach()).square().mean(-1)
         values = self.value(self.critic(self._critic_view(encoded, hindsight), None)[0]).squeeze(-1)
-        return Assessment(heads, values, losses)
+        return Assessment(self.task.heads(logits, observations), values, losses)
 
     def features(self, memory: Memory) -> Tensor:
         return memory.features
 
-    def _act(self, encoded: Tensor, memory: Memory | None) -> tuple[list[Head], Tensor | None, Memory]:
+    def _act(self, encoded: Tensor, memory: Memory | None) -> tuple[Tensor, Tensor | None, Memory]:
         features, state = self.actor(encoded, memory.state if memory else None)
         predicted = None if self.predictor is None else self.predictor(features)
         inputs = features if predicted is None else torch.cat([features, predicted], -1)
-        return self.task.actions.heads(self.logits(inputs)), predicted, Memory(state, features[-1])
+        return self.logits(inputs), predicted, Memory(state, features[-1])
 
     def _critic_view(self, encoded: Tensor, hindsight: Tensor) -> Tensor:
         parts = [encoded]

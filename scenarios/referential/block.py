@@ -27,7 +27,7 @@ class Block(VectorEnv):
         rewards = worlds.step(actions.reshape(worlds.count, worlds.game.agents, *actions.shape[1:]))
         observations = worlds.observe().reshape(self.num_envs, -1)
         truncated = np.full(self.num_envs, worlds.finished)
-        infos: list[dict[str, Any]] = [{}] * self.num_envs
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if worlds.finished:
             closing, last = closing_infos(worlds), observations
             observations, opening = self.reset()

@@ -1,7 +1,6 @@
 """A game's settings, its observation layout, and the rules that a new game may replace."""
 
 import math
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -115,10 +114,6 @@ class Game:
         return spaces.Discrete(MOVES * self.vocabulary)
 
     def __post_init__(self) -> None:
-        # Lists become tuples, so that a game can be a key.
-        for setting in ("attributes", "landmark_ind", "target_ind"):
-            if (values := getattr(self, setting)) is not None:
-                object.__setattr__(self, setting, tuple(map(operator.index, values)))
         self._check_numbers()
         self._check_kinds()
 
@@ -130,6 +125,8 @@ class Game:
                 raise ValueError(f"{setting} must be {least} or more, not {value}.")
         if self.channel_noise > 1 and not self.continuous_actions:
             raise ValueError("channel_noise is a probability for discrete symbols: choose 1 or less.")
+        if not 0 < self.own_share <= 1:
+            raise ValueError(f"own_share must be above 0 and at most 1, not {self.own_share}.")
         if self.integration not in get_args(Integration):
             raise ValueError(f"integration must be one of {get_args(Integration)}, not {self.integration!r}.")
         if self.hard_distractors and not self.distinct_kinds:

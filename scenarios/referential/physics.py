@@ -9,9 +9,8 @@ Integration: TypeAlias = Literal["position-first", "velocity-first"]
 TIME_STEP = 0.1
 DAMPING = 0.25
 FORCE = 5.0
-MOVE_NAMES = ("stay", "left", "right", "down", "up")
-MOVE_DIRECTIONS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
-MOVES = len(MOVE_NAMES)
+MOVE_DIRECTIONS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))  # stay, left, right, down, up
+MOVES = len(MOVE_DIRECTIONS)
 
 
 def integrate(position: Array, velocity: Array, push: Array, order: Integration) -> tuple[Array, Array]:

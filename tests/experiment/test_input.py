@@ -102,7 +102,11 @@ def test_a_settings_file_as_windows_saves_it(encoding, tmp_path):
         ("--scenario tests.toy_envs:acts_in_tuples", "Tuple space"),
         ("--scenario tests.toy_envs:Recall --scenario-args depth=2", "depth"),
         ("--scenario tests.toy_envs:Recall --learner additive", "needs a referential game"),
-        ("--scenario tests.toy_envs:Recall --never-seen 1", "no kinds"),
+        ("--scenario tests.toy_envs:Recall --never-seen 1", "no effect"),
+        ("--scenario tests.toy_envs:OldReset", "parallel_api_test"),
+        ("--scenario-args steps=5", "Give it as --steps"),
+        ("--learner learners.learner:Learner", "make_policy"),
+        ("--warm-start-generation 2", "needs --warm-start"),
         ("--warm-start nowhere", "not a run folder"),
         ("--resume", "no run to resume"),
     ],
@@ -163,7 +167,12 @@ def test_a_run_is_never_harmed(flags, damage, cause, stored_run):
 
 
 @pytest.mark.parametrize(
-    ("settings", "cause"), [({"learner": "mlp"}, "do not fit"), ({"never_seen": 2}, "may have trained on")]
+    ("settings", "cause"),
+    [
+        ({"learner": "mlp"}, "do not fit"),
+        ({"never_seen": 2}, "may have trained on"),
+        ({"attributes": (2, 3)}, "other kinds"),
+    ],
 )
 def test_a_warm_start_must_fit(settings, cause, stored_run, tmp_path):
     with pytest.raises(UserError, match=cause):

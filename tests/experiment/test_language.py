@@ -51,6 +51,14 @@ def test_transcripts_add_up_to_the_scores(run, lineage):
     assert record["topsim"] == analysis.topsim(lineage.game.kinds.values, words)
 
 
+def test_words_of_separate_networks_are_those_of_one_seat(run, lineage):
+    separate, speaker = Lineage.open(run, shared_network=False), lineage.load(2)
+    pair = torch.nn.ModuleList([speaker[0], lineage.new_pupil(9)[0]])
+    assert measures.words(lineage.game, separate.agents, pair) == measures.words(
+        lineage.game, lineage.agents, speaker
+    )
+
+
 def test_a_deaf_listener_has_no_causal_influence(lineage):
     agent = lineage.load(2)
     assert measures.causal_influence(lineage.game, lineage.agents, agent)["causal_influence_uniform"] > 0.01

@@ -179,6 +179,20 @@ def test_a_resume_within_a_generation_repeats_no_update(settings, tmp_path, gene
     assert generations(broken) == generations(whole) and untimed(broken) == untimed(whole)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"scenario": "tests.toy_envs:BadDrawing"},
+        {"distinct_kinds": False, "landmarks": 7},
+        {"scenario": "full_ref", "agents": 3, "worlds": 3, "steps": 1, "self_play": 0.0},
+    ],
+    ids=str,
+)
+def test_odd_runs_still_end_with_a_report(settings, tmp_path, generations):
+    run = train(out=tmp_path, preset="smoke", **settings)
+    assert generations(run)[1]["held_out_hard"] is None and (run / "report.html").exists()
+
+
 def test_a_moved_run_can_be_extended(tmp_path, generations):
     whole = train(out=tmp_path / "whole", generations=3, **SMOKE)
     moved = train(out=tmp_path / "short", **SMOKE).rename(tmp_path / "moved")

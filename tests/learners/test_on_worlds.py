@@ -104,6 +104,13 @@ def test_agents_that_finish_early_are_credited_for_their_own_steps_only():
     assert torch.equal(batch.credited[..., 0], rollout.active)
 
 
+def test_an_agent_makes_only_its_own_choices_and_sees_nothing_of_the_next_episode():
+    _, _, _, rollout = played(scenario="tests.toy_envs:Uneven", max_steps=3, worlds=32)
+    brief, long = (torch.stack(rollout.actions, -1)[:, seat::2].flatten(0, 1).amax(0) for seat in (0, 1))
+    assert (brief.tolist(), long.tolist()) == ([1, 0], [2, 1])
+    assert not rollout.observations[3, 0::2, :-2].any()
+
+
 def test_a_cut_episode_is_valued_from_its_own_last_observation():
     settings = {"scenario_args": {"delay": 9}, "max_steps": 2, "discount": 1.0, "self_play": 1.0}
     lineage, generation, trainer, rollout = played(scenario="tests.toy_envs:Recall", **settings)
