@@ -13,9 +13,11 @@ from analysis.words import message_length, word_change
 
 if TYPE_CHECKING:
     from analysis.run import Run, load_run
+    from analysis.study import Study, load_study
 
 __all__ = [
     "Run",
+    "Study",
     "ambiguity",
     "attribute_information",
     "bosdis",
@@ -23,6 +25,7 @@ __all__ = [
     "context_independence",
     "instantaneous_coordination",
     "load_run",
+    "load_study",
     "message_entropy",
     "message_length",
     "posdis",
@@ -37,4 +40,6 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that the metrics alone need not wait for pandas.
     if name in ("Run", "load_run"):
         return getattr(import_module("analysis.run"), name)
+    if name in ("Study", "load_study"):
+        return getattr(import_module("analysis.study"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

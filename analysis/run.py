@@ -12,10 +12,8 @@ import pandas as pd
 from analysis import run_files
 from analysis.baselines import STRUCTURE_SCORES, structure
 from analysis.errors import InputError
-from analysis.run_files import CONDITIONS, MEASURES
-
-_EFFORT = ("step", "episodes", "seconds")
-_SCORE_COLUMNS = ("success", "return", "normalised_return", "symbols", "distinct_symbols", "last_reward")
+from analysis.run_files import CONDITIONS, EFFORT, MEASURES, SCORES
+from analysis.study_files import is_study
 
 
 def load_run(path: str | PathLike[str]) -> "Run":
@@ -33,6 +31,11 @@ class Run:
     def __init__(self, path: Path) -> None:
         if not (path / "config.json").exists():
             raise InputError(f"{path} is not a run folder: it has no config.json. Check the path.")
+        if is_study(path):
+            raise InputError(
+                f"{path} is a study, not a run. Give it alone to python -m analysis.report, "
+                "or open it with analysis.load_study."
+            )
         config = run_files.read_document(path / "config.json", run_files.Config)
         self.path: Path = path
         self.settings: dict[str, Any] = config.settings
@@ -65,7 +68,7 @@ class Run:
     @cached_property
     def generations(self) -> pd.DataFrame:
         """A row per finished generation: its kinds, its training effort and the measures of its language."""
-        columns = ["generation", "train_kinds", "held_out_kinds", *_EFFORT, *MEASURES]
+        columns = ["generation", "train_kinds", "held_out_kinds", *EFFORT, *MEASURES]
         rows = [[getattr(record, name) for name in columns] for record in self._summary.generations]
         table = pd.DataFrame(rows, columns=columns).set_index("generation")
         return table.astype(dict.fromkeys(MEASURES, float))
@@ -79,8 +82,8 @@ class Run:
             for condition in CONDITIONS
             if (score := getattr(record, condition))
         ]
-        table = pd.DataFrame(rows, columns=["generation", "condition", *_SCORE_COLUMNS, "episodes"])
-        return table.astype(dict.fromkeys(_SCORE_COLUMNS, float))
+        table = pd.DataFrame(rows, columns=["generation", "condition", *SCORES, "episodes"])
+        return table.astype(dict.fromkeys(SCORES, float))
 
     @cached_property
     def training(self) -> pd.DataFrame:

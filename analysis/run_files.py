@@ -19,6 +19,8 @@ MEASURES = (
     *("topsim", "posdis", "bosdis", "word_change"),
     *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
 )
+EFFORT = ("step", "episodes", "seconds")
+SCORES = ("success", "return", "normalised_return", "symbols", "distinct_symbols", "last_reward")
 _SEQUENCES = ("landmarks", "symbols", "moves")
 _EPISODE_TYPES = {
     "condition": str,

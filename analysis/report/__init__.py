@@ -1,5 +1,5 @@
-"""One self-contained HTML page about a run, or comparing several."""
+"""One self-contained HTML page about a run or a study, or comparing several runs."""
 
-from analysis.report.writing import write_report
+from analysis.report.writing import write_report, write_study
 
-__all__ = ["write_report"]
+__all__ = ["write_report", "write_study"]

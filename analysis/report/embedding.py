@@ -2,9 +2,11 @@
 
 import base64
 import io
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -23,12 +25,27 @@ class Picture:
 
 
 def figure_address(figure: Figure) -> str:
+    return _address("svg+xml", figure_file(figure, "svg"))
+
+
+def figure_file(figure: Figure, ending: Literal["svg", "pdf"]) -> bytes:
+    """The same figure always gives the same bytes."""
     drawing = io.BytesIO()
-    # The browser draws the text, in its own fonts, so a letter that matplotlib's font lacks is no loss.
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
+    undated = ["Creator", "Date", "Format", "Type"] if ending == "svg" else ["CreationDate"]
+    # The browser draws an SVG's text, in its own fonts, so a letter that matplotlib's font lacks is no loss.
+    # Publishers ask for TrueType (42) in a PDF.
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "pdf.fonttype": 42}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(drawing, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    return _address("svg+xml", drawing.getvalue())
+        figure.savefig(drawing, format=ending, metadata=dict.fromkeys(undated))
+    return _with_short_coordinates(drawing.getvalue()) if ending == "svg" else drawing.getvalue()
+
+
+def _with_short_coordinates(svg: bytes) -> bytes:
+    """Two decimals of a point are finer than any screen, and six make a figure of many seeds much larger."""
+    return re.sub(rb'<path d="[^"]*"', lambda path: re.sub(rb"(\.\d\d)\d+", rb"\1", path[0]), svg)
 
 
 def png_picture(content: bytes) -> Picture:

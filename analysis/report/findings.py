@@ -4,11 +4,11 @@ import math
 
 import pandas as pd
 
+from analysis.chance import STANDARD_ERRORS, beats_chance
 from analysis.report.gaps import Gaps
 from analysis.report.tables import p_text
 from analysis.run import Run
 
-_STANDARD_ERRORS = 3  # A smaller gap between two success rates is put down to luck.
 _SIGNIFICANCE = 0.05
 _STATUSES = {
     "running": "This run is still training, or was killed.",
@@ -47,7 +47,7 @@ def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
 
 def _beats_chance(scores: pd.DataFrame, chance: float) -> bool:
     seen, episodes = scores.loc["seen", ["success", "episodes"]]
-    return seen - chance > _STANDARD_ERRORS * math.sqrt(chance * (1 - chance) / episodes)
+    return beats_chance(seen, episodes, chance)
 
 
 def _success(generation: int, scores: pd.DataFrame, chance: float) -> list[str]:
@@ -62,7 +62,7 @@ def _success(generation: int, scores: pd.DataFrame, chance: float) -> list[str]:
         error = math.sqrt((seen * (1 - seen) + scrambled * (1 - scrambled)) / episodes)
         verdict = (
             "so the messages matter"
-            if seen - scrambled > _STANDARD_ERRORS * error
+            if seen - scrambled > STANDARD_ERRORS * error
             else "so there is no clear sign that the messages help"
         )
         sentences.append(f"With messages from other episodes it scored {_percent(scrambled)}, {verdict}.")

@@ -1,16 +1,21 @@
-"""Fill in a page's template, and put the file in place."""
+"""Fill in a page's template, and put the files in place."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 from analysis.errors import InputError
 from analysis.report.comparison import comparison_page
+from analysis.report.embedding import figure_file
 from analysis.report.lineage import lineage_page
+from analysis.report.spreadsheet import results_csv
+from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
 from analysis.run import load_run
+from analysis.study import load_study
 
 _SIGNATURE = b'<meta name="generator" content="Glossogeny report">'
 
@@ -28,6 +33,31 @@ def write_report(runs: Sequence[Path], out: Path | None = None) -> Path:
     alone = len(loaded) == 1
     out = Path(out or (loaded[0].path / "report.html" if alone else "comparison.html"))
     _check_replaceable(out)
+    if alone:
+        page = _render("lineage.html.jinja", lineage_page(loaded[0]))
+    else:
+        page = _render("comparison.html.jinja", comparison_page(loaded))
+    _write(out, page, "Choose another file with --out.")
+    return out
+
+
+def write_study(path: str | os.PathLike[str], out: Path | None = None) -> Path:
+    """Write a study's results.csv, figures/ and report.html into its folder, and return the page's path.
+
+    `out` puts the page elsewhere. As in `write_report`, it replaces only an earlier report.
+    """
+    study, fix = load_study(path), "Make it writable, or work on a copy of the study."
+    out = Path(out or study.path / "report.html")
+    _check_replaceable(out)
+    _write(study.path / "results.csv", results_csv(study.results), fix)
+    for stem, figure in study_figures(study):
+        for ending in ("pdf", "svg"):
+            _write(study.path / "figures" / f"{stem}.{ending}", figure_file(figure, ending), fix)
+    _write(out, _render("study.html.jinja", study_page(study)), "Choose another file with --out.")
+    return out
+
+
+def _render(template: str, page: dict[str, Any]) -> bytes:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("analysis.report", "."),
         autoescape=True,
@@ -35,15 +65,14 @@ def write_report(runs: Sequence[Path], out: Path | None = None) -> Path:
         lstrip_blocks=True,
     )
     templates.filters["number"] = number_text
-    if alone:
-        page = templates.get_template("lineage.html.jinja").render(lineage_page(loaded[0]))
-    else:
-        page = templates.get_template("comparison.html.jinja").render(comparison_page(loaded))
+    return templates.get_template(template).render(page).encode(errors="replace")
+
+
+def _write(out: Path, content: bytes, fix: str) -> None:
     try:
-        _write_atomically(out, page.encode(errors="replace"))
+        _write_atomically(out, content)
     except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another file with --out.") from None
-    return out
+        raise InputError(f"Cannot write {out}: {error.strerror}. {fix}") from None
 
 
 def _check_replaceable(out: Path) -> None:

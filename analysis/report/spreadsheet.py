@@ -1,0 +1,30 @@
+"""A study's results as CSV, with condition names that a spreadsheet leaves as text."""
+
+import csv
+import re
+
+import pandas as pd
+
+_MONTH = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|(nov|dec)(ember)?"
+)
+_WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+"
+# Names that start with a letter, and that a spreadsheet or pandas still takes for a value.
+_VALUE = re.compile(
+    rf"true|false|none|null|nan?|n/a|inf(inity)?|({_WEEKDAY})?({_MONTH})\W*\d[\d\W]*([ap]m)?", re.IGNORECASE
+)
+
+
+def results_csv(results: pd.DataFrame) -> bytes:
+    table = results.assign(condition=results["condition"].map(_as_text))
+    # Some spreadsheets also split at these, and what follows could then start a formula.
+    splits = any(re.search("[;\t\r]", name) for name in set(results["condition"]))
+    quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
+    text = table.to_csv(index=False, lineterminator="\n", quoting=quoting)
+    # Excel needs the byte-order mark to see UTF-8. Plain ASCII is spared it, since it trips simple readers.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
+
+
+def _as_text(name: str) -> str:
+    return name if name[0].isalpha() and not _VALUE.fullmatch(name.strip()) else f"'{name}"

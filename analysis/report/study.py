@@ -1,0 +1,129 @@
+"""Gather what the report of a study shows."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from analysis import figures
+from analysis.report.embedding import figure_address
+from analysis.report.gaps import Gaps
+from analysis.report.study_findings import MEASURE_NAMES, study_findings
+from analysis.report.tables import setting_text
+from analysis.study import HEADLINES, Study
+
+_PER_FIGURE = 6  # More conditions than this hide each other's intervals.
+_ALL_PAIRS = 4  # With more conditions than this, only the first is compared with the others.
+# These keep the page under 5 MB.
+_FIGURES_PER_MEASURE, _SEED_POINTS, _ERROR_LENGTH = 4, 120_000, 400
+
+
+def study_page(study: Study) -> dict[str, Any]:
+    gaps, measures, groups = Gaps(), _measures(study), _groups(study)[:_FIGURES_PER_MEASURE]
+    drawn = [name for group in groups for name in group]
+    seed_lines = study.results["condition"].isin(drawn).sum() * len(measures) <= _SEED_POINTS
+    headings = {measure: MEASURE_NAMES[measure].capitalize() for measure in measures}
+    settings = _settings(study)
+    differs = settings.nunique(axis=1) > 1
+    return {
+        "title": study.name,
+        "study": study,
+        "findings": study_findings(study, measures, gaps),
+        "gaps": gaps.messages,
+        "figures": [
+            (heading, figure_address(figures.conditions(study, measure, group, seed_lines)))
+            for group in groups
+            for measure, heading in headings.items()
+        ],
+        "undrawn": study.final["condition"].nunique() - len(drawn),
+        "seed_lines": seed_lines,
+        "summaries": {heading: _summary(study, measure) for measure, heading in headings.items()},
+        "differences": {heading: _differences(study, measure) for measure, heading in headings.items()},
+        "seeds": {name: _seeds(rows, measures) for name, rows in _final_by_condition(study)},
+        "counts": study.counts.set_axis(["Finished", "Not finished", "At chance"], axis=1).astype(str),
+        "failures": _failures(study),
+        "differing": settings[differs],
+        "settings": settings[~differs].iloc[:, 0].to_dict(),
+    }
+
+
+def study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
+    """The figures to export, each with its file's stem."""
+    for measure in _measures(study):
+        for number, group in enumerate(_groups(study), 1):
+            yield measure if number == 1 else f"{measure}-{number}", figures.conditions(study, measure, group)
+
+
+def _measures(study: Study) -> list[str]:
+    wanted = [*HEADLINES, "seen_return"] if study.final["seen_success"].isna().any() else HEADLINES
+    return [measure for measure in wanted if study.final[measure].notna().any()]
+
+
+def _groups(study: Study) -> list[list[str]]:
+    """The conditions that have results, in groups of about equal size."""
+    names = study.final["condition"].unique().tolist()
+    if not names:
+        return []
+    size = math.ceil(len(names) / math.ceil(len(names) / _PER_FIGURE))
+    return [names[start : start + size] for start in range(0, len(names), size)]
+
+
+def _summary(study: Study, measure: str) -> pd.DataFrame:
+    rows = study.summary([measure]).set_index("condition")
+    return _estimates(rows, "seeds", sign="")
+
+
+def _differences(study: Study, measure: str) -> pd.DataFrame:
+    names = study.conditions
+    firsts = names if len(names) <= _ALL_PAIRS else names[:1]
+    rows = pd.concat(study.differences([measure], first).iloc[place:] for place, first in enumerate(firsts))
+    rows.index = [f"{row.condition} \N{MINUS SIGN} {row.other}" for row in rows.itertuples()]
+    return _estimates(rows, "pairs", sign="+")
+
+
+def _estimates(rows: pd.DataFrame, counted: str, sign: str) -> pd.DataFrame:
+    text = rows[["mean", "low", "high", "median"]].map(lambda x: f"{x:{sign}z.2f}", na_action="ignore")
+    columns = {
+        "Mean": text["mean"],
+        "95% interval": [
+            None if pd.isna(row.low) else f"{row.low} to {row.high}" for row in text.itertuples()
+        ],
+        "Median": text["median"],
+        counted.capitalize(): rows[counted],
+    }
+    if rows["undefined"].any():
+        columns["Undefined"] = rows["undefined"]
+    return pd.DataFrame(columns)
+
+
+def _final_by_condition(study: Study) -> Iterator[tuple[str, pd.DataFrame]]:
+    return iter(study.final.set_index("seed").groupby("condition", sort=False))
+
+
+def _seeds(rows: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
+    table = rows[[*measures, "generation"]].rename(columns={"seen_return": "return"})
+    return table.rename(columns=lambda name: name.removesuffix("_success").replace("_", " ").capitalize())
+
+
+def _failures(study: Study) -> list[dict[str, Any]]:
+    """Seeds of one condition that went wrong in the same way share an entry."""
+    cells = study.cells
+    problems = cells["status"].mask(~cells["beat_chance"].fillna(True), "finished at chance")
+    cells = cells.assign(problem=problems, error=cells["error"].fillna("").astype(str).str[:_ERROR_LENGTH])
+    troubled = cells[(cells["problem"] != "finished") | (cells["error"] != "")]
+    return [
+        {"condition": condition, "problem": problem, "error": error, "seeds": rows["seed"].tolist()}
+        for (condition, problem, error), rows in troubled.groupby(
+            ["condition", "problem", "error"], sort=False
+        )
+    ]
+
+
+def _settings(study: Study) -> pd.DataFrame:
+    columns = {
+        condition: {name: setting_text(value) for name, value in settings.items()}
+        for condition, settings in study.settings.items()
+    }
+    return pd.DataFrame(columns, dtype=object).fillna("(default)").sort_index()

@@ -1,0 +1,90 @@
+"""The plain sentences that open a study's report."""
+
+import math
+
+import pandas as pd
+
+from analysis.report.gaps import Gaps
+from analysis.study import Study
+
+MEASURE_NAMES = {
+    "topsim": "topsim",
+    "seen_success": "success on seen kinds",
+    "held_out_success": "success on held-out kinds",
+    "never_seen_success": "success on never-seen kinds",
+    "seen_return": "return",
+}
+_LISTED = 3  # With more conditions than this, a sentence gives only the extremes.
+_FEW_SEEDS = 10
+_STATUSES = {
+    "running": "This study is still running, or was killed.",
+    "interrupted": "This study was interrupted.",
+}
+
+
+def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[str]:
+    status = gaps.attempt(lambda: study.status)
+    sentences = [_STATUSES[status]] if status in _STATUSES else []
+    sentences += _lineages(study)
+    # Held-out success is left to the tables, to keep the opening short.
+    told = [measure for measure in measures if measure != "held_out_success"]
+    if not told:
+        return sentences
+    summary = study.summary(told)
+    sentences += [_means(measure, summary[summary["measure"] == measure]) for measure in told]
+    return sentences + _first_pair(study, told[0]) + _cautions(study, summary)
+
+
+def _lineages(study: Study) -> list[str]:
+    finished, not_finished, at_chance = study.counts.sum()
+    design = f"{_count(len(study.conditions), 'condition')} with {_count(len(study.seeds), 'seed')}"
+    sentences = [f"{finished} of {_count(len(study.cells), 'lineage')} finished, from {design}."]
+    if not_finished:
+        sentences.append(f"The results leave out {not_finished} that failed or did not finish.")
+    if at_chance:
+        sentences.append(f"The results include {at_chance} that did not clearly beat chance on seen kinds.")
+    return sentences
+
+
+def _means(measure: str, summary: pd.DataFrame) -> str:
+    means = summary.set_index("condition")["mean"].dropna()
+    opening = f"Mean final {MEASURE_NAMES[measure]}"
+    if len(means) <= _LISTED:
+        *others, last = (f"{mean:z.2f} in {name}" for name, mean in means.items())
+        return f"{opening} is {', '.join(others)}{' and ' if others else ''}{last}."
+    low, high = f"{means.min():z.2f}", f"{means.max():z.2f}"
+    if low == high:
+        return f"{opening} is {low} in each condition that has it."
+    return f"{opening} ranges from {low} ({means.idxmin()}) to {high} ({means.idxmax()})."
+
+
+def _first_pair(study: Study, measure: str) -> list[str]:
+    """The first two conditions, whatever they show: to pick the largest gap would flatter it."""
+    differences = study.differences([measure])
+    if differences.empty or math.isnan(differences["low"].iloc[0]):
+        return []
+    pair = differences.iloc[0]
+    return [
+        f"Seed for seed, {MEASURE_NAMES[measure]} in {pair['condition']} minus that in {pair['other']} "
+        f"averages {pair['mean']:+z.2f} over {pair['pairs']} pairs, with a 95% interval of "
+        f"{pair['low']:+z.2f} to {pair['high']:+z.2f}"
+        + (", which includes no difference." if pair["low"] <= 0 <= pair["high"] else ".")
+    ]
+
+
+def _cautions(study: Study, summary: pd.DataFrame) -> list[str]:
+    sentences = []
+    defined = summary[summary["seeds"] > 0]
+    if defined["undefined"].any():
+        sentences.append("Some scores are undefined: means leave them out, and the tables count them.")
+    if study.final["generation"].nunique() > 1:
+        sentences.append("The lineages differ in length, and each is compared at its own last generation.")
+    if defined["seeds"].max() == 1:
+        sentences.append("One seed gives no interval, and cannot show that a condition made a difference.")
+    elif defined["seeds"].min() < _FEW_SEEDS:
+        sentences.append(f"Intervals from fewer than {_FEW_SEEDS} seeds, as here, tend to be too narrow.")
+    return sentences
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
