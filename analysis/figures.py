@@ -172,7 +172,7 @@ def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, style: int, seed_lines: bo
         # One path, broken by NaN after each seed, makes a far smaller file than a path each.
         broken = by_seed.reindex([*by_seed.index, math.nan])
         across, heights = np.tile(broken.index, broken.shape[1]), broken.to_numpy().ravel("F")
-        faint = min(0.45, 1.3 / math.sqrt(by_seed.shape[1]))
+        faint = min(0.6, 1.8 / math.sqrt(by_seed.shape[1]))
         dashes, marker = _look(style)["linestyle"], "_" if alone else ""
         axes.plot(across, heights, color=colour, ls=dashes, marker=marker, lw=0.5, alpha=faint, zorder=1.6)
     band = curve.reindex([1, 1]).set_axis([0.97, 1.03]) if alone else curve  # a point has no width

@@ -41,7 +41,7 @@ def study_page(study: Study) -> dict[str, Any]:
         "seed_lines": seed_lines,
         "summaries": {heading: _summary(study, measure) for measure, heading in headings.items()},
         "differences": {heading: _differences(study, measure) for measure, heading in headings.items()},
-        "seeds": {name: _seeds(rows, measures) for name, rows in _final_by_condition(study)},
+        "seeds": _every_seed(study, measures),
         "counts": study.counts.set_axis(["Finished", "Not finished", "At chance"], axis=1).astype(str),
         "failures": _failures(study),
         "differing": settings[differs],
@@ -80,16 +80,15 @@ def _differences(study: Study, measure: str) -> pd.DataFrame:
     firsts = names if len(names) <= _ALL_PAIRS else names[:1]
     rows = pd.concat(study.differences([measure], first).iloc[place:] for place, first in enumerate(firsts))
     rows.index = [f"{row.condition} \N{MINUS SIGN} {row.other}" for row in rows.itertuples()]
-    return _estimates(rows, "pairs", sign="+")
+    return _estimates(rows, "pairs", sign="+").drop(columns="Median")
 
 
 def _estimates(rows: pd.DataFrame, counted: str, sign: str) -> pd.DataFrame:
     text = rows[["mean", "low", "high", "median"]].map(lambda x: f"{x:{sign}z.2f}", na_action="ignore")
+    intervals = [None if pd.isna(row.low) else f"{row.low} to {row.high}" for row in text.itertuples()]
     columns = {
         "Mean": text["mean"],
-        "95% interval": [
-            None if pd.isna(row.low) else f"{row.low} to {row.high}" for row in text.itertuples()
-        ],
+        "95% interval": intervals,
         "Median": text["median"],
         counted.capitalize(): rows[counted],
     }
@@ -98,13 +97,12 @@ def _estimates(rows: pd.DataFrame, counted: str, sign: str) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _final_by_condition(study: Study) -> Iterator[tuple[str, pd.DataFrame]]:
-    return iter(study.final.set_index("seed").groupby("condition", sort=False))
-
-
-def _seeds(rows: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
-    table = rows[[*measures, "generation"]].rename(columns={"seen_return": "return"})
-    return table.rename(columns=lambda name: name.removesuffix("_success").replace("_", " ").capitalize())
+def _every_seed(study: Study, measures: list[str]) -> dict[str, pd.DataFrame]:
+    final = study.final.set_index(["condition", "seed"])
+    table = final[[*measures, "generation"] if final["generation"].nunique() > 1 else measures]
+    table = table.rename(columns={"seen_return": "return"})
+    table = table.rename(columns=lambda name: name.removesuffix("_success").replace("_", " ").capitalize())
+    return {name: rows.droplevel("condition") for name, rows in table.groupby("condition", sort=False)}
 
 
 def _failures(study: Study) -> list[dict[str, Any]]:
@@ -113,11 +111,10 @@ def _failures(study: Study) -> list[dict[str, Any]]:
     problems = cells["status"].mask(~cells["beat_chance"].fillna(True), "finished at chance")
     cells = cells.assign(problem=problems, error=cells["error"].fillna("").astype(str).str[:_ERROR_LENGTH])
     troubled = cells[(cells["problem"] != "finished") | (cells["error"] != "")]
+    alike = troubled.groupby(["condition", "problem", "error"], sort=False)
     return [
         {"condition": condition, "problem": problem, "error": error, "seeds": rows["seed"].tolist()}
-        for (condition, problem, error), rows in troubled.groupby(
-            ["condition", "problem", "error"], sort=False
-        )
+        for (condition, problem, error), rows in alike
     ]
 
 

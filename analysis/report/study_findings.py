@@ -22,17 +22,18 @@ _STATUSES = {
 }
 
 
-def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[str]:
+def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[str]]:
+    """Paragraphs: what finished, what it scored, and how far to trust that."""
     status = gaps.attempt(lambda: study.status)
     sentences = [_STATUSES[status]] if status in _STATUSES else []
     sentences += _lineages(study)
     # Held-out success is left to the tables, to keep the opening short.
     told = [measure for measure in measures if measure != "held_out_success"]
     if not told:
-        return sentences
+        return [sentences]
     summary = study.summary(told)
-    sentences += [_means(measure, summary[summary["measure"] == measure]) for measure in told]
-    return sentences + _first_pair(study, told[0]) + _cautions(study, summary)
+    means = [_means(measure, summary[summary["measure"] == measure]) for measure in told]
+    return [sentences, means, _first_pair(study, told[0]) + _cautions(study, summary)]
 
 
 def _lineages(study: Study) -> list[str]:

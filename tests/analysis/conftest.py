@@ -49,3 +49,38 @@ def foreign_folder(copy_run, editing):
             kept = {name: record[name] for name in ("generation", "step", "episodes", "seconds")}
             record.update(dict.fromkeys(record), **kept, seen=seen)
     return folder
+
+
+@pytest.fixture
+def make_study(tmp_path):
+    """`make_study({condition: [cell, ...]})` writes a study with a cell per seed, in folders c0, c1, ...
+
+    A cell is None if it has not started, or else changes to the stored run: its `status`, `chance` and number
+    of `generations`, and its last generation's `topsim` and `seen` success over 200 episodes.
+    """
+
+    def make(conditions, failures=(), status="finished"):
+        study, listed = tmp_path / "study", []
+        study.mkdir()
+        for place, (name, cells) in enumerate(conditions.items()):
+            listed.append({"name": name, "folder": f"c{place}", "settings": {"learner": "mlp"}})
+            for seed, changes in enumerate(cells):
+                if changes is not None:
+                    write_cell(study / "cells" / f"c{place}" / f"seed-{seed}", **changes)
+        config = {"module": "experiment.study", "name": "trial", "command": "", "conditions": listed}
+        (study / "config.json").write_text(json.dumps({"format": 1, "seeds": [*range(len(cells))], **config}))
+        (study / "summary.json").write_text(json.dumps({"format": 1, "status": status, "failures": failures}))
+        return study
+
+    return make
+
+
+def write_cell(folder, topsim=0.5, seen=0.9, generations=2, **changes):
+    summary = json.loads((STORED_RUN / "summary.json").read_text()) | changes
+    first, last = summary["generations"]
+    last["topsim"] = topsim
+    last["seen"].update(success=seen, episodes=200)
+    records = [first] * (generations - 1) + [last]
+    summary["generations"] = [record | {"generation": number} for number, record in enumerate(records, 1)]
+    folder.mkdir(parents=True)
+    (folder / "summary.json").write_text(json.dumps(summary))

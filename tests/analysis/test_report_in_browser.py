@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from analysis.report import write_report
+from analysis.report import write_report, write_study
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
 
@@ -62,6 +62,14 @@ def test_the_page_is_self_contained_and_fits_a_phone(copy_run, editing, tmp_path
     assert (found["requests"], found["broken"], found["overflow"]) == ([], 0, 0)
     assert found["images"] >= (2 if compared else 14)
     assert MARKUP in found["text"].splitlines()
+
+
+def test_a_study_is_self_contained_and_fits_a_phone(make_study, tmp_path):
+    failure = {"condition": MARKUP, "seed": 1, "error": MARKUP + "long" * 50}
+    study = make_study({MARKUP: [{}, None], "$x^$\x07": [{}, {}], "long" * 50: [{}, {}]}, [failure])
+    found = on_a_phone(write_study(study).read_text(encoding="utf-8"), tmp_path)
+    assert (found["requests"], found["broken"], found["overflow"], found["images"]) == ([], 0, 0, 4)
+    assert f"{MARKUP}, seed 1: failed. {MARKUP}long" in found["text"]
 
 
 def test_the_probe_notices_a_bad_page(tmp_path):
