@@ -15,6 +15,14 @@ assert attempt.success
 last = run.scores[run.scores["generation"] == 3].set_index("condition")["success"]
 assert last["seen"] > 0.9 and last["scrambled"] < 0.45
 """,
+    "compare-conditions": """
+assert study.counts["finished"].to_dict() == {"iterated": 2, "same_agent": 2}
+paired = by_seed["iterated"] - by_seed["same_agent"]
+reported = differences.set_index("measure").loc[MEASURE]
+assert reported["pairs"] == 2 and abs(reported["mean"] - paired.mean()) < 1e-9
+assert abs(reported["low"] - paired.min()) + abs(reported["high"] - paired.max()) < 1e-9
+assert Path("runs/comparison.pdf").read_bytes().startswith(b"%PDF")
+""",
     "compositionality": """
 assert (scores.loc["regular"] == 1).all() and np.isnan(scores.loc["unrelated words", "topsim"])
 assert (scores.loc["free order"] == 1).tolist() == [False, False, True]
