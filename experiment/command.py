@@ -1,5 +1,6 @@
 """What all commands share: reading flags, and ending with a message in place of a traceback."""
 
+import io
 import shlex
 import signal
 import sys
@@ -28,6 +29,8 @@ def command_line(module: str, argv: Sequence[str] | None) -> str:
 
 def run_command(main: Callable[[], object]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's request to stop is a Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to stop
     try:
         main()
     except (UserError, InputError) as error:

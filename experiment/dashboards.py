@@ -70,6 +70,8 @@ class Wandb(AbstractContextManager["Wandb"]):
         import wandb
 
         self._wandb, self._folder, self._unit = wandb, folder.resolve(), unit
+        # In a group, such as a study, a folder's own name may say only the seed.
+        name = "/".join(self._folder.parts[-2:]) if options.wandb_group else self._folder.name
         with self._files_in_folder():
             self._run = wandb.init(
                 dir=self._folder,
@@ -78,7 +80,7 @@ class Wandb(AbstractContextManager["Wandb"]):
                 entity=options.wandb_entity,
                 group=options.wandb_group,
                 tags=options.wandb_tags,
-                name=self._folder.name,
+                name=name,
                 id=run_id,
                 resume="allow" if options.wandb == "online" else None,
                 config=settings,

@@ -119,23 +119,29 @@ def check_names(kind: Any, values: Mapping[str, Any], source: str = "") -> None:
             raise UserError(f"Unknown setting {name!r}{source and f' in {source}'}. {hint}")
 
 
-def read_settings_file(kind: Any, path: Path) -> Values:
-    """A TOML file's settings. Keys are flags' names, in any case, with hyphens or underscores."""
+def read_toml(path: Path) -> Values:
     from analysis.text_files import read_text
 
+    text = read_text(path)
     try:
-        table = tomllib.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not valid TOML: {error}. Write lines such as: generations = 9") from None
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(
+            f"{path} is not valid TOML: {error}. Write each name once, as in: steps = 9"
+        ) from None
+
+
+def settings_in(kind: Any, table: Values, place: str) -> Values:
+    """The settings in a TOML table. Keys are flags' names, in any case, with hyphens or underscores."""
     values = {key.lower().replace("-", "_"): value for key, value in table.items()}
     if len(values) < len(table):
-        raise UserError(f"{path} gives one setting twice, in different spellings. Remove one.")
+        raise UserError(f"{place} gives one setting twice, in different spellings. Remove one.")
     for name, value in values.items():
         if name in _FLAGS_ONLY:
-            raise UserError(f"{path} sets {name}, which is only a flag. Pass {flag(name)} instead.")
+            raise UserError(f"{place} sets {name}, which is only a flag. Pass {flag(name)} instead.")
         if isinstance(value, dict) and name not in setting_names(kind):
-            raise UserError(f"{path} has a table [{name}]. Put settings at the top, under no heading.")
-    check_names(kind, values, str(path))
+            raise UserError(f"{place} has a table [{name}]. Put settings directly in it, under no heading.")
+    check_names(kind, values, place)
     return values
 
 

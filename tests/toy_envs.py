@@ -1,5 +1,8 @@
 """Tiny PettingZoo environments, named on the command line as tests.toy_envs:NAME."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
@@ -92,6 +95,20 @@ class Dial(Toy):
 class Broken(Recall):
     def reward(self, agent, action):
         return float("nan")
+
+
+class Fatal(Recall):
+    """Ends its process in mid-training, the first time only."""
+
+    def __init__(self, marker):
+        super().__init__()
+        self.marker = Path(marker)
+
+    def reward(self, agent, action):
+        if self.time == self.delay and not self.marker.exists():
+            self.marker.touch()
+            os._exit(1)
+        return super().reward(agent, action)
 
 
 class OldReset(Recall):

@@ -8,7 +8,7 @@ from scenarios.referential import Game
 # Column title: condition and measure. Titles are padded to their column's width.
 _GAME_COLUMNS = {
     "seen": ("seen", "success"),
-    "held out": ("held_out", "success"),
+    "held": ("held_out", "success"),
     "hard": ("held_out_hard", "success"),
     "never": ("never_seen", "success"),
     " all": ("all", "success"),
@@ -18,12 +18,13 @@ _GAME_COLUMNS = {
     " norm": ("seen", "normalised_return"),
     "topsim": ("topsim", None),
 }
+_KEY = "held, hard and never are on withheld kinds."
 _RETURN_COLUMNS = {"    return": ("seen", "return"), "with teacher": ("with_teacher", "return")}
 
 
 def heading(game: Game | None) -> str:
     titles = "  ".join(["gen", *(_GAME_COLUMNS if game else _RETURN_COLUMNS)])
-    return f"Success in each condition (chance is {1 / game.landmarks:.2f}):\n{titles}" if game else titles
+    return f"Success, where chance is {1 / game.landmarks:.2f}. {_KEY}\n{titles}" if game else titles
 
 
 def row(game: Game | None, record: Record) -> str:

@@ -185,8 +185,11 @@ class Lineage:
         trainer = Trainer(self.learner, self.team(generation), slowed)
         return Stage(envs, trainer, networks, lambda final: self._evaluate(generation, final), facts, seconds)
 
-    def scorer(self, sampled: bool = False) -> Scorer:
-        episodes = self.settings.scoring.evaluation_episodes
+    def scorer(self, sampled: bool = False, early: bool = False) -> Scorer:
+        scoring = self.settings.scoring
+        episodes = scoring.evaluation_episodes
+        if early and scoring.early_evaluation_episodes:
+            episodes = min(episodes, scoring.early_evaluation_episodes)
         return Scorer(self.scenario, self.agents, self.never_seen, episodes, sampled)
 
     def measure(self, generation: Generation) -> Record:
@@ -210,7 +213,8 @@ class Lineage:
         return found
 
     def _evaluate(self, generation: Generation, final: bool) -> Record:
-        scores, played = self.scorer().score(generation)
+        early = not final or generation.number < self.settings.lineage.generations
+        scores, played = self.scorer(early=early).score(generation)
         if not final:
             return dict(scores)
         if self.game:

@@ -21,7 +21,8 @@ from experiment.settings import (
     flag,
     flatten,
     names_in,
-    read_settings_file,
+    read_toml,
+    settings_in,
 )
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
@@ -36,8 +37,9 @@ _FREE_ON_RESUME = (names_in(RunSettings, MachineSettings, WandbSettings) - {"see
 
 def resolve(flags: Mapping[str, Any]) -> Settings:
     check_names(Settings, flags)
-    from_file = read_settings_file(Settings, Path(flags["config"])) if flags.get("config") else {}
-    _check_imports(from_file, flags, str(flags.get("config")))
+    file = flags.get("config")
+    from_file = settings_in(Settings, read_toml(Path(file)), str(file)) if file else {}
+    check_imports(from_file, flags, str(file))
     given = {**from_file, **flags}
     first_look = build(Settings, given)
     if first_look.lineage.warm_start:
@@ -58,7 +60,7 @@ def resolve(flags: Mapping[str, Any]) -> Settings:
 def stored_settings(folder: RunFolder, flags: Mapping[str, Any]) -> Values:
     """A run's settings. Those that name code are refused unless `flags` allow or repeat them."""
     stored = folder.read_json("config.json", "settings")["settings"]
-    _check_imports(stored, flags, str(folder.path / "config.json"))
+    check_imports(stored, flags, str(folder.path / "config.json"))
     return {**stored, "allow_import": False, "resume": False, "config": None}
 
 
@@ -103,7 +105,7 @@ def _check_effect(given: Values, settings: Settings, is_game: bool) -> None:
                 raise UserError(f"{flag(name)} has no effect here, so leave it out. It needs {need}.")
 
 
-def _check_imports(from_file: Values, flags: Mapping[str, Any], source: str) -> None:
+def check_imports(from_file: Values, flags: Mapping[str, Any], source: str) -> None:
     for name in ("scenario", "learner"):
         if ":" in str(from_file.get(name)) and name not in flags and not flags.get("allow_import"):
             raise UserError(

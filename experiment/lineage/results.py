@@ -17,7 +17,7 @@ from experiment.seeds import EVALUATION_SEED
 from scenarios.referential.drawing import draw_kind
 
 _CROSS_PLAYERS = 10
-_CLIP_EPISODES = 2
+_CLIP_EPISODES = 3
 
 
 class Results:

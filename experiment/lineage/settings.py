@@ -146,6 +146,8 @@ class ScoringSettings:
 
     evaluation_episodes: Episodes = 1000
     """Fixed episodes behind each score."""
+    early_evaluation_episodes: Episodes | None = None
+    """At most this many before the last generation, to save time."""
     ease_of_teaching: bool = False
     """Also measure how fast new listeners learn each generation's language."""
     teaching_updates: Count = 15

@@ -216,7 +216,7 @@ def test_the_command_fails_with_a_message_and_no_traceback(flags, tmp_path):
     assert any(word in result.stderr for word in flags.split()) and not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("name", ["iterated", "evaluate", "play", "bench"])
+@pytest.mark.parametrize("name", ["iterated", "evaluate", "play", "bench", "study"])
 def test_help_needs_no_torch(name):
     command = [sys.executable, "-X", "importtime", "-m", f"experiment.{name}", "--help"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)

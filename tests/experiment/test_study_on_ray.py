@@ -1,0 +1,52 @@
+"""A study on a real Ray cluster of two nodes, both on loopback."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from experiment.iterated import train
+from experiment.study import run_study
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def cluster(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))  # where Ray leaves a token
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # or other tests starve the workers
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # loopback only, on Linux too
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+    pytest.importorskip("ray")
+    from ray.cluster_utils import Cluster
+
+    # Ray's API server asks cloud metadata services where it runs, even with usage statistics off.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *arguments, **keywords: None)
+    nodes = Cluster()
+    for _ in range(2):
+        nodes.add_node(num_cpus=1, num_gpus=0, node_ip_address="127.0.0.1", include_dashboard=False)
+    yield nodes
+    nodes.shutdown()
+
+
+def test_a_lost_workers_cell_runs_again_and_no_finished_one_does(cluster, tmp_path, generations):
+    marker, out, file = tmp_path / "died", tmp_path / "out", tmp_path / "study.toml"
+    file.write_text(f"""
+        seeds = [1]
+        [settings]
+        preset = "smoke"
+        [conditions.plain]
+        [conditions.dies_once]
+        scenario = "tests.toy_envs:Fatal"
+        scenario_args = {{ marker = '{marker}' }}
+    """)
+    run_study(file, out=out, ray=cluster.address, allow_import=True)
+    assert marker.exists() and len(generations(out / "cells/dies_once/seed-1")) == 2
+    here = train(out=tmp_path / "here", preset="smoke", seed=1, report=False)
+    assert generations(out / "cells/plain/seed-1") == generations(here)
+
+    written = {path: path.stat().st_mtime_ns for path in out.glob("cells/*/*/summary.json")}
+    run_study(file, out=out, ray=cluster.address, allow_import=True, resume=True, seeds=[2])
+    now = {path: path.stat().st_mtime_ns for path in out.glob("cells/*/*/summary.json")}
+    assert len(now) == 4 and written.items() <= now.items()
