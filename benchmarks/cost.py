@@ -28,12 +28,11 @@ def timed(function: Callable[..., Any]) -> Callable[..., Any]:
 def main(generations: int) -> None:
     started = time.perf_counter()
     from experiment.iterated import train
-    from experiment.lineage import transcripts
-    from experiment.lineage.lineage import Lineage
+    from experiment.lineage import examining, transcripts
 
     results = timed(__import__)("experiment.lineage.results").lineage.results.Results  # plotting libraries
     for owner, name in (
-        (Lineage, "measure"),
+        (examining, "measure"),
         (transcripts, "write_episodes"),
         (results, "show"),
         (results, "finish"),

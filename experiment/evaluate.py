@@ -36,7 +36,7 @@ class Options:
 def main(argv: Sequence[str] | None = None) -> None:
     options = tyro.cli(Options, args=argv, prog="python -m experiment.evaluate")
 
-    from experiment.lineage import display
+    from experiment.lineage import display, examining
     from experiment.lineage.lineage import Lineage
 
     changes: dict[str, Any] = {"ease_of_teaching": True} if options.ease_of_teaching else {}
@@ -50,7 +50,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(display.heading(lineage.game))
     for record in records:
         generation = lineage.stored_generation(record)
-        record |= lineage.scorer(options.sampled).score(generation)[0] | lineage.measure(generation)
+        scores, _ = examining.scorer(lineage, options.sampled).score(generation)
+        record |= scores | examining.measure(lineage, generation)
         if not options.json:
             ease = record["ease_of_teaching"]
             print(

@@ -22,28 +22,30 @@ def _train(flags: dict[str, Any], command: str) -> Path:
     settings = resolve(flags)
 
     from experiment.builder import open_experiment
+    from experiment.lineage import planning, teaching
     from experiment.lineage.lineage import Lineage
     from experiment.lineage.results import Results
 
     lineage, same_agent = Lineage(settings), settings.lineage.same_agent
-    with open_experiment(lineage.folder, lineage.plan(command), settings.run, settings.logging) as experiment:
+    plan = planning.plan(lineage, command)
+    with open_experiment(lineage.folder, plan, settings.run, settings.logging) as experiment:
         results = Results(lineage, experiment)
         for number in experiment.remaining_stages():
             # The first agent invents a language with itself. Each later one is taught by the one before.
             if number == 1:
-                teacher, pupil = None, lineage.founder()
+                teacher, pupil = None, planning.founder(lineage)
             else:
                 teacher = lineage.load(number - 1)
                 pupil = lineage.load(number - 1) if same_agent else lineage.new_pupil(number)
 
             # A generation meets only some kinds of landmark.
             generation = lineage.generation(number, pupil, teacher)
-            with lineage.training_worlds(generation) as worlds:
+            with teaching.training_worlds(lineage, generation) as worlds:
                 # A new pupil imitates its teacher on those kinds,
-                seconds = 0.0 if same_agent else lineage.imitate(generation, worlds)
+                seconds = 0.0 if same_agent else teaching.imitate(lineage, generation, worlds)
                 # then learns by PPO, playing with itself and with its teacher,
                 # and is scored on the kinds it met and on those it did not.
-                results.show(experiment.run(lineage.stage(generation, worlds, seconds)))
+                results.show(experiment.run(teaching.play(lineage, generation, worlds, seconds)))
         results.finish()
     return lineage.folder.path
 

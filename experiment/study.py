@@ -133,12 +133,13 @@ def _cells(design: Design, config: Values, folder: RunFolder, options: Options) 
 def _check(condition: Condition, common: Values, design: Design, seed: int) -> None:
     from experiment.dashboards import check_wandb
     from experiment.lineage.lineage import Lineage
+    from experiment.lineage.planning import plan
     from experiment.lineage.resolve import check_imports, resolve
 
     try:
         check_imports(condition.settings, common, "The file")
         settings = resolve(common | condition.settings | {"seed": seed})
-        Lineage(settings).plan(command="")
+        plan(Lineage(settings), command="")
         check_wandb(settings.logging)
     except UserError as error:
         raise UserError(f"Condition {condition.name!r} of {design.path} cannot run. {error}") from None

@@ -76,7 +76,7 @@ def causal_influence(game: Game, agents: Agents, agent: Agent) -> dict[str, floa
     played = list(islice(turns(worlds, team), game.speech_steps + 1))
     spoken, answers = [], []
     for speaking, listening in pairwise(played):
-        spoken.append(speaking.logits[SYMBOL].double().softmax(-1)[guide_rows])
+        spoken.append(speaking.logits[SYMBOL].cpu().double().softmax(-1)[guide_rows])
         # What the channel lets through, so that a guide who cannot be heard has no influence.
         volume = listening.observations.gather(1, columns).sum(1, keepdim=True)
         forced = (
@@ -84,8 +84,8 @@ def causal_influence(game: Game, agents: Agents, agent: Agent) -> dict[str, floa
             for symbol in torch.eye(game.vocabulary, device=team.device)
         )
         moves = [team.logits(observations, listening.memory_before)[0][MOVE] for observations in forced]
-        answers.append(torch.stack(moves, 1).double().softmax(-1))
-    symbols, policies = torch.stack(spoken).cpu().numpy(), torch.stack(answers).cpu().numpy()
+        answers.append(torch.stack(moves, 1).cpu().double().softmax(-1))
+    symbols, policies = torch.stack(spoken).numpy(), torch.stack(answers).numpy()
     return {
         "causal_influence": analysis.causal_influence(symbols, policies),
         "causal_influence_uniform": analysis.causal_influence(

@@ -59,6 +59,8 @@ def resolve(flags: Mapping[str, Any]) -> Settings:
 
 def stored_settings(folder: RunFolder, flags: Mapping[str, Any]) -> Values:
     """A run's settings. Those that name code are refused unless `flags` allow or repeat them."""
+    if folder.read_json("config.json").get("module") == "experiment.study":
+        raise UserError(f"{folder.path} is a study, not a run. Name one of the folders in its cells/ folder.")
     stored = folder.read_json("config.json", "settings")["settings"]
     check_imports(stored, flags, str(folder.path / "config.json"))
     return {**stored, "allow_import": False, "resume": False, "config": None}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from experiment.lineage import teaching
 from experiment.lineage.lineage import Lineage
 from experiment.lineage.resolve import resolve
 from learners.ppo import ppo_loss
@@ -33,8 +34,8 @@ def played(**settings):
     with torch.no_grad():
         for weight in (*generation.pupil.parameters(), *generation.teacher.parameters()):
             weight += 0.05 * torch.randn(weight.shape, generator=generator)
-    with lineage.training_worlds(generation) as envs:
-        trainer = lineage.stage(generation, envs, 0).trainer
+    with teaching.training_worlds(lineage, generation) as envs:
+        trainer = teaching.play(lineage, generation, envs, 0).trainer
         return lineage, generation, trainer, collect(envs, trainer.team, SEED, generator)
 
 

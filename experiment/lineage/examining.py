@@ -1,0 +1,53 @@
+"""How a generation is examined: its scores, the measures of its language, and its transcripts."""
+
+from experiment.builder import Record
+from experiment.lineage import measures, transcripts
+from experiment.lineage.lineage import Lineage
+from experiment.lineage.scores import Generation, Scorer
+
+_MEASURES = (
+    *("topsim", "posdis", "bosdis", "word_change"),
+    *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
+)
+
+
+def examine(lineage: Lineage, generation: Generation, final: bool) -> Record:
+    """Scores; once training has ended, also measures and transcripts."""
+    early = not final or generation.number < lineage.settings.lineage.generations
+    scores, played = scorer(lineage, early=early).score(generation)
+    if not final:
+        return dict(scores)
+    if lineage.game:
+        words = measures.words(lineage.game, lineage.agents, generation.pupil)
+        transcripts.write_words(lineage.folder, generation.number, words)
+        transcripts.write_episodes(lineage.folder, generation.number, played)
+    return {**scores, **measure(lineage, generation)}
+
+
+def scorer(lineage: Lineage, sampled: bool = False, early: bool = False) -> Scorer:
+    scoring = lineage.settings.scoring
+    episodes = scoring.evaluation_episodes
+    if early and scoring.early_evaluation_episodes:
+        episodes = min(episodes, scoring.early_evaluation_episodes)
+    return Scorer(lineage.scenario, lineage.agents, lineage.never_seen, episodes, sampled)
+
+
+def measure(lineage: Lineage, generation: Generation) -> Record:
+    """The measures of the pupil's language; None for those that do not apply."""
+    found: Record = dict.fromkeys(_MEASURES)
+    if game := lineage.game:
+        ancestor = lineage.load(generation.number - 1) if generation.teacher else None
+        before = measures.words(game, lineage.agents, ancestor) if ancestor else None
+        found |= measures.structure(game, measures.words(game, lineage.agents, generation.pupil), before)
+        found |= measures.causal_influence(game, lineage.agents, generation.pupil)
+        if lineage.settings.scoring.ease_of_teaching:
+            updates = lineage.settings.scoring.teaching_updates
+            found["ease_of_teaching"] = measures.ease_of_teaching(
+                lineage.scenario,
+                lineage.learner,
+                lineage.agents,
+                generation.pupil,
+                generation.train_kinds,
+                updates,
+            )
+    return found
