@@ -44,7 +44,7 @@ class Options:
 def run(flags: str, seed: int, folder: Path) -> None:
     summary = folder / "summary.json"
     if not summary.exists() or json.loads(summary.read_text())["status"] != "finished":
-        where = ["--seed", str(seed), "--out", str(folder), "--resume", "--no-report"]
+        where = ["--seed", str(seed), "--out", str(folder), "--no-report", *["--resume"] * folder.exists()]
         command = [sys.executable, "-m", "experiment.iterated", *flags.split(), *where]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
