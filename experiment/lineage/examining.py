@@ -1,14 +1,10 @@
 """How a generation is examined: its scores, the measures of its language, and its transcripts."""
 
+from analysis.run_files import MEASURES
 from experiment.builder import Record
 from experiment.lineage import measures, transcripts
 from experiment.lineage.lineage import Lineage
 from experiment.lineage.scores import Generation, Scorer
-
-_MEASURES = (
-    *("topsim", "posdis", "bosdis", "word_change"),
-    *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
-)
 
 
 def examine(lineage: Lineage, generation: Generation, final: bool) -> Record:
@@ -34,7 +30,7 @@ def scorer(lineage: Lineage, sampled: bool = False, early: bool = False) -> Scor
 
 def measure(lineage: Lineage, generation: Generation) -> Record:
     """The measures of the pupil's language; None for those that do not apply."""
-    found: Record = dict.fromkeys(_MEASURES)
+    found: Record = dict.fromkeys(MEASURES)
     if game := lineage.game:
         ancestor = lineage.load(generation.number - 1) if generation.teacher else None
         before = measures.words(game, lineage.agents, ancestor) if ancestor else None

@@ -1,11 +1,10 @@
 """What a user is shown of a lineage: rows and words on the terminal and dashboards, then media and report."""
 
-import numpy as np
-
 from analysis import load_run
 from analysis.raster import raster_png
 from analysis.report import write_report
 from analysis.run import Run
+from analysis.spacing import evenly_spaced
 from experiment.builder import Experiment, Record, stage_name
 from experiment.clips import save_clip, save_picture
 from experiment.errors import UserError
@@ -66,7 +65,7 @@ class Results:
         for number in generations:
             if found := measures.listener_features(game, lineage.agents, lineage.load(number)):
                 transcripts.write_features(self._folder, number, *found)
-        spaced = np.unique(np.linspace(1, generations[-1], _CROSS_PLAYERS).round()).astype(int).tolist()
+        spaced = evenly_spaced(range(1, generations[-1] + 1), _CROSS_PLAYERS)
         matrix = measures.cross_play(game, lineage.agents, [lineage.load(number) for number in spaced])
         self._folder.write_json("transcripts/cross-play.json", {"generations": spaced, **matrix}, indent=None)
 
