@@ -37,3 +37,17 @@ class Policy(nn.Module):
     def features(self, memory: Any) -> Tensor | None:
         """What the network makes of its episodes so far, [rows, features], for plots. None if unknown."""
         return None
+
+
+class SegmentPolicy(nn.Module):
+    """A network whose memory is one tensor, so that it can be replayed from the middle of an episode."""
+
+    memory_size = 0
+
+    def forward(self, observations: Tensor, memory: Tensor, starts: Tensor) -> tuple[Assessment, Tensor]:
+        """Heads and values over [steps, rows], and the memory [rows, memory_size] after the last step.
+
+        `observations` are [steps, rows, size]. Where `starts` [steps, rows] is true an episode begins,
+        so that row's memory is set to zero before the step.
+        """
+        raise NotImplementedError
