@@ -1,0 +1,29 @@
+"""Measuring in a fresh interpreter, because the peers print, seed generators and set the start method."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Callable
+
+import psutil
+
+
+def in_fresh_process(measure: Callable[..., float], *arguments: int | str) -> float:
+    """What a module-level function returns. Its output is shown only if it fails."""
+    # Not multiprocessing: its children have a start method already, and torch-ac then fails to import.
+    code = f"from {measure.__module__} import {measure.__name__} as f; print('\\n', f(*{arguments!r}))"
+    pipe = subprocess.PIPE
+    with psutil.Popen([sys.executable, "-c", code], stdout=pipe, stderr=pipe) as child:
+        try:
+            output, errors = child.communicate()
+        except BaseException:
+            # A child that ends by itself stops its workers. One that is killed cannot.
+            with contextlib.suppress(psutil.NoSuchProcess):
+                family = [child, *child.children(recursive=True)]
+                for process in family:
+                    with contextlib.suppress(psutil.NoSuchProcess):
+                        process.kill()
+            raise
+    if child.returncode:
+        raise RuntimeError(f"{measure.__module__} failed:\n{errors.decode(errors='replace')}")
+    return float(output.split()[-1])
