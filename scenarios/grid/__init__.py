@@ -1,0 +1,24 @@
+"""Worlds for one agent: making them by id, and turning what they show into rows of numbers.
+
+Importing this package registers `MiniGrid-MemoryCueS7-v0` (also `S9` and `S11`) and
+`BabyAI-GoToObjCustom-v0`. It does not import minigrid, which only MiniGrid and BabyAI worlds need.
+"""
+
+import os
+
+import gymnasium
+
+from scenarios.grid.making import make_env, speed_up_view
+from scenarios.grid.missions import MISSION_LENGTH, WORDS
+from scenarios.grid.rows import InRows, Rows
+
+__all__ = ["MISSION_LENGTH", "WORDS", "InRows", "Rows", "make_env", "speed_up_view"]
+
+# minigrid imports pygame, which would print a banner in every worker.
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+
+for _size in (7, 9, 11):
+    gymnasium.register(
+        f"MiniGrid-MemoryCueS{_size}-v0", "scenarios.grid.memory_cue:MemoryCueEnv", kwargs={"size": _size}
+    )
+gymnasium.register("BabyAI-GoToObjCustom-v0", "scenarios.grid.go_to_object:GoToObjectEnv")

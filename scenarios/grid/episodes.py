@@ -1,0 +1,29 @@
+"""The wrapper that every MiniGrid and BabyAI environment gets."""
+
+import contextlib
+import io
+from typing import Any
+
+import gymnasium
+from minigrid.envs.babyai.core.roomgrid_level import RoomGridLevel
+
+
+class MiniGridEpisodes(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
+    """Resets quietly, and sets `info["success"]` at the last step: terminated with a positive reward."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self._talkative = isinstance(env.unwrapped, RoomGridLevel)
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict[str, Any]]:
+        # BabyAI prints a line for each layout that it draws and rejects.
+        with contextlib.redirect_stdout(io.StringIO()) if self._talkative else contextlib.nullcontext():
+            return self.env.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        # minigrid compares the action with up to ten enum members, which is very slow for a NumPy integer.
+        observation, reward, terminated, truncated, info = self.env.step(int(action))
+        if terminated or truncated:
+            info.setdefault("success", bool(terminated and float(reward) > 0))
+        return observation, reward, terminated, truncated, info

@@ -1,0 +1,40 @@
+"""The outline of a space, in JSON: enough to flatten its observations, without the bounds of a Box."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+
+def outline(space: spaces.Space) -> dict[str, Any]:
+    match space:
+        case spaces.Box() | spaces.MultiBinary():
+            return {"kind": "Box", "shape": [int(length) for length in space.shape]}
+        case spaces.Discrete():
+            return {"kind": "Discrete", "n": int(space.n), "start": int(space.start)}
+        case spaces.MultiDiscrete():
+            return {"kind": "MultiDiscrete", "n": space.nvec.tolist(), "start": space.start.tolist()}
+        case spaces.Tuple():
+            return {"kind": "Tuple", "parts": [outline(part) for part in space.spaces]}
+        case spaces.Dict():
+            # Pairs keep their order even if the JSON is written with sorted keys.
+            return {"kind": "Dict", "parts": [[key, outline(part)] for key, part in space.spaces.items()]}
+    raise ValueError(
+        f"Cannot turn observations from {space} into numbers. Wrap the environment so that they are a Box, "
+        "Discrete, MultiDiscrete or MultiBinary, or a Tuple or Dict of those."
+    )
+
+
+def space_from(outlined: dict[str, Any]) -> spaces.Space:
+    match outlined["kind"]:
+        case "Box":
+            return spaces.Box(-np.inf, np.inf, tuple(outlined["shape"]), np.float32)
+        case "Discrete":
+            return spaces.Discrete(outlined["n"], start=outlined["start"])
+        case "MultiDiscrete":
+            return spaces.MultiDiscrete(outlined["n"], start=outlined["start"])
+        case "Tuple":
+            return spaces.Tuple(space_from(part) for part in outlined["parts"])
+        case "Dict":
+            return spaces.Dict([(key, space_from(part)) for key, part in outlined["parts"]])
+    raise ValueError(f"Unknown kind of space {outlined['kind']!r}.")
