@@ -1,0 +1,34 @@
+"""The world for pretraining a formula encoder."""
+
+from math import ceil, sqrt
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from scenarios.ltl.drawing import draw_cells
+from scenarios.ltl.env import Observation, TaskEnv
+from scenarios.ltl.tokens import ALPHABET
+
+
+class BootcampEnv(TaskEnv):
+    """Nothing but the task: there is no image, and action i makes letter i true. 75 steps at most."""
+
+    def __init__(self, letters: int = 12, **task: Any) -> None:
+        if not (isinstance(letters, Integral) and 2 <= int(letters) <= len(ALPHABET)):
+            raise ValueError(f"letters must be a whole number from 2 to {len(ALPHABET)}, not {letters!r}.")
+        super().__init__(ALPHABET[:letters], letters, None, 75, **task)
+        self._chosen: int | None = None
+
+    def _lay_out(self) -> None:
+        self._chosen = None
+
+    def _move(self, action: int) -> str:
+        self._chosen = action
+        return self.letters[action]
+
+    def _view_world(self) -> Observation:
+        return {}
+
+    def _draw(self) -> np.ndarray:
+        return draw_cells(self.letters, ceil(sqrt(len(self.letters))), self._chosen, self.formula.letters)
