@@ -1,0 +1,1 @@
+"""Networks for agents in gridworlds, which may be told their task in words or in temporal logic."""

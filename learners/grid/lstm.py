@@ -1,0 +1,28 @@
+"""An LSTM that forgets where an episode begins."""
+
+import torch
+from torch import Tensor, nn
+
+
+class LSTMMemory(nn.Module):
+    """Its memory is h and c side by side."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.width, self.memory_size = width, 2 * width
+        self.lstm = nn.LSTM(inputs, width)
+
+    def forward(self, inputs: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        """[steps, rows, inputs], [rows, memory_size], [steps, rows] -> [steps, rows, width], new memory"""
+        kept = ~starts[..., None]
+        if len(inputs) > 1 and not starts[1:].any():
+            h, c = (memory * kept[0])[None].chunk(2, -1)
+            outputs, (h, c) = self.lstm(inputs, (h.contiguous(), c.contiguous()))
+            return outputs, torch.cat([h[0], c[0]], -1)
+        # nn.LSTM cannot forget midway, and is slow to set up for a single step.
+        h, c = memory.chunk(2, -1)
+        states = []
+        for step, keep in zip(inputs, kept.to(inputs.dtype), strict=True):
+            h, c = torch.lstm_cell(step, (h * keep, c * keep), *self.lstm.all_weights[0])
+            states.append(h)
+        return torch.stack(states), torch.cat([h, c], -1)

@@ -1,0 +1,97 @@
+"""Settings of the gridworld networks. This module does not import torch."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from typing import Literal
+
+from learners.settings import Count, CountOrZero
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    """The network of a gridworld agent."""
+
+    network: Literal["small", "film", "narrow"] = "small"
+    """small: three 2x2 convolutions. film: BabyAI 1.1, slow on a CPU. narrow: FiLM on single cells, fast."""
+    pooling: Literal["auto", "early", "end", "none"] = "auto"
+    """Max pooling. small: early or none (auto: none for letters and views under 7). film: end or early."""
+    image_input: Literal["original", "bow", "pixels"] = "bow"
+    """What film reads. original: codes as numbers. bow: an embedding of each code. pixels: RGB tiles."""
+    film_blocks: Count = 2
+    """Blocks in which the mission or formula scales and shifts the image's channels."""
+    film_channels: Count = 128
+    """Channels of film's convolutions."""
+    film_residual: bool = True
+    """Add each FiLM block's input to its output."""
+    text_encoder: Literal["gru", "bigru", "attgru"] = "gru"
+    """How a mission is read. bigru: in both directions. attgru: the memory also chooses among the words."""
+    text_width: Count = 128
+    """Numbers in a mission's code."""
+    memory: Literal["none", "lstm", "rim"] = "none"
+    """What is carried from step to step. rim: recurrent independent mechanisms."""
+    memory_width: CountOrZero = 0
+    """Numbers that the memory puts out, over all its units. 0: as many as it takes in."""
+    rim_units: Count = 4
+    """Units that share the memory's width."""
+    rim_active: Count = 3
+    """Units that change at each step."""
+    rim_cell: Literal["lstm", "gru"] = "lstm"
+    """The recurrent cell of each unit."""
+    rim_input_heads: Count = 1
+    """Heads of the units' attention to the input. Their scores and values are averaged."""
+    rim_input_key_width: Count = 64
+    """Numbers in a key or query of the attention to the input, per head."""
+    rim_input_value_width: Count = 64
+    """Numbers that an active unit receives from the input."""
+    rim_exchange_heads: Count = 4
+    """Heads of the units' attention to one another."""
+    rim_exchange_key_width: Count = 32
+    """Numbers in a key or query of the attention among units, per head."""
+    formula_encoder: Literal["gnn", "gru", "lstm"] = "gnn"
+    """gnn: pass messages up the formula's syntax tree. gru, lstm: read its tokens in both directions."""
+    gnn_rounds: Count = 8
+    """Rounds of messages. The root hears of nodes this many levels below it."""
+    gnn_shared: bool = True
+    """Use one tanh layer in all rounds, rather than a ReLU layer for each."""
+    gnn_typed_edges: bool = True
+    """Use separate weights for a node itself and for its only, left and right argument."""
+    gnn_readout: Literal["root", "mean"] = "root"
+    """The formula's code comes from its root, or from the mean of its nodes."""
+    heads: Literal["default", "deep", "linear"] = "default"
+    """Hidden layers. default: one tanh. deep: three ReLU (actor) and two tanh (critic). linear: none."""
+
+    def __post_init__(self) -> None:
+        if (self.network, self.pooling) == ("small", "end"):
+            raise ValueError("The small network cannot pool at the end. Use --pooling early or none.")
+        if (self.network, self.pooling) == ("film", "none"):
+            raise ValueError("The film network has to pool. Use --pooling end or early.")
+        if self.memory == "rim" and self.rim_active > self.rim_units:
+            raise ValueError(
+                f"{self.rim_active} of {self.rim_units} units cannot be active. "
+                "Lower --rim-active or raise --rim-units."
+            )
+
+
+def effective_fields(settings: NetworkSettings, parts: Collection[str]) -> set[str]:
+    """The fields that shape a network which reads these `parts`, such as a layout's `shapes`."""
+    film = "image" in parts and settings.network == "film"
+    instructed = any(part in parts for part in ("mission", "formula", "progress"))
+    # The first prefix that fits a field decides.
+    matters = {
+        "network": "image" in parts,
+        "pooling": "image" in parts and settings.network != "narrow",
+        "image_input": film,
+        "film_channels": film,
+        "film_": film and instructed,
+        "text_": "mission" in parts,
+        "memory_width": settings.memory != "none",
+        "rim_": settings.memory == "rim",
+        "formula_": "formula" in parts,
+        "gnn_": "formula" in parts and settings.formula_encoder == "gnn",
+        "": True,
+    }
+    return {
+        field.name
+        for field in fields(settings)
+        if next(value for prefix, value in matters.items() if field.name.startswith(prefix))
+    }
