@@ -5,7 +5,7 @@ import importlib.util
 import io
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,39 +14,104 @@ import tyro
 
 from experiment.command import run_command
 from experiment.errors import UserError
-from experiment.iterated import train
+from experiment.iterated import train_batch
 from experiment.run_folder import RunFolder, to_json
 
 __all__: list[str] = []
 
 _PEER_WORLDS, _PEER_STEPS = 16, 500
+_EQUAL = {"worlds": 512, "epochs": 2, "width": 64}  # for us and for BenchMARL
+_BARE = {"report": False, "device": "cpu"}
+_UPDATES, _LINEAGES = 10, 16
+_GRID, _GRID_FRAMES = "MiniGrid-DoorKey-5x5-v0", 20 * 2048
 
 
 @dataclass(frozen=True)
 class Options:
-    """Measure speed beside the peers. A ratio is our rate over the peer's, with one thread each."""
+    """Measure speed beside the peers. A ratio is our rate over the peer's, with equal threads."""
 
     names: tyro.conf.Positional[tuple[str, ...]] = ()
-    """Benchmarks to run: supersuit. Default: all."""
+    """Benchmarks to run: supersuit, benchmarl, batched, torch_ac. Default: all."""
     json: bool = False
     """Print {NAME: {"ratio": ...}}."""
 
 
 def supersuit() -> dict[str, Any]:
     """The default lineage, learning included, beside SuperSuit only stepping mpe2's simple_reference."""
-    if importlib.util.find_spec("mpe2") is None:
-        raise UserError('This benchmark needs mpe2. In the project\'s folder, run: pip install ".[bench]"')
+    _need("mpe2")
+    return _compare(lambda: lineage_rate(1), _stepping_rate)
+
+
+def benchmarl() -> dict[str, Any]:
+    """One lineage beside BenchMARL's MAPPO on VMAS's simple_reference, learning included on both sides."""
+    return _beside_benchmarl(lineages=1)
+
+
+def batched() -> dict[str, Any]:
+    """Sixteen such lineages in one batch, in total. Each has as many worlds as the peer."""
+    return _beside_benchmarl(_LINEAGES)
+
+
+def torch_ac() -> dict[str, Any]:
+    """`experiment.grid` beside torch-ac, with its network and settings. Its workers may use every core."""
+    _need("torch_ac", "minigrid")
+    from experiment.grid import train
+    from experiment.peers.torch_ac import training_rate
+
+    def ours() -> float:
+        with _scratch() as scratch:
+            run = train(env=_GRID, preset="published", frames=_GRID_FRAMES, out=scratch, **_BARE)
+            summary = RunFolder(run).read_json("summary.json")
+        return summary["frames"] / summary["seconds"]
+
+    return _compare(ours, lambda: training_rate(_GRID, _GRID_FRAMES // 2)) | {"unit": "frames/s"}
+
+
+def lineage_rate(lineages: int, **settings: Any) -> float:
+    """World steps per second of training, imitation included, in total over one batch."""
+    with _scratch() as scratch:
+        batch = [{**settings, **_BARE, "seed": seed, "out": scratch / str(seed)} for seed in range(lineages)]
+        runs = [
+            RunFolder(run).read_json("summary.json")["generations"] for run in train_batch(batch, "bench")
+        ]
+    return sum(run[-1]["step"] for run in runs) / sum(each["seconds"] for run in runs for each in run)
+
+
+def _beside_benchmarl(lineages: int) -> dict[str, Any]:
+    _need("benchmarl", "vmas")
+    from experiment.peers.benchmarl import training_rate
+
+    length = {
+        "generations": 2,
+        "first_updates": _UPDATES,
+        "later_updates": 3 * _UPDATES,
+        "evaluation_episodes": 100,
+    }
+    return _compare(
+        lambda: lineage_rate(lineages, **_EQUAL, **length), lambda: training_rate(**_EQUAL, updates=_UPDATES)
+    )
+
+
+def _compare(our_rate: Callable[[], float], peer_rate: Callable[[], float]) -> dict[str, Any]:
     # Before and after, so that a machine whose load drifts favours neither side.
-    before, ours, after = _stepping_rate(), _training_rate(), _stepping_rate()
+    before, ours, after = peer_rate(), our_rate(), peer_rate()
     peer = (before + after) / 2
     return {"ratio": ours / peer, "ours": ours, "peer": peer, "unit": "world steps/s"}
 
 
-def _training_rate() -> float:
+def _need(*packages: str) -> None:
+    for name in packages:
+        if importlib.util.find_spec(name) is None:
+            raise UserError(
+                f"This benchmark needs {name}. In the project's folder, run: "
+                'pip install -c constraints.txt ".[bench]"'
+            )
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
-        folder = RunFolder(train(out=Path(scratch, "run"), report=False, device="cpu"))
-        generations = folder.read_json("summary.json")["generations"]
-    return generations[-1]["step"] / sum(generation["seconds"] for generation in generations)
+        yield Path(scratch)
 
 
 def _stepping_rate() -> float:
@@ -64,7 +129,9 @@ def _stepping_rate() -> float:
         return _PEER_WORLDS * _PEER_STEPS / (time.perf_counter() - started)
 
 
-_BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {"supersuit": supersuit}
+_BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
+    each.__name__: each for each in (supersuit, benchmarl, batched, torch_ac)
+}
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from experiment.errors import UserError
 from experiment.run_folder import FORMAT, check_format, to_json, write_atomically
@@ -35,3 +35,17 @@ def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         ) from None
     check_format(facts.get("format"), path)
     return tensors, facts
+
+
+def load_weights(network: nn.Module, weights: Mapping[str, Tensor], source: Path, advice: str) -> None:
+    """Every weight must be there, and must fit."""
+    needed, stored = (
+        {key: list(t.shape) for key, t in state.items()} for state in (network.state_dict(), weights)
+    )
+    for key in sorted(needed.keys() | stored.keys()):
+        if needed.get(key) != stored.get(key):
+            raise UserError(
+                f"The weights in {source} do not fit: {key} is {stored.get(key, 'absent')} there and "
+                f"{needed.get(key, 'absent')} here. {advice}"
+            )
+    network.load_state_dict(weights)

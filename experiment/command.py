@@ -4,14 +4,16 @@ import io
 import shlex
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import tyro
 
 from analysis.errors import InputError
 from experiment.errors import UserError
-from experiment.settings import Values, flatten
+from experiment.run_folder import RunFolder
+from experiment.settings import Values, flag, flatten
 
 
 def given_flags(kind: type, argv: Sequence[str] | None, prog: str) -> Values:
@@ -41,3 +43,18 @@ def run_command(main: Callable[[], object]) -> None:
         sys.exit("error: out of memory. Use fewer worlds, steps or episodes.")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def made_by(run: Path) -> str:
+    """The module that trained a run."""
+    return RunFolder(run).read_json("config.json", "module")["module"]
+
+
+def refuse_unused(options: Any, names: Collection[str], kind: str) -> None:
+    """Fail if any of the options with these `names`, which do not apply to this `kind` of run, was given."""
+    untouched = type(options)(options.run)
+    for name in names:
+        if getattr(options, name) != getattr(untouched, name):
+            raise UserError(
+                f"{flag(name)} does not apply to {options.run}, which holds {kind}. Leave it out."
+            )

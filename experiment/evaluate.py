@@ -1,14 +1,16 @@
 """Score a stored run again: `python -m experiment.evaluate RUN`. The run is not changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import tyro
 
-from experiment.command import run_command
+from experiment.command import made_by, refuse_unused, run_command
+from experiment.errors import UserError
 from experiment.run_folder import to_json
+from experiment.settings import Arguments
 
 __all__: list[str] = []
 
@@ -20,13 +22,29 @@ class Options:
     run: tyro.conf.Positional[Path]
     """The run folder."""
     generation: int | None = None
-    """Score only this generation."""
+    """A lineage: score only this generation."""
     evaluation_episodes: int | None = None
     """Episodes behind each score. None: as many as in the run."""
     sampled: bool = False
-    """Sample actions in place of taking the most probable."""
+    """A lineage: sample actions, in place of taking the most probable."""
     ease_of_teaching: bool = False
-    """Also measure how fast new listeners learn each language."""
+    """A lineage: also measure how fast new listeners learn each language."""
+    round: int | None = None
+    """A single agent: the round to take its weights from. Default: the last."""
+    env: str | None = None
+    """A single agent: another environment, with the same view and actions."""
+    env_args: Arguments = field(default_factory=dict)
+    """A single agent: arguments for the environment."""
+    sampler: str | None = None
+    """An agent of temporal logic: another family of formulas."""
+    formula: str | None = None
+    """An agent of temporal logic: a formula of your own, such as "!a U (b & F c)"."""
+    greedy: bool = False
+    """A single agent: take the most probable action, in place of sampling."""
+    worst: int = 10
+    """A single agent: how many of the worst episodes to list."""
+    seed: int = 0
+    """A single agent: the seed of the first episode."""
     json: bool = False
     """Print JSON in the shape of summary.json."""
     allow_import: bool = False
@@ -35,7 +53,21 @@ class Options:
 
 def main(argv: Sequence[str] | None = None) -> None:
     options = tyro.cli(Options, args=argv, prog="python -m experiment.evaluate")
+    if options.sampled and options.greedy:
+        raise UserError("--sampled and --greedy contradict each other. Give one.")
+    if made_by(options.run) == "experiment.grid":
+        refuse_unused(options, ["generation", "ease_of_teaching"], "a single agent")
+        from experiment.gridworld.commands import evaluate
 
+        evaluate(options)
+    else:
+        refuse_unused(
+            options, ["round", "env", "env_args", "sampler", "formula", "worst", "seed"], "a lineage"
+        )
+        _evaluate_lineage(options)
+
+
+def _evaluate_lineage(options: Options) -> None:
     from experiment.lineage import display, examining
     from experiment.lineage.lineage import Lineage
 
@@ -51,7 +83,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     for record in records:
         generation = lineage.stored_generation(record)
         scores, _ = examining.scorer(lineage, options.sampled).score(generation)
-        record |= scores | examining.measure(lineage, generation)
+        record |= scores | examining.measure(lineage, generation)[0]
         if not options.json:
             ease = record["ease_of_teaching"]
             print(

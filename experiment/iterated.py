@@ -12,49 +12,55 @@ __all__ = ["train"]
 
 def train(**settings: Any) -> Path:
     """Train a lineage, and return its run folder. `settings` are the command's flags, with underscores."""
-    return _train(settings, command="experiment.iterated.train()")
+    return train_batch([settings], command="experiment.iterated.train()")[0]
 
 
-def _train(flags: dict[str, Any], command: str) -> Path:
+def train_batch(batch: Sequence[dict[str, Any]], command: str) -> list[Path]:
+    """Train lineages that differ only in `seed` and `out` as one. Each ends as it would alone."""
     # Imported late, so that --help and most errors need not wait for torch.
     from experiment.lineage.resolve import resolve
 
-    settings = resolve(flags)
+    settings = [resolve(flags) for flags in batch]
 
     from experiment.builder import open_experiment
-    from experiment.lineage import planning, teaching
     from experiment.lineage.lineage import Lineage
+    from experiment.lineage.planning import founder, plan
     from experiment.lineage.results import Results
+    from experiment.lineage.scores import Generation
+    from experiment.lineage.teaching import classroom
 
-    lineage, same_agent = Lineage(settings), settings.lineage.same_agent
-    plan = planning.plan(lineage, command)
-    with open_experiment(lineage.folder, plan, settings.run, settings.logging) as experiment:
-        results = Results(lineage, experiment)
+    lineages, same_agent = [Lineage(each) for each in settings], settings[0].lineage.same_agent
+
+    def hand_over(lineage: Lineage, number: int) -> Generation:
+        """The first agent invents a language with itself. Each later one is taught by the one before."""
+        if number == 1:
+            return lineage.generation(number, pupil=founder(lineage), teacher=None)
+        pupil = lineage.load(number - 1) if same_agent else lineage.new_pupil(number)
+        return lineage.generation(number, pupil, teacher=lineage.load(number - 1))
+
+    with open_experiment([plan(lineage, command) for lineage in lineages]) as experiment:
+        results = [
+            Results(*each, experiment.terminal) for each in zip(lineages, experiment.journals, strict=True)
+        ]
         for number in experiment.remaining_stages():
-            # The first agent invents a language with itself. Each later one is taught by the one before.
-            if number == 1:
-                teacher, pupil = None, planning.founder(lineage)
-            else:
-                teacher = lineage.load(number - 1)
-                pupil = lineage.load(number - 1) if same_agent else lineage.new_pupil(number)
-
             # A generation meets only some kinds of landmark.
-            generation = lineage.generation(number, pupil, teacher)
-            with teaching.training_worlds(lineage, generation) as worlds:
+            with classroom(lineages, [hand_over(lineage, number) for lineage in lineages]) as lessons:
                 # A new pupil imitates its teacher on those kinds,
-                seconds = 0.0 if same_agent else teaching.imitate(lineage, generation, worlds)
+                if not same_agent:
+                    lessons.imitate()
                 # then learns by PPO, playing with itself and with its teacher,
                 # and is scored on the kinds it met and on those it did not.
-                results.show(experiment.run(teaching.play(lineage, generation, worlds, seconds)))
-        results.finish()
-    return lineage.folder.path
+                records = experiment.run(lessons.play())
+            for result, record in zip(results, records, strict=True):
+                result.show(record)
+        for result in results:
+            result.finish()
+    return [lineage.folder.path for lineage in lineages]
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    _train(
-        given_flags(Settings, argv, "python -m experiment.iterated"),
-        command_line("experiment.iterated", argv),
-    )
+    flags = given_flags(Settings, argv, "python -m experiment.iterated")
+    train_batch([flags], command_line("experiment.iterated", argv))
 
 
 if __name__ == "__main__":

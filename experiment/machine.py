@@ -12,6 +12,7 @@ from experiment.settings import MachineSettings
 # Below this, the cost of each call outweighs the arithmetic, and the CPU is faster.
 _WEIGHTS_WORTH_A_GPU = 100_000
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/cpu.max")
+_CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
 def choose_device(name: str, weights: int) -> torch.device:
@@ -45,6 +46,13 @@ def available_cores() -> int:
         if quota != "max":
             cores = min(cores, math.ceil(int(quota) / int(period)))
     return cores
+
+
+def available_memory() -> int:
+    """Bytes, within the container's limit."""
+    free = psutil.virtual_memory().available
+    limit = _CONTAINER_MEMORY.read_text().strip() if _CONTAINER_MEMORY.exists() else "max"
+    return free if limit == "max" else min(free, int(limit))
 
 
 def configure_torch(settings: MachineSettings) -> None:

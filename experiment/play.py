@@ -1,44 +1,61 @@
 """Watch a stored run's agents, or guide them: `python -m experiment.play RUN`."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import tyro
 
 from experiment.clips import CLIP_FORMATS, save_clip
-from experiment.command import run_command
+from experiment.command import made_by, refuse_unused, run_command
 from experiment.errors import UserError
+from experiment.settings import Arguments
+from experiment.window import show
 
 if TYPE_CHECKING:
     import numpy as np
 
     from experiment.lineage.guiding import Guided, Guiding
-    from experiment.lineage.lineage import Lineage
 
 __all__ = ["guide"]
 
 
 @dataclass(frozen=True)
 class Options:
-    """Record episodes of a stored run as a clip, or take the guide's place."""
+    """Record or show episodes of a stored run, or take the guide's place."""
 
     run: tyro.conf.Positional[Path]
     """The run folder."""
     generations: tuple[int, ...] = ()
-    """One generation, or two that play together. Default: the last."""
+    """A lineage: one generation, or two that play together. Default: the last."""
     out: Path | None = None
-    """A new .gif or .mp4 file. None: a GIF in the run's media folder, unless --interactive."""
+    """A new .gif or .mp4 file. None: a GIF in the run's media folder, unless --interactive or --show."""
     episodes: int = 3
     """Episodes to record."""
     condition: Literal["all", "seen", "held_out", "held_out_hard", "never_seen"] = "all"
-    """Which kinds appear, by the split of the last generation named."""
+    """A lineage: which kinds appear, by the split of the last generation named."""
     seed: int = 0
     """Chooses the scenes."""
     interactive: bool = False
-    """Type symbols as the guide, and see where the mover goes."""
+    """A lineage: type symbols as the guide, and see where the mover goes."""
+    round: int | None = None
+    """A single agent: the round to take its weights from. Default: the last."""
+    env: str | None = None
+    """A single agent: another environment, with the same view and actions."""
+    env_args: Arguments = field(default_factory=dict)
+    """A single agent: arguments for the environment."""
+    sampler: str | None = None
+    """An agent of temporal logic: another family of formulas."""
+    formula: str | None = None
+    """An agent of temporal logic: a formula of your own, such as "!a U (b & F c)"."""
+    greedy: bool = False
+    """A single agent: take the most probable action, in place of sampling."""
+    show: bool = False
+    """Play the episodes in a window."""
+    pause: float = 0.125
+    """Seconds for which the window shows each step."""
     allow_import: bool = False
     """Let the run name Python code (module:function) to run."""
 
@@ -60,7 +77,24 @@ def guide(
 def main(argv: Sequence[str] | None = None) -> None:
     options = tyro.cli(Options, args=argv, prog="python -m experiment.play")
     _check(options)
+    if made_by(options.run) == "experiment.grid":
+        refuse_unused(options, ["generations", "condition", "interactive"], "a single agent")
+        from experiment.gridworld import commands
 
+        frames, name = commands.frames(options), "play"
+    else:
+        refuse_unused(options, ["round", "env", "env_args", "sampler", "formula"], "a lineage")
+        frames, name = _lineage_frames(options)
+    recorded = show(frames, options.pause) if options.show else list(frames)
+    out = options.out or (None if options.interactive or options.show else _free_name(options.run, name))
+    if out and recorded:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        save_clip(out, recorded)
+        print(f"The clip is in {out}")
+
+
+def _lineage_frames(options: Options) -> tuple[Iterator["np.ndarray"], str]:
+    """The frames, and a name for their clip."""
     from experiment.lineage.guiding import Guiding
     from experiment.lineage.lineage import Lineage
     from experiment.lineage.recording import record_episodes
@@ -72,17 +106,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     games = games_by_condition(lineage.game, last, lineage.never_seen) if lineage.game else {"all": None}
     if options.condition not in games:
         raise UserError(f"Generation {last.number} has no {options.condition} episodes. Use --condition all.")
-    game, out = games[options.condition], options.out
+    game = games[options.condition]
     if options.interactive:
         frames = _converse(Guiding(lineage, last.number, game), options.seed)
     else:
         team = lineage.agents.together(last.pupil, first.pupil, worlds=1)
         frames = record_episodes(lineage.scenario, game, team, options.episodes, options.seed)
-        out = out or _free_name(lineage, f"play-{first.number}-{last.number}")
-    if out and frames:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        save_clip(out, frames)
-        print(f"The clip is in {out}")
+    return iter(frames), f"play-{first.number}-{last.number}"
 
 
 def _check(options: Options) -> None:
@@ -90,6 +120,8 @@ def _check(options: Options) -> None:
         raise UserError("Name one or two --generations, and only one with --interactive.")
     if not 1 <= options.episodes <= 100 or not 0 <= options.seed < 2**31:
         raise UserError("--episodes must be from 1 to 100, and --seed from 0 to 2147483647.")
+    if not 0 <= options.pause <= 60:
+        raise UserError("--pause must be from 0 to 60 seconds.")
     if options.out and options.out.suffix.lower() not in CLIP_FORMATS:
         raise UserError(f"--out must end in {' or '.join(CLIP_FORMATS)}, not {options.out.name!r}.")
     if options.out and options.out.exists():
@@ -117,9 +149,9 @@ def _converse(guiding: "Guiding", seed: int) -> list["np.ndarray"]:
         seed += 1
 
 
-def _free_name(lineage: "Lineage", stem: str) -> Path:
+def _free_name(run: Path, stem: str) -> Path:
     names = itertools.chain([stem], (f"{stem}-take{take}" for take in itertools.count(2)))
-    paths = (lineage.folder.path / "media" / f"{name}.gif" for name in names)
+    paths = (run / "media" / f"{name}.gif" for name in names)
     return next(path for path in paths if not path.exists())
 
 

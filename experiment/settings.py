@@ -4,15 +4,18 @@ A command's settings are a frozen dataclass of groups, themselves frozen datacla
 the groups: flags, TOML files and config.json use the fields' own names, which are unique.
 """
 
+import ast
 import difflib
 import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
+import tyro
 
 from experiment.errors import UserError
 from learners.settings import Count, CountOrZero, Weight
@@ -22,6 +25,32 @@ Values = dict[str, Any]
 
 # A file must not choose what is read, resumed or imported.
 _FLAGS_ONLY = ("config", "resume", "allow_import")
+
+
+def _parse_arguments(words: list[str]) -> dict[str, Any]:
+    arguments = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not equals:
+            raise ValueError(f"write {word!r} as NAME=VALUE")
+        try:
+            python = {"true": "True", "false": "False", "null": "None"}.get(text.lower(), text)
+            arguments[name] = ast.literal_eval(python)
+        except (ValueError, SyntaxError):
+            arguments[name] = text
+    return arguments
+
+
+Arguments = Annotated[
+    dict[str, Any],
+    tyro.constructors.PrimitiveConstructorSpec(
+        nargs="*",
+        metavar="NAME=VALUE ...",
+        instance_from_str=_parse_arguments,
+        is_instance=lambda value: isinstance(value, dict),
+        str_from_instance=lambda value: [f"{name}={item!r}" for name, item in value.items()],
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -43,9 +72,11 @@ class RunSettings:
     checkpoint_seconds: Weight = 60.0
     """Time between checkpoints of unfinished training."""
     evaluate_every: CountOrZero = 0
-    """Also log scores after every so many updates. 0: only when training ends."""
+    """Also score after every so many updates. 0: at the end of a generation, or ten times in a run."""
+    log_every: Count = 1
+    """Log one update in so many."""
     report: bool = True
-    """Make the media, the cross-play matrix and report.html."""
+    """Make the media, report.html and a lineage's cross-play matrix."""
 
 
 @dataclass(frozen=True)
@@ -94,8 +125,9 @@ def flatten(settings: Any) -> Values:
 def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
     """Settings of this `kind`, with `values` in place of the defaults, and every type and range checked."""
     check_names(kind, values)
+    values = flatten(kind()) | dict(values)
     nested = {
-        group.name: {name: values[name] for name in names_in(group.type) if name in values}
+        group.name: {name: values[name] for name in names_in(group.type)}
         for group in fields(kind)  # type: ignore[arg-type]
     }
     try:
@@ -103,11 +135,19 @@ def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
     except ValueError:
         raise UserError("A setting is nan or inf. Give every number a finite value.") from None
     try:
-        return pydantic.TypeAdapter(kind).validate_json(text, strict=True)
+        return _validator(kind).validate_json(text, strict=True)  # type: ignore[arg-type]
     except pydantic.ValidationError as error:
-        name = str(error.errors()[0]["loc"][1])
-        reasons = [e["msg"].removeprefix("Input ") for e in error.errors() if e["loc"][1] == name]
+        first = error.errors()[0]
+        if len(first["loc"]) == 1:  # a group's own check of its fields together
+            raise UserError(first["msg"].removeprefix("Value error, ")) from None
+        name = str(first["loc"][1])
+        reasons = [e["msg"].removeprefix("Input ") for e in error.errors() if e["loc"][1:2] == (name,)]
         raise UserError(f"{flag(name)} cannot be {values[name]!r}: it {', or '.join(reasons)}.") from None
+
+
+@cache
+def _validator(kind: Any) -> pydantic.TypeAdapter:
+    return pydantic.TypeAdapter(kind)
 
 
 def check_names(kind: Any, values: Mapping[str, Any], source: str = "") -> None:

@@ -7,9 +7,8 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import psutil
 import tyro
 
 from experiment.command import command_line, run_command
@@ -20,11 +19,15 @@ from experiment.studies.cells import Cell, Outcome, run_locally
 from experiment.studies.cluster import connected, run_on_cluster
 from experiment.studies.design import Condition, Design, check_seeds, read_design
 
+if TYPE_CHECKING:
+    from experiment.lineage.lineage import Lineage
+
 __all__ = ["run_study"]
 
 _MODULE = "experiment.study"
 _CELL_DEFAULTS = {"report": False, "early_evaluation_episodes": 200}
 _MEMORY_PER_PROCESS = 1e9
+_BATCH = 16  # more lineages at once are no faster on a CPU
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,9 @@ class Options:
     dry_run: bool = False
     """Check and list the cells, and write nothing."""
     processes: int | None = None
-    """Cells to run at once. Default: one per core, as memory allows."""
+    """Processes to run cells in. Default: one per core, as memory allows."""
+    batch: int | None = None
+    """The most seeds of a condition to train as one network. Default: 16, or fewer if memory is short."""
     ray: str | None = None
     """The address of a Ray cluster to run the cells on, such as auto."""
     cell_reports: bool = False
@@ -65,8 +70,8 @@ def _run(options: Options, command: str) -> Path:
     design = read_design(options.file)
     folder = RunFolder(Path(options.out)) if options.out else RunFolder.named(design.path.stem)
     config = _config(design, folder, options, command)
-    cells = _cells(design, config, folder, options)
     processes = _processes(options)
+    cells = _cells(design, config, folder, options, processes)
     if options.dry_run:
         for cell in cells:
             print(f"{cell.condition}, seed {cell.seed}: {'finished' if cell.finished else 'to run'}")
@@ -77,7 +82,7 @@ def _run(options: Options, command: str) -> Path:
     with connected(options.ray) if options.ray else nullcontext(), folder.claimed(options.resume):
         folder.write_json("config.json", config)
         pending = [cell for cell in cells if not cell.finished]
-        where = "on Ray" if options.ray else f"{processes} at a time"
+        where = "on Ray" if options.ray else f"in {processes} process{'es' * (processes > 1)}"
         print(f"{len(pending)} of {len(cells)} cells to run, {where}, for {folder.path}", flush=True)
         with closing(run_on_cluster(pending) if options.ray else run_locally(pending, processes)) as outcomes:
             failures = _follow(outcomes, len(pending), folder, options)
@@ -115,41 +120,62 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
     return {**config, "seeds": seeds, "file_seeds": design.seeds, "conditions": conditions}
 
 
-def _cells(design: Design, config: Values, folder: RunFolder, options: Options) -> list[Cell]:
-    """Seed by seed, so that a study stopped early still has pairs to compare."""
+def _cells(design: Design, config: Values, folder: RunFolder, options: Options, processes: int) -> list[Cell]:
     flags: Values = {"allow_import": options.allow_import}
     flags |= {"report": True} if options.cell_reports else {}
     flags |= {"wandb": options.wandb} if options.wandb else {}
     defaults = {**_CELL_DEFAULTS, "wandb_group": config["name"]}
-    for condition in design.conditions:
-        _check(condition, defaults | flags, design, config["seeds"][0])
+    batches = {
+        c.name: _largest_batch(_checked(c, defaults | flags, design, config["seeds"][0]), options, processes)
+        for c in design.conditions
+    }
     return [
-        Cell(c.name, seed, defaults | c.settings | flags, folder.path / "cells" / c.folder / f"seed-{seed}")
+        Cell(
+            c.name,
+            seed,
+            defaults | c.settings | flags,
+            folder.path / "cells" / c.folder / f"seed-{seed}",
+            batches[c.name],
+        )
         for seed in config["seeds"]
         for c in design.conditions
     ]
 
 
-def _check(condition: Condition, common: Values, design: Design, seed: int) -> None:
+def _checked(condition: Condition, common: Values, design: Design, seed: int) -> "Lineage":
     from experiment.dashboards import check_wandb
     from experiment.lineage.lineage import Lineage
     from experiment.lineage.planning import plan
-    from experiment.lineage.resolve import check_imports, resolve
+    from experiment.lineage.resolve import resolve
 
     try:
-        check_imports(condition.settings, common, "The file")
+        resolve.check_imports(condition.settings, common, "The file")
         settings = resolve(common | condition.settings | {"seed": seed})
-        plan(Lineage(settings), command="")
+        lineage = Lineage(settings)
+        plan(lineage, command="")
         check_wandb(settings.logging)
+        return lineage
     except UserError as error:
         raise UserError(f"Condition {condition.name!r} of {design.path} cannot run. {error}") from None
 
 
+def _largest_batch(lineage: "Lineage", options: Options, processes: int) -> int:
+    from experiment.lineage.planning import training_memory
+    from experiment.machine import available_memory
+
+    if options.batch is not None and options.batch < 1:
+        raise UserError(f"--batch must be 1 or more, not {options.batch}.")
+    if not lineage.stackable:
+        return 1
+    spare = available_memory() / processes - _MEMORY_PER_PROCESS / 2
+    return options.batch or max(1, min(_BATCH, int(spare / training_memory(lineage))))
+
+
 def _processes(options: Options) -> int:
-    from experiment.machine import available_cores
+    from experiment.machine import available_cores, available_memory
 
     if options.processes is None:
-        return max(1, min(available_cores(), int(psutil.virtual_memory().available / _MEMORY_PER_PROCESS)))
+        return max(1, min(available_cores(), int(available_memory() / _MEMORY_PER_PROCESS)))
     if options.processes < 1:
         raise UserError(f"--processes must be 1 or more, not {options.processes}.")
     return options.processes

@@ -1,6 +1,6 @@
 """Action heads: a policy chooses each part of its action, such as a move and a symbol, from its own one.
 
-These stand in for torch.distributions, which cannot sample from a given generator.
+These stand in for torch.distributions, which cannot sample from a given stream.
 """
 
 import math
@@ -12,43 +12,57 @@ import torch
 from gymnasium import spaces
 from torch import Tensor
 
+from learners.streams import Streams
+
 
 class Categorical:
-    """One choice. Logits are [..., choices]; actions are [...]."""
+    """One choice. Logits are [..., rows, choices]; actions are [..., rows].
 
-    def __init__(self, logits: Tensor) -> None:
-        self.logits = logits
+    The rows of each of the `copies` in a stack are computed apart, so that they round as they would alone.
+    """
+
+    def __init__(self, logits: Tensor, copies: int = 1) -> None:
+        self.logits, self._copies = logits, copies
 
     @cached_property
     def _log_probs(self) -> Tensor:
-        """[choices, ...], because torch is many times slower along a short last axis."""
-        return self.logits.movedim(-1, 0).contiguous().log_softmax(0)
+        """[copies, choices, ..., rows], because torch is many times slower along a short last axis."""
+        return self._by_copy(self.logits.movedim(-1, 0)).contiguous().log_softmax(1)
 
     def first(self, steps: int) -> "Categorical":
-        return Categorical(self.logits[:steps])
+        return self if steps == len(self.logits) else Categorical(self.logits[:steps], self._copies)
 
-    def sample(self, generator: torch.Generator) -> Tensor:
-        draws = torch.rand(self.logits.shape[:-1], generator=generator, device=self.logits.device)
-        return (self._log_probs[:-1].exp().cumsum(0) <= draws).sum(0)
+    def sample(self, streams: Streams) -> Tensor:
+        below = self._log_probs[:, :-1].exp().cumsum(1) <= self._by_copy(
+            streams.uniform(self.logits.shape[:-1])[None]
+        )
+        return self._by_row(below.sum(1))
 
     def mode(self) -> Tensor:
-        return self.logits.argmax(-1)
+        return self.logits.max(-1).indices  # faster than argmax
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self._log_probs.gather(0, actions[None])[0]
+        return self._by_row(self._log_probs.gather(1, self._by_copy(actions[None]))[:, 0])
 
     def entropy(self) -> Tensor:
-        return -(self._log_probs.exp() * self._log_probs).sum(0)
+        return self._by_row(-(self._log_probs.exp() * self._log_probs).sum(1))
 
     def example(self, smoothing: float | None = None) -> Tensor:
         """For `imitation_loss` to copy: the probabilities or, with `smoothing`, the softened best choice."""
         if smoothing is None:
             return self._log_probs.exp()
-        best = torch.zeros_like(self._log_probs).scatter(0, self.mode()[None], 1.0)
-        return best * (1 - smoothing) + smoothing / len(best)
+        best = torch.zeros_like(self._log_probs).scatter(1, self._by_copy(self.mode()[None]), 1.0)
+        return best * (1 - smoothing) + smoothing / best.shape[1]
 
     def imitation_loss(self, example: Tensor) -> Tensor:
-        return -(example * self._log_probs).sum(0)
+        return self._by_row(-(example * self._log_probs).sum(1))
+
+    def _by_copy(self, values: Tensor) -> Tensor:
+        """[..., rows] -> [copies, ..., rows of a copy]"""
+        return values[None] if self._copies == 1 else values.unflatten(-1, (self._copies, -1)).movedim(-2, 0)
+
+    def _by_row(self, values: Tensor) -> Tensor:
+        return values[0] if self._copies == 1 else values.movedim(0, -2).flatten(-2)
 
 
 class Gaussian:
@@ -63,9 +77,8 @@ class Gaussian:
     def first(self, steps: int) -> "Gaussian":
         return Gaussian(self.logits[:steps], self.deviation)
 
-    def sample(self, generator: torch.Generator) -> Tensor:
-        noise = torch.randn(self.logits.shape, generator=generator, device=self.logits.device)
-        return self.mode() + self.deviation * noise
+    def sample(self, streams: Streams) -> Tensor:
+        return self.mode() + self.deviation * streams.normal(self.logits.shape)
 
     def mode(self) -> Tensor:
         return self.logits.sigmoid()
@@ -105,13 +118,13 @@ class ActionFormat:
     def continuous(self) -> bool:
         return isinstance(self.space, spaces.Box)
 
-    def head(self, logits: Tensor) -> Head:
-        return Gaussian(logits, self.deviation) if self.continuous else Categorical(logits)
+    def head(self, logits: Tensor, copies: int = 1) -> Head:
+        return Gaussian(logits, self.deviation) if self.continuous else Categorical(logits, copies)
 
-    def choose(self, logits: Sequence[Tensor], generator: torch.Generator | None) -> list[Tensor]:
-        """A choice from each head's `logits`: the most probable if there is no `generator`."""
+    def choose(self, logits: Sequence[Tensor], streams: Streams | None) -> list[Tensor]:
+        """A choice from each head's `logits`: the most probable if there are no `streams`."""
         heads = map(self.head, logits)
-        return [head.mode() if generator is None else head.sample(generator) for head in heads]
+        return [head.mode() if streams is None else head.sample(streams) for head in heads]
 
     def encode(self, parts: Sequence[Tensor]) -> Tensor:
         """The heads' choices as the world takes them."""

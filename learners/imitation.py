@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import torch
-
 from learners.learner import Learner
+from learners.ppo import adam
 from learners.rollout import Rollout
 from learners.team import Team
 
-_ROWS = 128  # of the demonstration that are used; more only cost time
+_ROWS = 128  # of each copy's demonstration that are used; more only cost time
 
 
 def imitate(
@@ -28,9 +27,10 @@ def imitate(
     hindsight = learner.hindsight(demonstration)
     for member, (pupil, teacher) in enumerate(zip(pupils.networks, teachers.networks, strict=True)):
         tensors = demonstration.observations, hindsight, demonstration.active
-        observations, known, active = (teachers.share(tensor, member)[:, :_ROWS] for tensor in tensors)
+        by_copy = (teachers.share(tensor, member).unflatten(1, (teachers.copies, -1)) for tensor in tensors)
+        observations, known, active = (tensor[:, :, :_ROWS].flatten(1, 2) for tensor in by_copy)
         lesson = learner.lesson(pupil, teacher, observations, known, active, list(smoothing))
-        optimiser = torch.optim.Adam(pupil.parameters(), rate, fused=True)
+        optimiser = adam(pupil, rate)
         for step in range(max(steps)):
             optimiser.zero_grad()
             lesson([step < limit for limit in steps]).backward()

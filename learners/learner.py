@@ -57,8 +57,7 @@ class Task:
 
 @dataclass
 class Credit:
-    advantages: Tensor  # [steps, rows, 1 or heads]
-    credited: Tensor  # [steps, rows, 1 or heads]: where an advantage counts
+    advantages: list[Tensor]  # one for all heads, or one per head; each [credited first steps, rows]
     value_targets: Tensor  # [steps, rows]
 
 
@@ -87,17 +86,18 @@ class Learner:
     ) -> Credit:
         """`values` and `signals` are [steps + 1, rows]; `seating` [rows] tells networks apart."""
         advantages = self.advantages(rollout, self.ppo.reward_scale * rollout.rewards, values)
-        return Credit(advantages[..., None], rollout.active[..., None], advantages + values[:-1])
+        return Credit([advantages], advantages + values[:-1])
 
     def advantages(
         self, rollout: Rollout, rewards: Tensor, values: Tensor, gae_lambda: float | None = None
     ) -> Tensor:
+        """Over as many first steps as `rewards` has."""
         return estimate_advantages(
             rewards,
             values[:-1],
             values[1:],
-            rollout.terminated,
-            rollout.truncated,
+            rollout.terminated[: len(rewards)],
+            rollout.truncated[: len(rewards)],
             discount=self.ppo.discount,
             gae_lambda=self.ppo.gae_lambda if gae_lambda is None else gae_lambda,
             bootstrap_time_limits=self.task.horizon is None,

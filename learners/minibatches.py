@@ -2,39 +2,72 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
+from learners.policy import Assessment
+from learners.streams import Streams
+
 
 @dataclass
 class Batch:
-    """Whole episodes, one per row.
+    """A run of steps in each row, which the network can replay.
 
-    With one column of advantages, the heads share it and one probability ratio. With a column per
-    head, each head has its own.
+    Given one tensor of advantages, the heads share it and one probability ratio. Given one per head,
+    each head has its own, and may be credited in the first steps only.
     """
 
-    observations: Tensor  # [steps + 1, rows, size]
-    hindsight: Tensor  # [steps + 1 or 1, rows, ...]
+    observations: Tensor  # [steps or steps + 1, rows, size]
     actions: list[Tensor]  # per head, [steps, rows, ...]
-    log_probs: Tensor  # [steps, rows, heads]
-    active: Tensor  # [steps, rows]
+    log_probs: list[Tensor]  # per head, [steps, rows]
+    active: Tensor  # [steps, rows]: the steps that count
     values: Tensor  # [steps, rows]
     value_targets: Tensor  # [steps, rows]
-    advantages: Tensor  # [steps, rows, 1 or heads]
-    credited: Tensor  # [steps, rows, 1 or heads]: where an advantage counts
+    advantages: list[Tensor]  # each [credited steps, rows]
 
-    def map(self, select: Callable[[Tensor], Tensor]) -> "Batch":
-        tensors = {f.name: select(getattr(self, f.name)) for f in fields(self) if f.name != "actions"}
-        return Batch(actions=[select(action) for action in self.actions], **tensors)
+    def replay(self, policy: Any) -> Assessment:
+        raise NotImplementedError
+
+    def map(self, select: Callable[..., Tensor], *others: Self) -> Self:
+        """Apply `select` to every tensor, together with its counterparts in `others`."""
+        parts: dict[str, Any] = {}
+        for field in fields(self):
+            values = [getattr(batch, field.name) for batch in (self, *others)]
+            parts[field.name] = list(map(select, *values)) if isinstance(values[0], list) else select(*values)
+        return type(self)(**parts)
+
+    def joined(self, other: Self) -> Self:
+        return self.map(lambda *tensors: torch.cat(tensors, 1), other)
 
 
-def minibatches(batch: Batch, count: int, generator: torch.Generator) -> Iterator[Batch]:
-    """Up to `count` random parts. Rows stay whole, so that memory can be recomputed from their start."""
+@dataclass
+class EpisodeBatch(Batch):
+    """A whole episode in each row."""
+
+    hindsight: Tensor  # [steps + 1 or 1, rows, ...]
+
+    def replay(self, policy: Any) -> Assessment:
+        return policy.assess(self.observations, self.hindsight)
+
+
+@dataclass
+class ChunkBatch(Batch):
+    """A few steps in each row, from anywhere in an episode."""
+
+    memory: Tensor  # [1, rows, memory size]: before the first step
+    starts: Tensor  # [steps, rows]
+
+    def replay(self, policy: Any) -> Assessment:
+        return policy(self.observations, self.memory[0], self.starts)[0]
+
+
+def minibatches(batch: Batch, count: int, streams: Streams) -> Iterator[Batch]:
+    """Up to `count` random parts. Rows stay whole, so that memory can be recomputed along them."""
     if count == 1:
         yield batch
         return
-    order = torch.randperm(batch.active.shape[1], generator=generator, device=batch.active.device)
-    for rows in order.tensor_split(min(count, len(order))):
-        yield batch.map(lambda tensor, rows=rows: tensor[:, rows])  # type: ignore[misc]
+    order = streams.shuffled(batch.active.shape[1])
+    for rows in order.tensor_split(min(count, order.shape[1]), dim=1):
+        yield batch.map(lambda tensor, rows=rows: tensor.index_select(1, rows.flatten()))

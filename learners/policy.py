@@ -12,13 +12,20 @@ from learners.heads import Head
 class Assessment:
     """A network's view of whole episodes: `steps` actions, so `steps` + 1 observations."""
 
-    heads: list[Head]  # each over [steps + 1, rows]
+    heads: list[Head]  # each over [steps + 1, rows], or only the first steps if later ones earn no credit
     values: Tensor  # [steps + 1, rows]
     losses: dict[str, Tensor] = field(default_factory=dict)  # added to PPO's loss, each [steps, rows]
     signals: dict[str, Tensor] = field(default_factory=dict)  # for `Learner.credit`, each [steps + 1, rows]
 
 
-class Policy(nn.Module):
+class Network(nn.Module):
+    stackable = False  # whether `learners.stacking.stack` can compute many of these as one
+    copies = 1  # in such a stack
+
+
+class Policy(Network):
+    """A network that is replayed from the start of its episodes."""
+
     def forward(self, observations: Tensor, memory: Any = None) -> tuple[list[Head], Any]:
         """Heads over [steps, rows] for `observations` [steps, rows, size], and the memory after them.
 
@@ -39,7 +46,7 @@ class Policy(nn.Module):
         return None
 
 
-class SegmentPolicy(nn.Module):
+class SegmentPolicy(Network):
     """A network whose memory is one tensor, so that it can be replayed from the middle of an episode."""
 
     memory_size = 0

@@ -1,5 +1,10 @@
-"""Playing episodes in a vector environment that restarts its worlds in the same step."""
+"""Playing whole episodes in a vector environment that restarts its worlds in the same step.
 
+Its infos are arrays over rows. Those of a step are `final_obs`, what the step led to before any restart,
+and `success`, which is NaN where it is unknown.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +13,7 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
+from learners.streams import Streams
 from learners.team import Team
 
 
@@ -17,13 +23,13 @@ class Rollout:
 
     observations: Tensor  # [steps + 1, rows, size]; an episode's last step is followed by its final one
     actions: list[Tensor]  # per head, [steps, rows, ...]
-    log_probs: Tensor  # [steps, rows, heads]
+    log_probs: list[Tensor]  # per head, [steps, rows]
     rewards: Tensor  # [steps, rows]
     terminated: Tensor  # [steps, rows]
     truncated: Tensor  # [steps, rows]
     active: Tensor  # [steps, rows]
-    first_infos: list[dict[str, Any]]  # per row
-    last_infos: list[dict[str, Any]]  # per row
+    successes: Tensor  # [rows]; NaN where unknown
+    first_infos: dict[str, Tensor]  # each [rows]
 
     @property
     def returns(self) -> Tensor:
@@ -42,53 +48,49 @@ class Rollout:
 
 
 @torch.no_grad()
-def collect(envs: VectorEnv, team: Team, seed: int, generator: torch.Generator | None) -> Rollout:
-    """Play the first episode of each world seeded from `seed`; greedily if there is no `generator`.
+def collect(envs: VectorEnv, team: Team, seeds: Sequence[int], streams: Streams | None) -> Rollout:
+    """Play the first episode of each world, from a seed per copy; greedily if there are no `streams`.
 
     Waiting for every world's first episode, not for the first ones to end, gives short ones no favour.
+    Worlds that answer with tensors get tensors, and nothing is read back from their device.
     """
-    observation, first_infos = envs.reset(seed=seed)
-    observations, memory = [observation], team.fresh_memory()
+
+    def tensor(array: Any) -> Tensor:
+        return torch.as_tensor(array, device=team.device)
+
+    observation, first_infos = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds))  # type: ignore[arg-type]
+    observations, memory = [tensor(observation)], team.fresh_memory()
     active = np.ones(envs.num_envs, dtype=bool)
-    last_infos: list[dict[str, Any]] = [{}] * envs.num_envs
-    choices, head_logits, outcomes = [], [], []
+    choices, head_logits, earned, flags = [], [], [], []
     while active.any():
         with torch.inference_mode():
-            logits, memory = team.logits(torch.as_tensor(observation, device=team.device), memory)
-            parts = team.actions.choose(logits, generator)
-            action = team.actions.encode(parts).cpu().numpy()
-        infos: Any
-        observation, reward, terminated, truncated, infos = envs.step(action)
-        ended = active & (terminated | truncated)
-        outcome = observation
-        if ended.any():
-            # For every row, since a critic may read the observation of an agent that left earlier.
-            outcome = np.array(
-                [i.get("terminal_observation", row) for i, row in zip(infos, observation, strict=True)]
-            )
-            for row in np.flatnonzero(ended).tolist():
-                last_infos[row] = infos[row]
-        observations.append(outcome)
+            logits, memory = team.logits(observations[-1], memory)
+            parts = team.actions.choose(logits, streams)
+            action = team.actions.encode(parts)
+        _, reward, terminated, truncated, infos = envs.step(
+            action if isinstance(observation, Tensor) else action.cpu().numpy()
+        )
+        observations.append(tensor(infos["final_obs"]))
         choices.append(parts)
-        head_logits.append(logits)
-        outcomes.append((reward * active, terminated, truncated, active))
-        active = active & ~ended
-
-    def stacked(arrays: Any) -> Tensor:
-        return torch.as_tensor(np.stack(arrays), device=team.device)
+        head_logits.append([each.T for each in logits])
+        earned.append((tensor(reward), tensor(infos["success"])))
+        flags.append((terminated, truncated, active))
+        active = active & ~(terminated | truncated)
 
     actions = [torch.stack(parts) for parts in zip(*choices, strict=True)]
-    acted = [team.actions.head(torch.stack(parts)) for parts in zip(*head_logits, strict=True)]
-    log_probs = torch.stack([head.log_prob(action) for head, action in zip(acted, actions, strict=True)], -1)
-    rewards, terminations, truncations, actives = map(stacked, zip(*outcomes, strict=True))
+    acted = [
+        team.actions.head(torch.stack(parts, 1).movedim(0, -1)) for parts in zip(*head_logits, strict=True)
+    ]
+    rewards, successes = map(torch.stack, zip(*earned, strict=True))
+    terminations, truncations, actives = (tensor(np.stack(each)) for each in zip(*flags, strict=True))
     return Rollout(
-        observations=stacked(observations),
+        observations=torch.stack(observations),
         actions=actions,
-        log_probs=log_probs,
-        rewards=rewards,
+        log_probs=[head.log_prob(action) for head, action in zip(acted, actions, strict=True)],
+        rewards=rewards * actives,
         terminated=terminations,
         truncated=truncations,
         active=actives,
-        first_infos=list(first_infos),  # type: ignore[arg-type]
-        last_infos=last_infos,
+        successes=successes.gather(0, actives.sum(0, keepdim=True) - 1)[0],
+        first_infos={name: tensor(values) for name, values in first_infos.items()},
     )

@@ -17,13 +17,19 @@ class PPOSettings:
     """Proximal policy optimisation."""
 
     learning_rate: Positive = 0.01
-    """Adam's step size."""
+    """The optimiser's step size."""
+    optimiser: Literal["adam", "rmsprop"] = "adam"
+    """The optimiser."""
+    optimiser_epsilon: Positive = 1e-5
+    """Added to the denominator of the optimiser's step."""
+    rmsprop_alpha: Share = 0.99
+    """RMSprop's smoothing of squared gradients."""
     rate_schedule: Literal["constant", "linear"] = "constant"
-    """linear: the rate falls to zero within each generation."""
+    """linear: the rate falls to zero within each generation, or over a single agent's run."""
     epochs: Count = 2
     """Passes over each rollout."""
     minibatches: Count = 1
-    """Gradient steps per pass. Episodes are never cut."""
+    """Gradient steps per pass."""
     discount: Share = 0.9
     """Discount on rewards."""
     gae_lambda: Share = 0.9
@@ -44,3 +50,15 @@ class PPOSettings:
     """Longest gradient allowed. 0: no limit."""
     target_kl: Weight = 0.0
     """Stop an update when its approximate KL passes this. 0: never."""
+
+
+@dataclass(frozen=True)
+class SegmentSettings:
+    """How a single agent's experience is gathered."""
+
+    worlds: Annotated[Count, Field(le=4096)] = 16
+    """Copies of the environment that are played at once."""
+    rollout_steps: Annotated[Count, Field(le=65_536)] = 128
+    """Steps in each world between updates."""
+    recurrence: Count = 1
+    """Steps through which a memory is trained. It must divide --rollout-steps."""

@@ -11,14 +11,17 @@ from learners.policy import Policy
 
 
 class Team:
-    """Row i is played by `networks[seating[i]]`. Networks without a row are left out."""
+    """Row i is played by `networks[seating[i]]`. Networks without a row are left out.
+
+    Where the networks are stacks, each copy has its own stretch of the rows, all seated alike.
+    """
 
     def __init__(self, networks: Sequence[Policy], seating: Tensor, actions: ActionFormat) -> None:
         self.device = next(networks[0].parameters()).device
-        seated, self.seating = seating.to(self.device).unique(return_inverse=True)
+        seated, seating = seating.unique(return_inverse=True)
         self.networks = [networks[index] for index in seated.tolist()]
-        self.actions = actions
-        self._rows = [(self.seating == index).nonzero()[:, 0] for index in range(len(seated))]
+        self.seating, self.actions, self.copies = seating.to(self.device), actions, networks[0].copies
+        self._rows = [(seating == index).nonzero()[:, 0].to(self.device) for index in range(len(seated))]
         self._row_order = torch.cat(self._rows).argsort()
 
     def share(self, tensor: Tensor, member: int) -> Tensor:
@@ -27,7 +30,10 @@ class Team:
 
     def join(self, shares: Sequence[Tensor]) -> Tensor:
         """The inverse of `share`, given every network's."""
-        return shares[0] if len(shares) == 1 else torch.cat(list(shares), 1).index_select(1, self._row_order)
+        if len(shares) == 1:
+            return shares[0]
+        rows_last = torch.cat([share.movedim(1, -1) for share in shares], -1)  # where torch is fastest
+        return rows_last.gather(-1, self._row_order.expand_as(rows_last)).movedim(-1, 1)
 
     def fresh_memory(self) -> list[Any]:
         return [None] * len(self.networks)

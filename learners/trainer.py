@@ -1,83 +1,131 @@
-"""Turns a team's rollouts into updates of its networks."""
+"""Turns a team's episodes into updates of its networks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import torch
+from gymnasium.vector import VectorEnv
 from torch import Tensor, nn
 
 from learners.learner import Learner
-from learners.minibatches import Batch
-from learners.ppo import PPO
-from learners.rollout import Rollout
+from learners.minibatches import EpisodeBatch
+from learners.ppo import PPO, under
+from learners.rollout import Rollout, collect
 from learners.schedules import Progress
+from learners.streams import Streams
 from learners.team import Team
 
 
-class Trainer:
+@dataclass
+class Tally:
+    """What one rollout came to."""
+
+    steps: int  # world steps
+    episodes: int
+    charts: dict[str, float]
+
+
+class Trainer(Protocol):
+    """What the builder asks of a way of training. Lists have an entry for each copy in a stack."""
+
+    device: torch.device
+
+    def collect(self, streams: Streams) -> Any: ...
+    def update(self, rollout: Any, progress: Progress, streams: Streams) -> list[dict[str, float]]: ...
+    def tally(self, rollout: Any) -> list[Tally]: ...
+    def state(self, copy: int) -> dict[str, Tensor]: ...
+    def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None: ...
+
+
+class EpisodeTrainer:
     """`rate_shares` multiplies a network's learning rate: 1 unless given, and 0 freezes it."""
 
     def __init__(
-        self, learner: Learner, team: Team, rate_shares: Mapping[nn.Module, float] | None = None
+        self,
+        learner: Learner,
+        team: Team,
+        envs: VectorEnv,
+        rate_shares: Mapping[nn.Module, float] | None = None,
     ) -> None:
-        self.learner, self.team = learner, team
+        self.learner, self.team, self._envs, self.device = learner, team, envs, team.device
         shares = [(rate_shares or {}).get(network, 1.0) for network in team.networks]
         self._updaters = {
             member: PPO(team.networks[member], learner.ppo, share)
             for member, share in enumerate(shares)
             if share
         }
+        copy_of_row = torch.arange(team.copies, device=team.device).repeat_interleave(
+            len(team.seating) // team.copies
+        )
+        self._players = team.seating * team.copies + copy_of_row
+
+    def collect(self, streams: Streams) -> Rollout:
+        return collect(self._envs, self.team, streams.seeds, streams)
 
     @torch.no_grad()
-    def prepare(self, rollout: Rollout, progress: Progress) -> Batch:
-        """The rollout of all rows, with its credit assigned."""
-        team = self.team
-        hindsight = self.learner.hindsight(rollout)
-        views = [
-            network.assess(team.share(rollout.observations, member), team.share(hindsight, member))
-            for member, network in enumerate(team.networks)
+    def prepare(self, rollout: Rollout, progress: Progress) -> list[EpisodeBatch]:
+        """Each network's rows of the rollout, with credit assigned."""
+        team, hindsight = self.team, self.learner.hindsight(rollout)
+        inputs = [
+            (team.share(rollout.observations, member), team.share(hindsight, member))
+            for member in range(len(team.networks))
         ]
+        views = [network.assess(*own) for network, own in zip(team.networks, inputs, strict=True)]
         values = team.join([view.values for view in views])
         signals = {name: team.join([view.signals[name] for view in views]) for name in views[0].signals}
-        credit = self.learner.credit(rollout, values, signals, team.seating, progress)
-        return Batch(
-            observations=rollout.observations,
-            hindsight=hindsight,
-            actions=rollout.actions,
-            log_probs=rollout.log_probs,
-            active=rollout.active,
-            values=values[:-1],
-            value_targets=credit.value_targets,
-            advantages=credit.advantages,
-            credited=credit.credited,
-        )
+        credit = self.learner.credit(rollout, values, signals, self._players, progress)
+        return [
+            EpisodeBatch(
+                observations=observations,
+                hindsight=known,
+                actions=[team.share(each, member) for each in rollout.actions],
+                log_probs=[team.share(each, member) for each in rollout.log_probs],
+                active=team.share(rollout.active, member),
+                values=views[member].values[:-1],
+                value_targets=team.share(credit.value_targets, member),
+                advantages=[team.share(each, member) for each in credit.advantages],
+            )
+            for member, (observations, known) in enumerate(inputs)
+        ]
 
-    def update(self, rollout: Rollout, progress: Progress, generator: torch.Generator) -> dict[str, float]:
+    def update(self, rollout: Rollout, progress: Progress, streams: Streams) -> list[dict[str, float]]:
         """Update every network that learns. Returns the diagnostics of the first."""
-        batch = self.prepare(rollout, progress)
+        batches = self.prepare(rollout, progress)
         entropy_weights = self.learner.entropy_weights(progress)
         diagnostics = [
-            ppo.update(self.share(batch, member), entropy_weights, progress.fall(), generator)
+            ppo.update(batches[member], entropy_weights, progress.fall(), streams)
             for member, ppo in self._updaters.items()
         ]
         return diagnostics[0]
 
-    def share(self, batch: Batch, member: int) -> Batch:
-        return batch.map(lambda tensor: self.team.share(tensor, member))
+    def tally(self, rollout: Rollout) -> list[Tally]:
+        measures = rollout.lengths, rollout.returns, rollout.last_rewards, rollout.successes
+        shape = self.team.copies, -1, self.learner.task.agents
+        return [_tally(*own) for own in zip(*(each.view(shape).cpu() for each in measures), strict=True)]
 
-    def state(self) -> dict[str, Tensor]:
+    def state(self, copy: int) -> dict[str, Tensor]:
         """Weights and optimiser moments of the networks that learn."""
-        state: dict[str, Tensor] = {}
+        return {
+            key.replace(".", f".{member}.", 1): value
+            for member, ppo in self._updaters.items()
+            for key, value in ppo.state(copy).items()
+        }
+
+    def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
+        def own(state: Mapping[str, Tensor], member: int) -> dict[str, Tensor]:
+            parts = {kind: under(f"{kind}.{member}", state) for kind in ("weights", "moments")}
+            return {f"{kind}.{key}": value for kind, part in parts.items() for key, value in part.items()}
+
         for member, ppo in self._updaters.items():
-            state |= {f"weights.{member}.{key}": value for key, value in ppo.policy.state_dict().items()}
-            state |= {f"moments.{member}.{key}": value for key, value in ppo.state().items()}
-        return state
-
-    def load_state(self, state: dict[str, Tensor]) -> None:
-        for member, ppo in self._updaters.items():
-            ppo.policy.load_state_dict(under(f"weights.{member}", state))
-            ppo.load_state(under(f"moments.{member}", state))
+            ppo.load_state([own(state, member) for state in states])
 
 
-def under(name: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """The entries of a flat state whose keys start with `name` and a dot, without that start."""
-    return {key.removeprefix(f"{name}."): value for key, value in state.items() if key.startswith(f"{name}.")}
+def _tally(lengths: Tensor, returns: Tensor, last_rewards: Tensor, successes: Tensor) -> Tally:
+    """All are [worlds, agents]."""
+    steps, by_seat = int(lengths.amax(1).sum()), last_rewards.mean(0).tolist()
+    charts = {"episodic_return": returns.mean().item(), "last_reward": sum(by_seat) / len(by_seat)}
+    if len(by_seat) > 1:
+        charts |= {f"last_reward_agent_{seat}": reward for seat, reward in enumerate(by_seat)}
+    charts |= {"success": successes.nanmean().item(), "episodic_length": steps / len(lengths)}
+    return Tally(steps, len(lengths), charts)

@@ -3,8 +3,9 @@
 Row = world x agents + agent. However the worlds are divided, the result behaves the same:
 
 - `reset(seed=s)` seeds world i with s + i. SuperSuit's own workers would repeat seeds.
-- Done flags are bool, and infos are one dict per row.
-- A finished world restarts in the same step, and leaves `terminal_observation` in its rows' infos.
+- Done flags are bool, and infos are arrays over the rows.
+- A finished world restarts in the same step. The info `final_obs` is what every row's step led to, before
+  any restart, and `success` is NaN where it is unknown.
 - `close()` closes every world.
 """
 
@@ -15,13 +16,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import supersuit
 from gymnasium.vector import VectorEnv
 from pettingzoo import ParallelEnv
-from supersuit.vector import ConcatVecEnv, ProcConcatVec
-from supersuit.vector.multiproc_vec import decompress_info
+from supersuit.vector import ConcatVecEnv, MarkovVectorEnv, ProcConcatVec
 
 Member = Callable[[], VectorEnv]
+Infos = dict[str, np.ndarray]
+Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Any]
 
 
 def vectorise_blocks(make_block: Callable[[int], VectorEnv], worlds: int, workers: int = 0) -> VectorEnv:
@@ -29,14 +30,43 @@ def vectorise_blocks(make_block: Callable[[int], VectorEnv], worlds: int, worker
     return _join([[(partial(make_block, share), share)] for share in _shares(worlds, workers)], workers)
 
 
-def vectorise_pettingzoo(make_env: Callable[[], ParallelEnv], worlds: int, workers: int = 0) -> VectorEnv:
-    """One PettingZoo environment per world. Its agents must have equal spaces."""
-    member = partial(_as_member, make_env)
+def vectorise_pettingzoo(
+    make_env: Callable[[], ParallelEnv], worlds: int, workers: int = 0, opening: Sequence[str] = ()
+) -> VectorEnv:
+    """One PettingZoo environment per world. Its agents must have equal spaces.
+
+    `opening` names the infos of a reset to pass on.
+    """
+    member = partial(_OneWorld, make_env, opening)
     return _join([[(member, 1)] * share for share in _shares(worlds, workers)], workers)
 
 
-def _as_member(make_env: Callable[[], ParallelEnv]) -> VectorEnv:
-    return supersuit.pettingzoo_env_to_vec_env_v1(make_env())
+class _OneWorld(VectorEnv):
+    """SuperSuit's view of one PettingZoo environment, with its infos as arrays."""
+
+    def __init__(self, make_env: Callable[[], ParallelEnv], opening: Sequence[str]) -> None:
+        self._env, self._opening = MarkovVectorEnv(make_env()), opening
+        for name in ("num_envs", "observation_space", "action_space", "metadata", "render_mode"):
+            setattr(self, name, getattr(self._env, name))
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Infos]:
+        observations, infos = self._env.reset(seed, options)
+        return observations, {name: np.array([info[name] for info in infos]) for name in self._opening}
+
+    def step(self, actions: np.ndarray) -> Step:
+        observations, rewards, terminated, truncated, infos = self._env.step(actions)
+        final = observations
+        if "terminal_observation" in infos[0]:
+            final = np.array([info["terminal_observation"] for info in infos])
+        successes = np.array([bool(i["success"]) if "success" in i else np.nan for i in infos], np.float32)
+        arrays = {"final_obs": final, "success": successes}
+        return observations, rewards, terminated.astype(bool), truncated.astype(bool), arrays
+
+    def render(self) -> Any:
+        return self._env.render()
+
+    def close(self, **unused: Any) -> None:
+        self._env.close()
 
 
 def _shares(worlds: int, workers: int) -> list[int]:
@@ -60,7 +90,7 @@ def _join(groups: list[list[tuple[Member, int]]], workers: int) -> VectorEnv:
 
 def _start_worker(members: Sequence[tuple[Member, int]], seed_offset: int) -> VectorEnv:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent closes its workers
-    return _Joined(members, seed_offset)
+    return _InWorker(members, seed_offset)
 
 
 class _Joined(ConcatVecEnv):
@@ -76,21 +106,27 @@ class _Joined(ConcatVecEnv):
             member.reset(seed=None if seed is None else seed + offset, options=options)
             for member, offset in zip(self.vec_envs, self._seed_offsets, strict=True)
         ]
-        return np.concatenate([rows for rows, _ in results]), [info for _, infos in results for info in infos]
+        return _concatenate([rows for rows, _ in results]), _join_infos([infos for _, infos in results])
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Any]:
+    def step(self, actions: np.ndarray) -> Step:
         results = [
             member.step(actions[start : start + member.num_envs])
             for member, start in zip(self.vec_envs, self._row_starts, strict=False)
         ]
-        observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
-        return (
-            np.concatenate(observations),
-            np.concatenate(rewards),
-            np.concatenate(terminated).astype(bool),
-            np.concatenate(truncated).astype(bool),
-            [info for member_infos in infos for info in member_infos],
-        )
+        *arrays, infos = zip(*results, strict=True)
+        return (*map(_concatenate, arrays), _join_infos(infos))  # type: ignore[return-value]
+
+
+class _InWorker(_Joined):
+    """SuperSuit's workers send a list of infos, so all the arrays travel as the first row's."""
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
+        observations, infos = super().reset(seed, options)
+        return observations, [infos]
+
+    def step(self, actions: np.ndarray) -> Step:
+        observations, rewards, terminated, truncated, infos = super().step(actions)
+        return observations, rewards, terminated, truncated, [infos]
 
 
 class _Workers(ProcConcatVec):
@@ -99,7 +135,11 @@ class _Workers(ProcConcatVec):
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
         observations, infos_by_worker = super().reset(seed=seed, options=options)
-        return observations, decompress_info(self.num_envs, self.idx_starts, infos_by_worker)
+        return observations, _join_infos([infos for sent in infos_by_worker for _, infos in sent])
+
+    def step(self, actions: np.ndarray) -> Step:
+        observations, rewards, terminated, truncated, infos = super().step(actions)
+        return observations, rewards, terminated, truncated, _join_infos([each for each in infos if each])
 
     def close(self) -> None:
         # SuperSuit's own message for closing is one that its workers do not understand.
@@ -112,3 +152,11 @@ class _Workers(ProcConcatVec):
             process.kill()
             pipe.close()
         self.pipes, self.procs = [], []
+
+
+def _join_infos(infos: Sequence[Infos]) -> Infos:
+    return {name: _concatenate([each[name] for each in infos]) for name in (infos[0] if infos else ())}
+
+
+def _concatenate(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

@@ -1,21 +1,26 @@
 """The individuals of a lineage: making them, loading them, and seating them in worlds."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor, nn
 
-from experiment.builder import stage_name
-from experiment.checkpoints import load_checkpoint
-from experiment.errors import UserError
+from experiment.checkpoints import load_checkpoint, load_weights
+from experiment.journal import stage_name
 from experiment.run_folder import RunFolder
 from learners.learner import Learner
+from learners.ppo import under
+from learners.stacking import stack
 from learners.team import Team
-from learners.trainer import under
 
 # One network that plays every seat, or one for each seat.
 Agent: TypeAlias = nn.ModuleList
+
+
+def stack_agents(agents: Sequence[Agent]) -> Agent:
+    """An agent that computes all of these at once, and shares their weights."""
+    return nn.ModuleList(stack(networks) for networks in zip(*agents, strict=True))
 
 
 class Agents:
@@ -31,20 +36,14 @@ class Agents:
             return nn.ModuleList(self._learner.make_policy() for _ in range(self._networks)).to(self.device)
 
     def load(self, folder: RunFolder, generation: int, role: str = "pupil") -> Agent:
-        """The pupil or the teacher as a generation left it. Every weight must be there, and must fit."""
+        """The pupil or the teacher as a generation left it."""
         path = folder.checkpoint(stage_name("generation", generation))
-        agent, weights = self.new(0), under(role, load_checkpoint(path)[0])
-        needed, stored = (
-            {key: list(t.shape) for key, t in state.items()} for state in (agent.state_dict(), weights)
+        advice = (
+            "Use the same learner, width, kinds, vocabulary and speech window. "
+            "The recurrent learner needs --attention to change the number of agents."
         )
-        for key in sorted(needed.keys() | stored.keys()):
-            if needed.get(key) != stored.get(key):
-                raise UserError(
-                    f"The weights in {path} do not fit: {key} is {stored.get(key, 'absent')} there and "
-                    f"{needed.get(key, 'absent')} here. Use the same learner, width, kinds, vocabulary and "
-                    "speech window. The recurrent learner needs --attention to change the number of agents."
-                )
-        agent.load_state_dict(weights)
+        agent = self.new(0)
+        load_weights(agent, under(role, load_checkpoint(path)[0]), path, advice)
         return agent
 
     def alone(self, agent: Agent, worlds: int) -> Team:
@@ -61,7 +60,7 @@ class Agents:
         return self.seat([pupil, teacher], teaches.long())
 
     def seat(self, agents: Sequence[Agent], seating: Tensor) -> Team:
-        """`seating` [worlds, seats] says which of `agents` plays each seat."""
-        networks = [network for agent in agents for network in agent]
+        """`seating` [worlds, seats] says which of `agents` plays each seat, for every copy in a stack."""
+        networks: list[Any] = [network for agent in agents for network in agent]
         by_network = seating * self._networks + torch.arange(self._seats) % self._networks
-        return Team(networks, by_network.flatten(), self._learner.task.actions)  # type: ignore[arg-type]
+        return Team(networks, by_network.flatten().repeat(networks[0].copies), self._learner.task.actions)

@@ -2,7 +2,7 @@
 
 import math
 
-from experiment.builder import Record
+from experiment.journal import Record
 from scenarios.referential import Game
 
 # Column title: condition and measure. Titles are padded to their column's width.

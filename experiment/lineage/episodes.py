@@ -10,6 +10,7 @@ from torch import Tensor
 
 from experiment.seeds import EVALUATION_SEED
 from learners.referential.task import SYMBOL
+from learners.streams import Streams
 from learners.team import Team
 from scenarios.referential import Game
 from scenarios.referential.physics import MOVES
@@ -58,11 +59,11 @@ def start(
 def turns(
     worlds: Worlds,
     team: Team,
-    generator: torch.Generator | None = None,
+    streams: Streams | None = None,
     channel: Channel | None = None,
     dictated: Mapping[int, Sequence[int]] | None = None,
 ) -> Iterator[Turn]:
-    """Play the worlds' episodes to their end; greedily if there is no `generator`.
+    """Play the worlds' episodes to their end; greedily if there are no `streams`.
 
     A seat in `dictated` says the symbols listed for it, and then symbol 0, in place of its own.
     """
@@ -76,7 +77,7 @@ def turns(
             )
         observations = torch.as_tensor(seen, dtype=torch.float32, device=team.device).flatten(0, 1)
         logits, after = team.logits(observations, memory)
-        parts = team.actions.choose(logits, generator)
+        parts = team.actions.choose(logits, streams)
         for seat, symbols in (dictated or {}).items():
             symbol = symbols[worlds.time] if worlds.time < len(symbols) else 0
             parts[SYMBOL][seat :: game.agents] = (
@@ -90,9 +91,9 @@ def turns(
 
 
 def play(
-    worlds: Worlds, team: Team, generator: torch.Generator | None = None, channel: Channel | None = None
+    worlds: Worlds, team: Team, streams: Streams | None = None, channel: Channel | None = None
 ) -> Episodes:
-    steps = [(turn.moves, worlds.earned) for turn in turns(worlds, team, generator, channel)]
+    steps = [(turn.moves, worlds.earned) for turn in turns(worlds, team, streams, channel)]
     moves, earned = (np.stack(arrays, -1) for arrays in zip(*steps, strict=True))
     of_guide = np.arange(worlds.count)[:, None], worlds.scenes.guides
     return Episodes(worlds.scenes, worlds.said[of_guide], moves, earned[of_guide], worlds.nearest_landmarks())

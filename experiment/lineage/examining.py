@@ -1,7 +1,7 @@
 """How a generation is examined: its scores, the measures of its language, and its transcripts."""
 
 from analysis.run_files import MEASURES
-from experiment.builder import Record
+from experiment.journal import Record
 from experiment.lineage import measures, transcripts
 from experiment.lineage.lineage import Lineage
 from experiment.lineage.scores import Generation, Scorer
@@ -13,11 +13,11 @@ def examine(lineage: Lineage, generation: Generation, final: bool) -> Record:
     scores, played = scorer(lineage, early=early).score(generation)
     if not final:
         return dict(scores)
+    found, words = measure(lineage, generation)
     if lineage.game:
-        words = measures.words(lineage.game, lineage.agents, generation.pupil)
         transcripts.write_words(lineage.folder, generation.number, words)
         transcripts.write_episodes(lineage.folder, generation.number, played)
-    return {**scores, **measure(lineage, generation)}
+    return {**scores, **found}
 
 
 def scorer(lineage: Lineage, sampled: bool = False, early: bool = False) -> Scorer:
@@ -28,13 +28,15 @@ def scorer(lineage: Lineage, sampled: bool = False, early: bool = False) -> Scor
     return Scorer(lineage.scenario, lineage.agents, lineage.never_seen, episodes, sampled)
 
 
-def measure(lineage: Lineage, generation: Generation) -> Record:
-    """The measures of the pupil's language; None for those that do not apply."""
+def measure(lineage: Lineage, generation: Generation) -> tuple[Record, list[measures.Word]]:
+    """The measures of the pupil's language, None where they do not apply, and its words."""
     found: Record = dict.fromkeys(MEASURES)
+    words = []
     if game := lineage.game:
+        words = measures.words(game, lineage.agents, generation.pupil)
         ancestor = lineage.load(generation.number - 1) if generation.teacher else None
         before = measures.words(game, lineage.agents, ancestor) if ancestor else None
-        found |= measures.structure(game, measures.words(game, lineage.agents, generation.pupil), before)
+        found |= measures.structure(game, words, before)
         found |= measures.causal_influence(game, lineage.agents, generation.pupil)
         if lineage.settings.scoring.ease_of_teaching:
             updates = lineage.settings.scoring.teaching_updates
@@ -46,4 +48,4 @@ def measure(lineage: Lineage, generation: Generation) -> Record:
                 generation.train_kinds,
                 updates,
             )
-    return found
+    return found, words

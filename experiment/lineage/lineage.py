@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import analysis
-from experiment.builder import Record, finished_records
 from experiment.errors import UserError
+from experiment.journal import Record, finished_records
 from experiment.lineage.agents import Agent, Agents
 from experiment.lineage.learner_choice import make_learner
-from experiment.lineage.resolve import stored_settings
+from experiment.lineage.resolve import resolve
 from experiment.lineage.scenario import Scenario
 from experiment.lineage.scores import Generation
 from experiment.lineage.settings import Settings
@@ -34,20 +34,27 @@ class Lineage:
         self.never_seen = self.splits.never_seen if self.splits else []
         self.learner = make_learner(settings, self.scenario)
         self.agents = Agents(self.learner, settings.network.shared_network)
-        weights = sum(weight.numel() for weight in self.agents.new(0).parameters())
+        self._example = self.agents.new(0)
+        weights = sum(weight.numel() for weight in self._example.parameters())
         self.agents.device = choose_device(settings.machine.device, weights)
         self.workers = choose_workers(settings.machine)
 
     @classmethod
     def open(cls, path: Path, allow_import: bool = False, **changes: object) -> "Lineage":
         """A stored lineage, on the CPU. `changes` replace settings."""
-        stored = stored_settings(RunFolder(path), {"allow_import": allow_import})
+        stored = resolve.stored(RunFolder(path), {"allow_import": allow_import})
         return cls(build(Settings, stored | {"out": path, "device": "cpu", "workers": 0, **changes}))
+
+    @property
+    def stackable(self) -> bool:
+        """Whether it can train in one batch with lineages of other seeds."""
+        in_one_block = self.settings.world.vector == "blocks" and not self.workers
+        return bool(self._example[0].stackable) and in_one_block and not self.settings.ppo.target_kl
 
     @property
     def records(self) -> list[Record]:
         """Those of the finished generations."""
-        records = finished_records(self.folder, UNIT) if self.folder.holds_run else []
+        records = finished_records(self.folder, UNIT)
         if records:
             _ = analysis.load_run(self.folder.path).generations  # checks every field of every record
         return records

@@ -19,7 +19,8 @@ from experiment.seeds import EVALUATION_SEED, derive_seed
 from learners.learner import Learner
 from learners.referential.task import MOVE, SYMBOL
 from learners.schedules import Progress
-from learners.trainer import Trainer
+from learners.streams import Streams
+from learners.trainer import EpisodeTrainer
 from scenarios.referential import Game
 
 Word = tuple[int, ...]
@@ -40,8 +41,10 @@ def words(game: Game, agents: Agents, agent: Agent) -> list[Word]:
     for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
         kinds = np.arange(len(game.kinds))[first : first + _KINDS_AT_ONCE].repeat(_SCENES_PER_WORD)
         worlds = start(game, len(kinds), first * _SCENES_PER_WORD, focal_kinds=kinds)
-        episodes = play(worlds, agents.one_seat(agent, 0, len(kinds)))
-        said = episodes.symbols[episodes.scenes.focal].reshape(-1, _SCENES_PER_WORD, game.speech_steps)
+        for _ in islice(turns(worlds, agents.one_seat(agent, 0, len(kinds))), game.speech_steps):
+            pass
+        said = worlds.said[np.arange(len(kinds)), worlds.scenes.guides[worlds.scenes.focal]]
+        said = said.reshape(-1, _SCENES_PER_WORD, game.speech_steps)
         usual_words += [Counter(map(tuple, tries)).most_common(1)[0][0] for tries in said.tolist()]
     usual = np.array(usual_words)
     longest = np.flatnonzero(usual.any(0)).max(initial=-1) + 1 if game.has_silence else game.speech_steps
@@ -105,18 +108,16 @@ def ease_of_teaching(
     """New listeners' mean success over their first `updates` with the frozen `speaker`, without imitation."""
     successes = []
     worlds = scenario.settings.worlds
-    with closing(scenario.vectorise(kinds, worlds, workers=0)) as envs:
+    with closing(scenario.vectorise([kinds], worlds, device=agents.device)) as envs:
         for attempt in range(_NEW_LISTENERS):
             listener = agents.new(derive_seed(EVALUATION_SEED, "listener", attempt))
             team = agents.together(listener, speaker, worlds)
-            trainer = Trainer(learner, team, dict.fromkeys(speaker, 0.0))
+            trainer = EpisodeTrainer(learner, team, envs, dict.fromkeys(speaker, 0.0))
             is_new = [team.networks[member] in listener for member in team.seating.tolist()]
             for update in range(updates):
                 seed = derive_seed(EVALUATION_SEED, "teaching", attempt, update)
-                rollout, _ = train_once(envs, trainer, Progress(update / updates, first_stage=False), seed)
-                successes += [
-                    info["success"] for info, new in zip(rollout.last_infos, is_new, strict=True) if new
-                ]
+                rollout, _ = train_once(trainer, Progress(update / updates, first_stage=False), [seed])
+                successes += rollout.successes[is_new].tolist()
     return float(np.mean(successes))
 
 
@@ -141,7 +142,7 @@ def listener_features(game: Game, agents: Agents, agent: Agent) -> tuple[np.ndar
     Speech is sampled, so that the points of one kind show how far its word varies.
     """
     worlds, team = start(game, _EPISODES), agents.alone(agent, _EPISODES)
-    *_, last = turns(worlds, team, torch.Generator(team.device).manual_seed(EVALUATION_SEED))
+    *_, last = turns(worlds, team, Streams([EVALUATION_SEED], team.device))
     shares = [network.features(memory) for network, memory in zip(team.networks, last.memory, strict=True)]
     if any(share is None for share in shares):
         return None

@@ -2,8 +2,8 @@
 
 import psutil
 
-from experiment.builder import Plan, Record
 from experiment.errors import UserError
+from experiment.journal import Plan, Record
 from experiment.lineage.agents import Agent
 from experiment.lineage.lineage import UNIT, Lineage
 from experiment.run_folder import RunFolder
@@ -27,10 +27,13 @@ def plan(lineage: Lineage, command: str) -> Plan:
         module="experiment.iterated",
         unit=UNIT,
         updates=[chain.first_updates] + [chain.later_updates] * (chain.generations - 1),
+        folder=lineage.folder,
+        run=lineage.settings.run,
+        wandb=lineage.settings.logging,
         settings=flatten(lineage.settings),
         command=command,
         facts={"machine": machine, "game": _describe_game(lineage.game)},
-        summary={
+        summarise=lambda _: {
             "chance": lineage.game and 1 / lineage.game.landmarks,
             "never_seen_kinds": lineage.never_seen,
         },
@@ -54,6 +57,13 @@ def founder(lineage: Lineage) -> Agent:
             "--seed and --never-seen."
         )
     return lineage.agents.load(source, chain.warm_start_generation or max(1, len(summary["generations"])))
+
+
+def training_memory(lineage: Lineage) -> int:
+    """Bytes that one more lineage adds to a batch, at most. A rollout is held about six times over."""
+    task, settings = lineage.learner.task, lineage.settings
+    per_step = 6 * task.observation_size + 4 * settings.network.width * task.agents
+    return 4 * per_step * settings.world.worlds * task.agents * ((task.horizon or 0) + 1)
 
 
 def _check_memory(lineage: Lineage) -> None:

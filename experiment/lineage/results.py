@@ -5,14 +5,15 @@ from analysis.raster import raster_png
 from analysis.report import write_report
 from analysis.run import Run
 from analysis.spacing import evenly_spaced
-from experiment.builder import Experiment, Record, stage_name
 from experiment.clips import save_clip, save_picture
 from experiment.errors import UserError
+from experiment.journal import Journal, Record, stage_name
 from experiment.lineage import display, measures, transcripts
 from experiment.lineage.lineage import UNIT, Lineage
 from experiment.lineage.recording import record_episodes
 from experiment.run_folder import write_atomically
 from experiment.seeds import EVALUATION_SEED
+from experiment.terminal import Terminal
 from scenarios.referential.drawing import draw_kind
 
 _CROSS_PLAYERS = 10
@@ -20,16 +21,16 @@ _CLIP_EPISODES = 3
 
 
 class Results:
-    def __init__(self, lineage: Lineage, experiment: Experiment) -> None:
-        self._lineage, self._experiment = lineage, experiment
-        self._folder, self._say = lineage.folder, experiment.terminal.say
+    def __init__(self, lineage: Lineage, journal: Journal, terminal: Terminal) -> None:
+        self._lineage, self._journal, self._terminal = lineage, journal, terminal
+        self._folder, self._say = lineage.folder, terminal.say
         self._reporting = lineage.settings.run.report
         self._say(display.heading(lineage.game))
-        for record in experiment.records:
+        for record in journal.records:
             self._say(display.row(lineage.game, record))
 
     def show(self, record: Record) -> None:
-        game, logger, step = self._lineage.game, self._experiment.logger, record["step"]
+        game, logger, step = self._lineage.game, self._journal.logger, record["step"]
         self._say(display.row(game, record))
         if game is None:
             return
@@ -41,11 +42,11 @@ class Results:
             logger.picture("raster", path, step)
 
     def finish(self) -> None:
-        game, last = self._lineage.game, self._experiment.records[-1]
+        game, last = self._lineage.game, self._journal.records[-1]
         if self._reporting:
-            self._experiment.terminal.describe("making the report")
+            self._terminal.describe("making the report")
             self._store_media(sorted({1, last[UNIT]}))
-        self._experiment.write_summary("finished")
+        self._journal.write_summary("finished")
         if game:
             self._say(f"\nThe words of generation {last[UNIT]}{' (a dot is silence)' * game.has_silence}:")
             self._say(display.dictionary(_dictionary(load_run(self._folder.path))))
@@ -79,7 +80,7 @@ class Results:
             return
         path = self._folder.path / "media" / f"{stage_name(UNIT, number)}.gif"
         save_clip(path, frames)
-        self._experiment.logger.picture(f"clips/generation_{number}", path, self._experiment.step)
+        self._journal.logger.picture(f"clips/generation_{number}", path, self._journal.position.step)
 
 
 def _dictionary(run: Run) -> list[list[str]]:

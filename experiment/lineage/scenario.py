@@ -1,5 +1,6 @@
 """The scenario that settings name, and its vector environments."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
@@ -14,7 +15,7 @@ from experiment.importing import import_callable
 from experiment.lineage.settings import Settings
 from experiment.settings import flag
 from scenarios.adapter import Adapter
-from scenarios.referential import Game, ReferentialEnv
+from scenarios.referential import ReferentialEnv
 from scenarios.referential.block import Block
 from scenarios.vector import vectorise_blocks, vectorise_pettingzoo
 
@@ -47,15 +48,24 @@ class Scenario:
         if self.game and (self.game.landmark_ind is not None or self.game.target_ind is not None):
             raise UserError("A lineage chooses its own kinds: use --train-kinds and --never-seen instead.")
 
-    def vectorise(self, kinds: list[int] | None, worlds: int, workers: int) -> VectorEnv:
-        """Worlds in which only these `kinds` appear."""
+    def vectorise(
+        self, kinds: Sequence[list[int] | None], worlds: int, workers: int = 0, device: Any = "cpu"
+    ) -> VectorEnv:
+        """So many `worlds` for each entry of `kinds`, in which only those kinds appear.
+
+        Only a block in this process can hold more than one entry, or live on another `device`.
+        """
         if self.game is None:
             make_env = partial(_adapted, self._factory, self._arguments, self.settings.max_steps)
             return vectorise_pettingzoo(make_env, worlds, workers)
-        game: Game = replace(self.game, landmark_ind=kinds)
-        if self.settings.vector == "blocks":
-            return vectorise_blocks(partial(Block, game), worlds, workers)
-        return vectorise_pettingzoo(partial(ReferentialEnv, game), worlds, workers)
+        games = [replace(self.game, landmark_ind=each) for each in kinds]
+        if self.settings.vector == "pettingzoo":
+            return vectorise_pettingzoo(partial(ReferentialEnv, games[0]), worlds, workers, opening=["guide"])
+        if str(device) != "cpu" and not workers:
+            import torch
+
+            return Block(games, worlds, arrays=torch, device=device)
+        return vectorise_blocks(partial(Block, games), worlds, workers)
 
     def renderable(self) -> ParallelEnv:
         """One environment that draws RGB frames."""

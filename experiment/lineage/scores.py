@@ -12,6 +12,7 @@ from experiment.lineage.episodes import Episodes, play, scramble, start
 from experiment.lineage.scenario import Scenario
 from experiment.seeds import EVALUATION_SEED
 from learners.rollout import collect
+from learners.streams import Streams
 from learners.team import Team
 from scenarios.referential import Game
 from scenarios.referential.scripted import scripted_returns
@@ -53,7 +54,7 @@ class Scorer:
             ).items():
                 team = self._team(generation, condition, self._episodes)
                 channel = scramble if condition == "scrambled" else None
-                played[condition] = play(start(game, self._episodes), team, self._generator(), channel)
+                played[condition] = play(start(game, self._episodes), team, self._streams(), channel)
                 if id(game) not in yardsticks:  # several conditions share the seen episodes
                     yardsticks[id(game)] = _yardsticks(game, played[condition])
                 scores[condition] = _summarise(game, played[condition], *yardsticks[id(game)])
@@ -64,15 +65,15 @@ class Scorer:
             return self._agents.together(generation.pupil, generation.teacher, worlds)
         return self._agents.alone(generation.pupil, worlds)
 
-    def _generator(self) -> torch.Generator | None:
-        return torch.Generator(self._agents.device).manual_seed(EVALUATION_SEED) if self._sampled else None
+    def _streams(self) -> Streams | None:
+        return Streams([EVALUATION_SEED], self._agents.device) if self._sampled else None
 
     def _score_returns(self, generation: Generation, condition: str) -> Score:
-        worlds, generator = min(_WORLDS_AT_ONCE, self._episodes), self._generator()
+        worlds, streams = min(_WORLDS_AT_ONCE, self._episodes), self._streams()
         team, returns, last_rewards = self._team(generation, condition, worlds), [], []
-        with closing(self._scenario.vectorise(None, worlds, workers=0)) as envs:
+        with closing(self._scenario.vectorise([None], worlds)) as envs:
             for done in range(0, self._episodes, worlds):
-                rollout = collect(envs, team, EVALUATION_SEED + done, generator)
+                rollout = collect(envs, team, [EVALUATION_SEED + done], streams)
                 returns.append(rollout.returns)
                 last_rewards.append(rollout.last_rewards)
         rows = self._episodes * self._scenario.agents

@@ -1,14 +1,12 @@
 """The settings of a lineage. This module does not import torch."""
 
-import ast
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import tyro
 from pydantic import Field
 
-from experiment.settings import MachineSettings, RunSettings, WandbSettings
+from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
 from learners.settings import Count, CountOrZero, Positive, PPOSettings, Share, Weight
@@ -16,32 +14,6 @@ from learners.settings import Count, CountOrZero, Positive, PPOSettings, Share, 
 Few = Annotated[int, Field(ge=2, le=1000)]
 Steps = Annotated[int, Field(ge=1, le=100_000)]
 Episodes = Annotated[int, Field(ge=2, le=1_000_000)]
-
-
-def _parse_arguments(words: list[str]) -> dict[str, Any]:
-    arguments = {}
-    for word in words:
-        name, equals, text = word.partition("=")
-        if not equals:
-            raise ValueError(f"write {word!r} as NAME=VALUE")
-        try:
-            python = {"true": "True", "false": "False", "null": "None"}.get(text.lower(), text)
-            arguments[name] = ast.literal_eval(python)
-        except (ValueError, SyntaxError):
-            arguments[name] = text
-    return arguments
-
-
-Arguments = Annotated[
-    dict[str, Any],
-    tyro.constructors.PrimitiveConstructorSpec(
-        nargs="*",
-        metavar="NAME=VALUE ...",
-        instance_from_str=_parse_arguments,
-        is_instance=lambda value: isinstance(value, dict),
-        str_from_instance=lambda value: [f"{name}={item!r}" for name, item in value.items()],
-    ),
-]
 
 
 @dataclass(frozen=True)

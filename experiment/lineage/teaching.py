@@ -1,71 +1,89 @@
 """How a generation is taught: its worlds, imitation, and play."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from gymnasium.vector import VectorEnv
 from torch import nn
 
-from experiment.builder import Stage
+from experiment.builder import Part, Stage
+from experiment.lineage.agents import stack_agents
 from experiment.lineage.examining import examine
 from experiment.lineage.lineage import Lineage
 from experiment.lineage.scores import Generation
 from experiment.seeds import derive_seed
 from learners import imitation
 from learners.rollout import collect
-from learners.team import Team
-from learners.trainer import Trainer
+from learners.trainer import EpisodeTrainer
 
 
 @contextmanager
-def training_worlds(lineage: Lineage, generation: Generation) -> Iterator[VectorEnv]:
-    worlds = lineage.settings.world.worlds
-    with closing(lineage.scenario.vectorise(generation.train_kinds, worlds, lineage.workers)) as envs:
-        yield envs
+def classroom(lineages: Sequence[Lineage], generations: Sequence[Generation]) -> Iterator["Classroom"]:
+    """Opens worlds in which each generation meets only its own training kinds."""
+    first, kinds = lineages[0], [generation.train_kinds for generation in generations]
+    worlds = first.settings.world.worlds
+    with closing(first.scenario.vectorise(kinds, worlds, first.workers, first.agents.device)) as envs:
+        yield Classroom(lineages, generations, envs)
 
 
-def imitate(lineage: Lineage, generation: Generation, envs: VectorEnv) -> float:
-    """The pupil copies what its teacher says and does when playing with itself. Returns seconds."""
-    chain, worlds, started = lineage.settings.lineage, lineage.settings.world.worlds, time.perf_counter()
-    # Outside a referential game speech cannot be told from moves, so the lower limit holds for all.
-    steps = [min(chain.moving_imitation, chain.language_imitation)] * len(lineage.learner.task.actions.sizes)
-    smoothing: list[float | None] = [None] * len(steps)
-    if lineage.game:
-        steps, smoothing = (
-            [chain.moving_imitation, chain.language_imitation],
-            [None, chain.imitation_smoothing],
-        )
-    if generation.teacher and max(steps):
-        pupils, teachers = (lineage.agents.alone(a, worlds) for a in (generation.pupil, generation.teacher))
-        seed = derive_seed(lineage.settings.run.seed, "demonstration", generation.number)
-        demonstration = collect(envs, teachers, seed, generator=None)
-        imitation.imitate(
-            lineage.learner, pupils, teachers, demonstration, steps, smoothing, chain.imitation_rate
-        )
-    return time.perf_counter() - started
+@dataclass
+class Classroom:
+    """One generation of each lineage in a batch. The pupils are one stack, and the teachers another."""
+
+    lineages: Sequence[Lineage]
+    generations: Sequence[Generation]
+    envs: VectorEnv
+
+    def __post_init__(self) -> None:
+        self._first, self._seconds = self.lineages[0], 0.0
+        self._chain, self._worlds = self._first.settings.lineage, self._first.settings.world.worlds
+        teachers = [generation.teacher for generation in self.generations if generation.teacher]
+        self._pupil = stack_agents([generation.pupil for generation in self.generations])
+        self._teacher = stack_agents(teachers) if teachers else None
+
+    def imitate(self) -> None:
+        """A pupil copies what its teacher says and does when playing with itself."""
+        chain, learner, started = self._chain, self._first.learner, time.perf_counter()
+        # Outside a referential game speech cannot be told from moves, so the lower limit holds for all.
+        steps = [min(chain.moving_imitation, chain.language_imitation)] * len(learner.task.actions.sizes)
+        smoothing: list[float | None] = [None] * len(steps)
+        if self._first.game:
+            steps = [chain.moving_imitation, chain.language_imitation]
+            smoothing = [None, chain.imitation_smoothing]
+        if self._teacher and max(steps):
+            pupils, teachers = (
+                self._first.agents.alone(a, self._worlds) for a in (self._pupil, self._teacher)
+            )
+            number = self.generations[0].number
+            seeds = [derive_seed(each.settings.run.seed, "demonstration", number) for each in self.lineages]
+            demonstration = collect(self.envs, teachers, seeds, streams=None)
+            imitation.imitate(
+                learner, pupils, teachers, demonstration, steps, smoothing, chain.imitation_rate
+            )
+        self._seconds = time.perf_counter() - started
+
+    def play(self) -> Stage:
+        """The generation's play, for the builder."""
+        agents, chain = self._first.agents, self._chain
+        if self._teacher:
+            team = agents.together(self._pupil, self._teacher, self._worlds, chain.self_play)
+        else:
+            team = agents.alone(self._pupil, self._worlds)
+        slowed = dict.fromkeys(self._teacher or (), chain.teacher_rate)
+        trainer = EpisodeTrainer(self._first.learner, team, self.envs, slowed)
+        return Stage(trainer, list(map(_part, self.lineages, self.generations)), self._seconds)
 
 
-def play(lineage: Lineage, generation: Generation, envs: VectorEnv, seconds: float) -> Stage:
-    """The generation's play, for the builder."""
+def _part(lineage: Lineage, generation: Generation) -> Part:
     networks = nn.ModuleDict({"pupil": generation.pupil})
     if generation.teacher:
         networks["teacher"] = generation.teacher
-    slowed = dict.fromkeys(generation.teacher or (), lineage.settings.lineage.teacher_rate)
     facts = {
         "agents": [generation.number - 1, generation.number],
         "train_kinds": generation.train_kinds,
         "held_out_kinds": generation.held_out_kinds,
     }
-    trainer = Trainer(lineage.learner, _team(lineage, generation), slowed)
-    return Stage(envs, trainer, networks, partial(examine, lineage, generation), facts, seconds)
-
-
-def _team(lineage: Lineage, generation: Generation) -> Team:
-    worlds = lineage.settings.world.worlds
-    if generation.teacher is None:
-        return lineage.agents.alone(generation.pupil, worlds)
-    return lineage.agents.together(
-        generation.pupil, generation.teacher, worlds, lineage.settings.lineage.self_play
-    )
+    return Part(networks.state_dict, partial(examine, lineage, generation), facts)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from experiment.builder import stage_name
+from experiment.journal import stage_name
 from experiment.lineage.episodes import Episodes
 from experiment.lineage.measures import Word
 from experiment.run_folder import RunFolder, write_atomically

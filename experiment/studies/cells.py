@@ -1,24 +1,27 @@
-"""One cell of a study, and running many in local processes."""
+"""The cells of a study, in batches, and running them in local processes."""
 
 import contextlib
 import io
+import math
 import multiprocessing
 import os
 import signal
 import threading
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from experiment.errors import UserError
-from experiment.iterated import train
+from experiment.iterated import train_batch
 from experiment.run_folder import RunFolder
 from experiment.settings import Values
 
-ATTEMPTS = 3  # at a cell whose process dies
+ATTEMPTS = 3  # at a batch whose process dies
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Cell:
     seed: int
     settings: Values
     folder: Path
+    largest_batch: int = 1  # of cells of its condition
 
     @property
     def finished(self) -> bool:
@@ -37,19 +41,53 @@ class Cell:
         except UserError:
             return False
 
+    @property
+    def generations_done(self) -> int:
+        try:
+            return len(RunFolder(self.folder).read_json("summary.json", "generations")["generations"])
+        except UserError:
+            return 0
 
+
+Batch = tuple[Cell, ...]
 # A cell, and why it failed, if it did.
 Outcome = tuple[Cell, str | None]
 
 
-def run_cell(cell: Cell) -> str | None:
-    """Start or resume the cell. Returns why it failed, if it did."""
+def in_batches(cells: Sequence[Cell], processes: int) -> list[Batch]:
+    """Cells of one condition that have come equally far, in batches that keep all `processes` busy.
+
+    Early seeds come first, so that a study stopped early still has pairs to compare.
+    """
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[cell.condition, cell.generations_done].append(cell)
+    counts = {key: math.ceil(len(group) / group[0].largest_batch) for key, group in groups.items()}
+    while sum(counts.values()) % processes and sum(counts.values()) < len(cells):
+        counts[max(groups, key=lambda key: len(groups[key]) / counts[key])] += 1
+    batches = [
+        tuple(group[index] for index in indices)
+        for key, group in groups.items()
+        for indices in np.array_split(np.arange(len(group)), counts[key])
+    ]
+    place = {cell.folder: index for index, cell in enumerate(cells)}
+    return sorted(batches, key=lambda batch: place[batch[0].folder])
+
+
+def run_batch(batch: Batch) -> list[str | None]:
+    """Start or resume the cells. Returns why each failed, if it did."""
+    flags = [
+        cell.settings | {"seed": cell.seed, "out": cell.folder, "resume": RunFolder(cell.folder).holds_run}
+        for cell in batch
+    ]
     try:
         with contextlib.redirect_stdout(io.StringIO()):
-            train(**cell.settings, seed=cell.seed, out=cell.folder, resume=RunFolder(cell.folder).holds_run)
+            train_batch(flags, command="experiment.study")
     except Exception as error:  # one cell must not stop the others
-        return str(error) if isinstance(error, UserError) else repr(error)
-    return None
+        if len(batch) > 1:  # they go on alone, which shows the one at fault
+            return [None if cell.finished else run_batch((cell,))[0] for cell in batch]
+        return [str(error) if isinstance(error, UserError) else repr(error)]
+    return [None] * len(batch)
 
 
 def run_locally(cells: Sequence[Cell], processes: int) -> Generator[Outcome, None, None]:
@@ -57,9 +95,9 @@ def run_locally(cells: Sequence[Cell], processes: int) -> Generator[Outcome, Non
 
     The standard library's pools give up all their work when one process dies, so this keeps its own.
     """
-    waiting, deaths = deque(cells), Counter[Path]()
+    waiting, deaths = deque(in_batches(cells, processes)), Counter[Path]()
     workers: dict[Any, Any] = {}  # by the pipe to each
-    busy: dict[Any, Cell] = {}
+    busy: dict[Any, Batch] = {}
     try:
         while waiting or busy:
             while waiting and len(busy) < processes:
@@ -68,16 +106,18 @@ def run_locally(cells: Sequence[Cell], processes: int) -> Generator[Outcome, Non
                 with contextlib.suppress(OSError):  # a dead worker shows when its answer is read
                     pipe.send(busy[pipe])
             ready: Any = wait(busy)[0]
-            cell = busy.pop(ready)
+            batch = busy.pop(ready)
             try:
-                yield cell, ready.recv()
+                yield from zip(batch, ready.recv(), strict=True)
             except (EOFError, OSError):
                 workers.pop(ready).join()
-                deaths[cell.folder] += 1
-                if deaths[cell.folder] < ATTEMPTS:
-                    waiting.appendleft(cell)
-                else:
-                    yield cell, f"Its process died {ATTEMPTS} times. It may need more memory."
+                deaths.update(cell.folder for cell in batch)
+                lost = f"Its process died {ATTEMPTS} times. It may need more memory."
+                again = [cell for cell in batch if not cell.finished and deaths[cell.folder] < ATTEMPTS]
+                yield from ((cell, None if cell.finished else lost) for cell in batch if cell not in again)
+                # In smaller batches, in case memory ran out.
+                smaller = [replace(cell, largest_batch=math.ceil(len(batch) / 4)) for cell in again]
+                waiting.extendleft(in_batches(smaller, 1))
     finally:
         for worker in workers.values():
             worker.kill()  # a run survives that at any moment
@@ -98,7 +138,7 @@ def _serve(pipe: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with contextlib.suppress(EOFError, OSError):
         while True:
-            pipe.send(run_cell(pipe.recv()))
+            pipe.send(run_batch(pipe.recv()))
 
 
 def _end_with_parent() -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from experiment.errors import UserError
 from experiment.run_folder import write_atomically
-from experiment.studies.cells import ATTEMPTS, Cell, Outcome, run_cell
+from experiment.studies.cells import ATTEMPTS, Batch, Cell, Outcome, in_batches, run_batch
 
 Files = dict[str, bytes]  # by path within a cell's folder
 
@@ -34,28 +34,30 @@ def connected(address: str) -> Iterator[None]:
 
 
 def run_on_cluster(cells: Sequence[Cell]) -> Generator[Outcome, None, None]:
-    """Yields outcomes as they come. Ray runs a lost worker's cell again, from the state that was sent."""
+    """Yields outcomes as they come. Ray runs a lost worker's batch again, from the state that was sent."""
     import ray
 
     task = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_run_elsewhere)
-    running = {task.remote(cell, _pack(cell.folder)): cell for cell in cells}
+    batches = in_batches(cells, max(1, int(ray.cluster_resources().get("CPU", 1))))
+    running = {task.remote(batch, [_pack(cell.folder) for cell in batch]): batch for batch in batches}
     while running:
         (ready,), _ = ray.wait(list(running))
-        cell = running.pop(ready)
+        batch = running.pop(ready)
         try:
-            files, error = ray.get(ready)
+            results = ray.get(ready)
         except ray.exceptions.RayError as lost:
-            files, error = {}, f"Ray lost it: {str(lost).strip().splitlines()[-1]}"
-        _unpack(files, cell.folder)
-        yield cell, error
+            results = [({}, f"Ray lost it: {str(lost).strip().splitlines()[-1]}")] * len(batch)
+        for cell, (files, error) in zip(batch, results, strict=True):
+            _unpack(files, cell.folder)
+            yield cell, error
 
 
-def _run_elsewhere(cell: Cell, files: Files) -> tuple[Files, str | None]:
+def _run_elsewhere(batch: Batch, sent: list[Files]) -> list[tuple[Files, str | None]]:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, *cell.folder.parts[-2:])
-        _unpack(files, folder)
-        error = run_cell(replace(cell, folder=folder))
-        return _pack(folder), error
+        here = tuple(replace(cell, folder=Path(scratch, *cell.folder.parts[-2:])) for cell in batch)
+        for cell, files in zip(here, sent, strict=True):
+            _unpack(files, cell.folder)
+        return [(_pack(cell.folder), error) for cell, error in zip(here, run_batch(here), strict=True)]
 
 
 def _pack(folder: Path) -> Files:

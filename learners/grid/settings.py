@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Annotated, Literal
 
-from learners.settings import Count, CountOrZero
+from pydantic import Field
+
+from learners.settings import Count, CountOrZero, Share
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,22 @@ class NetworkSettings:
                 f"{self.rim_active} of {self.rim_units} units cannot be active. "
                 "Lower --rim-active or raise --rim-units."
             )
+
+
+@dataclass(frozen=True)
+class GoalSettings:
+    """Stored goals."""
+
+    goals: bool = False
+    """Store the views on which episodes end, and pursue the one of highest value. No text is read."""
+    goal_capacity: Annotated[int, Field(ge=2, le=10_000)] = 64
+    """The most goals to keep."""
+    goal_exploration: Share = 0.1
+    """Share of training episodes that pursue a random goal."""
+    wrong_goal_reward: float = 0.0
+    """The reward for ending on another view than the goal."""
+    hindsight: bool = True
+    """Also learn from each episode as if its goal had been the view that it ended on."""
 
 
 def effective_fields(settings: NetworkSettings, parts: Collection[str]) -> set[str]:

@@ -1,21 +1,18 @@
 """Speakers and listeners. Neither sees a slot or a direction, so they can only talk about kinds.
 
-A speaker maps goals [rows, features] to symbol logits [rows, speech steps, vocabulary].
-A listener has a vector for each symbol at each step, `meanings` [speech steps, vocabulary, width],
-and maps the sum of those it has heard [..., width] to a query [..., features].
+A speaker maps goals [copies, 1, features, rows] to symbol logits [copies, speech steps, vocabulary, rows].
+A listener has a vector for each symbol at each step, `meanings` [speech steps, vocabulary, width], and
+maps the sum of those it has heard [copies, steps, width, rows] to a query [copies, steps, features, rows].
 """
 
 import torch
 from torch import Tensor, nn
 
 from learners.referential.task import ReferentialTask
+from learners.stacking import TwoLayers
 
 # Tables are multiplied by a gain so that, at one learning rate, they move faster than the layers.
 TABLE_GAIN = 5.0
-
-
-def two_layers(inputs: int, width: int, outputs: int, activation: type[nn.Module] = nn.Tanh) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, width), activation(), nn.Linear(width, outputs))
 
 
 class AdditiveSpeaker(nn.Module):
@@ -23,11 +20,14 @@ class AdditiveSpeaker(nn.Module):
 
     def __init__(self, task: ReferentialTask, width: int) -> None:
         super().__init__()
-        self.tables = nn.Parameter(0.1 * torch.randn(task.features, task.speech_steps, task.vocabulary))
-        self.bias = nn.Parameter(0.1 * torch.randn(task.speech_steps, task.vocabulary))
+        self.shape = task.speech_steps, task.vocabulary
+        self.tables = nn.Parameter(0.1 * torch.randn(task.features, *self.shape))
+        self.bias = nn.Parameter(0.1 * torch.randn(self.shape))
 
     def forward(self, goals: Tensor) -> Tensor:
-        return TABLE_GAIN * (torch.tensordot(goals, self.tables, dims=1) + self.bias)
+        copies, _, features, rows = goals.shape
+        logits = self.tables.view(copies, 1, features, -1).mT @ goals + self.bias.view(copies, 1, -1, 1)
+        return TABLE_GAIN * logits.view(copies, *self.shape, rows)
 
 
 class AdditiveListener(nn.Module):
@@ -47,10 +47,10 @@ class MLPSpeaker(nn.Module):
     def __init__(self, task: ReferentialTask, width: int) -> None:
         super().__init__()
         self.shape = task.speech_steps, task.vocabulary
-        self.layers = two_layers(task.features, width, task.speech_steps * task.vocabulary)
+        self.layers = TwoLayers(task.features, width, task.speech_steps * task.vocabulary, nn.Tanh())
 
     def forward(self, goals: Tensor) -> Tensor:
-        return self.layers(2 * goals).unflatten(-1, self.shape)
+        return self.layers(2 * goals)[:, 0].unflatten(1, self.shape)
 
 
 class MLPListener(nn.Module):
@@ -59,7 +59,7 @@ class MLPListener(nn.Module):
     def __init__(self, task: ReferentialTask, width: int) -> None:
         super().__init__()
         self.meanings = nn.Parameter(0.02 * torch.randn(task.speech_steps, task.vocabulary, width))
-        self.layers = two_layers(width, width, task.features)
+        self.layers = TwoLayers(width, width, task.features, nn.Tanh())
 
     def forward(self, heard: Tensor) -> Tensor:
         return self.layers(3 * heard)

@@ -44,23 +44,20 @@ class PointingLearner(Learner):
         progress: Progress,
     ) -> Credit:
         """A move is credited with the mover's own approach, and a symbol with its effect on its hearers."""
-        task = self.task
-        in_window = torch.arange(task.horizon, device=values.device)[:, None] < task.speech_steps
-        costs = self._speech_costs(rollout) * in_window
+        window = self.task.speech_steps
+        costs = self._speech_costs(rollout)
         moves = self.advantages(rollout, self.ppo.reward_scale * self._mover_rewards(rollout, costs), values)
 
         # At full price from the start, agents fall silent before words are worth anything.
         costs = costs * (progress.rise(0.25, 0.75) if progress.first_stage else 1.0)
-        no_values = torch.zeros_like(values)
         if self.settings.belief_credit:
-            gains = self._of_hearers(signals["belief"].diff(dim=0))
-            symbols = self.advantages(rollout, gains - costs, no_values, gae_lambda=1.0)
+            beliefs = signals["belief"][: window + 1]
+            gains = self._of_hearers(beliefs.diff(dim=0))
+            symbols = self.advantages(rollout, gains - costs, torch.zeros_like(beliefs), gae_lambda=1.0)
         else:
-            symbols = self._of_hearers(moves) - self.ppo.reward_scale * costs
+            symbols = self._of_hearers(moves[:window]) - self.ppo.reward_scale * costs
         symbols = symbols - self._mean_for_goal(symbols, rollout, seating)
-
-        credited = torch.stack([rollout.active, rollout.active & in_window], -1)
-        return Credit(torch.stack([moves, symbols], -1), credited, moves + values[:-1])
+        return Credit([moves, symbols], moves + values[:-1])
 
     def lesson(
         self,
@@ -73,51 +70,54 @@ class PointingLearner(Learner):
     ) -> Lesson:
         """Moving is copied on the teacher's course, so it is learnt however little language is."""
         assert isinstance(pupil, Pointer) and isinstance(teacher, Pointer)
-        head, window = self.task.actions.head, self.task.speech_steps
+        head, window = pupil.head, self.task.speech_steps
         with torch.no_grad():
-            memory = teacher.start(observations[0])
-            belief = teacher.believe(teacher.listen(observations, memory)[0], memory)
-            course = teacher.course(observations, belief)
+            memory, motion = teacher.start(observations), teacher.motion(observations)
+            belief = teacher.listen(observations, memory)[0]
+            course = teacher.course(motion, belief)
             moves = head(teacher.steer(course)).example(smoothing[MOVE])
-            words = head(memory.speech[:window]).example(smoothing[SYMBOL])
+            words = head(memory.speech).example(smoothing[SYMBOL])
             target = teacher.locate(hindsight, memory)
-            meant = target if self.settings.belief_loss else belief[1 : window + 1]
-            situation = teacher.situation(observations, target, (belief * (target > 0)).sum(1))
+            meant = target if self.settings.belief_loss else belief[:, 1 : window + 1]
+            situation = teacher.situation(motion, target, (belief * (target > 0)).sum(2, keepdim=True))
             values = teacher.critic(situation)
 
         def loss(wanted: list[bool]) -> Tensor:
             parts = []
             if wanted[MOVE]:
-                parts.append(head(pupil.steer(course)).imitation_loss(moves).mean())
+                parts.append(head(pupil.steer(course)).imitation_loss(moves))
                 # A blank critic would undo the copied moves in the first updates.
-                parts.append((pupil.critic(situation) - values).square().mean())
+                parts.append((pupil.critic(situation) - values).square())
             if wanted[SYMBOL]:
-                memory = pupil.start(observations[0])
-                understood = pupil.believe(pupil.listen(observations[: window + 1], memory)[0], memory)[1:]
-                parts.append(head(memory.speech[:window]).imitation_loss(words).mean())
-                parts.append(-(meant * (understood + 1e-12).log()).sum(1).mean())
-            return torch.stack(parts).sum()
+                memory = pupil.start(observations)
+                understood = pupil.listen(observations[: window + 1], memory)[0][:, 1:]
+                parts.append(head(memory.speech).imitation_loss(words))
+                parts.append(-(meant * (understood + 1e-12).log()).sum(2))
+            # The sum of each copy's own means.
+            return torch.stack([part.sum() / (part.numel() // pupil.copies) for part in parts]).sum()
 
         return loss
 
     def _speech_costs(self, rollout: Rollout) -> Tensor:
-        """[steps, rows]"""
-        said = rollout.actions[SYMBOL]
+        """[speech steps, rows]"""
+        said = rollout.actions[SYMBOL][: self.task.speech_steps]
         symbols = said.clamp(0, 1).argmax(-1) if self.task.actions.continuous else said
         return self.task.speech_cost * ((symbols > 0) | (not self.task.has_silence))
 
     def _mover_rewards(self, rollout: Rollout, speech_costs: Tensor) -> Tensor:
         """The part of the rewards that each row's moves earned, [steps, rows]. It was paid to its guide."""
         agents, share = self.task.agents, self.task.own_share
-        rewards = rollout.rewards.unflatten(1, (-1, agents))
-        earned = ((rewards - (1 - share) * rewards.mean(-1, keepdim=True)) / share).flatten(1) + speech_costs
-        guides = [row - row % agents + info["guide"] for row, info in enumerate(rollout.first_infos)]
-        return earned[:, torch.tensor(guides, device=earned.device)]
+        mean_rewards = (rollout.rewards + self._of_hearers(rollout.rewards)) / agents
+        earned = (rollout.rewards - (1 - share) * mean_rewards) / share
+        earned[: len(speech_costs)] += speech_costs
+        rows = torch.arange(earned.shape[1], device=earned.device)
+        return earned.gather(1, (rows - rows % agents + rollout.first_infos["guide"]).expand_as(earned))
 
     def _of_hearers(self, amounts: Tensor) -> Tensor:
         """For each row, the sum of `amounts` [steps, rows] over the other agents in its world."""
-        by_world = amounts.unflatten(1, (-1, self.task.agents))
-        return (by_world.sum(-1, keepdim=True) - by_world).flatten(1)
+        by_seat = amounts.unflatten(1, (-1, self.task.agents)).unbind(2)
+        total = sum(by_seat)
+        return torch.stack([total - own for own in by_seat], 2).flatten(1)
 
     def _mean_for_goal(self, amounts: Tensor, rollout: Rollout, seating: Tensor) -> Tensor:
         """A baseline for `amounts` [steps, rows]: their mean over rows with the same goal and network."""

@@ -1,12 +1,12 @@
 """What a learner is told about a referential game."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from torch import Tensor
 
+from learners.layout import Layout
 from learners.learner import Task
 
 MOVE, SYMBOL = 0, 1  # the heads
@@ -37,14 +37,9 @@ class ReferentialTask(Task):
         return self.actions.sizes[SYMBOL]
 
     @cached_property
-    def _columns(self) -> dict[str, tuple[int, int]]:
-        columns, start = {}, 0
-        for name, shape in self.layout.items():
-            columns[name] = start, math.prod(shape)
-            start += math.prod(shape)
-        return columns
+    def parts(self) -> Layout:
+        return Layout(self.layout)
 
     def part(self, observations: Tensor, name: str) -> Tensor:
         """[..., size] -> [..., *layout[name]]"""
-        flat, shape = observations.narrow(-1, *self._columns[name]), self.layout[name]
-        return flat if len(shape) == 1 else flat.view(*flat.shape[:-1], *shape)
+        return self.parts.part(observations, name)

@@ -1,38 +1,41 @@
 """A block of worlds as one member of a SuperSuit vector environment."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from scenarios.referential.env import closing_infos, opening_infos
 from scenarios.referential.game import Game
+from scenarios.referential.physics import Array
 from scenarios.referential.worlds import Worlds
 
 
 class Block(VectorEnv):
-    """Behaves as `count` PettingZoo environments joined by SuperSuit, without a Python loop over them."""
+    """Behaves as PettingZoo environments joined by `scenarios.vector`, without a Python loop over them.
 
-    def __init__(self, game: Game, count: int) -> None:
-        self._worlds = Worlds(game, count)
-        self.num_envs = count * game.agents
+    The arguments are those of `Worlds`. On a device, only the done flags are NumPy arrays.
+    """
+
+    def __init__(self, games: Game | Sequence[Game], count: int, **where: Any) -> None:
+        self._worlds = Worlds(games, count, **where)
+        game = self._worlds.game
+        self.num_envs = self._worlds.count * game.agents
         self.observation_space, self.action_space = game.observation_space(), game.action_space()
         self.metadata, self.render_mode = {"name": game.name}, None
+        self._unknown = self._worlds.array(np.full(self.num_envs, np.nan))
 
-    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
-        return self._worlds.reset(seed).reshape(self.num_envs, -1), opening_infos(self._worlds)
+    def reset(self, seed: Any = None, options: dict | None = None) -> tuple[Array, dict[str, Array]]:
+        observations = self._worlds.reset(seed).reshape(self.num_envs, -1)
+        return observations, {"guide": self._worlds.scenes.guides.ravel()}
 
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Any]:
+    def step(self, actions: Array) -> tuple[Array, Array, np.ndarray, np.ndarray, dict[str, Array]]:
         worlds = self._worlds
         rewards = worlds.step(actions.reshape(worlds.count, worlds.game.agents, *actions.shape[1:]))
         observations = worlds.observe().reshape(self.num_envs, -1)
         truncated = np.full(self.num_envs, worlds.finished)
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos = {"final_obs": observations, "success": self._unknown}
         if worlds.finished:
-            closing, last = closing_infos(worlds), observations
-            observations, opening = self.reset()
-            infos = [
-                {**end, "terminal_observation": row, **start}
-                for end, row, start in zip(closing, last, opening, strict=True)
-            ]
-        return observations, rewards.ravel().astype(np.float32), np.zeros_like(truncated), truncated, infos
+            infos["success"] = worlds.successes().ravel() * worlds.array(np.ones(1))
+            observations, _ = self.reset()
+        return observations, rewards.ravel(), np.zeros_like(truncated), truncated, infos

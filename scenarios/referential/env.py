@@ -44,15 +44,17 @@ class ReferentialEnv(ParallelEnv):
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[PerAgent, PerAgent]:
         self.agents = list(self.possible_agents)
         observations = self._worlds.reset(seed)[0]
-        return self._by_agent(observations), self._by_agent(opening_infos(self._worlds))
+        infos = [{"guide": guide} for guide in self._worlds.scenes.guides[0].tolist()]
+        return self._by_agent(observations), self._by_agent(infos)
 
     def step(self, actions: PerAgent) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
         if not self.agents:
             raise RuntimeError("No episode is running: call reset() first.")
         rewards = self._worlds.step(self._joint_action(actions)[None])[0]
         finished = self._worlds.finished
-        infos = closing_infos(self._worlds) if finished else [{} for _ in self.agents]
+        infos: list[dict[str, bool]] = [{} for _ in self.agents]
         if finished:
+            infos = [{"success": success} for success in self._worlds.successes()[0].tolist()]
             self.agents = []
         return (
             self._by_agent(self._worlds.observe()[0]),
@@ -78,11 +80,3 @@ class ReferentialEnv(ParallelEnv):
 
     def _by_agent(self, values: Any) -> PerAgent:
         return dict(zip(self.possible_agents, values, strict=True))
-
-
-def opening_infos(worlds: Worlds) -> list[dict[str, Any]]:
-    return [{"guide": guide} for guide in worlds.scenes.guides.ravel().tolist()]
-
-
-def closing_infos(worlds: Worlds) -> list[dict[str, Any]]:
-    return [{"success": success} for success in worlds.successes().ravel().tolist()]

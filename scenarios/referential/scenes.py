@@ -5,7 +5,8 @@ depend on that seed and the episode's number alone, never on its neighbours or o
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -24,6 +25,10 @@ class Scenes:
     movers: np.ndarray  # [worlds, agents]: whom each agent guides
     slots: np.ndarray  # [worlds, agents, landmarks]: the order in which each agent sees the landmarks
     focal: np.ndarray  # [worlds, agents]: true for the movers whose scene follows every setting
+
+    @classmethod
+    def join(cls, parts: Sequence["Scenes"]) -> "Scenes":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     @property
     def guides(self) -> np.ndarray:

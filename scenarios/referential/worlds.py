@@ -1,60 +1,78 @@
 """The rules, written once, over a block of worlds held in arrays."""
 
 import secrets
+from collections.abc import Sequence
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from scenarios.referential.game import Game
 from scenarios.referential.physics import MOVE_DIRECTIONS, MOVES, Array, integrate, length
-from scenarios.referential.scenes import draw_noise, draw_scenes
+from scenarios.referential.scenes import Scenes, draw_noise, draw_scenes
 
 
 class Worlds:
-    """Worlds that step together. `arrays` is the module that holds their state: numpy or torch."""
+    """Worlds that step together. `arrays` is the module that holds their state: numpy or torch.
 
-    def __init__(self, game: Game, count: int, arrays: ModuleType = np, device: str = "cpu") -> None:
-        self.game, self.count = game, count
+    Given several `games`, which may differ only in the kinds that they draw, it holds `count` of each.
+    """
+
+    def __init__(
+        self, games: Game | Sequence[Game], count: int, arrays: ModuleType = np, device: str = "cpu"
+    ) -> None:
+        self._games = [games] if isinstance(games, Game) else list(games)
+        self._share = count
+        self.game = game = self._games[0]
+        self.count = count * len(self._games)
         # Kept apart from numpy, the default, because a module cannot be pickled.
         self._other_arrays = None if arrays is np else arrays
         self._device = device
         # No seed is drawn before the first reset, so that copies of an unseeded world differ.
-        self._seed: int | None = None
+        self._seeds: list[int] = []
         self._episode = 0
         seats = np.arange(game.agents)
         # Each agent sees the others in turn, starting with the next seat.
-        self._others = self._array((seats[:, None] + seats[1:]) % game.agents)
-        self._world = self._array(np.arange(count)[:, None])
-        self._directions = self._array(np.array(MOVE_DIRECTIONS, dtype=float))
-        self._one_hot = self._array(np.eye(game.vocabulary))
+        self._others = self.array((seats[:, None] + seats[1:]) % game.agents)
+        self._world = self.array(np.arange(self.count)[:, None])
+        self._directions = self.array(np.array(MOVE_DIRECTIONS, dtype=float))
+        self._one_hot = self.array(np.eye(game.vocabulary))
+        self._symbol_costs = self.array(
+            float(game.speech_cost) * (np.arange(game.vocabulary) >= game.has_silence)
+        )
 
-    def reset(self, seed: int | None = None, focal_kinds: np.ndarray | None = None) -> Array:
-        """Start an episode in every world; world i is seeded `seed` + i. Returns `observe()`."""
-        if seed is None and self._seed is not None:
+    def reset(self, seed: Any = None, focal_kinds: np.ndarray | None = None) -> Array:
+        """Start an episode in every world. Returns `observe()`.
+
+        A game's world i is seeded `seed` + i, and there may be a `seed` for each game.
+        """
+        if seed is None and self._seeds:
             self._episode += 1
         else:
-            self._seed, self._episode = secrets.randbits(63) if seed is None else int(seed), 0
+            seeds = np.broadcast_to(secrets.randbits(63) if seed is None else seed, len(self._games))
+            self._seeds, self._episode = seeds.tolist(), 0
         game = self.game
-        self.scenes = scenes = draw_scenes(game, self._seed, self.count, self._episode, focal_kinds)
+        draws = [(*each, self._share, self._episode) for each in zip(self._games, self._seeds, strict=True)]
+        self.scenes = scenes = Scenes.join([draw_scenes(*draw, focal_kinds) for draw in draws])
         if game.channel_noise:
-            self._noise = self._array(draw_noise(game, self._seed, self.count, self._episode))
+            self._noise = self.array(np.concatenate([draw_noise(*draw) for draw in draws]))
         world = np.arange(self.count)[:, None]
         self.time = 0
-        self.position = self._array(scenes.agent_positions)  # [worlds, agents, 2]
+        self.position = self.array(scenes.agent_positions)  # [worlds, agents, 2]
         self.velocity = 0 * self.position
-        self.target_position = self._array(scenes.landmark_positions[world, scenes.targets])
+        self.target_position = self.array(scenes.landmark_positions[world, scenes.targets])
         # What each agent meant to say, before any noise: [worlds, agents, speech steps]
-        self.said = self._array(np.zeros((self.count, game.agents, game.speech_steps), dtype=int))
-        self._no_messages = self._array(np.zeros((self.count, game.agents, game.vocabulary)))
+        self.said = self.array(np.zeros((self.count, game.agents, game.speech_steps), dtype=int))
+        self._no_messages = self.array(np.zeros((self.count, game.agents, game.vocabulary)))
         self._messages = self._no_messages
-        self._movers = self._array(scenes.movers)
-        self._target_radius = self._array(game.kind_radii[scenes.target_kinds])
-        self._slot_positions = self._array(scenes.landmark_positions[world[..., None], scenes.slots])
-        self._target_features = self._array(game.kinds.features[scenes.target_kinds])
+        self._movers = self.array(scenes.movers)
+        self._target_radius = self.array(game.kind_radii[scenes.target_kinds])
+        self._slot_positions = self.array(scenes.landmark_positions[world[..., None], scenes.slots])
+        self._target_features = self.array(game.kinds.features[scenes.target_kinds])
         slot_kinds = scenes.landmark_kinds[world[..., None], scenes.slots]
         self._fixed_parts = {
             "goal": self._target_features[self._world, self._movers],
-            "landmark_kinds": self._array(game.kinds.features[slot_kinds]),
+            "landmark_kinds": self.array(game.kinds.features[slot_kinds]),
             "other_targets": self._target_features[:, self._others],
         }
         return self.observe()
@@ -99,12 +117,12 @@ class Worlds:
 
     def nearest_landmarks(self) -> Array:
         """[worlds, agents]"""
-        landmarks = self._array(self.scenes.landmark_positions)
+        landmarks = self.array(self.scenes.landmark_positions)
         return length(landmarks[:, None] - self.position[:, :, None]).argmin(-1)
 
     def successes(self) -> Array:
         """[worlds, agents]: whether each agent is nearer its target than any other landmark."""
-        return self.nearest_landmarks() == self._array(self.scenes.targets)
+        return self.nearest_landmarks() == self.array(self.scenes.targets)
 
     def _speak(self, symbols: Array, messages: Array) -> Array:
         """Put the messages on the channel. Returns what each speaker pays."""
@@ -120,9 +138,10 @@ class Worlds:
                 messages = self._one_hot[(self._other_arrays or np).where(noise < 0, symbols, noise)]
         self._messages = messages
         self.said[:, :, self.time] = symbols
-        return game.speech_cost * ((symbols > 0) | (not game.has_silence))
+        return self._symbol_costs[symbols]
 
-    def _array(self, values: np.ndarray) -> Array:
+    def array(self, values: np.ndarray) -> Array:
+        """`values` as these worlds hold them."""
         if values.dtype == np.float64:
             values = values.astype(np.float32)
         return (self._other_arrays or np).asarray(values, device=self._device)

@@ -1,0 +1,45 @@
+"""An agent in a gridworld: `python -m experiment.grid --env MiniGrid-DoorKey-5x5-v0`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from experiment.command import command_line, given_flags, run_command
+from experiment.gridworld.settings import Settings
+
+if TYPE_CHECKING:
+    from experiment.gridworld.agent import Agent
+
+__all__ = ["Agent", "train"]
+
+
+def train(**settings: Any) -> Path:
+    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
+    return _train(settings, command="experiment.grid.train()")
+
+
+def _train(flags: dict[str, Any], command: str) -> Path:
+    # Imported late, so that --help and most errors need not wait for torch.
+    from experiment.gridworld.resolve import resolve
+
+    settings = resolve(flags)
+
+    from experiment.gridworld.training import Training
+
+    return Training(settings).run(command)
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Agent":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from experiment.gridworld.agent import Agent
+
+    return Agent
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    _train(given_flags(Settings, argv, "python -m experiment.grid"), command_line("experiment.grid", argv))
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,85 @@
+"""A gridworld agent's complete settings, from those that a user gave."""
+
+from pathlib import Path
+
+from experiment.errors import UserError
+from experiment.gridworld.environments import Environment
+from experiment.gridworld.presets import A2C, MEMORY, PRESETS, task_defaults
+from experiment.gridworld.settings import Settings
+from experiment.resolving import Resolver, check_effect
+from experiment.run_folder import RunFolder
+from experiment.settings import Values, build, names_in
+from learners.grid.settings import GoalSettings, NetworkSettings, effective_fields
+from scenarios.grid import Rows
+
+
+def fresh(given: Values, preset: Values, environment: Environment | None = None) -> Settings:
+    """`environment` stands in for the one that the settings name."""
+    first_look = build(Settings, preset | given)
+    environment = environment or Environment.named(first_look)
+    chosen = task_defaults(first_look.task.env) | preset
+    if first_look.task.warm_start:
+        chosen |= _network_of(first_look.task.warm_start)
+    if first_look.task.algorithm == "a2c":
+        chosen |= A2C
+    chosen |= given
+    if first_look.logic.progression == "none":
+        chosen.setdefault("memory", "lstm")  # it must recall how far it has come
+    if chosen.get("memory", "none") != "none":
+        chosen = MEMORY | chosen
+    if "text" not in chosen:
+        chosen["text"] = not chosen.get("goals") and environment.mission_varies()
+    settings = build(Settings, chosen)
+    _check(given, settings, environment)
+    return settings
+
+
+def _network_of(run: Path) -> Values:
+    stored = resolve.stored(RunFolder(run), {"allow_import": True})
+    return {name: stored[name] for name in {*names_in(NetworkSettings), "text", "goals", "goal_capacity"}}
+
+
+def _check(given: Values, settings: Settings, environment: Environment) -> None:
+    segments, has_memory, goals = (
+        settings.segments,
+        settings.model.memory != "none",
+        settings.stored_goals.goals,
+    )
+    if segments.rollout_steps % segments.recurrence:
+        raise UserError(
+            f"--recurrence {segments.recurrence} does not divide --rollout-steps {segments.rollout_steps}. "
+            "Change one of them."
+        )
+    parts = Rows.described(environment.describe(settings.task.text)["observations"]).layout
+    idle = names_in(NetworkSettings) - effective_fields(settings.model, ["image"] if goals else parts)
+    check_effect(
+        Settings,
+        given,
+        (idle, False, "another network, or other observations: see --help"),
+        (names_in(GoalSettings), goals, "--goals"),
+        ({"text"}, not goals, "--no-goals"),
+        ({"recurrence"}, has_memory, "--memory lstm or rim"),
+        ({"rmsprop_alpha"}, settings.ppo.optimiser == "rmsprop", "--optimiser rmsprop"),
+        (
+            {"epochs", "minibatches", "clip", "clip_value", "target_kl"} - _as_in_a2c(given),
+            settings.task.algorithm == "ppo",
+            "--algorithm ppo",
+        ),
+        ({"pretrained_formula"}, "formula" in parts, "an agent that sees a formula"),
+        ({"freeze_formula"}, settings.logic.pretrained_formula, "--pretrained-formula"),
+    )
+
+
+def _as_in_a2c(given: Values) -> set[str]:
+    return {name for name, value in A2C.items() if given.get(name) == value}
+
+
+resolve = Resolver(
+    "experiment.grid",
+    Settings,
+    PRESETS,
+    fresh,
+    free={"frames", "evaluation_envs", "evaluation_samplers"},
+    code=("env", "evaluation_envs", "reshape_reward"),
+    runs=("warm_start", "pretrained_formula"),
+)

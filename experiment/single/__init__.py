@@ -1,0 +1,1 @@
+"""What the single-agent pipelines share: rounds of training, scoring, and clips."""
