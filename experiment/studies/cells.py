@@ -64,7 +64,10 @@ def in_batches(cells: Sequence[Cell], processes: int) -> list[Batch]:
         groups[cell.condition, cell.generations_done].append(cell)
     counts = {key: math.ceil(len(group) / group[0].largest_batch) for key, group in groups.items()}
     while sum(counts.values()) % processes and sum(counts.values()) < len(cells):
-        counts[max(groups, key=lambda key: len(groups[key]) / counts[key])] += 1
+        largest = max(math.ceil(len(groups[key]) / count) for key, count in counts.items())
+        counts = {
+            key: count + (math.ceil(len(groups[key]) / count) == largest) for key, count in counts.items()
+        }
     batches = [
         tuple(group[index] for index in indices)
         for key, group in groups.items()

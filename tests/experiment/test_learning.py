@@ -5,7 +5,7 @@ import torch
 
 from experiment.checkpoints import load_checkpoint
 from experiment.iterated import train
-from learners.trainer import under
+from learners.ppo import under
 
 QUICK = {
     "worlds": 128,

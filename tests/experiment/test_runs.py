@@ -28,7 +28,10 @@ def rows(run):
 
 
 def untimed(run):
-    return [{name: value for name, value in row.items() if name != "charts/SPS"} for row in rows(run)]
+    return [
+        {name: value for name, value in row.items() if name not in ("charts/SPS", "charts/duration")}
+        for row in rows(run)
+    ]
 
 
 def returns(run):
@@ -243,7 +246,7 @@ def test_a_withheld_kind_never_appears_in_training(vector, tmp_path, monkeypatch
 
         return watched
 
-    for module in ("experiment.builder", "experiment.lineage.teaching"):  # play, and demonstrations
+    for module in ("learners.trainer", "experiment.lineage.teaching"):  # play, and demonstrations
         monkeypatch.setattr(f"{module}.collect", watching(sys.modules["learners.rollout"].collect))
     run = train(out=tmp_path, attributes=(4, 4), never_seen=3, hard_distractors=True, vector=vector, **SMOKE)
     summary = json.loads((run / "summary.json").read_text())

@@ -47,6 +47,6 @@ def test_a_lost_workers_cell_runs_again_and_no_finished_one_does(cluster, tmp_pa
     assert generations(out / "cells/plain/seed-1") == generations(here)
 
     written = {path: path.stat().st_mtime_ns for path in out.glob("cells/*/*/summary.json")}
-    run_study(file, out=out, ray=cluster.address, allow_import=True, resume=True, seeds=[2])
+    run_study(file, out=out, ray=cluster.address, allow_import=True, resume=True, seeds=[2, 3, 4])
     now = {path: path.stat().st_mtime_ns for path in out.glob("cells/*/*/summary.json")}
-    assert len(now) == 4 and written.items() <= now.items()
+    assert len(now) == 8 and written.items() <= now.items()

@@ -7,11 +7,12 @@ from torch import tensor
 
 from learners.advantages import estimate_advantages
 from learners.heads import ActionFormat, Categorical, Gaussian
-from learners.minibatches import Batch, minibatches
+from learners.minibatches import EpisodeBatch, minibatches
 from learners.policy import Assessment, Policy
 from learners.ppo import PPO, ppo_loss
 from learners.schedules import Progress
 from learners.settings import PPOSettings
+from learners.streams import Streams
 
 
 def advantages(terminated=(0, 0, 0), truncated=(0, 0, 0), bootstrap=True):
@@ -62,16 +63,15 @@ def batch(old_probabilities, gains, active=None):
     """One step, from `old_probabilities` [rows, heads] and `gains` [rows, columns]."""
     rows, gains = len(gains), tensor([gains])
     active = tensor([active or [True] * rows])
-    return Batch(
+    return EpisodeBatch(
         observations=torch.arange(rows).expand(2, rows)[..., None].float(),
         hindsight=torch.zeros(1, rows),
         actions=[torch.zeros(1, rows, dtype=torch.long)] * 2,
-        log_probs=tensor([old_probabilities]).log(),
+        log_probs=list(tensor([old_probabilities]).log().unbind(-1)),
         active=active,
         values=torch.zeros(1, rows),
         value_targets=torch.full((1, rows), 3.0),
-        advantages=gains,
-        credited=active[..., None].expand_as(gains),
+        advantages=list(gains.unbind(-1)),
     )
 
 
@@ -88,7 +88,7 @@ def batch(old_probabilities, gains, active=None):
 def test_the_clipped_objective(old, gains, loss):
     assert ppo_loss(Constant(), batch([old], [gains]), PPOSettings(), [0, 0])[1][
         "policy_loss"
-    ] == pytest.approx(loss)
+    ].item() == pytest.approx(loss)
 
 
 def test_the_loss_adds_its_parts_over_active_steps_only():
@@ -96,13 +96,13 @@ def test_the_loss_adds_its_parts_over_active_steps_only():
     loss, _ = ppo_loss(Constant(), data, PPOSettings(value_weight=0.5), [0.1, 0.3])
     assert loss.item() == pytest.approx(-2 + 0.5 * (3 - 1) ** 2 - 0.4 * math.log(2))
     _, parts = ppo_loss(Constant(), data, PPOSettings(clip_value=True), [0, 0])
-    assert parts["value_loss"] == pytest.approx((3 - 0.2) ** 2)
+    assert parts["value_loss"].item() == pytest.approx((3 - 0.2) ** 2)
 
 
 def steps_taken(settings, remaining=1.0):
     ppo = PPO(Constant(), settings)
-    found = ppo.update(batch([[0.5, 0.5]] * 4, [[1.0]] * 4), [0, 0], remaining, torch.Generator())
-    return int(ppo.state()["0.step"]), found["learning_rate"]
+    (found,) = ppo.update(batch([[0.5, 0.5]] * 4, [[1.0]] * 4), [0, 0], remaining, Streams([0]))
+    return int(ppo.state(0)["moments.0.step"]), found["learning_rate"]
 
 
 def test_epochs_minibatches_the_kl_limit_and_the_rate_schedule():
@@ -113,11 +113,9 @@ def test_epochs_minibatches_the_kl_limit_and_the_rate_schedule():
 
 
 def test_minibatches_share_out_whole_rows():
-    parts = list(
-        minibatches(batch([[0.5, 0.5]] * 7, [[float(row)] for row in range(7)]), 3, torch.Generator())
-    )
-    assert sorted(row for part in parts for row in part.advantages.flatten().tolist()) == list(range(7))
-    assert all(torch.equal(part.observations[:1], part.advantages) for part in parts)
+    parts = list(minibatches(batch([[0.5, 0.5]] * 7, [[float(row)] for row in range(7)]), 3, Streams([0])))
+    assert sorted(row for part in parts for row in part.advantages[0].flatten().tolist()) == list(range(7))
+    assert all(torch.equal(part.observations[:1, :, 0], part.advantages[0]) for part in parts)
 
 
 def test_schedules():
@@ -126,17 +124,17 @@ def test_schedules():
 
 
 def test_heads_agree_with_torch_distributions():
-    generator = torch.Generator().manual_seed(0)
+    streams = Streams([0])
     logits = tensor([0.5, -1.0, 2.0]).expand(20_000, 3)
 
     ours, theirs = Categorical(logits), torch.distributions.Categorical(logits=logits)
-    samples = ours.sample(generator)
+    samples = ours.sample(streams)
     assert torch.allclose(samples.bincount() / 20_000, theirs.probs[0], atol=0.01)
     assert torch.allclose(ours.log_prob(samples), theirs.log_prob(samples), atol=1e-6)
     assert torch.allclose(ours.entropy(), theirs.entropy())
 
     ours, theirs = Gaussian(logits, 0.2), torch.distributions.Normal(logits.sigmoid(), 0.2)
-    samples = ours.sample(generator)
+    samples = ours.sample(streams)
     assert torch.allclose(samples.std(0), tensor(0.2), atol=0.01)
     assert torch.allclose(ours.log_prob(samples), theirs.log_prob(samples).sum(-1), atol=1e-4)
     assert torch.allclose(ours.entropy(), theirs.entropy().sum(-1))

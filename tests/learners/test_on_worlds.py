@@ -8,8 +8,8 @@ from experiment.lineage import teaching
 from experiment.lineage.lineage import Lineage
 from experiment.lineage.resolve import resolve
 from learners.ppo import ppo_loss
-from learners.rollout import collect
 from learners.schedules import Progress
+from learners.streams import Streams
 from scenarios.referential.scenes import draw_scenes
 
 SEED = 40
@@ -34,23 +34,24 @@ def played(**settings):
     with torch.no_grad():
         for weight in (*generation.pupil.parameters(), *generation.teacher.parameters()):
             weight += 0.05 * torch.randn(weight.shape, generator=generator)
-    with teaching.training_worlds(lineage, generation) as envs:
-        trainer = teaching.play(lineage, generation, envs, 0).trainer
-        return lineage, generation, trainer, collect(envs, trainer.team, SEED, generator)
+    with teaching.classroom([lineage], [generation]) as lessons:
+        trainer = lessons.play().trainer
+        return lineage, generation, trainer, trainer.collect(Streams([SEED]))
+
+
+def value_targets(trainer, rollout):
+    return trainer.team.join([batch.value_targets for batch in trainer.prepare(rollout, Progress(0))])
 
 
 @pytest.mark.parametrize("settings", [*GAME_LEARNERS, {"scenario": "tests.toy_envs:Uneven"}], ids=str)
 def test_the_ratio_is_one_before_the_first_gradient_step(settings):
     lineage, _, trainer, rollout = played(**settings)
-    whole = trainer.prepare(rollout, Progress(0))
-    for member, network in enumerate(trainer.team.networks):
-        batch = trainer.share(whole, member)
-        heads = network.assess(batch.observations, batch.hindsight).heads
-        replayed = [
-            head.first(len(acts)).log_prob(acts) for head, acts in zip(heads, batch.actions, strict=True)
-        ]
-        ratios = (torch.stack(replayed, -1) - batch.log_probs).exp()[batch.active]
-        assert torch.allclose(ratios, torch.ones(()), atol=1e-3)
+    for network, batch in zip(trainer.team.networks, trainer.prepare(rollout, Progress(0)), strict=True):
+        heads = batch.replay(network).heads
+        for head, actions, before in zip(heads, batch.actions, batch.log_probs, strict=True):
+            steps = min(len(head.logits), len(actions))
+            ratios = (head.first(steps).log_prob(actions[:steps]) - before[:steps]).exp()
+            assert torch.allclose(ratios[batch.active[:steps]], torch.ones(()), atol=1e-3)
         assert ppo_loss(network, batch, lineage.settings.ppo, [0.0] * len(heads))[1]["clipfrac"] == 0
 
 
@@ -89,7 +90,7 @@ def test_a_mover_is_credited_with_its_own_target_and_distance(agents):
 
     slots = (task.part(rollout.observations[0], "landmark_kinds") == targets[:, None]).all(-1)
     distances = task.part(rollout.observations[1:], "landmark_offsets")[:, slots].norm(dim=-1)
-    assert torch.allclose(trainer.prepare(rollout, Progress(0)).value_targets, -distances, atol=1e-4)
+    assert torch.allclose(value_targets(trainer, rollout), -distances, atol=1e-4)
 
 
 def test_agents_that_finish_early_are_credited_for_their_own_steps_only():
@@ -99,10 +100,12 @@ def test_agents_that_finish_early_are_credited_for_their_own_steps_only():
     assert set(lengths[:, 0].tolist()) == {2} and set(lengths[:, 1].tolist()) == {4, 5}
     assert rollout.rewards[rollout.active].any() and not rollout.rewards[~rollout.active].any()
 
-    batch = trainer.prepare(rollout, Progress(0))
     still_to_come = rollout.rewards.flip(0).cumsum(0).flip(0)
-    assert torch.allclose(batch.value_targets[batch.active], still_to_come[batch.active], atol=1e-5)
-    assert torch.equal(batch.credited[..., 0], rollout.active)
+    assert torch.allclose(
+        value_targets(trainer, rollout)[rollout.active], still_to_come[rollout.active], atol=1e-5
+    )
+    batches = trainer.prepare(rollout, Progress(0))
+    assert torch.equal(trainer.team.join([batch.active for batch in batches]), rollout.active)
 
 
 def test_an_agent_makes_only_its_own_choices_and_sees_nothing_of_the_next_episode():
@@ -117,4 +120,4 @@ def test_a_cut_episode_is_valued_from_its_own_last_observation():
     lineage, generation, trainer, rollout = played(scenario="tests.toy_envs:Recall", **settings)
     assert (rollout.observations[2, :, 2] == 1).all()  # no cue: not the next episode's start
     values = generation.pupil[0].assess(rollout.observations, lineage.learner.hindsight(rollout)).values
-    assert torch.allclose(trainer.prepare(rollout, Progress(0)).value_targets[1], values[2], atol=1e-6)
+    assert torch.allclose(value_targets(trainer, rollout)[1], values[2], atol=1e-6)

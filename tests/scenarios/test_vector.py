@@ -24,7 +24,7 @@ GAMES = [
 def vectorise(game, route, workers, worlds=WORLDS):
     if route == "blocks":
         return vectorise_blocks(partial(Block, game), worlds, workers)
-    return vectorise_pettingzoo(partial(ReferentialEnv, game), worlds, workers)
+    return vectorise_pettingzoo(partial(ReferentialEnv, game), worlds, workers, opening=["guide"])
 
 
 def history(envs):
@@ -73,9 +73,9 @@ def test_worlds_differ_and_restart_in_the_same_step(route, workers):
     observations, _, terminated, truncated, infos = events[STEPS]
     assert terminated.dtype == truncated.dtype == bool and truncated.all() and not terminated.any()
     assert (observations[:, :2] == 0).all()  # at rest: a new episode
-    assert any(info["terminal_observation"][:2].any() for info in infos)
-    assert all("success" in info for info in infos)
-    assert [info["guide"] for info in events[0][1]] == [1, 0] * WORLDS
+    assert infos["final_obs"][:, :2].any()
+    assert set(infos["success"]) == {0, 1} and np.isnan(events[1][4]["success"]).all()
+    assert events[0][1]["guide"].tolist() == [1, 0] * WORLDS
 
 
 @pytest.mark.parametrize("seed", [None, 3])

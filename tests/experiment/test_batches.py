@@ -1,0 +1,163 @@
+"""Many lineages in one stack, and rollouts that stay on their device."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+from experiment import builder, study
+from experiment.checkpoints import load_checkpoint
+from experiment.iterated import train, train_batch
+from experiment.lineage.lineage import Lineage
+from experiment.lineage.resolve import resolve
+from experiment.studies.cells import Cell, in_batches, run_batch
+from learners.rollout import collect
+from learners.streams import Streams
+from scenarios.referential.block import Block
+
+SMOKE = {"preset": "smoke", "report": False, "evaluation_episodes": 20}
+VARIANTS = [
+    {},
+    {"learner": "mlp", "speech_window": 4, "never_seen": 1, "max_grad_norm": 0.05, "minibatches": 2},
+    {
+        "scenario": "full_ref",
+        "agents": 3,
+        "shared_network": False,
+        "belief_loss": False,
+        "belief_credit": False,
+    },
+    {"continuous_actions": True, "channel_noise": 0.1, "same_agent": True},
+]
+
+
+def together(folder, seeds, **settings):
+    return train_batch([{**SMOKE, **settings, "seed": seed, "out": folder / str(seed)} for seed in seeds], "")
+
+
+def weights(run):
+    stored = load_checkpoint(run / "checkpoints/generation-002.safetensors")[0]
+    return torch.cat([stored[name].flatten() for name in sorted(stored)])
+
+
+@pytest.mark.parametrize("settings", VARIANTS, ids=str)
+def test_changing_one_lineages_seed_leaves_the_others_unchanged(settings, tmp_path, generations):
+    first, second = (
+        together(tmp_path / "a", [1, 2, 3], **settings),
+        together(tmp_path / "b", [1, 9, 3], **settings),
+    )
+    for index in (0, 2):
+        assert generations(first[index]) == generations(second[index])
+        assert torch.equal(weights(first[index]), weights(second[index]))
+    assert not torch.allclose(weights(first[1]), weights(second[1]), atol=0.01)
+
+    alone = train(out=tmp_path / "alone", seed=3, **SMOKE, **settings)
+    assert torch.allclose(weights(alone), weights(first[2]), atol=1e-3)
+
+
+def test_every_lineage_of_a_batch_learns_to_talk(tmp_path, generations):
+    settings = {
+        "generations": 1,
+        "first_updates": 50,
+        "worlds": 128,
+        "speech_window": 6,
+        "evaluation_episodes": 200,
+    }
+    for run in together(tmp_path, [0, 1], **settings):
+        (record,) = generations(run)
+        assert record["seen"]["success"] > 0.8 and record["scrambled"]["success"] < 0.5
+
+
+@pytest.mark.parametrize("lose_one_checkpoint", [False, True])
+def test_a_batch_resumes_within_a_generation(lose_one_checkpoint, tmp_path, monkeypatch):
+    settings = {"later_updates": 4, "checkpoint_seconds": 0}
+    whole, calls, train_once = together(tmp_path / "whole", [1, 2], **settings), [], builder.train_once
+
+    def stumbling(*arguments):
+        calls.append(None)
+        if len(calls) == 7:
+            raise KeyboardInterrupt
+        return train_once(*arguments)
+
+    monkeypatch.setattr(builder, "train_once", stumbling)
+    with pytest.raises(KeyboardInterrupt):
+        together(tmp_path, [1, 2], **settings)
+    if lose_one_checkpoint:
+        (tmp_path / "2/checkpoints/unfinished.safetensors").unlink()
+    for run, unbroken in zip(together(tmp_path, [1, 2], resume=True, **settings), whole, strict=True):
+        assert torch.equal(weights(run), weights(unbroken))
+        steps = [[json.loads(line)["step"] for line in (r / "metrics.jsonl").open()] for r in (run, unbroken)]
+        assert steps[0] == steps[1]
+    assert len(calls) == 8 + (3 if lose_one_checkpoint else 1)
+
+
+def test_a_cell_that_fails_does_not_fail_its_batch(tmp_path, monkeypatch):
+    new_pupil = Lineage.new_pupil
+
+    def poisoned(lineage, generation):
+        pupil = new_pupil(lineage, generation)
+        if (lineage.settings.run.seed, generation) == (2, 2):
+            pupil[0].critic[0].bias.data.fill_(torch.nan)
+        return pupil
+
+    monkeypatch.setattr(Lineage, "new_pupil", poisoned)
+    cells = tuple(Cell("plain", seed, SMOKE, tmp_path / str(seed)) for seed in (1, 2, 3))
+    first, second, third = run_batch(cells)
+    assert first is None and third is None and "no longer finite in generation 2" in second
+    assert [cell.finished for cell in cells] == [True, False, True]
+
+
+def test_batches_are_even_and_keep_every_process_busy():
+    def sizes(seeds, processes, largest=16):
+        cells = [
+            Cell(name, seed, {}, Path(name, str(seed)), largest) for seed in range(seeds) for name in "abc"
+        ]
+        batches = in_batches(cells, processes)
+        assert sorted(cell.folder for batch in batches for cell in batch) == sorted(c.folder for c in cells)
+        assert all(len({cell.condition for cell in batch}) == 1 for batch in batches)
+        return sorted(map(len, batches))
+
+    assert sizes(16, processes=1) == [16] * 3
+    assert sizes(16, processes=2) == [8] * 6
+    assert sizes(20, processes=1) == [10] * 6
+    assert sizes(2, processes=64) == sizes(2, processes=1, largest=1) == [1] * 6
+
+
+def test_a_batch_shrinks_to_the_memory_there_is(monkeypatch):
+    def largest(memory, **settings):
+        monkeypatch.setattr("experiment.machine.available_memory", lambda: memory)
+        return study._largest_batch(Lineage(resolve(settings)), study.Options(""), processes=2)
+
+    assert largest(64e9) == 16 and 1 < largest(1.3e9) < 16 and largest(0.5e9) == 1
+    assert largest(64e9, learner="recurrent") == largest(64e9, target_kl=0.1) == largest(64e9, workers=2) == 1
+
+
+@pytest.mark.parametrize("settings", VARIANTS, ids=str)
+def test_worlds_in_torch_give_the_rollout_of_those_in_numpy(settings):
+    lineage = Lineage(resolve(settings))
+    team = lineage.agents.together(lineage.new_pupil(1), lineage.new_pupil(2), worlds=4)
+    ours, theirs = (
+        collect(Block(lineage.game, 4, **where), team, [5], Streams([5])) for where in ({}, {"arrays": torch})
+    )
+    for name in ("observations", "rewards", "successes"):
+        assert torch.allclose(getattr(ours, name), getattr(theirs, name), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "settings", [*VARIANTS, {"scenario": "complex_ref"}, {"learner": "recurrent"}], ids=str
+)
+def test_a_rollout_reads_nothing_back_from_its_device(settings):
+    """Tensors on the meta device hold no values, so reading one, or mixing in a CPU tensor, fails."""
+    lineage = Lineage(resolve(settings))
+    lineage.agents.device = torch.device("meta")
+    team = lineage.agents.together(lineage.new_pupil(1), lineage.new_pupil(2), worlds=4)
+    rollout = collect(lineage.scenario.vectorise([None], 4, device="meta"), team, [5], None)
+    assert rollout.observations.is_meta and len(rollout.rewards) == lineage.game.steps
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_a_batch_learns_on_cuda(tmp_path, generations):
+    for run in together(
+        tmp_path, [0, 1], device="cuda", first_updates=80, worlds=256, evaluation_episodes=200
+    ):
+        assert generations(run)[0]["seen"]["success"] > 0.8
