@@ -12,10 +12,12 @@ from analysis.topography import topsim
 from analysis.words import message_length, word_change
 
 if TYPE_CHECKING:
+    from analysis.agent_run import AgentRun
     from analysis.run import Run, load_run
     from analysis.study import Study, load_study
 
 __all__ = [
+    "AgentRun",
     "Run",
     "Study",
     "ambiguity",
@@ -38,6 +40,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that the metrics alone need not wait for pandas.
+    if name == "AgentRun":
+        return import_module("analysis.agent_run").AgentRun
     if name in ("Run", "load_run"):
         return getattr(import_module("analysis.run"), name)
     if name in ("Study", "load_study"):

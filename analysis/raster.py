@@ -8,7 +8,7 @@ import io
 
 from PIL import Image, ImageDraw, ImageFont
 
-from analysis.run import Run, kind_names
+from analysis.run import Run, check_lineage, kind_names
 
 __all__ = ["raster_png"]
 
@@ -19,6 +19,7 @@ _GOLDEN_TURN = 0.382  # of the colour wheel, which keeps neighbouring symbols ap
 
 def raster_png(run: Run, generation: int | None = None) -> bytes:
     """A PNG with a row per episode, labelled by target, and a column for each of the first 60 steps."""
+    check_lineage(run)
     episodes = run.episodes(generation, "all")
     # Every kind gets one row before any gets a second.
     turns = episodes.groupby("target").cumcount().sort_values(kind="stable")

@@ -10,15 +10,20 @@ from typing import Any
 import pandas as pd
 
 from analysis import run_files
+from analysis.agent_files import is_agent_run
+from analysis.agent_run import AgentRun
 from analysis.baselines import STRUCTURE_SCORES, structure
 from analysis.errors import InputError
 from analysis.run_files import CONDITIONS, EFFORT, MEASURES, SCORES
 from analysis.study_files import is_study
 
 
-def load_run(path: str | PathLike[str]) -> "Run":
-    """Open a run folder. Nothing in it is changed, and nothing in it is executed."""
-    return Run(Path(path))
+def load_run(path: str | PathLike[str]) -> "Run | AgentRun":
+    """Open the run folder of a lineage or a single agent. Nothing in it is changed or executed.
+
+    Code that needs one of the two can call `Run(path)` or `AgentRun(path)`, each of which refuses the other.
+    """
+    return AgentRun(path) if is_agent_run(Path(path)) else Run(path)
 
 
 class Run:
@@ -28,7 +33,8 @@ class Run:
     a finished generation, by default the last. To follow a run that is still training, load it again.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: str | PathLike[str]) -> None:
+        path = Path(path)
         if not (path / "config.json").exists():
             raise InputError(f"{path} is not a run folder: it has no config.json. Check the path.")
         if is_study(path):
@@ -36,7 +42,9 @@ class Run:
                 f"{path} is a study, not a run. Give it alone to python -m analysis.report, "
                 "or open it with analysis.load_study."
             )
-        config = run_files.read_document(path / "config.json", run_files.Config)
+        if is_agent_run(path):
+            raise _not_a_lineage(path)
+        config = run_files.read_document(path / "config.json", run_files.LineageConfig)
         self.path: Path = path
         self.settings: dict[str, Any] = config.settings
         self.command: str = config.command
@@ -88,7 +96,7 @@ class Run:
     @cached_property
     def training(self) -> pd.DataFrame:
         """Everything logged: a row per update, and a row of scores at the end of each generation."""
-        return run_files.read_training(self.path / "metrics.jsonl")
+        return run_files.read_training(self.path / "metrics.jsonl", "generation")
 
     @cached_property
     def cross_play(self) -> pd.DataFrame:
@@ -158,6 +166,19 @@ class Run:
         separator = " " if self._game and self._game.vocabulary > 10 else ""
         letters = ("." if symbol == self.silence else str(symbol) for symbol in word)
         return separator.join(letters).rstrip(". ") or "(silence)"
+
+
+def check_lineage(*runs: Run | AgentRun) -> None:
+    for run in runs:
+        if isinstance(run, AgentRun):
+            raise _not_a_lineage(run.path)
+
+
+def _not_a_lineage(path: Path) -> InputError:
+    return InputError(
+        f"{path} is a single agent's run, not a lineage, so it has no generations or words. "
+        "Open it with analysis.load_run, and draw it with figures.learning or figures.logged."
+    )
 
 
 def kind_names(run: Run) -> list[str]:

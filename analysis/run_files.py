@@ -49,6 +49,9 @@ class Config(Stored):
     command: str
     versions: dict[str, str]
     settings: dict[str, Any]
+
+
+class LineageConfig(Config):
     game: Game | None
 
 
@@ -133,26 +136,26 @@ def read_summary(path: Path) -> Summary:
     summary = read_document(path, Summary)
     with reading(path):
         numbers = [record.generation for record in summary.generations]
-        _require(numbers == list(range(1, len(numbers) + 1)))
+        require(numbers == list(range(1, len(numbers) + 1)))
     return summary
 
 
 def read_words(path: Path, kinds: int) -> list[tuple[int, ...]]:
     with reading(path):
         words = read_document(path, Words).words
-        _require(len(words) == kinds)
+        require(len(words) == kinds)
     return [tuple(word) for word in words]
 
 
 def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame:
     with reading(path):
         table = pd.read_csv(path, usecols=list(_EPISODE_TYPES), dtype=_EPISODE_TYPES, na_filter=False)
-        _require(len(table) > 0 and table["target"].between(0, kinds - 1).all())
+        require(len(table) > 0 and table["target"].between(0, kinds - 1).all())
         if condition:
             table = table[table["condition"] == condition].reset_index(drop=True)
         for column in _SEQUENCES:
             parsed = {text: tuple(map(int, text.split())) for text in table[column].unique()}
-            _require(len(set(map(len, parsed.values()))) <= 1)
+            require(len(set(map(len, parsed.values()))) <= 1)
             table[column] = [parsed[text] for text in table[column].tolist()]
     return table.astype({"success": bool})
 
@@ -160,8 +163,8 @@ def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame
 def read_features(path: Path, kinds: int) -> pd.DataFrame:
     with reading(path):
         table = pd.read_csv(path, dtype=float).astype({"target": int})
-        _require(min(table.shape) > 1 and np.isfinite(table.to_numpy()).all())
-        _require(table["target"].between(0, kinds - 1).all())
+        require(min(table.shape) > 1 and np.isfinite(table.to_numpy()).all())
+        require(table["target"].between(0, kinds - 1).all())
     return table
 
 
@@ -172,15 +175,16 @@ def read_cross_play(path: Path) -> pd.DataFrame:
         return pd.DataFrame(np.array(stored.success, dtype=float), guides, movers)
 
 
-def read_training(path: Path) -> pd.DataFrame:
+def read_training(path: Path, unit: str) -> pd.DataFrame:
+    """`unit` is the column that counts the run's stages: generation or round."""
     with reading(path):
         # Whatever follows the last line end is a row that a kill cut short.
         *lines, _ = path.read_bytes().split(b"\n")
         rows = [json.loads(line) for line in lines]
-        table = pd.DataFrame(rows or {"step": [], "generation": []}, dtype=float)
-        return table.astype({"step": int, "generation": int})
+        table = pd.DataFrame(rows or {"step": [], unit: []}, dtype=float)
+        return table.astype({"step": int, unit: int})
 
 
-def _require(holds: bool | np.bool_) -> None:
+def require(holds: bool | np.bool_) -> None:
     if not holds:
         raise ValueError("the content does not fit the run")

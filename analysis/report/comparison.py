@@ -1,34 +1,30 @@
-"""Gather what the comparison of several runs shows."""
+"""Gather what the comparison of several lineages shows."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from analysis import figures
+from analysis.report.contrasts import LINES, contrast_settings, differences, labels, ranges
 from analysis.report.embedding import figure_address
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
-from analysis.report.tables import setting_text
 from analysis.run import Run
 
-_LINES = 12  # More runs than this cannot be told apart in a figure.
 _CONDITIONS = ("seen", "held_out", "never_seen")
-_BOOKKEEPING = ("out", "resume")  # settings that say nothing about the experiment
 
 
 def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
-    gaps, named = Gaps(), dict(zip(_labels(runs), runs, strict=True))
+    gaps, named = Gaps(), dict(zip(labels(runs), runs, strict=True))
     scored = {label: run for label, run in named.items() if gaps.attempt(_has_scores, run)}
-    drawn = dict(list(scored.items())[:_LINES])
+    drawn = dict(list(scored.items())[:LINES])
     results = pd.DataFrame({label: _last_results(run) for label, run in scored.items()}, dtype=object)
     results = results.dropna(how="all").T
-    settings = _settings(named)
-    differs = settings.nunique(axis=1) > 1
+    differing, common = contrast_settings(named)
     return {
         "title": f"{len(runs)} runs compared",
-        "findings": _differences(settings.index[differs].tolist()) + _ranges(results),
+        "findings": differences(differing.index.tolist()) + _ranges(results),
         "runs": {label: findings(run, gaps) for label, run in named.items()},
         "gaps": gaps.messages,
         "results": results,
@@ -38,19 +34,9 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
             if any(_is_measured(run, what) for run in drawn.values())
         },
         "drawn": len(drawn),
-        "differing": settings[differs],
-        "settings": settings[~differs].iloc[:, 0].to_dict(),
+        "differing": differing,
+        "settings": common,
     }
-
-
-def _labels(runs: Sequence[Run]) -> list[str]:
-    """The shortest ends of the runs' paths that tell them all apart."""
-    paths = [run.path.resolve().parts for run in runs]
-    for length in range(1, max(map(len, paths)) + 1):
-        labels = [Path(*parts[-length:]).as_posix() for parts in paths]
-        if len(set(labels)) == len(labels):
-            break
-    return labels
 
 
 def _has_scores(run: Run) -> bool:
@@ -78,38 +64,11 @@ def _last_results(run: Run) -> dict[str, Any]:
     }
 
 
-def _settings(runs: Mapping[str, Run]) -> pd.DataFrame:
-    columns = {
-        label: {name: setting_text(value) for name, value in run.settings.items() if name not in _BOOKKEEPING}
-        for label, run in runs.items()
-    }
-    return pd.DataFrame(columns, dtype=object).fillna("(not set)").sort_index()
-
-
-def _differences(names: list[str]) -> list[str]:
-    if not names:
-        return ["These runs have the same settings."]
-    if len(names) > 6:
-        return [f"These runs differ in {len(names)} settings, which are listed below."]
-    return [f"These runs differ in: {', '.join(names)}."]
-
-
 def _ranges(results: pd.DataFrame) -> list[str]:
-    sentences = []
-    for column, name in (
-        ("Seen", "success on seen kinds") if "Seen" in results else ("Return", "return"),
-        ("Held out", "success on held-out kinds"),
-        ("Never seen", "success on never-seen kinds"),
-        ("Topsim", "topsim"),
-    ):
-        values = results.reindex(columns=[column])[column].dropna().astype(float)
-        if len(values) < 2:
-            continue
-        low, high = f"{values.min():z.2f}", f"{values.max():z.2f}"
-        if low == high:
-            sentences.append(f"Final {name} is {low} in each run that has it.")
-        else:
-            sentences.append(
-                f"Final {name} ranges from {low} ({values.idxmin()}) to {high} ({values.idxmax()})."
-            )
-    return sentences
+    names = {"Seen": "success on seen kinds"} if "Seen" in results else {"Return": "return"}
+    names |= {
+        "Held out": "success on held-out kinds",
+        "Never seen": "success on never-seen kinds",
+        "Topsim": "topsim",
+    }
+    return ranges(results, names)

@@ -24,6 +24,12 @@ class Picture:
     width: int
 
 
+@dataclass(frozen=True)
+class Clip:
+    file: str  # within the run folder
+    address: str | None  # None if it is too large to include
+
+
 def figure_address(figure: Figure) -> str:
     return _address("svg+xml", figure_file(figure, "svg"))
 
@@ -60,11 +66,15 @@ def kind_address(path: Path) -> str:
     return _address("png", encoded.getvalue())
 
 
-def clip_address(path: Path) -> str:
-    with reading(path), Image.open(path, formats=["GIF"]) as clip:
-        for frame in ImageSequence.Iterator(clip):
-            frame.load()  # to find damage here and not in the browser
-        return _address("gif", path.read_bytes())
+def read_clip(path: Path, most_bytes: int = CLIP_BYTES) -> Clip:
+    file = f"{path.parent.name}/{path.name}"
+    with reading(path):
+        if path.stat().st_size > most_bytes:
+            return Clip(file, None)
+        with Image.open(path, formats=["GIF"]) as clip:
+            for frame in ImageSequence.Iterator(clip):
+                frame.load()  # to find damage here and not in the browser
+        return Clip(file, _address("gif", path.read_bytes()))
 
 
 def _address(image_type: str, content: bytes) -> str:

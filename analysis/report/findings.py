@@ -10,7 +10,7 @@ from analysis.report.tables import p_text
 from analysis.run import Run
 
 _SIGNIFICANCE = 0.05
-_STATUSES = {
+STATUSES = {
     "running": "This run is still training, or was killed.",
     "interrupted": "This run was interrupted.",
     "failed": "This run stopped with an error.",
@@ -22,7 +22,7 @@ def findings(run: Run, gaps: Gaps) -> list[str]:
     if gaps.attempt(lambda: run.status) is None:
         return ["The scores of this run cannot be read."]
     last = len(run.generations)
-    sentences = [_STATUSES[run.status]] if run.status in _STATUSES else []
+    sentences = [STATUSES[run.status]] if run.status in STATUSES else []
     if not last:
         return [*sentences, "No generation has finished."]
     if sentences:
@@ -52,11 +52,11 @@ def _beats_chance(scores: pd.DataFrame, chance: float) -> bool:
 
 def _success(generation: int, scores: pd.DataFrame, chance: float) -> list[str]:
     seen, episodes = scores.loc["seen", ["success", "episodes"]]
-    rate = f"reached the right landmark in {_percent(seen)} of episodes with the kinds it trained on"
+    rate = f"reached the right landmark in {percent(seen)} of episodes with the kinds it trained on"
     if not _beats_chance(scores, chance):
         verdict = "did not beat chance" if seen <= chance else "did not clearly beat chance"
-        return [f"Generation {generation} {verdict}: it {rate}, and chance is {_percent(chance)}."]
-    sentences = [f"Generation {generation} {rate}, where chance is {_percent(chance)}."]
+        return [f"Generation {generation} {verdict}: it {rate}, and chance is {percent(chance)}."]
+    sentences = [f"Generation {generation} {rate}, where chance is {percent(chance)}."]
     if "scrambled" in scores.index:
         scrambled = scores.loc["scrambled", "success"]
         error = math.sqrt((seen * (1 - seen) + scrambled * (1 - scrambled)) / episodes)
@@ -65,13 +65,13 @@ def _success(generation: int, scores: pd.DataFrame, chance: float) -> list[str]:
             if seen - scrambled > STANDARD_ERRORS * error
             else "so there is no clear sign that the messages help"
         )
-        sentences.append(f"With messages from other episodes it scored {_percent(scrambled)}, {verdict}.")
+        sentences.append(f"With messages from other episodes it scored {percent(scrambled)}, {verdict}.")
     return sentences
 
 
 def _withheld(scores: pd.DataFrame) -> list[str]:
     parts = [
-        f"{_percent(scores.loc[condition, 'success'])} on kinds {description}"
+        f"{percent(scores.loc[condition, 'success'])} on kinds {description}"
         for condition, description in (
             ("held_out", "held out of its own training"),
             ("never_seen", "that no generation trained on"),
@@ -107,5 +107,5 @@ def _language(run: Run, understood: bool) -> list[str]:
     return sentences
 
 
-def _percent(share: float) -> str:
-    return f"{share:.1%}".replace(".0%", "%")
+def percent(share: float) -> str:
+    return f"{share:z.1%}".replace(".0%", "%")

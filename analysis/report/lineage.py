@@ -1,4 +1,4 @@
-"""Gather what the report of one run shows. A part that cannot be read is None, or absent."""
+"""Gather what the report of one lineage shows. A part that cannot be read is None, or absent."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import pandas as pd
 from analysis import figures
 from analysis.raster import raster_png
 from analysis.report import tables
-from analysis.report.embedding import CLIP_BYTES, clip_address, figure_address, kind_address, png_picture
+from analysis.report.embedding import Clip, figure_address, kind_address, png_picture, read_clip
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
 from analysis.run import Run, kind_names
@@ -73,15 +73,6 @@ def _projection(run: Run, generation: int) -> str | None:
     return None if run.features(generation).empty else figure_address(figures.features(run, generation))
 
 
-def _clips(run: Run, generations: list[int], gaps: Gaps) -> list[dict[str, Any]]:
-    clips: list[dict[str, Any]] = []
-    for number in generations:
-        name = f"media/generation-{number:03d}.gif"
-        path = run.path / name
-        if not path.exists():
-            continue
-        if path.stat().st_size > CLIP_BYTES:
-            clips.append({"generation": number, "file": name})
-        elif address := gaps.attempt(clip_address, path):
-            clips.append({"generation": number, "address": address})
-    return clips
+def _clips(run: Run, generations: list[int], gaps: Gaps) -> dict[int, Clip]:
+    paths = {number: run.path / "media" / f"generation-{number:03d}.gif" for number in generations}
+    return {n: clip for n, path in paths.items() if path.exists() and (clip := gaps.attempt(read_clip, path))}

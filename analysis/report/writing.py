@@ -7,21 +7,23 @@ from typing import Any
 
 import jinja2
 
+from analysis.agent_run import AgentRun
 from analysis.errors import InputError
+from analysis.report.agent import agent_comparison_page, agent_page
 from analysis.report.comparison import comparison_page
 from analysis.report.embedding import figure_file
 from analysis.report.lineage import lineage_page
 from analysis.report.spreadsheet import results_csv
 from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
-from analysis.run import load_run
+from analysis.run import Run, load_run
 from analysis.study import load_study
 
 _SIGNATURE = b'<meta name="generator" content="Glossogeny report">'
 
 
 def write_report(runs: Sequence[Path], out: Path | None = None) -> Path:
-    """Write the report of one run folder, or a comparison of several, and return its path.
+    """Write the report of one run folder, or a comparison of several of one kind, and return its path.
 
     By default that is RUN/report.html, or comparison.html in the working folder. An earlier report is
     replaced; any other file is left alone, with an InputError.
@@ -33,11 +35,7 @@ def write_report(runs: Sequence[Path], out: Path | None = None) -> Path:
     alone = len(loaded) == 1
     out = Path(out or (loaded[0].path / "report.html" if alone else "comparison.html"))
     _check_replaceable(out)
-    if alone:
-        page = _render("lineage.html.jinja", lineage_page(loaded[0]))
-    else:
-        page = _render("comparison.html.jinja", comparison_page(loaded))
-    _write(out, page, "Choose another file with --out.")
+    _write(out, _page(loaded), "Choose another file with --out.")
     return out
 
 
@@ -55,6 +53,23 @@ def write_study(path: str | os.PathLike[str], out: Path | None = None) -> Path:
             _write(study.path / "figures" / f"{stem}.{ending}", figure_file(figure, ending), fix)
     _write(out, _render("study.html.jinja", study_page(study)), "Choose another file with --out.")
     return out
+
+
+def _page(runs: Sequence[Run | AgentRun]) -> bytes:
+    lineages = [run for run in runs if isinstance(run, Run)]
+    agents = [run for run in runs if isinstance(run, AgentRun)]
+    if lineages and agents:
+        raise InputError(
+            f"{lineages[0].path} is a lineage and {agents[0].path} is a single agent's run, "
+            "so they cannot be compared. Give runs of one kind."
+        )
+    if len(agents) == 1:
+        return _render("agent.html.jinja", agent_page(agents[0]))
+    if agents:
+        return _render("agent_comparison.html.jinja", agent_comparison_page(agents))
+    if len(lineages) == 1:
+        return _render("lineage.html.jinja", lineage_page(lineages[0]))
+    return _render("comparison.html.jinja", comparison_page(lineages))
 
 
 def _render(template: str, page: dict[str, Any]) -> bytes:

@@ -84,3 +84,39 @@ def write_cell(folder, topsim=0.5, seen=0.9, generations=2, **changes):
     summary["generations"] = [record | {"generation": number} for number, record in enumerate(records, 1)]
     folder.mkdir(parents=True)
     (folder / "summary.json").write_text(json.dumps(summary))
+
+
+@pytest.fixture
+def make_agent(tmp_path):
+    """Writes a single agent's run, with a round of 1,000 frames for each of `successes`, and four updates.
+
+    `tests` maps other test sets to their success. Return is twice success, or 7 where success is None.
+    """
+
+    def make(name="agent", successes=(0.2, 0.9), tests=None, random=0.1, status="finished", **settings):
+        folder, settings = tmp_path / name, {"env": "Maze-v0", "seed": 0} | settings
+        others = {test: agent_score(success) for test, success in (tests or {}).items()}
+        rounds = [
+            {"round": number, "env": settings["env"], "step": 1000 * number, "episodes": 9, "seconds": 1.5}
+            | {"eval": agent_score(success), "tests": others}
+            for number, success in enumerate(successes, 1)
+        ]
+        config = {"module": "experiment.grid", "command": "train", "versions": {}, "settings": settings}
+        summary = {"status": status, "random": agent_score(random), "rounds": rounds}
+        log = [{"step": 250 * n, "round": 1, "losses/entropy": 1 / n} for n in range(1, 5)]
+        for row in log[1:]:  # No episode ends in the first update.
+            row["charts/episodic_return"] = 0.5
+        (folder / "media").mkdir(parents=True)
+        (folder / "config.json").write_text(json.dumps({"format": 1, **config}))
+        (folder / "summary.json").write_text(json.dumps({"format": 1, **summary}))
+        (folder / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in log))
+        return folder
+
+    return make
+
+
+def agent_score(success):
+    score = {"success": success, "return": 7 if success is None else 2 * success, "length": 20}
+    for name in ("return", "length"):
+        score |= {f"{name}_std": 1, f"{name}_min": 0, f"{name}_max": 30}
+    return score | {"discounted_return": 0.1, "episodes": 101}

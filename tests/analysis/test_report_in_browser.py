@@ -64,6 +64,18 @@ def test_the_page_is_self_contained_and_fits_a_phone(copy_run, editing, tmp_path
     assert MARKUP in found["text"].splitlines()
 
 
+@pytest.mark.parametrize("compared", [False, True], ids=["alone", "compared"])
+def test_a_single_agent_is_self_contained_and_fits_a_phone(make_agent, tmp_path, compared):
+    tests = {MARKUP: 0.5, "$x^$ & \x07" + "long" * 50: 0.2}
+    runs = [make_agent(name, tests=tests, env=MARKUP + name) for name in ("$x^$", "long" * 30)]
+    with (runs[0] / "metrics.jsonl").open("a") as log:
+        log.write('{"step": 1250, "round": 2, "losses/$x^$_loss": 1}\n')
+    report = write_report(runs if compared else runs[:1], tmp_path / "page.html")
+    found = on_a_phone(report.read_text(encoding="utf-8"), tmp_path)
+    assert (found["requests"], found["broken"], found["overflow"], found["images"]) == ([], 0, 0, 7)
+    assert MARKUP in found["text"].splitlines()
+
+
 def test_a_study_is_self_contained_and_fits_a_phone(make_study, tmp_path):
     failure = {"condition": MARKUP, "seed": 1, "error": MARKUP + "long" * 50}
     study = make_study({MARKUP: [{}, None], "$x^$\x07": [{}, {}], "long" * 50: [{}, {}]}, [failure])

@@ -1,0 +1,62 @@
+"""The plain sentences that open the report of a single agent."""
+
+import math
+from collections.abc import Callable
+
+import pandas as pd
+
+from analysis.agent_intervals import clearly_differ, interval
+from analysis.agent_run import OWN_TEST, AgentRun
+from analysis.report.findings import STATUSES, percent
+from analysis.report.gaps import Gaps
+from analysis.report.tables import number_text
+
+
+def agent_findings(run: AgentRun, gaps: Gaps) -> list[str]:
+    """What the last finished round achieved."""
+    if gaps.attempt(lambda: run.status) is None:
+        return ["The scores of this run cannot be read."]
+    sentences = [STATUSES[run.status]] if run.status in STATUSES else []
+    if run.rounds.empty:
+        return [*sentences, "No round has finished."]
+    score, env = run.final.loc[OWN_TEST], run.rounds["env"].iloc[-1]
+    episodes = f"{score['episodes']:,.0f} episode{'s' * int(score['episodes'] > 1)}"
+    sentences.append(f"After {score['step']:,.0f} frames, the agent was scored on {episodes} of {env}.")
+    if not math.isnan(score["success"]):
+        sentences.append(f"Its success was {_against_random(score, run.random, 'success', percent)}.")
+    sentences.append(f"Its mean return was {_against_random(score, run.random, 'return', _decimal)}.")
+    if run.rounds["env"].nunique() > 1:
+        sentences.append("Some earlier rounds were trained and scored in another environment.")
+    return sentences + _other_tests(run.final.drop(OWN_TEST))
+
+
+def _against_random(score: pd.Series, random: pd.Series, measure: str, text: Callable[[float], str]) -> str:
+    low, high = interval(score, measure)
+    phrase = text(score[measure])
+    if not math.isnan(low):
+        phrase += f" (95% interval {text(low)} to {text(high)})"
+    if math.isnan(random[measure]):
+        return phrase
+    if clearly_differ(score, random, measure):
+        verdict = "above" if score[measure] > random[measure] else "below"
+    else:
+        verdict = "not clearly different from"
+    return f"{phrase}, {verdict} a random policy's {text(random[measure])}"
+
+
+def _decimal(value: float) -> str:
+    return number_text(value, 3)
+
+
+def _other_tests(scores: pd.DataFrame) -> list[str]:
+    if scores.empty:
+        return []
+    measure = "success" if scores["success"].notna().all() else "return"
+    values = scores[measure]
+    low, high = map(percent if measure == "success" else _decimal, (values.min(), values.max()))
+    if len(values) == 1:
+        return [f"On {values.index[0]} its {measure} was {low}."]
+    opening = f"On {len(values)} other test sets its {measure}"
+    if low == high:
+        return [f"{opening} was {low} in each."]
+    return [f"{opening} ranged from {low} ({values.idxmin()}) to {high} ({values.idxmax()})."]
