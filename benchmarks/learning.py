@@ -3,9 +3,6 @@
 Runs go to OUT/NAME/SEED, and finished ones are reused. Defaults were tuned on seeds below 100.
 """
 
-import json
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +10,7 @@ import pandas as pd
 import tyro
 
 import analysis
+from benchmarks.runs import FIRST_SEED, train_missing
 
 ONE = "--generations 1"
 OLDER_RULES = "--integration velocity-first --dead-zone 0.1 --speech-cost 0.02"
@@ -30,7 +28,6 @@ CONDITIONS = {
     "speaker-listener": (3, f"{ONE} --scenario mpe2.simple_speaker_listener_v4:parallel_env"),
     "speaker-listener-muted": (3, f"{ONE} --scenario benchmarks.muted:parallel_env"),
 }
-FIRST_SEED = 100
 
 
 @dataclass(frozen=True)
@@ -39,14 +36,6 @@ class Options:
     """Conditions to run."""
     out: Path = Path("runs/benchmarks")
     """Where the runs go."""
-
-
-def run(flags: str, seed: int, folder: Path) -> None:
-    summary = folder / "summary.json"
-    if not summary.exists() or json.loads(summary.read_text())["status"] != "finished":
-        where = ["--seed", str(seed), "--out", str(folder), "--no-report", *["--resume"] * folder.exists()]
-        command = [sys.executable, "-m", "experiment.iterated", *flags.split(), *where]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 def figures(folder: Path) -> dict[str, float]:
@@ -72,8 +61,7 @@ def main(options: Options) -> None:
     for name in options.names:
         count, flags = CONDITIONS[name]
         folders = {seed: options.out / name / str(seed) for seed in range(FIRST_SEED, FIRST_SEED + count)}
-        for seed, folder in folders.items():
-            run(flags, seed, folder)
+        train_missing(dict.fromkeys(folders.values(), f"iterated {flags}"))
         table = pd.DataFrame({seed: figures(folder) for seed, folder in folders.items()}).T.astype(float)
         table = pd.concat([table, table.agg(["mean", "median"])]).dropna(axis=1, how="all")
         print(f"\n{name}: {flags}\n{table.round(3).to_string()}", flush=True)

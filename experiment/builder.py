@@ -110,8 +110,9 @@ class Experiment:
                     row |= _as_scalars(part.evaluate(False))
                 if scoring or row["charts/update"] % plan.run.log_every == 0:
                     journal.logger.scalars(row, journal.position.step, position.stage)
-            earned = rows[0]["charts/episodic_return"]
-            self.terminal.advance(f"{plan.unit} {position.stage}/{len(plan.updates)}, return {earned:.2f}")
+            earned = rows[0].get("charts/episodic_return", math.nan)
+            described = f"{plan.unit} {position.stage}/{len(plan.updates)}"
+            self.terminal.advance(described + f", return {earned:.2f}" * math.isfinite(earned))
             if time.monotonic() - last_checkpoint >= plan.run.checkpoint_seconds and not last:
                 for copy, journal in enumerate(self.journals):
                     journal.save_unfinished(stage.trainer.state(copy))
@@ -126,7 +127,9 @@ class Experiment:
         )
         seeds = [derive_seed(journal.plan.run.seed, "update", stage, updates) for journal in self.journals]
         rollout, diagnostics = train_once(trainer, progress, seeds)
-        if not all(math.isfinite(each["policy_loss"] + each["value_loss"]) for each in diagnostics):
+        if not all(
+            math.isfinite(each[name]) for each in diagnostics for name in each if name.endswith("_loss")
+        ):
             raise UserError(
                 f"The loss is no longer finite in {self._plan.unit} {stage}. Check the rewards, or "
                 "start a new run with a lower --learning-rate. What was finished is stored."
@@ -146,7 +149,9 @@ class Experiment:
                 "learning_rate": losses.pop("learning_rate"),
             }
             rows.append(
-                {f"charts/{k}": v for k, v in charts.items()} | {f"losses/{k}": v for k, v in losses.items()}
+                {f"charts/{k}": v for k, v in charts.items()}
+                | {f"losses/{k}": v for k, v in losses.items()}
+                | tally.others
             )
         return rows
 

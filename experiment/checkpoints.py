@@ -13,6 +13,10 @@ from experiment.errors import UserError
 from experiment.run_folder import FORMAT, check_format, to_json, write_atomically
 
 
+class DamagedCheckpoint(UserError):
+    """A file that is there, but cannot be read."""
+
+
 def save_checkpoint(path: Path, tensors: Mapping[str, Tensor], facts: dict[str, Any] | None = None) -> None:
     # Cloned, since safetensors refuses tensors that share memory, as a GRU's do on CUDA.
     stored = {name: tensor.detach().cpu().clone().contiguous() for name, tensor in tensors.items()}
@@ -30,7 +34,7 @@ def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             facts = json.loads(file.metadata()["glossogeny"])
             tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
-        raise UserError(
+        raise DamagedCheckpoint(
             f"The checkpoint {path} is damaged. Restore it from a copy, or start a new run."
         ) from None
     check_format(facts.get("format"), path)

@@ -9,6 +9,7 @@ import tyro
 
 from experiment.command import made_by, refuse_unused, run_command
 from experiment.errors import UserError
+from experiment.pipelines import MODELS, SINGLE_AGENT_OPTIONS, open_agent
 from experiment.run_folder import to_json
 from experiment.settings import Arguments
 
@@ -31,6 +32,8 @@ class Options:
     """A lineage: also measure how fast new listeners learn each language."""
     round: int | None = None
     """A single agent: the round to take its weights from. Default: the last."""
+    best: bool = False
+    """A single agent: take the round that did best on its validation episodes."""
     env: str | None = None
     """A single agent: another environment, with the same view and actions."""
     env_args: Arguments = field(default_factory=dict)
@@ -55,15 +58,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     options = tyro.cli(Options, args=argv, prog="python -m experiment.evaluate")
     if options.sampled and options.greedy:
         raise UserError("--sampled and --greedy contradict each other. Give one.")
-    if made_by(options.run) == "experiment.grid":
+    if made_by(options.run) in MODELS:
         refuse_unused(options, ["generation", "ease_of_teaching"], "a single agent")
-        from experiment.gridworld.commands import evaluate
+        from experiment.single.commands import evaluate
 
-        evaluate(options)
+        evaluate(options, *open_agent(options))
     else:
-        refuse_unused(
-            options, ["round", "env", "env_args", "sampler", "formula", "worst", "seed"], "a lineage"
-        )
+        refuse_unused(options, [*SINGLE_AGENT_OPTIONS, "worst", "seed"], "a lineage")
         _evaluate_lineage(options)
 
 

@@ -24,9 +24,9 @@ def _train(flags: dict[str, Any], command: str) -> Path:
 
     settings = resolve(flags)
 
-    from experiment.gridworld.training import Training
+    from experiment.gridworld.training import GridTraining
 
-    return Training(settings).run(command)
+    return GridTraining(settings).run(command)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """One run's progress, and what its folder holds of it: config, summary, logs and checkpoints."""
 
 import platform
+import sys
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -11,9 +12,8 @@ from typing import Any
 
 from torch import Tensor
 
-from experiment.checkpoints import load_checkpoint, save_checkpoint
+from experiment.checkpoints import DamagedCheckpoint, load_checkpoint, save_checkpoint
 from experiment.dashboards import TensorBoard, Wandb
-from experiment.errors import UserError
 from experiment.logger import Dashboard, Logger
 from experiment.run_folder import RunFolder
 from experiment.settings import RunSettings, Values, WandbSettings
@@ -38,6 +38,7 @@ class Plan:
     command: str
     facts: Record  # more for config.json
     summarise: Callable[[list[Record]], Record]  # more for summary.json, from the finished stages' records
+    intact: int | None = None  # if given, later stages have lost their checkpoints and are trained again
 
 
 @dataclass
@@ -67,7 +68,7 @@ class Journal:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.folder = plan, plan.folder
-        self.records = finished_records(self.folder, plan.unit)
+        self.records = finished_records(self.folder, plan.unit)[: plan.intact]
         self.restart_stage()
         self._load_unfinished()
 
@@ -117,8 +118,9 @@ class Journal:
             return
         try:
             state, facts = load_checkpoint(path)
-        except UserError:
-            raise UserError(f"{path} is damaged. Remove it, and the {self.plan.unit} starts again.") from None
+        except DamagedCheckpoint:
+            print(f"{path} is damaged, so its {self.plan.unit} starts again.", file=sys.stderr)
+            return
         if facts["stage"] == self.position.stage:  # or it was left by a kill just after its stage finished
             self.position = Position(**{name: facts[name] for name in asdict(self.position)})
             self.unfinished_state = state

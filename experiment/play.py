@@ -11,6 +11,8 @@ import tyro
 from experiment.clips import CLIP_FORMATS, save_clip
 from experiment.command import made_by, refuse_unused, run_command
 from experiment.errors import UserError
+from experiment.pipelines import MODELS, SINGLE_AGENT_OPTIONS, open_agent
+from experiment.run_folder import write_atomically
 from experiment.settings import Arguments
 from experiment.window import show
 
@@ -31,7 +33,7 @@ class Options:
     generations: tuple[int, ...] = ()
     """A lineage: one generation, or two that play together. Default: the last."""
     out: Path | None = None
-    """A new .gif or .mp4 file. None: a GIF in the run's media folder, unless --interactive or --show."""
+    """A new .gif or .mp4 file, or .jsonl for a single agent's steps. None: a GIF in the run's media."""
     episodes: int = 3
     """Episodes to record."""
     condition: Literal["all", "seen", "held_out", "held_out_hard", "never_seen"] = "all"
@@ -42,6 +44,8 @@ class Options:
     """A lineage: type symbols as the guide, and see where the mover goes."""
     round: int | None = None
     """A single agent: the round to take its weights from. Default: the last."""
+    best: bool = False
+    """A single agent: take the round that did best on its validation episodes."""
     env: str | None = None
     """A single agent: another environment, with the same view and actions."""
     env_args: Arguments = field(default_factory=dict)
@@ -77,13 +81,20 @@ def guide(
 def main(argv: Sequence[str] | None = None) -> None:
     options = tyro.cli(Options, args=argv, prog="python -m experiment.play")
     _check(options)
-    if made_by(options.run) == "experiment.grid":
+    if made_by(options.run) in MODELS:
         refuse_unused(options, ["generations", "condition", "interactive"], "a single agent")
-        from experiment.gridworld import commands
+        from experiment.single import commands
 
-        frames, name = commands.frames(options), "play"
+        model, _, environment = open_agent(options)
+        if _wants_lines(options):
+            return _write_lines(options, commands.json_lines(options, model, environment))
+        frames, name = commands.frames(options, model, environment), "play"
     else:
-        refuse_unused(options, ["round", "env", "env_args", "sampler", "formula"], "a lineage")
+        refuse_unused(options, SINGLE_AGENT_OPTIONS, "a lineage")
+        if _wants_lines(options):
+            raise UserError(
+                "A lineage's episodes are in its transcripts/ folder. --out takes a .gif or .mp4."
+            )
         frames, name = _lineage_frames(options)
     recorded = show(frames, options.pause) if options.show else list(frames)
     out = options.out or (None if options.interactive or options.show else _free_name(options.run, name))
@@ -91,6 +102,17 @@ def main(argv: Sequence[str] | None = None) -> None:
         out.parent.mkdir(parents=True, exist_ok=True)
         save_clip(out, recorded)
         print(f"The clip is in {out}")
+
+
+def _wants_lines(options: Options) -> bool:
+    return options.out is not None and options.out.suffix.lower() == ".jsonl"
+
+
+def _write_lines(options: Options, text: str) -> None:
+    assert options.out is not None
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(options.out, text.encode())
+    print(f"The steps are in {options.out}")
 
 
 def _lineage_frames(options: Options) -> tuple[Iterator["np.ndarray"], str]:
@@ -122,8 +144,10 @@ def _check(options: Options) -> None:
         raise UserError("--episodes must be from 1 to 100, and --seed from 0 to 2147483647.")
     if not 0 <= options.pause <= 60:
         raise UserError("--pause must be from 0 to 60 seconds.")
-    if options.out and options.out.suffix.lower() not in CLIP_FORMATS:
-        raise UserError(f"--out must end in {' or '.join(CLIP_FORMATS)}, not {options.out.name!r}.")
+    if options.out and options.out.suffix.lower() not in (*CLIP_FORMATS, ".jsonl"):
+        raise UserError(f"--out must end in {' or '.join(CLIP_FORMATS)} or .jsonl, not {options.out.name!r}.")
+    if options.show and _wants_lines(options):
+        raise UserError("--show needs frames, and a .jsonl file has none. Leave one of them out.")
     if options.out and options.out.exists():
         raise UserError(f"{options.out} exists already. Choose another --out.")
 

@@ -1,5 +1,6 @@
 """From what a user gave to complete settings: defaults, then the preset, the file and the flags."""
 
+import re
 import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -91,6 +92,12 @@ class Resolver(Generic[Groups]):
         settings = build(self.kind, stored | given)
         check_unchanged(flatten(build(self.kind, stored)), flatten(settings), {*_FREE_ON_RESUME, *self.free})
         return settings
+
+
+def task_defaults(by_pattern: Mapping[str, Values], env: str) -> Values:
+    """Every pattern that is found in the id counts, and later ones win."""
+    fitting = (values for pattern, values in by_pattern.items() if re.search(pattern, env))
+    return {name: value for values in fitting for name, value in values.items()}
 
 
 def check_effect(kind: Any, given: Values, *rules: tuple[Collection[str], object, str]) -> None:

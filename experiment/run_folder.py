@@ -113,6 +113,8 @@ def to_json(document: Any, indent: int | None = None) -> str:
 
 
 def _defined(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        value = value.tolist()
     if isinstance(value, dict):
         return {key: _defined(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

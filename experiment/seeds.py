@@ -7,6 +7,7 @@ import numpy as np
 # Worlds are seeded in a row from a first seed. Scoring keeps the lowest seeds, which training never
 # gets. All stay below 2**32, the most that some environments accept.
 EVALUATION_SEED = 0
+VALIDATION_SEED = 2**23  # of the episodes by which a checkpoint is chosen
 _TRAINING_SEEDS = range(2**24, 2**32 - 2**24)
 
 

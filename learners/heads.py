@@ -114,6 +114,10 @@ class ActionFormat:
     sizes: tuple[int, ...]
     deviation: float = 0.1  # of Gaussian heads
 
+    @classmethod
+    def choice(cls, count: int) -> "ActionFormat":
+        return cls(spaces.Discrete(count), (count,))
+
     @property
     def continuous(self) -> bool:
         return isinstance(self.space, spaces.Box)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from learners.descent import adam
 from learners.learner import Learner
-from learners.ppo import adam
 from learners.rollout import Rollout
 from learners.team import Team
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -12,23 +12,10 @@ from learners.streams import Streams
 
 
 @dataclass
-class Batch:
-    """A run of steps in each row, which the network can replay.
+class Data:
+    """Tensors, or lists of them, whose second axis is the rows."""
 
-    Given one tensor of advantages, the heads share it and one probability ratio. Given one per head,
-    each head has its own, and may be credited in the first steps only.
-    """
-
-    observations: Tensor  # [steps or steps + 1, rows, size]
-    actions: list[Tensor]  # per head, [steps, rows, ...]
-    log_probs: list[Tensor]  # per head, [steps, rows]
     active: Tensor  # [steps, rows]: the steps that count
-    values: Tensor  # [steps, rows]
-    value_targets: Tensor  # [steps, rows]
-    advantages: list[Tensor]  # each [credited steps, rows]
-
-    def replay(self, policy: Any) -> Assessment:
-        raise NotImplementedError
 
     def map(self, select: Callable[..., Tensor], *others: Self) -> Self:
         """Apply `select` to every tensor, together with its counterparts in `others`."""
@@ -40,6 +27,28 @@ class Batch:
 
     def joined(self, other: Self) -> Self:
         return self.map(lambda *tensors: torch.cat(tensors, 1), other)
+
+
+AnyData = TypeVar("AnyData", bound=Data)
+
+
+@dataclass
+class Batch(Data):
+    """A run of steps in each row, which the network can replay.
+
+    Given one tensor of advantages, the heads share it and one probability ratio. Given one per head,
+    each head has its own, and may be credited in the first steps only.
+    """
+
+    observations: Tensor  # [steps or steps + 1, rows, size]
+    actions: list[Tensor]  # per head, [steps, rows, ...]
+    log_probs: list[Tensor]  # per head, [steps, rows]
+    values: Tensor  # [steps, rows]
+    value_targets: Tensor  # [steps, rows]
+    advantages: list[Tensor]  # each [credited steps, rows]
+
+    def replay(self, policy: Any) -> Assessment:
+        raise NotImplementedError
 
 
 @dataclass
@@ -63,7 +72,7 @@ class ChunkBatch(Batch):
         return policy(self.observations, self.memory[0], self.starts)[0]
 
 
-def minibatches(batch: Batch, count: int, streams: Streams) -> Iterator[Batch]:
+def minibatches(batch: AnyData, count: int, streams: Streams) -> Iterator[AnyData]:
     """Up to `count` random parts. Rows stay whole, so that memory can be recomputed along them."""
     if count == 1:
         yield batch

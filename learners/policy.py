@@ -1,5 +1,6 @@
 """What the core asks of a network."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,3 +59,19 @@ class SegmentPolicy(Network):
         so that row's memory is set to zero before the step.
         """
         raise NotImplementedError
+
+    def afresh(self, observations: Tensor) -> Assessment:
+        """As if each of the `observations` [steps, rows, size] began an episode."""
+        memory = observations.new_zeros(observations.shape[1], self.memory_size)
+        return self(observations, memory, observations.new_ones(observations.shape[:2]).bool())[0]
+
+
+class PartlyFrozen(SegmentPolicy):
+    """Stores only the weights that it trains. The rest are a pretrained model's, which has them already."""
+
+    def state_dict(self, **unused: Any) -> dict[str, Tensor]:  # type: ignore[override]
+        return {name: weight.detach() for name, weight in self.named_parameters() if weight.requires_grad}
+
+    def load_state_dict(self, weights: Mapping[str, Tensor]) -> None:  # type: ignore[override]
+        for name, weight in self.state_dict().items():
+            weight.copy_(weights[name])

@@ -3,12 +3,14 @@
 Every mean, normalisation and gradient norm is taken within one copy of a stacked network.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from learners.descent import Descent
 from learners.minibatches import Batch, minibatches
 from learners.policy import Network
 from learners.settings import PPOSettings
@@ -82,40 +84,21 @@ def ppo_loss(
         }
 
 
-class PPO:
-    """Updates one network. `rate_share` multiplies the learning rate."""
-
-    def __init__(self, policy: Network, settings: PPOSettings, rate_share: float = 1.0) -> None:
-        self.policy, self.settings = policy, settings
-        self.rate = settings.learning_rate * rate_share
-        self._weights = [weight for weight in policy.parameters() if weight.requires_grad]
-        self.optimiser: torch.optim.Optimizer
-        if settings.optimiser == "rmsprop":
-            self.optimiser = torch.optim.RMSprop(
-                self._weights, self.rate, settings.rmsprop_alpha, settings.optimiser_epsilon
-            )
-        else:
-            self.optimiser = adam(policy, self.rate, settings.optimiser_epsilon)
-
+class PPO(Descent):
     def update(
         self, batch: Batch, entropy_weights: Sequence[float], remaining: float, streams: Streams
     ) -> list[dict[str, float]]:
         """Each copy's diagnostics, averaged over its steps. `remaining` is the share of training left."""
         settings, mean = self.settings, _Means(batch.active, self.policy.copies)
-        rate = self.rate * (remaining if settings.rate_schedule == "linear" else 1)
-        self.optimiser.param_groups[0]["lr"] = rate
+        rate = self.schedule(remaining)
         if settings.normalise_advantages:
             scaled = [mean.centred(a) / mean.spread(mean.variance(a).sqrt() + 1e-6) for a in batch.advantages]
             batch = replace(batch, advantages=scaled)
-        history = []
+        history, loss = [], partial(ppo_loss, settings=settings, entropy_weights=entropy_weights)
         for part in (
             p for _ in range(settings.epochs) for p in minibatches(batch, settings.minibatches, streams)
         ):
-            loss, diagnostics = ppo_loss(self.policy, part, settings, entropy_weights)
-            self.optimiser.zero_grad()
-            loss.sum().backward()
-            if settings.max_grad_norm:
-                diagnostics["grad_norm"] = self._clip_gradients(settings.max_grad_norm)
+            diagnostics = self.find_gradients(loss, part)
             history.append(torch.stack(list(diagnostics.values())))
             # Copies would stop at different steps, so this setting rules out stacking.
             if settings.target_kl and diagnostics["approx_kl"].item() > settings.target_kl:
@@ -126,54 +109,6 @@ class PPO:
         means |= {"value": mean(batch.values), "explained_variance": 1 - unexplained}
         by_copy = torch.stack(list(means.values())).T.tolist()
         return [{**dict(zip(means, found, strict=True)), "learning_rate": rate} for found in by_copy]
-
-    def state(self, copy: int) -> dict[str, Tensor]:
-        """One copy's weights and optimiser moments, flat, as a checkpoint holds them."""
-        moments = self.optimiser.state_dict()["state"]
-        state = {f"weights.{name}": value for name, value in self.policy.state_dict().items()}
-        state |= {f"moments.{i}.{name}": value for i in moments for name, value in moments[i].items()}
-        return {key: value[copy] if self._stacked(value) else value for key, value in state.items()}
-
-    def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
-        """From every copy's `state`."""
-        state = {
-            key: torch.stack([each[key] for each in states]) if self._stacked(value) else value
-            for key, value in states[0].items()
-        }
-        self.policy.load_state_dict(under("weights", state))
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key, value in under("moments", state).items():
-            index, name = key.split(".")
-            moments.setdefault(int(index), {})[name] = value
-        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
-
-    def _stacked(self, value: Tensor) -> bool:
-        return self.policy.copies > 1 and value.ndim > 0  # all copies share the count of steps
-
-    def _clip_gradients(self, longest: float) -> Tensor:
-        """Returns each copy's norm before clipping."""
-        gradients = [weight.grad for weight in self._weights if weight.grad is not None]
-        if not self.policy.stackable:
-            return nn.utils.clip_grad_norm_(self._weights, longest)[None]
-        by_copy = [gradient.view(self.policy.copies, -1) for gradient in gradients]
-        norms = torch.cat(by_copy, 1).square().sum(1, keepdim=True).sqrt()
-        scale = (longest / (norms + 1e-6)).clamp(max=1)
-        for gradient in by_copy:
-            gradient.mul_(scale)
-        return norms[:, 0]
-
-
-def adam(network: Network, rate: float, epsilon: float = 1e-8) -> torch.optim.Adam:
-    weights = [weight for weight in network.parameters() if weight.requires_grad]
-    # The fused step is faster, but how it rounds depends on a copy's place in its stack.
-    return torch.optim.Adam(
-        weights, rate, eps=epsilon, fused=not network.stackable, foreach=network.stackable
-    )
-
-
-def under(name: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """The entries of a flat state whose keys start with `name` and a dot, without that start."""
-    return {key.removeprefix(f"{name}."): value for key, value in state.items() if key.startswith(f"{name}.")}
 
 
 def _total(terms: Iterable[Tensor]) -> Tensor:

@@ -21,6 +21,7 @@ from learners.schedules import Progress
 from learners.settings import PPOSettings, SegmentSettings
 from learners.streams import Streams
 from learners.trainer import Tally
+from learners.workload import Workload
 
 
 @dataclass
@@ -58,10 +59,11 @@ class SegmentTrainer:
         ppo: PPOSettings,
         settings: SegmentSettings,
         shapings: Sequence[Shaping] = (),
+        workload: Workload | None = None,
     ) -> None:
         self.policy, self.device = policy, next(policy.parameters()).device
         self._actions, self._envs, self._shapings = actions, envs, shapings
-        self._settings, self._ppo = settings, PPO(policy, ppo)
+        self._settings, self._ppo = settings, PPO(policy, ppo, workload=workload)
         self._log = EpisodeLog(envs.num_envs, ppo.discount)
         self._observation: Tensor | None = None
         self._memory = torch.zeros(envs.num_envs, policy.memory_size, device=self.device)

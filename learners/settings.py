@@ -10,6 +10,7 @@ CountOrZero = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Decay = Annotated[float, Field(ge=0, lt=1)]
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,12 @@ class PPOSettings:
     """The optimiser."""
     optimiser_epsilon: Positive = 1e-5
     """Added to the denominator of the optimiser's step."""
+    adam_betas: tuple[Decay, Decay] = (0.9, 0.999)
+    """Adam's smoothing of gradients and of their squares."""
     rmsprop_alpha: Share = 0.99
     """RMSprop's smoothing of squared gradients."""
-    rate_schedule: Literal["constant", "linear"] = "constant"
-    """linear: the rate falls to zero within each generation, or over a single agent's run."""
+    rate_schedule: Literal["constant", "linear", "cosine"] = "constant"
+    """linear: to zero over a generation, or a single agent's run. cosine: likewise, after a 1% warm-up."""
     epochs: Count = 2
     """Passes over each rollout."""
     minibatches: Count = 1

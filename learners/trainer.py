@@ -1,16 +1,17 @@
 """Turns a team's episodes into updates of its networks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor, nn
 
+from learners.descent import under
 from learners.learner import Learner
 from learners.minibatches import EpisodeBatch
-from learners.ppo import PPO, under
+from learners.ppo import PPO
 from learners.rollout import Rollout, collect
 from learners.schedules import Progress
 from learners.streams import Streams
@@ -24,6 +25,7 @@ class Tally:
     steps: int  # world steps
     episodes: int
     charts: dict[str, float]
+    others: dict[str, float] = field(default_factory=dict)  # to log under their own names
 
 
 class Trainer(Protocol):

@@ -14,12 +14,11 @@ import torch
 from gymnasium.vector import VectorEnv
 
 from experiment.errors import UserError
-from experiment.gridworld.environments import Environment
-from experiment.gridworld.model import Model
+from experiment.gridworld.environments import GridEnvironment
+from experiment.gridworld.model import GridModel
 from experiment.gridworld.resolve import fresh, resolve
 from experiment.gridworld.settings import Settings
-from experiment.gridworld.stored import StoredRun
-from experiment.gridworld.training import Training
+from experiment.gridworld.training import GridTraining
 from experiment.journal import finished_records
 from experiment.run_folder import RunFolder
 from experiment.settings import Values, build, flatten
@@ -45,9 +44,9 @@ class Agent:
             raise UserError(f"An Agent takes no {name}=. Give it an environment and a folder.")
         self.greedy = greedy
         self._root = Path(folder) if folder else RunFolder.named("agent").path
-        self._handed = None if isinstance(env, str) else Environment.handed(env)
+        self._handed = None if isinstance(env, str) else GridEnvironment.handed(env)
         named = {"env": self._handed.id if self._handed else env}
-        environment = self._handed or Environment.named(build(Settings, settings | named))
+        environment = self._handed or GridEnvironment.named(build(Settings, settings | named))
         self.folder = _goal_folder(self._root, environment)
         flags = settings | {"out": self.folder}
         if RunFolder(self.folder).holds_run:
@@ -69,11 +68,12 @@ class Agent:
         allow_import: bool = False,
     ) -> "Agent":
         """The agent of a run folder, as its last `round` left it. `seed` fixes its samples."""
-        stored, agent = StoredRun.open(Path(path), round, allow_import, device), cls.__new__(cls)
-        agent.greedy, agent._settings, agent._handed = greedy, stored.settings, None
+        model, record = GridModel.open(Path(path), round, allow_import=allow_import, device=device)
+        agent = cls.__new__(cls)
+        agent.greedy, agent._settings, agent._handed = greedy, model.settings, None
         agent._root = agent.folder = Path(path)
-        agent._adopt(stored.model, seed)
-        agent._outdated = stored.record != finished_records(RunFolder(agent.folder), UNIT)[-1]
+        agent._adopt(model, seed)
+        agent._outdated = record != finished_records(RunFolder(agent.folder), UNIT)[-1]
         return agent
 
     def get_actions(self, observations: Sequence[Any]) -> np.ndarray:
@@ -163,8 +163,8 @@ class Agent:
 
         It takes up the weights that are stored there, and if there are none, keeps its own.
         """
-        handed = None if isinstance(env, str) else Environment.handed(env)
-        environment = handed or Environment.named(self._settings).changed(env)
+        handed = None if isinstance(env, str) else GridEnvironment.handed(env)
+        environment = handed or GridEnvironment.named(self._settings).changed(env)
         environment.check_fits(self._model.spaces)
         logic = {name: environment.arguments.get(name) for name in ("sampler", "formula", "progression")}
         arguments = {name: value for name, value in environment.arguments.items() if name not in logic}
@@ -184,11 +184,11 @@ class Agent:
     def _changed(self, **changes: Any) -> Settings:
         return build(Settings, flatten(self._settings) | changes)
 
-    def _training(self, **changes: Any) -> Training:
+    def _training(self, **changes: Any) -> GridTraining:
         resume = RunFolder(self.folder).holds_run
-        return Training(self._changed(out=self.folder, resume=resume, **changes), self._handed)
+        return GridTraining(self._changed(out=self.folder, resume=resume, **changes), self._handed)
 
-    def _train(self, training: Training) -> None:
+    def _train(self, training: GridTraining) -> None:
         with training.environment.make() as example:
             hooked = any(map(example.has_wrapper_attr, ("save_data", "termination_set")))
         if hooked and training.settings.machine.workers:
@@ -209,7 +209,7 @@ class Agent:
                     if not any(np.array_equal(ending, known) for known in merged):
                         merged.append(ending)
 
-    def _adopt(self, model: Model, seed: int | None = None) -> None:
+    def _adopt(self, model: GridModel, seed: int | None = None) -> None:
         self._model, self._outdated = model, False
         self._actor = model.actor(self._settings.run.seed if seed is None else seed)
         self.reset()
@@ -249,7 +249,7 @@ def _unbatched(observations: Any) -> list[Any]:
         ) from None
 
 
-def _goal_folder(root: Path, environment: Environment) -> Path:
+def _goal_folder(root: Path, environment: GridEnvironment) -> Path:
     with environment.make() as env:
         goal = env.get_wrapper_attr("goal_id") if env.has_wrapper_attr("goal_id") else None
     if goal is None or RunFolder(root).holds_run:

@@ -13,7 +13,8 @@ from gymnasium import spaces
 from experiment.errors import UserError
 from experiment.gridworld.settings import Settings
 from experiment.settings import Values, flag
-from scenarios.grid import InRows, Rows, make_env, speed_up_view
+from experiment.single.environment import Environment
+from scenarios.grid import Rows, make_env, speed_up_view
 from scenarios.ltl import ENV_IDS
 
 _LOGIC = ("sampler", "formula", "progression")
@@ -22,16 +23,15 @@ HANDED_OVER = "(made in Python)"  # the `env` of a run whose environment has no 
 
 
 @dataclass(frozen=True)
-class Environment:
+class GridEnvironment(Environment):
     """An id with its arguments or, if there is a `factory`, whatever that makes."""
 
-    id: str
-    arguments: Values
+    maker: Callable[..., gymnasium.Env] = make_env
     factory: Callable[[], gymnasium.Env] | None = None
     original: gymnasium.Env | None = None  # that the factory copies
 
     @classmethod
-    def named(cls, settings: Settings) -> "Environment":
+    def named(cls, settings: Settings) -> "GridEnvironment":
         task = settings.task
         for name in task.env_args.keys() & _LOGIC:
             raise UserError(f"{name} is a setting of its own. Give it as {flag(name)}, not in --env-args.")
@@ -40,22 +40,22 @@ class Environment:
         )
 
     @classmethod
-    def handed(cls, env: Any) -> "Environment":
+    def handed(cls, env: Any) -> "GridEnvironment":
         """`env` is an environment, which is copied, or a function that makes one."""
         if not isinstance(env, gymnasium.Env) and not callable(env):
             raise UserError(f"{env!r} is not a Gymnasium environment, a function that makes one, or an id.")
         if not isinstance(env, gymnasium.Env):
-            return cls(HANDED_OVER, {}, partial(_prepared, env))
-        return cls(HANDED_OVER, {}, partial(_prepared, partial(copy.deepcopy, env)), env)
+            return cls(HANDED_OVER, {}, factory=partial(_prepared, env))
+        return cls(HANDED_OVER, {}, factory=partial(_prepared, partial(copy.deepcopy, env)), original=env)
 
     def changed(
         self, env: str | None = None, env_args: Values | None = None, **logic: str | None
-    ) -> "Environment":
+    ) -> "GridEnvironment":
         """Another `env` keeps only the task in logic. A new sampler or formula replaces the old of both."""
         given = {name: value for name, value in logic.items() if value is not None}
         base = self
         if env is not None and env != self.id:
-            base = Environment(
+            base = GridEnvironment(
                 env, {k: v for k, v in self.arguments.items() if k in _LOGIC and env in ENV_IDS}
             )
         if given.keys() >= {"sampler", "formula"}:
@@ -71,13 +71,7 @@ class Environment:
             return self.factory()
         if self.id == HANDED_OVER:
             raise UserError("This run's environment was made in Python. Name one with --env, or use set_env.")
-        try:
-            return make_env(self.id, self.arguments, render_mode)
-        except ValueError as error:
-            raise UserError(str(error)) from error
-
-    def in_rows(self, text: bool) -> gymnasium.Env:
-        return InRows(self.make(), text)
+        return super().make(render_mode)
 
     def describe(self, text: bool) -> Values:
         """What a network must know, as config.json holds it."""

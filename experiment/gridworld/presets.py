@@ -1,7 +1,5 @@
 """Defaults that depend on the task or the algorithm, and the named presets."""
 
-import re
-
 from experiment.settings import Values
 
 _STARTER: Values = {
@@ -83,8 +81,7 @@ A2C: Values = {
 }
 MEMORY: Values = {"recurrence": 8}
 
-# Every pattern that fits an id counts, and later ones win.
-_BY_TASK: dict[str, Values] = {
+BY_TASK: dict[str, Values] = {
     r"DoorKey-5x5|Empty-(Random-)?[56]x": {"frames": 100_000},
     r"Memory|RedBlueDoors": {"memory": "lstm"},
     r"GoToObjCustom": {"goals": True, "frames": 200_000},
@@ -92,8 +89,3 @@ _BY_TASK: dict[str, Values] = {
     r"^LTL-TwoRooms": {"frames": 1_000_000, "discount": 0.96, "heads": "deep"},
     r"^LTL-Bootcamp": {"discount": 0.9, "gae_lambda": 0.5, "heads": "linear"},
 }
-
-
-def task_defaults(env: str) -> Values:
-    fitting = (values for pattern, values in _BY_TASK.items() if re.search(pattern, env))
-    return {name: value for values in fitting for name, value in values.items()}

@@ -3,21 +3,21 @@
 from pathlib import Path
 
 from experiment.errors import UserError
-from experiment.gridworld.environments import Environment
-from experiment.gridworld.presets import A2C, MEMORY, PRESETS, task_defaults
+from experiment.gridworld.environments import GridEnvironment
+from experiment.gridworld.presets import A2C, BY_TASK, MEMORY, PRESETS
 from experiment.gridworld.settings import Settings
-from experiment.resolving import Resolver, check_effect
+from experiment.resolving import Resolver, check_effect, task_defaults
 from experiment.run_folder import RunFolder
 from experiment.settings import Values, build, names_in
 from learners.grid.settings import GoalSettings, NetworkSettings, effective_fields
 from scenarios.grid import Rows
 
 
-def fresh(given: Values, preset: Values, environment: Environment | None = None) -> Settings:
+def fresh(given: Values, preset: Values, environment: GridEnvironment | None = None) -> Settings:
     """`environment` stands in for the one that the settings name."""
     first_look = build(Settings, preset | given)
-    environment = environment or Environment.named(first_look)
-    chosen = task_defaults(first_look.task.env) | preset
+    environment = environment or GridEnvironment.named(first_look)
+    chosen = task_defaults(BY_TASK, first_look.task.env) | preset
     if first_look.task.warm_start:
         chosen |= _network_of(first_look.task.warm_start)
     if first_look.task.algorithm == "a2c":
@@ -39,7 +39,7 @@ def _network_of(run: Path) -> Values:
     return {name: stored[name] for name in {*names_in(NetworkSettings), "text", "goals", "goal_capacity"}}
 
 
-def _check(given: Values, settings: Settings, environment: Environment) -> None:
+def _check(given: Values, settings: Settings, environment: GridEnvironment) -> None:
     segments, has_memory, goals = (
         settings.segments,
         settings.model.memory != "none",

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
+from experiment.single.settings import Frames, ScoringSettings
 from learners.grid.settings import GoalSettings, NetworkSettings
 from learners.settings import PPOSettings, SegmentSettings
 
@@ -19,7 +18,7 @@ class TaskSettings:
     """A MiniGrid, BabyAI, letter-world or other Gymnasium id with discrete actions, or module:id."""
     env_args: Arguments = field(default_factory=dict)
     """Arguments for the environment."""
-    frames: Annotated[int, Field(ge=0, le=10**10)] = 500_000
+    frames: Frames = 500_000
     """Steps to train for in the run's whole life, rounded up to whole updates."""
     algorithm: Literal["ppo", "a2c"] = "ppo"
     """a2c: short rollouts and one RMSprop step on each, where nothing is clipped."""
@@ -45,16 +44,6 @@ class LogicSettings:
     """Another run, such as one on LTL-Bootcamp-v0, whose formula encoder this one starts from."""
     freeze_formula: bool = False
     """Keep that encoder as it is."""
-
-
-@dataclass(frozen=True)
-class ScoringSettings:
-    """Scoring, which ends each round of --evaluate-every updates. By default a run has ten rounds."""
-
-    evaluation_episodes: Annotated[int, Field(ge=1, le=1_000_000)] = 200
-    """Fixed episodes behind each score."""
-    evaluation_envs: tuple[str, ...] = ()
-    """Other environments to score in too."""
     evaluation_samplers: tuple[str, ...] = ()
     """Other families of formulas to score on too."""
 

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from experiment.checkpoints import load_checkpoint, load_weights
 from experiment.journal import stage_name
 from experiment.run_folder import RunFolder
+from learners.descent import under
 from learners.learner import Learner
-from learners.ppo import under
 from learners.stacking import stack
 from learners.team import Team
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from analysis import load_run
+from analysis import Run
 from experiment.clips import encode_clip
 from experiment.errors import UserError
 from experiment.lineage.episodes import start, turns
@@ -45,7 +45,7 @@ class Guiding:
             raise UserError("Only a referential game has a guide to play. Record a clip instead.")
         # The stored words are those of seat 0, so the listener is that of seat 1.
         self._game, self._team = game, lineage.agents.one_seat(lineage.load(generation), 1, worlds=1)
-        self._words = load_run(lineage.folder.path).words(generation)["word"]
+        self._words = Run(lineage.folder.path).words(generation)["word"]
 
     def describe(self, seed: int) -> str:
         """The scene's landmarks with the agent's own words for them, and its goal."""

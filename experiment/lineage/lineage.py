@@ -56,7 +56,7 @@ class Lineage:
         """Those of the finished generations."""
         records = finished_records(self.folder, UNIT)
         if records:
-            _ = analysis.load_run(self.folder.path).generations  # checks every field of every record
+            _ = analysis.Run(self.folder.path).generations  # checks every field of every record
         return records
 
     def record(self, generation: int | None) -> Record:

@@ -1,6 +1,5 @@
 """What a user is shown of a lineage: rows and words on the terminal and dashboards, then media and report."""
 
-from analysis import load_run
 from analysis.raster import raster_png
 from analysis.report import write_report
 from analysis.run import Run
@@ -34,7 +33,7 @@ class Results:
         self._say(display.row(game, record))
         if game is None:
             return
-        run = load_run(self._folder.path)
+        run = Run(self._folder.path)
         logger.table("dictionary", ["kind", "word", "status"], _dictionary(run), step)
         if self._reporting:
             path = self._folder.path / "media" / f"{stage_name(UNIT, record[UNIT])}.raster.png"
@@ -49,7 +48,7 @@ class Results:
         self._journal.write_summary("finished")
         if game:
             self._say(f"\nThe words of generation {last[UNIT]}{' (a dot is silence)' * game.has_silence}:")
-            self._say(display.dictionary(_dictionary(load_run(self._folder.path))))
+            self._say(display.dictionary(_dictionary(Run(self._folder.path))))
         self._say(f"\nThe run is in {self._folder.path}")
         if self._reporting:
             self._say(f"Its report is {write_report([self._folder.path])}")

@@ -16,7 +16,8 @@ def row(label: int | str, score: Record) -> str:
 def rows(record: Record) -> str:
     """A round's score, then those in other environments."""
     others = (f"{row('', score)}  {name}" for name, score in record["tests"].items())
-    return "\n".join([row(record["step"], record["eval"]), *others])
+    phase = "" if record["phase"] == "reward" else f"  {record['phase']}"
+    return "\n".join([row(record["step"], record["eval"]) + phase, *others])
 
 
 def spread(name: str, score: Record) -> str:

@@ -1,19 +1,17 @@
 """A single agent's run: rounds of training, each of which ends in scores and a checkpoint."""
 
 import math
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from itertools import accumulate, pairwise
 
 from torch import Tensor
 
-from experiment.builder import Experiment, Part, Stage
-from experiment.checkpoints import load_checkpoint
+from experiment.checkpoints import DamagedCheckpoint, load_checkpoint
 from experiment.errors import UserError
 from experiment.journal import Record, finished_records, stage_name
 from experiment.run_folder import RunFolder
-from learners.trainer import Trainer
 
 UNIT = "round"
 _ROUNDS = 10
@@ -21,16 +19,19 @@ _ROUNDS = 10
 
 @dataclass(frozen=True)
 class Budget:
-    frames: int  # in the run's whole life
+    frames: int  # of learning from reward, in the run's whole life
     per_update: int
     round_updates: int  # 0: a tenth of all
+    opening: Sequence[int] = ()  # the updates of each round before that learning starts
 
     def updates(self, records: list[Record]) -> list[int]:
         """Per round, starting with the finished ones. A run has at least one, though it may be empty."""
-        ends = [0, *(record["step"] // self.per_update for record in records)]
-        total = math.ceil(self.frames / self.per_update)
+        ends = [0, *accumulate(self.opening)]
+        wanted = math.ceil(self.frames / self.per_update)
+        total = ends[-1] + wanted
+        ends += [record["step"] // self.per_update for record in records[len(self.opening) :]]
         while ends[-1] < total or len(ends) == 1:
-            ends.append(min(total, ends[-1] + (self.round_updates or math.ceil(total / _ROUNDS))))
+            ends.append(min(total, ends[-1] + (self.round_updates or math.ceil(wanted / _ROUNDS))))
         return [end - start for start, end in pairwise(ends)]
 
 
@@ -41,28 +42,38 @@ def summarise(records: list[Record]) -> Record:
         "frames": last.get("step", 0),
         "seconds": sum(record["seconds"] for record in records),
         "eval": last.get("eval"),
+        "best_round": _best_round(records),
     }
 
 
-def train_rounds(
-    experiment: Experiment, trainer: Trainer, evaluate: Callable[[], Record], facts: Record
-) -> Iterator[Record]:
-    """Run the rounds that remain, and yield the record of each."""
-    (journal,) = experiment.journals
-    updates = journal.plan.updates
-    if journal.records:
-        trainer.load_state([stored_state(journal.folder)])
-    part, total = Part(lambda: trainer.state(0), lambda final: evaluate(), facts), max(1, sum(updates))
-    for number in experiment.remaining_stages():
-        span = sum(updates[: number - 1]) / total, sum(updates[:number]) / total
-        yield experiment.run(Stage(trainer, [part], span=span))[0]
+def _best_round(records: list[Record]) -> int | None:
+    """By the return on validation episodes; the latest of equals."""
+    ranked = [(record["validation"]["return"], record[UNIT]) for record in records if record["validation"]]
+    return max(ranked)[1] if ranked else None
 
 
-def stored_record(folder: RunFolder, number: int | None = None) -> Record:
-    """That of a finished round; of the last one if None."""
-    records: list[Any] = finished_records(folder, UNIT)
+def intact_records(folder: RunFolder) -> list[Record]:
+    """Those of the finished rounds, without the last if its checkpoint is damaged."""
+    records = finished_records(folder, UNIT)
+    if len(records) > 1:
+        path = folder.checkpoint(stage_name(UNIT, len(records)))
+        try:
+            load_checkpoint(path)
+        except DamagedCheckpoint:
+            print(f"{path} is damaged. Falling back to round {len(records) - 1}.", file=sys.stderr)
+            return records[:-1]
+    return records
+
+
+def stored_record(folder: RunFolder, number: int | None = None, best: bool = False) -> Record:
+    """That of a finished round: the last, unless given its `number` or asked for the `best`."""
+    records = finished_records(folder, UNIT) if number else intact_records(folder)
     if not records:
         raise UserError(f"{folder.path} has no finished round yet. Continue it with --resume.")
+    if best and number is not None:
+        raise UserError("--best and --round contradict each other. Give one.")
+    if best and (number := _best_round(records)) is None:
+        raise UserError("The run has no best round, since it had no --validation-episodes. Use --round.")
     if number is not None and not 1 <= number <= len(records):
         raise UserError(f"The run has no round {number}. Choose from 1 to {len(records)}.")
     return records[(number or 0) - 1]

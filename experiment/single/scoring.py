@@ -35,6 +35,7 @@ class Episode:
     discounted: float = 0.0
     length: int = 0
     success: bool | None = None
+    task: str = ""  # where an environment mixes several
 
     def describe(self) -> Record:
         return {"seed": self.seed, "return": self.earned, "length": self.length, "success": self.success}
@@ -64,6 +65,7 @@ def play_episodes(
                 episode.length += 1
                 if terminated or truncated or episode.length >= LONGEST_EPISODE:
                     episode.success = bool(info["success"]) if "success" in info else None
+                    episode.task = str(info.get("task", ""))
                     del playing[world]
                     if following := next(waiting, None):
                         playing[world], seen[world] = following, envs[world].reset(seed=following.seed)[0]

@@ -1,15 +1,19 @@
 """From settings to the parts of a network."""
 
+from torch import nn
+
 from learners.grid.film import FilmTrunk
 from learners.grid.gnn import FormulaGNN
+from learners.grid.letters import LetterTrunk
 from learners.grid.lstm import LSTMMemory
 from learners.grid.narrow import NarrowTrunk
 from learners.grid.rim import RIMMemory
-from learners.grid.sequences import FormulaReader, Reader
+from learners.grid.sequences import FormulaReader
 from learners.grid.settings import NetworkSettings
 from learners.grid.small import SmallTrunk
 from learners.grid.task import GridTask
 from learners.grid.trunk import Trunk
+from learners.reader import Reader
 
 _WIDEST_DEFAULT_MEMORY = 4096
 
@@ -21,7 +25,7 @@ def make_trunk(
     if settings.network == "film":
         return FilmTrunk(task, settings, instruction)
     if settings.network == "narrow":
-        return NarrowTrunk(task, instruction)
+        return (LetterTrunk if task.one_hot and instruction else NarrowTrunk)(task, instruction)
     shape = task.layout.shapes["image"]
     # Pooling blurs where a letter lies, and leaves too little of a small view.
     suits_pooling = not task.one_hot and min(shape[:2]) >= 7
@@ -47,7 +51,7 @@ def make_text_encoder(task: GridTask, settings: NetworkSettings) -> Reader:
             f"{settings.text_encoder} gives each direction half the code. Make --text-width even."
         )
     embedding = 128 if settings.network == "film" and "image" in task.layout.shapes else 32
-    return Reader(task.words, embedding, settings.text_width // directions, "gru", directions)
+    return Reader(nn.Embedding(task.words, embedding), settings.text_width // directions, "gru", directions)
 
 
 def make_formula_encoder(task: GridTask, settings: NetworkSettings) -> FormulaGNN | FormulaReader:

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from learners.grid.formula_graph import EDGES, build_graph
-from learners.grid.layers import linear, tanh
-from learners.grid.repeats import distinct_sequences
 from learners.grid.settings import NetworkSettings
+from learners.layers import linear, tanh
+from learners.repeats import distinct_sequences
 
 _WIDTH = 32
 

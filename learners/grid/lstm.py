@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+# Without it a new cell halves its state at each step, and a cue fades before it can be found useful.
+FORGET_BIAS = 2.0
+
 
 class LSTMMemory(nn.Module):
     """Its memory is h and c side by side."""
@@ -11,6 +14,7 @@ class LSTMMemory(nn.Module):
         super().__init__()
         self.width, self.memory_size = width, 2 * width
         self.lstm = nn.LSTM(inputs, width)
+        self.get_parameter("lstm.bias_hh_l0").data[width : 2 * width] += FORGET_BIAS
 
     def forward(self, inputs: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """[steps, rows, inputs], [rows, memory_size], [steps, rows] -> [steps, rows, width], new memory"""

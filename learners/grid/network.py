@@ -4,13 +4,14 @@ import torch
 from torch import Tensor
 
 from learners.grid.builders import make_formula_encoder, make_memory, make_text_encoder, make_trunk
-from learners.grid.layers import Tanh, dense, make_actor, make_critic
-from learners.grid.repeats import once_each
-from learners.grid.sequences import Reading, WordAttention
+from learners.grid.sequences import WordAttention
 from learners.grid.settings import NetworkSettings
 from learners.grid.task import GridTask
 from learners.heads import Categorical
+from learners.layers import Tanh, dense, make_actor, make_critic
 from learners.policy import Assessment, SegmentPolicy
+from learners.reader import Reading
+from learners.repeats import once_each
 
 _PARTS = ("image", "vector", "mission", "formula", "progress")
 _PROGRESS_CODE, _VECTOR_CODE = 32, 64

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from learners.grid.layers import linear, tanh
+from learners.grid.lstm import FORGET_BIAS
 from learners.grid.settings import NetworkSettings
+from learners.layers import linear, tanh
 
 
 class RIMMemory(nn.Module):
@@ -77,9 +78,9 @@ class RIMMemory(nn.Module):
         outer, inner = self.from_input.bmm(received), self.from_state.bmm(state[0])
         if self.is_lstm:
             gates, candidate = (outer + inner).split(3 * self.unit_width, 1)
-            write, keep, show = gates.sigmoid().chunk(3, 1)
-            c = torch.addcmul(keep * state[1], write, tanh(candidate))
-            return [show * tanh(c), c]
+            write, keep, show = gates.chunk(3, 1)
+            c = torch.addcmul((keep + FORGET_BIAS).sigmoid() * state[1], write.sigmoid(), tanh(candidate))
+            return [show.sigmoid() * tanh(c), c]
         outer_gates, outer_candidate = outer.split(2 * self.unit_width, 1)
         inner_gates, inner_candidate = inner.split(2 * self.unit_width, 1)
         reset, keep = (outer_gates + inner_gates).sigmoid().chunk(2, 1)

@@ -10,9 +10,9 @@ import gymnasium
 
 from scenarios.grid.making import make_env, speed_up_view
 from scenarios.grid.missions import MISSION_LENGTH, WORDS
-from scenarios.grid.rows import InRows, Rows
+from scenarios.grid.rows import Rows
 
-__all__ = ["MISSION_LENGTH", "WORDS", "InRows", "Rows", "make_env", "speed_up_view"]
+__all__ = ["MISSION_LENGTH", "WORDS", "Rows", "make_env", "speed_up_view"]
 
 # minigrid imports pygame, which would print a banner in every worker.
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

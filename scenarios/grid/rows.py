@@ -4,7 +4,6 @@ import copy
 import math
 from typing import Any, Self
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces
 
@@ -29,7 +28,6 @@ class Rows:
     | vector   | [n]              | All else except `direction`; discrete values become one-hot |
 
     `image_values` is one more than the largest value an image can hold, or 0 without an image or a bound.
-    `space` is the Box of the rows.
     """
 
     def __init__(self, space: spaces.Space, text: bool) -> None:
@@ -61,7 +59,6 @@ class Rows:
         for name, shape in self.layout.items():
             start, self._length = self._length, self._length + math.prod(shape)
             self._parts.append((name, shape, slice(start, self._length)))
-        self.space = spaces.Box(-np.inf, np.inf, (self._length,), np.float32)
 
     def __call__(self, observation: Any) -> np.ndarray:
         """A new float32 row, [length]."""
@@ -103,19 +100,6 @@ class Rows:
         if name == "vector" and self._rest is not None:
             return np.asarray(spaces.flatten(self._rest, observation))
         return np.asarray(observation[name] if self._keyed else observation)
-
-
-class InRows(gymnasium.ObservationWrapper, gymnasium.utils.RecordConstructorArgs):
-    """An environment whose observations are rows, made by `rows`."""
-
-    def __init__(self, env: gymnasium.Env, text: bool) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(self, text=text)
-        super().__init__(env)
-        self.rows = Rows(env.observation_space, text)
-        self.observation_space = self.rows.space
-
-    def observation(self, observation: Any) -> np.ndarray:
-        return self.rows(observation)
 
 
 def _split(space: spaces.Space) -> tuple[dict[str, spaces.Box], spaces.Space | None]:

@@ -5,7 +5,7 @@ import torch
 
 from experiment.checkpoints import load_checkpoint
 from experiment.iterated import train
-from learners.ppo import under
+from learners.descent import under
 
 QUICK = {
     "worlds": 128,

@@ -10,16 +10,16 @@ from torch.testing import assert_close
 
 from learners.grid.gnn import FormulaGNN
 from learners.grid.goal_network import GoalNetwork
-from learners.grid.layers import tanh
 from learners.grid.lstm import LSTMMemory
 from learners.grid.narrow import NarrowTrunk
 from learners.grid.network import GridNetwork
 from learners.grid.rim import RIMMemory
-from learners.grid.sequences import Reader
 from learners.grid.settings import NetworkSettings, effective_fields
 from learners.grid.small import SmallTrunk
 from learners.grid.task import GridTask
+from learners.layers import tanh
 from learners.layout import Layout
+from learners.reader import Reader
 
 ARITIES = (0, 0, 0, 1, 1, 1, 1, 2, 2, 2) + (0,) * 26
 VIEW = {"image": (7, 7, 3)}
@@ -137,7 +137,7 @@ def test_a_chunk_equals_single_steps_of_single_rows(shapes, options):
 
 @pytest.mark.parametrize(("cell", "directions", "layers"), [("gru", 1, 1), ("gru", 2, 2), ("lstm", 2, 2)])
 def test_a_reader_equals_torch_on_unpadded_sequences(cell, directions, layers):
-    reader = Reader(20, 6, 4, cell, directions, layers)
+    reader = Reader(torch.nn.Embedding(20, 6), 4, cell, directions, layers)
     plain = (nn.GRU if cell == "gru" else nn.LSTM)(6, 4, layers, bidirectional=directions == 2)
     plain.load_state_dict(
         {

@@ -159,8 +159,8 @@ def test_without_minigrid_only_its_ids_are_refused():
     code = f"""
 import sys
 sys.modules["minigrid"] = None
-from scenarios.grid import InRows, make_env
-print(InRows(make_env("CartPole-v1", {{}}), False).reset()[0].shape)
+from scenarios.grid import make_env
+print(make_env("CartPole-v1", {{}}).reset()[0].shape)
 make_env("{DOOR_KEY}", {{}})
 """
     lines = run_python(code).splitlines()

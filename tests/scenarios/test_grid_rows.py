@@ -7,7 +7,7 @@ import pytest
 from gymnasium import spaces
 from minigrid.envs.babyai.core.verifier import AfterInstr, AndInstr, ObjDesc, PutNextInstr
 
-from scenarios.grid import MISSION_LENGTH, WORDS, InRows, Rows, make_env
+from scenarios.grid import MISSION_LENGTH, WORDS, Rows, make_env
 from scenarios.grid.missions import VOCABULARY, word_ids
 
 ONE_HOT = spaces.Box(0, 1, (2, 3, 4), np.uint8)
@@ -41,7 +41,7 @@ def test_rows_have_their_layout_and_survive_json(space, layout, image_values):
         assert each.image_values == image_values
         assert each.describe() == rows.describe()
         for observation in (space.sample() for _ in range(5)):
-            assert each(observation) in rows.space
+            assert each(observation).shape == (sum(map(np.prod, rows.layout.values())),)
             np.testing.assert_array_equal(each(observation), rows(observation))
 
 
@@ -53,16 +53,16 @@ def test_parts_come_in_order_with_their_values():
 
 
 def test_a_minigrid_row_is_its_image_and_its_mission():
-    env = InRows(make_env("MiniGrid-GoToDoor-5x5-v0", {}), text=True)
-    row, raw = env.reset(seed=0)[0], env.unwrapped.gen_obs()
-    assert env.rows.layout == {"image": (7, 7, 3), "mission": (MISSION_LENGTH,)}
-    assert env.rows.image_values == 256
-    assert row in env.observation_space
+    env = make_env("MiniGrid-GoToDoor-5x5-v0", {})
+    rows, raw = Rows(env.observation_space, text=True), env.reset(seed=0)[0]
+    row = rows(raw)
+    assert rows.layout == {"image": (7, 7, 3), "mission": (MISSION_LENGTH,)}
+    assert rows.image_values == 256
     np.testing.assert_array_equal(row[:147].reshape(7, 7, 3), raw["image"])
     assert [VOCABULARY[int(n) - 1] for n in row[147:152]] == raw["mission"].split()
     assert not row[152:].any()
-    np.testing.assert_array_equal(stored(env.rows)(raw), row)
-    assert InRows(env.env, text=False).rows.layout == {"image": (7, 7, 3)}
+    np.testing.assert_array_equal(stored(rows)(raw), row)
+    assert Rows(env.observation_space, text=False).layout == {"image": (7, 7, 3)}
 
 
 def test_word_ids_never_change():
@@ -100,7 +100,7 @@ def test_the_longest_babyai_mission_just_fits():
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda: InRows(gymnasium.make("CartPole-v1"), text=True), "Text needs a mission"),
+        (lambda: Rows(gymnasium.make("CartPole-v1").observation_space, text=True), "Text needs a mission"),
         (lambda: Rows(spaces.Text(5), False), "Cannot turn observations"),
         (lambda: Rows(spaces.Dict(mission=spaces.Text(5)), False), "nothing to act on"),
         (lambda: Rows(ONE_HOT, False)(np.zeros((4, 3, 2))), r"shape \(2, 3, 4\), not \(4, 3, 2\)"),

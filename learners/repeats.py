@@ -1,4 +1,4 @@
-"""Views, missions and formulas repeat within a batch, so each distinct one is encoded once."""
+"""Views and texts repeat within a batch, so each distinct one is encoded once."""
 
 from collections.abc import Callable
 

@@ -1,0 +1,102 @@
+"""The single agents' figures in docs/results.md: `python -m benchmarks.agents [NAME...]`.
+
+Runs go to OUT/NAME/SEED, and finished ones are reused. With --figure, the curves are drawn too.
+"""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import tyro
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+import analysis
+from benchmarks.runs import FIRST_SEED, train_missing
+
+
+@dataclass(frozen=True)
+class Condition:
+    command: str  # the module, then its flags
+    measure: str = "success"
+    seeds: int = 3
+
+
+MEMORY = "grid --env MiniGrid-MemoryCueS7-v0"
+ROOMS = "grid --frames 300000 --evaluate-every 49 --evaluation-envs " + " ".join(
+    f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
+)
+CONDITIONS = {
+    "door-key": Condition("grid --env MiniGrid-DoorKey-5x5-v0", "return"),
+    "door-text": Condition("grid --env MiniGrid-GoToDoor-5x5-v0"),
+    "door-no-text": Condition("grid --env MiniGrid-GoToDoor-5x5-v0 --no-text"),
+    "cue-lstm": Condition(MEMORY),
+    "cue-rim": Condition(f"{MEMORY} --memory rim"),
+    "cue-no-memory": Condition(f"{MEMORY} --memory none"),
+    "goals": Condition("grid --env BabyAI-GoToObjCustom-v0"),
+    "ltl-gnn": Condition("grid --env Letter-7x7-v3", "discounted_return"),
+    "ltl-myopic": Condition("grid --env Letter-7x7-v3 --progression partial", "discounted_return"),
+    "rooms-rim-3": Condition(f"{ROOMS} --memory rim", "return"),
+    "rooms-rim-2": Condition(f"{ROOMS} --memory rim --rim-active 2", "return"),
+    "rooms-lstm": Condition(f"{ROOMS} --memory lstm", "return"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    names: tyro.conf.Positional[tuple[str, ...]] = tuple(CONDITIONS)
+    """Conditions to run."""
+    out: Path = Path("runs/benchmarks")
+    """Where the runs go."""
+    figure: Path | None = None
+    """A picture to draw the curves in."""
+
+
+def figures(run: analysis.AgentRun, measure: str) -> dict[str, float]:
+    effort = {"frames": run.rounds["step"].iloc[-1], "seconds": run.rounds["seconds"].sum()}
+    return {**run.final[measure], "random": run.random[measure], **effort}
+
+
+def draw(found: dict[str, list[analysis.AgentRun]]) -> Figure:
+    columns = min(3, len(found))
+    rows = math.ceil(len(found) / columns)
+    figure = Figure(figsize=(3.3 * columns, 2.3 * rows + 0.3), layout="constrained")
+    for place, (name, runs) in enumerate(found.items(), 1):
+        axes, measure = figure.add_subplot(rows, columns, place), CONDITIONS[name].measure
+        for run in runs:
+            scores = run.scores[run.scores["test"] == "eval"]
+            (seed,) = axes.plot(
+                scores["step"], scores[measure], ".-", color="#0072b2", alpha=0.7, linewidth=1
+            )
+        random = axes.axhline(runs[0].random[measure], color="black", linestyle=":")
+        axes.set(title=name, xlabel="frames", ylabel=measure.replace("_", " "))
+        axes.set_xlim(left=0)
+        if measure == "success":
+            axes.set_ylim(-0.03, 1.03)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(
+        [seed, random], ["a seed", "random policy"], loc="outside lower center", ncols=2, frameon=False
+    )
+    return figure
+
+
+def main(options: Options) -> None:
+    folders = {
+        name: [options.out / name / str(FIRST_SEED + index) for index in range(CONDITIONS[name].seeds)]
+        for name in options.names
+    }
+    train_missing({folder: CONDITIONS[name].command for name in folders for folder in folders[name]})
+    found = {name: [analysis.AgentRun(folder) for folder in folders[name]] for name in folders}
+    for name, runs in found.items():
+        condition = CONDITIONS[name]
+        table = pd.DataFrame({run.path.name: figures(run, condition.measure) for run in runs}).T
+        table.loc["mean"] = table.mean()
+        print(f"\n{name}, {condition.measure}: {condition.command}\n{table.round(3).to_string()}")
+    if options.figure:
+        draw(found).savefig(options.figure, dpi=100)
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Options))

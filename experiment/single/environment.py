@@ -1,0 +1,35 @@
+"""An environment as a run names it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import gymnasium
+
+from experiment.errors import UserError
+from experiment.settings import Values
+
+
+@dataclass(frozen=True)
+class Environment:
+    id: str
+    arguments: Values
+    maker: Callable[[str, Values, str | None], gymnasium.Env]  # also takes the render mode
+
+    def make(self, render_mode: str | None = None) -> gymnasium.Env:
+        try:
+            return self.maker(self.id, self.arguments, render_mode)
+        except ValueError as error:
+            raise UserError(str(error)) from error
+
+    def count_actions(self) -> int:
+        """Also checks that an episode can start."""
+        with self.make() as env:
+            try:
+                env.reset(seed=0)
+            except ValueError as error:
+                raise UserError(str(error)) from error
+            return gymnasium.spaces.flatdim(env.action_space)
+
+    def given(self, **arguments: object) -> Self:
+        return replace(self, arguments=self.arguments | arguments)

@@ -1,0 +1,174 @@
+"""Training a single agent: what is handed to the builder, and what a user is shown."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import psutil
+from gymnasium.vector import VectorEnv
+
+from analysis.report import write_report
+from experiment.builder import Experiment, Part, Stage, open_experiment
+from experiment.clips import save_clip
+from experiment.errors import UserError
+from experiment.journal import Plan, Record, stage_name
+from experiment.machine import choose_workers, configure_torch
+from experiment.run_folder import RunFolder
+from experiment.seeds import EVALUATION_SEED, VALIDATION_SEED
+from experiment.settings import flatten
+from experiment.single import display
+from experiment.single.environment import Environment
+from experiment.single.filming import film
+from experiment.single.model import Model
+from experiment.single.rounds import UNIT, Budget, intact_records, stored_state, summarise
+from experiment.single.scoring import Actor, RandomActor, play_episodes, score
+from learners.segments import SegmentTrainer
+from learners.trainer import Trainer
+from scenarios.single import vectorise_gymnasium
+
+_CLIP_EPISODES, _CLIP_STEPS = 4, 40
+
+
+class Training:
+    """PPO on a `model`. Making one checks that it can start, and writes nothing."""
+
+    def __init__(self, model: Model, environment: Environment) -> None:
+        self.model, self.settings, self.environment = model, model.settings, environment
+        run, name = self.settings.run, model.resolve.module.removeprefix("experiment.")
+        configure_torch(self.settings.machine)
+        self.folder = RunFolder(run.out) if run.out else RunFolder.named(f"{name}-seed{run.seed}")
+        self.records = intact_records(self.folder) if run.resume else []
+        if self.records:
+            model.load(self.folder.path, len(self.records))
+        elif self.settings.task.warm_start:
+            model.load(self.settings.task.warm_start)
+        self.tests = {name: model.environment(name) for name in self.settings.scoring.evaluation_envs}
+        # Rounds that come before learning from reward: the name of each one's phase, and its updates.
+        self.opening: dict[str, int] = {}
+        with environment.make() as env:
+            self._row_size = len(model.rows(env.reset(seed=EVALUATION_SEED)[0]))
+        self._check_memory()
+
+    def run(self, command: str, after_round: Callable[[VectorEnv], None] | None = None) -> Path:
+        settings, baselines = self.settings, self.baselines()
+        make = partial(_in_rows, self.environment, self.model.rows, self._row_size)
+        with (
+            closing(
+                vectorise_gymnasium(make, settings.segments.worlds, choose_workers(settings.machine))
+            ) as envs,
+            open_experiment([self._plan(command, baselines)]) as experiment,
+        ):
+            say = experiment.terminal.say
+            rows = [*map(display.row, baselines, baselines.values()), *map(display.rows, self.records)]
+            say("\n".join([display.HEADING, *rows]))
+            for record in self._train_rounds(experiment, envs):
+                say(display.rows(record))
+                if after_round:
+                    after_round(envs)
+            self._finish(experiment)
+        return self.folder.path
+
+    def trainer(self, envs: VectorEnv, phase: str) -> Trainer:
+        """`phase` is one of `opening`, or "reward"."""
+        settings = self.settings
+        return SegmentTrainer(self.model.network, self.model.actions, envs, settings.ppo, settings.segments)
+
+    def baselines(self) -> dict[str, Record]:
+        return {"random": self.score(RandomActor(self.model.spaces["actions"]), self.environment)}
+
+    def score(self, actor: Actor, environment: Environment, validating: bool = False) -> Record:
+        scoring = self.settings.scoring
+        count = scoring.validation_episodes if validating else scoring.evaluation_episodes
+        seed = VALIDATION_SEED if validating else EVALUATION_SEED
+        return score(play_episodes(actor, environment.make, count, self.settings.ppo.discount, seed))
+
+    def _train_rounds(self, experiment: Experiment, envs: VectorEnv) -> Iterator[Record]:
+        """Run the rounds that remain. Each phase has its own optimiser, and its own schedule."""
+        updates, done = experiment.journals[0].plan.updates, len(self.records)
+        phases = [*self.opening, *["reward"] * (len(updates) - len(self.opening))]
+        for phase in dict.fromkeys(phases[done:]):
+            first, end = phases.index(phase), phases.index(phase) + phases.count(phase)
+            trainer = self.trainer(envs, phase)
+            if done > first:
+                trainer.load_state([stored_state(self.folder, done)])
+            part = Part(
+                partial(trainer.state, 0), self._evaluate, {"env": self.environment.id, "phase": phase}
+            )
+            for span in _spans(updates[first:end])[max(0, done - first) :]:
+                yield experiment.run(Stage(trainer, [part], span=span))[0]
+
+    def _check_memory(self) -> None:
+        """Refuses only what surely cannot fit: a segment's observations are held at least four times."""
+        segments = self.settings.segments
+        needed = 4 * 4 * segments.worlds * segments.rollout_steps * self._row_size
+        if needed > psutil.virtual_memory().total:
+            raise UserError(
+                f"One update needs over {needed / 1e9:.0f} GB. Use fewer --worlds or --rollout-steps."
+            )
+
+    def _plan(self, command: str, baselines: Record) -> Plan:
+        settings, segments = self.settings, self.settings.segments
+        per_update, opening = segments.worlds * segments.rollout_steps, list(self.opening.values())
+        budget = Budget(settings.task.frames, per_update, settings.run.evaluate_every, opening)
+        return Plan(
+            module=self.model.resolve.module,
+            unit=UNIT,
+            updates=budget.updates(self.records),
+            folder=self.folder,
+            run=replace(settings.run, evaluate_every=0),  # scoring ends a round, and never interrupts one
+            wandb=settings.logging,
+            settings=flatten(settings),
+            command=command,
+            facts={
+                "machine": {"device": str(self.model.device), "workers": choose_workers(settings.machine)},
+                "spaces": self.model.spaces,
+            },
+            summarise=lambda records: summarise(records) | baselines,
+            intact=len(self.records),
+        )
+
+    def _evaluate(self, final: bool) -> Record:
+        def scored(environment: Environment, validating: bool = False) -> Record:
+            return self.score(self.model.actor(EVALUATION_SEED, environment), environment, validating)
+
+        validates = self.settings.scoring.validation_episodes
+        return {
+            "eval": scored(self.environment),
+            "validation": scored(self.environment, validating=True) if validates else None,
+            "tests": {name: scored(test) for name, test in self.tests.items()},
+        }
+
+    def _finish(self, experiment: Experiment) -> None:
+        (journal,), say = experiment.journals, experiment.terminal.say
+        if self.settings.run.report:
+            experiment.terminal.describe("making the report")
+            path = self.folder.path / "media" / f"{stage_name(UNIT, len(journal.records))}.gif"
+            try:
+                frames = list(film(self.model, self.environment, _CLIP_EPISODES, _CLIP_STEPS))
+            except UserError as error:
+                say(f"No clip. {error}")
+            else:
+                save_clip(path, frames)
+                journal.logger.picture("clips/agent", path, journal.position.step)
+        journal.write_summary("finished")
+        if best := summarise(journal.records)["best_round"]:
+            say(f"\nRound {best} did best on the validation episodes. evaluate and play take it with --best.")
+        say(f"\nThe run is in {self.folder.path}")
+        if self.settings.run.report:
+            say(f"Its report is {write_report([self.folder.path])}")
+
+
+def _spans(updates: Sequence[int]) -> list[tuple[float, float]]:
+    """The stretch of a schedule that each of these rounds covers."""
+    return list(pairwise(done / max(1, sum(updates)) for done in accumulate(updates, initial=0)))
+
+
+def _in_rows(environment: Environment, rows: Callable[[Any], np.ndarray], size: int) -> gymnasium.Env:
+    space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float32)
+    return gymnasium.wrappers.TransformObservation(environment.make(), rows, space)

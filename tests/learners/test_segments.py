@@ -1,0 +1,108 @@
+"""Segments: their advantages, their replay, and goals in hindsight."""
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+
+from learners.episode_log import EpisodeLog
+from learners.grid.goals import GoalSeeker, GoalStore, GoalTrainer
+from learners.grid.network import GridNetwork
+from learners.grid.settings import GoalSettings, NetworkSettings
+from learners.grid.task import GridTask
+from learners.heads import ActionFormat, Categorical
+from learners.layout import Layout
+from learners.policy import Assessment, SegmentPolicy
+from learners.segments import SegmentTrainer
+from learners.settings import PPOSettings, SegmentSettings
+from learners.streams import Streams
+from scenarios.single import vectorise_gymnasium
+
+ACTIONS = ActionFormat(spaces.Discrete(2), (2,))
+PPO = PPOSettings(discount=0.5, gae_lambda=1.0)
+
+
+class Clock(gymnasium.Env):
+    """Shows the time in every cell, and pays 1 at the last of three steps."""
+
+    action_space, observation_space = spaces.Discrete(2), spaces.Box(0, 9, (27,))
+
+    def __init__(self, truncates=False):
+        self.truncates = truncates
+
+    def reset(self, *, seed=None, options=None):
+        self.time = 0
+        return np.zeros(27, np.float32), {}
+
+    def step(self, action):
+        self.time += 1
+        ended = self.time == 3
+        view = np.full(27, self.time, np.float32)
+        return view, float(ended), ended and not self.truncates, ended and self.truncates, {}
+
+
+class ValuesTime(SegmentPolicy):
+    def __init__(self):
+        super().__init__()
+        self.logits = torch.nn.Parameter(torch.zeros(2))
+
+    def forward(self, observations, memory, starts):
+        return Assessment([Categorical(self.logits.expand(*starts.shape, 2))], observations[..., 0]), memory
+
+
+def task():
+    return GridTask(Layout({"image": (3, 3, 3)}), 2, 10, 1, ())
+
+
+def streams():
+    return Streams([1], torch.device("cpu"))
+
+
+@pytest.mark.parametrize(("truncates", "last"), [(False, 1.0), (True, 1 + 0.5 * 3)])
+def test_only_a_time_limit_and_a_segments_end_are_bootstrapped(truncates, last):
+    envs = vectorise_gymnasium(lambda: Clock(truncates), 1)
+    trainer = SegmentTrainer(ValuesTime(), ACTIONS, envs, PPO, SegmentSettings(1, 4))
+    targets = trainer.prepare(trainer.collect(streams())).value_targets.flatten()
+    assert targets.tolist() == [last / 4, last / 2, last, 0.5 * 1]
+    assert trainer.collect(streams()).observations[:, 0, 0].tolist() == [1, 2, 0, 1]
+
+
+@pytest.mark.parametrize("memory", ["lstm", "rim"])
+def test_chunks_replay_what_was_played(memory):
+    torch.manual_seed(0)
+    network = GridNetwork(task(), NetworkSettings(memory=memory))
+    trainer = SegmentTrainer(network, ACTIONS, vectorise_gymnasium(Clock, 2), PPO, SegmentSettings(2, 8, 4))
+    trainer.collect(streams())
+    batch = trainer.prepare(trainer.collect(streams()))
+    replayed = batch.replay(network)
+    torch.testing.assert_close(replayed.values, batch.values)
+    torch.testing.assert_close(replayed.heads[0].log_prob(batch.actions[0]), batch.log_probs[0])
+
+
+def test_hindsight_pays_for_the_view_reached_and_not_for_the_goal_missed():
+    seeker, goals = GoalSeeker(task(), NetworkSettings(), GoalSettings()), GoalSettings(wrong_goal_reward=-2)
+    trainer = GoalTrainer(
+        seeker, ACTIONS, vectorise_gymnasium(Clock, 1), PPO, SegmentSettings(1, 4), (), goals
+    )
+    batch = trainer.prepare(trainer.collect(streams()))
+    assert batch.observations.shape[1] == 4 + 3  # the unfinished episode has no hindsight
+    pursued, reached = [0, 1, 2], [4, 5, 6]
+    assert batch.observations[0, pursued + reached, -1].tolist() == [0, 0, 0, 3, 3, 3]
+    assert batch.value_targets[0, pursued + reached].tolist() == pytest.approx([-0.5, -1, -2, 0.25, 0.5, 1])
+
+
+def test_a_full_store_drops_its_least_rewarded_goal():
+    store = GoalStore(capacity=3, size=1)
+    for view, reward in (1, 1.0), (2, 0.0), (1, 0.0), (3, 0.0), (4, 0.0):
+        store.add(torch.tensor([float(view)]), reward)
+    assert store.goals.flatten().tolist() == [0, 1, 4]
+
+
+def test_the_log_counts_an_episode_across_segments_and_no_padding():
+    log, unknown = EpisodeLog(worlds=2, discount=0.5), np.full((1, 2), np.nan)
+    rewards = np.array([[1.0, 5.0]])
+    assert np.isnan(log.add(rewards, rewards, np.array([[False, False]]), unknown)["episodic_return"])
+    found = log.add(rewards, 2 * rewards, np.array([[True, False]]), unknown)
+    names = "return_min", "rreturn_mean", "discounted_return", "num_frames_mean"
+    assert [found[name] for name in names] == [2, 3, 1.5, 2]
