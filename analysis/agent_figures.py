@@ -65,6 +65,18 @@ def logged(runs: AgentRun | Mapping[str, AgentRun], column: str = "charts/episod
     return _finished(axes, name)
 
 
+def probes(run: AgentRun) -> dict[str, Figure]:
+    """For each probe of a language model, its actions' probabilities against frames."""
+    drawn: dict[str, Axes] = {}
+    for column in logged_columns(_named(run)):
+        if column.startswith("probes/") and column.count("/") > 1:
+            _, probe, action = column.split("/", 2)
+            axes = drawn[probe] = drawn.get(probe) or step_axes("frames", "probability")
+            curve = in_blocks(run.training[["step", column]].dropna()).set_index("step")[column]
+            draw_line(axes, curve, action, len(axes.lines))
+    return {probe: _finished(axes, "probability") for probe, axes in drawn.items()}
+
+
 def main_measure(runs: Mapping[str, AgentRun], test: str = OWN_TEST) -> str:
     """Success if every run that was scored on `test` has it, or else return."""
     successes = (run.scores.loc[run.scores["test"] == test, "success"] for run in runs.values())
@@ -111,7 +123,7 @@ def _finished(axes: Axes, measure: str) -> Figure:
     end = max(axes.get_xlim()[1], 10)
     axes.set_xlim(-0.02 * end, end)
     axes.locator_params("x", integer=True)
-    if measure == "success":
+    if measure in ("success", "probability"):
         axes.set_ylim(-0.04, 1.04)
     columns = legend_columns(str(line.get_label()) for line in axes.lines)
     return with_room_for_ticks(with_legend(axes, columns))

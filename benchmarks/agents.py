@@ -24,7 +24,7 @@ class Condition:
 
 
 MEMORY = "grid --env MiniGrid-MemoryCueS7-v0"
-ROOMS = "grid --frames 300000 --evaluate-every 49 --evaluation-envs " + " ".join(
+ROOMS = "grid --frames 200000 --evaluate-every 100 --evaluation-envs " + " ".join(
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
 CONDITIONS = {

@@ -31,7 +31,7 @@ class Options:
     """Measure speed beside the peers. A ratio is our rate over the peer's, with equal threads."""
 
     names: tyro.conf.Positional[tuple[str, ...]] = ()
-    """Benchmarks to run: supersuit, benchmarl, batched, torch_ac. Default: all."""
+    """Benchmarks to run: supersuit, benchmarl, batched, torch_ac, llm. Default: all."""
     json: bool = False
     """Print {NAME: {"ratio": ...}}."""
 
@@ -65,6 +65,21 @@ def torch_ac() -> dict[str, Any]:
         return summary["frames"] / summary["seconds"]
 
     return _compare(ours, lambda: training_rate(_GRID, _GRID_FRAMES // 2)) | {"unit": "frames/s"}
+
+
+def llm() -> dict[str, Any]:
+    """Flan-T5 small scoring 6 actions after 250 tokens, beside a forward pass for each action."""
+    from experiment.peers.scoring import scoring_rates
+
+    rates = scoring_rates()
+    ours, peer, once = rates["ours"], rates["peer"], rates["encoding once"]
+    return {
+        "ratio": ours / peer,
+        "ours": ours,
+        "peer": peer,
+        "unit": "decisions/s",
+        "ratio_to_encoding_once": ours / once,
+    }
 
 
 def lineage_rate(lineages: int, **settings: Any) -> float:
@@ -130,7 +145,7 @@ def _stepping_rate() -> float:
 
 
 _BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
-    each.__name__: each for each in (supersuit, benchmarl, batched, torch_ac)
+    each.__name__: each for each in (supersuit, benchmarl, batched, torch_ac, llm)
 }
 
 
@@ -144,7 +159,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(to_json(results, indent=2))
         return
     for name, found in results.items():
-        print("{name}: {ratio:.1f}x ({ours:,.0f} against {peer:,.0f} {unit})".format(name=name, **found))
+        print("{name}: {ratio:.1f}x ({ours:,.1f} against {peer:,.1f} {unit})".format(name=name, **found))
+        if "ratio_to_encoding_once" in found:
+            print(f"{name}: {found['ratio_to_encoding_once']:.1f}x a peer that encodes each prompt once")
 
 
 if __name__ == "__main__":

@@ -42,6 +42,8 @@ class Options:
     """An agent of temporal logic: another family of formulas."""
     formula: str | None = None
     """An agent of temporal logic: a formula of your own, such as "!a U (b & F c)"."""
+    generalisation: bool = False
+    """A language model: a table of success with other words, levels and languages."""
     greedy: bool = False
     """A single agent: take the most probable action, in place of sampling."""
     worst: int = 10
@@ -58,10 +60,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     options = tyro.cli(Options, args=argv, prog="python -m experiment.evaluate")
     if options.sampled and options.greedy:
         raise UserError("--sampled and --greedy contradict each other. Give one.")
-    if made_by(options.run) in MODELS:
+    module = made_by(options.run)
+    if module != "experiment.llm":
+        refuse_unused(options, ["generalisation"], "no language model")
+    if module in MODELS:
         refuse_unused(options, ["generation", "ease_of_teaching"], "a single agent")
         from experiment.single.commands import evaluate
 
+        if options.generalisation:
+            from experiment.grounding.generalisation import evaluate  # type: ignore[assignment]
         evaluate(options, *open_agent(options))
     else:
         refuse_unused(options, [*SINGLE_AGENT_OPTIONS, "worst", "seed"], "a lineage")

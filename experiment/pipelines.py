@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 MODELS = {
     "experiment.grid": "experiment.gridworld.model:GridModel",
+    "experiment.llm": "experiment.grounding.model:LanguageModel",
+    "experiment.text_gym": "experiment.text_tasks.model:TextModel",
 }
 SINGLE_AGENT_OPTIONS = ("round", "best", "env", "env_args", "sampler", "formula")
 

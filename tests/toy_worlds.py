@@ -4,6 +4,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from scenarios.text_gym import Translator
+
 
 class Recall(gymnasium.Env):
     """The first view shows one of two cues. After `delay` blank views, the action must name it."""
@@ -66,3 +68,8 @@ def punish(observations, actions, rewards, ends):
 
 gymnasium.register("Recall-v0", Recall)
 gymnasium.register("Obey-v0", Obey)
+
+
+class Teller(Translator):
+    def state(self, observation):
+        return "say yes" if observation[1] else "say no"

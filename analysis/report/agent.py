@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from analysis.agent_figures import learning, logged, logged_columns, main_measure, other_tests
+from analysis.agent_figures import learning, logged, logged_columns, main_measure, other_tests, probes
 from analysis.agent_run import OWN_TEST, AgentRun
 from analysis.drawing import as_panel
 from analysis.report import agent_tables
@@ -34,6 +34,9 @@ def agent_page(run: AgentRun) -> dict[str, Any]:
         "findings": agent_findings(run, gaps),
         "gaps": gaps.messages,
         "training_figures": _training_figures(named, gaps),
+        "probe_figures": {
+            name: figure_address(each) for name, each in (gaps.attempt(probes, run) or {}).items()
+        },
         "settings": {name: setting_text(value) for name, value in sorted(run.settings.items())},
         **_clip(run, gaps),
     }

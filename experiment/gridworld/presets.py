@@ -79,13 +79,28 @@ A2C: Values = {
     "clip_value": False,
     "normalise_advantages": False,
 }
-MEMORY: Values = {"recurrence": 8}
+MEMORY: Values = {"recurrence": 16, "worlds": 64, "rollout_steps": 32}
+TEXT: Values = {"network": "narrow", "rate_schedule": "linear"}
 
 BY_TASK: dict[str, Values] = {
-    r"DoorKey-5x5|Empty-(Random-)?[56]x": {"frames": 100_000},
+    r"DoorKey-5x5|Empty-(Random-)?[56]x": {"frames": 98_304},
+    r"GoToDoor-5x5": {"frames": 150_000},
     r"Memory|RedBlueDoors": {"memory": "lstm"},
-    r"GoToObjCustom": {"goals": True, "frames": 200_000},
-    r"^Letter-": {"frames": 2_000_000, "discount": 0.94, "heads": "deep"},
+    r"Memory": {"network": "narrow", "learning_rate": 3e-3, "discount": 0.95, "rate_schedule": "linear"},
+    r"MemoryCueS7": {"frames": 200_000},
+    r"GoToObjCustom": {"goals": True, "frames": 100_000},
+    r"^Letter-": {
+        "frames": 1_000_000,
+        "network": "narrow",
+        "worlds": 128,
+        "rollout_steps": 16,
+        "epochs": 3,
+        "minibatches": 4,
+        "learning_rate": 3e-3,
+        "rate_schedule": "linear",
+        "discount": 0.94,
+        "gae_lambda": 0.8,
+    },
     r"^LTL-TwoRooms": {"frames": 1_000_000, "discount": 0.96, "heads": "deep"},
-    r"^LTL-Bootcamp": {"discount": 0.9, "gae_lambda": 0.5, "heads": "linear"},
+    r"^LTL-Bootcamp": {"frames": 200_000, "discount": 0.9, "gae_lambda": 0.5, "heads": "linear"},
 }

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from experiment.errors import UserError
 from experiment.gridworld.environments import GridEnvironment
-from experiment.gridworld.presets import A2C, BY_TASK, MEMORY, PRESETS
+from experiment.gridworld.presets import A2C, BY_TASK, MEMORY, PRESETS, TEXT
 from experiment.gridworld.settings import Settings
 from experiment.resolving import Resolver, check_effect, task_defaults
 from experiment.run_folder import RunFolder
@@ -29,6 +29,8 @@ def fresh(given: Values, preset: Values, environment: GridEnvironment | None = N
         chosen = MEMORY | chosen
     if "text" not in chosen:
         chosen["text"] = not chosen.get("goals") and environment.mission_varies()
+    if chosen["text"]:
+        chosen = TEXT | chosen
     settings = build(Settings, chosen)
     _check(given, settings, environment)
     return settings

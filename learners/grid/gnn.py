@@ -35,7 +35,8 @@ class FormulaGNN(nn.Module):
         self.from_state = nn.ModuleList(linear(inputs, _WIDTH, bias=False) for _ in range(layers))
         self.from_first = nn.ModuleList(linear(inputs, _WIDTH) for _ in range(layers))
         self.output = linear(_WIDTH, self.size)
-        nn.init.normal_(self.embedding.weight, std=0.5)
+        # Letters start loud and operators quiet, so that from the first a code tells letters apart.
+        self.embedding.weight.data *= torch.tensor([0.1 if arity else 2.0 for arity in arities])[:, None]
 
     def forward(self, formulas: Tensor) -> Tensor:
         """[n, length] -> [n, size]"""

@@ -1,0 +1,111 @@
+"""A language agent's network and tokenizer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from experiment import pretrained
+from experiment.errors import UserError
+from experiment.grounding.presets import BY_MODEL
+from experiment.grounding.resolve import prompt_environment, resolve
+from experiment.grounding.settings import Settings
+from experiment.settings import Values
+from experiment.single.acting import NetworkActor
+from experiment.single.environment import Environment
+from experiment.single.model import Model
+from experiment.single.tokens import Tokens
+from learners.heads import ActionFormat
+from learners.llm.drrn import DRRN
+from learners.llm.policy import LanguagePolicy, PromptPolicy, Remembering
+from learners.words import VOCABULARY
+from scenarios.babyai_text import Wording
+
+_BUILT_IN_LENGTH = 512
+_ADVICE = "Use a shorter --history or, if the model allows, --resume with a higher --max-length."
+
+
+class LanguageModel(Model):
+    """`spaces` also hold the `action_names`."""
+
+    resolve = resolve
+    settings: Settings
+    network: PromptPolicy
+    rows: Tokens
+
+    def environment(self, env: str | None = None, env_args: Values | None = None) -> Environment:
+        task = self.settings.task
+        if env not in (None, task.env):
+            task = replace(task, env=env, env_args={})
+        chosen = prompt_environment(replace(self.settings, task=task)).given(**env_args or {})
+        if self.settings.policy.action_heads and (count := chosen.count_actions()) != self.spaces["actions"]:
+            raise UserError(
+                f"The agent has heads for {self.spaces['actions']} actions, not {count}. Keep that many."
+            )
+        chosen.count_actions()
+        return chosen
+
+    def actor(self, seed: int | None, environment: Environment | None = None) -> NetworkActor:
+        names = wording_of(environment).action_names if environment else self.spaces["action_names"]
+        return NetworkActor(
+            Remembering(self._choosing(names)), ActionFormat.choice(len(names)), self.rows, seed
+        )
+
+    def notes(self, environment: Environment) -> Callable[[str], str]:
+        names = wording_of(environment).action_names
+
+        def notes(prompt: str) -> str:
+            shares = zip(names, self.probabilities([prompt], names)[0], strict=True)
+            bars = (f"{share:4.0%} {'█' * round(10 * share):░<10} {name}" for name, share in shares)
+            return "\n".join([*bars, "", *map(str.strip, prompt.split("\n"))])
+
+        return notes
+
+    @torch.no_grad()
+    def probabilities(self, prompts: Sequence[str], names: Sequence[str]) -> list[list[float]]:
+        """[prompts, actions]"""
+        rows = torch.as_tensor(np.stack([self.rows(prompt) for prompt in prompts]), device=self.device)
+        return self._choosing(names).afresh(rows[None]).heads[0].logits[0].softmax(1).tolist()
+
+    def _choosing(self, names: Sequence[str]) -> PromptPolicy:
+        return self.network.reworded(self._action_ids(names))
+
+    def _action_ids(self, names: Sequence[str]) -> list[tuple[int, ...]]:
+        ids = [tuple(self.rows.ids(" " * self._continues + name)) for name in names]
+        if not all(ids) or len(set(ids)) < len(ids):
+            raise UserError(
+                f"The model cannot tell the actions {list(names)} apart. Name them in plain words."
+            )
+        return ids
+
+    def _make_network(self) -> PromptPolicy:
+        policy, names = self.settings.policy, self.spaces["action_names"]
+        self._continues = False  # whether an action goes on from the prompt's last word
+        if policy.model in BY_MODEL:
+            self.rows = Tokens(policy.max_length or _BUILT_IN_LENGTH, _ADVICE)
+            if policy.model == "drrn":
+                return DRRN(VOCABULARY, self._action_ids(names), policy.head_width)
+            return LanguagePolicy(_tiny_t5(), self._action_ids(names), policy)
+        model = pretrained.load_language_model(policy.model, policy.weights)
+        tokenizer = pretrained.load_tokenizer(policy.model)
+        longest = pretrained.longest_input(policy.model, tokenizer, policy.max_length)
+        self.rows, self._continues = Tokens(longest, _ADVICE, tokenizer), not model.config.is_encoder_decoder
+        actions = self._action_ids(names)
+        if self._continues:  # with room for the longer names of the tests, too
+            self.rows.longest = max(1, longest - max(8, *map(len, actions)))
+        return LanguagePolicy(model, actions, policy)
+
+
+def wording_of(environment: Environment) -> Wording:
+    with environment.make() as env:
+        return env.get_wrapper_attr("wording")
+
+
+def _tiny_t5() -> Any:
+    pretrained.need_llm_extra()
+    from transformers import T5Config, T5ForConditionalGeneration
+
+    sizes = {"d_model": 32, "d_kv": 16, "num_heads": 2, "d_ff": 64, "num_layers": 2, "num_decoder_layers": 1}
+    return T5ForConditionalGeneration(T5Config(vocab_size=VOCABULARY, decoder_start_token_id=0, **sizes))

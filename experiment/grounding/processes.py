@@ -1,0 +1,54 @@
+"""One run in several processes, as `accelerate launch` or `torchrun` starts them."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from experiment.grounding.resolve import resolve
+from experiment.grounding.settings import Settings
+from experiment.pretrained import need_llm_extra
+from experiment.settings import Values
+
+
+def launched_together() -> bool:
+    return os.environ.get("WORLD_SIZE", "1") != "1"
+
+
+def lead_or_serve(flags: Values, command: str) -> Path | None:
+    """Only the first process reads or writes the run folder, so the others may be on other machines."""
+    need_llm_extra()
+    import torch
+    from accelerate import PartialState
+    from accelerate.utils import broadcast_object_list
+
+    from experiment.grounding.model import LanguageModel
+    from experiment.grounding.training import Grounding
+    from experiment.machine import configure_torch
+    from learners.llm.crew import Crew
+
+    state = PartialState(cpu=flags.get("device") == "cpu" or not torch.cuda.is_available())
+
+    def placed(settings: Settings) -> Settings:
+        device = "cpu" if state.device.type == "cpu" else str(state.device)
+        return replace(settings, machine=replace(settings.machine, device=device))
+
+    if not state.is_main_process:
+        if start := broadcast_object_list([None])[0]:
+            model = LanguageModel(placed(start[0]), start[1])
+            configure_torch(model.settings.machine)
+            Crew(model.network, model.settings.policy.pass_size, state).serve()
+        state.destroy_process_group()
+        return None
+    try:
+        training = Grounding(placed(resolve(flags)))
+    except BaseException:
+        broadcast_object_list([None])
+        raise
+    broadcast_object_list([(training.settings, training.model.spaces)])
+    network = training.model.network
+    network.workload = Crew(network, training.settings.policy.pass_size, state)
+    # After a failure the others may be in mid-task, so they are left for the launcher to stop.
+    folder = training.run(command)
+    broadcast_object_list([None])
+    state.destroy_process_group()
+    return folder

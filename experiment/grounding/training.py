@@ -1,0 +1,110 @@
+"""Grounding a language model: it is scored untrained, clones a teacher, and then learns from reward."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+from gymnasium.vector import VectorEnv
+
+from experiment.grounding.demonstrations import Demonstrator, played_by_bot
+from experiment.grounding.model import LanguageModel, wording_of
+from experiment.grounding.resolve import prompt_environment
+from experiment.grounding.settings import Settings
+from experiment.journal import Record
+from experiment.seeds import derive_seed
+from experiment.single.scoring import RandomActor
+from experiment.single.training import Training
+from learners.cloning import CloningTrainer
+from learners.descent import Descent
+from learners.llm.drrn import DRRNTrainer
+from learners.segments import Segment, SegmentTrainer, Shaping
+from learners.streams import Streams
+from learners.trainer import Tally, Trainer
+from scenarios.babyai_text.probes import PROBES
+
+
+class Grounding(Training):
+    model: LanguageModel
+    settings: Settings
+
+    def __init__(self, settings: Settings) -> None:
+        environment, cloning = prompt_environment(settings), settings.cloning
+        self._wording = wording_of(environment)
+        names = self._wording.action_names
+        super().__init__(LanguageModel(settings, {"actions": len(names), "action_names": names}), environment)
+        self.opening = {"zero-shot": 0}
+        self._per_update = settings.segments.worlds * settings.segments.rollout_steps
+        if cloning.cloning_frames:
+            self.opening["cloning"] = math.ceil(cloning.cloning_frames / self._per_update)
+            if len(self.records) < len(self.opening):
+                self._demonstrate = Demonstrator(environment, self.model.rows, cloning.teacher)
+                next(self._demonstrate(derive_seed(settings.run.seed, "try the teacher")))
+        self._probe()  # so that a prompt which is too long is refused now
+
+    def baselines(self) -> dict[str, Record]:
+        return super().baselines() | {"bot": self.score(RandomActor(1), played_by_bot(self.environment))}
+
+    def trainer(self, envs: VectorEnv, phase: str) -> Trainer:
+        settings, network = self.settings, self.model.network
+        trainer: Trainer
+        if phase == "cloning":
+            ppo = replace(settings.ppo, learning_rate=settings.cloning.cloning_rate, rate_schedule="cosine")
+            descent = Descent(network, ppo, workload=network.workload)
+            trainer = CloningTrainer(descent, self._demonstrate, self._per_update)
+        else:
+            shapings = [self._shaping()] if settings.task.shaping and phase == "reward" else []
+            common = (
+                network,
+                self.model.actions,
+                envs,
+                settings.ppo,
+                settings.segments,
+                shapings,
+                network.workload,
+            )
+            is_drrn = settings.policy.model == "drrn"
+            trainer = DRRNTrainer(*common, settings=settings.policy) if is_drrn else SegmentTrainer(*common)
+        return _Probed(trainer, self._probe)
+
+    def _shaping(self) -> Shaping:
+        reference = LanguageModel(self.settings, self.model.spaces)
+        reference.load(self.folder.path, len(self.opening))
+
+        def shaping(segment: Segment) -> torch.Tensor:
+            at_first = reference.network.afresh(segment.observations).heads[0].log_prob(segment.actions[0])
+            return segment.shaped_rewards - self.settings.task.shaping * (segment.log_probs[0] - at_first)
+
+        return shaping
+
+    def _probe(self) -> dict[str, float]:
+        wording, names = self._wording, self._wording.action_names
+        probes = {
+            f"{number:02d} {probe.mission}, expecting {names[probe.expected]}": probe.prompt(wording)
+            for number, probe in enumerate(
+                PROBES[: {"all": None, "two": 2, "none": 0}[self.settings.task.probes]], 1
+            )
+            if number <= 2 or (len(names) >= 6 and wording.language == "english")
+        }
+        found = self.model.probabilities(list(probes.values()), names) if probes else []
+        return {
+            f"probes/{label}/{name}": share
+            for label, shares in zip(probes, found, strict=True)
+            for name, share in zip(names, shares, strict=True)
+        }
+
+
+class _Probed:
+    """A trainer that also logs `probe()`, as it stood before each update."""
+
+    def __init__(self, trainer: Trainer, probe: Callable[[], dict[str, float]]) -> None:
+        self._trainer, self._probe, self.device = trainer, probe, trainer.device
+        self.update, self.state, self.load_state = trainer.update, trainer.state, trainer.load_state
+
+    def collect(self, streams: Streams) -> Any:
+        self._found = self._probe()
+        return self._trainer.collect(streams)
+
+    def tally(self, rollout: Any) -> list[Tally]:
+        return [replace(tally, others=self._found) for tally in self._trainer.tally(rollout)]

@@ -1,0 +1,40 @@
+"""A language model that plays BabyAI-Text: `python -m experiment.llm`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from experiment.command import command_line, given_flags, run_command
+from experiment.grounding.settings import Settings
+
+__all__ = ["train"]
+
+
+def train(**settings: Any) -> Path | None:
+    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores.
+
+    Among several processes, all but the first return None.
+    """
+    return _train(settings, command="experiment.llm.train()")
+
+
+def _train(flags: dict[str, Any], command: str) -> Path | None:
+    # Imported late, so that --help and most errors need not wait for torch.
+    from experiment.grounding.processes import launched_together, lead_or_serve
+    from experiment.grounding.resolve import resolve
+
+    if launched_together():
+        return lead_or_serve(flags, command)
+    settings = resolve(flags)
+
+    from experiment.grounding.training import Grounding
+
+    return Grounding(settings).run(command)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    _train(given_flags(Settings, argv, "python -m experiment.llm"), command_line("experiment.llm", argv))
+
+
+if __name__ == "__main__":
+    run_command(main)

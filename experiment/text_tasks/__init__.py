@@ -1,0 +1,1 @@
+"""The parts of `experiment.text_gym`."""

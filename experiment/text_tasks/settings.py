@@ -1,0 +1,57 @@
+"""The settings of an agent that reads a Gym task as text. This module does not import torch."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
+from experiment.single.settings import Frames, ScoringSettings
+from learners.settings import Count, PPOSettings, SegmentSettings
+from learners.text.settings import EncoderSettings
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    """The task. The environment may change any default; config.json holds what was used."""
+
+    env: str = "CartPole-v1"
+    """A Gymnasium id with discrete actions, or module:id."""
+    env_args: Arguments = field(default_factory=dict)
+    """Arguments for the environment."""
+    frames: Frames = 200_000
+    """Steps to train for in the run's whole life, rounded up to whole updates."""
+    max_steps: Count = 200
+    """Episodes are truncated after so many steps."""
+    translator: str | None = None
+    """module:Class, to put the task into words. Default: the task's own."""
+    raw_state: bool = False
+    """Read the state's bare numbers, in place of sentences."""
+    warm_start: Path | None = None
+    """Another run, whose last weights this one starts from."""
+
+
+_PPO = partial(
+    PPOSettings,
+    learning_rate=3e-3,
+    rate_schedule="linear",
+    epochs=4,
+    minibatches=4,
+    discount=0.99,
+    gae_lambda=0.95,
+    value_weight=0.5,
+    max_grad_norm=0.5,
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Train an agent on a Gym task that is told in words."""
+
+    task: TaskSettings = field(default_factory=TaskSettings)
+    run: RunSettings = field(default_factory=RunSettings)
+    segments: SegmentSettings = field(default_factory=partial(SegmentSettings, worlds=32, rollout_steps=32))
+    ppo: PPOSettings = field(default_factory=_PPO)
+    text: EncoderSettings = field(default_factory=EncoderSettings)
+    scoring: ScoringSettings = field(default_factory=partial(ScoringSettings, validation_episodes=50))
+    machine: MachineSettings = field(default_factory=MachineSettings)
+    logging: WandbSettings = field(default_factory=WandbSettings)

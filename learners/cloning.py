@@ -1,0 +1,88 @@
+"""Behaviour cloning for a policy without memory. Each example is new, and is used once."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from learners.descent import Descent
+from learners.minibatches import Data, minibatches
+from learners.policy import SegmentPolicy
+from learners.schedules import Progress
+from learners.streams import Streams
+from learners.trainer import Tally
+
+# An episode's observations, actions and rewards, each with a first axis of steps.
+Demonstration = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+@dataclass
+class Examples(Data):
+    """All are [1, examples, ...]."""
+
+    observations: Tensor
+    actions: Tensor
+    value_targets: Tensor
+
+
+class CloningTrainer:
+    """`demonstrate(seed)` gives episodes without end. An update takes `count` examples from them.
+
+    The critic learns the demonstrations' returns, or PPO's first updates would undo the copy.
+    """
+
+    def __init__(
+        self, descent: Descent, demonstrate: Callable[[int], Iterator[Demonstration]], count: int
+    ) -> None:
+        self._descent, self._demonstrate, self._count = descent, demonstrate, count
+        self.device = next(descent.policy.parameters()).device
+
+    def collect(self, streams: Streams) -> list[Demonstration]:
+        episodes, source = [], self._demonstrate(streams.seeds[0])
+        while sum(len(actions) for _, actions, _ in episodes) < self._count:
+            episodes.append(next(source))
+        return episodes
+
+    def update(
+        self, episodes: list[Demonstration], progress: Progress, streams: Streams
+    ) -> list[dict[str, float]]:
+        settings = self._descent.settings
+        steps = [(seen, actions, self._returns(rewards)) for seen, actions, rewards in episodes]
+        tensors = [
+            torch.as_tensor(np.concatenate(each)[None, : self._count], device=self.device)
+            for each in zip(*steps, strict=True)
+        ]
+        parts = minibatches(
+            Examples(torch.ones_like(tensors[1]).bool(), *tensors), settings.minibatches, streams
+        )
+        return [
+            self._descent.descend(partial(_loss, value_weight=settings.value_weight), parts, progress.fall())
+        ]
+
+    def tally(self, episodes: list[Demonstration]) -> list[Tally]:
+        return [Tally(self._count, len(episodes), {})]
+
+    def state(self, copy: int) -> dict[str, Tensor]:
+        return self._descent.state(copy)
+
+    def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
+        self._descent.load_state(states)
+
+    def _returns(self, rewards: np.ndarray) -> np.ndarray:
+        settings, steps = self._descent.settings, np.arange(len(rewards))
+        discounts = np.triu(settings.discount ** np.abs(steps - steps[:, None]))
+        return (settings.reward_scale * discounts @ rewards).astype(np.float32)
+
+
+def _loss(policy: SegmentPolicy, examples: Examples, value_weight: float) -> tuple[Tensor, dict[str, Tensor]]:
+    view = policy.afresh(examples.observations)
+    parts = {
+        "cloning_loss": -view.heads[0].log_prob(examples.actions).mean(1),
+        "value_loss": (view.values - examples.value_targets).square().mean(1),
+        "cloning_accuracy": (view.heads[0].mode() == examples.actions).float().mean(1),
+    }
+    loss = parts["cloning_loss"] + value_weight * parts["value_loss"]
+    return loss, {name: part.detach() for name, part in parts.items()}

@@ -1,0 +1,1 @@
+"""Actor-critics that read a text."""
