@@ -27,6 +27,7 @@ class Score(Stored):
 class Round(Stored):
     round: PositiveInt
     env: str
+    phase: str
     step: NonNegativeInt
     episodes: NonNegativeInt
     seconds: float
@@ -37,9 +38,13 @@ class Round(Stored):
 class Summary(Stored):
     status: str
     random: Score
+    bot: Score | None = None
+    solver: Score | None = None
+    blind: Score | None = None
     rounds: list[Round]
 
 
+BASELINES = {"random": "Random policy", "bot": "BabyAI's bot", "solver": "Solver", "blind": "Blind solver"}
 SCORES = tuple(field.alias or name for name, field in Score.model_fields.items() if name != "episodes")
 
 

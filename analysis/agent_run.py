@@ -40,8 +40,8 @@ class AgentRun:
 
     @cached_property
     def rounds(self) -> pd.DataFrame:
-        """A row per finished round: the environment it trained in, and its training effort."""
-        columns = ["round", "env", *run_files.EFFORT]
+        """A row per finished round: its environment, its phase of training, and its effort."""
+        columns = ["round", "env", "phase", *run_files.EFFORT]
         rows = [[getattr(record, name) for name in columns] for record in self._summary.rounds]
         return pd.DataFrame(rows, columns=columns).set_index("round")
 
@@ -62,9 +62,15 @@ class AgentRun:
         return self.scores[self.scores["round"] == len(self.rounds)].set_index("test")
 
     @cached_property
+    def baselines(self) -> pd.DataFrame:
+        """A row for each scripted policy, scored on the episodes of "eval". There is always "random"."""
+        scores = {name: getattr(self._summary, name) for name in agent_files.BASELINES}
+        rows = {name: score.model_dump(by_alias=True) for name, score in scores.items() if score}
+        return pd.DataFrame.from_dict(rows, orient="index", dtype=float)
+
+    @property
     def random(self) -> pd.Series:
-        """The score of a random policy on the episodes of "eval"."""
-        return pd.Series(self._summary.random.model_dump(by_alias=True), dtype=float, name="random")
+        return self.baselines.loc["random"]
 
     @cached_property
     def training(self) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from matplotlib.colors import CSS4_COLORS
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis.agent_figures import learning, logged
+from analysis.agent_figures import learning, logged, probes
 from analysis.baselines import STRUCTURE_SCORES
 from analysis.bootstrap import ESTIMATE, estimate
 from analysis.drawing import (
@@ -38,7 +38,7 @@ from analysis.run_files import CONDITIONS, MEASURES
 from analysis.spacing import evenly_spaced
 from analysis.study import Study, check_measure
 
-__all__ = ["compare", "conditions", "features", "learning", "logged", "scores", "structure", "training"]
+__all__ = ["compare", "conditions", "features", "learning", "logged", "probes", "scores", "structure", "training"]
 
 
 def scores(run: Run, measure: str | None = None) -> Figure:

@@ -24,9 +24,11 @@ class Condition:
 
 
 MEMORY = "grid --env MiniGrid-MemoryCueS7-v0"
-ROOMS = "grid --frames 200000 --evaluate-every 100 --evaluation-envs " + " ".join(
+ROOMS = "grid --frames 150000 --evaluate-every 100 --evaluation-episodes 100 --evaluation-envs " + " ".join(
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
+SMALL_ROOM = "llm --env BabyAI-GoToLocalS5N2-v0"
+LAKE = "text_gym --env FrozenLake-v1 --env-args is_slippery=False --frames 20000"
 CONDITIONS = {
     "door-key": Condition("grid --env MiniGrid-DoorKey-5x5-v0", "return"),
     "door-text": Condition("grid --env MiniGrid-GoToDoor-5x5-v0"),
@@ -40,6 +42,16 @@ CONDITIONS = {
     "rooms-rim-3": Condition(f"{ROOMS} --memory rim", "return"),
     "rooms-rim-2": Condition(f"{ROOMS} --memory rim --rim-active 2", "return"),
     "rooms-lstm": Condition(f"{ROOMS} --memory lstm", "return"),
+    "flan": Condition("llm", seeds=1),
+    "tiny": Condition(f"{SMALL_ROOM} --model tiny", seeds=1),
+    "drrn": Condition(f"{SMALL_ROOM} --model drrn", seeds=1),
+    "cart-pole": Condition("text_gym --env CartPole-v1", "return"),
+    "cliff": Condition("text_gym --env CliffWalking-v1", "return", seeds=1),
+    "blackjack": Condition("text_gym --env Blackjack-v1", "return", seeds=1),
+    **{
+        f"frozen-{kind}": Condition(f"{LAKE} --encoder frozen-{kind}", "return", seeds=1)
+        for kind in ("gru", "cls", "cnn")
+    },
 }
 
 

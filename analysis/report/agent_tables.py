@@ -6,14 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.agent_files import BASELINES
 from analysis.agent_intervals import interval
 from analysis.agent_run import OWN_TEST, AgentRun
 from analysis.report.tables import number_text
 
 
 def final_table(run: AgentRun) -> pd.DataFrame:
-    """The agent and the random policy in the agent's own environment."""
-    return _table({"Agent": _cells(run.final.loc[OWN_TEST]), "Random policy": _cells(run.random)})
+    """The agent and the baselines in the agent's own environment."""
+    baselines = {BASELINES[name]: _cells(score) for name, score in run.baselines.iterrows()}
+    return _table({"Agent": _cells(run.final.loc[OWN_TEST]), **baselines})
 
 
 def tests_table(run: AgentRun) -> pd.DataFrame:
@@ -22,11 +24,12 @@ def tests_table(run: AgentRun) -> pd.DataFrame:
 
 def rounds_table(run: AgentRun, numbers: list[int]) -> pd.DataFrame:
     scores = run.scores[run.scores["test"] == OWN_TEST].set_index("round")
-    changes = run.rounds["env"].nunique() > 1
+    changes = run.rounds[["env", "phase"]].nunique() > 1
     return _table(
         {
             number: {
-                "Environment": record["env"] if changes else None,
+                "Environment": record["env"] if changes["env"] else None,
+                "Phase": record["phase"] if changes["phase"] else None,
                 "Frames": f"{record['step']:,}",
                 "Seconds": number_text(record["seconds"], 1),
                 **_cells(scores.loc[number]),

@@ -86,7 +86,7 @@ class LanguageModel(Model):
         if policy.model in BY_MODEL:
             self.rows = Tokens(policy.max_length or _BUILT_IN_LENGTH, _ADVICE)
             if policy.model == "drrn":
-                return DRRN(VOCABULARY, self._action_ids(names), policy.head_width)
+                return DRRN(VOCABULARY, self._action_ids(names), policy.head_width, policy.temperature)
             return LanguagePolicy(_tiny_t5(), self._action_ids(names), policy)
         model = pretrained.load_language_model(policy.model, policy.weights)
         tokenizer = pretrained.load_tokenizer(policy.model)
@@ -108,4 +108,9 @@ def _tiny_t5() -> Any:
     from transformers import T5Config, T5ForConditionalGeneration
 
     sizes = {"d_model": 32, "d_kv": 16, "num_heads": 2, "d_ff": 64, "num_layers": 2, "num_decoder_layers": 1}
-    return T5ForConditionalGeneration(T5Config(vocab_size=VOCABULARY, decoder_start_token_id=0, **sizes))
+    model = T5ForConditionalGeneration(T5Config(vocab_size=VOCABULARY, decoder_start_token_id=0, **sizes))
+    # T5 starts blind to word order, and takes thousands of steps to find it. So each head starts by
+    # favouring near words: buckets 0 to 15 hold the distances backwards, and 16 to 31 those forwards.
+    bias = model.get_parameter("encoder.block.0.layer.0.SelfAttention.relative_attention_bias.weight")
+    bias.data -= (torch.arange(32) % 16)[:, None] * torch.tensor([1.0, 0.4])
+    return model

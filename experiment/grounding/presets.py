@@ -6,12 +6,15 @@ _FROM_NOTHING: Values = {"weights": "random", "lora_rank": 0, "cloning_frames": 
 BY_MODEL: dict[str, Values] = {
     "tiny": {
         **_FROM_NOTHING,
-        "frames": 60_000,
+        "frames": 30_000,
         "head_width": 64,
         "worlds": 32,
         "rollout_steps": 16,
         "epochs": 2,
-        "learning_rate": 1e-3,
+        "learning_rate": 2e-3,
+        "discount": 0.8,
+        "gae_lambda": 0.7,
+        "entropy": 0.05,
     },
     "drrn": {
         **_FROM_NOTHING,
@@ -19,9 +22,9 @@ BY_MODEL: dict[str, Values] = {
         "head_width": 32,
         "worlds": 32,
         "rollout_steps": 4,
-        "minibatches": 2,
-        "learning_rate": 2e-3,
-        "reward_scale": 20.0,
+        "minibatches": 3,
+        "learning_rate": 1e-2,
+        "discount": 0.6,
         "max_grad_norm": 5.0,
     },
 }
@@ -79,5 +82,6 @@ PRESETS: dict[str, Values] = {
         "minibatches": 1,
         "learning_rate": 1e-4,
         "replay_size": 5_000_000,
+        "temperature": 1.0,
     },
 }

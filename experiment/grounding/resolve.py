@@ -57,7 +57,7 @@ def _check(given: Values, settings: Settings) -> None:
     check_effect(
         Settings,
         given,
-        ({"replay_size", "replay_batch"}, is_drrn, "--model drrn"),
+        ({"replay_size", "replay_batch", "temperature"}, is_drrn, "--model drrn"),
         ({*_PPO_ONLY, "action_heads", "pass_size"}, not is_drrn, "a language model, not drrn"),
         ({"cloning_rate", "teacher"}, settings.cloning.cloning_frames, "--cloning-frames"),
         ({"recurrence"}, False, "a memory; these agents have --history instead"),

@@ -20,19 +20,23 @@ from learners.streams import Streams
 
 
 class DRRN(PromptPolicy):
-    """Its logits are the Q-values, and its value is the largest."""
+    """Its logits are the Q-values over the `temperature`, and its value is the largest Q-value."""
 
-    def __init__(self, vocabulary: int, actions: Actions, width: int) -> None:
+    def __init__(self, vocabulary: int, actions: Actions, width: int, temperature: float) -> None:
         super().__init__(actions, pass_size=0)
+        self.temperature = temperature
         embedding = nn.Embedding(vocabulary + 1, width)
         self.prompts, self.names = (Reader(embedding, width, "gru", directions=1) for _ in range(2))
         self.relevance = nn.Sequential(linear(2 * width, width), nn.ReLU(), linear(width, 1))
+        # Update gates that start nearly shut let the first words of a prompt reach its end.
+        self.prompts.get_parameter("forwards.0.bias_hh_l0").data[width : 2 * width] = torch.linspace(0, 4, width)
+        self.get_parameter("relevance.2.weight").data *= 0.01  # so that it starts by trying every action
 
     def judge(self, prompts: Tensor, actions: Actions) -> Tensor:
         names = _padded([torch.tensor(action) + 1 for action in actions]).to(prompts.device)
         pairs = torch.broadcast_tensors(self.prompts(prompts).codes()[:, None], self.names(names).codes())
         values = self.relevance(torch.cat(pairs, -1))[..., 0]
-        return torch.cat([values, values.amax(1, keepdim=True)], 1)
+        return torch.cat([values / self.temperature, values.amax(1, keepdim=True)], 1)
 
 
 @dataclass
@@ -82,7 +86,7 @@ class DRRNTrainer(SegmentTrainer):
 
 def _huber_loss(policy: DRRN, steps: _Replayed) -> tuple[Tensor, dict[str, Tensor]]:
     (head,) = policy.afresh(steps.observations).heads
-    values = head.logits.gather(2, steps.actions[..., None])[..., 0]
+    values = policy.temperature * head.logits.gather(2, steps.actions[..., None])[..., 0]
     loss = nn.functional.huber_loss(values, steps.targets)[None]
     return loss, {"value_loss": loss.detach(), "entropy": head.entropy().mean().detach()[None]}
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from learners.settings import Count, CountOrZero
+from learners.settings import Count, CountOrZero, Positive
 
 
 @dataclass(frozen=True)
@@ -30,3 +30,5 @@ class PolicySettings:
     """drrn: steps in the replay memory."""
     replay_batch: Count = 64
     """drrn: steps drawn from it for each of --minibatches gradient steps."""
+    temperature: Positive = 0.05
+    """drrn: actions are drawn from the softmax of the Q-values over this."""
