@@ -38,7 +38,17 @@ from analysis.run_files import CONDITIONS, MEASURES
 from analysis.spacing import evenly_spaced
 from analysis.study import Study, check_measure
 
-__all__ = ["compare", "conditions", "features", "learning", "logged", "probes", "scores", "structure", "training"]
+__all__ = [
+    "compare",
+    "conditions",
+    "features",
+    "learning",
+    "logged",
+    "probes",
+    "scores",
+    "structure",
+    "training",
+]
 
 
 def scores(run: Run, measure: str | None = None) -> Figure:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 MODELS = {
     "experiment.grid": "experiment.gridworld.model:GridModel",
     "experiment.llm": "experiment.grounding.model:LanguageModel",
+    "experiment.social": "experiment.socialising.model:SocialModel",
     "experiment.text_gym": "experiment.text_tasks.model:TextModel",
 }
 SINGLE_AGENT_OPTIONS = ("round", "best", "env", "env_args", "sampler", "formula")

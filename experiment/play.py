@@ -41,7 +41,7 @@ class Options:
     seed: int = 0
     """Chooses the scenes."""
     interactive: bool = False
-    """A lineage: type symbols as the guide, and see where the mover goes."""
+    """Type symbols as a lineage's guide, or take the agent's place in a social world."""
     round: int | None = None
     """A single agent: the round to take its weights from. Default: the last."""
     best: bool = False
@@ -81,8 +81,10 @@ def guide(
 def main(argv: Sequence[str] | None = None) -> None:
     options = tyro.cli(Options, args=argv, prog="python -m experiment.play")
     _check(options)
-    if made_by(options.run) in MODELS:
-        refuse_unused(options, ["generations", "condition", "interactive"], "a single agent")
+    if (module := made_by(options.run)) in MODELS:
+        refuse_unused(options, ["generations", "condition"], "a single agent")
+        if module != "experiment.social":
+            refuse_unused(options, ["interactive"], "neither a lineage nor a social agent")
         from experiment.single import commands
 
         model, _, environment = open_agent(options)
@@ -146,8 +148,8 @@ def _check(options: Options) -> None:
         raise UserError("--pause must be from 0 to 60 seconds.")
     if options.out and options.out.suffix.lower() not in (*CLIP_FORMATS, ".jsonl"):
         raise UserError(f"--out must end in {' or '.join(CLIP_FORMATS)} or .jsonl, not {options.out.name!r}.")
-    if options.show and _wants_lines(options):
-        raise UserError("--show needs frames, and a .jsonl file has none. Leave one of them out.")
+    if (options.show or options.interactive) and _wants_lines(options):
+        raise UserError("--show and --interactive make frames, which a .jsonl file cannot hold. Use a .gif.")
     if options.out and options.out.exists():
         raise UserError(f"{options.out} exists already. Choose another --out.")
 

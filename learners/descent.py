@@ -37,9 +37,12 @@ class Descent:
 
     def schedule(self, remaining: float) -> float:
         """Set the rate for when this share of training is left, and return it."""
+        settings = self.settings
+        remaining = max(0.0, remaining - (1 - settings.decay_share)) / settings.decay_share
         # The warm-up starts from a tenth, so that a first update is not wasted.
         cosine = min(1, 0.1 + (1 - remaining) / _WARM_UP) * math.sin(math.pi / 2 * remaining) ** 2
-        rate = self.rate * {"constant": 1, "linear": remaining, "cosine": cosine}[self.settings.rate_schedule]
+        share = {"constant": 1, "linear": remaining, "cosine": cosine}[settings.rate_schedule]
+        rate = self.rate * (share + (1 - share) * settings.final_rate / settings.learning_rate)
         self.optimiser.param_groups[0]["lr"] = rate
         return rate
 

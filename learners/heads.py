@@ -115,8 +115,10 @@ class ActionFormat:
     deviation: float = 0.1  # of Gaussian heads
 
     @classmethod
-    def choice(cls, count: int) -> "ActionFormat":
-        return cls(spaces.Discrete(count), (count,))
+    def choice(cls, counts: int | list[int]) -> "ActionFormat":
+        if isinstance(counts, list):
+            return cls(spaces.MultiDiscrete(counts), tuple(counts))
+        return cls(spaces.Discrete(counts), (counts,))
 
     @property
     def continuous(self) -> bool:

@@ -17,6 +17,8 @@ class Assessment:
     values: Tensor  # [steps + 1, rows]
     losses: dict[str, Tensor] = field(default_factory=dict)  # added to PPO's loss, each [steps, rows]
     signals: dict[str, Tensor] = field(default_factory=dict)  # for `Learner.credit`, each [steps + 1, rows]
+    # A head's index: another head, and that one's choice without which this one has no effect.
+    gates: dict[int, tuple[int, int]] = field(default_factory=dict)
 
 
 class Network(nn.Module):

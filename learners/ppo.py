@@ -47,10 +47,15 @@ def ppo_loss(
     assessment, mean = batch.replay(policy), _Means(batch.active, policy.copies)
     shared = len(batch.advantages) == 1
     heads = [head.first(len(batch.advantages[0 if shared else i])) for i, head in enumerate(assessment.heads)]
-    log_ratios = [
+    used = {index: batch.actions[other] == choice for index, (other, choice) in assessment.gates.items()}
+
+    def gated(by_head: Iterable[Tensor]) -> list[Tensor]:
+        return [values * used[index] if index in used else values for index, values in enumerate(by_head)]
+
+    log_ratios = gated(
         head.log_prob(actions[: len(head.logits)]) - before[: len(head.logits)]
         for head, actions, before in zip(heads, batch.actions, batch.log_probs, strict=True)
-    ]
+    )
     if shared:
         log_ratios = [_total(log_ratios)]
     ratios = [log_ratio.exp() for log_ratio in log_ratios]
@@ -67,7 +72,7 @@ def ppo_loss(
         errors = torch.maximum(errors, (held - batch.value_targets).square())
     value_loss = mean(errors)
 
-    entropies = [mean(head.entropy()) for head in heads]
+    entropies = [mean(entropy) for entropy in gated(head.entropy() for head in heads)]
     bonus = _total(weight * entropy for weight, entropy in zip(entropy_weights, entropies, strict=True))
     extras = {name: mean(loss) for name, loss in assessment.losses.items()}
     loss = _total([policy_loss, settings.value_weight * value_loss, -bonus, *extras.values()])

@@ -64,16 +64,23 @@ class SegmentTrainer:
         self.policy, self.device = policy, next(policy.parameters()).device
         self._actions, self._envs, self._shapings = actions, envs, shapings
         self._settings, self._ppo = settings, PPO(policy, ppo, workload=workload)
-        self._log = EpisodeLog(envs.num_envs, ppo.discount)
+        self.reset_options: dict | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        """Give up the episodes that are under way. The next segment resets the worlds."""
         self._observation: Tensor | None = None
-        self._memory = torch.zeros(envs.num_envs, policy.memory_size, device=self.device)
-        self._starts = torch.ones(envs.num_envs, dtype=torch.bool, device=self.device)
+        self._memory = torch.zeros(self._envs.num_envs, self.policy.memory_size, device=self.device)
+        self._starts = torch.ones(self._envs.num_envs, dtype=torch.bool, device=self.device)
 
     @torch.no_grad()
     def collect(self, streams: Streams) -> Segment:
         """The first call seeds the worlds. Later ones go on where the last stopped."""
         if self._observation is None:
-            self._observation = self._tensor(self._envs.reset(seed=streams.seeds[0])[0])
+            self._observation = self._tensor(
+                self._envs.reset(seed=streams.seeds[0], options=self.reset_options)[0]
+            )
+            self._log = EpisodeLog(self._envs.num_envs, self._ppo.settings.discount)
         seen, choices, head_logits, answers = [], [], [], []
         for _ in range(self._settings.rollout_steps):
             with torch.inference_mode():

@@ -29,6 +29,10 @@ class PPOSettings:
     """RMSprop's smoothing of squared gradients."""
     rate_schedule: Literal["constant", "linear", "cosine"] = "constant"
     """linear: to zero over a generation, or a single agent's run. cosine: likewise, after a 1% warm-up."""
+    final_rate: Weight = 0.0
+    """Where that schedule ends, in place of zero."""
+    decay_share: Annotated[Share, Field(gt=0)] = 1.0
+    """The share of the training after which it has ended."""
     epochs: Count = 2
     """Passes over each rollout."""
     minibatches: Count = 1
@@ -53,6 +57,14 @@ class PPOSettings:
     """Longest gradient allowed. 0: no limit."""
     target_kl: Weight = 0.0
     """Stop an update when its approximate KL passes this. 0: never."""
+
+    def __post_init__(self) -> None:
+        if self.final_rate > self.learning_rate:
+            raise ValueError("--final-rate is above --learning-rate. Lower it.")
+        if self.rate_schedule == "constant" and (self.final_rate or self.decay_share < 1):
+            raise ValueError(
+                "A constant rate has no --final-rate or --decay-share. Use --rate-schedule linear."
+            )
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ _LOGGED = {
     "charts/success": "Success",
     "charts/episodic_length": "Episode length",
     "charts/goals": "Goals stored",
+    "charts/introduced": "Episodes with an introduction",
+    "charts/curriculum_phase": "Curriculum phase",
     "losses/entropy": "Entropy",
 }
 
@@ -98,7 +100,7 @@ def _training_figures(runs: Mapping[str, AgentRun], gaps: Gaps) -> dict[str, str
     columns = logged_columns(readable)
     captions = {column: caption for column, caption in _LOGGED.items() if column in columns}
     for column in columns:
-        if loss := re.fullmatch("losses/(.*loss)", column):
+        if loss := re.fullmatch("(?:losses|charts)/(.*(?:loss|bonus))", column):
             captions[column] = loss[1].replace("_", " ").capitalize()
     drawn = {caption: logged(readable, column) for column, caption in captions.items()}
     # Several runs keep their legends: leaving out one that cannot be read shifts the others' colours.

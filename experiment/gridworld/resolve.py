@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from experiment.errors import UserError
 from experiment.gridworld.environments import GridEnvironment
 from experiment.gridworld.presets import A2C, BY_TASK, MEMORY, PRESETS, TEXT
 from experiment.gridworld.settings import Settings
 from experiment.resolving import Resolver, check_effect, task_defaults
 from experiment.run_folder import RunFolder
 from experiment.settings import Values, build, names_in
-from learners.grid.settings import GoalSettings, NetworkSettings, effective_fields
+from experiment.single.checks import check_network
+from learners.grid.settings import GoalSettings, NetworkSettings
 from scenarios.grid import Rows
 
 
@@ -42,26 +42,14 @@ def _network_of(run: Path) -> Values:
 
 
 def _check(given: Values, settings: Settings, environment: GridEnvironment) -> None:
-    segments, has_memory, goals = (
-        settings.segments,
-        settings.model.memory != "none",
-        settings.stored_goals.goals,
-    )
-    if segments.rollout_steps % segments.recurrence:
-        raise UserError(
-            f"--recurrence {segments.recurrence} does not divide --rollout-steps {segments.rollout_steps}. "
-            "Change one of them."
-        )
+    goals = settings.stored_goals.goals
     parts = Rows.described(environment.describe(settings.task.text)["observations"]).layout
-    idle = names_in(NetworkSettings) - effective_fields(settings.model, ["image"] if goals else parts)
+    check_network(given, settings, ["image"] if goals else parts)
     check_effect(
         Settings,
         given,
-        (idle, False, "another network, or other observations: see --help"),
         (names_in(GoalSettings), goals, "--goals"),
-        ({"text"}, not goals, "--no-goals"),
-        ({"recurrence"}, has_memory, "--memory lstm or rim"),
-        ({"rmsprop_alpha"}, settings.ppo.optimiser == "rmsprop", "--optimiser rmsprop"),
+        ({"text", "bonuses", "clip_rewards"}, not goals, "--no-goals"),
         (
             {"epochs", "minibatches", "clip", "clip_value", "target_kl"} - _as_in_a2c(given),
             settings.task.algorithm == "ppo",

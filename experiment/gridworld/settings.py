@@ -6,6 +6,7 @@ from typing import Literal
 
 from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
 from experiment.single.settings import Frames, ScoringSettings
+from learners.bonuses.settings import BonusSettings
 from learners.grid.settings import GoalSettings, NetworkSettings
 from learners.settings import PPOSettings, SegmentSettings
 
@@ -70,6 +71,7 @@ class Settings:
     segments: SegmentSettings = field(default_factory=SegmentSettings)
     ppo: PPOSettings = field(default_factory=_default_ppo)
     model: NetworkSettings = field(default_factory=NetworkSettings)
+    exploration: BonusSettings = field(default_factory=BonusSettings)
     stored_goals: GoalSettings = field(default_factory=GoalSettings)
     logic: LogicSettings = field(default_factory=LogicSettings)
     scoring: ScoringSettings = field(default_factory=ScoringSettings)

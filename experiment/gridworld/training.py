@@ -1,4 +1,4 @@
-"""What training in a gridworld adds: pretrained formula encoders, reshaped rewards and stored goals."""
+"""What training in a gridworld adds: pretrained encoders, reshaped rewards, bonuses and stored goals."""
 
 from collections.abc import Callable
 
@@ -10,8 +10,11 @@ from experiment.gridworld.environments import GridEnvironment
 from experiment.gridworld.model import GridModel
 from experiment.gridworld.settings import Settings
 from experiment.importing import import_callable
+from experiment.seeds import derive_seed
 from experiment.single.training import Training
+from learners.bonuses.explorer import Explorer, view_bonuses
 from learners.grid.goals import GoalSeeker, GoalTrainer
+from learners.layout import Layout
 from learners.segments import Segment, SegmentTrainer, Shaping
 
 
@@ -34,7 +37,10 @@ class GridTraining(Training):
         common = self.model.actions, envs, settings.ppo, settings.segments, self._shapings
         if isinstance(network, GoalSeeker):
             return GoalTrainer(network, *common, settings.stored_goals)
-        return SegmentTrainer(network, *common)
+        layout, moves = Layout(self.model.rows.layout), self.model.spaces["actions"]
+        makers = view_bonuses(layout, moves, settings.exploration, self.model.device)
+        seed = derive_seed(settings.run.seed, "bonuses")
+        return Explorer(network, *common, makers=makers, settings=settings.exploration, seed=seed)
 
 
 def _shaping(reshape: Callable[..., torch.Tensor]) -> Shaping:

@@ -50,7 +50,10 @@ class Grounding(Training):
         settings, network = self.settings, self.model.network
         trainer: Trainer
         if phase == "cloning":
-            ppo = replace(settings.ppo, learning_rate=settings.cloning.cloning_rate, rate_schedule="cosine")
+            rate = settings.cloning.cloning_rate
+            ppo = replace(
+                settings.ppo, learning_rate=rate, rate_schedule="cosine", final_rate=0, decay_share=1
+            )
             descent = Descent(network, ppo, workload=network.workload)
             trainer = CloningTrainer(descent, self._demonstrate, self._per_update)
         else:

@@ -78,6 +78,10 @@ def evaluate(
 
 
 def frames(options: "play_command.Options", model: Model, environment: Environment) -> Iterator[np.ndarray]:
+    if options.interactive:
+        from experiment.socialising.standing_in import stand_in
+
+        return stand_in(environment, options.seed, options.episodes)
     return film(model, environment, options.episodes, _CLIP_STEPS, options.seed, options.greedy)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import gymnasium
+from gymnasium.spaces import MultiDiscrete
 
 from experiment.errors import UserError
 from experiment.settings import Values
@@ -22,14 +23,15 @@ class Environment:
         except ValueError as error:
             raise UserError(str(error)) from error
 
-    def count_actions(self) -> int:
-        """Also checks that an episode can start."""
+    def count_actions(self) -> int | list[int]:
+        """A count for each part, if an action has several. Also checks that an episode can start."""
         with self.make() as env:
             try:
                 env.reset(seed=0)
             except ValueError as error:
                 raise UserError(str(error)) from error
-            return gymnasium.spaces.flatdim(env.action_space)
+            space = env.action_space
+        return space.nvec.tolist() if isinstance(space, MultiDiscrete) else gymnasium.spaces.flatdim(space)
 
     def given(self, **arguments: object) -> Self:
         return replace(self, arguments=self.arguments | arguments)

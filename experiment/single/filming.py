@@ -27,7 +27,7 @@ def steps(actor: Actor, env: gymnasium.Env, seed: int, longest: int = LONGEST_EP
     observation, info = env.reset(seed=seed)
     yield {"seed": seed, "step": 0, "observation": observation, "info": info}
     for step in range(1, longest + 1):
-        action = actor.act([observation], np.zeros(1, int), np.array([step == 1]))[0].item()
+        action = actor.act([observation], np.zeros(1, int), np.array([step == 1]))[0].tolist()
         observation, reward, terminated, truncated, info = env.step(action)
         outcome = {"reward": float(reward), "terminated": bool(terminated), "truncated": bool(truncated)}
         yield {

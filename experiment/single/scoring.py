@@ -21,11 +21,11 @@ class Actor(Protocol):
 
 
 class RandomActor:
-    def __init__(self, actions: int) -> None:
+    def __init__(self, actions: int | list[int]) -> None:
         self._actions, self._random = actions, np.random.default_rng([EVALUATION_SEED, 1])
 
     def act(self, observations: list[Any], worlds: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        return self._random.integers(self._actions, size=len(worlds))
+        return self._random.integers(self._actions, size=(len(worlds), *np.shape(self._actions)))
 
 
 @dataclass

@@ -6,10 +6,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any
+from typing import ClassVar
 
-import gymnasium
-import numpy as np
 import psutil
 from gymnasium.vector import VectorEnv
 
@@ -25,6 +23,7 @@ from experiment.settings import flatten
 from experiment.single import display
 from experiment.single.environment import Environment
 from experiment.single.filming import film
+from experiment.single.in_rows import Facts, InRows
 from experiment.single.model import Model
 from experiment.single.rounds import UNIT, Budget, intact_records, stored_state, summarise
 from experiment.single.scoring import Actor, RandomActor, play_episodes, score
@@ -37,6 +36,8 @@ _CLIP_EPISODES, _CLIP_STEPS = 4, 40
 
 class Training:
     """PPO on a `model`. Making one checks that it can start, and writes nothing."""
+
+    facts: ClassVar[Facts | None] = None
 
     def __init__(self, model: Model, environment: Environment) -> None:
         self.model, self.settings, self.environment = model, model.settings, environment
@@ -51,13 +52,13 @@ class Training:
         self.tests = {name: model.environment(name) for name in self.settings.scoring.evaluation_envs}
         # Rounds that come before learning from reward: the name of each one's phase, and its updates.
         self.opening: dict[str, int] = {}
-        with environment.make() as env:
-            self._row_size = len(model.rows(env.reset(seed=EVALUATION_SEED)[0]))
+        with InRows(environment, model.rows, type(self).facts) as env:
+            self._row_size = len(env.reset(seed=EVALUATION_SEED)[0])
         self._check_memory()
 
     def run(self, command: str, after_round: Callable[[VectorEnv], None] | None = None) -> Path:
         settings, baselines = self.settings, self.baselines()
-        make = partial(_in_rows, self.environment, self.model.rows, self._row_size)
+        make = partial(InRows, self.environment, self.model.rows, type(self).facts, self._row_size)
         with (
             closing(
                 vectorise_gymnasium(make, settings.segments.worlds, choose_workers(settings.machine))
@@ -98,7 +99,7 @@ class Training:
             if done > first:
                 trainer.load_state([stored_state(self.folder, done)])
             part = Part(
-                partial(trainer.state, 0), self._evaluate, {"env": self.environment.id, "phase": phase}
+                partial(trainer.state, 0), self.evaluate, {"env": self.environment.id, "phase": phase}
             )
             for span in _spans(updates[first:end])[max(0, done - first) :]:
                 yield experiment.run(Stage(trainer, [part], span=span))[0]
@@ -133,7 +134,7 @@ class Training:
             intact=len(self.records),
         )
 
-    def _evaluate(self, final: bool) -> Record:
+    def evaluate(self, final: bool) -> Record:
         def scored(environment: Environment, validating: bool = False) -> Record:
             return self.score(self.model.actor(EVALUATION_SEED, environment), environment, validating)
 
@@ -167,8 +168,3 @@ class Training:
 def _spans(updates: Sequence[int]) -> list[tuple[float, float]]:
     """The stretch of a schedule that each of these rounds covers."""
     return list(pairwise(done / max(1, sum(updates)) for done in accumulate(updates, initial=0)))
-
-
-def _in_rows(environment: Environment, rows: Callable[[Any], np.ndarray], size: int) -> gymnasium.Env:
-    space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float32)
-    return gymnasium.wrappers.TransformObservation(environment.make(), rows, space)

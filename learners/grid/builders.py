@@ -11,6 +11,7 @@ from learners.grid.rim import RIMMemory
 from learners.grid.sequences import FormulaReader
 from learners.grid.settings import NetworkSettings
 from learners.grid.small import SmallTrunk
+from learners.grid.strided import StridedTrunk
 from learners.grid.task import GridTask
 from learners.grid.trunk import Trunk
 from learners.reader import Reader
@@ -27,6 +28,8 @@ def make_trunk(
     if settings.network == "narrow":
         return (LetterTrunk if task.one_hot and instruction else NarrowTrunk)(task, instruction)
     shape = task.layout.shapes["image"]
+    if settings.network == "strided":
+        return StridedTrunk(shape)
     # Pooling blurs where a letter lies, and leaves too little of a small view.
     suits_pooling = not task.one_hot and min(shape[:2]) >= 7
     pooled = suits_pooling if settings.pooling == "auto" else settings.pooling == "early"

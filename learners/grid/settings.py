@@ -13,8 +13,8 @@ from learners.settings import Count, CountOrZero, Share
 class NetworkSettings:
     """The network of a gridworld agent."""
 
-    network: Literal["small", "film", "narrow"] = "small"
-    """small: three 2x2 convolutions. film: BabyAI 1.1, slow on a CPU. narrow: FiLM on single cells, fast."""
+    network: Literal["small", "film", "narrow", "strided"] = "small"
+    """small: 2x2 convolutions. film: BabyAI 1.1, slow. narrow: FiLM on single cells. strided: RIDE's."""
     pooling: Literal["auto", "early", "end", "none"] = "auto"
     """Max pooling. small: early or none (auto: none for letters and views under 7). film: end or early."""
     image_input: Literal["original", "bow", "pixels"] = "bow"
@@ -97,7 +97,7 @@ def effective_fields(settings: NetworkSettings, parts: Collection[str]) -> set[s
     # The first prefix that fits a field decides.
     matters = {
         "network": "image" in parts,
-        "pooling": "image" in parts and settings.network != "narrow",
+        "pooling": "image" in parts and settings.network in ("small", "film"),
         "image_input": film,
         "film_channels": film,
         "film_": film and instructed,

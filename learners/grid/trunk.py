@@ -1,4 +1,4 @@
-"""What the three image networks have in common."""
+"""What the image networks have in common."""
 
 from torch import Tensor, nn
 

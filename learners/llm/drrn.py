@@ -29,7 +29,9 @@ class DRRN(PromptPolicy):
         self.prompts, self.names = (Reader(embedding, width, "gru", directions=1) for _ in range(2))
         self.relevance = nn.Sequential(linear(2 * width, width), nn.ReLU(), linear(width, 1))
         # Update gates that start nearly shut let the first words of a prompt reach its end.
-        self.prompts.get_parameter("forwards.0.bias_hh_l0").data[width : 2 * width] = torch.linspace(0, 4, width)
+        self.prompts.get_parameter("forwards.0.bias_hh_l0").data[width : 2 * width] = torch.linspace(
+            0, 4, width
+        )
         self.get_parameter("relevance.2.weight").data *= 0.01  # so that it starts by trying every action
 
     def judge(self, prompts: Tensor, actions: Actions) -> Tensor:

@@ -25,7 +25,7 @@ def make_env(env_id: str, arguments: Mapping[str, Any], render_mode: str | None 
     episode's last step. Raises ValueError for an unknown id, bad arguments or actions that are not discrete.
     """
     # Given a spec rather than a name, Gymnasium does not warn that a later version exists.
-    spec = dataclasses.replace(_find(env_id), order_enforce=False, disable_env_checker=True)
+    spec = dataclasses.replace(find_spec(env_id), order_enforce=False, disable_env_checker=True)
     env = _build(spec, {**arguments, "render_mode": render_mode} if render_mode else arguments)
     actions = env.action_space
     if not isinstance(actions, spaces.Discrete) or actions.start != 0:
@@ -64,7 +64,7 @@ def _is_minigrid(env: gymnasium.Env) -> bool:
     return module is not None and isinstance(env.unwrapped, module.MiniGridEnv)
 
 
-def _find(env_id: str) -> EnvSpec:
+def find_spec(env_id: str) -> EnvSpec:
     module, _, name = env_id.rpartition(":")
     if module:
         try:
@@ -78,6 +78,7 @@ def _find(env_id: str) -> EnvSpec:
         raise ValueError(f"{name} needs minigrid, which is not installed. Run: {INSTALL_MINIGRID}")
     if name not in gymnasium.registry:
         importlib.import_module("scenarios.ltl")
+        importlib.import_module("scenarios.social")
     if name not in gymnasium.registry:
         _import_minigrid()  # So that its ids can be suggested.
         raise ValueError(f"There is no environment {name!r}. {_suggestion(name)}")

@@ -97,7 +97,14 @@ def make_agent(tmp_path):
         folder, settings = tmp_path / name, {"env": "Maze-v0", "seed": 0} | settings
         others = {test: agent_score(success) for test, success in (tests or {}).items()}
         rounds = [
-            {"round": number, "env": settings["env"], "step": 1000 * number, "episodes": 9, "seconds": 1.5}
+            {
+                "round": number,
+                "env": settings["env"],
+                "phase": "reward",
+                "step": 1000 * number,
+                "episodes": 9,
+                "seconds": 1.5,
+            }
             | {"eval": agent_score(success), "tests": others}
             for number, success in enumerate(successes, 1)
         ]

@@ -22,9 +22,14 @@ from experiment.single.rounds import stored_state
 from learners.descent import under
 
 STORED = Path(__file__).parents[1] / "fixtures" / "llm-format-1"
-# One ball in a room of four cells, with just enough steps to turn to it.
-EASY = {"env": "BabyAI-GoToObjS4-v0", "env_args": {"max_steps": 3}, "probes": "none", "report": False}
-EASY |= {"evaluation_episodes": 100, "evaluate_every": 1000}
+EASY = {"env": "tests.toy_levels:Turn-v0", "actions": ["restricted"], "probes": "none", "report": False}
+EASY |= {
+    "worlds": 16,
+    "rollout_steps": 4,
+    "minibatches": 2,
+    "evaluation_episodes": 50,
+    "evaluate_every": 1000,
+}
 
 
 def smoke(out, **settings):
@@ -53,12 +58,12 @@ def gpt(tmp_path_factory):
     "settings", [{"model": "tiny"}, {"model": "tiny", "action_heads": True}, {"model": "drrn"}], ids=str
 )
 def test_it_learns_from_reward_alone(settings, tmp_path):
-    run = load_run(llm.train(frames=8000, out=tmp_path, **EASY | settings))
+    run = load_run(llm.train(frames=2000, out=tmp_path, **EASY | settings))
     assert run.final.loc["eval", "success"] > 0.8 and run.random["success"] < 0.6
 
 
 def test_it_clones_the_bot_and_then_teaches_another(tmp_path):
-    cloning = EASY | {"model": "tiny", "frames": 0, "cloning_frames": 2000, "cloning_rate": 0.01}
+    cloning = EASY | {"model": "tiny", "frames": 0, "cloning_frames": 1000, "cloning_rate": 0.005}
     first = llm.train(out=tmp_path / "first", **cloning)
     second = llm.train(out=tmp_path / "second", teacher=first, seed=1, **cloning)
     assert load_run(first).scores["success"].iloc[0] < 0.6

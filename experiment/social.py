@@ -1,0 +1,36 @@
+"""An agent that asks, listens and follows a peer's cues: `python -m experiment.social`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from experiment.command import command_line, given_flags, run_command
+from experiment.socialising.settings import Settings
+
+__all__ = ["train"]
+
+
+def train(**settings: Any) -> Path:
+    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
+    return _train(settings, command="experiment.social.train()")
+
+
+def _train(flags: dict[str, Any], command: str) -> Path:
+    # Imported late, so that --help and most errors need not wait for torch.
+    from experiment.socialising.resolve import resolve
+
+    settings = resolve(flags)
+
+    from experiment.socialising.training import SocialTraining
+
+    return SocialTraining(settings).run(command)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    _train(
+        given_flags(Settings, argv, "python -m experiment.social"), command_line("experiment.social", argv)
+    )
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,72 @@
+"""A social agent's complete settings, from those that a user gave, and the worlds that they name."""
+
+from experiment.errors import UserError
+from experiment.resolving import Resolver, check_effect, task_defaults
+from experiment.run_folder import RunFolder
+from experiment.settings import Values, build, names_in
+from experiment.single.checks import check_network
+from experiment.single.environment import Environment
+from experiment.socialising.presets import BY_TASK, MEMORY, PRESETS
+from experiment.socialising.settings import CurriculumSettings, Settings, TestSetSettings
+from learners.grid.settings import NetworkSettings
+from scenarios.social import TEST_SETS, make_social_env
+from scenarios.social.trees import offered
+
+_SCAFFOLDED = "SocialAI-AELangFeedbackTrainScaffoldingCSParamEnv-v1"
+
+
+def fresh(given: Values, preset: Values) -> Settings:
+    task = build(Settings, preset | given).task
+    chosen = task_defaults(BY_TASK, task.env) | preset
+    if task.warm_start:
+        stored = resolve.stored(RunFolder(task.warm_start), {"allow_import": True})
+        chosen |= {name: stored[name] for name in (*names_in(NetworkSettings), "dialogue", "speech")}
+    chosen |= given
+    if chosen["memory"] != "none":
+        chosen = MEMORY | chosen
+    settings = build(Settings, chosen)
+    _check(given, settings)
+    return settings
+
+
+def social_world(env_id: str, arguments: Values) -> Environment:
+    world = Environment(env_id, arguments, make_social_env)
+    world.count_actions()
+    return world
+
+
+def members(test_set: str | None) -> tuple[str, ...]:
+    if test_set not in (None, *TEST_SETS):
+        raise UserError(f"There is no test set {test_set!r}. Choose from: {', '.join(TEST_SETS)}.")
+    return TEST_SETS[test_set] if test_set else ()
+
+
+def _check(given: Values, settings: Settings) -> None:
+    task, phases = settings.task, settings.phases
+    with social_world(task.env, task.env_args).make() as env:
+        tree = env.get_wrapper_attr("tree")
+    is_mixed = len(offered(tree, "Pragmatic_frame_complexity")) > 1 and "Y" in offered(tree, "Scaffolding")
+    if phases.curriculum != "none" and not is_mixed:
+        raise UserError(
+            f"A curriculum needs a world with scaffolding and every introduction. Use {_SCAFFOLDED}."
+        )
+    check_network(given, settings, ["image", *["mission"] * (task.dialogue != "none")])
+    check_effect(
+        Settings,
+        given,
+        (names_in(TestSetSettings), members(settings.tests.test_set), "--test-set"),
+        (names_in(CurriculumSettings), phases.curriculum != "none", "--curriculum"),
+        ({"curriculum_resets"}, {"rnd", "ride"} & {*settings.exploration.bonuses}, "--bonuses rnd or ride"),
+        ({"quitting_bias"}, not task.warm_start, "new weights, not a --warm-start"),
+    )
+
+
+resolve = Resolver(
+    "experiment.social",
+    Settings,
+    PRESETS,
+    fresh,
+    free={"frames", "evaluation_envs", "test_set"},
+    code=("env", "evaluation_envs"),
+    runs=("warm_start",),
+)

@@ -1,0 +1,119 @@
+"""Bonuses from networks that learn to code the view."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from learners.bonuses.bonus import Bonus
+from learners.bonuses.counts import EpisodicCount, whole_view
+from learners.bonuses.settings import BonusSettings
+from learners.descent import Descent
+from learners.grid.strided import StridedTrunk
+from learners.layers import dense, linear
+from learners.layout import Layout
+from learners.minibatches import Data
+from learners.policy import Network
+from learners.repeats import once_each
+from learners.segments import Segment
+from learners.settings import PPOSettings
+
+_CODE, _HIDDEN = 128, 256
+
+
+@dataclass
+class _Steps(Data):
+    """All are [steps, rows, ...]."""
+
+    before: Tensor
+    moves: Tensor
+    after: Tensor  # never the next episode's start
+
+
+class _Embedding(nn.Module):
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        self.layout, self.trunk = layout, StridedTrunk(layout.shapes["image"], _CODE)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """[steps, rows, size] -> [steps, rows, code]"""
+        images = self.layout.part(observations.flatten(0, 1), "image") / 255
+        return once_each(self.trunk.prepare, images).unflatten(0, observations.shape[:2])
+
+
+class _Curiosity(Bonus, Network):
+    descent: Descent
+
+    def learn(self, segment: Segment) -> dict[str, float]:
+        steps = _Steps(
+            torch.ones_like(segment.starts), segment.observations, segment.actions[0], segment.outcomes
+        )
+        return self.descent.descend(_summed_over_time, [steps], remaining=1)
+
+    def losses(self, steps: _Steps) -> dict[str, Tensor]:
+        """Each [steps, rows], with its weight."""
+        raise NotImplementedError
+
+    def _start_descent(self, settings: BonusSettings, device: torch.device) -> None:
+        rmsprop = PPOSettings(
+            optimiser="rmsprop",
+            learning_rate=settings.curiosity_rate,
+            rmsprop_alpha=settings.curiosity_alpha,
+            optimiser_epsilon=settings.curiosity_epsilon,
+            max_grad_norm=settings.curiosity_grad_norm,
+        )
+        self.descent = Descent(self.to(device), rmsprop)
+        self.descent.optimiser.param_groups[0]["momentum"] = settings.curiosity_momentum
+
+
+def _summed_over_time(bonus: _Curiosity, steps: _Steps) -> tuple[Tensor, dict[str, Tensor]]:
+    losses = {name: loss.sum(0).mean()[None] for name, loss in bonus.losses(steps).items()}
+    return torch.stack(list(losses.values())).sum(0), {name: loss.detach() for name, loss in losses.items()}
+
+
+class RND(_Curiosity):
+    """Random network distillation (Burda et al., 2019): a view pays while its code is mispredicted."""
+
+    def __init__(self, layout: Layout, settings: BonusSettings, device: torch.device) -> None:
+        super().__init__()
+        self._settings = settings
+        self.predictor, self.target = _Embedding(layout), _Embedding(layout).requires_grad_(False)
+        self._start_descent(settings, device)
+
+    def pay(self, segment: Segment) -> Tensor:
+        return self._settings.rnd_bonus * self._errors(segment.outcomes)
+
+    def losses(self, steps: _Steps) -> dict[str, Tensor]:
+        return {"loss": self._settings.rnd_loss_weight * self._errors(steps.after)}
+
+    def _errors(self, observations: Tensor) -> Tensor:
+        return (self.predictor(observations) - self.target(observations)).norm(dim=-1)
+
+
+class RIDE(_Curiosity):
+    """Impact-driven exploration (Raileanu and Rocktäschel, 2020): changing the view's code pays."""
+
+    def __init__(self, layout: Layout, moves: int, settings: BonusSettings, device: torch.device) -> None:
+        super().__init__()
+        self._settings, self._moves = settings, moves
+        self._rarity = EpisodicCount(whole_view(layout), size=1.0, power=0.5)
+        self.embedding = _Embedding(layout)
+        code = self.embedding.trunk.size
+        self.forward_model = dense(code + moves, [_HIDDEN], nn.ReLU).append(linear(_HIDDEN, code))
+        self.inverse_model = dense(2 * code, [_HIDDEN], nn.ReLU).append(linear(_HIDDEN, moves))
+        self._start_descent(settings, device)
+
+    def pay(self, segment: Segment) -> Tensor:
+        change = (self.embedding(segment.outcomes) - self.embedding(segment.observations)).norm(dim=-1)
+        return self._settings.ride_bonus * change * self._rarity.pay(segment)
+
+    def losses(self, steps: _Steps) -> dict[str, Tensor]:
+        before, after = self.embedding(steps.before), self.embedding(steps.after)
+        moves = nn.functional.one_hot(steps.moves, self._moves).float()
+        expected = self.forward_model(torch.cat([before, moves], -1))
+        inferred = self.inverse_model(torch.cat([before, after], -1)).log_softmax(-1)
+        forward_weight, inverse_weight = self._settings.ride_loss_weights
+        return {
+            "forward_loss": forward_weight * (expected - after).norm(dim=-1),
+            "inverse_loss": inverse_weight * -(moves * inferred).sum(-1),
+        }

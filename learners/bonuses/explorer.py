@@ -1,0 +1,81 @@
+"""PPO on the task's reward plus any bonuses."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from learners.bonuses.bonus import Bonus
+from learners.bonuses.counts import EpisodicCount, distinct_cells, whole_view
+from learners.bonuses.curiosity import RIDE, RND
+from learners.bonuses.settings import BonusSettings
+from learners.descent import Descent, under
+from learners.layout import Layout
+from learners.schedules import Progress
+from learners.segments import Segment, SegmentTrainer
+from learners.streams import Streams
+from learners.trainer import Tally
+
+Makers = dict[str, Callable[[], Bonus]]
+
+
+def view_bonuses(layout: Layout, moves: int, settings: BonusSettings, device: torch.device) -> Makers:
+    """Those that need only an image."""
+    return {
+        "cell": lambda: EpisodicCount(distinct_cells(layout), *settings.cell_bonus),
+        "grid": lambda: EpisodicCount(whole_view(layout), *settings.grid_bonus),
+        "rnd": partial(RND, layout, settings, device),
+        "ride": partial(RIDE, layout, moves, settings, device),
+    }
+
+
+class Explorer(SegmentTrainer):
+    """`makers` include every bonus that the `settings` name. `seed` fixes their networks' first weights."""
+
+    def __init__(self, *arguments: Any, makers: Makers, settings: BonusSettings, seed: int) -> None:
+        super().__init__(*arguments)
+        self._makers = {name: makers[name] for name in settings.bonuses}
+        self._clips, self.bonuses = settings.clip_rewards, dict[str, Bonus]()
+        self.renew(list(self._makers), seed)
+
+    def renew(self, names: Sequence[str], seed: int) -> None:
+        """Make afresh those of these bonuses that are on."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            self.bonuses |= {name: self._makers[name]() for name in names if name in self._makers}
+
+    @torch.no_grad()
+    def collect(self, streams: Streams) -> Segment:
+        segment = super().collect(streams)
+        self._paid = {name: bonus.pay(segment) * ~segment.ended for name, bonus in self.bonuses.items()}
+        total = sum(self._paid.values(), segment.shaped_rewards)
+        segment.shaped_rewards = total.clamp(-1, 1) if self._clips else total
+        return segment
+
+    def update(self, segment: Segment, progress: Progress, streams: Streams) -> list[dict[str, float]]:
+        (diagnostics,) = super().update(segment, progress, streams)
+        for name, bonus in self.bonuses.items():
+            found = bonus.learn(segment)
+            diagnostics |= {f"{name}_{key}": found[key] for key in found if key != "learning_rate"}
+        return [diagnostics]
+
+    def tally(self, segment: Segment) -> list[Tally]:
+        (tally,) = super().tally(segment)
+        tally.charts |= {f"{name}_bonus": paid.mean().item() for name, paid in self._paid.items()}
+        return [tally]
+
+    def state(self, copy: int = 0) -> dict[str, Tensor]:
+        state = super().state(copy)
+        for name, descent in self._descents().items():
+            state |= {f"{name}.{key}": value for key, value in descent.state(copy).items()}
+        return state
+
+    def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
+        super().load_state(states)
+        for name, descent in self._descents().items():
+            descent.load_state([under(name, states[0])])
+
+    def _descents(self) -> dict[str, Descent]:
+        return {name: bonus.descent for name, bonus in self.bonuses.items() if bonus.descent}

@@ -1,0 +1,68 @@
+"""Settings of the exploration bonuses. This module does not import torch."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from learners.settings import Count, Decay, Positive, Share, Weight
+
+Counting = tuple[Weight, Weight, Weight]
+
+
+@dataclass(frozen=True)
+class BonusSettings:
+    """Exploration bonuses. They are added to the reward for learning, and never to a score."""
+
+    bonuses: tuple[Literal["cell", "grid", "rnd", "ride"], ...] = ()
+    """cell, grid: counts of cells and whole views in an episode. rnd, ride: novelty and change of view."""
+    clip_rewards: bool = False
+    """Hold the sum of the reward and the bonuses between -1 and 1."""
+    cell_bonus: Counting = (0.05, 50.0, 0.6)
+    """C M S: each kind of cell in view adds C / sightings ** M, and the sum b pays S * tanh(b). S = 0: b."""
+    grid_bonus: Counting = (0.01, 50.0, 0.0)
+    """Likewise for the whole view."""
+    rnd_bonus: Weight = 0.1
+    """Pays for each unit of error in predicting a random network."""
+    rnd_loss_weight: Weight = 0.1
+    """Weight of that error in the predictor's loss."""
+    ride_bonus: Weight = 0.1
+    """Pays for each unit of change in the view's code."""
+    ride_loss_weights: tuple[Weight, Weight] = (10.0, 0.1)
+    """Weights of the forward and the inverse model's loss."""
+    curiosity_rate: Positive = 1e-4
+    """rnd and ride take one RMSprop step of this size on each rollout."""
+    curiosity_alpha: Share = 0.99
+    """Its smoothing of squared gradients."""
+    curiosity_epsilon: Positive = 0.01
+    """Added to its denominator."""
+    curiosity_momentum: Decay = 0.0
+    """Its momentum."""
+    curiosity_grad_norm: Weight = 40.0
+    """Its longest gradient. 0: no limit."""
+
+
+@dataclass(frozen=True)
+class SocialBonusSettings(BonusSettings):
+    """Exploration bonuses. They are added to the reward for learning, and never to a score."""
+
+    bonuses: tuple[Literal["lang", "cell", "grid", "rnd", "ride", "influence"], ...] = ()  # type: ignore[assignment]
+    """Counts of the peer's words, cells and views; novelty and change of view; influence on the peer."""
+    lang_bonus: Counting = (0.25, 50.0, 0.6)
+    """Like --cell-bonus, for what the peer says."""
+    influence_bonus: Weight = 0.1
+    """Pays for each nat by which an action changes what the peer is expected to do."""
+    influence_width: Annotated[Count, Field(le=4096)] = 128
+    """Width of the model of the peer."""
+    influence_rate: Positive = 1e-3
+    """That model takes one Adam step of this size on each rollout."""
+    influence_balance: bool = False
+    """Give each of the peer's actions and words an equal share in that model's loss."""
+
+
+def idle_fields(settings: BonusSettings) -> set[str]:
+    """Those of the bonuses that are off."""
+    used = {"bonuses", "clip", *settings.bonuses}
+    if used & {"rnd", "ride"}:
+        used.add("curiosity")
+    return {field.name for field in fields(settings) if field.name.partition("_")[0] not in used}
