@@ -24,11 +24,13 @@ class Condition:
 
 
 MEMORY = "grid --env MiniGrid-MemoryCueS7-v0"
-ROOMS = "grid --frames 150000 --evaluate-every 100 --evaluation-episodes 100 --evaluation-envs " + " ".join(
+ROOMS = "grid --frames 100000 --evaluate-every 100 --evaluation-episodes 50 --evaluation-envs " + " ".join(
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
 SMALL_ROOM = "llm --env BabyAI-GoToLocalS5N2-v0"
 LAKE = "text_gym --env FrozenLake-v1 --env-args is_slippery=False --frames 20000"
+CUED = "social --env SocialAI-{}BoxesInformationSeekingParamEnv-v1"
+SPARSE = "grid --env MiniGrid-KeyCorridorS3R1-v0 --no-text --frames 100000 --evaluation-episodes 30"
 CONDITIONS = {
     "door-key": Condition("grid --env MiniGrid-DoorKey-5x5-v0", "return"),
     "door-text": Condition("grid --env MiniGrid-GoToDoor-5x5-v0"),
@@ -52,6 +54,15 @@ CONDITIONS = {
         f"frozen-{kind}": Condition(f"{LAKE} --encoder frozen-{kind}", "return", seeds=1)
         for kind in ("gru", "cls", "cnn")
     },
+    "asocial": Condition("social --env SocialAI-AsocialBoxInformationSeekingParamEnv-v1"),
+    "colour": Condition(CUED.format("NLangColor"), seeds=1),
+    "pointing": Condition(CUED.format("NPointing") + " --env-args size=6", seeds=1),
+    "feedback": Condition(CUED.format("NLangFeedback"), seeds=1),
+    "asking": Condition(CUED.format("ALangColor"), seeds=1),
+    "asking-no-bonus": Condition(CUED.format("ALangColor") + " --bonuses", seeds=1),
+    "sparse-no-bonus": Condition(SPARSE, seeds=1),
+    "sparse-rnd": Condition(f"{SPARSE} --bonuses rnd", seeds=1),
+    "sparse-ride": Condition(f"{SPARSE} --bonuses ride", seeds=1),
 }
 
 

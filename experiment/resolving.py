@@ -64,7 +64,9 @@ class Resolver(Generic[Groups]):
             raise UserError(
                 f"There is no preset {checked['preset']!r}. Choose from: {', '.join(self.presets)}."
             )
-        return self.fresh(given, self.presets.get(checked["preset"], {}))
+        settings = self.fresh(given, self.presets.get(checked["preset"], {}))
+        self._check_schedule(given, flatten(settings))
+        return settings
 
     def stored(self, folder: RunFolder, flags: Mapping[str, Any]) -> Values:
         """A run's settings. Those that name code are refused unless `flags` allow or repeat them."""
@@ -86,6 +88,14 @@ class Resolver(Generic[Groups]):
                     f"{source} names the {name} {from_file[name]!r}, which is Python code. "
                     "If you trust it, add --allow-import."
                 )
+
+    def _check_schedule(self, given: Values, chosen: Values) -> None:
+        if chosen["final_rate"] > chosen["learning_rate"]:
+            raise UserError("--final-rate is above --learning-rate. Lower it.")
+        decays = chosen["rate_schedule"] != "constant"
+        check_effect(
+            self.kind, given, ({"final_rate", "decay_share"}, decays, "--rate-schedule linear or cosine")
+        )
 
     def _resumed(self, folder: RunFolder, given: Values, flags: Mapping[str, Any]) -> Groups:
         stored = self.stored(folder, flags)

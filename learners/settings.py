@@ -58,14 +58,6 @@ class PPOSettings:
     target_kl: Weight = 0.0
     """Stop an update when its approximate KL passes this. 0: never."""
 
-    def __post_init__(self) -> None:
-        if self.final_rate > self.learning_rate:
-            raise ValueError("--final-rate is above --learning-rate. Lower it.")
-        if self.rate_schedule == "constant" and (self.final_rate or self.decay_share < 1):
-            raise ValueError(
-                "A constant rate has no --final-rate or --decay-share. Use --rate-schedule linear."
-            )
-
 
 @dataclass(frozen=True)
 class SegmentSettings:

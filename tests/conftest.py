@@ -12,6 +12,11 @@ os.environ["WANDB_ERROR_REPORTING"] = "false"
 STORED_RUN = Path(__file__).parent / "fixtures" / "lineage-format-1"
 
 
+def pytest_collection_modifyitems(items):
+    """The slow tests go first, so that the processes finish together."""
+    items.sort(key=lambda item: item.path.parent.name not in ("tests", "experiment"))
+
+
 @pytest.fixture
 def stored_run(tmp_path):
     """A copy of a tiny run, as format 1 stored it."""

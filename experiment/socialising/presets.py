@@ -7,6 +7,7 @@ BY_TASK: dict[str, Values] = {
     "": {"memory": "lstm", "dialogue": "current"},
     r"Asocial|-[NEA]+LangColor": {"memory": "none", "dialogue": "history"},
     r"AsocialBox": {"frames": 200_000},
+    r"-[NA]LangColorBoxes": {"frames": 500_000},
     r"-AE?Lang": {"bonuses": ["lang"]},
 }
 MEMORY: Values = {"recurrence": 8}

@@ -33,7 +33,9 @@ def draw_room(room: Room, viewer: Viewer, transcript: Sequence[str]) -> np.ndarr
         pen.rectangle(_square(place, 0.49), _SEEN if place in seen else _FLOOR)
     for place, thing in room.things.items():
         _draw_thing(pen, place, thing)
-    pen.regular_polygon((*_at(room.agent.place), 0.42 * _TILE), 3, -90 * (room.agent.heading + 1), _INK)
+    place, heading = room.agent.place, room.agent.heading
+    (x, y), (dx, dy) = _at(place, heading, -0.35), HEADINGS[heading]
+    pen.polygon([_at(place, heading, 0.45), (x + 18 * dy, y + 18 * dx), (x - 18 * dy, y - 18 * dx)], _INK)
     if room.peer:
         _draw_peer(pen, room.peer)
     for index, line in enumerate(transcript[-_LINES:]):

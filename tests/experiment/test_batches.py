@@ -18,16 +18,17 @@ from scenarios.referential.block import Block
 
 SMOKE = {"preset": "smoke", "report": False, "evaluation_episodes": 20}
 VARIANTS = [
-    {},
+    {"steps": 8},
     {"learner": "mlp", "speech_window": 4, "never_seen": 1, "max_grad_norm": 0.05, "minibatches": 2},
     {
         "scenario": "full_ref",
         "agents": 3,
+        "steps": 4,
         "shared_network": False,
         "belief_loss": False,
         "belief_credit": False,
     },
-    {"continuous_actions": True, "channel_noise": 0.1, "same_agent": True},
+    {"continuous_actions": True, "channel_noise": 0.1, "same_agent": True, "steps": 8},
 ]
 
 

@@ -31,8 +31,8 @@ def play(agent, env, episodes=20):
 
 @pytest.fixture(scope="module")
 def recaller(tmp_path_factory):
-    agent = Agent(Recall(), tmp_path_factory.mktemp("agent"), memory="lstm", recurrence=8, **SMALL)
-    return agent.learn(5000).folder
+    settings = SMALL | {"memory": "lstm", "recurrence": 8, "rate_schedule": "linear"}
+    return Agent(Recall(), tmp_path_factory.mktemp("agent"), **settings).learn(4000).folder
 
 
 def test_a_loaded_agent_remembers_within_an_episode_and_forgets_between(recaller):

@@ -71,7 +71,7 @@ def test_it_clones_the_bot_and_then_teaches_another(tmp_path):
 
 
 def test_a_run_has_phases_baselines_probes_and_a_report(tmp_path):
-    run = smoke(tmp_path, report=True, actions=["canonical"], evaluate_every=2)
+    run = smoke(tmp_path, report=True, probes="two", env_args={"max_steps": 8}, evaluate_every=2)
     summary = json.loads((run / "summary.json").read_text())
     assert [(r["phase"], r["step"]) for r in summary["rounds"]] == [
         ("zero-shot", 0),
@@ -80,11 +80,16 @@ def test_a_run_has_phases_baselines_probes_and_a_report(tmp_path):
     ]
     assert summary["bot"]["success"] == 1
     probes = load_run(run).training.filter(like="probes/").dropna()
-    assert probes.shape == (3, 11 * 6) and probes.sum(axis=1).tolist() == pytest.approx([11] * 3)
-    assert "expecting pick up" in (run / "report.html").read_text()
+    assert probes.shape == (3, 2 * 3) and probes.sum(axis=1).tolist() == pytest.approx([2] * 3)
+    assert "expecting turn left" in (run / "report.html").read_text()
     play.main([str(run), "--episodes", "1", "--out", str(tmp_path / "clip.gif")])
     frame = imageio.imread(tmp_path / "clip.gif")[0]
     assert frame.shape[1] > 800 and (frame[:, 420:] < 100).any()  # text beside the picture
+
+
+def test_with_six_actions_there_are_eleven_probes(tmp_path):
+    run = smoke(tmp_path, actions=["canonical"], env_args={"max_steps": 2}, frames=0)
+    assert load_run(run).training.filter(like="probes/").shape[1] == 11 * 6
 
 
 def test_generalisation_tests_are_one_table(tmp_path, capsys):

@@ -19,6 +19,7 @@ seeds = [1, 2]
 [settings]
 preset = "smoke"
 early_evaluation_episodes = 10
+steps = 8
 [conditions.iterated]
 [conditions."=same/agent"]
 same_agent = true
@@ -72,7 +73,14 @@ def test_a_killed_study_finishes_every_cell_and_repeats_none(tmp_path, generatio
     assert (out / "report.html").exists() and not list(out.glob("cells/*/*/report.html"))
 
     alone = generations(
-        train(out=tmp_path / "alone", seed=2, preset="smoke", early_evaluation_episodes=10, report=False)
+        train(
+            out=tmp_path / "alone",
+            seed=2,
+            preset="smoke",
+            early_evaluation_episodes=10,
+            steps=8,
+            report=False,
+        )
     )
     assert generations(out / "cells/iterated/seed-2") == alone
     assert [record["seen"]["episodes"] for record in alone] == [10, 100]
@@ -119,10 +127,10 @@ def test_a_failed_cell_and_a_dead_worker_do_not_stop_the_rest(tmp_path):
     [
         (SMALL + "wordls = 3", r"'wordls' in \[conditions.=same/agent\].*'worlds'"),
         ("generations = 3\n" + SMALL, "Unknown key 'generations'"),
-        (SMALL + "[conditions.iterated]", "line 9"),
+        (SMALL + "[conditions.iterated]", "line 10"),
         (SMALL + "[conditions.Iterated]", "repeated"),
-        (SMALL + "[grid]\nsteps = [5, 5]", "repeated"),
-        (SMALL + "[grid]\nsteps = 5", "must be a list"),
+        (SMALL + "[grid]\nworlds = [5, 5]", "repeated"),
+        (SMALL + "[grid]\nworlds = 5", "must be a list"),
         (SMALL + "[grid]\nsame_agent = [true]", "in both"),
         (SMALL + "[conditions.big]\nnever_seen = 5", "Condition 'big'.*more than the game's 6"),
         (SMALL + "seed = 3", "the study chooses"),

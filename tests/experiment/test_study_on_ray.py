@@ -36,6 +36,7 @@ def test_a_lost_workers_cell_runs_again_and_no_finished_one_does(cluster, tmp_pa
         seeds = [1]
         [settings]
         preset = "smoke"
+        evaluation_episodes = 10
         [conditions.plain]
         [conditions.dies_once]
         scenario = "tests.toy_envs:Fatal"
@@ -43,7 +44,7 @@ def test_a_lost_workers_cell_runs_again_and_no_finished_one_does(cluster, tmp_pa
     """)
     run_study(file, out=out, ray=cluster.address, allow_import=True)
     assert marker.exists() and len(generations(out / "cells/dies_once/seed-1")) == 2
-    here = train(out=tmp_path / "here", preset="smoke", seed=1, report=False)
+    here = train(out=tmp_path / "here", preset="smoke", seed=1, evaluation_episodes=10, report=False)
     assert generations(out / "cells/plain/seed-1") == generations(here)
 
     written = {path: path.stat().st_mtime_ns for path in out.glob("cells/*/*/summary.json")}

@@ -54,7 +54,7 @@ def test_the_default_encoder_balances_a_pole_and_its_weights_start_another_run(t
 
 
 def test_the_best_round_is_chosen_on_other_episodes_than_it_is_scored_on(tmp_path, capsys):
-    text_gym.train(preset="smoke", frames=640, evaluate_every=1, out=tmp_path)
+    text_gym.train(preset="smoke", frames=640, evaluate_every=1, max_steps=30, out=tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
     validated, scored = ([r[name]["return"] for r in summary["rounds"]] for name in ("validation", "eval"))
     best = summary["best_round"] - 1
