@@ -100,7 +100,8 @@ class LanguageModel(Model):
 
 def wording_of(environment: Environment) -> Wording:
     with environment.make() as env:
-        return env.get_wrapper_attr("wording")
+        wording = env.get_wrapper_attr("wording")
+    return wording
 
 
 def _tiny_t5() -> Any:
@@ -108,7 +109,8 @@ def _tiny_t5() -> Any:
     from transformers import T5Config, T5ForConditionalGeneration
 
     sizes = {"d_model": 32, "d_kv": 16, "num_heads": 2, "d_ff": 64, "num_layers": 2, "num_decoder_layers": 1}
-    model = T5ForConditionalGeneration(T5Config(vocab_size=VOCABULARY, decoder_start_token_id=0, **sizes))
+    config = T5Config.from_dict({"vocab_size": VOCABULARY, "decoder_start_token_id": 0, **sizes})
+    model = T5ForConditionalGeneration(config)
     # T5 starts blind to word order, and takes thousands of steps to find it. So each head starts by
     # favouring near words: buckets 0 to 15 hold the distances backwards, and 16 to 31 those forwards.
     bias = model.get_parameter("encoder.block.0.layer.0.SelfAttention.relative_attention_bias.weight")

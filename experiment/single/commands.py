@@ -89,4 +89,5 @@ def json_lines(options: "play_command.Options", model: Model, environment: Envir
     actor = model.actor(None if options.greedy else EVALUATION_SEED, environment)
     with environment.make() as env:
         seeds = range(options.seed, options.seed + options.episodes)
-        return "".join(to_json(step) + "\n" for seed in seeds for step in steps(actor, env, seed))
+        lines = [to_json(step) + "\n" for seed in seeds for step in steps(actor, env, seed)]
+    return "".join(lines)

@@ -20,7 +20,7 @@ from experiment.socialising.model import SocialModel, spaces_of
 from experiment.socialising.resolve import members, social_world
 from experiment.socialising.settings import Settings
 from learners.bonuses.counts import EpisodicCount, one_column
-from learners.bonuses.explorer import Explorer, view_bonuses
+from learners.bonuses.explorer import Explorer, Makers, view_bonuses
 from learners.bonuses.influence import Influence
 from learners.descent import under
 from learners.layout import Layout
@@ -77,7 +77,8 @@ class _SocialTrainer(Explorer):
     def __init__(self, model: SocialModel, envs: VectorEnv) -> None:
         settings, bonuses = model.settings, model.settings.exploration
         layout = self._layout = Layout(model.rows.layout | dict.fromkeys(_PEER_FACTS, (1,)))
-        makers = view_bonuses(layout, model.actions.sizes[0], bonuses, model.device) | {
+        makers: Makers = {
+            **view_bonuses(layout, model.actions.sizes[0], bonuses, model.device),
             "lang": partial(
                 EpisodicCount, one_column(layout.columns["peer_word"].start), *bonuses.lang_bonus
             ),

@@ -85,7 +85,8 @@ def text_environment(settings: Settings) -> Environment:
 
 
 def _make(env_id: str, arguments: Values, render_mode: str | None) -> gymnasium.Env:
-    return make_text_env(env_id, **arguments | {"render_mode": render_mode})
+    arguments = arguments | {"render_mode": render_mode}
+    return make_text_env(env_id, **arguments)
 
 
 resolve = Resolver(

@@ -88,7 +88,7 @@ class Influence(Bonus, Network):
     def _loss(self, steps: _Steps) -> tuple[Tensor, dict[str, Tensor]]:
         inputs = self._inputs(steps.context, self._policy[0].every_action[steps.actions])
         outputs = self.output(self.lstm(inputs, steps.memory[0], steps.starts)[0]).flatten(0, 1)
-        loss, figures = outputs.new_zeros(1), {}
+        loss, figures = outputs.new_zeros(1), dict[str, Tensor]()
         for name, logits, replies in zip(
             _PEER_CHOICES, outputs.split(self._choices, -1), steps.replies, strict=True
         ):

@@ -36,7 +36,7 @@ class Crew(Workload):
             self._work(*request)
 
     def _lead(self, *task: Any) -> Any:
-        request, self._changed = (self._changed, *task), False
+        request, self._changed = [self._changed, *task], False
         broadcast_object_list([request])
         return self._work(*request)
 
@@ -57,7 +57,10 @@ class Crew(Workload):
         for weight in self._weights:
             weight.grad = reduce(torch.zeros_like(weight) if weight.grad is None else weight.grad, "sum")
         shares = gather_object([{name: value.cpu() for name, value in own.items()}])
-        return {name: sum(share.get(name, 0) for share in shares).to(self._device) for name in shares[0]}
+        return {
+            name: torch.stack([each[name] for each in shares if each]).sum(0).to(self._device)
+            for name in shares[0]
+        }
 
     def _rows(self, count: int) -> Tensor:
         return torch.arange(count).tensor_split(self._state.num_processes)[self._state.process_index]

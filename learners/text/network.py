@@ -62,7 +62,9 @@ class _Convolved(nn.Module):
         super().__init__()
         self.states, self.output = states, linear(width, width)
         sizes = (states.embedding_dim, 2 * width), (2 * width, width)
-        self.convolutions = nn.ModuleList(nn.Conv1d(*each, kernel_size=3, padding=1) for each in sizes)
+        self.convolutions = nn.ModuleList(
+            nn.Conv1d(inputs, outputs, 3, padding=1) for inputs, outputs in sizes
+        )
 
     def forward(self, texts: Tensor) -> Tensor:
         signal, real = self.states(texts.T).permute(1, 2, 0), (texts > 0)[:, None].float()

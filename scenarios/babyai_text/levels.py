@@ -24,6 +24,8 @@ class MixedLevel(RoomGridLevel):
     "unlock" has two rooms, and the others one. The limit is 64 steps for each room or leg of the task.
     """
 
+    instrs: verifier.Instr
+
     def __init__(
         self,
         tasks: Sequence[str] = ("go to", "pick up", "put next", "pick up, go to", "unlock"),

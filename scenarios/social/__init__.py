@@ -34,6 +34,6 @@ def make_social_env(env_id: str, arguments: Mapping[str, Any], render_mode: str 
     for name in arguments.keys() - set(ARGUMENTS):
         raise ValueError(f"A social world has no argument {name!r}. It takes: {', '.join(ARGUMENTS)}.")
     try:
-        return SocialEnv(**spec.kwargs | {**arguments, "render_mode": render_mode})
+        return SocialEnv(render_mode=render_mode, **{**spec.kwargs, **arguments})
     except ValueError as error:
         raise ValueError(f"Cannot make {env_id}: {error}. Change that argument.") from error

@@ -119,7 +119,8 @@ class Switches(Problem):
 
 
 class Generators(Problem):
-    kind, state, works_by = Kind.GENERATOR, BY_HAND, "push"
+    kind, state = Kind.GENERATOR, BY_HAND
+    works_by: ClassVar[Touch] = "push"
 
     def furnish(self) -> None:
         super().furnish()

@@ -125,7 +125,9 @@ class Futures:
         for action in self.actions:
             observation = self.twin.step(action)[0]
         # A stream of its own, or the twin would know the real episode's luck.
-        self.twin.np_random = np.random.default_rng([self.twin.np_random.integers(2**32), len(self.actions)])
+        self.twin.np_random = np.random.default_rng(
+            [int(self.twin.np_random.integers(2**32)), len(self.actions)]
+        )
         earned, transitions = 0.0, []
         for action in islice(policy(), self._horizon):
             after, reward, terminated, truncated, _ = self.twin.step(action)
