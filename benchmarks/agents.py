@@ -21,35 +21,38 @@ class Condition:
     command: str  # the module, then its flags
     measure: str = "success"
     seeds: int = 3
+    first: int = FIRST_SEED  # higher where those seeds led to a change of the defaults
 
 
-MEMORY = "grid --env MiniGrid-MemoryCueS7-v0"
-ROOMS = "grid --frames 100000 --evaluate-every 100 --evaluation-episodes 50 --evaluation-envs " + " ".join(
+MEMORY = "grid --env MiniGrid-MemoryCueS7-v0 --evaluate-every 25"
+DOOR = "grid --env MiniGrid-GoToDoor-5x5-v0 --evaluate-every 15"
+LETTERS = "grid --env Letter-7x7-v3 --evaluate-every 40"
+ROOMS = "grid --evaluate-every 100 --evaluation-episodes 20 --evaluation-envs " + " ".join(
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
 SMALL_ROOM = "llm --env BabyAI-GoToLocalS5N2-v0"
-LAKE = "text_gym --env FrozenLake-v1 --env-args is_slippery=False --frames 20000"
+LAKE = "text_gym --env FrozenLake-v1 --env-args is_slippery=False --frames 20000 --evaluate-every 5"
 CUED = "social --env SocialAI-{}BoxesInformationSeekingParamEnv-v1"
 SPARSE = "grid --env MiniGrid-KeyCorridorS3R1-v0 --no-text --frames 100000 --evaluation-episodes 30"
 CONDITIONS = {
-    "door-key": Condition("grid --env MiniGrid-DoorKey-5x5-v0", "return"),
-    "door-text": Condition("grid --env MiniGrid-GoToDoor-5x5-v0"),
-    "door-no-text": Condition("grid --env MiniGrid-GoToDoor-5x5-v0 --no-text"),
-    "cue-lstm": Condition(MEMORY),
-    "cue-rim": Condition(f"{MEMORY} --memory rim"),
-    "cue-no-memory": Condition(f"{MEMORY} --memory none"),
-    "goals": Condition("grid --env BabyAI-GoToObjCustom-v0"),
-    "ltl-gnn": Condition("grid --env Letter-7x7-v3", "discounted_return"),
-    "ltl-myopic": Condition("grid --env Letter-7x7-v3 --progression partial", "discounted_return"),
+    "door-key": Condition("grid --env MiniGrid-DoorKey-5x5-v0 --evaluate-every 12", "return", first=103),
+    "door-text": Condition(DOOR),
+    "door-no-text": Condition(f"{DOOR} --no-text"),
+    "cue-lstm": Condition(MEMORY, first=103),
+    "cue-rim": Condition(f"{MEMORY} --memory rim", first=103),
+    "cue-no-memory": Condition(f"{MEMORY} --memory none", first=103),
+    "goals": Condition("grid --env BabyAI-GoToObjCustom-v0 --evaluate-every 10"),
+    "ltl-gnn": Condition(LETTERS, "discounted_return"),
+    "ltl-myopic": Condition(f"{LETTERS} --progression partial", "discounted_return"),
     "rooms-rim-3": Condition(f"{ROOMS} --memory rim", "return"),
     "rooms-rim-2": Condition(f"{ROOMS} --memory rim --rim-active 2", "return"),
     "rooms-lstm": Condition(f"{ROOMS} --memory lstm", "return"),
     "flan": Condition("llm", seeds=1),
-    "tiny": Condition(f"{SMALL_ROOM} --model tiny", seeds=1),
-    "drrn": Condition(f"{SMALL_ROOM} --model drrn", seeds=1),
-    "cart-pole": Condition("text_gym --env CartPole-v1", "return"),
-    "cliff": Condition("text_gym --env CliffWalking-v1", "return", seeds=1),
-    "blackjack": Condition("text_gym --env Blackjack-v1", "return", seeds=1),
+    "tiny": Condition(f"{SMALL_ROOM} --model tiny --evaluate-every 15", seeds=1),
+    "drrn": Condition(f"{SMALL_ROOM} --model drrn --evaluate-every 120", seeds=1),
+    "cart-pole": Condition("text_gym --env CartPole-v1 --evaluate-every 30", "return"),
+    "cliff": Condition("text_gym --env CliffWalking-v1 --evaluate-every 40", "return", seeds=1),
+    "blackjack": Condition("text_gym --env Blackjack-v1 --evaluate-every 20", "return", seeds=1),
     **{
         f"frozen-{kind}": Condition(f"{LAKE} --encoder frozen-{kind}", "return", seeds=1)
         for kind in ("gru", "cls", "cnn")
@@ -107,7 +110,10 @@ def draw(found: dict[str, list[analysis.AgentRun]]) -> Figure:
 
 def main(options: Options) -> None:
     folders = {
-        name: [options.out / name / str(FIRST_SEED + index) for index in range(CONDITIONS[name].seeds)]
+        name: [
+            options.out / name / str(CONDITIONS[name].first + index)
+            for index in range(CONDITIONS[name].seeds)
+        ]
         for name in options.names
     }
     train_missing({folder: CONDITIONS[name].command for name in folders for folder in folders[name]})

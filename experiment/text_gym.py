@@ -17,17 +17,13 @@ def train(**settings: Any) -> Path:
 
 def _train(flags: dict[str, Any], command: str) -> Path:
     # Imported late, so that --help and most errors need not wait for torch.
-    from experiment.text_tasks.resolve import resolve, text_environment
+    from experiment.text_tasks.resolve import resolve
 
     settings = resolve(flags)
 
-    from experiment.single.training import Training
-    from experiment.text_tasks.model import TextModel
+    from experiment.text_tasks.training import TextTraining
 
-    environment = text_environment(settings)
-    training = Training(TextModel(settings, {"actions": environment.count_actions()}), environment)
-    training.opening = {"untrained": 0}
-    return training.run(command)
+    return TextTraining(settings).run(command)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -41,7 +41,8 @@ class CloningTrainer:
         self.device = next(descent.policy.parameters()).device
 
     def collect(self, streams: Streams) -> list[Demonstration]:
-        episodes, source = [], self._demonstrate(streams.seeds[0])
+        episodes: list[Demonstration] = []
+        source = self._demonstrate(streams.seeds[0])
         while sum(len(actions) for _, actions, _ in episodes) < self._count:
             episodes.append(next(source))
         return episodes

@@ -80,13 +80,13 @@ A2C: Values = {
     "normalise_advantages": False,
 }
 MEMORY: Values = {"recurrence": 16, "worlds": 64, "rollout_steps": 32}
-TEXT: Values = {"network": "narrow", "rate_schedule": "linear"}
+TEXT: Values = {"network": "narrow"}
 
 BY_TASK: dict[str, Values] = {
     r"DoorKey-5x5|Empty-(Random-)?[56]x": {"frames": 98_304},
     r"GoToDoor-5x5": {"frames": 150_000},
     r"Memory|RedBlueDoors": {"memory": "lstm"},
-    r"Memory": {"network": "narrow", "learning_rate": 3e-3, "discount": 0.95, "rate_schedule": "linear"},
+    r"Memory": {"network": "narrow", "learning_rate": 3e-3, "discount": 0.95, "entropy": 0.02},
     r"MemoryCueS7": {"frames": 200_000},
     r"GoToObjCustom": {"goals": True, "frames": 100_000},
     r"^Letter-": {
@@ -97,7 +97,6 @@ BY_TASK: dict[str, Values] = {
         "epochs": 3,
         "minibatches": 4,
         "learning_rate": 3e-3,
-        "rate_schedule": "linear",
         "discount": 0.94,
         "gae_lambda": 0.8,
     },

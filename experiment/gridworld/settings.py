@@ -52,7 +52,7 @@ class LogicSettings:
 def _default_ppo() -> PPOSettings:
     return PPOSettings(
         learning_rate=2e-3,
-        optimiser_epsilon=1e-5,
+        rate_schedule="linear",
         epochs=4,
         minibatches=8,
         discount=0.99,

@@ -8,6 +8,7 @@ BY_TASK: dict[str, Values] = {
     r"Asocial|-[NEA]+LangColor": {"memory": "none", "dialogue": "history"},
     r"AsocialBox": {"frames": 200_000},
     r"-[NA]LangColorBoxes": {"frames": 500_000},
+    r"-NLangFeedbackBoxes": {"frames": 300_000},
     r"-AE?Lang": {"bonuses": ["lang"]},
 }
 MEMORY: Values = {"recurrence": 8}

@@ -38,11 +38,18 @@ PRESETS: dict[str, Values] = {
 }
 # The actor and critic share an encoder, so returns are scaled to about 1.
 _BY_TASK: dict[str, Values] = {
-    "CartPole": {"frames": 150_000, "reward_scale": 0.02},
+    "CartPole": {"frames": 120_000, "reward_scale": 0.02},
     "Acrobot|MountainCar": {"frames": 500_000, "reward_scale": 0.02},
     "LunarLander": {"frames": 1_000_000, "reward_scale": 0.02},
-    "CliffWalking": {"reward_scale": 0.01},
-    "Blackjack": {"frames": 100_000, "evaluation_episodes": 2000, "validation_episodes": 2000},
+    # An agent that has learnt to fear the cliff stays far from the goal, unless new cells draw it there.
+    "CliffWalking": {
+        "frames": 150_000,
+        "reward_scale": 0.01,
+        "novelty_bonus": 0.8,
+        "entropy": 0.05,
+        "gae_lambda": 0.8,
+    },
+    "Blackjack": {"frames": 60_000, "evaluation_episodes": 2000, "validation_episodes": 2000},
     "Taxi": {"frames": 2_000_000, "reward_scale": 0.05},
 }
 

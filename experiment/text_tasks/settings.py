@@ -6,7 +6,7 @@ from pathlib import Path
 
 from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
 from experiment.single.settings import Frames, ScoringSettings
-from learners.settings import Count, PPOSettings, SegmentSettings
+from learners.settings import Count, PPOSettings, SegmentSettings, Weight
 from learners.text.settings import EncoderSettings
 
 
@@ -26,6 +26,8 @@ class TaskSettings:
     """module:Class, to put the task into words. Default: the task's own."""
     raw_state: bool = False
     """Read the state's bare numbers, in place of sentences."""
+    novelty_bonus: Weight = 0.0
+    """Added to the reward that is learnt from, when a step leads to a text that is new in its episode."""
     warm_start: Path | None = None
     """Another run, whose last weights this one starts from."""
 

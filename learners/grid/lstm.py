@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 # Without it a new cell halves its state at each step, and a cue fades before it can be found useful.
-FORGET_BIAS = 2.0
+FORGET_BIAS = 3.0
 
 
 class LSTMMemory(nn.Module):

@@ -15,6 +15,7 @@ from learners.repeats import once_each
 
 _PARTS = ("image", "vector", "mission", "formula", "progress")
 _PROGRESS_CODE, _VECTOR_CODE = 32, 64
+_MEMORY_GAIN = 2
 
 
 class GridNetwork(SegmentPolicy):
@@ -60,6 +61,9 @@ class GridNetwork(SegmentPolicy):
         self.features = scene + instruction * self.joins_instruction
         self.actor = make_actor(self.features, task.actions, settings.heads)
         self.critic = make_critic(self.features, settings.heads)
+        # A random critic's advantages would drown the first sparse rewards, and a random actor explores less.
+        for head in (self.actor, self.critic):
+            head[-1].get_parameter("weight").data *= 0.01
 
     def forward(self, observations: Tensor, memory: Tensor, starts: Tensor) -> tuple[Assessment, Tensor]:
         features, memory = self.perceive(observations, memory, starts)
@@ -94,8 +98,10 @@ class GridNetwork(SegmentPolicy):
                 self.image.finish(codes["image"], _join(instruction) if self.image.conditioned else None)
             )
         if self.memory is not None:
-            outputs, memory = self.memory(_join(scene).unflatten(0, starts.shape), memory, starts)
-            scene = [outputs.flatten(0, 1)]
+            # Unscaled, the gates and the heads start too linear to compare a memory with the view.
+            inputs = _MEMORY_GAIN * _standardised(_join(scene))
+            outputs, memory = self.memory(inputs.unflatten(0, starts.shape), memory, starts)
+            scene = [_standardised(outputs.flatten(0, 1))]
         features = _join(scene + instruction if self.joins_instruction else scene)
         return features.unflatten(0, starts.shape), memory
 
@@ -112,6 +118,10 @@ class GridNetwork(SegmentPolicy):
             features, memory = self._combine(now, memory, starts[step : step + 1])
             outputs.append(features)
         return torch.cat(outputs), memory
+
+
+def _standardised(codes: Tensor) -> Tensor:
+    return torch.nn.functional.layer_norm(codes, codes.shape[-1:])
 
 
 def _join(codes: list[Tensor]) -> Tensor:

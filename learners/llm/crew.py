@@ -35,10 +35,10 @@ class Crew(Workload):
         while request := broadcast_object_list([None])[0]:
             self._work(*request)
 
-    def _lead(self, *task: Any) -> Any:
-        request, self._changed = [self._changed, *task], False
-        broadcast_object_list([request])
-        return self._work(*request)
+    def _lead(self, method: str, *arguments: Any) -> Any:
+        changed, self._changed = self._changed, False
+        broadcast_object_list([(changed, method, *arguments)])
+        return self._work(changed, method, *arguments)
 
     def _work(self, changed: bool, method: str, *arguments: Any) -> Any:
         if changed:

@@ -16,7 +16,7 @@ def sample(tree: Tree, random: Random, pinned: Mapping[str, str] | None = None) 
     chosen, waiting = {}, deque(tree.items())
     while waiting:
         name, values = waiting.popleft()
-        value = (pinned or {}).get(name)
+        value = (pinned or {}).get(name, "")
         chosen[name] = value if value in values else random.choice(list(values))
         waiting.extend(values[chosen[name]].items())
     return chosen
