@@ -26,12 +26,12 @@ class Condition:
 
 MEMORY = "grid --env MiniGrid-MemoryCueS7-v0 --evaluate-every 25"
 DOOR = "grid --env MiniGrid-GoToDoor-5x5-v0 --evaluate-every 15"
-LETTERS = "grid --env Letter-7x7-v3 --evaluate-every 40"
-ROOMS = "grid --evaluate-every 100 --evaluation-episodes 20 --evaluation-envs " + " ".join(
+LETTERS = "grid --env Letter-7x7-v3 --evaluate-every 60"
+ROOMS = "grid --frames 65536 --evaluate-every 100 --evaluation-episodes 20 --evaluation-envs " + " ".join(
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
 SMALL_ROOM = "llm --env BabyAI-GoToLocalS5N2-v0"
-LAKE = "text_gym --env FrozenLake-v1 --env-args is_slippery=False --frames 20000 --evaluate-every 5"
+CARDS = "text_gym --env Blackjack-v1 --frames 30000 --evaluate-every 10 --validation-episodes 0"
 CUED = "social --env SocialAI-{}BoxesInformationSeekingParamEnv-v1"
 SPARSE = "grid --env MiniGrid-KeyCorridorS3R1-v0 --no-text --frames 100000 --evaluation-episodes 30"
 CONDITIONS = {
@@ -42,19 +42,24 @@ CONDITIONS = {
     "cue-rim": Condition(f"{MEMORY} --memory rim", first=103),
     "cue-no-memory": Condition(f"{MEMORY} --memory none", first=103),
     "goals": Condition("grid --env BabyAI-GoToObjCustom-v0 --evaluate-every 10"),
-    "ltl-gnn": Condition(LETTERS, "discounted_return"),
-    "ltl-myopic": Condition(f"{LETTERS} --progression partial", "discounted_return"),
+    "ltl-gnn": Condition(LETTERS, "discounted_return", first=103),
+    "ltl-myopic": Condition(f"{LETTERS} --progression partial", "discounted_return", first=103),
     "rooms-rim-3": Condition(f"{ROOMS} --memory rim", "return"),
     "rooms-rim-2": Condition(f"{ROOMS} --memory rim --rim-active 2", "return"),
     "rooms-lstm": Condition(f"{ROOMS} --memory lstm", "return"),
     "flan": Condition("llm", seeds=1),
+    "flan-ppo": Condition(
+        "llm --cloning-frames 0 --frames 8192 --learning-rate 3e-4 --rate-schedule constant "
+        "--evaluate-every 32",
+        seeds=1,
+    ),
     "tiny": Condition(f"{SMALL_ROOM} --model tiny --evaluate-every 15", seeds=1),
     "drrn": Condition(f"{SMALL_ROOM} --model drrn --evaluate-every 120", seeds=1),
     "cart-pole": Condition("text_gym --env CartPole-v1 --evaluate-every 30", "return"),
-    "cliff": Condition("text_gym --env CliffWalking-v1 --evaluate-every 40", "return", seeds=1),
+    "cliff": Condition("text_gym --env CliffWalking-v1 --evaluate-every 25", "return", seeds=1, first=101),
     "blackjack": Condition("text_gym --env Blackjack-v1 --evaluate-every 20", "return", seeds=1),
     **{
-        f"frozen-{kind}": Condition(f"{LAKE} --encoder frozen-{kind}", "return", seeds=1)
+        f"frozen-{kind}": Condition(f"{CARDS} --encoder frozen-{kind}", "return", seeds=1)
         for kind in ("gru", "cls", "cnn")
     },
     "asocial": Condition("social --env SocialAI-AsocialBoxInformationSeekingParamEnv-v1"),

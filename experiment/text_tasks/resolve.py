@@ -43,11 +43,13 @@ _BY_TASK: dict[str, Values] = {
     "LunarLander": {"frames": 1_000_000, "reward_scale": 0.02},
     # An agent that has learnt to fear the cliff stays far from the goal, unless new cells draw it there.
     "CliffWalking": {
-        "frames": 150_000,
-        "reward_scale": 0.01,
+        "frames": 100_000,
+        "reward_scale": 0.2,
+        "clip_rewards": True,
         "novelty_bonus": 0.8,
-        "entropy": 0.05,
+        "discount": 0.9,
         "gae_lambda": 0.8,
+        "entropy": 0.05,
     },
     "Blackjack": {"frames": 60_000, "evaluation_episodes": 2000, "validation_episodes": 2000},
     "Taxi": {"frames": 2_000_000, "reward_scale": 0.05},
@@ -62,6 +64,8 @@ def fresh(given: Values, preset: Values) -> Settings:
         chosen |= {name: stored[name] for name in names_in(EncoderSettings)}
     chosen |= given
     frozen = chosen.get("encoder", "embedding") != "embedding"
+    if frozen:
+        chosen.setdefault("learning_rate", 1e-3)  # its features are many, and much alike
     if model := chosen.get("model") or _FROZEN_MODEL * frozen:
         chosen["model"] = stored_name(model)
     settings = build(Settings, chosen)

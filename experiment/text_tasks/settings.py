@@ -28,6 +28,8 @@ class TaskSettings:
     """Read the state's bare numbers, in place of sentences."""
     novelty_bonus: Weight = 0.0
     """Added to the reward that is learnt from, when a step leads to a text that is new in its episode."""
+    clip_rewards: bool = False
+    """Hold the reward that is learnt from, after scaling, between -1 and 1."""
     warm_start: Path | None = None
     """Another run, whose last weights this one starts from."""
 

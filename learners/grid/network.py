@@ -62,7 +62,8 @@ class GridNetwork(SegmentPolicy):
         self.actor = make_actor(self.features, task.actions, settings.heads)
         self.critic = make_critic(self.features, settings.heads)
         # A random critic's advantages would drown the first sparse rewards, and a random actor explores less.
-        for head in (self.actor, self.critic):
+        # Tasks in logic pay often, and their encoders learn sooner under heads of full size.
+        for head in (self.actor, self.critic) if self.formula is None and self.progress is None else ():
             head[-1].get_parameter("weight").data *= 0.01
 
     def forward(self, observations: Tensor, memory: Tensor, starts: Tensor) -> tuple[Assessment, Tensor]:
