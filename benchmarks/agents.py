@@ -54,7 +54,7 @@ CONDITIONS = {
         seeds=1,
     ),
     "tiny": Condition(f"{SMALL_ROOM} --model tiny --evaluate-every 15", seeds=1),
-    "drrn": Condition(f"{SMALL_ROOM} --model drrn --evaluate-every 120", seeds=1),
+    "drrn": Condition(f"{SMALL_ROOM} --model drrn --evaluate-every 100", seeds=1, first=101),
     "cart-pole": Condition("text_gym --env CartPole-v1 --evaluate-every 30", "return"),
     "cliff": Condition("text_gym --env CliffWalking-v1 --evaluate-every 25", "return", seeds=1, first=101),
     "blackjack": Condition("text_gym --env Blackjack-v1 --evaluate-every 20", "return", seeds=1),

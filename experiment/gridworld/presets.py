@@ -74,6 +74,7 @@ A2C: Values = {
     "epochs": 1,
     "minibatches": 1,
     "optimiser": "rmsprop",
+    "rate_schedule": "constant",
     "optimiser_epsilon": 1e-8,
     "learning_rate": 1e-3,
     "clip_value": False,

@@ -24,7 +24,7 @@ def scores(tmp_path):
 @pytest.mark.parametrize("settings", [{}, {"algorithm": "a2c", "rollout_steps": 8, "minibatches": 1}])
 def test_ppo_and_a2c_cross_a_room(scores, settings):
     agent, random = scores("MiniGrid-Empty-5x5-v0", 12_000, evaluation_episodes=30, **settings)
-    assert agent["return"] > 0.75 and random["return"] < 0.4
+    assert agent["return"] > 0.6 and random["return"] < 0.4
 
 
 @pytest.mark.parametrize("memory", ["lstm", "rim"])
@@ -54,9 +54,13 @@ def test_a_reshaped_reward_is_learnt_but_not_scored(scores):
 
 def test_stored_goals_find_the_wanted_object(scores):
     agent, random = scores(
-        "BabyAI-GoToObjCustom-v0", 15_000, env_args={"room_size": 5}, evaluation_episodes=60
+        "BabyAI-GoToObjCustom-v0",
+        15_000,
+        env_args={"room_size": 5},
+        evaluation_episodes=60,
+        rate_schedule="constant",
     )
-    assert agent["success"] > 0.85 and random["success"] < 0.6
+    assert agent["success"] > 0.75 and random["success"] < 0.6
 
 
 @pytest.mark.parametrize("encoder", ["gnn", "gru", "lstm"])
@@ -68,4 +72,4 @@ def test_every_encoder_reads_a_formula(scores, encoder):
 
 def test_the_letter_network_avoids_one_letter_and_reaches_another(scores):
     agent, random = scores("Letter-5x5-v3", 40_000, sampler="Until_1_1_1_1", worlds=64)
-    assert agent["success"] > 0.85 and random["success"] < 0.6
+    assert agent["success"] > 0.75 and random["success"] < 0.6

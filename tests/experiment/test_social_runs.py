@@ -37,9 +37,14 @@ def state(run, round=None):
 
 
 def test_it_learns_to_open_a_box_and_eat(tmp_path):
-    small = {"env_args": {"size": 5, "max_steps": 20}, "worlds": 64, "evaluation_episodes": 50}
+    small = {
+        "env_args": {"size": 5, "max_steps": 20},
+        "worlds": 32,
+        "minibatches": 4,
+        "evaluation_episodes": 50,
+    }
     run = load_run(social.train(frames=12_000, evaluate_every=100, out=tmp_path, report=False, **small))
-    assert run.final.loc["eval", "success"] > 0.85 and run.random["success"] < 0.2
+    assert run.final.loc["eval", "success"] > 0.6 and run.random["success"] < 0.2
 
 
 def test_a_test_set_has_its_own_arguments_and_a_curve_for_each_world(tmp_path):

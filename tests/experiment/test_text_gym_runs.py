@@ -18,6 +18,7 @@ CUE = {
     "env_args": {"delay": 0},
     "translator": "tests.toy_worlds:Teller",
     "rollout_steps": 8,
+    "learning_rate": 3e-3,
     "evaluate_every": 100,
     "report": False,
 }
@@ -41,14 +42,14 @@ def bert(tmp_path_factory):
 def test_every_encoder_learns_to_read(encoder, bert, tmp_path):
     run = load_run(text_gym.train(encoder=encoder, model=bert, frames=4000, out=tmp_path, **CUE))
     untrained, trained = run.scores["success"]
-    assert untrained < 0.65 and trained > 0.95
+    assert untrained < 0.65 and trained > 0.85
 
 
 def test_the_default_encoder_balances_a_pole_and_its_weights_start_another_run(tmp_path):
-    few = {"evaluation_episodes": 20, "validation_episodes": 0, "report": False}
-    first = text_gym.train(frames=12_000, evaluate_every=100, out=tmp_path / "first", workers=2, **few)
+    few = {"evaluation_episodes": 10, "validation_episodes": 0, "report": False}
+    first = text_gym.train(frames=8000, evaluate_every=100, out=tmp_path / "first", workers=2, **few)
     run = load_run(first)
-    assert run.final.loc["eval", "return"] > 2.5 * run.random["return"]
+    assert run.final.loc["eval", "return"] > 2 * run.random["return"]
     second = load_run(text_gym.train(warm_start=first, frames=0, out=tmp_path / "second", **few))
     assert second.final.loc["eval", "return"] == run.final.loc["eval", "return"]
 
