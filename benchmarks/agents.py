@@ -26,12 +26,13 @@ class Condition:
 
 MEMORY = "grid --env MiniGrid-MemoryCueS7-v0 --evaluate-every 25"
 DOOR = "grid --env MiniGrid-GoToDoor-5x5-v0 --evaluate-every 15"
-LETTERS = "grid --env Letter-7x7-v3 --evaluate-every 60"
+LETTERS = "grid --env Letter-7x7-v3 --frames 600000 --evaluate-every 60"
 ROOMS = "grid --frames 65536 --evaluate-every 100 --evaluation-episodes 20 --evaluation-envs " + " ".join(
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
 SMALL_ROOM = "llm --env BabyAI-GoToLocalS5N2-v0"
 CARDS = "text_gym --env Blackjack-v1 --frames 30000 --evaluate-every 10 --validation-episodes 0"
+CLIFF = "text_gym --env CliffWalking-v1 --evaluate-every 20 --evaluation-episodes 50 --validation-episodes 0"
 CUED = "social --env SocialAI-{}BoxesInformationSeekingParamEnv-v1"
 SPARSE = "grid --env MiniGrid-KeyCorridorS3R1-v0 --no-text --frames 100000 --evaluation-episodes 30"
 CONDITIONS = {
@@ -61,6 +62,10 @@ CONDITIONS = {
     **{
         f"frozen-{kind}": Condition(f"{CARDS} --encoder frozen-{kind}", "return", seeds=1)
         for kind in ("gru", "cls", "cnn")
+    },
+    **{
+        f"cliff-{kind}": Condition(f"{CLIFF} --encoder frozen-{kind}", "return", seeds=1)
+        for kind in ("cls", "cnn")
     },
     "asocial": Condition("social --env SocialAI-AsocialBoxInformationSeekingParamEnv-v1"),
     "colour": Condition(CUED.format("NLangColor"), seeds=1),
