@@ -65,7 +65,7 @@ class Resolver(Generic[Groups]):
                 f"There is no preset {checked['preset']!r}. Choose from: {', '.join(self.presets)}."
             )
         settings = self.fresh(given, self.presets.get(checked["preset"], {}))
-        self._check_schedule(given, flatten(settings))
+        self._check_descent(given, flatten(settings))
         return settings
 
     def stored(self, folder: RunFolder, flags: Mapping[str, Any]) -> Values:
@@ -81,6 +81,11 @@ class Resolver(Generic[Groups]):
         self.check_imports(stored, flags, str(folder.path / "config.json"))
         return {**stored, "allow_import": False, "resume": False, "config": None}
 
+    def inherited(self, run: Path | None, *names: str) -> Values:
+        """The settings that a warm start takes from its `run`, if it has one. None of them names code."""
+        stored = self.stored(RunFolder(run), {"allow_import": True}) if run else {}
+        return {name: value for name, value in stored.items() if name in names}
+
     def check_imports(self, from_file: Values, flags: Mapping[str, Any], source: str) -> None:
         for name in self.code:
             if ":" in str(from_file.get(name)) and name not in flags and not flags.get("allow_import"):
@@ -89,12 +94,15 @@ class Resolver(Generic[Groups]):
                     "If you trust it, add --allow-import."
                 )
 
-    def _check_schedule(self, given: Values, chosen: Values) -> None:
+    def _check_descent(self, given: Values, chosen: Values) -> None:
         if chosen["final_rate"] > chosen["learning_rate"]:
             raise UserError("--final-rate is above --learning-rate. Lower it.")
         decays = chosen["rate_schedule"] != "constant"
         check_effect(
-            self.kind, given, ({"final_rate", "decay_share"}, decays, "--rate-schedule linear or cosine")
+            self.kind,
+            given,
+            ({"final_rate", "decay_share"}, decays, "--rate-schedule linear or cosine"),
+            ({"rmsprop_alpha"}, chosen["optimiser"] == "rmsprop", "--optimiser rmsprop"),
         )
 
     def _resumed(self, folder: RunFolder, given: Values, flags: Mapping[str, Any]) -> Groups:

@@ -14,15 +14,20 @@ class EpisodeLog:
         self._recent = np.zeros((5, 0))  # the same of ended episodes, and success
 
     def add(
-        self, rewards: np.ndarray, shaped: np.ndarray, ended: np.ndarray, successes: np.ndarray
+        self,
+        rewards: np.ndarray,
+        shaped: np.ndarray,
+        starts: np.ndarray,
+        ended: np.ndarray,
+        successes: np.ndarray,
     ) -> dict[str, float]:
         """All are [steps, worlds]. Returns the figures to log."""
         running, new = self._running, []
-        for reward, shaped_reward, end, success in zip(rewards, shaped, ended, successes, strict=True):
-            running += (reward, shaped_reward, reward * self._discount ** running[3], np.ones(self._worlds))
+        for step, (reward, end) in enumerate(zip(rewards, ended, strict=True)):
+            running[:, starts[step]] = 0
+            running += (reward, shaped[step], reward * self._discount ** running[3], np.ones(self._worlds))
             if end.any():
-                new.append(np.vstack([running[:, end], success[end]]))
-                running[:, end] = 0
+                new.append(np.vstack([running[:, end], successes[step, end]]))
         self._recent = np.hstack([self._recent, *new])[:, -max(self._worlds, int(ended.sum())) :]
         if not self._recent.size:
             return {"episodic_return": math.nan}

@@ -64,6 +64,7 @@ class SegmentTrainer:
         self.policy, self.device = policy, next(policy.parameters()).device
         self._actions, self._envs, self._shapings = actions, envs, shapings
         self._settings, self._ppo = settings, PPO(policy, ppo, workload=workload)
+        self._log = EpisodeLog(envs.num_envs, ppo.discount)
         self.reset_options: dict | None = None
         self.restart()
 
@@ -80,7 +81,6 @@ class SegmentTrainer:
             self._observation = self._tensor(
                 self._envs.reset(seed=streams.seeds[0], options=self.reset_options)[0]
             )
-            self._log = EpisodeLog(self._envs.num_envs, self._ppo.settings.discount)
         seen, choices, head_logits, answers = [], [], [], []
         for _ in range(self._settings.rollout_steps):
             with torch.inference_mode():
@@ -158,7 +158,7 @@ class SegmentTrainer:
         return self._ppo.update(self.prepare(segment), entropy_weights, progress.fall(), streams)
 
     def tally(self, segment: Segment) -> list[Tally]:
-        tensors = segment.rewards, segment.shaped_rewards, segment.ended, segment.successes
+        tensors = segment.rewards, segment.shaped_rewards, segment.starts, segment.ended, segment.successes
         charts = self._log.add(*(tensor.cpu().numpy() for tensor in tensors))
         return [Tally(segment.rewards.numel(), int(segment.ended.sum()), charts)]
 

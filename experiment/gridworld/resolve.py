@@ -1,16 +1,15 @@
 """A gridworld agent's complete settings, from those that a user gave."""
 
-from pathlib import Path
-
 from experiment.gridworld.environments import GridEnvironment
 from experiment.gridworld.presets import A2C, BY_TASK, MEMORY, PRESETS, TEXT
 from experiment.gridworld.settings import Settings
 from experiment.resolving import Resolver, check_effect, task_defaults
-from experiment.run_folder import RunFolder
 from experiment.settings import Values, build, names_in
 from experiment.single.checks import check_network
 from learners.grid.settings import GoalSettings, NetworkSettings
 from scenarios.grid import Rows
+
+_OF_THE_NETWORK = (*names_in(NetworkSettings), "text", "goals", "goal_capacity")
 
 
 def fresh(given: Values, preset: Values, environment: GridEnvironment | None = None) -> Settings:
@@ -18,8 +17,7 @@ def fresh(given: Values, preset: Values, environment: GridEnvironment | None = N
     first_look = build(Settings, preset | given)
     environment = environment or GridEnvironment.named(first_look)
     chosen = task_defaults(BY_TASK, first_look.task.env) | preset
-    if first_look.task.warm_start:
-        chosen |= _network_of(first_look.task.warm_start)
+    chosen |= resolve.inherited(first_look.task.warm_start, *_OF_THE_NETWORK)
     if first_look.task.algorithm == "a2c":
         chosen |= A2C
     chosen |= given
@@ -34,11 +32,6 @@ def fresh(given: Values, preset: Values, environment: GridEnvironment | None = N
     settings = build(Settings, chosen)
     _check(given, settings, environment)
     return settings
-
-
-def _network_of(run: Path) -> Values:
-    stored = resolve.stored(RunFolder(run), {"allow_import": True})
-    return {name: stored[name] for name in {*names_in(NetworkSettings), "text", "goals", "goal_capacity"}}
 
 
 def _check(given: Values, settings: Settings, environment: GridEnvironment) -> None:

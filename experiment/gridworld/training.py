@@ -38,9 +38,10 @@ class GridTraining(Training):
         if isinstance(network, GoalSeeker):
             return GoalTrainer(network, *common, settings.stored_goals)
         layout, moves = Layout(self.model.rows.layout), self.model.spaces["actions"]
-        makers = view_bonuses(layout, moves, settings.exploration, self.model.device)
+        offered = view_bonuses(layout, moves, settings.exploration, self.model.device)
+        makers = {name: offered[name] for name in settings.exploration.bonuses}
         seed = derive_seed(settings.run.seed, "bonuses")
-        return Explorer(network, *common, makers=makers, settings=settings.exploration, seed=seed)
+        return Explorer(network, *common, makers=makers, clips=settings.exploration.clip_rewards, seed=seed)
 
 
 def _shaping(reshape: Callable[..., torch.Tensor]) -> Shaping:

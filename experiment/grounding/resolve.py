@@ -9,7 +9,6 @@ from experiment.grounding.presets import BY_MODEL, PRESETS
 from experiment.grounding.settings import Settings
 from experiment.pretrained import stored_name
 from experiment.resolving import Resolver, check_effect
-from experiment.run_folder import RunFolder
 from experiment.settings import Values, build, flag, names_in
 from experiment.single.environment import Environment
 from learners.llm.settings import PolicySettings
@@ -21,12 +20,10 @@ _PPO_ONLY = {"epochs", "clip", "clip_value", "gae_lambda", "entropy", "normalise
 
 
 def fresh(given: Values, preset: Values) -> Settings:
-    inherited: Values = {}
-    if warm_start := build(Settings, preset | given).task.warm_start:
-        stored = resolve.stored(RunFolder(warm_start), {"allow_import": True})
-        inherited = {name: stored[name] for name in (*names_in(PolicySettings), *_WORDING)} | {
-            "cloning_frames": 0
-        }
+    warm_start = build(Settings, preset | given).task.warm_start
+    inherited = resolve.inherited(warm_start, *names_in(PolicySettings), *_WORDING)
+    if warm_start:
+        inherited["cloning_frames"] = 0
     first_look = build(Settings, preset | inherited | given)
     policy = first_look.policy
     chosen: Values = {
@@ -61,7 +58,6 @@ def _check(given: Values, settings: Settings) -> None:
         ({*_PPO_ONLY, "action_heads", "pass_size"}, not is_drrn, "a language model, not drrn"),
         ({"cloning_rate", "teacher"}, settings.cloning.cloning_frames, "--cloning-frames"),
         ({"recurrence"}, False, "a memory; these agents have --history instead"),
-        ({"rmsprop_alpha"}, settings.ppo.optimiser == "rmsprop", "--optimiser rmsprop"),
     )
     prompt_environment(settings).count_actions()
 

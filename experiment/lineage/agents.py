@@ -12,6 +12,7 @@ from experiment.run_folder import RunFolder
 from learners.descent import under
 from learners.learner import Learner
 from learners.stacking import stack
+from learners.streams import seeded
 from learners.team import Team
 
 # One network that plays every seat, or one for each seat.
@@ -31,8 +32,7 @@ class Agents:
         self.device = torch.device("cpu")
 
     def new(self, seed: int) -> Agent:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             return nn.ModuleList(self._learner.make_policy() for _ in range(self._networks)).to(self.device)
 
     def load(self, folder: RunFolder, generation: int, role: str = "pupil") -> Agent:

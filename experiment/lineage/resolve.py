@@ -28,7 +28,6 @@ def _fresh(given: Values, preset: Values) -> Settings:
         (names_in(PointingSettings), learner in POINTING_LEARNERS, "--learner additive or mlp"),
         (names_in(RecurrentSettings), learner == "recurrent", "--learner recurrent"),
         ({"width"}, ":" not in learner, "a built-in learner"),
-        ({"rmsprop_alpha"}, settings.ppo.optimiser == "rmsprop", "--optimiser rmsprop"),
         ({"warm_start_generation"}, settings.lineage.warm_start, "--warm-start"),
         ({"max_steps"}, not game, "a scenario that is not a referential game; use --steps"),
         ({"train_kinds", "never_seen", "ease_of_teaching"}, game, "a referential game, which has kinds"),

@@ -26,5 +26,4 @@ def check_network(given: Values, settings: Any, parts: Collection[str]) -> None:
         (idle_fields(settings.exploration), False, "its bonus in --bonuses"),
         ({"bonuses"}, "image" in parts or not settings.exploration.bonuses, "observations with an image"),
         ({"recurrence"}, settings.model.memory != "none", "--memory lstm or rim"),
-        ({"rmsprop_alpha"}, settings.ppo.optimiser == "rmsprop", "--optimiser rmsprop"),
     )

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
 
 from experiment.checkpoints import load_weights
 from experiment.errors import UserError
@@ -22,6 +21,7 @@ from experiment.single.rounds import UNIT, stored_record, stored_state
 from learners.descent import under
 from learners.heads import ActionFormat
 from learners.policy import SegmentPolicy
+from learners.streams import seeded
 
 
 class Model(ABC):
@@ -36,8 +36,7 @@ class Model(ABC):
     def __init__(self, settings: Any, spaces: Values) -> None:
         self.settings, self.spaces = settings, spaces
         self.actions = ActionFormat.choice(spaces["actions"])
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(derive_seed(settings.run.seed, "network"))
+        with seeded(derive_seed(settings.run.seed, "network")):
             try:
                 self.network = self._make_network()
             except ValueError as error:

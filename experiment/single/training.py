@@ -83,10 +83,11 @@ class Training:
     def baselines(self) -> dict[str, Record]:
         return {"random": self.score(RandomActor(self.model.spaces["actions"]), self.environment)}
 
-    def score(self, actor: Actor, environment: Environment, validating: bool = False) -> Record:
-        scoring = self.settings.scoring
-        count = scoring.validation_episodes if validating else scoring.evaluation_episodes
-        seed = VALIDATION_SEED if validating else EVALUATION_SEED
+    def score(
+        self, actor: Actor, environment: Environment, count: int | None = None, seed: int = EVALUATION_SEED
+    ) -> Record:
+        """By default, on the evaluation episodes."""
+        count = count or self.settings.scoring.evaluation_episodes
         return score(play_episodes(actor, environment.make, count, self.settings.ppo.discount, seed))
 
     def _train_rounds(self, experiment: Experiment, envs: VectorEnv) -> Iterator[Record]:
@@ -135,13 +136,13 @@ class Training:
         )
 
     def evaluate(self, final: bool) -> Record:
-        def scored(environment: Environment, validating: bool = False) -> Record:
-            return self.score(self.model.actor(EVALUATION_SEED, environment), environment, validating)
+        def scored(environment: Environment, *episodes: int) -> Record:
+            return self.score(self.model.actor(EVALUATION_SEED, environment), environment, *episodes)
 
-        validates = self.settings.scoring.validation_episodes
+        validating = self.settings.scoring.validation_episodes
         return {
             "eval": scored(self.environment),
-            "validation": scored(self.environment, validating=True) if validates else None,
+            "validation": scored(self.environment, validating, VALIDATION_SEED) if validating else None,
             "tests": {name: scored(test) for name, test in self.tests.items()},
         }
 

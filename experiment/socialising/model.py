@@ -41,5 +41,5 @@ class SocialModel(Model):
 
 def spaces_of(world: Environment) -> Values:
     with world.make() as env:
-        image = env.observation_space["image"]  # type: ignore[index]
-    return {"actions": world.count_actions(), "image": list(image.shape)}
+        image, actions = env.observation_space["image"], env.action_space.nvec  # type: ignore[index, attr-defined]
+    return {"actions": actions.tolist(), "image": list(image.shape)}

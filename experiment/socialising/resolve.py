@@ -2,7 +2,6 @@
 
 from experiment.errors import UserError
 from experiment.resolving import Resolver, check_effect, task_defaults
-from experiment.run_folder import RunFolder
 from experiment.settings import Values, build, names_in
 from experiment.single.checks import check_network
 from experiment.single.environment import Environment
@@ -18,10 +17,7 @@ _SCAFFOLDED = "SocialAI-AELangFeedbackTrainScaffoldingCSParamEnv-v1"
 def fresh(given: Values, preset: Values) -> Settings:
     task = build(Settings, preset | given).task
     chosen = task_defaults(BY_TASK, task.env) | preset
-    if task.warm_start:
-        stored = resolve.stored(RunFolder(task.warm_start), {"allow_import": True})
-        chosen |= {name: stored[name] for name in (*names_in(NetworkSettings), "dialogue", "speech")}
-    chosen |= given
+    chosen |= resolve.inherited(task.warm_start, *names_in(NetworkSettings), "dialogue", "speech") | given
     if chosen["memory"] != "none":
         chosen = MEMORY | chosen
     settings = build(Settings, chosen)

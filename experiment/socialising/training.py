@@ -13,7 +13,7 @@ from torch import Tensor
 from experiment.journal import Record
 from experiment.seeds import EVALUATION_SEED, derive_seed
 from experiment.settings import Values
-from experiment.single.scoring import RandomActor, play_episodes, score
+from experiment.single.scoring import RandomActor
 from experiment.single.training import Training
 from experiment.socialising.curriculum import Curriculum
 from experiment.socialising.model import SocialModel, spaces_of
@@ -58,10 +58,11 @@ class SocialTraining(Training):
         return _SocialTrainer(self.model, envs)
 
     def evaluate(self, final: bool) -> Record:
-        found, tests, scores = super().evaluate(final), self.settings.tests, {}
-        for name, world in self._test_set.items():
-            playing = world.make, tests.test_episodes, self.settings.ppo.discount, tests.test_seed
-            scores[name] = score(play_episodes(self.model.actor(EVALUATION_SEED), *playing))
+        found, tests = super().evaluate(final), self.settings.tests
+        scores = {
+            name: self.score(self.model.actor(EVALUATION_SEED), world, tests.test_episodes, tests.test_seed)
+            for name, world in self._test_set.items()
+        }
         if scores:
             found["test_set"] = {
                 key: fmean(each[key] for each in scores.values()) for key in ("success", "return")
@@ -77,7 +78,7 @@ class _SocialTrainer(Explorer):
     def __init__(self, model: SocialModel, envs: VectorEnv) -> None:
         settings, bonuses = model.settings, model.settings.exploration
         layout = self._layout = Layout(model.rows.layout | dict.fromkeys(_PEER_FACTS, (1,)))
-        makers: Makers = {
+        offered: Makers = {
             **view_bonuses(layout, model.actions.sizes[0], bonuses, model.device),
             "lang": partial(
                 EpisodicCount, one_column(layout.columns["peer_word"].start), *bonuses.lang_bonus
@@ -85,9 +86,9 @@ class _SocialTrainer(Explorer):
             "influence": partial(Influence, model.network, layout, (IDLED + 1, WORD_IDS), bonuses),
         }
         common = model.network, model.actions, envs, settings.ppo, settings.segments
-        super().__init__(
-            *common, makers=makers, settings=bonuses, seed=derive_seed(settings.run.seed, "bonuses")
-        )
+        makers = {name: offered[name] for name in bonuses.bonuses}
+        seed = derive_seed(settings.run.seed, "bonuses")
+        super().__init__(*common, makers=makers, clips=bonuses.clip_rewards, seed=seed)
         self._renewed = ["rnd", "ride"] * settings.phases.curriculum_resets
         self._curriculum = None if settings.phases.curriculum == "none" else Curriculum(settings.phases)
 

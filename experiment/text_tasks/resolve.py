@@ -8,7 +8,6 @@ from experiment.errors import UserError
 from experiment.importing import import_callable
 from experiment.pretrained import stored_name
 from experiment.resolving import Resolver, check_effect, task_defaults
-from experiment.run_folder import RunFolder
 from experiment.settings import Values, build, names_in
 from experiment.single.environment import Environment
 from experiment.text_tasks.settings import Settings
@@ -59,10 +58,7 @@ _BY_TASK: dict[str, Values] = {
 def fresh(given: Values, preset: Values) -> Settings:
     task = build(Settings, preset | given).task
     chosen = task_defaults(_BY_TASK, task.env) | preset
-    if task.warm_start:
-        stored = resolve.stored(RunFolder(task.warm_start), {"allow_import": True})
-        chosen |= {name: stored[name] for name in names_in(EncoderSettings)}
-    chosen |= given
+    chosen |= resolve.inherited(task.warm_start, *names_in(EncoderSettings)) | given
     frozen = chosen.get("encoder", "embedding") != "embedding"
     if frozen:
         chosen.setdefault("learning_rate", 1e-3)  # its features are many, and much alike
@@ -75,7 +71,6 @@ def fresh(given: Values, preset: Values) -> Settings:
         ({"cache_mb"}, frozen, "a frozen --encoder"),
         ({"translator"}, not task.raw_state, "--no-raw-state"),
         ({"recurrence"}, False, "a memory, which these agents lack"),
-        ({"rmsprop_alpha"}, settings.ppo.optimiser == "rmsprop", "--optimiser rmsprop"),
     )
     text_environment(settings).count_actions()
     return settings

@@ -1,5 +1,7 @@
 """What training on a text adds: a score before any training, a bonus for new texts, and clipping."""
 
+from functools import partial
+
 from gymnasium.vector import VectorEnv
 
 from experiment.single.training import Training
@@ -7,7 +9,7 @@ from experiment.text_tasks.model import TextModel
 from experiment.text_tasks.resolve import text_environment
 from experiment.text_tasks.settings import Settings
 from learners.bonuses.counts import EpisodicCount
-from learners.segments import SegmentTrainer, Shaping
+from learners.bonuses.explorer import Explorer, Makers
 
 _FIRST_SIGHTINGS = 50  # a power of the count, so high that no later sighting pays
 
@@ -20,14 +22,10 @@ class TextTraining(Training):
         super().__init__(TextModel(settings, {"actions": environment.count_actions()}), environment)
         self.opening = {"untrained": 0}
 
-    def trainer(self, envs: VectorEnv, phase: str) -> SegmentTrainer:
-        ppo, model = self.settings.ppo, self.model
-        size = ppo.reward_scale * self.settings.task.novelty_bonus
-        novelty = EpisodicCount(lambda row: [row.tobytes()], size, _FIRST_SIGHTINGS)
-
-        shapings: list[Shaping] = []
-        if size:
-            shapings.append(lambda segment: segment.shaped_rewards + novelty.pay(segment))
-        if self.settings.task.clip_rewards:
-            shapings.append(lambda segment: segment.shaped_rewards.clamp(-1, 1))
-        return SegmentTrainer(model.network, model.actions, envs, ppo, self.settings.segments, shapings)
+    def trainer(self, envs: VectorEnv, phase: str) -> Explorer:
+        settings, model = self.settings, self.model
+        size = settings.ppo.reward_scale * settings.task.novelty_bonus
+        novelty = partial(EpisodicCount, lambda row: [row.tobytes()], size, _FIRST_SIGHTINGS)
+        makers: Makers = {"novelty": novelty} if size else {}
+        common = model.network, model.actions, envs, settings.ppo, settings.segments
+        return Explorer(*common, makers=makers, clips=settings.task.clip_rewards, seed=settings.run.seed)

@@ -15,7 +15,7 @@ from learners.descent import Descent, under
 from learners.layout import Layout
 from learners.schedules import Progress
 from learners.segments import Segment, SegmentTrainer
-from learners.streams import Streams
+from learners.streams import Streams, seeded
 from learners.trainer import Tally
 
 Makers = dict[str, Callable[[], Bonus]]
@@ -32,18 +32,19 @@ def view_bonuses(layout: Layout, moves: int, settings: BonusSettings, device: to
 
 
 class Explorer(SegmentTrainer):
-    """`makers` include every bonus that the `settings` name. `seed` fixes their networks' first weights."""
+    """`makers` are those of the bonuses that are on, and `seed` fixes their networks' first weights.
 
-    def __init__(self, *arguments: Any, makers: Makers, settings: BonusSettings, seed: int) -> None:
+    With `clips`, the sum of the reward and the bonuses is held between -1 and 1.
+    """
+
+    def __init__(self, *arguments: Any, makers: Makers, clips: bool, seed: int) -> None:
         super().__init__(*arguments)
-        self._makers = {name: makers[name] for name in settings.bonuses}
-        self._clips, self.bonuses = settings.clip_rewards, dict[str, Bonus]()
+        self._makers, self._clips, self.bonuses = makers, clips, dict[str, Bonus]()
         self.renew(list(self._makers), seed)
 
     def renew(self, names: Sequence[str], seed: int) -> None:
         """Make afresh those of these bonuses that are on."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             self.bonuses |= {name: self._makers[name]() for name in names if name in self._makers}
 
     @torch.no_grad()

@@ -1,10 +1,11 @@
 """Pictures of letter grids and their tasks, drawn with Pillow, so no display is needed."""
 
 import textwrap
-from functools import cache
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
+
+from scenarios.fonts import font
 
 _INK, _FAINT, _PAPER, _BAND, _MENTIONED, _AGENT = (
     "#222222",
@@ -30,7 +31,7 @@ def draw_cells(cells: str, columns: int, agent: int | None, mentioned: frozenset
         ground, ink = (_MENTIONED, _INK) if cell in mentioned else (_PAPER, _FAINT)
         pen.rectangle((left, top, left + side, top + side), fill=ground, outline="#cccccc")
         if cell.isalpha():
-            pen.text(centre, cell, fill=ink, font=_font(int(side / 2)), anchor="mm")
+            pen.text(centre, cell, fill=ink, font=font(int(side / 2)), anchor="mm")
         if place == agent:
             pen.circle(centre, 0.42 * side, outline=_AGENT, width=int(side / 12))
     return np.asarray(image.reduce(_OVERSAMPLING))
@@ -44,13 +45,8 @@ def with_caption(picture: np.ndarray, caption: str) -> np.ndarray:
     caption = caption.replace(" ", "  ")  # the font's spaces are too narrow to set "!a U b" apart
     for size in range(16, 5, -1):  # the largest type that fits
         text = textwrap.fill(caption, int(2.6 * width / size))
-        right, bottom = pen.multiline_textbbox((_PADDING, _PADDING), text, _font(size), spacing=2)[2:]
+        right, bottom = pen.multiline_textbbox((_PADDING, _PADDING), text, font(size), spacing=2)[2:]
         if right <= width - _PADDING and bottom <= _CAPTION:
             break
-    pen.multiline_text((_PADDING, _PADDING), text, fill=_INK, font=_font(size), spacing=2)
+    pen.multiline_text((_PADDING, _PADDING), text, fill=_INK, font=font(size), spacing=2)
     return np.concatenate([picture, np.asarray(band)])
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)

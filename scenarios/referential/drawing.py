@@ -1,11 +1,11 @@
 """Pictures of worlds and kinds, drawn with Pillow, so no display is needed."""
 
 import colorsys
-from functools import cache
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from scenarios.fonts import font
 from scenarios.referential.game import Game
 from scenarios.referential.worlds import Worlds
 
@@ -38,16 +38,16 @@ def draw_world(worlds: Worlds, index: int) -> np.ndarray:
         here = pixel(worlds.position[index, seat])
         pen.line([here, pixel(worlds.target_position[index, seat])], fill=_FAINT, width=2)
         pen.circle(here, line / 2, fill=_INK, outline=_colour(game, kind), width=line // 8)
-        pen.text(here, str(seat), fill=_PAPER, font=_font(line // 2), anchor="mm")
+        pen.text(here, str(seat), fill=_PAPER, font=font(line // 2), anchor="mm")
 
-    pen.text((field - 10, 10), f"step {worlds.time}", fill=_INK, font=_font(line * 3 // 5), anchor="ra")
+    pen.text((field - 10, 10), f"step {worlds.time}", fill=_INK, font=font(line * 3 // 5), anchor="ra")
     pen.rectangle((0, field, field, image.height), fill="#f2f2f2")
     for guide, mover in enumerate(scenes.movers[index]):
         top = field + 2 * line * guide + line // 5
         goal = game.kinds.name(scenes.target_kinds[index, mover])
-        pen.text((12, top), f"{guide} guides {mover} to {goal}", fill=_INK, font=_font(line * 3 // 5))
+        pen.text((12, top), f"{guide} guides {mover} to {goal}", fill=_INK, font=font(line * 3 // 5))
         speech = _speech(game, worlds.said[index, guide, : worlds.time].tolist())
-        pen.text((12, top + line * 4 // 5), speech, fill=_INK, font=_font(line * 3 // 5))
+        pen.text((12, top + line * 4 // 5), speech, fill=_INK, font=font(line * 3 // 5))
     return np.asarray(image.reduce(_OVERSAMPLING))
 
 
@@ -71,7 +71,7 @@ def _draw_landmark(pen: ImageDraw.ImageDraw, game: Game, kind: int, centre: Poin
     initial = game.kinds.value_name(0, values[0])[0].upper() if values[0] < len(_PALETTE) else str(values[0])
     label = initial + "".join(map(str, values[3:]))
     ink = _PAPER if values[0] < 3 else _INK
-    pen.text(centre, label, fill=ink, font=_font(int(radius)), anchor="mm")
+    pen.text(centre, label, fill=ink, font=font(int(radius)), anchor="mm")
 
 
 def _colour(game: Game, kind: int) -> str:
@@ -85,8 +85,3 @@ def _colour(game: Game, kind: int) -> str:
 def _speech(game: Game, symbols: list[int]) -> str:
     shown = symbols[-(_SHOWN_SYMBOLS if game.vocabulary <= 10 else _SHOWN_SYMBOLS * 2 // 3) :]
     return " ".join("·" if symbol == 0 and game.has_silence else str(symbol) for symbol in shown)
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)

@@ -1,12 +1,12 @@
 """A social world as a picture, and the agent's view of it as text."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from scenarios.fonts import font
 from scenarios.social.language import COLOURS
 from scenarios.social.room import Room
 from scenarios.social.things import ABSENT, DOORS, HEADINGS, LOCKED, OPEN, Body, Kind, Place, Thing
@@ -39,7 +39,7 @@ def draw_room(room: Room, viewer: Viewer, transcript: Sequence[str]) -> np.ndarr
     if room.peer:
         _draw_peer(pen, room.peer)
     for index, line in enumerate(transcript[-_LINES:]):
-        pen.text((8, side + 2 + index * _LINE), line, _INK, _font(24))
+        pen.text((8, side + 2 + index * _LINE), line, _INK, font(24))
     return np.asarray(image)
 
 
@@ -77,7 +77,7 @@ def _draw_thing(pen: Any, place: Place, thing: Thing) -> None:
         pen.rectangle(
             _square(place, 0.5 if thing.kind in DOORS else 0.38), None if used else paint, border, 5
         )
-        pen.text(_at(place), _LETTERS[thing.kind], paint if used else "white", _font(30), "mm")
+        pen.text(_at(place), _LETTERS[thing.kind], paint if used else "white", font(30), "mm")
 
 
 def _draw_peer(pen: Any, peer: Body) -> None:
@@ -102,8 +102,3 @@ def _at(place: Place, heading: int = 0, cells: float = 0.0) -> tuple[float, floa
 def _square(place: Place, half: float) -> tuple[float, ...]:
     (x, y), reach = _at(place), half * _TILE
     return x - reach, y - reach, x + reach, y + reach
-
-
-@cache
-def _font(points: int) -> Any:
-    return ImageFont.load_default(points)

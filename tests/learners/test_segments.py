@@ -101,8 +101,9 @@ def test_a_full_store_drops_its_least_rewarded_goal():
 
 def test_the_log_counts_an_episode_across_segments_and_no_padding():
     log, unknown = EpisodeLog(worlds=2, discount=0.5), np.full((1, 2), np.nan)
-    rewards = np.array([[1.0, 5.0]])
-    assert np.isnan(log.add(rewards, rewards, np.array([[False, False]]), unknown)["episodic_return"])
-    found = log.add(rewards, 2 * rewards, np.array([[True, False]]), unknown)
+    rewards, neither, first = np.array([[1.0, 5.0]]), np.array([[False, False]]), np.array([[True, False]])
+    log.add(9 * rewards, rewards, ~neither, neither, unknown)  # an episode that is given up
+    assert np.isnan(log.add(rewards, rewards, ~neither, neither, unknown)["episodic_return"])
+    found = log.add(rewards, 2 * rewards, neither, first, unknown)
     names = "return_min", "rreturn_mean", "discounted_return", "num_frames_mean"
     assert [found[name] for name in names] == [2, 3, 1.5, 2]
