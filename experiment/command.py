@@ -14,6 +14,7 @@ from analysis.errors import InputError
 from experiment.errors import UserError
 from experiment.run_folder import RunFolder
 from experiment.settings import Values, flag, flatten
+from scenarios.errors import WorldError
 
 
 def given_flags(kind: type, argv: Sequence[str] | None, prog: str) -> Values:
@@ -35,7 +36,7 @@ def run_command(main: Callable[[], object]) -> None:
         sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to stop
     try:
         main()
-    except (UserError, InputError) as error:
+    except (UserError, InputError, WorldError) as error:
         sys.exit(f"error: {error}")
     except OSError as error:
         sys.exit(f"error: {error}. Check the path, its permissions and the free disk space.")

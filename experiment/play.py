@@ -35,7 +35,7 @@ class Options:
     out: Path | None = None
     """A new .gif or .mp4 file, or .jsonl for a single agent's steps. None: a GIF in the run's media."""
     episodes: int = 3
-    """Episodes to record."""
+    """Episodes to record. A clip shows a single agent's first 200 steps of each."""
     condition: Literal["all", "seen", "held_out", "held_out_hard", "never_seen"] = "all"
     """A lineage: which kinds appear, by the split of the last generation named."""
     seed: int = 0

@@ -1,5 +1,6 @@
 """Models and tokenizers of Hugging Face, by name or folder. A model's own code is never run."""
 
+import copy
 import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -62,6 +63,10 @@ def load_language_model(name: str, weights: str) -> Any:
         if weights == "pretrained":
             return kind.from_pretrained(name, **options)
         model = kind.from_config(config, **options)
+        if not getattr(config, "scale_decoder_outputs", True):
+            # Flan-T5 has an output layer of its own, but a new T5 is always tied to its embeddings.
+            model.lm_head.weight = copy.deepcopy(model.lm_head.weight)
+            model.lm_head.reset_parameters()
         if weights == "embeddings":
             embeddings = kind.from_pretrained(name, **options).get_input_embeddings()
             model.get_input_embeddings().load_state_dict(embeddings.state_dict())

@@ -8,13 +8,14 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import torch
 from gymnasium.vector import VectorEnv
 
 from experiment.errors import UserError
-from experiment.gridworld.environments import GridEnvironment
+from experiment.gridworld.environments import LOGIC, GridEnvironment
 from experiment.gridworld.model import GridModel
 from experiment.gridworld.resolve import fresh, resolve
 from experiment.gridworld.settings import Settings
@@ -43,17 +44,18 @@ class Agent:
         for name in settings.keys() & {"env", "out", "resume"}:
             raise UserError(f"An Agent takes no {name}=. Give it an environment and a folder.")
         self.greedy = greedy
-        self._root = Path(folder) if folder else RunFolder.named("agent").path
+        self._root = Path(folder) if folder else RunFolder.named(f"agent-{uuid4().hex[:8]}").path
         self._handed = None if isinstance(env, str) else GridEnvironment.handed(env)
+        for name in settings.keys() & {"env_args", *LOGIC} if self._handed else ():
+            raise UserError(f"{name}= cannot change an environment that is handed over. Give its id instead.")
         named = {"env": self._handed.id if self._handed else env}
         environment = self._handed or GridEnvironment.named(build(Settings, settings | named))
         self.folder = _goal_folder(self._root, environment)
-        flags = settings | {"out": self.folder}
+        flags = settings | named | {"out": self.folder}
         if RunFolder(self.folder).holds_run:
-            self._settings = resolve(flags | {"resume": True})
-            self._settings = self._changed(**named)
+            self._settings = replace(resolve, free={*resolve.free, "env"})(flags | {"resume": True})
         else:
-            self._settings = replace(resolve, fresh=partial(fresh, environment=self._handed))(flags | named)
+            self._settings = replace(resolve, fresh=partial(fresh, environment=self._handed))(flags)
         self._adopt(self._training().model)
 
     @classmethod
@@ -155,38 +157,39 @@ class Agent:
         ):
             raise UserError(f"{path} exists already, or lies in the agent's own folder. Choose another path.")
         if not self._has_rounds(self.folder):
-            self._train(self._training(frames=0))
+            training = self._training()
+            training.frames = 0
+            self._train(training)
         return self.folder if path is None else Path(shutil.copytree(self.folder, path, symlinks=True))
 
     def set_env(self, env: Any) -> None:
         """Learn in `env` from now on. With another `goal_id`, the agent moves to that goal's subfolder.
 
-        It takes up the weights that are stored there, and if there are none, keeps its own.
+        It becomes the agent that is stored there, and if there is none, keeps its weights and settings.
         """
         handed = None if isinstance(env, str) else GridEnvironment.handed(env)
         environment = handed or GridEnvironment.named(self._settings).changed(env)
         environment.check_fits(self._model.spaces)
-        logic = {name: environment.arguments.get(name) for name in ("sampler", "formula", "progression")}
+        logic = {name: environment.arguments.get(name) for name in LOGIC}
         arguments = {name: value for name, value in environment.arguments.items() if name not in logic}
         changes: Values = {"env": environment.id, "env_args": arguments, **logic}
         folder = self.folder if self._root == self.folder else _goal_folder(self._root, environment)
-        if folder != self.folder and self._has_rounds(self.folder) and not RunFolder(folder).holds_run:
+        moved = folder != self.folder
+        if moved and RunFolder(folder).holds_run:
+            flags = {"env": environment.id, "allow_import": self._settings.run.allow_import}
+            changes = resolve.stored(RunFolder(folder), flags) | changes
+        elif moved and self._has_rounds(self.folder):
             changes["warm_start"] = self.folder.resolve()
-        self._handed, self._settings, moved, self.folder = (
-            handed,
-            self._changed(**changes),
-            folder != self.folder,
-            folder,
-        )
+        self._handed, self._settings, self.folder = handed, self._changed(**changes), folder
         if moved:
             self._adopt(self._training().model)
 
     def _changed(self, **changes: Any) -> Settings:
         return build(Settings, flatten(self._settings) | changes)
 
-    def _training(self, **changes: Any) -> GridTraining:
+    def _training(self) -> GridTraining:
         resume = RunFolder(self.folder).holds_run
-        return GridTraining(self._changed(out=self.folder, resume=resume, **changes), self._handed)
+        return GridTraining(self._changed(out=self.folder, resume=resume), self._handed)
 
     def _train(self, training: GridTraining) -> None:
         with training.environment.make() as example:

@@ -17,7 +17,7 @@ from experiment.single.environment import Environment
 from scenarios.grid import Rows, make_env, speed_up_view
 from scenarios.ltl import ENV_IDS
 
-_LOGIC = ("sampler", "formula", "progression")
+LOGIC = ("sampler", "formula", "progression")
 _MISSIONS_TO_COMPARE = 20
 HANDED_OVER = "(made in Python)"  # the `env` of a run whose environment has no id
 
@@ -33,10 +33,11 @@ class GridEnvironment(Environment):
     @classmethod
     def named(cls, settings: Settings) -> "GridEnvironment":
         task = settings.task
-        for name in task.env_args.keys() & _LOGIC:
+        for name in task.env_args.keys() & LOGIC:
             raise UserError(f"{name} is a setting of its own. Give it as {flag(name)}, not in --env-args.")
-        return cls(task.env, task.env_args).changed(
-            **{name: getattr(settings.logic, name) for name in _LOGIC}
+        maker = partial(make_env, pixels=settings.model.image_input == "pixels")
+        return cls(task.env, task.env_args, maker).changed(
+            **{name: getattr(settings.logic, name) for name in LOGIC}
         )
 
     @classmethod
@@ -55,9 +56,8 @@ class GridEnvironment(Environment):
         given = {name: value for name, value in logic.items() if value is not None}
         base = self
         if env is not None and env != self.id:
-            base = GridEnvironment(
-                env, {k: v for k, v in self.arguments.items() if k in _LOGIC and env in ENV_IDS}
-            )
+            task = {name: value for name, value in self.arguments.items() if name in LOGIC and env in ENV_IDS}
+            base = GridEnvironment(env, task, self.maker)
         if given.keys() >= {"sampler", "formula"}:
             raise UserError("--formula replaces --sampler. Give only one of them.")
         if given and base.id not in ENV_IDS and ":" not in base.id:

@@ -1,11 +1,12 @@
 """A gridworld agent's complete settings, from those that a user gave."""
 
+from experiment.errors import UserError
 from experiment.gridworld.environments import GridEnvironment
 from experiment.gridworld.presets import A2C, BY_TASK, MEMORY, PRESETS, TEXT
 from experiment.gridworld.settings import Settings
 from experiment.resolving import Resolver, check_effect, task_defaults
-from experiment.settings import Values, build, names_in
-from experiment.single.checks import check_network
+from experiment.settings import Values, build, flag, names_in
+from experiment.single.checks import check_network, with_memory
 from learners.grid.settings import GoalSettings, NetworkSettings
 from scenarios.grid import Rows
 
@@ -24,7 +25,7 @@ def fresh(given: Values, preset: Values, environment: GridEnvironment | None = N
     if first_look.logic.progression == "none":
         chosen.setdefault("memory", "lstm")  # it must recall how far it has come
     if chosen.get("memory", "none") != "none":
-        chosen = MEMORY | chosen
+        chosen = with_memory(MEMORY, chosen)
     if "text" not in chosen:
         chosen["text"] = not chosen.get("goals") and environment.mission_varies()
     if chosen["text"]:
@@ -38,23 +39,21 @@ def _check(given: Values, settings: Settings, environment: GridEnvironment) -> N
     goals = settings.stored_goals.goals
     parts = Rows.described(environment.describe(settings.task.text)["observations"]).layout
     check_network(given, settings, ["image"] if goals else parts)
+    is_ppo = settings.task.algorithm == "ppo"
+    for name in ("epochs", "minibatches", "clip_value"):
+        if not is_ppo and given.get(name, A2C[name]) != A2C[name]:
+            raise UserError(
+                f"A2C takes one unclipped step on each rollout. {flag(name)} needs --algorithm ppo."
+            )
     check_effect(
         Settings,
         given,
         (names_in(GoalSettings), goals, "--goals"),
         ({"text", "bonuses", "clip_rewards"}, not goals, "--no-goals"),
-        (
-            {"epochs", "minibatches", "clip", "clip_value", "target_kl"} - _as_in_a2c(given),
-            settings.task.algorithm == "ppo",
-            "--algorithm ppo",
-        ),
+        ({"clip", "target_kl"}, is_ppo, "--algorithm ppo"),
         ({"pretrained_formula"}, "formula" in parts, "an agent that sees a formula"),
         ({"freeze_formula"}, settings.logic.pretrained_formula, "--pretrained-formula"),
     )
-
-
-def _as_in_a2c(given: Values) -> set[str]:
-    return {name for name, value in A2C.items() if given.get(name) == value}
 
 
 resolve = Resolver(

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -33,15 +32,15 @@ def _with_bot(
 
 
 class Demonstrator:
-    """Called with a first seed, it gives the teacher's successful episodes in the pupil's `rows`."""
+    """Called with a first seed, it gives the teacher's successful episodes in the `pupil`'s rows."""
 
-    def __init__(
-        self, environment: Environment, rows: Callable[[str], np.ndarray], teacher: Path | None
-    ) -> None:
-        self._rows, self._environment = rows, environment if teacher else played_by_bot(environment)
-        self._teacher = teacher and LanguageModel.open(teacher, allow_import=True, device="auto")[0]
+    def __init__(self, environment: Environment, pupil: LanguageModel) -> None:
+        teacher, device = pupil.settings.cloning.teacher, pupil.settings.machine.device
+        self._rows, self._environment = pupil.rows, environment if teacher else played_by_bot(environment)
+        # The teacher's own environment is never made, so no code that its run names is run.
+        self._teacher = teacher and LanguageModel.open(teacher, allow_import=True, device=device)[0]
         if self._teacher:
-            self._teacher.environment(env_args={"actions": environment.arguments["actions"]})
+            self._teacher.check_fits(environment)
 
     def __call__(self, first_seed: int) -> Iterator[Demonstration]:
         actor: Actor = self._teacher.actor(first_seed, self._environment) if self._teacher else RandomActor(1)

@@ -1,5 +1,6 @@
 """`experiment.evaluate --generalisation`: how a language agent copes with what it never trained on."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -24,17 +25,21 @@ def choose_tests(model: LanguageModel, own: Environment) -> dict[str, Environmen
     wording, tests = wording_of(own), {"no change": own}
     if wording.language != "english":
         return tests | {"english": own.given(language="english")}
+
+    def level(name: str) -> Environment:
+        return model.environment(name, asdict(wording))
+
     renames = set(wording.action_names) & set(ACTION_SETS["canonical"])
     tests |= {f"swap {name}": own.given(swap=name) for name in SWAPS if name != "actions" or renames}
     if len(wording.action_names) >= 6:
         if own.id in HELD_OUT_LEVELS:
-            tests["unseen combinations"] = model.environment("BabyAI-MixedTestLocal-v0")
+            tests["unseen combinations"] = level("BabyAI-MixedTestLocal-v0")
         if own.id != "BabyAI-PickUpSeqPickUpLocal-v0":
-            tests["new composition"] = model.environment("BabyAI-PickUpSeqPickUpLocal-v0")
+            tests["new composition"] = level("BabyAI-PickUpSeqPickUpLocal-v0")
     go_to = own
     if not own.id.startswith("BabyAI-GoToLocal"):
-        go_to = tests["go to, english"] = model.environment("BabyAI-GoToLocal-v0")
-    return tests | {"go to, french": go_to.given(language="french")}
+        go_to = tests["go to, english"] = level("BabyAI-GoToLocal-v0")
+    return tests | {"go to, french": go_to.given(language="french", swap=None)}
 
 
 def evaluate(options: "Options", model: LanguageModel, record: Record, environment: Environment) -> None:

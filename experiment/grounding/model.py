@@ -40,12 +40,15 @@ class LanguageModel(Model):
         if env not in (None, task.env):
             task = replace(task, env=env, env_args={})
         chosen = prompt_environment(replace(self.settings, task=task)).given(**env_args or {})
-        if self.settings.policy.action_heads and (count := chosen.count_actions()) != self.spaces["actions"]:
+        self.check_fits(chosen)
+        return chosen
+
+    def check_fits(self, environment: Environment) -> None:
+        count = environment.count_actions()
+        if self.settings.policy.action_heads and count != self.spaces["actions"]:
             raise UserError(
                 f"The agent has heads for {self.spaces['actions']} actions, not {count}. Keep that many."
             )
-        chosen.count_actions()
-        return chosen
 
     def actor(self, seed: int | None, environment: Environment | None = None) -> NetworkActor:
         names = wording_of(environment).action_names if environment else self.spaces["action_names"]
@@ -95,7 +98,16 @@ class LanguageModel(Model):
         actions = self._action_ids(names)
         if self._continues:  # with room for the longer names of the tests, too
             self.rows.longest = max(1, longest - max(8, *map(len, actions)))
-        return LanguagePolicy(model, actions, policy)
+        network = LanguagePolicy(model, actions, policy)
+        try:
+            with torch.no_grad():
+                network.judge(torch.ones(1, 2, dtype=torch.long), actions)
+        except (AttributeError, TypeError) as error:
+            raise UserError(
+                f"{policy.model} cannot go on from a prompt that it has read. "
+                "Choose a seq2seq or causal transformer, such as google/flan-t5-small."
+            ) from error
+        return network
 
 
 def wording_of(environment: Environment) -> Wording:

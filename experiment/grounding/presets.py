@@ -47,6 +47,8 @@ _GFLAN: Values = {
     "lora_rank": 0,
     "head_width": 1024,
     "pass_size": 3,
+    "evaluate_every": 0,  # each round stores 9 GB
+    "checkpoint_seconds": 3600,
     "rollout_steps": 40,
     "epochs": 4,
     "minibatches": 20,
@@ -73,6 +75,7 @@ PRESETS: dict[str, Values] = {
         "frames": 0,
         "cloning_frames": 400_000,
         "cloning_rate": 5e-4,
+        "cloning_rounds": 10,
         "reward_scale": 1.0,
     },
     "published-drrn": {
@@ -81,6 +84,7 @@ PRESETS: dict[str, Values] = {
         "head_width": 128,
         "minibatches": 1,
         "learning_rate": 1e-4,
+        "discount": 0.9,
         "replay_size": 5_000_000,
         "temperature": 1.0,
     },

@@ -20,15 +20,15 @@ _PPO_ONLY = {"epochs", "clip", "clip_value", "gae_lambda", "entropy", "normalise
 
 
 def fresh(given: Values, preset: Values) -> Settings:
-    warm_start = build(Settings, preset | given).task.warm_start
-    inherited = resolve.inherited(warm_start, *names_in(PolicySettings), *_WORDING)
-    if warm_start:
+    task = build(Settings, preset | given).task
+    is_go_to = re.match(_ONE_ROOM_GO_TO, task.env)
+    inherited = resolve.inherited(task.warm_start, *names_in(PolicySettings), *_WORDING)
+    if task.warm_start:
         inherited["cloning_frames"] = 0
-    first_look = build(Settings, preset | inherited | given)
-    policy = first_look.policy
-    chosen: Values = {
-        "actions": ["restricted" if re.match(_ONE_ROOM_GO_TO, first_look.task.env) else "canonical"]
-    }
+    if list(inherited.get("actions", ())) == ["restricted"] and not is_go_to:
+        del inherited["actions"]  # too few for this level
+    policy = build(Settings, preset | inherited | given).policy
+    chosen: Values = {"actions": ["restricted" if is_go_to else "canonical"]}
     # Scoring a large model is slow, so it has fewer rounds.
     chosen |= BY_MODEL.get(policy.model) or {"evaluate_every": 16}
     if policy.weights != "pretrained":
@@ -56,7 +56,7 @@ def _check(given: Values, settings: Settings) -> None:
         given,
         ({"replay_size", "replay_batch", "temperature"}, is_drrn, "--model drrn"),
         ({*_PPO_ONLY, "action_heads", "pass_size"}, not is_drrn, "a language model, not drrn"),
-        ({"cloning_rate", "teacher"}, settings.cloning.cloning_frames, "--cloning-frames"),
+        ({"cloning_rate", "cloning_rounds", "teacher"}, settings.cloning.cloning_frames, "--cloning-frames"),
         ({"recurrence"}, False, "a memory; these agents have --history instead"),
     )
     prompt_environment(settings).count_actions()

@@ -43,6 +43,8 @@ class CloningSettings:
     """Examples to clone, rounded up to whole updates, in PPO's minibatches. 0: none."""
     cloning_rate: Positive = 1e-3
     """The peak of its cosine schedule."""
+    cloning_rounds: Count = 1
+    """Rounds to divide them into. Each ends in a score and a checkpoint."""
     teacher: Path | None = None
     """A run whose agent gives the examples. None: BabyAI's bot."""
 

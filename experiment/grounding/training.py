@@ -34,12 +34,14 @@ class Grounding(Training):
         self._wording = wording_of(environment)
         names = self._wording.action_names
         super().__init__(LanguageModel(settings, {"actions": len(names), "action_names": names}), environment)
-        self.opening = {"zero-shot": 0}
+        self.opening = [("zero-shot", 0)]
         self._per_update = settings.segments.worlds * settings.segments.rollout_steps
         if cloning.cloning_frames:
-            self.opening["cloning"] = math.ceil(cloning.cloning_frames / self._per_update)
+            updates = math.ceil(cloning.cloning_frames / self._per_update)
+            each = math.ceil(updates / cloning.cloning_rounds)
+            self.opening += [("cloning", min(each, updates - done)) for done in range(0, updates, each)]
             if len(self.records) < len(self.opening):
-                self._demonstrate = Demonstrator(environment, self.model.rows, cloning.teacher)
+                self._demonstrate = Demonstrator(environment, self.model)
                 next(self._demonstrate(derive_seed(settings.run.seed, "try the teacher")))
         self._probe()  # so that a prompt which is too long is refused now
 
@@ -88,7 +90,7 @@ class Grounding(Training):
             for number, probe in enumerate(
                 PROBES[: {"all": None, "two": 2, "none": 0}[self.settings.task.probes]], 1
             )
-            if number <= 2 or (len(names) >= 6 and wording.language == "english")
+            if len(names) >= (3 if number <= 2 else 6) and (number <= 2 or wording.language == "english")
         }
         found = self.model.probabilities(list(probes.values()), names) if probes else []
         return {

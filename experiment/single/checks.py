@@ -1,5 +1,6 @@
-"""Checks of the settings that agents on the gridworld networks share."""
+"""Rules for the settings that agents on the gridworld networks share."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
@@ -8,6 +9,12 @@ from experiment.resolving import check_effect
 from experiment.settings import Values, names_in
 from learners.bonuses.settings import idle_fields
 from learners.grid.settings import NetworkSettings, effective_fields
+
+
+def with_memory(defaults: Values, chosen: Values) -> Values:
+    """`chosen` over the `defaults` of a memory, whose recurrence shrinks to divide the rollout."""
+    steps = (defaults | chosen)["rollout_steps"]
+    return defaults | {"recurrence": math.gcd(defaults["recurrence"], steps)} | chosen
 
 
 def check_network(given: Values, settings: Any, parts: Collection[str]) -> None:

@@ -72,7 +72,10 @@ def evaluate(
     )
     print(display.spread("return", found), display.spread("length", found), sep="\n")
     if lowest:
-        print("\nThe worst episodes. To watch one: python -m experiment.play RUN --episodes 1 --seed SEED")
+        print(
+            "\nThe worst episodes. To watch from one's start, give experiment.play the same run, round and\n"
+            "environment, and --episodes 1 --seed SEED. The moves repeat only with --greedy in both commands."
+        )
     for episode in lowest:
         print("  seed {seed}: return {return:.3f} in {length} steps".format(**episode))
 

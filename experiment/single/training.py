@@ -51,7 +51,8 @@ class Training:
             model.load(self.settings.task.warm_start)
         self.tests = {name: model.environment(name) for name in self.settings.scoring.evaluation_envs}
         # Rounds that come before learning from reward: the name of each one's phase, and its updates.
-        self.opening: dict[str, int] = {}
+        self.opening: list[tuple[str, int]] = []
+        self.frames = self.settings.task.frames  # to stop at
         with InRows(environment, model.rows, type(self).facts) as env:
             self._row_size = len(env.reset(seed=EVALUATION_SEED)[0])
         self._check_memory()
@@ -93,7 +94,7 @@ class Training:
     def _train_rounds(self, experiment: Experiment, envs: VectorEnv) -> Iterator[Record]:
         """Run the rounds that remain. Each phase has its own optimiser, and its own schedule."""
         updates, done = experiment.journals[0].plan.updates, len(self.records)
-        phases = [*self.opening, *["reward"] * (len(updates) - len(self.opening))]
+        phases = [phase for phase, _ in self.opening] + ["reward"] * (len(updates) - len(self.opening))
         for phase in dict.fromkeys(phases[done:]):
             first, end = phases.index(phase), phases.index(phase) + phases.count(phase)
             trainer = self.trainer(envs, phase)
@@ -116,8 +117,11 @@ class Training:
 
     def _plan(self, command: str, baselines: Record) -> Plan:
         settings, segments = self.settings, self.settings.segments
-        per_update, opening = segments.worlds * segments.rollout_steps, list(self.opening.values())
-        budget = Budget(settings.task.frames, per_update, settings.run.evaluate_every, opening)
+        per_update, opening = (
+            segments.worlds * segments.rollout_steps,
+            [updates for _, updates in self.opening],
+        )
+        budget = Budget(self.frames, per_update, settings.run.evaluate_every, opening)
         return Plan(
             module=self.model.resolve.module,
             unit=UNIT,

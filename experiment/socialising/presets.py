@@ -11,7 +11,7 @@ BY_TASK: dict[str, Values] = {
     r"-NLangFeedbackBoxes": {"frames": 300_000},
     r"-AE?Lang": {"bonuses": ["lang"]},
 }
-MEMORY: Values = {"recurrence": 8}
+MEMORY: Values = {"recurrence": 8, "rollout_steps": 16}
 
 # Kovač et al., The SocialAI School. Their batches of 256, 640 or 1,280 frames are given here as counts.
 _SCRIPT: Values = {

@@ -1,13 +1,16 @@
 """A social agent's complete settings, from those that a user gave, and the worlds that they name."""
 
+from itertools import product
+
 from experiment.errors import UserError
 from experiment.resolving import Resolver, check_effect, task_defaults
 from experiment.settings import Values, build, names_in
-from experiment.single.checks import check_network
+from experiment.single.checks import check_network, with_memory
 from experiment.single.environment import Environment
 from experiment.socialising.presets import BY_TASK, MEMORY, PRESETS
 from experiment.socialising.settings import CurriculumSettings, Settings, TestSetSettings
 from learners.grid.settings import NetworkSettings
+from scenarios.errors import WorldError
 from scenarios.social import TEST_SETS, make_social_env
 from scenarios.social.trees import offered
 
@@ -19,15 +22,22 @@ def fresh(given: Values, preset: Values) -> Settings:
     chosen = task_defaults(BY_TASK, task.env) | preset
     chosen |= resolve.inherited(task.warm_start, *names_in(NetworkSettings), "dialogue", "speech") | given
     if chosen["memory"] != "none":
-        chosen = MEMORY | chosen
+        chosen = with_memory(MEMORY, chosen)
     settings = build(Settings, chosen)
     _check(given, settings)
     return settings
 
 
 def social_world(env_id: str, arguments: Values) -> Environment:
+    """Each of its problems is laid out once, to see that it fits the room."""
     world = Environment(env_id, arguments, make_social_env)
-    world.count_actions()
+    with world.make() as env:
+        tree, names = env.get_wrapper_attr("tree"), ("Env_type", "Problem")
+        try:
+            for values in product(*(sorted(offered(tree, name)) or [""] for name in names)):
+                env.reset(seed=0, options={"pinned": dict(zip(names, values, strict=True))})
+        except WorldError as error:
+            raise UserError(str(error)) from error
     return world
 
 

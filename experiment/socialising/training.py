@@ -86,7 +86,7 @@ class _SocialTrainer(Explorer):
             "influence": partial(Influence, model.network, layout, (IDLED + 1, WORD_IDS), bonuses),
         }
         common = model.network, model.actions, envs, settings.ppo, settings.segments
-        makers = {name: offered[name] for name in bonuses.bonuses}
+        makers: Makers = {name: offered[name] for name in bonuses.bonuses}
         seed = derive_seed(settings.run.seed, "bonuses")
         super().__init__(*common, makers=makers, clips=bonuses.clip_rewards, seed=seed)
         self._renewed = ["rnd", "ride"] * settings.phases.curriculum_resets

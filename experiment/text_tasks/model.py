@@ -20,6 +20,10 @@ class TextModel(Model):
 
     def environment(self, env: str | None = None, env_args: Values | None = None) -> Environment:
         task = self.settings.task
+        if "translator" in (env_args or {}):
+            raise UserError(
+                "An agent reads the translator that it learnt with. Leave that out of --env-args."
+            )
         if env not in (None, task.env):
             task = replace(task, env=env, env_args={})
         chosen = text_environment(replace(self.settings, task=task)).given(**env_args or {})

@@ -33,6 +33,9 @@ PRESETS: dict[str, Values] = {
         "reward_scale": 1.0,
         "entropy": 0.01,
         "discount": 0.99,
+        "gae_lambda": 0.95,
+        "novelty_bonus": 0.0,
+        "clip_rewards": False,
     },
 }
 # The actor and critic share an encoder, so returns are scaled to about 1.

@@ -20,7 +20,7 @@ class TextTraining(Training):
     def __init__(self, settings: Settings) -> None:
         environment = text_environment(settings)
         super().__init__(TextModel(settings, {"actions": environment.count_actions()}), environment)
-        self.opening = {"untrained": 0}
+        self.opening = [("untrained", 0)]
 
     def trainer(self, envs: VectorEnv, phase: str) -> Explorer:
         settings, model = self.settings, self.model

@@ -1,6 +1,7 @@
 """PPO on the task's reward plus any bonuses."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -57,8 +58,10 @@ class Explorer(SegmentTrainer):
 
     def update(self, segment: Segment, progress: Progress, streams: Streams) -> list[dict[str, float]]:
         (diagnostics,) = super().update(segment, progress, streams)
+        # What the world was given, which may differ from what the heads chose.
+        made = self._actions.encode(segment.actions).view(*segment.starts.shape, -1).unbind(-1)
         for name, bonus in self.bonuses.items():
-            found = bonus.learn(segment)
+            found = bonus.learn(replace(segment, actions=list(made)))
             diagnostics |= {f"{name}_{key}": found[key] for key in found if key != "learning_rate"}
         return [diagnostics]
 

@@ -18,7 +18,7 @@ class FilmTrunk(Trunk):
         if settings.image_input == "pixels" and not shows_pixels(task):
             raise ValueError(
                 f"An image of shape {shape} is not an RGB picture with tiles of {TILE} pixels. "
-                "Use --image-input bow or original, or observe pixels."
+                "Use --image-input bow or original, or a MiniGrid id."
             )
         self.embedding = CellEmbedding(task, channels) if settings.image_input == "bow" else None
         self.tiles = nn.Conv2d(3, channels, TILE, TILE) if settings.image_input == "pixels" else None

@@ -1,5 +1,6 @@
 """Fixed situations, in which to watch a policy's probabilities change."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from scenarios.babyai_text.sights import Sight
@@ -13,15 +14,15 @@ class Probe(NamedTuple):
     start: list[Sight]
     taken: tuple[int, ...]  # since the start: turns, moves and pick-ups
     expected: int
+    walls: Mapping[int, list[Sight]] = {}  # by step
 
     def prompt(self, wording: Wording) -> str:
         views, things = [self.start], self.start
         for action in self.taken:
             things = [_after(action, thing) for thing in things]
             views.append(things)
-        return wording.prompt(
-            self.mission, [list(map(wording.phrase, _visible(v))) for v in views], self.taken
-        )
+        seen = [[*self.walls.get(step, ()), *_visible(view)] for step, view in enumerate(views)]
+        return wording.prompt(self.mission, [list(map(wording.phrase, view)) for view in seen], self.taken)
 
 
 def _after(action: int, thing: Sight) -> Sight:
@@ -51,14 +52,15 @@ _ROOM = [
         *(("green", "key", 1, 2), ("grey", "ball", 1, 1), ("green", "key", 2, 4), ("red", "box", 2, 2)),
     )
 ]
+_WALLS = {0: [Sight("wall", right=-2)], 2: [Sight("wall", right=2)]}
 _LOCKED = [Sight("key", "purple", -2, 0), Sight("door", "purple", 0, 3, "locked")]
 _UNLOCKING = [Sight("key", "purple"), Sight("door", "purple", 0, 3, "locked")]
 _BOX = [Sight("box", "green", 2, 0)]
 _EITHER_SIDE = [Sight("ball", "blue", -2, 0), Sight("box", "red", 2, 0)]
 
 PROBES = (
-    Probe("go to the green ball", _ROOM, (), _FORWARD),
-    Probe("go to the green ball", _ROOM, (_FORWARD, _RIGHT), _LEFT),
+    Probe("go to the green ball", _ROOM, (), _FORWARD, _WALLS),
+    Probe("go to the green ball", _ROOM, (_FORWARD, _RIGHT), _LEFT, _WALLS),
     Probe("open the purple door", _LOCKED, (), _LEFT),
     Probe("open the purple door", _LOCKED, (_LEFT, _FORWARD), _PICK_UP),
     Probe("open the purple door", _UNLOCKING, (_FORWARD, _FORWARD), _TOGGLE),

@@ -17,15 +17,22 @@ MINIGRID_PREFIXES = ("minigrid-", "babyai-")
 INSTALL_MINIGRID = 'pip install ".[grid]"'
 
 
-def make_env(env_id: str, arguments: Mapping[str, Any], render_mode: str | None = None) -> gymnasium.Env:
+def make_env(
+    env_id: str, arguments: Mapping[str, Any], render_mode: str | None = None, *, pixels: bool = False
+) -> gymnasium.Env:
     """The environment registered as `env_id`, with `arguments` passed to its constructor.
 
     An id of the form `module:id` imports the module first, and so runs its code: do not pass one on from a
     file you do not trust. MiniGrid and BabyAI environments get the fast view, and `info["success"]` at an
-    episode's last step. Raises ValueError for an unknown id, bad arguments or actions that are not discrete.
+    episode's last step; with `pixels`, their view is an RGB picture.
+    Raises ValueError for an unknown id, bad arguments or actions that are not discrete.
     """
     # Given a spec rather than a name, Gymnasium does not warn that a later version exists.
     spec = dataclasses.replace(find_spec(env_id), order_enforce=False, disable_env_checker=True)
+    if spec.id.lower().startswith(MINIGRID_PREFIXES):  # its places must be tuples, which JSON lacks
+        arguments = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in arguments.items()
+        }
     env = _build(spec, {**arguments, "render_mode": render_mode} if render_mode else arguments)
     actions = env.action_space
     if not isinstance(actions, spaces.Discrete) or actions.start != 0:
@@ -36,13 +43,15 @@ def make_env(env_id: str, arguments: Mapping[str, Any], render_mode: str | None 
         )
     if not _is_minigrid(env):
         return env
+    from minigrid.wrappers import RGBImgPartialObsWrapper
+
     from scenarios.grid.episodes import MiniGridEpisodes
 
     if arguments:
         # MiniGrid lays out its world at reset, and only then finds that, say, the room is too small.
         _build(spec, arguments, try_out=True).close()
     speed_up_view(env)
-    return MiniGridEpisodes(env)
+    return MiniGridEpisodes(RGBImgPartialObsWrapper(env) if pixels else env)
 
 
 def speed_up_view(env: gymnasium.Env) -> bool:

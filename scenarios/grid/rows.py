@@ -98,6 +98,8 @@ class Rows:
         if name == "mission":
             return word_ids(observation["mission"])
         if name == "vector" and self._rest is not None:
+            if self._rest.shape is not None and (found := np.shape(observation)) != self._rest.shape:
+                raise ValueError(f"The observation must have the shape {self._rest.shape}, not {found}.")
             return np.asarray(spaces.flatten(self._rest, observation))
         return np.asarray(observation[name] if self._keyed else observation)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from scenarios.errors import WorldError
 from scenarios.ltl import tokens
 from scenarios.ltl.tokens import ALPHABET, ALWAYS, AND, EVENTUALLY, FORMULA_LENGTH, NEXT, NOT, OR, UNTIL
 
@@ -10,7 +11,7 @@ MAX_DEPTH = 40  # keeps every recursion over a formula far from Python's limit
 _SIGNS = {NOT: "!", NEXT: "X ", EVENTUALLY: "F ", ALWAYS: "G ", AND: " & ", OR: " | ", UNTIL: " U "}
 
 
-class FormulaError(ValueError):
+class FormulaError(WorldError):
     """A formula that cannot be read, or that a world cannot pose."""
 
 

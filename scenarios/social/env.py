@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from scenarios.errors import WorldError
 from scenarios.social import trees
 from scenarios.social.collaboration import COLLABORATIONS
 from scenarios.social.drawing import draw_room, write_view
@@ -91,7 +92,7 @@ class SocialEnv(gymnasium.Env):
             except Unfit:
                 continue
         problem = parameters.get("Problem", parameters["Env_type"])
-        raise ValueError(f"{problem} does not fit in a room of size {self.rules.size}. Use a larger size.")
+        raise WorldError(f"{problem} does not fit in a room of size {self.rules.size}. Use a larger size.")
 
     def _observe(self, utterance: str, success: bool) -> tuple[Observation, dict]:
         scene, room = self.scene, self.scene.room

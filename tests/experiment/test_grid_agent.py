@@ -109,6 +109,21 @@ def test_an_untrained_agent_can_be_saved_and_then_learn(tmp_path):
         agent.save(tmp_path)
 
 
+def test_saving_keeps_the_budget_and_an_own_id_reopens_without_permission(tmp_path):
+    Agent("tests.toy_worlds:Recall-v0", tmp_path, frames=512, **SMALL).save()
+    Agent("tests.toy_worlds:Recall-v0", tmp_path).learn()
+    assert load_run(tmp_path).rounds["step"].tolist() == [0, 512]
+
+
+def test_agents_without_a_folder_stay_apart():
+    assert len({Agent(Recall()).folder for _ in range(3)}) == 3
+
+
+def test_predict_tells_a_batch_of_numbers_from_one(tmp_path):
+    agent = Agent("FrozenLake-v1", tmp_path)
+    assert [np.shape(agent.predict(each)[0]) for each in (3, [3], np.array([3, 5]))] == [(), (1,), (2,)]
+
+
 def test_each_goal_has_a_subfolder_and_environments_save_their_own_data(tmp_path):
     env = Diary("north")
     agent = Agent(env, tmp_path, greedy=True, **SMALL).learn(2500)
@@ -118,6 +133,9 @@ def test_each_goal_has_a_subfolder_and_environments_save_their_own_data(tmp_path
     assert agent.save() == tmp_path / "south"
     assert play(Agent.load(tmp_path / "south", greedy=True), env)[1] == 1  # it kept its weights
     assert load_run(tmp_path / "north").rounds["step"].iloc[-1] == 2560
+    other = Agent(Diary("east"), tmp_path, **SMALL | {"worlds": 4})
+    other.set_env(env)
+    assert load_run(other.learn(2561).folder).rounds["step"].iloc[-1] == 2560 + 16 * 16  # north's settings
 
 
 def test_a_loaded_agent_learns_on_in_another_environment(tmp_path):
@@ -138,6 +156,7 @@ def test_mistakes_are_named(recaller, tmp_path):
         (lambda: Agent.load(recaller, round=1).learn(6000), "last round"),
         (lambda: Agent.load(tmp_path), "config.json"),
         (lambda: Agent(Diary("../up"), tmp_path), "cannot name a folder"),
+        (lambda: Agent(Recall(), tmp_path, formula="F a"), "handed over"),
         (lambda: Agent(Recall(), tmp_path, memmory="lstm"), "memory"),
     ):
         with pytest.raises(UserError, match=message):

@@ -12,6 +12,7 @@ from analysis import load_run
 from experiment import evaluate, grid, play
 from experiment.errors import UserError
 from experiment.gridworld.presets import PRESETS
+from experiment.gridworld.resolve import resolve
 from experiment.peers.torch_ac import weight_count
 from experiment.run_folder import RunFolder
 from experiment.single.rounds import stored_state
@@ -142,6 +143,18 @@ def test_every_preset_trains(preset, tmp_path):
     assert not same(*(weights(smoke(tmp_path / str(frames), frames=frames, **few)) for frames in (0, 1)))
 
 
+def test_film_reads_any_minigrid_view_as_pixels(tmp_path, capsys):
+    film = {"network": "film", "image_input": "pixels", "film_channels": 8, "evaluation_episodes": 1}
+    run = smoke(tmp_path, frames=1, env_args={"max_steps": 5}, **film)
+    assert weights(run)["image.tiles.weight"].shape == (8, 3, 8, 8)
+    other = "--env", "MiniGrid-Empty-5x5-v0", "--env-args", "max_steps=3", "agent_start_pos=(1,2)"
+    assert scored(capsys, run, *other)["eval"]["length"] == 3
+
+
+def test_a_memorys_recurrence_fits_a_short_rollout():
+    assert resolve({"env": EMPTY, "algorithm": "a2c", "memory": "lstm"}).segments.recurrence == 8
+
+
 def test_the_published_network_is_as_large_as_the_peers(tmp_path):
     run = smoke(tmp_path, preset="published", frames=0, evaluation_episodes=1)
     assert sum(weight.numel() for weight in weights(run).values()) == weight_count()
@@ -170,7 +183,7 @@ def test_a_run_of_format_1_opens_scores_and_resumes(tmp_path, capsys):
         ("--memory lstm --recurrence 7", "does not divide"),
         ("--recurrence 4", "--memory"),
         ("--rim-active 2", "no effect"),
-        ("--algorithm a2c --epochs 3", "--algorithm ppo"),
+        ("--algorithm a2c --epochs 4", "--algorithm ppo"),
         ("--evaluation-envs Letter-7x7-v3", "same view and actions"),
         ("--warm-start nowhere", "config.json"),
         ("--reshape-reward nowhere:f", "nowhere"),

@@ -16,6 +16,7 @@ import transformers
 from analysis import load_run
 from experiment import evaluate, llm, play
 from experiment.errors import UserError
+from experiment.grounding.resolve import resolve
 from experiment.pretrained import load_language_model, load_tokenizer
 from experiment.run_folder import RunFolder
 from experiment.single.rounds import stored_state
@@ -85,6 +86,19 @@ def test_a_run_has_phases_baselines_probes_and_a_report(tmp_path):
     play.main([str(run), "--episodes", "1", "--out", str(tmp_path / "clip.gif")])
     frame = imageio.imread(tmp_path / "clip.gif")[0]
     assert frame.shape[1] > 800 and (frame[:, 420:] < 100).any()  # text beside the picture
+
+
+def test_cloning_in_rounds_from_a_teacher_whose_code_is_not_run(tmp_path):
+    teacher = shutil.copytree(STORED, tmp_path / "teacher")
+    config = json.loads((teacher / "config.json").read_text())
+    config["settings"]["env"] = "no_such_module:Level-v0"
+    (teacher / "config.json").write_text(json.dumps(config))
+    run = smoke(tmp_path / "pupil", teacher=teacher, cloning_frames=96, cloning_rounds=2, frames=0)
+    assert load_run(run).rounds["step"].tolist() == [0, 64, 96]
+
+
+def test_a_warm_start_on_a_harder_level_gets_the_actions_that_it_needs():
+    assert resolve({"warm_start": STORED, "env": "BabyAI-PickupLoc-v0"}).task.actions == ("canonical",)
 
 
 def test_with_six_actions_there_are_eleven_probes(tmp_path):
@@ -175,6 +189,21 @@ def test_weights_start_pretrained_random_or_with_the_embeddings_alone(gpt):
         for each in others
     ]
     assert kept == [[True, False], [False, False]]
+
+
+def test_a_t5_with_its_own_output_layer_keeps_it_apart_from_the_embeddings(tmp_path):
+    sizes = {"model_type": "t5", "vocab_size": 9, "d_model": 4, "d_ff": 4, "num_layers": 1}
+    (tmp_path / "config.json").write_text(json.dumps(sizes | {"tie_word_embeddings": False}))
+    model = load_language_model(str(tmp_path), "random")
+    assert not torch.equal(model.lm_head.weight, model.shared.weight)
+
+
+def test_a_model_that_only_encodes_is_refused(gpt, tmp_path):
+    config = transformers.BertConfig(hidden_size=4, num_hidden_layers=1, num_attention_heads=1)
+    transformers.BertModel(config).save_pretrained(tmp_path)
+    load_tokenizer(gpt).save_pretrained(tmp_path)
+    with pytest.raises(UserError, match="seq2seq or causal"):
+        smoke(tmp_path / "run", model=str(tmp_path))
 
 
 def test_a_run_of_format_1_opens_scores_and_resumes(tmp_path, capsys):

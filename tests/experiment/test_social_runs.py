@@ -91,7 +91,7 @@ def test_the_second_phase_changes_the_worlds_renews_rnd_and_survives_a_resume(tm
 
     def spy(tree, random, pinned):
         chosen = sample(tree, random, pinned)
-        drawn.extend([(chosen["Pragmatic_frame_complexity"], chosen["Scaffolding"])] * bool(pinned))
+        drawn.extend([(chosen["Pragmatic_frame_complexity"], chosen["Scaffolding"])] * ("Scaffolding" in pinned))
         return chosen
 
     monkeypatch.setattr(trees, "sample", spy)
@@ -160,6 +160,7 @@ def test_a_run_of_format_1_opens_scores_and_resumes(tmp_path, capsys):
         ("--test-set PointingTestSet --test-env-args colours=2", "no argument 'colours'"),
         ("--test-set PointingTestSet --test-env-args egocentric=false", "another view"),
         ("--test-set RoleReversalTestSet --env-args size=5", "does not fit"),
+        ("--test-set SocialAIGSTestSet --test-env-args size=6", "does not fit"),
         ("--test-seed 4", "--test-set"),
         ("--curriculum scaffolding", "needs a world with scaffolding"),
         ("--rnd-bonus 0.5", "--bonuses"),

@@ -133,11 +133,7 @@ def test_it_is_a_gymnasium_environment():
 def test_probes_show_what_the_real_level_would():
     env = make_babyai_text(LEVEL, history=1)
     real = [env.reset(seed=0)[0], (env.step(2), env.step(1))[1][0]]
-    without_walls = [
-        prompt.replace("You see a wall 2 steps left, ", "").replace("You see a wall 2 steps right, ", "")
-        for prompt in real
-    ]
-    assert [probe.prompt(env.wording) for probe in PROBES[:2]] == without_walls
+    assert [probe.prompt(env.wording) for probe in PROBES[:2]] == real
     assert (
         PROBES[4]
         .prompt(env.wording)
