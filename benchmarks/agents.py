@@ -26,7 +26,7 @@ class Condition:
 
 MEMORY = "grid --env MiniGrid-MemoryCueS7-v0 --evaluate-every 25"
 DOOR = "grid --env MiniGrid-GoToDoor-5x5-v0 --evaluate-every 15"
-LETTERS = "grid --env Letter-7x7-v3 --frames 600000 --evaluate-every 60"
+LETTERS = "grid --env Letter-7x7-v3 --evaluate-every 120"
 ROOMS = "grid --frames 65536 --evaluate-every 100 --evaluation-episodes 20 --evaluation-envs " + " ".join(
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
@@ -43,8 +43,8 @@ CONDITIONS = {
     "cue-rim": Condition(f"{MEMORY} --memory rim", first=103),
     "cue-no-memory": Condition(f"{MEMORY} --memory none", first=103),
     "goals": Condition("grid --env BabyAI-GoToObjCustom-v0 --evaluate-every 10"),
-    "ltl-gnn": Condition(LETTERS, "discounted_return", first=103),
-    "ltl-myopic": Condition(f"{LETTERS} --progression partial", "discounted_return", first=103),
+    "ltl-gnn": Condition(LETTERS, "discounted_return", first=106),
+    "ltl-myopic": Condition(f"{LETTERS} --progression partial", "discounted_return", first=106),
     "rooms-rim-3": Condition(f"{ROOMS} --memory rim", "return"),
     "rooms-rim-2": Condition(f"{ROOMS} --memory rim --rim-active 2", "return"),
     "rooms-lstm": Condition(f"{ROOMS} --memory lstm", "return"),
@@ -69,7 +69,7 @@ CONDITIONS = {
     },
     "asocial": Condition("social --env SocialAI-AsocialBoxInformationSeekingParamEnv-v1"),
     "colour": Condition(CUED.format("NLangColor"), seeds=1),
-    "pointing": Condition(CUED.format("NPointing") + " --env-args size=6", seeds=1),
+    "pointing": Condition(CUED.format("NPointing"), seeds=1),
     "feedback": Condition(CUED.format("NLangFeedback"), seeds=1),
     "asking": Condition(CUED.format("ALangColor"), seeds=1),
     "asking-no-bonus": Condition(CUED.format("ALangColor") + " --bonuses", seeds=1),

@@ -91,7 +91,7 @@ BY_TASK: dict[str, Values] = {
     r"MemoryCueS7": {"frames": 200_000},
     r"GoToObjCustom": {"goals": True, "frames": 100_000},
     r"^Letter-": {
-        "frames": 1_900_000,
+        "frames": 1_200_000,
         "network": "narrow",
         "worlds": 128,
         "rollout_steps": 16,

@@ -6,8 +6,10 @@ from experiment.settings import Values
 BY_TASK: dict[str, Values] = {
     "": {"memory": "lstm", "dialogue": "current"},
     r"Asocial|-[NEA]+LangColor": {"memory": "none", "dialogue": "history"},
+    r"-[NEA]+Pointing": {"memory": "none", "dialogue": "none", "discount": 0.98, "entropy": 0.02},
+    r"-NPointingBoxes": {"frames": 600_000},
     r"AsocialBox": {"frames": 200_000},
-    r"-[NA]LangColorBoxes": {"frames": 500_000},
+    r"-[NA]LangColorBoxes": {"frames": 400_000},
     r"-NLangFeedbackBoxes": {"frames": 300_000},
     r"-AE?Lang": {"bonuses": ["lang"]},
 }
@@ -22,6 +24,7 @@ _SCRIPT: Values = {
     "dialogue": "history",
     "memory": "lstm",
     "quitting_bias": 0.0,
+    "end_when_lost": False,
     "bonuses": [],
     "worlds": 16,
     "rollout_steps": 40,

@@ -30,6 +30,8 @@ class TaskSettings:
     """Whether it speaks beside a move, or instead of one."""
     quitting_bias: Annotated[float, Field(ge=-100, le=100)] = -5.0
     """The first logit of done, the move that gives up. At 0, a new agent lasts about six steps."""
+    end_when_lost: bool = True
+    """In training, end an episode once its one try has gone to the wrong object."""
     warm_start: Path | None = None
     """Another run, whose last weights this one fine-tunes."""
 

@@ -89,12 +89,13 @@ class _SocialTrainer(Explorer):
         makers: Makers = {name: offered[name] for name in bonuses.bonuses}
         seed = derive_seed(settings.run.seed, "bonuses")
         super().__init__(*common, makers=makers, clips=bonuses.clip_rewards, seed=seed)
+        self._ends_when_lost = settings.task.end_when_lost
         self._renewed = ["rnd", "ride"] * settings.phases.curriculum_resets
         self._curriculum = None if settings.phases.curriculum == "none" else Curriculum(settings.phases)
 
     def collect(self, streams: Streams) -> Segment:
-        if self._curriculum:
-            self.reset_options = {"pinned": self._curriculum.pinned}
+        pinned = self._curriculum.pinned if self._curriculum else {}
+        self.reset_options = {"pinned": pinned, "end_when_lost": self._ends_when_lost}
         return super().collect(streams)
 
     def update(self, segment: Segment, progress: Progress, streams: Streams) -> list[dict[str, float]]:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import string
-from collections.abc import Mapping
 from random import Random
 from typing import Any
 
@@ -33,8 +32,8 @@ Observation = dict[str, Any]
 class SocialEnv(gymnasium.Env):
     """Each episode draws its parameters from the `tree`. `arguments` are the fields of `Rules`.
 
-    An action is a move, whether to speak, a template and a word. The reset option `pinned` fixes some of
-    the parameters, for that episode and all later ones.
+    An action is a move, whether to speak, a template and a word. Two reset options hold for that episode
+    and all later ones: `pinned` fixes some of the parameters, and `end_when_lost` cuts a hopeless one short.
     """
 
     metadata = {"render_modes": ["rgb_array", "ansi"], "render_fps": 4}  # noqa: RUF012
@@ -42,7 +41,7 @@ class SocialEnv(gymnasium.Env):
 
     def __init__(self, tree: trees.Tree, render_mode: str | None = None, **arguments: Any) -> None:
         self.tree, self.render_mode, self.rules = tree, render_mode, Rules(**arguments)
-        self._pinned: Mapping[str, str] = {}
+        self._options: dict[str, Any] = {"pinned": {}, "end_when_lost": False}
         self.action_space = spaces.MultiDiscrete([len(Move), 2, len(TEMPLATES), len(WORDS)])
         text = spaces.Text(20 * (self.rules.max_steps + 1), charset=string.ascii_letters + ": \n")
         image = spaces.Box(0, 255, (SIDE, SIDE, CHANNELS + 2 * (not self.rules.egocentric)), np.uint8)
@@ -50,9 +49,9 @@ class SocialEnv(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Observation, dict]:
         super().reset(seed=seed)
-        self._pinned = (options or {}).get("pinned", self._pinned)
+        self._options |= options or {}
         random = Random(self.np_random.random())  # many times faster than NumPy's, at single draws
-        self.scene = self._draw_scene(trees.sample(self.tree, random, self._pinned), random)
+        self.scene = self._draw_scene(trees.sample(self.tree, random, self._options["pinned"]), random)
         self.viewer, self._history = Viewer(self.scene.room), _OPENING
         self.transcript: list[str] = []  # both sides of the dialogue, for people to read
         return self._observe(_OPENING, success=False)
@@ -70,7 +69,8 @@ class SocialEnv(gymnasium.Env):
             utterance, self._history = f"{utterance}\n{line}", f"{self._history}\n{line}"
         success = room.agent.has_eaten and scene.is_earned()
         pay = 1.0 if rules.flat_reward else 1 - _LATENESS * room.steps / rules.max_steps
-        terminated = room.agent.has_eaten or move == Move.DONE
+        gives_up = move == Move.DONE or (self._options["end_when_lost"] and scene.is_lost())
+        terminated = room.agent.has_eaten or gives_up
         observation, info = self._observe(utterance, success)
         truncated = not terminated and room.steps >= rules.max_steps
         return observation, success * pay - rules.step_cost, terminated, truncated, info

@@ -32,6 +32,10 @@ class InformationSeeking(Scene):
         imitates = self.room.peer is not None and type(self._cue) is Emulation
         return not imitates or self.problem.solved_by is self.room.agent
 
+    def is_lost(self) -> bool:
+        restores = self.room.peer is not None and type(self._cue) is Emulation
+        return self.problem.spent and not self.problem.solved_by and not restores
+
     def is_out_of_the_way(self, place: Place) -> bool:
         """Whether a body could stay there, and leave every object usable."""
         if place not in self._resting:

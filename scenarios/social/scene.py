@@ -44,6 +44,10 @@ class Scene:
         """Whether the apple that the agent has just eaten pays."""
         return True
 
+    def is_lost(self) -> bool:
+        """Whether it is sure that nothing can earn the apple any more."""
+        return False
+
     def solve(self, heeds_cue: bool) -> Script:
         """The agent's moves, by one who knows the layout."""
         raise NotImplementedError

@@ -91,7 +91,9 @@ def test_the_second_phase_changes_the_worlds_renews_rnd_and_survives_a_resume(tm
 
     def spy(tree, random, pinned):
         chosen = sample(tree, random, pinned)
-        drawn.extend([(chosen["Pragmatic_frame_complexity"], chosen["Scaffolding"])] * ("Scaffolding" in pinned))
+        drawn.extend(
+            [(chosen["Pragmatic_frame_complexity"], chosen["Scaffolding"])] * ("Scaffolding" in pinned)
+        )
         return chosen
 
     monkeypatch.setattr(trees, "sample", spy)

@@ -158,3 +158,15 @@ def test_test_sets_name_registered_worlds():
     sizes = {name: len(set(members) & TREES.keys()) for name, members in TEST_SETS.items()}
     assert sizes == {name: len(members) for name, members in TEST_SETS.items()}
     assert [sizes[f"{name}TestSet"] for name in ("SocialAI", "RoleReversal", "JAPointing")] == [28, 9, 7]
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_on_request_an_episode_ends_with_the_wrong_try_and_no_sooner(ends):
+    env, outcomes = make_social_env("SocialAI-NPointingBoxesInformationSeekingParamEnv-v1", {}), set()
+    for seed in range(10):
+        env.reset(seed=seed, options={"end_when_lost": ends})
+        problem = env.scene.problem
+        endings = [env.step([move, 0, 0, 0])[2] for move in problem.work(env.scene.room.agent, 0)]
+        assert not any(endings[:-1]) and endings[-1] == (ends and problem.answer != 0)
+        outcomes.add(problem.answer)
+    assert outcomes == {0, 1}
