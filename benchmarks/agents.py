@@ -27,14 +27,17 @@ class Condition:
 MEMORY = "grid --env MiniGrid-MemoryCueS7-v0 --evaluate-every 25"
 DOOR = "grid --env MiniGrid-GoToDoor-5x5-v0 --evaluate-every 15"
 LETTERS = "grid --env Letter-7x7-v3 --evaluate-every 120"
-ROOMS = "grid --frames 65536 --evaluate-every 100 --evaluation-episodes 20 --evaluation-envs " + " ".join(
+ROOMS = "grid --frames 122880 --evaluate-every 100 --evaluation-episodes 20 --evaluation-envs " + " ".join(
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
 SMALL_ROOM = "llm --env BabyAI-GoToLocalS5N2-v0"
 CARDS = "text_gym --env Blackjack-v1 --frames 30000 --evaluate-every 10 --validation-episodes 0"
 CLIFF = "text_gym --env CliffWalking-v1 --evaluate-every 20 --evaluation-episodes 50 --validation-episodes 0"
 CUED = "social --env SocialAI-{}BoxesInformationSeekingParamEnv-v1"
-SPARSE = "grid --env MiniGrid-KeyCorridorS3R1-v0 --no-text --frames 100000 --evaluation-episodes 30"
+SPARSE = (
+    "grid --env MiniGrid-KeyCorridorS3R1-v0 --no-text --frames 61440 "
+    "--evaluate-every 6 --evaluation-episodes 30"
+)
 CONDITIONS = {
     "door-key": Condition("grid --env MiniGrid-DoorKey-5x5-v0 --evaluate-every 12", "return", first=103),
     "door-text": Condition(DOOR),
@@ -73,9 +76,9 @@ CONDITIONS = {
     "feedback": Condition(CUED.format("NLangFeedback"), seeds=1),
     "asking": Condition(CUED.format("ALangColor"), seeds=1),
     "asking-no-bonus": Condition(CUED.format("ALangColor") + " --bonuses", seeds=1),
-    "sparse-no-bonus": Condition(SPARSE, seeds=1),
-    "sparse-rnd": Condition(f"{SPARSE} --bonuses rnd", seeds=1),
-    "sparse-ride": Condition(f"{SPARSE} --bonuses ride", seeds=1),
+    "sparse-no-bonus": Condition(SPARSE),
+    "sparse-rnd": Condition(f"{SPARSE} --bonuses rnd"),
+    "sparse-ride": Condition(f"{SPARSE} --bonuses ride"),
 }
 
 
