@@ -141,6 +141,7 @@ class Marbles(Generators):
         for place in self.keep_clear:
             self.room.things.pop(place, None)
         super().furnish()
+        self.room.tickers.clear()  # the old marble may still be rolling
         Marble(self.room, self._marble)
 
     def work(self, body: Body, choice: int) -> Script:

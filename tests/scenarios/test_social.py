@@ -170,3 +170,15 @@ def test_on_request_an_episode_ends_with_the_wrong_try_and_no_sooner(ends):
         assert not any(endings[:-1]) and endings[-1] == (ends and problem.answer != 0)
         outcomes.add(problem.answer)
     assert outcomes == {0, 1}
+
+
+@pytest.mark.parametrize("heading", range(4))
+def test_a_marble_that_is_put_back_stops_rolling(heading):
+    env = world("AEmulationMarble")
+    room, problem = env.scene.room, env.scene.problem
+    room.agent.heading = heading
+    next(thing for thing in room.things.values() if thing.kind == Kind.MARBLE).touch("push", room.agent)
+    problem.furnish()
+    at_first = {place: thing.kind for place, thing in room.things.items()}
+    env.step(WAIT)
+    assert {place: thing.kind for place, thing in room.things.items()} == at_first
