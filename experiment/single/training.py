@@ -117,10 +117,8 @@ class Training:
 
     def _plan(self, command: str, baselines: Record) -> Plan:
         settings, segments = self.settings, self.settings.segments
-        per_update, opening = (
-            segments.worlds * segments.rollout_steps,
-            [updates for _, updates in self.opening],
-        )
+        per_update = segments.worlds * segments.rollout_steps
+        opening = [updates for _, updates in self.opening]
         budget = Budget(self.frames, per_update, settings.run.evaluate_every, opening)
         return Plan(
             module=self.model.resolve.module,
