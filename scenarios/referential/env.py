@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from scenarios.checks import check_choice
 from scenarios.referential.drawing import draw_world
 from scenarios.referential.game import Game
 from scenarios.referential.worlds import Worlds
@@ -26,8 +27,7 @@ class ReferentialEnv(ParallelEnv):
             "render_fps": 10,
             "is_parallelizable": True,
         }
-        if render_mode not in (None, "rgb_array"):
-            raise ValueError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}.")
+        check_choice("render_mode", render_mode, (None, "rgb_array"))
         self.game, self.render_mode = game, render_mode
         self.possible_agents = [f"agent_{seat}" for seat in range(game.agents)]
         self.agents: list[str] = []

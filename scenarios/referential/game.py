@@ -9,10 +9,12 @@ from typing import ClassVar, get_args
 import numpy as np
 from gymnasium import spaces
 
+from scenarios.checks import check_choice, check_count, check_flag, check_list, check_number
 from scenarios.referential.kinds import Kinds
 from scenarios.referential.physics import MOVES, Array, Integration
 
 MAX_KINDS = 4096
+MAX_OBSERVED = 10_000_000  # numbers, over all agents and steps of one episode
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +108,7 @@ class Game:
         return columns
 
     def observation_space(self) -> spaces.Box:
-        return spaces.Box(-np.inf, np.inf, (sum(map(math.prod, self.layout.values())),), np.float32)
+        return spaces.Box(-np.inf, np.inf, (self._observation_size(),), np.float32)
 
     def action_space(self) -> spaces.Space:
         if self.continuous_actions:
@@ -114,34 +116,56 @@ class Game:
         return spaces.Discrete(MOVES * self.vocabulary)
 
     def __post_init__(self) -> None:
-        self._check_numbers()
+        self._check_ranges()
+        self._check_combinations()
         self._check_kinds()
+        if (observed := self._observation_size() * self.agents * self.steps) > MAX_OBSERVED:
+            raise ValueError(
+                f"One episode's observations would hold {observed:,} numbers, where {MAX_OBSERVED:,} are "
+                "allowed. Use fewer agents, landmarks, attribute values, symbols or steps."
+            )
 
-    def _check_numbers(self) -> None:
-        counts = {"agents": 2, "landmarks": 2, "vocabulary": 2, "steps": 1, "speech_window": 1}
-        for setting, least in {**counts, "speech_cost": 0, "dead_zone": 0, "channel_noise": 0}.items():
-            value = getattr(self, setting)
-            if value is not None and not value >= least:
-                raise ValueError(f"{setting} must be {least} or more, not {value}.")
+    def _observation_size(self) -> int:
+        return sum(map(math.prod, self.layout.values()))
+
+    def _check_ranges(self) -> None:
+        for setting in ("agents", "landmarks", "vocabulary"):
+            check_count(setting, getattr(self, setting), 2, 1000)
+        check_count("steps", self.steps, 1, 100_000)
+        if self.speech_window is not None:
+            check_count("speech_window", self.speech_window, 1, 100_000)
+        check_number("speech_cost", self.speech_cost, 0, 1000)
+        check_number("channel_noise", self.channel_noise, 0, 1000)
+        if self.dead_zone is not None:
+            check_number("dead_zone", self.dead_zone, 0, 1000)
+        for setting in ("hard_distractors", "distinct_kinds", "continuous_actions"):
+            check_flag(setting, getattr(self, setting))
+        check_choice("integration", self.integration, get_args(Integration))
+
+    def _check_combinations(self) -> None:
         if self.channel_noise > 1 and not self.continuous_actions:
             raise ValueError("channel_noise is a probability for discrete symbols: choose 1 or less.")
         if not 0 < self.own_share <= 1:
             raise ValueError(f"own_share must be above 0 and at most 1, not {self.own_share}.")
-        if self.integration not in get_args(Integration):
-            raise ValueError(f"integration must be one of {get_args(Integration)}, not {self.integration!r}.")
         if self.hard_distractors and not self.distinct_kinds:
             raise ValueError("hard_distractors needs distinct_kinds: switch one of them.")
 
     def _check_kinds(self) -> None:
-        count = math.prod(self.attributes)
-        if not self.attributes or min(self.attributes) < 2 or count > MAX_KINDS:
+        check_list("attributes", self.attributes, 12)
+        for values in self.attributes:
+            check_count("Each of attributes", values, 2, 1000)
+        if (count := math.prod(self.attributes)) > MAX_KINDS:
             raise ValueError(
-                f"attributes must list 2 or more values for each attribute, and make at most {MAX_KINDS} "
-                f"kinds, not {list(self.attributes)}."
+                f"attributes must make at most {MAX_KINDS} kinds, not {count}. Use fewer values."
             )
-        for setting, kinds in (("landmark_ind", self.landmark_kinds), ("target_ind", self.target_kinds)):
-            if not kinds or len(set(kinds)) < len(kinds) or not set(kinds) <= set(range(count)):
-                raise ValueError(f"{setting} must list different kinds from 0 to {count - 1}, not {kinds}.")
+        for setting in ("landmark_ind", "target_ind"):
+            if (kinds := getattr(self, setting)) is None:
+                continue
+            check_list(setting, kinds, count)
+            for kind in kinds:
+                check_count(f"Each of {setting}", kind, 0, count - 1)
+            if len(set(kinds)) < len(kinds):
+                raise ValueError(f"{setting} must list different kinds, not {kinds}.")
         if self.distinct_kinds and len(self.landmark_kinds) < self.landmarks:
             raise ValueError(
                 f"{self.landmarks} landmarks of different kinds cannot be drawn from "

@@ -238,6 +238,7 @@ def test_actions_are_checked_and_left_unchanged():
         ({"landmark_ind": [0, 1, 6]}, "landmark_ind"),
         ({"landmark_ind": [0, 1, 1]}, "landmark_ind"),
         ({"steps": 0}, "steps"),
+        ({"agents": 300}, "fewer agents"),
         ({"attributes": (3, 1)}, "attributes"),
         ({"channel_noise": 2}, "probability"),
         ({"render_mode": "ascii"}, "render_mode"),
