@@ -10,14 +10,16 @@ from gymnasium import spaces
 
 from scenarios.babyai_text.sights import sights
 from scenarios.babyai_text.wording import Wording
+from scenarios.extras import need_extra
 from scenarios.grid import make_env
 
 _IDLE = 6  # MiniGrid's "done", which uses a step and changes nothing
 _LONGEST_PROMPT = 1_000_000
 
 
-def make_babyai_text(env_id: str, render_mode: str | None = None, **arguments: Any) -> "BabyAIText":
+def make_babyai_text(env_id: str, /, render_mode: str | None = None, **arguments: Any) -> "BabyAIText":
     """`arguments` are the fields of `Wording`, and whatever the level takes. Raises ValueError."""
+    need_extra("llm", "minigrid", "pygame")
     own = {field.name for field in dataclasses.fields(Wording)}
     wording = Wording(**{name: value for name, value in arguments.items() if name in own})
     env = make_env(env_id, {name: value for name, value in arguments.items() if name not in own}, render_mode)
@@ -36,8 +38,8 @@ class BabyAIText(gymnasium.Wrapper):
         letters = string.printable + "àâéî" + "".join(wording.action_names)
         self.observation_space = spaces.Text(_LONGEST_PROMPT, charset="".join(sorted(set(letters))))
         self.action_space = spaces.Discrete(len(wording.action_names))
-        self._views: deque[list[str]] = deque(maxlen=wording.history)
-        self._taken: deque[int] = deque(maxlen=wording.history - 1)
+        self._views: deque[list[str]] = deque(maxlen=int(wording.history))
+        self._taken: deque[int] = deque(maxlen=int(wording.history) - 1)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[str, dict[str, Any]]:
         self._views.clear()

@@ -7,6 +7,9 @@ from minigrid.core.constants import COLOR_NAMES
 from minigrid.envs.babyai.core import verifier
 from minigrid.envs.babyai.core.roomgrid_level import RejectSampling, RoomGridLevel
 
+from scenarios.checks import check_choice, check_count, check_flag, check_list
+from scenarios.grid.limits import check_level_arguments
+
 HELD_OUT = {("yellow", "box"), ("red", "key"), ("green", "ball"), ("red", "door"), ("grey", "door")}
 _ONE_OBJECT = {"go to": verifier.GoToInstr, "pick up": verifier.PickupInstr}
 _SECOND_STEP = {
@@ -14,6 +17,7 @@ _SECOND_STEP = {
     "pick up, pick up": verifier.PickupInstr,
 }
 TASKS = (*_ONE_OBJECT, "put next", *_SECOND_STEP, "unlock")
+WORDINGS = ("then", "after")
 
 
 class MixedLevel(RoomGridLevel):
@@ -30,13 +34,19 @@ class MixedLevel(RoomGridLevel):
         self,
         tasks: Sequence[str] = ("go to", "pick up", "put next", "pick up, go to", "unlock"),
         held_out: bool = False,
-        wordings: Sequence[str] = ("then", "after"),
+        wordings: Sequence[str] = WORDINGS,
+        room_size: int = 8,
         **kwargs: Any,
     ) -> None:
-        if not tasks or set(tasks) - set(TASKS) or not wordings or set(wordings) - {"then", "after"}:
-            raise ValueError(f"tasks must be a list from {TASKS}, and wordings one from then and after")
+        for name, chosen, choices in ("tasks", tasks, TASKS), ("wordings", wordings, WORDINGS):
+            check_list(name, chosen, 100)  # a repeat raises the odds
+            for each in chosen:
+                check_choice(f"Each of {name}", each, choices)
+        check_flag("held_out", held_out)
+        check_count("room_size", room_size, 7, 32)  # in a smaller room, ten things leave no way through
+        check_level_arguments(kwargs)
         self._tasks, self._held_out, self._wordings = tasks, held_out, wordings
-        super().__init__(num_rows=1, num_cols=2, **kwargs)
+        super().__init__(room_size=room_size, num_rows=1, num_cols=2, **kwargs)
 
     def _gen_grid(self, width: int, height: int) -> None:
         # Drawn before the layout, so that a task whose layouts are often rejected is no rarer.
@@ -47,13 +57,9 @@ class MixedLevel(RoomGridLevel):
 
     def step(self, action: Any) -> Any:
         observation, reward, terminated, truncated, info = super().step(action)
-        return (
-            observation,
-            reward,
-            terminated,
-            truncated,
-            info | {"task": self._task} if terminated or truncated else info,
-        )
+        if terminated or truncated:
+            info["task"] = self._task
+        return observation, reward, terminated, truncated, info
 
     def gen_mission(self) -> None:
         if self._task == "unlock":

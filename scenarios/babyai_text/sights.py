@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 _KINDS = ("unseen", "empty", "wall", "floor", "door", "key", "ball", "box", "goal", "lava", "agent")
-_COLOURS = ("red", "green", "blue", "purple", "yellow", "grey")
+COLOURS = ("red", "green", "blue", "purple", "yellow", "grey")
 _STATES = ("open", "closed", "locked")
 _WALL = _KINDS.index("wall")
 
@@ -40,6 +40,6 @@ def sights(image: np.ndarray) -> list[Sight]:
     things: list[Sight] = []
     for i, j in np.argwhere(kinds > _WALL).tolist():
         kind, colour, state = image[i, j]
-        sight = Sight(_KINDS[kind], _COLOURS[colour], i - x, y - j, _STATES[state] * (_KINDS[kind] == "door"))
+        sight = Sight(_KINDS[kind], COLOURS[colour], i - x, y - j, _STATES[state] * (_KINDS[kind] == "door"))
         (carried if (i, j) == (x, y) else things).append(sight)
     return carried + walls + things

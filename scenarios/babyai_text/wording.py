@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scenarios.babyai_text.sights import Sight
+from scenarios.babyai_text.sights import COLOURS, Sight
+from scenarios.checks import check_choice, check_count
+from scenarios.errors import WorldError
 
 _AUGMENTED = (
     *("turn left", "turn right", "go forward", "pick up", "drop", "toggle"),
@@ -17,8 +19,9 @@ ACTION_SETS = {
     "synonyms": ("rotate left", "rotate right", "move ahead", "take", "release", "switch"),
 }
 
-_NOUNS, _COLOURS = ("key", "ball", "box"), ("red", "green", "blue", "purple", "yellow", "grey")
+_NOUNS = ("key", "ball", "box")
 _GOAL_LABEL = "Goal of the agent"
+_MAX_ACTIONS, _LONGEST_NAME = 100, 100
 
 
 def _pairs(old: Sequence[str], new: str) -> dict[str, str]:
@@ -27,17 +30,17 @@ def _pairs(old: Sequence[str], new: str) -> dict[str, str]:
 
 SWAPS = {
     "nouns": _pairs(_NOUNS, "chair, table, car"),
-    "adjectives": _pairs(_COLOURS, "vermilion, jade, cyan, violet, golden, silver"),
+    "adjectives": _pairs(COLOURS, "vermilion, jade, cyan, violet, golden, silver"),
     "invented-nouns": _pairs(_NOUNS, "dax, xolo, afze"),
-    "invented-adjectives": _pairs(_COLOURS, "faze, jatu, croh, vurst, gakul, sil"),
-    "invented-both": _pairs(_NOUNS + _COLOURS, "dax, xolo, afze, faze, jatu, croh, vurst, gakul, sil"),
+    "invented-adjectives": _pairs(COLOURS, "faze, jatu, croh, vurst, gakul, sil"),
+    "invented-both": _pairs(_NOUNS + COLOURS, "dax, xolo, afze, faze, jatu, croh, vurst, gakul, sil"),
     "goal-as-wish": {_GOAL_LABEL: "I would like the agent to"},
     "goal-as-order": {_GOAL_LABEL: "You have to"},
     "actions": dict(zip(ACTION_SETS["canonical"], ACTION_SETS["synonyms"], strict=True)),
 }
 _FRENCH = {
     **_pairs((*_NOUNS, "door", "object"), "clef, balle, boîte, porte, chose"),
-    **_pairs(_COLOURS, "rouge, verte, bleue, violette, jaune, grise"),
+    **_pairs(COLOURS, "rouge, verte, bleue, violette, jaune, grise"),
     **_pairs(("open", "closed", "locked", "the", "a"), "ouverte, fermée, fermée à clef, la, une"),
     **_pairs(_AUGMENTED[:3], "tourner à gauche, tourner à droite, aller tout droit"),
     **_pairs(_AUGMENTED[3:], "attraper, lâcher, basculer, dormir, ne rien faire, penser"),
@@ -57,15 +60,17 @@ class Wording:
     swap: str | None = None
 
     def __post_init__(self) -> None:
-        if self.language not in ("english", "french"):
-            raise ValueError(f"language must be english or french, not {self.language!r}.")
+        check_choice("language", self.language, ("english", "french"))
+        check_count("history", self.history, 1, 100)
         if self.swap not in (None, *SWAPS):
             raise ValueError(f"There is no swap {self.swap!r}. Choose from: {', '.join(SWAPS)}.")
         if self.swap and self.language == "french":
             raise ValueError("Words can be swapped only in English. Leave out the swap, or the language.")
-        if not isinstance(self.history, int) or not 1 <= self.history <= 100:
-            raise ValueError(f"history must be from 1 to 100 observations, not {self.history!r}.")
-        names = self._listed()
+        names = self.action_names  # as the agent reads them, since a swap can make two names one
+        if len(names) > _MAX_ACTIONS or any(len(name) > _LONGEST_NAME for name in names):
+            raise ValueError(
+                f"actions must be at most {_MAX_ACTIONS} names of up to {_LONGEST_NAME} characters."
+            )
         if len(names) < 2 or len(set(names)) < len(names) or not all(map(str.strip, names)):
             raise ValueError(
                 f"The actions {self.actions!r} are neither a set ({', '.join(ACTION_SETS)}) nor two or more "
@@ -129,9 +134,9 @@ def _in_french(sight: Sight) -> str:
 
 
 def _french_goal(mission: str) -> str:
-    found = re.fullmatch(rf"go to (the|a) (?:({'|'.join(_COLOURS)}) )?(key|ball|box|door|object)", mission)
+    found = re.fullmatch(rf"go to (the|a) (?:({'|'.join(COLOURS)}) )?(key|ball|box|door|object)", mission)
     if not found:
-        raise ValueError(
+        raise WorldError(
             f"Only missions like 'go to the red ball' can be put in French, not {mission!r}. "
             "Use a level such as BabyAI-GoToLocal-v0."
         )

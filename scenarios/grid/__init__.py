@@ -6,31 +6,14 @@ and the levels of BabyAI-Text. It does not import minigrid, which only MiniGrid 
 
 import os
 
-import gymnasium
+from scenarios.grid.making import make_env
+from scenarios.grid.making import speed_up_view as speed_up_view
+from scenarios.grid.missions import MISSION_LENGTH as MISSION_LENGTH
+from scenarios.grid.missions import WORDS as WORDS
+from scenarios.grid.registry import HELD_OUT_LEVELS as HELD_OUT_LEVELS
+from scenarios.grid.rows import Rows as Rows
 
-from scenarios.grid.making import make_env, speed_up_view
-from scenarios.grid.missions import MISSION_LENGTH, WORDS
-from scenarios.grid.rows import Rows
-
-__all__ = ["MISSION_LENGTH", "WORDS", "Rows", "make_env", "speed_up_view"]
+__all__ = ["make_env"]
 
 # minigrid imports pygame, which would print a banner in every worker.
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-
-for _size in (7, 9, 11):
-    gymnasium.register(
-        f"MiniGrid-MemoryCueS{_size}-v0", "scenarios.grid.memory_cue:MemoryCueEnv", kwargs={"size": _size}
-    )
-gymnasium.register("BabyAI-GoToObjCustom-v0", "scenarios.grid.go_to_object:GoToObjectEnv")
-
-# BabyAI-Text's levels, which any agent can play.
-_MIXED: dict[str, dict] = {
-    "MixedTrainLocal": {},
-    "PickUpSeqGoToLocal": {"tasks": ["pick up, go to"]},
-    "PickUpThenGoToLocal": {"tasks": ["pick up, go to"], "wordings": ["then"]},
-    "GoToAfterPickUpLocal": {"tasks": ["pick up, go to"], "wordings": ["after"]},
-    "PickUpSeqPickUpLocal": {"tasks": ["pick up, pick up"]},
-}
-HELD_OUT_LEVELS = [f"BabyAI-{name}-v0" for name in _MIXED]  # whose missions never name a held-out thing
-for _name, _arguments in {**_MIXED, "MixedTestLocal": {"held_out": True}}.items():
-    gymnasium.register(f"BabyAI-{_name}-v0", "scenarios.babyai_text.levels:MixedLevel", kwargs=_arguments)

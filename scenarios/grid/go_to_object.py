@@ -8,6 +8,8 @@ from minigrid.core.mission import MissionSpace
 from minigrid.core.world_object import Ball, Box, Key
 from minigrid.minigrid_env import MiniGridEnv
 
+from scenarios.checks import MAX_STEPS, check_choice, check_count, check_flag
+from scenarios.grid.limits import check_level_arguments
 from scenarios.grid.view import AHEAD
 
 COLORS = ("red", "blue", "green", "purple", "yellow", "grey")
@@ -62,15 +64,16 @@ class GoToObjectEnv(MiniGridEnv):
         plain_ending: bool = True,
         **kwargs: Any,
     ) -> None:
-        _check_choice("color", color, COLORS)
-        _check_choice("kind", kind, tuple(KINDS))
-        _check_choice("random_distractors", random_distractors, (False, True))
-        _check_choice("plain_ending", plain_ending, (False, True))
-        _check_count("room_size", room_size, 4)
-        _check_count("max_steps", max_steps, 1)
-        _check_count("distractors", distractors, 0)
+        check_choice("color", color, COLORS)
+        check_choice("kind", kind, KINDS)
+        check_flag("random_distractors", random_distractors)
+        check_flag("plain_ending", plain_ending)
+        check_count("room_size", room_size, 4, 32)
+        check_count("max_steps", max_steps, 1, MAX_STEPS)
+        check_count("distractors", distractors, 0, len(OBJECTS) - 1)
+        check_level_arguments(kwargs)
         # In a more crowded room, few layouts leave every object within reach.
-        most = min((room_size - 2) ** 2 // 4, len(OBJECTS) - 1)
+        most = (room_size - 2) ** 2 // 4
         if distractors > most:
             raise ValueError(f"distractors must be at most {most} when room_size is {room_size}.")
 
@@ -136,13 +139,3 @@ def _is_fair(start: Cell, direction: int, objects: set[Cell], floor: set[Cell]) 
                 seen.add(pose)
                 poses.append(pose)
     return False
-
-
-def _check_choice(name: str, value: Any, choices: tuple) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}.")
-
-
-def _check_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, int) or value < least:
-        raise ValueError(f"{name} must be a whole number from {least} up, not {value!r}.")

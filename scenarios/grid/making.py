@@ -1,24 +1,31 @@
 """Make an environment from its id, or say why it cannot be made."""
 
 import dataclasses
-import difflib
-import importlib
 import inspect
+import io
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-MINIGRID_PREFIXES = ("minigrid-", "babyai-")
-INSTALL_MINIGRID = 'pip install ".[grid]"'
+from scenarios.errors import WorldError
+from scenarios.extras import need_extra
+from scenarios.grid.limits import RationedGenerator, check_level_arguments
+from scenarios.grid.registry import MINIGRID_PREFIXES, find_spec
 
 
 def make_env(
-    env_id: str, arguments: Mapping[str, Any], render_mode: str | None = None, *, pixels: bool = False
+    env_id: str,
+    arguments: Mapping[str, Any] | None = None,
+    render_mode: str | None = None,
+    *,
+    pixels: bool = False,
 ) -> gymnasium.Env:
     """The environment registered as `env_id`, with `arguments` passed to its constructor.
 
@@ -29,11 +36,13 @@ def make_env(
     """
     # Given a spec rather than a name, Gymnasium does not warn that a later version exists.
     spec = dataclasses.replace(find_spec(env_id), order_enforce=False, disable_env_checker=True)
-    if spec.id.lower().startswith(MINIGRID_PREFIXES):  # its places must be tuples, which JSON lacks
-        arguments = {
-            name: tuple(each) if isinstance(each, list) else each for name, each in arguments.items()
-        }
-    env = _build(spec, {**arguments, "render_mode": render_mode} if render_mode else arguments)
+    arguments = dict(arguments or {})
+    if spec.id.lower().startswith(MINIGRID_PREFIXES):  # Its places must be tuples, which JSON lacks.
+        arguments |= {name: tuple(each) for name, each in arguments.items() if isinstance(each, list)}
+    with _explained(spec, arguments):
+        if _has_limits(spec):
+            check_level_arguments(arguments)
+        env = gymnasium.make(spec, **arguments | ({"render_mode": render_mode} if render_mode else {}))
     actions = env.action_space
     if not isinstance(actions, spaces.Discrete) or actions.start != 0:
         env.close()
@@ -48,8 +57,7 @@ def make_env(
     from scenarios.grid.episodes import MiniGridEpisodes
 
     if arguments:
-        # MiniGrid lays out its world at reset, and only then finds that, say, the room is too small.
-        _build(spec, arguments, try_out=True).close()
+        _try_out(spec, arguments)
     speed_up_view(env)
     return MiniGridEpisodes(RGBImgPartialObsWrapper(env) if pixels else env)
 
@@ -73,66 +81,41 @@ def _is_minigrid(env: gymnasium.Env) -> bool:
     return module is not None and isinstance(env.unwrapped, module.MiniGridEnv)
 
 
-def find_spec(env_id: str) -> EnvSpec:
-    module, _, name = env_id.rpartition(":")
-    if module:
-        try:
-            importlib.import_module(module)
-        except (ImportError, TypeError) as error:  # TypeError: a relative name, such as "./world.py".
-            raise ValueError(
-                f"Cannot import {module!r} for the environment {env_id!r}: {error}. "
-                "Before the colon, give the dotted name of a module on Python's path."
-            ) from error
-    if name.lower().startswith(MINIGRID_PREFIXES) and not _import_minigrid():
-        raise ValueError(f"{name} needs minigrid, which is not installed. Run: {INSTALL_MINIGRID}")
-    if name not in gymnasium.registry:
-        importlib.import_module("scenarios.ltl")
-        importlib.import_module("scenarios.social")
-    if name not in gymnasium.registry:
-        _import_minigrid()  # So that its ids can be suggested.
-        raise ValueError(f"There is no environment {name!r}. {_suggestion(name)}")
-    return gymnasium.registry[name]
+def _has_limits(spec: EnvSpec) -> bool:
+    """Not a user's own level, which may mean something else by the same arguments."""
+    packages = ("minigrid.", "scenarios.grid.", "scenarios.babyai_text.")
+    return str(spec.entry_point).startswith(packages)
 
 
-def _import_minigrid() -> bool:
-    """Registers minigrid's ids, if it is installed."""
+def _try_out(spec: EnvSpec, arguments: Mapping[str, Any]) -> None:
+    """MiniGrid lays out its world at reset, and only then finds that, say, the room is too small."""
+    with (
+        _explained(spec, arguments),
+        gymnasium.make(spec, **arguments) as env,
+        redirect_stdout(io.StringIO()),
+    ):
+        env.np_random = RationedGenerator() if _has_limits(spec) else np.random.default_rng(0)
+        env.reset()
+
+
+@contextmanager
+def _explained(spec: EnvSpec, arguments: Mapping[str, Any]) -> Iterator[None]:
+    """Turns a failure that the user can put right into a ValueError that says how."""
     try:
-        importlib.import_module("minigrid")
-    except ModuleNotFoundError:
-        return False
-    return True
-
-
-def _suggestion(name: str) -> str:
-    known = {env_id.lower(): env_id for env_id in gymnasium.registry}
-    typed = name.lower()
-    # A slip of case, a missing version or a missing family name beats any merely similar spelling.
-    nearest = [env_id for env_id in known if f"-{typed}-" in f"-{env_id}-"] or difflib.get_close_matches(
-        typed, known
-    )
-    if not nearest:
-        return "gymnasium.pprint_registry() lists the registered ids."
-    return f"Did you mean {' or '.join(known[env_id] for env_id in nearest[:3])}?"
-
-
-def _build(spec: EnvSpec, arguments: Mapping[str, Any], try_out: bool = False) -> gymnasium.Env:
-    try:
-        env = gymnasium.make(spec, **arguments)
-        if try_out:
-            from scenarios.grid.episodes import MiniGridEpisodes
-
-            MiniGridEpisodes(env).reset(seed=0)
+        yield
+    except WorldError:
+        raise  # It names its own fix.
     except (ImportError, gymnasium.error.DependencyNotInstalled) as error:
-        fix = f" Run: {INSTALL_MINIGRID}" if getattr(error, "name", None) == "minigrid" else ""
-        raise ValueError(f"{spec.id} needs a package that is not installed: {_cause(error)}.{fix}") from error
-    except (AssertionError, LookupError, TypeError, ValueError) as error:
+        if str(getattr(error, "name", "")).partition(".")[0] == "minigrid":
+            need_extra("grid", "minigrid")
+        raise ValueError(f"{spec.id} needs a package that is not installed: {_cause(error)}.") from error
+    except Exception as error:  # A constructor may raise anything on an argument that it did not expect.
         if not arguments:
             raise
         raise ValueError(
-            f"Cannot make {spec.id} with the arguments {dict(arguments)}: {_cause(error)}. "
+            f"Cannot make {spec.id} with the arguments {arguments}: {_cause(error)}. "
             f"Change or remove them. It takes: {', '.join(_argument_names(spec)) or 'no arguments'}."
         ) from error
-    return env
 
 
 def _cause(error: BaseException) -> str:
@@ -155,7 +138,7 @@ def _argument_names(spec: EnvSpec) -> list[str]:
             break
         parameters = inspect.signature(maker).parameters.values()
         names |= {
-            each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+            each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
         }
         if all(each.kind != each.VAR_KEYWORD for each in parameters):
             break

@@ -4,6 +4,9 @@ from typing import Any
 
 from minigrid.envs import MemoryEnv
 
+from scenarios.checks import check_count
+from scenarios.grid.limits import check_level_arguments
+
 VIEW_SIZE = 3
 
 
@@ -42,8 +45,10 @@ class MemoryCueEnv(MemoryEnv):
     """
 
     def __init__(self, size: int = 7, agent_view_size: int = VIEW_SIZE, **kwargs: Any) -> None:
-        if not isinstance(size, int) or size < 7 or size % 2 == 0:
-            raise ValueError(f"size must be an odd number from 7 up, not {size!r}.")
+        check_count("size", size, 7, 99)
+        check_level_arguments(kwargs)
+        if size % 2 == 0:
+            raise ValueError(f"size must be an odd number, not {size}.")
         if agent_view_size != VIEW_SIZE:
             raise ValueError(
                 f"agent_view_size must be {VIEW_SIZE}, which is what hides the cue. "

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from scenarios.errors import WorldError
+
 # Every word of MiniGrid's and BabyAI's missions. Stored agents depend on these ids: never add, remove or move
 # a word.
 VOCABULARY = (
@@ -31,7 +33,7 @@ def word_ids(mission: str) -> np.ndarray:
     """[MISSION_LENGTH] ids, padded at the end with 0. Read-only, because callers share it."""
     words = re.findall("[a-z]+", mission.lower())
     if len(words) > MISSION_LENGTH:
-        raise ValueError(
+        raise WorldError(
             f"A mission may have at most {MISSION_LENGTH} words, but this one has {len(words)}: {mission!r}. "
             "Shorten it, or do without text."
         )

@@ -5,6 +5,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from scenarios.checks import check_number
+
+_MAX_NUMBERS = 10_000_000  # in one part of an observation
+
 
 def outline(space: spaces.Space) -> dict[str, Any]:
     match space:
@@ -28,13 +32,20 @@ def outline(space: spaces.Space) -> dict[str, Any]:
 def space_from(outlined: dict[str, Any]) -> spaces.Space:
     match outlined["kind"]:
         case "Box":
+            _check_size(np.prod(outlined["shape"], dtype=float))
             return spaces.Box(-np.inf, np.inf, tuple(outlined["shape"]), np.float32)
         case "Discrete":
+            _check_size(outlined["n"])
             return spaces.Discrete(outlined["n"], start=outlined["start"])
         case "MultiDiscrete":
+            _check_size(np.sum(outlined["n"], dtype=float))
             return spaces.MultiDiscrete(outlined["n"], start=outlined["start"])
         case "Tuple":
             return spaces.Tuple(space_from(part) for part in outlined["parts"])
         case "Dict":
             return spaces.Dict([(key, space_from(part)) for key, part in outlined["parts"]])
     raise ValueError(f"Unknown kind of space {outlined['kind']!r}.")
+
+
+def _check_size(numbers: float) -> None:
+    check_number("The size of an observation", float(numbers), 0, _MAX_NUMBERS)

@@ -88,9 +88,9 @@ class Rows:
                 space["mission"] = spaces.Text(1)  # Only its presence matters.
             rows = cls(space, description["text"])
             rows.image_values = int(description["image_values"])
-        except (AssertionError, KeyError, TypeError) as error:
+        except (AssertionError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(
-                f"This is not a description that Rows.describe() gave: {description}."
+                f"This is not a description of observations that can be read: {description}. {error}"
             ) from error
         return rows
 

@@ -3,10 +3,11 @@
 Importing this package registers them with Gymnasium. `TaskEnv` describes what they have in common.
 """
 
-from scenarios.ltl.formula import Formula, FormulaError
-from scenarios.ltl.parser import parse
-from scenarios.ltl.progression import progress
-from scenarios.ltl.registry import ENV_IDS
-from scenarios.ltl.tokens import ARITIES, FORMULA_LENGTH
+from scenarios.ltl.formula import FormulaError as FormulaError
+from scenarios.ltl.parser import parse as parse
+from scenarios.ltl.progression import progress as progress
+from scenarios.ltl.registry import ENV_IDS as ENV_IDS
+from scenarios.ltl.tokens import ARITIES as ARITIES
+from scenarios.ltl.tokens import FORMULA_LENGTH as FORMULA_LENGTH
 
-__all__ = ["ARITIES", "ENV_IDS", "FORMULA_LENGTH", "Formula", "FormulaError", "parse", "progress"]
+__all__: list[str] = []  # users reach these worlds by their ids

@@ -1,11 +1,11 @@
 """The world for pretraining a formula encoder."""
 
 from math import ceil, sqrt
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from scenarios.checks import check_count
 from scenarios.ltl.drawing import draw_cells
 from scenarios.ltl.env import Observation, TaskEnv
 from scenarios.ltl.tokens import ALPHABET
@@ -15,8 +15,7 @@ class BootcampEnv(TaskEnv):
     """Nothing but the task: there is no image, and action i makes letter i true. 75 steps at most."""
 
     def __init__(self, letters: int = 12, **task: Any) -> None:
-        if not (isinstance(letters, Integral) and 2 <= int(letters) <= len(ALPHABET)):
-            raise ValueError(f"letters must be a whole number from 2 to {len(ALPHABET)}, not {letters!r}.")
+        check_count("letters", letters, 2, len(ALPHABET))
         super().__init__(ALPHABET[:letters], letters, None, 75, **task)
         self._chosen: int | None = None
 

@@ -1,7 +1,6 @@
 """What the temporal-logic worlds share: posing a task, progressing it and paying for it."""
 
 from abc import ABC, abstractmethod
-from numbers import Integral
 from operator import index
 from typing import Any
 
@@ -9,6 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from scenarios.checks import MAX_STEPS, check_choice, check_count
 from scenarios.ltl.drawing import with_caption
 from scenarios.ltl.formula import FALSE, TRUE, Formula, FormulaError, excess
 from scenarios.ltl.parser import parse
@@ -53,25 +53,18 @@ class TaskEnv(gymnasium.Env[Observation, Any], ABC):
         actions: int,
         image_space: spaces.Box | None,
         time_limit: int,
+        /,
         *,
         sampler: str | None = None,
         formula: str | None = None,
         progression: str = "full",
-        task: bool = True,
         max_steps: int | None = None,
         render_mode: str | None = None,
     ) -> None:
-        if render_mode not in (None, "rgb_array"):
-            raise ValueError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}.")
-        if progression not in PROGRESSIONS:
-            raise ValueError(f"progression must be one of {', '.join(PROGRESSIONS)}, not {progression!r}.")
-        if not task:
-            raise ValueError(
-                "task=False would leave this world with no reward; only the two rooms have one of their own. "
-                "To keep the task from the agent, use progression='hidden'."
-            )
-        if max_steps is not None and not (isinstance(max_steps, Integral) and int(max_steps) >= 1):
-            raise ValueError(f"max_steps must be a whole number of at least 1, not {max_steps!r}.")
+        check_choice("render_mode", render_mode, (None, "rgb_array"))
+        check_choice("progression", progression, PROGRESSIONS)
+        if max_steps is not None:
+            check_count("max_steps", max_steps, 1, MAX_STEPS)
         self.letters, self.progression, self.render_mode = letters, progression, render_mode
         self._sampler = find_sampler(default_sampler(letters) if sampler is None else sampler, letters)
         self._fixed_task = None if formula is None else parse(formula, letters)

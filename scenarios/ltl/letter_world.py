@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from scenarios.checks import MAX_STEPS, check_choice, check_count, check_flag
 from scenarios.ltl.drawing import draw_cells
 from scenarios.ltl.env import Observation, TaskEnv
 from scenarios.ltl.maps import EMPTY, FIXED_MAPS, START, neighbours, shuffled
@@ -19,8 +20,10 @@ class LetterEnv(TaskEnv):
     """
 
     def __init__(self, size: int, fixed: bool, centred: bool, time_limit: int, **task: Any) -> None:
-        if size not in FIXED_MAPS:
-            raise ValueError(f"size must be one of {sorted(FIXED_MAPS)}, not {size!r}.")
+        check_choice("size", size, FIXED_MAPS)
+        check_flag("fixed", fixed)
+        check_flag("centred", centred)
+        check_count("time_limit", time_limit, 1, MAX_STEPS)
         self.size, self.fixed, self.centred = size, fixed, centred
         self.cells, self.position = FIXED_MAPS[size], START
         letters = "".join(sorted(set(self.cells) - {EMPTY}))

@@ -5,6 +5,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from scenarios.checks import check_flag
+from scenarios.extras import need_extra
 from scenarios.ltl.env import Observation, TaskEnv
 
 try:
@@ -12,10 +14,9 @@ try:
     from minigrid.core.mission import MissionSpace
     from minigrid.core.world_object import Door, Goal
     from minigrid.minigrid_env import MiniGridEnv
-except ModuleNotFoundError as error:
-    raise gymnasium.error.DependencyNotInstalled(
-        "The two rooms need MiniGrid: pip install minigrid"
-    ) from error
+except ModuleNotFoundError:
+    need_extra("grid", "minigrid", "pygame")
+    raise
 
 _SIZE, _WALL = 9, 4  # the inner walls run along this column and, to its right, this row
 _ROOMS = (2, 1), (6, 7)  # the row of each room's door, and the row of its coloured squares
@@ -34,9 +35,11 @@ class TwoRoomsEnv(TaskEnv):
     """
 
     def __init__(self, sampler: str | None = None, task: bool = True, **settings: Any) -> None:
+        check_flag("task", task)
         if not task:
-            if sampler is not None or settings.get("formula") is not None:
-                raise ValueError("task=False removes the task, so it cannot go with a sampler or a formula.")
+            is_shown = settings.get("progression", "hidden") != "hidden"
+            if sampler is not None or settings.get("formula") is not None or is_shown:
+                raise ValueError("task=False removes the task. Leave out sampler, formula and progression.")
             settings |= {"formula": "F(a | b | c)", "progression": "hidden"}
         self.rooms, self._has_task = _Rooms(), task
         image_space = gymnasium.spaces.Box(0, 255, (7, 7, 3), np.uint8)

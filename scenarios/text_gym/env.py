@@ -11,6 +11,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from scenarios.checks import MAX_STEPS, check_count, check_flag
 from scenarios.grid import make_env
 from scenarios.text_gym import control, toys
 from scenarios.text_gym.translator import Translator
@@ -22,11 +23,12 @@ TRANSLATORS: dict[str, type[Translator]] = {
         *(toys.Blackjack, toys.CliffWalking, toys.FrozenLake, toys.Taxi),
     )
 }
-_LONGEST_TEXT, _LONGEST_HORIZON = 10_000, 1000
+_LONGEST_TEXT = 10_000
 
 
 def make_text_env(
     env_id: str,
+    /,
     translator: type[Translator] | None = None,
     *,
     max_steps: int = 200,
@@ -36,11 +38,12 @@ def make_text_env(
     **arguments: Any,
 ) -> "TextEnv":
     """The task `env_id`, made with `arguments` and truncated at `max_steps`. Raises ValueError."""
-    if not isinstance(future_horizon, int) or not 0 <= future_horizon <= _LONGEST_HORIZON:
-        raise ValueError(
-            f"future_horizon must be from 0 to {_LONGEST_HORIZON} steps, not {future_horizon!r}."
-        )
-    make = partial(make_env, env_id, {**arguments, "max_episode_steps": max_steps})
+    check_count("max_steps", max_steps, 1, MAX_STEPS)
+    check_count("future_horizon", future_horizon, 0, 1000)
+    check_flag("reveal", reveal)
+    if "max_episode_steps" in arguments:
+        raise ValueError("max_episode_steps has no effect here. Set max_steps instead.")
+    make = partial(make_env, env_id, {**arguments, "max_episode_steps": int(max_steps)})
     env = make(render_mode)
     translator = translator or TRANSLATORS.get(env.unwrapped.spec.name)  # type: ignore[union-attr]
     if translator is None:

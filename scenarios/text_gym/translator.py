@@ -44,4 +44,4 @@ def _numbers(observation: Any) -> list[Any]:
         observation = tuple(observation.values())
     if isinstance(observation, tuple):
         return [number for part in observation for number in _numbers(part)]
-    return np.ravel(observation).tolist()
+    return [] if isinstance(observation, str) else np.ravel(observation).tolist()

@@ -11,6 +11,7 @@ from scenarios.babyai_text.env import PlayedByBot
 from scenarios.babyai_text.levels import HELD_OUT
 from scenarios.babyai_text.probes import PROBES
 from scenarios.babyai_text.sights import Sight, sights
+from scenarios.errors import WorldError
 from scenarios.grid import HELD_OUT_LEVELS
 
 LEVEL = "BabyAI-GoToLocal-v0"
@@ -103,6 +104,11 @@ def test_french():
     )
 
 
+def test_a_mission_with_no_french_is_a_world_error_since_it_may_come_in_any_episode():
+    with pytest.raises(WorldError):
+        Wording(language="french").prompt("pick up a key", [[]], [])
+
+
 @pytest.mark.parametrize("level", [*HELD_OUT_LEVELS, "BabyAI-MixedTestLocal-v0"])
 def test_held_out_things_are_named_only_in_the_test_level_and_the_bot_wins(level):
     env, tasks, wins = PlayedByBot(make_babyai_text(level)), Counter(), 0
@@ -155,6 +161,7 @@ def test_no_two_words_of_the_prompts_share_an_id():
         (LEVEL, {"swap": "verbs"}, "Choose from: nouns"),
         ("BabyAI-PickupLoc-v0", {"language": "french"}, "can be put in French"),
         ("BabyAI-MixedTrainLocal-v0", {"tasks": ["fly"]}, "tasks must be"),
+        (LEVEL, {"actions": ["a" * 101, "b"]}, "up to 100 characters"),
     ],
 )
 def test_mistakes_are_explained(level, arguments, message):

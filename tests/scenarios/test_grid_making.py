@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 from minigrid.core.world_object import Door, Key, Lava, Wall
-from minigrid.envs import EmptyEnv
+from minigrid.envs import DoorKeyEnv, EmptyEnv
 
 from scenarios.grid import make_env, speed_up_view
 
@@ -128,12 +128,27 @@ def test_the_render_mode_is_passed_on():
         ("MiniGrid-MemoryCueS7-v0", {"agent_view_size": 7}, "must be 3"),
         ("BabyAI-GoToObjCustom-v0", {"color": "pink"}, "color must be one of red"),
         ("BabyAI-GoToObjCustom-v0", {"distractors": 5}, "at most 4"),
-        ("BabyAI-GoToObjCustom-v0", {"room_size": 3}, "from 4 up"),
+        ("BabyAI-GoToObjCustom-v0", {"room_size": 3}, "from 4 to 32"),
+        (DOOR_KEY, {"size": 101}, "size must be a number from 3 to 100"),
+        (DOOR_KEY, {"agent_view_size": 33}, "from 3 to 31"),
+        ("BabyAI-GoToLocal-v0", {"num_dists": 60}, "too small or full"),
+        ("BabyAI-MixedTrainLocal-v0", {"room_size": 6}, "from 7 to 32"),
+        ("FrozenLake-v1", {"render_mode": 5}, "Change or remove them"),
+        ("Letter-5x5-v0", {"sise": 4}, "It takes: centred, fixed, formula, max_steps, progression,"),
+        ("Letter-5x5-v0", {"formula": "a &"}, r"\^$"),
     ],
 )
 def test_mistakes_are_explained(env_id, arguments, message):
     with pytest.raises(ValueError, match=message):
         make_env(env_id, arguments)
+
+
+def test_a_users_own_level_is_tried_out_but_not_limited(monkeypatch):
+    spec = gymnasium.envs.registration.EnvSpec("MiniGrid-Own-v0", lambda size: DoorKeyEnv(size=size))
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    assert make_env(spec.id, {"size": 101}).unwrapped.width == 101
+    with pytest.raises(ValueError, match="Cannot make MiniGrid-Own-v0"):
+        make_env(spec.id, {"size": 3})
 
 
 def run_python(code, given=b""):
@@ -155,15 +170,35 @@ print("made")
     assert run_python(code, pickle.dumps([partial(make_env, env_id, {}) for env_id in ids])) == "made\n"
 
 
-def test_without_minigrid_only_its_ids_are_refused():
+def test_without_extras_only_the_worlds_that_need_one_are_refused():
     code = f"""
 import sys
-sys.modules["minigrid"] = None
+sys.modules["minigrid"] = sys.modules["pygame"] = None
+from scenarios import iterated
+from scenarios.babyai_text import make_babyai_text
+from scenarios.extras import MissingExtra
 from scenarios.grid import make_env
-print(make_env("CartPole-v1", {{}}).reset()[0].shape)
-make_env("{DOOR_KEY}", {{}})
+from scenarios.social import make_social_env
+from scenarios.text_gym import make_text_env
+
+make_text_env("CartPole-v1").reset()
+for env in (
+    iterated.parallel_env(render_mode="rgb_array"),
+    make_env("Letter-5x5-v0", render_mode="rgb_array"),
+    make_social_env("SocialAI-FullParamEnv-v1", {{}}, "rgb_array"),
+):
+    env.reset()
+    env.render()
+for make in (
+    lambda: make_env("{DOOR_KEY}"),
+    lambda: make_env("LTL-TwoRooms-v0", {{"max_steps": 5}}),
+    lambda: make_babyai_text("BabyAI-GoToLocal-v0"),
+):
+    try:
+        make()
+    except MissingExtra as error:
+        print(error)
 """
-    lines = run_python(code).splitlines()
-    assert lines[0] == "(4,)"
-    assert lines[-1].startswith("ValueError")
-    assert lines[-1].endswith('pip install ".[grid]"')
+    assert run_python(code).splitlines() == [
+        f'This needs minigrid. Run: pip install "glossogeny[{extra}]"' for extra in ("grid", "grid", "llm")
+    ]

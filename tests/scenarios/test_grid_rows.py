@@ -7,6 +7,7 @@ import pytest
 from gymnasium import spaces
 from minigrid.envs.babyai.core.verifier import AfterInstr, AndInstr, ObjDesc, PutNextInstr
 
+from scenarios.errors import WorldError
 from scenarios.grid import MISSION_LENGTH, WORDS, Rows, make_env
 from scenarios.grid.missions import VOCABULARY, word_ids
 
@@ -93,7 +94,7 @@ def test_the_longest_babyai_mission_just_fits():
     both = AndInstr(PutNextInstr(thing, thing), PutNextInstr(thing, thing))
     longest = AfterInstr(both, both).surface(None)
     assert word_ids(longest).all()
-    with pytest.raises(ValueError, match="at most 72 words, but this one has 73"):
+    with pytest.raises(WorldError, match="at most 72 words, but this one has 73"):
         word_ids(longest + " again")
 
 

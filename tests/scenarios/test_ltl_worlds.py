@@ -157,11 +157,11 @@ def test_a_formula_that_outgrows_the_observation_is_an_error():
         ("Letter-5x5-v0", {"formula": "F f"}, "no letter 'f'"),
         ("Letter-5x5-v0", {"sampler": "Until_1_3_1_2"}, "such as 'Until_1_2_1_1'"),
         ("Letter-5x5-v0", {"progression": "myopic"}, "full, partial, none, hidden"),
-        ("Letter-5x5-v0", {"task": False}, "progression='hidden'"),
-        ("Letter-5x5-v0", {"max_steps": 0}, "at least 1"),
+        ("Letter-5x5-v0", {"max_steps": 0}, "from 1 to 1000000"),
         (BOOTCAMP, {"progression": "hidden"}, "nothing to observe"),
         (BOOTCAMP, {"letters": 27}, "from 2 to 26"),
         (ROOMS, {"task": False, "formula": "F a"}, "removes the task"),
+        (ROOMS, {"task": False, "progression": "full"}, "removes the task"),
     ],
 )
 def test_bad_settings_are_refused(env_id, settings, advice):

@@ -71,6 +71,12 @@ def test_the_cut_is_a_truncation_and_the_tasks_info_is_kept():
 def test_raw_states():
     assert make_text_env("CliffWalking-v1", RawState).reset(seed=0)[0] == "36"
     assert re.fullmatch(r"\d+ \d+ [01]", make_text_env("Blackjack-v1", RawState).reset(seed=0)[0])
+    assert len(make_text_env("MiniGrid-Empty-5x5-v0", RawState).reset(seed=0)[0].split()) == 7 * 7 * 3 + 1
+
+
+def test_there_is_one_way_to_set_the_time_limit():
+    with pytest.raises(ValueError, match="Set max_steps"):
+        make_text_env("CartPole-v1", max_episode_steps=5)
 
 
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "LunarLander-v3", "Taxi-v4"])
