@@ -1,6 +1,5 @@
 """A social world as a Gymnasium environment."""
 
-import dataclasses
 import string
 from random import Random
 from typing import Any
@@ -9,6 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from scenarios.checks import check_choice
 from scenarios.errors import WorldError
 from scenarios.social import trees
 from scenarios.social.collaboration import COLLABORATIONS
@@ -21,7 +21,6 @@ from scenarios.social.stealing import AppleStealing
 from scenarios.social.things import IDLED, POINTED, Kind
 from scenarios.social.view import CHANNELS, SIDE, Viewer
 
-ARGUMENTS = tuple(field.name for field in dataclasses.fields(Rules))
 _OPENING, _SILENCE, _SPEAKER = "Conversation:", "NA", "Caretaker:"
 _LATENESS = 0.1  # of the reward, lost by the time limit
 _DRAWS = 2000  # of a layout, after which the room must be too small for it
@@ -40,6 +39,7 @@ class SocialEnv(gymnasium.Env):
     scene: Scene
 
     def __init__(self, tree: trees.Tree, render_mode: str | None = None, **arguments: Any) -> None:
+        check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
         self.tree, self.render_mode, self.rules = tree, render_mode, Rules(**arguments)
         self._options: dict[str, Any] = {"pinned": {}, "end_when_lost": False}
         self.action_space = spaces.MultiDiscrete([len(Move), 2, len(TEMPLATES), len(WORDS)])

@@ -29,12 +29,10 @@ class InformationSeeking(Scene):
         self.problem.answer = random.randrange(len(colours))
 
     def is_earned(self) -> bool:
-        imitates = self.room.peer is not None and type(self._cue) is Emulation
-        return not imitates or self.problem.solved_by is self.room.agent
+        return not self._peer_shows_how() or self.problem.solved_by is self.room.agent
 
     def is_lost(self) -> bool:
-        restores = self.room.peer is not None and type(self._cue) is Emulation
-        return self.problem.spent and not self.problem.solved_by and not restores
+        return self.problem.spent and not self.problem.solved_by and not self._peer_shows_how()
 
     def is_out_of_the_way(self, place: Place) -> bool:
         """Whether a body could stay there, and leave every object usable."""
@@ -66,6 +64,10 @@ class InformationSeeking(Scene):
         if not problem.spent:
             yield from problem.work(room.agent, choice)
         yield from scripts.eat(room, room.agent) if problem.solved_by else [Move.DONE]
+
+    def _peer_shows_how(self) -> bool:
+        """If so, it puts the room back afterwards, and only the agent's own work pays."""
+        return self.room.peer is not None and type(self._cue) is Emulation  # Scaffolding does neither
 
     def _add_peer(self) -> None:
         parameters = self.parameters

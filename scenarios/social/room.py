@@ -6,7 +6,8 @@ from functools import partial
 from random import Random
 from typing import TypeVar
 
-from scenarios.social.language import Move
+from scenarios.checks import check_count, check_flag, check_number
+from scenarios.social.language import COLOURS, Move
 from scenarios.social.things import (
     HEADINGS,
     IDLED,
@@ -50,22 +51,13 @@ class Rules:
     step_cost: float = 0.0
 
     def __post_init__(self) -> None:
-        for name, (low, high) in _RANGES.items():
-            value, kind = getattr(self, name), (int, float) if name == "step_cost" else (int,)
-            if type(value) not in kind or not low <= value <= high:
-                raise ValueError(f"{name} must be a number from {low} to {high}, not {value!r}")
-        for name, value in vars(self).items():
-            if name not in _RANGES and not isinstance(value, bool):
-                raise ValueError(f"{name} must be true or false, not {value!r}")
-
-
-_RANGES = {
-    "size": (5, 30),
-    "max_steps": (1, 10_000),
-    "n_colors": (2, 7),
-    "lever_active_steps": (1, 60),
-    "step_cost": (0, 1),
-}
+        check_count("size", self.size, 5, 30)
+        check_count("max_steps", self.max_steps, 1, 10_000)
+        check_count("n_colors", self.n_colors, 2, len(COLOURS))
+        check_count("lever_active_steps", self.lever_active_steps, 1, 60)
+        check_number("step_cost", self.step_cost, 0, 1)
+        for name in ("see_through_walls", "hidden_npc", "switch_no_light", "egocentric", "flat_reward"):
+            check_flag(name, getattr(self, name))
 
 
 class Room:
