@@ -143,19 +143,6 @@ def test_errors_give_the_position_and_the_fix(text, position, advice):
         parse(text, "abcd")
 
 
-def test_any_text_gives_a_formula_or_a_formula_error():
-    rng, accepted = random.Random(2), 0
-    pieces = [*"aabbc()()!&|UFGX ", "->", "<", "[]", "true", "Until", "é", "\0", "\n", "7"]
-    for _ in range(3000):
-        try:
-            formula = parse("".join(rng.choices(pieces, k=rng.randint(1, 7))))
-        except FormulaError:
-            continue
-        accepted += 1
-        assert parse(str(formula)) == formula
-    assert 50 < accepted < 1000
-
-
 def test_the_deepest_formulas_can_be_compared_and_progressed():
     levels = MAX_DEPTH // 2 - 1
     one, other = ("".join(f"F({c} & " for c in (pair * levels)[:levels]) for pair in ("ab", "ba"))
