@@ -63,11 +63,11 @@ CONDITIONS = {
     "cliff": Condition("text_gym --env CliffWalking-v1 --evaluate-every 25", "return", seeds=1, first=101),
     "blackjack": Condition("text_gym --env Blackjack-v1 --evaluate-every 20", "return", seeds=1),
     **{
-        f"frozen-{kind}": Condition(f"{CARDS} --encoder frozen-{kind}", "return", seeds=1)
+        f"frozen-{kind}": Condition(f"{CARDS} --text-encoder frozen-{kind}", "return", seeds=1)
         for kind in ("gru", "cls", "cnn")
     },
     **{
-        f"cliff-{kind}": Condition(f"{CLIFF} --encoder frozen-{kind}", "return", seeds=1)
+        f"cliff-{kind}": Condition(f"{CLIFF} --text-encoder frozen-{kind}", "return", seeds=1)
         for kind in ("cls", "cnn")
     },
     "asocial": Condition("social --env SocialAI-AsocialBoxInformationSeekingParamEnv-v1"),

@@ -1,16 +1,19 @@
-"""Time and peak memory of a study of 16 lineages and of 160: `python -m benchmarks.scaling`."""
+"""Time and peak memory when a job grows tenfold: `python -m benchmarks.scaling [NAME...]`."""
 
 import contextlib
 import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import psutil
 
 # Short lineages of the default game.
 STUDY = "[conditions.short]\ngenerations = 2\nfirst_updates = 10\nlater_updates = 10\n"
+# Ten times the default lineage's.
+TENFOLD = {"worlds": "--worlds 2560", "kinds": "--attributes 10 6", "generations": "--generations 90"}
 
 
 def watch(*arguments: str) -> tuple[float, list[int]]:
@@ -26,15 +29,24 @@ def watch(*arguments: str) -> tuple[float, list[int]]:
     return time.perf_counter() - started, samples
 
 
-def cost(lineages: int) -> tuple[float, int]:
+@cache
+def cost(job: int | str) -> tuple[float, int]:
+    """Of a study with so many lineages, or of one lineage with these flags."""
     with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, "study.toml")
-        file.write_text(f"seeds = {list(range(lineages))}\n{STUDY}")
-        seconds, samples = watch("-m", "experiment.study", str(file), "--out", f"{scratch}/study")
-    print(f"{lineages} lineages: {seconds:.0f} s, peak memory {max(samples) / 1e6:.0f} MB", flush=True)
+        if isinstance(job, int):
+            Path(scratch, "study.toml").write_text(f"seeds = {list(range(job))}\n{STUDY}")
+            command = ["experiment.study", f"{scratch}/study.toml"]
+        else:
+            command = ["experiment.iterated", "--seed", "100", *job.split()]
+        seconds, samples = watch("-m", *command, "--out", f"{scratch}/out")
     return seconds, max(samples)
 
 
 if __name__ == "__main__":
-    few, many = cost(16), cost(160)
-    print(f"time {many[0] / few[0]:.1f}x, memory {many[1] / few[1]:.1f}x")
+    for name in sys.argv[1:] or [*TENFOLD, "lineages"]:
+        few, many = (cost(16), cost(160)) if name == "lineages" else (cost(""), cost(TENFOLD[name]))
+        print(
+            f"{name}: {many[0]:.0f} against {few[0]:.0f} s, {many[0] / few[0]:.1f}x. "
+            f"Peak memory {many[1] / 1e6:.0f} against {few[1] / 1e6:.0f} MB, {many[1] / few[1]:.2f}x",
+            flush=True,
+        )

@@ -1,7 +1,6 @@
 """Speed beside the peers, measured in one run: `python -m experiment.bench [NAME...]`."""
 
 import contextlib
-import importlib.util
 import io
 import tempfile
 import time
@@ -12,10 +11,11 @@ from typing import Any
 
 import tyro
 
-from experiment.command import run_command
+from experiment.command import read_options, run_command
 from experiment.errors import UserError
 from experiment.iterated import train_batch
 from experiment.run_folder import RunFolder, to_json
+from scenarios.extras import need_extra
 
 __all__: list[str] = []
 
@@ -38,7 +38,7 @@ class Options:
 
 def supersuit() -> dict[str, Any]:
     """The default lineage, learning included, beside SuperSuit only stepping mpe2's simple_reference."""
-    _need("mpe2")
+    need_extra("bench", "mpe2")
     return _compare(lambda: lineage_rate(1), _stepping_rate)
 
 
@@ -54,7 +54,7 @@ def batched() -> dict[str, Any]:
 
 def torch_ac() -> dict[str, Any]:
     """`experiment.grid` beside torch-ac, with its network and settings. Its workers may use every core."""
-    _need("torch_ac", "minigrid")
+    need_extra("bench", "torch_ac", "minigrid")
     from experiment.grid import train
     from experiment.peers.torch_ac import training_rate
 
@@ -69,6 +69,7 @@ def torch_ac() -> dict[str, Any]:
 
 def llm() -> dict[str, Any]:
     """Flan-T5 small scoring 6 actions after 250 tokens, beside a forward pass for each action."""
+    need_extra("bench", "transformers", "minigrid")
     from experiment.peers.scoring import scoring_rates
 
     rates = scoring_rates()
@@ -93,7 +94,7 @@ def lineage_rate(lineages: int, **settings: Any) -> float:
 
 
 def _beside_benchmarl(lineages: int) -> dict[str, Any]:
-    _need("benchmarl", "vmas")
+    need_extra("bench", "benchmarl", "vmas")
     from experiment.peers.benchmarl import training_rate
 
     length = {
@@ -112,15 +113,6 @@ def _compare(our_rate: Callable[[], float], peer_rate: Callable[[], float]) -> d
     before, ours, after = peer_rate(), our_rate(), peer_rate()
     peer = (before + after) / 2
     return {"ratio": ours / peer, "ours": ours, "peer": peer, "unit": "world steps/s"}
-
-
-def _need(*packages: str) -> None:
-    for name in packages:
-        if importlib.util.find_spec(name) is None:
-            raise UserError(
-                f"This benchmark needs {name}. In the project's folder, run: "
-                'pip install -c constraints.txt ".[bench]"'
-            )
 
 
 @contextlib.contextmanager
@@ -150,7 +142,7 @@ _BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    options = tyro.cli(Options, args=argv, prog="python -m experiment.bench")
+    options = read_options("experiment.bench", Options, argv)
     for name in options.names:
         if name not in _BENCHMARKS:
             raise UserError(f"There is no benchmark {name!r}. Choose from: {', '.join(_BENCHMARKS)}.")

@@ -7,17 +7,18 @@ import math
 import shlex
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
 
-from experiment.dashboards import check_wandb
 from experiment.errors import UserError
 from experiment.journal import Journal, Plan, Record
 from experiment.seeds import derive_seed
+from experiment.stopping import stop_deferred
 from experiment.terminal import Terminal
+from experiment.wandb_run import check_wandb
 from learners.schedules import Progress
 from learners.streams import Streams
 from learners.trainer import Trainer
@@ -54,14 +55,15 @@ def open_experiment(plans: Sequence[Plan]) -> Iterator["Experiment"]:
         except BaseException as error:
             stopped = isinstance(error, KeyboardInterrupt)
             for journal in experiment.journals:
-                if journal.status != "finished" or len(plans) == 1:
-                    journal.write_summary("interrupted" if stopped else "failed")
+                if journal.status != "finished":
+                    with suppress(OSError):  # the first error says more
+                        journal.write_summary("interrupted" if stopped else "failed")
+            again = ["python", "-m", first.module, "--resume", "--out", str(first.folder.path)]
+            advice = "To continue: " + shlex.join(again + ["--allow-import"] * first.run.allow_import)
             if stopped:
-                again = shlex.join(
-                    ["python", "-m", first.module, "--resume", "--out", str(first.folder.path)]
-                )
-                trust = " --allow-import" * first.run.allow_import
-                experiment.terminal.say(f"Stopped. To continue: {again}{trust}")
+                experiment.terminal.say(f"Stopped. {advice}")
+            elif isinstance(error, OSError):
+                error.add_note(f"What was finished is stored. {advice}")
             raise
 
 
@@ -87,16 +89,11 @@ class Experiment:
         else:
             for journal in self.journals:
                 journal.position.seconds = stage.seconds / len(self.journals)
-        self._train(stage)
-        records = []
-        for journal, part in zip(self.journals, stage.parts, strict=True):
-            journal.save_stage(part.state())
-            scores = part.evaluate(True)
-            journal.logger.scalars(_as_scalars(scores), journal.position.step, journal.position.stage, True)
-            records.append(journal.finish_stage(part.facts, scores))
-        return records
+        with stop_deferred() as stop_requests:
+            self._train(stage, stop_requests)
+            return [self._store(*each) for each in zip(self.journals, stage.parts, strict=True)]
 
-    def _train(self, stage: Stage) -> None:
+    def _train(self, stage: Stage, stop_requests: list[int]) -> None:
         plan, position, (start, end) = self._plan, self._first.position, stage.span
         updates, every = plan.updates[position.stage - 1], plan.run.evaluate_every
         last_checkpoint = time.monotonic()
@@ -113,10 +110,32 @@ class Experiment:
             earned = rows[0].get("charts/episodic_return", math.nan)
             described = f"{plan.unit} {position.stage}/{len(plan.updates)}"
             self.terminal.advance(described + f", return {earned:.2f}" * math.isfinite(earned))
-            if time.monotonic() - last_checkpoint >= plan.run.checkpoint_seconds and not last:
+            stopping = bool(stop_requests)
+            if (stopping or time.monotonic() - last_checkpoint >= plan.run.checkpoint_seconds) and not last:
                 for copy, journal in enumerate(self.journals):
-                    journal.save_unfinished(stage.trainer.state(copy))
+                    journal.save_unfinished(self._sound(stage.trainer.state(copy)))
                 last_checkpoint = time.monotonic()
+                if stopping:
+                    raise KeyboardInterrupt
+
+    def _store(self, journal: Journal, part: Part) -> Record:
+        journal.save_stage(self._sound(part.state()))
+        scores = part.evaluate(True)
+        journal.logger.scalars(_as_scalars(scores), journal.position.step, journal.position.stage, True)
+        return journal.finish_stage(part.facts, scores)
+
+    def _sound(self, state: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+        """A finite loss can have a gradient that is not, and such weights must not replace good ones."""
+        if any(tensor.isnan().any() for tensor in state.values()):
+            raise self._diverged()
+        return state
+
+    def _diverged(self) -> UserError:
+        return UserError(
+            f"The loss is no longer finite in {self._plan.unit} {self._first.position.stage}. What was "
+            "finished is stored. Check the rewards, or start a new run with a lower --learning-rate; "
+            "--warm-start takes this one's last weights."
+        )
 
     def _update(self, trainer: Trainer, progress: Progress) -> list[dict[str, Any]]:
         """Returns a row of metrics for each run."""
@@ -130,10 +149,7 @@ class Experiment:
         if not all(
             math.isfinite(each[name]) for each in diagnostics for name in each if name.endswith("_loss")
         ):
-            raise UserError(
-                f"The loss is no longer finite in {self._plan.unit} {stage}. Check the rewards, or "
-                "start a new run with a lower --learning-rate. What was finished is stored."
-            )
+            raise self._diverged()
         seconds, rows = (time.perf_counter() - started) / len(seeds), []
         for journal, tally, losses in zip(self.journals, trainer.tally(rollout), diagnostics, strict=True):
             position = journal.position

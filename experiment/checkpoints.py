@@ -35,10 +35,22 @@ def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
         raise DamagedCheckpoint(
-            f"The checkpoint {path} is damaged. Restore it from a copy, or start a new run."
+            f"The checkpoint {path} is damaged. Restore it from a copy. If it is the run's last but not its "
+            "first, --resume trains that part again."
         ) from None
     check_format(facts.get("format"), path)
     return tensors, facts
+
+
+def is_damaged(path: Path) -> bool:
+    """Reads only the header, which also tells whether the file was cut short."""
+    try:
+        with safetensors.safe_open(path, "pt"):
+            return False
+    except FileNotFoundError:
+        return False
+    except safetensors.SafetensorError:
+        return True
 
 
 def load_weights(network: nn.Module, weights: Mapping[str, Tensor], source: Path, advice: str) -> None:

@@ -1,27 +1,37 @@
 """What all commands share: reading flags, and ending with a message in place of a traceback."""
 
 import io
+import multiprocessing
+import re
 import shlex
 import signal
 import sys
-from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeVar
 
 import tyro
 
 from analysis.errors import InputError
 from experiment.errors import UserError
-from experiment.run_folder import RunFolder
-from experiment.settings import Values, flag, flatten
-from scenarios.errors import WorldError
+from experiment.settings import Values, flatten
+from experiment.stopping import Terminated, terminate
+from scenarios.errors import WorkerLost, WorldError
+
+Options = TypeVar("Options")
+
+_TORCH_OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|bad_alloc")
+_USE_LESS = "Out of memory. Use fewer worlds, steps or episodes, or a smaller network."
 
 
-def given_flags(kind: type, argv: Sequence[str] | None, prog: str) -> Values:
-    """The settings that the command line names, so that they can override those from other layers."""
-    argv = sys.argv[1:] if argv is None else list(argv)
+def read_options(module: str, kind: type[Options], argv: Sequence[str] | None) -> Options:
     config = (tyro.conf.OmitArgPrefixes, tyro.conf.DisallowNone)
-    parsed: Any = tyro.cli(kind, args=argv, prog=prog, config=config)
+    return tyro.cli(kind, args=argv, prog=f"python -m {module}", config=config)
+
+
+def given_flags(module: str, kind: type, argv: Sequence[str] | None) -> Values:
+    """The settings that the command line names, so that they can override those from other layers."""
+    argv = sys.argv[1:] if argv is None else argv
+    parsed: Any = read_options(module, kind, argv)
     named = {word[2:].partition("=")[0].replace("-", "_") for word in argv if word.startswith("--")}
     return {name: value for name, value in flatten(parsed).items() if {name, f"no_{name}"} & named}
 
@@ -31,31 +41,26 @@ def command_line(module: str, argv: Sequence[str] | None) -> str:
 
 
 def run_command(main: Callable[[], object]) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's request to stop is a Ctrl-C
+    signal.signal(signal.SIGTERM, terminate)
+    # As on macOS and Windows. A forked worker would inherit the run's lock and the state of other threads.
+    multiprocessing.set_start_method("spawn", force=True)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to stop
     try:
         main()
-    except (UserError, InputError, WorldError) as error:
-        sys.exit(f"error: {error}")
+    except (UserError, InputError, WorldError, WorkerLost) as error:
+        _fail(error, str(error))
     except OSError as error:
-        sys.exit(f"error: {error}. Check the path, its permissions and the free disk space.")
-    except MemoryError:
-        sys.exit("error: out of memory. Use fewer worlds, steps or episodes.")
-    except KeyboardInterrupt:
-        sys.exit(130)
+        _fail(error, f"{error}. Check the path, its permissions and the free disk space.")
+    except MemoryError as error:
+        _fail(error, _USE_LESS)
+    except RuntimeError as error:
+        if not _TORCH_OUT_OF_MEMORY.search(str(error)):
+            raise
+        _fail(error, _USE_LESS)
+    except KeyboardInterrupt as stop:
+        sys.exit(128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT))
 
 
-def made_by(run: Path) -> str:
-    """The module that trained a run."""
-    return RunFolder(run).read_json("config.json", "module")["module"]
-
-
-def refuse_unused(options: Any, names: Collection[str], kind: str) -> None:
-    """Fail if any of the options with these `names`, which do not apply to this `kind` of run, was given."""
-    untouched = type(options)(options.run)
-    for name in names:
-        if getattr(options, name) != getattr(untouched, name):
-            raise UserError(
-                f"{flag(name)} does not apply to {options.run}, which holds {kind}. Leave it out."
-            )
+def _fail(error: BaseException, message: str) -> NoReturn:
+    sys.exit("\n".join([f"error: {message}", *getattr(error, "__notes__", ())]))

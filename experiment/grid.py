@@ -12,10 +12,12 @@ if TYPE_CHECKING:
 
 __all__ = ["Agent", "train"]
 
+_MODULE = "experiment.grid"
+
 
 def train(**settings: Any) -> Path:
     """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
-    return _train(settings, command="experiment.grid.train()")
+    return _train(settings, f"{_MODULE}.train()")
 
 
 def _train(flags: dict[str, Any], command: str) -> Path:
@@ -38,7 +40,7 @@ def __getattr__(name: str) -> Any:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    _train(given_flags(Settings, argv, "python -m experiment.grid"), command_line("experiment.grid", argv))
+    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))
 
 
 if __name__ == "__main__":

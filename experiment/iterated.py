@@ -2,65 +2,64 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from experiment.command import command_line, given_flags, run_command
 from experiment.lineage.settings import Settings
+from experiment.settings import Values
+
+if TYPE_CHECKING:
+    from experiment.lineage.cohort import Cohort
 
 __all__ = ["train"]
+
+_MODULE = "experiment.iterated"
+
+
+def iterated_learning(cohort: "Cohort") -> None:
+    """The method. docs/method.md gives its reasons."""
+    for generation in cohort.remaining_generations():
+        if generation == 1:
+            # The first agent has no teacher, and invents a language with itself.
+            teacher, pupil = None, cohort.founder()
+        elif cohort.same_agent:
+            # In the control, that agent simply goes on.
+            teacher, pupil = cohort.stored(generation - 1), cohort.stored(generation - 1)
+        else:
+            # Otherwise the last pupil becomes the teacher of one with fresh weights.
+            teacher, pupil = cohort.stored(generation - 1), cohort.newborn(generation)
+
+        # A generation meets only some kinds of landmark.
+        with cohort.classroom(generation, pupil, teacher) as lessons:
+            # A new pupil imitates its teacher on those kinds,
+            if teacher and not cohort.same_agent:
+                lessons.imitate()
+            # then learns by PPO, playing with itself and with its teacher,
+            # and is scored on the kinds it met and on those it did not.
+            cohort.train_and_score(lessons.play())
 
 
 def train(**settings: Any) -> Path:
     """Train a lineage, and return its run folder. `settings` are the command's flags, with underscores."""
-    return train_batch([settings], command="experiment.iterated.train()")[0]
+    return train_batch([settings], f"{_MODULE}.train()")[0]
 
 
-def train_batch(batch: Sequence[dict[str, Any]], command: str) -> list[Path]:
+def train_batch(batch: Sequence[Values], command: str) -> list[Path]:
     """Train lineages that differ only in `seed` and `out` as one. Each ends as it would alone."""
     # Imported late, so that --help and most errors need not wait for torch.
     from experiment.lineage.resolve import resolve
 
     settings = [resolve(flags) for flags in batch]
 
-    from experiment.builder import open_experiment
-    from experiment.lineage.lineage import Lineage
-    from experiment.lineage.planning import founder, plan
-    from experiment.lineage.results import Results
-    from experiment.lineage.scores import Generation
-    from experiment.lineage.teaching import classroom
+    from experiment.lineage.cohort import open_cohort
 
-    lineages, same_agent = [Lineage(each) for each in settings], settings[0].lineage.same_agent
-
-    def hand_over(lineage: Lineage, number: int) -> Generation:
-        """The first agent invents a language with itself. Each later one is taught by the one before."""
-        if number == 1:
-            return lineage.generation(number, pupil=founder(lineage), teacher=None)
-        pupil = lineage.load(number - 1) if same_agent else lineage.new_pupil(number)
-        return lineage.generation(number, pupil, teacher=lineage.load(number - 1))
-
-    with open_experiment([plan(lineage, command) for lineage in lineages]) as experiment:
-        results = [
-            Results(*each, experiment.terminal) for each in zip(lineages, experiment.journals, strict=True)
-        ]
-        for number in experiment.remaining_stages():
-            # A generation meets only some kinds of landmark.
-            with classroom(lineages, [hand_over(lineage, number) for lineage in lineages]) as lessons:
-                # A new pupil imitates its teacher on those kinds,
-                if not same_agent:
-                    lessons.imitate()
-                # then learns by PPO, playing with itself and with its teacher,
-                # and is scored on the kinds it met and on those it did not.
-                records = experiment.run(lessons.play())
-            for result, record in zip(results, records, strict=True):
-                result.show(record)
-        for result in results:
-            result.finish()
-    return [lineage.folder.path for lineage in lineages]
+    with open_cohort(settings, command) as cohort:
+        iterated_learning(cohort)
+    return [lineage.folder.path for lineage in cohort.lineages]
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    flags = given_flags(Settings, argv, "python -m experiment.iterated")
-    train_batch([flags], command_line("experiment.iterated", argv))
+    train_batch([given_flags(_MODULE, Settings, argv)], command_line(_MODULE, argv))
 
 
 if __name__ == "__main__":

@@ -12,11 +12,13 @@ from typing import Any
 
 from torch import Tensor
 
-from experiment.checkpoints import DamagedCheckpoint, load_checkpoint, save_checkpoint
-from experiment.dashboards import TensorBoard, Wandb
+from experiment.board import TensorBoard
+from experiment.checkpoints import DamagedCheckpoint, is_damaged, load_checkpoint, save_checkpoint
+from experiment.errors import UserError
 from experiment.logger import Dashboard, Logger
 from experiment.run_folder import RunFolder
 from experiment.settings import RunSettings, Values, WandbSettings
+from experiment.wandb_run import Wandb
 
 Record = dict[str, Any]
 
@@ -38,7 +40,7 @@ class Plan:
     command: str
     facts: Record  # more for config.json
     summarise: Callable[[list[Record]], Record]  # more for summary.json, from the finished stages' records
-    intact: int | None = None  # if given, later stages have lost their checkpoints and are trained again
+    finished: int  # stages that were intact when the plan was made
 
 
 @dataclass
@@ -63,12 +65,24 @@ def finished_records(folder: RunFolder, unit: str) -> list[Record]:
     return folder.read_json("summary.json", f"{unit}s")[f"{unit}s"]
 
 
+def intact_records(folder: RunFolder, unit: str, tell: bool = False) -> list[Record]:
+    """Those of the finished stages, without any at the end whose checkpoints are damaged."""
+    records = finished_records(folder, unit)
+    while len(records) > 1 and is_damaged(path := folder.checkpoint(stage_name(unit, len(records)))):
+        records.pop()
+        if tell:
+            print(f"{path} is damaged. Falling back to {unit} {len(records)}.", file=sys.stderr)
+    return records
+
+
 class Journal:
     """Making one only reads. `begin` starts to write."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.folder = plan, plan.folder
-        self.records = finished_records(self.folder, plan.unit)[: plan.intact]
+        self.records = intact_records(self.folder, plan.unit, tell=True)
+        if len(self.records) != plan.finished:
+            raise UserError(f"Another process has just added to {self.folder.path}. Run the command again.")
         self.restart_stage()
         self._load_unfinished()
 
@@ -81,16 +95,18 @@ class Journal:
         run_id = self._write_config()
         self.folder.make_subfolders()
         self.write_summary("running")
-        board = TensorBoard(path / "tensorboard", plan.unit, step, len(self.records), plan.settings)
+        begun = len(self.records) + bool(self.position.updates)  # stages whose rows in the logs still hold
+        board = TensorBoard(
+            path / "tensorboard", plan.unit, step + bool(begun), self.position.stage, plan.settings
+        )
         dashboards: list[Dashboard] = [closing.enter_context(board)]
         if plan.wandb.wandb != "disabled":
             dashboards.append(
                 closing.enter_context(Wandb(path, plan.unit, run_id, plan.wandb, plan.settings))
             )
-        self.logger = Logger(path, plan.unit, step, dashboards)
+        self.logger = Logger(path, plan.unit, step, begun, dashboards)
 
     def save_unfinished(self, state: Mapping[str, Tensor]) -> None:
-        self.logger.flush()
         save_checkpoint(self.folder.checkpoint(_UNFINISHED), state, asdict(self.position))
 
     def save_stage(self, state: Mapping[str, Tensor]) -> None:
@@ -99,7 +115,6 @@ class Journal:
     def finish_stage(self, facts: Record, scores: Record) -> Record:
         """Returns the stage's record, as summary.json lists it."""
         position = self.position
-        self.logger.flush()
         effort = {"step": position.step, "episodes": position.episodes, "seconds": position.seconds}
         self.records.append({self.plan.unit: position.stage, **facts, **effort, **scores})
         self.write_summary("running")

@@ -9,13 +9,15 @@ from experiment.grounding.settings import Settings
 
 __all__ = ["train"]
 
+_MODULE = "experiment.llm"
+
 
 def train(**settings: Any) -> Path | None:
     """Train an agent, and return its run folder. `settings` are the command's flags, with underscores.
 
     Among several processes, all but the first return None.
     """
-    return _train(settings, command="experiment.llm.train()")
+    return _train(settings, f"{_MODULE}.train()")
 
 
 def _train(flags: dict[str, Any], command: str) -> Path | None:
@@ -33,7 +35,7 @@ def _train(flags: dict[str, Any], command: str) -> Path | None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    _train(given_flags(Settings, argv, "python -m experiment.llm"), command_line("experiment.llm", argv))
+    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))
 
 
 if __name__ == "__main__":

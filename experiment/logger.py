@@ -17,19 +17,20 @@ class Dashboard(Protocol):
     def scalars(self, values: Mapping[str, float], step: int, stage: int, final: bool) -> None: ...
     def table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]], step: int) -> None: ...
     def picture(self, name: str, path: Path, step: int) -> None: ...
-    def flush(self) -> None: ...
 
 
 class Logger:
-    """Rows past `step` are dropped on opening: they record work that was lost, and will be done again.
+    """Rows past `step` or `stage` are dropped on opening: that work was lost, and will be done again.
 
     `unit` names the second axis, such as "generation".
     """
 
-    def __init__(self, folder: Path, unit: str, step: int, dashboards: Sequence[Dashboard]) -> None:
+    def __init__(
+        self, folder: Path, unit: str, step: int, stage: int, dashboards: Sequence[Dashboard]
+    ) -> None:
         self._unit, self._dashboards = unit, dashboards
         self._jsonl, self._csv = folder / "metrics.jsonl", folder / "metrics.csv"
-        kept = [row for row in self._stored_rows() if row["step"] <= step]
+        kept = [row for row in self._stored_rows() if row["step"] <= step and row[unit] <= stage]
         write_atomically(self._jsonl, "".join(to_json(row) + "\n" for row in kept).encode())
         self._columns = dict.fromkeys(["step", unit, *(name for row in kept for name in row)])
         self._rewrite_csv()
@@ -59,10 +60,6 @@ class Logger:
         """A PNG, or an animated GIF."""
         for dashboard in self._dashboards:
             dashboard.picture(name, path, step)
-
-    def flush(self) -> None:
-        for dashboard in self._dashboards:
-            dashboard.flush()
 
     def _stored_rows(self) -> Iterator[Row]:
         if self._jsonl.exists():

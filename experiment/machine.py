@@ -50,9 +50,25 @@ def available_cores() -> int:
 
 def available_memory() -> int:
     """Bytes, within the container's limit."""
-    free = psutil.virtual_memory().available
-    limit = _CONTAINER_MEMORY.read_text().strip() if _CONTAINER_MEMORY.exists() else "max"
-    return free if limit == "max" else min(free, int(limit))
+    return min(psutil.virtual_memory().available, _memory_limit())
+
+
+def check_memory(needed: int, advice: str) -> None:
+    """Refuse an update whose `needed` bytes can never fit."""
+    if needed > (limit := _memory_limit()):
+        raise UserError(
+            f"One update needs over {needed / 1e9:.1f} GB of memory, and there is {limit / 1e9:.1f}. {advice}"
+        )
+
+
+def _memory_limit() -> int:
+    """The least of the machine's, the container's and `ulimit -v`."""
+    limits = [psutil.virtual_memory().total]
+    if _CONTAINER_MEMORY.exists() and (text := _CONTAINER_MEMORY.read_text().strip()) != "max":
+        limits.append(int(text))
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    return min(limit for limit in limits if limit > 0)  # no limit is -1
 
 
 def configure_torch(settings: MachineSettings) -> None:

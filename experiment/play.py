@@ -2,18 +2,15 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-import tyro
-
 from experiment.clips import CLIP_FORMATS, save_clip
-from experiment.command import made_by, refuse_unused, run_command
+from experiment.command import read_options, run_command
 from experiment.errors import UserError
-from experiment.pipelines import MODELS, SINGLE_AGENT_OPTIONS, open_agent
 from experiment.run_folder import write_atomically
-from experiment.settings import Arguments
+from experiment.stored import SINGLE_AGENT_OPTIONS, StoredRun
 from experiment.window import show
 
 if TYPE_CHECKING:
@@ -25,43 +22,21 @@ __all__ = ["guide"]
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(StoredRun):
     """Record or show episodes of a stored run, or take the guide's place."""
 
-    run: tyro.conf.Positional[Path]
-    """The run folder."""
-    generations: tuple[int, ...] = ()
-    """A lineage: one generation, or two that play together. Default: the last."""
     out: Path | None = None
     """A new .gif or .mp4 file, or .jsonl for a single agent's steps. None: a GIF in the run's media."""
     episodes: int = 3
     """Episodes to record. A clip shows a single agent's first 200 steps of each."""
     condition: Literal["all", "seen", "held_out", "held_out_hard", "never_seen"] = "all"
     """A lineage: which kinds appear, by the split of the last generation named."""
-    seed: int = 0
-    """Chooses the scenes."""
     interactive: bool = False
     """Type symbols as a lineage's guide, or take the agent's place in a social world."""
-    round: int | None = None
-    """A single agent: the round to take its weights from. Default: the last."""
-    best: bool = False
-    """A single agent: take the round that did best on its validation episodes."""
-    env: str | None = None
-    """A single agent: another environment, with the same view and actions."""
-    env_args: Arguments = field(default_factory=dict)
-    """A single agent: arguments for the environment."""
-    sampler: str | None = None
-    """An agent of temporal logic: another family of formulas."""
-    formula: str | None = None
-    """An agent of temporal logic: a formula of your own, such as "!a U (b & F c)"."""
-    greedy: bool = False
-    """A single agent: take the most probable action, in place of sampling."""
     show: bool = False
     """Play the episodes in a window."""
     pause: float = 0.125
     """Seconds for which the window shows each step."""
-    allow_import: bool = False
-    """Let the run name Python code (module:function) to run."""
 
 
 def guide(
@@ -79,20 +54,18 @@ def guide(
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    options = tyro.cli(Options, args=argv, prog="python -m experiment.play")
+    options = read_options("experiment.play", Options, argv)
     _check(options)
-    if (module := made_by(options.run)) in MODELS:
-        refuse_unused(options, ["generations", "condition"], "a single agent")
-        if module != "experiment.social":
-            refuse_unused(options, ["interactive"], "neither a lineage nor a social agent")
+    if options.is_single_agent:
+        options.refuse(["condition"])
         from experiment.single import commands
 
-        model, _, environment = open_agent(options)
+        model, _, environment = options.open_agent()
         if _wants_lines(options):
             return _write_lines(options, commands.json_lines(options, model, environment))
         frames, name = commands.frames(options, model, environment), "play"
     else:
-        refuse_unused(options, SINGLE_AGENT_OPTIONS, "a lineage")
+        options.refuse([*SINGLE_AGENT_OPTIONS, "sampler", "formula"])
         if _wants_lines(options):
             raise UserError(
                 "A lineage's episodes are in its transcripts/ folder. --out takes a .gif or .mp4."
@@ -135,15 +108,20 @@ def _lineage_frames(options: Options) -> tuple[Iterator["np.ndarray"], str]:
         frames = _converse(Guiding(lineage, last.number, game), options.seed)
     else:
         team = lineage.agents.together(last.pupil, first.pupil, worlds=1)
-        frames = record_episodes(lineage.scenario, game, team, options.episodes, options.seed)
+        frames = record_episodes(
+            lineage.scenario, game, team, options.episodes, options.seed, options.sampled
+        )
     return iter(frames), f"play-{first.number}-{last.number}"
 
 
 def _check(options: Options) -> None:
+    options.check()
     if len(options.generations) > (1 if options.interactive else 2):
         raise UserError("Name one or two --generations, and only one with --interactive.")
-    if not 1 <= options.episodes <= 100 or not 0 <= options.seed < 2**31:
-        raise UserError("--episodes must be from 1 to 100, and --seed from 0 to 2147483647.")
+    if not 1 <= options.episodes <= 100:
+        raise UserError("--episodes must be from 1 to 100.")
+    if options.interactive and (options.sampled or options.greedy):
+        raise UserError("With --interactive you choose the actions. Leave out --sampled and --greedy.")
     if not 0 <= options.pause <= 60:
         raise UserError("--pause must be from 0 to 60 seconds.")
     if options.out and options.out.suffix.lower() not in (*CLIP_FORMATS, ".jsonl"):

@@ -1,20 +1,22 @@
 """Models and tokenizers of Hugging Face, by name or folder. A model's own code is never run."""
 
 import copy
-import importlib.util
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from experiment.errors import UserError
+from scenarios.extras import need_extra
 
+# A config may name an attention kernel to download, which None overrides.
+_MODEL_OPTIONS = {"trust_remote_code": False, "attn_implementation": None, "dtype": "float32"}
 _UNLIMITED = 2048  # tokens, for a model that allows more or names no limit
 
 
 def need_llm_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("transformers", "peft", "accelerate"))):
-        raise UserError('This needs the llm extra. In the project\'s folder, run: pip install ".[llm]"')
+    need_extra("llm", "transformers", "peft", "accelerate")
 
 
 def stored_name(name: str) -> str:
@@ -42,7 +44,7 @@ def longest_input(name: str, tokenizer: Any, wanted: int = 0) -> int:
 
 def load_encoder(name: str) -> Any:
     with _loading(name) as transformers:
-        model = transformers.AutoModel.from_pretrained(name, trust_remote_code=False, dtype="float32")
+        model = transformers.AutoModel.from_pretrained(name, **_MODEL_OPTIONS)
     return model.get_encoder() if model.config.is_encoder_decoder else model
 
 
@@ -59,16 +61,15 @@ def load_language_model(name: str, weights: str) -> Any:
             if config.is_encoder_decoder
             else transformers.AutoModelForCausalLM
         )
-        options = {"trust_remote_code": False, "dtype": "float32"}
         if weights == "pretrained":
-            return kind.from_pretrained(name, **options)
-        model = kind.from_config(config, **options)
+            return kind.from_pretrained(name, **_MODEL_OPTIONS)
+        model = kind.from_config(config, **_MODEL_OPTIONS)
         if not getattr(config, "scale_decoder_outputs", True):
             # Flan-T5 has an output layer of its own, but a new T5 is always tied to its embeddings.
             model.lm_head.weight = copy.deepcopy(model.lm_head.weight)
             model.lm_head.reset_parameters()
         if weights == "embeddings":
-            embeddings = kind.from_pretrained(name, **options).get_input_embeddings()
+            embeddings = kind.from_pretrained(name, **_MODEL_OPTIONS).get_input_embeddings()
             model.get_input_embeddings().load_state_dict(embeddings.state_dict())
         return model
 
@@ -78,6 +79,7 @@ def _loading(name: str) -> Iterator[Any]:
     need_llm_extra()
     import transformers
 
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would ask a web service to convert
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

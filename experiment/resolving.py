@@ -103,6 +103,7 @@ class Resolver(Generic[Groups]):
             given,
             ({"final_rate", "decay_share"}, decays, "--rate-schedule linear or cosine"),
             ({"rmsprop_alpha"}, chosen["optimiser"] == "rmsprop", "--optimiser rmsprop"),
+            ({"adam_betas"}, chosen["optimiser"] == "adam", "--optimiser adam"),
         )
 
     def _resumed(self, folder: RunFolder, given: Values, flags: Mapping[str, Any]) -> Groups:

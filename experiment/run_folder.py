@@ -3,8 +3,9 @@
 import json
 import math
 import os
+import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,13 +25,8 @@ class RunFolder:
 
     @classmethod
     def named(cls, name: str) -> "RunFolder":
-        """A folder under runs/ that does not exist yet."""
-        stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
-        path, attempt = Path("runs", stem), 1
-        while path.exists():
-            attempt += 1
-            path = Path("runs", f"{stem}-{attempt}")
-        return cls(path)
+        """A new folder under runs/. Its last letters keep apart runs that start in the same second."""
+        return cls(Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"))
 
     @property
     def holds_run(self) -> bool:
@@ -72,7 +68,14 @@ class RunFolder:
             check_format(document["format"], path)
             for key in keys:
                 document[key]
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, FileNotFoundError):
+        except (
+            json.JSONDecodeError,
+            UnicodeDecodeError,
+            RecursionError,
+            KeyError,
+            TypeError,
+            FileNotFoundError,
+        ):
             raise UserError(
                 f"{path} is missing or damaged. Restore it from a copy, or start a new run."
             ) from None
@@ -100,11 +103,16 @@ def check_format(version: Any, path: Path) -> None:
 def write_atomically(path: Path, content: bytes) -> None:
     """A reader, or a crash, finds either the old file or the new one."""
     partial = path.with_name(path.name + _PARTIAL)
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()  # on a full disk, its room is needed
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def to_json(document: Any, indent: int | None = None) -> str:

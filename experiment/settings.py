@@ -7,7 +7,9 @@ the groups: flags, TOML files and config.json use the fields' own names, which a
 import ast
 import difflib
 import json
+import reprlib
 import tomllib
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cache
@@ -25,20 +27,34 @@ Values = dict[str, Any]
 
 # A file must not choose what is read, resumed or imported.
 _FLAGS_ONLY = ("config", "resume", "allow_import")
+_LARGEST_FILE = 2**18  # bytes
+_LONGEST_VALUE, _MOST_BRACKETS, _DEEPEST = 20_000, 150, 10  # characters as JSON; in one argument; of lists
+_MOST_DOTS = 2000  # in a line of TOML, whose reader is quadratic in the parts of a dotted key
 
 
 def _parse_arguments(words: list[str]) -> dict[str, Any]:
     arguments = {}
     for word in words:
         name, equals, text = word.partition("=")
-        if not equals:
-            raise ValueError(f"write {word!r} as NAME=VALUE")
-        try:
-            python = {"true": "True", "false": "False", "null": "None"}.get(text.lower(), text)
-            arguments[name] = ast.literal_eval(python)
-        except (ValueError, SyntaxError):
-            arguments[name] = text
+        if not equals or not name or name in arguments:
+            raise ValueError(f"write {reprlib.repr(word)} as NAME=VALUE, with each name once")
+        if len(text) > _LONGEST_VALUE or sum(map(text.count, "[({")) > _MOST_BRACKETS:
+            raise ValueError(f"{name} is too long, or has too many brackets")
+        arguments[name] = _literal(text)
     return arguments
+
+
+def _literal(text: str) -> Any:
+    """A number, switch, list or the like, if the text is one that JSON can store. Otherwise the text."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about text that only looks like Python
+            value = ast.literal_eval(
+                {"true": "True", "false": "False", "null": "None"}.get(text.lower(), text)
+            )
+        json.dumps(value)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+    return value
 
 
 Arguments = Annotated[
@@ -125,6 +141,8 @@ def flatten(settings: Any) -> Values:
 def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
     """Settings of this `kind`, with `values` in place of the defaults, and every type and range checked."""
     check_names(kind, values)
+    for name, value in values.items():
+        _check_size(name, value)
     values = flatten(kind()) | dict(values)
     nested = {
         group.name: {name: values[name] for name in names_in(group.type)}
@@ -142,7 +160,24 @@ def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
             raise UserError(first["msg"].removeprefix("Value error, ")) from None
         name = str(first["loc"][1])
         reasons = [e["msg"].removeprefix("Input ") for e in error.errors() if e["loc"][1:2] == (name,)]
-        raise UserError(f"{flag(name)} cannot be {values[name]!r}: it {', or '.join(reasons)}.") from None
+        raise UserError(
+            f"{flag(name)} cannot be {reprlib.repr(values[name])}: it {', or '.join(dict.fromkeys(reasons))}."
+        ) from None
+
+
+def _check_size(name: str, value: Any) -> None:
+    level = [value]
+    for _ in range(_DEEPEST):
+        nested = (
+            each.values() if isinstance(each, dict) else each
+            for each in level
+            if isinstance(each, dict | list | tuple)
+        )
+        level = [item for items in nested for item in items]
+    if level or len(json.dumps(value, default=str)) > _LONGEST_VALUE:
+        raise UserError(
+            f"{flag(name)} is longer than {_LONGEST_VALUE:,} characters or {_DEEPEST} levels. Shorten it."
+        )
 
 
 @cache
@@ -162,12 +197,15 @@ def check_names(kind: Any, values: Mapping[str, Any], source: str = "") -> None:
 def read_toml(path: Path) -> Values:
     from analysis.text_files import read_text
 
-    text = read_text(path)
+    text = read_text(path, largest=_LARGEST_FILE)
+    if any(line.count(".") > _MOST_DOTS for line in text.splitlines()):
+        raise UserError(f"{path} has a line with over {_MOST_DOTS:,} dots. Shorten it.")
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(
-            f"{path} is not valid TOML: {error}. Write each name once, as in: steps = 9"
+            f"{path} is not valid TOML: {error}. Write each name once, as in: steps = 9. Put text in "
+            "straight quotes, single ones if it has a backslash, and write true and false in lower case."
         ) from None
 
 

@@ -9,10 +9,12 @@ from experiment.socialising.settings import Settings
 
 __all__ = ["train"]
 
+_MODULE = "experiment.social"
+
 
 def train(**settings: Any) -> Path:
     """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
-    return _train(settings, command="experiment.social.train()")
+    return _train(settings, f"{_MODULE}.train()")
 
 
 def _train(flags: dict[str, Any], command: str) -> Path:
@@ -27,9 +29,7 @@ def _train(flags: dict[str, Any], command: str) -> Path:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    _train(
-        given_flags(Settings, argv, "python -m experiment.social"), command_line("experiment.social", argv)
-    )
+    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import tyro
 
-from experiment.command import command_line, run_command
+from experiment.command import command_line, read_options, run_command
 from experiment.errors import UserError
 from experiment.run_folder import RunFolder
 from experiment.settings import Values
@@ -27,6 +27,7 @@ __all__ = ["run_study"]
 _MODULE = "experiment.study"
 _CELL_DEFAULTS = {"report": False, "early_evaluation_episodes": 200}
 _MEMORY_PER_PROCESS = 1e9
+_MOST_CELLS = 100_000
 _BATCH = 16  # more lineages at once are no faster on a CPU
 
 
@@ -115,6 +116,8 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
                 )
         added_to_file = [seed for seed in design.seeds if seed not in config["file_seeds"]]
         seeds = list(dict.fromkeys([*config["seeds"], *options.seeds, *added_to_file]))
+    if len(seeds) * len(conditions) > _MOST_CELLS:
+        raise UserError(f"That makes over {_MOST_CELLS:,} cells. Use fewer seeds or conditions.")
     if not seeds:
         raise UserError(f"No seeds. Write seeds = [0, 1, 2] at the top of {design.path}, or give --seeds.")
     return {**config, "seeds": seeds, "file_seeds": design.seeds, "conditions": conditions}
@@ -143,10 +146,10 @@ def _cells(design: Design, config: Values, folder: RunFolder, options: Options, 
 
 
 def _checked(condition: Condition, common: Values, design: Design, seed: int) -> "Lineage":
-    from experiment.dashboards import check_wandb
     from experiment.lineage.lineage import Lineage
     from experiment.lineage.planning import plan
     from experiment.lineage.resolve import resolve
+    from experiment.wandb_run import check_wandb
 
     try:
         resolve.check_imports(condition.settings, common, "The file")
@@ -176,8 +179,8 @@ def _processes(options: Options) -> int:
 
     if options.processes is None:
         return max(1, min(available_cores(), int(available_memory() / _MEMORY_PER_PROCESS)))
-    if options.processes < 1:
-        raise UserError(f"--processes must be 1 or more, not {options.processes}.")
+    if not 1 <= options.processes <= 1024:
+        raise UserError(f"--processes must be from 1 to 1024, not {options.processes}.")
     return options.processes
 
 
@@ -197,8 +200,9 @@ def _follow(outcomes: Iterator[Outcome], count: int, folder: RunFolder, options:
         status = "failed" if failures else "finished"
     except KeyboardInterrupt:
         status = "interrupted"
-        again = shlex.join(["python", "-m", _MODULE, options.file, "--resume", "--out", str(folder.path)])
-        print(f"Stopped. To continue: {again}{' --allow-import' * options.allow_import}")
+        again = ["python", "-m", _MODULE, options.file, "--resume", "--out", str(folder.path)]
+        again += ["--allow-import"] * options.allow_import + (["--ray", options.ray] if options.ray else [])
+        print(f"Stopped. To continue: {shlex.join(again)}")
         print(f"For the results so far: python -m analysis.report {shlex.quote(str(folder.path))}")
         raise
     finally:
@@ -207,7 +211,7 @@ def _follow(outcomes: Iterator[Outcome], count: int, folder: RunFolder, options:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    options = tyro.cli(Options, args=argv, prog=f"python -m {_MODULE}", config=(tyro.conf.DisallowNone,))
+    options = read_options(_MODULE, Options, argv)
     _run(options, command_line(_MODULE, argv))
 
 

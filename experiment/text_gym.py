@@ -9,10 +9,12 @@ from experiment.text_tasks.settings import Settings
 
 __all__ = ["train"]
 
+_MODULE = "experiment.text_gym"
+
 
 def train(**settings: Any) -> Path:
     """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
-    return _train(settings, command="experiment.text_gym.train()")
+    return _train(settings, f"{_MODULE}.train()")
 
 
 def _train(flags: dict[str, Any], command: str) -> Path:
@@ -27,8 +29,7 @@ def _train(flags: dict[str, Any], command: str) -> Path:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    flags = given_flags(Settings, argv, "python -m experiment.text_gym")
-    _train(flags, command_line("experiment.text_gym", argv))
+    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))
 
 
 if __name__ == "__main__":

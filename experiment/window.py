@@ -6,15 +6,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from experiment.errors import UserError
+from scenarios.extras import need_extra
 
 
 def show(frames: Iterable[np.ndarray], pause: float) -> list[np.ndarray]:
     """Each RGB frame stays for `pause` seconds. Returns those shown before the window was closed."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    try:
-        import pygame
-    except ImportError:
-        raise UserError('--show needs pygame. In the project\'s folder, run: pip install ".[grid]"') from None
+    need_extra("grid", "pygame")
+    import pygame
+
     shown: list[np.ndarray] = []
     try:
         pygame.display.init()

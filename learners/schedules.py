@@ -12,5 +12,5 @@ class Progress:
         """0 until `start`, 1 from `end`, and a straight line between."""
         return min(1.0, max(0.0, (self.fraction - start) / (end - start)))
 
-    def fall(self, start: float = 0.0, end: float = 1.0) -> float:
-        return 1.0 - self.rise(start, end)
+    def fall(self, end: float = 1.0) -> float:
+        return 1.0 - self.rise(0.0, end)

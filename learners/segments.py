@@ -122,7 +122,7 @@ class SegmentTrainer:
 
     @torch.no_grad()
     def prepare(self, segment: Segment) -> ChunkBatch:
-        """The segment with its advantages, cut into chunks of `recurrence` steps."""
+        """The segment with its advantages, cut into chunks through which a memory is trained."""
         ppo = self._ppo.settings
         advantages = estimate_advantages(
             segment.shaped_rewards,
@@ -149,8 +149,8 @@ class SegmentTrainer:
         return batch
 
     def in_chunks(self, tensor: Tensor) -> Tensor:
-        """[steps, rows, ...] -> [recurrence, chunks, ...]"""
-        length = self._settings.recurrence
+        """[steps, rows, ...] -> [chunk steps, chunks, ...]"""
+        length = self._settings.chunk_steps
         return tensor.unflatten(0, (len(tensor) // length, length)).transpose(0, 1).flatten(1, 2)
 
     def update(self, segment: Segment, progress: Progress, streams: Streams) -> list[dict[str, float]]:

@@ -5,8 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-Count = Annotated[int, Field(ge=1)]
-CountOrZero = Annotated[int, Field(ge=0)]
+# The limits are far above real use. They turn a slip into a message, in place of a hang.
+Count = Annotated[int, Field(ge=1, le=10**9)]
+CountOrZero = Annotated[int, Field(ge=0, le=10**9)]
+Width = Annotated[int, Field(ge=1, le=8192)]
+WidthOrZero = Annotated[int, Field(ge=0, le=8192)]
+Depth = Annotated[int, Field(ge=1, le=64)]  # also of heads and units, which multiply a width
+Passes = Annotated[int, Field(ge=1, le=10_000)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -31,11 +36,11 @@ class PPOSettings:
     """linear: to zero over a generation, or a single agent's run. cosine: likewise, after a 1% warm-up."""
     final_rate: Weight = 0.0
     """Where that schedule ends, in place of zero."""
-    decay_share: Annotated[Share, Field(gt=0)] = 1.0
-    """The share of the training after which it has ended."""
-    epochs: Count = 2
+    decay_share: Positive = 1.0
+    """The share of the training after which it has ended. Above 1, it is cut short."""
+    epochs: Passes = 2
     """Passes over each rollout."""
-    minibatches: Count = 1
+    minibatches: Passes = 1
     """Gradient steps per pass."""
     discount: Share = 0.9
     """Discount on rewards."""
@@ -67,5 +72,19 @@ class SegmentSettings:
     """Copies of the environment that are played at once."""
     rollout_steps: Annotated[Count, Field(le=65_536)] = 128
     """Steps in each world between updates."""
+
+    @property
+    def chunk_steps(self) -> int:
+        return 1
+
+
+@dataclass(frozen=True)
+class RecurrentSegmentSettings(SegmentSettings):
+    """How a single agent's experience is gathered."""
+
     recurrence: Count = 1
     """Steps through which a memory is trained. It must divide --rollout-steps."""
+
+    @property
+    def chunk_steps(self) -> int:
+        return self.recurrence

@@ -54,11 +54,12 @@ class Adapter(ParallelEnv):
         return self._action_space
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[PerAgent, PerAgent]:
-        observations, infos = self.env.reset(seed=seed, options=options)
+        observations, _ = self.env.reset(seed=seed, options=options)
         self.agents, self._steps = list(self.possible_agents), 0
         self._terminated = dict.fromkeys(self.agents, False)
         self._truncated = dict.fromkeys(self.agents, False)
-        return self._flat(observations), self._for_all(infos)
+        # On a restart, SuperSuit would let this info overwrite the last step's success.
+        return self._flat(observations), self._for_all({})
 
     def step(self, actions: PerAgent) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
         own_actions = {agent: _own_action(self._acted[agent], actions[agent]) for agent in self.env.agents}

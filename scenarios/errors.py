@@ -1,5 +1,9 @@
-"""The error that a world raises when its user's choices leave it no way to go on."""
+"""Errors of worlds that a command reports without a traceback."""
 
 
 class WorldError(ValueError):
-    """Its message names the cause and the fix. It may come in any episode."""
+    """The user's choices leave a world no way to go on, in any episode. The message names the fix."""
+
+
+class WorkerLost(ChildProcessError):
+    """A process that stepped some of the worlds has died."""

@@ -10,8 +10,8 @@ Row = world x agents + agent. However the worlds are divided, the result behaves
 """
 
 import contextlib
-import signal
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,9 +20,13 @@ from gymnasium.vector import VectorEnv
 from pettingzoo import ParallelEnv
 from supersuit.vector import ConcatVecEnv, MarkovVectorEnv, ProcConcatVec
 
+from scenarios.errors import WorkerLost
+from scenarios.workers import deaf_to_ctrl_c, follow_parent
+
 Member = Callable[[], VectorEnv]
 Infos = dict[str, np.ndarray]
 Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Any]
+_SECONDS_TO_CLOSE = 5
 
 
 def vectorise_blocks(make_block: Callable[[int], VectorEnv], worlds: int, workers: int = 0) -> VectorEnv:
@@ -89,7 +93,7 @@ def _join(groups: list[list[tuple[Member, int]]], workers: int) -> VectorEnv:
 
 
 def _start_worker(members: Sequence[tuple[Member, int]], seed_offset: int) -> VectorEnv:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent closes its workers
+    follow_parent()
     return _InWorker(members, seed_offset)
 
 
@@ -130,16 +134,33 @@ class _InWorker(_Joined):
 
 
 class _Workers(ProcConcatVec):
-    pipes: list[Any]
-    procs: list[Any]
+    pipes: Sequence[Any] = ()
+    procs: Sequence[Any] = ()
+
+    def __init__(self, *arguments: Any) -> None:
+        try:
+            with _watching_workers(), deaf_to_ctrl_c():
+                super().__init__(*arguments)
+        except BaseException:
+            self.close()  # the others would wait for ever, and the interpreter for them
+            raise
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
-        observations, infos_by_worker = super().reset(seed=seed, options=options)
+        with _watching_workers():
+            observations, infos_by_worker = super().reset(seed=seed, options=options)
         return observations, _join_infos([infos for sent in infos_by_worker for _, infos in sent])
 
     def step(self, actions: np.ndarray) -> Step:
-        observations, rewards, terminated, truncated, infos = super().step(actions)
+        with _watching_workers():
+            observations, rewards, terminated, truncated, infos = super().step(actions)
         return observations, rewards, terminated, truncated, _join_infos([each for each in infos if each])
+
+    def _receive_info(self) -> list[Any]:
+        # SuperSuit would print a worker's traceback, even for an error that is meant for the user.
+        answers = [pipe.recv() for pipe in self.pipes]
+        for error, trace in (answer for answer in answers if isinstance(answer, tuple)):
+            raise error from RuntimeError(f"In a worker:\n{trace}")
+        return answers
 
     def close(self) -> None:
         # SuperSuit's own message for closing is one that its workers do not understand.
@@ -147,11 +168,23 @@ class _Workers(ProcConcatVec):
             with contextlib.suppress(OSError):
                 pipe.send("close")
                 pipe.send("terminate")
+        deadline = time.monotonic() + _SECONDS_TO_CLOSE
         for pipe, process in zip(self.pipes, self.procs, strict=True):
-            process.join(self.graceful_shutdown_timeout)
+            process.join(max(0, deadline - time.monotonic()))
             process.kill()
+            process.join()
             pipe.close()
-        self.pipes, self.procs = [], []
+        self.pipes, self.procs = (), ()
+
+
+@contextlib.contextmanager
+def _watching_workers() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, ConnectionError) as error:
+        raise WorkerLost(
+            "A worker process died. It may have run out of memory; try fewer --workers."
+        ) from error
 
 
 def _join_infos(infos: Sequence[Infos]) -> Infos:

@@ -8,7 +8,6 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import torch
@@ -44,7 +43,7 @@ class Agent:
         for name in settings.keys() & {"env", "out", "resume"}:
             raise UserError(f"An Agent takes no {name}=. Give it an environment and a folder.")
         self.greedy = greedy
-        self._root = Path(folder) if folder else RunFolder.named(f"agent-{uuid4().hex[:8]}").path
+        self._root = Path(folder) if folder else RunFolder.named("agent").path
         self._handed = None if isinstance(env, str) else GridEnvironment.handed(env)
         for name in settings.keys() & {"env_args", *LOGIC} if self._handed else ():
             raise UserError(f"{name}= cannot change an environment that is handed over. Give its id instead.")
@@ -147,7 +146,7 @@ class Agent:
             raise UserError("Only a run's last round can learn on. Load it without round=.")
         if frames is not None:
             self._settings = self._changed(frames=frames)
-        self._train(self._training())
+        self._train()
         return self
 
     def save(self, path: Folder | None = None) -> Path:
@@ -157,9 +156,7 @@ class Agent:
         ):
             raise UserError(f"{path} exists already, or lies in the agent's own folder. Choose another path.")
         if not self._has_rounds(self.folder):
-            training = self._training()
-            training.frames = 0
-            self._train(training)
+            self._train(frames=0)
         return self.folder if path is None else Path(shutil.copytree(self.folder, path, symlinks=True))
 
     def set_env(self, env: Any) -> None:
@@ -179,7 +176,7 @@ class Agent:
             flags = {"env": environment.id, "allow_import": self._settings.run.allow_import}
             changes = resolve.stored(RunFolder(folder), flags) | changes
         elif moved and self._has_rounds(self.folder):
-            changes["warm_start"] = self.folder.resolve()
+            changes |= {"warm_start": self.folder.resolve(), "warm_start_round": None}
         self._handed, self._settings, self.folder = handed, self._changed(**changes), folder
         if moved:
             self._adopt(self._training().model)
@@ -191,12 +188,13 @@ class Agent:
         resume = RunFolder(self.folder).holds_run
         return GridTraining(self._changed(out=self.folder, resume=resume), self._handed)
 
-    def _train(self, training: GridTraining) -> None:
+    def _train(self, frames: int | None = None) -> None:
+        training = self._training()
         with training.environment.make() as example:
             hooked = any(map(example.has_wrapper_attr, ("save_data", "termination_set")))
         if hooked and training.settings.machine.workers:
             raise UserError("save_data and termination_set need the environments in this process: workers=0.")
-        training.run("experiment.grid.Agent.learn()", self._after_round if hooked else None)
+        training.run("experiment.grid.Agent.learn()", self._after_round if hooked else None, frames)
         self._adopt(training.model)
 
     def _after_round(self, envs: VectorEnv) -> None:

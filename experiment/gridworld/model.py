@@ -17,6 +17,7 @@ class GridModel(Model):
     """`spaces` come from `GridEnvironment.describe`."""
 
     resolve = resolve
+    own_options = ("sampler", "formula")
     settings: Settings
     rows: Rows
 

@@ -1,12 +1,12 @@
 """A gridworld agent's complete settings, from those that a user gave."""
 
 from experiment.errors import UserError
+from experiment.gridworld.checks import check_network, with_memory
 from experiment.gridworld.environments import GridEnvironment
 from experiment.gridworld.presets import A2C, BY_TASK, MEMORY, PRESETS, TEXT
 from experiment.gridworld.settings import Settings
 from experiment.resolving import Resolver, check_effect, task_defaults
 from experiment.settings import Values, build, flag, names_in
-from experiment.single.checks import check_network, with_memory
 from learners.grid.settings import GoalSettings, NetworkSettings
 from scenarios.grid import Rows
 
@@ -18,7 +18,7 @@ def fresh(given: Values, preset: Values, environment: GridEnvironment | None = N
     first_look = build(Settings, preset | given)
     environment = environment or GridEnvironment.named(first_look)
     chosen = task_defaults(BY_TASK, first_look.task.env) | preset
-    chosen |= resolve.inherited(first_look.task.warm_start, *_OF_THE_NETWORK)
+    chosen |= resolve.inherited(first_look.start.warm_start, *_OF_THE_NETWORK)
     if first_look.task.algorithm == "a2c":
         chosen |= A2C
     chosen |= given

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Literal
 
 from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
-from experiment.single.settings import Frames, ScoringSettings
+from experiment.single.settings import Frames, ScoringSettings, StartSettings
 from learners.bonuses.settings import BonusSettings
 from learners.grid.settings import GoalSettings, NetworkSettings
-from learners.settings import PPOSettings, SegmentSettings
+from learners.settings import PPOSettings, RecurrentSegmentSettings
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,6 @@ class TaskSettings:
     """Read the mission. Default: only where it changes between episodes."""
     reshape_reward: str | None = None
     """module:function, from tensors of observations, actions, rewards and ends to the rewards to learn."""
-    warm_start: Path | None = None
-    """Another run, whose last weights this one fine-tunes."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,8 @@ class Settings:
 
     task: TaskSettings = field(default_factory=TaskSettings)
     run: RunSettings = field(default_factory=RunSettings)
-    segments: SegmentSettings = field(default_factory=SegmentSettings)
+    start: StartSettings = field(default_factory=StartSettings)
+    segments: RecurrentSegmentSettings = field(default_factory=RecurrentSegmentSettings)
     ppo: PPOSettings = field(default_factory=_default_ppo)
     model: NetworkSettings = field(default_factory=NetworkSettings)
     exploration: BonusSettings = field(default_factory=BonusSettings)

@@ -31,6 +31,7 @@ class LanguageModel(Model):
     """`spaces` also hold the `action_names`."""
 
     resolve = resolve
+    own_options = ("generalisation",)
     settings: Settings
     network: PromptPolicy
     rows: Tokens

@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
+from experiment.errors import UserError
 from experiment.grounding.resolve import resolve
 from experiment.grounding.settings import Settings
 from experiment.pretrained import need_llm_extra
@@ -26,10 +28,14 @@ def lead_or_serve(flags: Values, command: str) -> Path | None:
     from experiment.machine import configure_torch
     from learners.llm.crew import Crew
 
-    state = PartialState(cpu=flags.get("device") == "cpu" or not torch.cuda.is_available())
+    # The others wait while the first downloads, scores or saves, which can outlast the usual timeout.
+    on_cpu = flags.get("device") == "cpu" or not torch.cuda.is_available()
+    state = PartialState(cpu=on_cpu, timeout=timedelta(days=1))
 
     def placed(settings: Settings) -> Settings:
         device = "cpu" if state.device.type == "cpu" else str(state.device)
+        if not device.startswith(settings.machine.device.replace("auto", "").partition(":")[0]):
+            raise UserError(f"These processes run on {device}. Give --device as a flag: auto or cpu.")
         return replace(settings, machine=replace(settings.machine, device=device))
 
     if not state.is_main_process:

@@ -20,10 +20,11 @@ _PPO_ONLY = {"epochs", "clip", "clip_value", "gae_lambda", "entropy", "normalise
 
 
 def fresh(given: Values, preset: Values) -> Settings:
-    task = build(Settings, preset | given).task
+    first_look = build(Settings, preset | given)
+    task, warm_start = first_look.task, first_look.start.warm_start
     is_go_to = re.match(_ONE_ROOM_GO_TO, task.env)
-    inherited = resolve.inherited(task.warm_start, *names_in(PolicySettings), *_WORDING)
-    if task.warm_start:
+    inherited = resolve.inherited(warm_start, *names_in(PolicySettings), *_WORDING)
+    if warm_start:
         inherited["cloning_frames"] = 0
     if list(inherited.get("actions", ())) == ["restricted"] and not is_go_to:
         del inherited["actions"]  # too few for this level
@@ -57,7 +58,6 @@ def _check(given: Values, settings: Settings) -> None:
         ({"replay_size", "replay_batch", "temperature"}, is_drrn, "--model drrn"),
         ({*_PPO_ONLY, "action_heads", "pass_size"}, not is_drrn, "a language model, not drrn"),
         ({"cloning_rate", "cloning_rounds", "teacher"}, settings.cloning.cloning_frames, "--cloning-frames"),
-        ({"recurrence"}, False, "a memory; these agents have --history instead"),
     )
     prompt_environment(settings).count_actions()
 

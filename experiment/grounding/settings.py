@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
-from experiment.single.settings import Frames, ScoringSettings
+from experiment.single.settings import Frames, ScoringSettings, StartSettings
 from learners.llm.settings import PolicySettings
-from learners.settings import Count, Positive, PPOSettings, SegmentSettings, Weight
+from learners.settings import Depth, Passes, Positive, PPOSettings, SegmentSettings, Weight
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class TaskSettings:
     """Steps of learning from reward in the run's whole life, rounded up to whole updates."""
     actions: tuple[str, ...] = ("restricted",)
     """restricted (3), canonical (6; the default beyond go-to levels), augmented (9), synonyms, or names."""
-    history: Count = 1
+    history: Depth = 1
     """Observations in a prompt."""
     language: Literal["english", "french"] = "english"
     """The prompts' language. french is for go-to levels."""
@@ -31,8 +31,6 @@ class TaskSettings:
     """Each step's reward loses this times the action's gain in log-probability since PPO began."""
     probes: Literal["all", "two", "none"] = "all"
     """Fixed prompts whose probabilities are logged at each update, if the actions include their answer."""
-    warm_start: Path | None = None
-    """Another run, whose last weights this one starts from."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class CloningSettings:
     """Examples to clone, rounded up to whole updates, in PPO's minibatches. 0: none."""
     cloning_rate: Positive = 1e-3
     """The peak of its cosine schedule."""
-    cloning_rounds: Count = 1
+    cloning_rounds: Passes = 1
     """Rounds to divide them into. Each ends in a score and a checkpoint."""
     teacher: Path | None = None
     """A run whose agent gives the examples. None: BabyAI's bot."""
@@ -68,6 +66,7 @@ class Settings:
 
     task: TaskSettings = field(default_factory=TaskSettings)
     run: RunSettings = field(default_factory=RunSettings)
+    start: StartSettings = field(default_factory=StartSettings)
     policy: PolicySettings = field(default_factory=PolicySettings)
     cloning: CloningSettings = field(default_factory=CloningSettings)
     segments: SegmentSettings = field(default_factory=partial(SegmentSettings, worlds=16, rollout_steps=8))

@@ -1,11 +1,10 @@
 """Checking that a lineage can start, and describing it to the builder."""
 
-import psutil
-
 from experiment.errors import UserError
-from experiment.journal import Plan, Record
+from experiment.journal import Plan, Record, intact_records
 from experiment.lineage.agents import Agent
 from experiment.lineage.lineage import UNIT, Lineage
+from experiment.machine import check_memory
 from experiment.run_folder import RunFolder
 from experiment.settings import flatten
 from scenarios.referential import Game
@@ -19,6 +18,7 @@ def plan(lineage: Lineage, command: str) -> Plan:
     _check_memory(lineage)
     # The weights that training will start from must load.
     if finished:
+        finished = len(intact_records(lineage.folder, UNIT))
         lineage.load(finished)
     else:
         founder(lineage)
@@ -37,6 +37,7 @@ def plan(lineage: Lineage, command: str) -> Plan:
             "chance": lineage.game and 1 / lineage.game.landmarks,
             "never_seen_kinds": lineage.never_seen,
         },
+        finished=finished,
     )
 
 
@@ -70,10 +71,7 @@ def _check_memory(lineage: Lineage) -> None:
     """Refuses only what surely cannot fit: a rollout's observations are held at least three times."""
     worlds, task = lineage.settings.world.worlds, lineage.learner.task
     needed = 3 * 4 * worlds * task.agents * (task.horizon or 1) * task.observation_size
-    if needed > psutil.virtual_memory().total:
-        raise UserError(
-            f"One update needs over {needed / 1e9:.0f} GB of memory. Use fewer --worlds or --steps."
-        )
+    check_memory(needed, "Use fewer --worlds or --steps.")
 
 
 def _describe_game(game: Game | None) -> Record | None:

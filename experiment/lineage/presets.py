@@ -37,7 +37,7 @@ PRESETS: dict[str, Values] = {
         "clip": 0.2,
         "clip_value": True,
         "entropy": 0.01,
-        "value_weight": 0.5,
+        "value_weight": 0.25,  # its 0.5 weighs half the squared error
         "reward_scale": 1.0,
         "max_grad_norm": 10.0,
     },

@@ -9,6 +9,7 @@ from PIL import Image
 from experiment.errors import UserError
 from experiment.lineage.episodes import start, turns
 from experiment.lineage.scenario import Scenario
+from learners.streams import Streams
 from learners.team import Team
 from scenarios.referential import Game
 from scenarios.referential.drawing import draw_world
@@ -19,12 +20,13 @@ _MAX_FRAMES = 200  # of an episode of another's environment
 
 
 def record_episodes(
-    scenario: Scenario, game: Game | None, team: Team, episodes: int, seed: int
+    scenario: Scenario, game: Game | None, team: Team, episodes: int, seed: int, sampled: bool = False
 ) -> list[np.ndarray]:
-    """Greedy episodes of `game`, or of the scenario if it is no game. `team` is seated in one world."""
+    """Episodes of `game`, or of the scenario if it is no game. `team` is seated in one world."""
+    streams = Streams([seed], team.device) if sampled else None
     if game is None:
         try:
-            return _environment_frames(scenario, team, episodes, seed)
+            return _environment_frames(scenario, team, episodes, seed, streams)
         except Exception as error:  # the user's environment may raise anything
             raise UserError(
                 f"The scenario {scenario.settings.scenario} draws no frames ({error!r}). It must take "
@@ -34,13 +36,15 @@ def record_episodes(
     for episode in range(episodes):
         worlds = start(game, 1, seed + episode)
         frames.append(draw_world(worlds, 0))
-        frames += [draw_world(worlds, 0) for _ in turns(worlds, team)]
+        frames += [draw_world(worlds, 0) for _ in turns(worlds, team, streams)]
         frames += frames[-1:] * _PAUSE
     return frames
 
 
 @torch.no_grad()
-def _environment_frames(scenario: Scenario, team: Team, episodes: int, seed: int) -> list[np.ndarray]:
+def _environment_frames(
+    scenario: Scenario, team: Team, episodes: int, seed: int, streams: Streams | None
+) -> list[np.ndarray]:
     frames = []
     with closing(vectorise_pettingzoo(scenario.renderable, 1)) as envs:
         for episode in range(episodes):
@@ -48,7 +52,7 @@ def _environment_frames(scenario: Scenario, team: Team, episodes: int, seed: int
             for _ in range(_MAX_FRAMES):
                 frames.append(np.asarray(Image.fromarray(np.asarray(envs.render())).convert("RGB")))
                 logits, memory = team.logits(torch.as_tensor(observations, device=team.device), memory)
-                actions = team.actions.encode(team.actions.choose(logits, None))
+                actions = team.actions.encode(team.actions.choose(logits, streams))
                 observations, _, terminated, truncated, _ = envs.step(actions.cpu().numpy())
                 if (terminated | truncated).all():
                     break

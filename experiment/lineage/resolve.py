@@ -1,5 +1,7 @@
 """A lineage's complete settings, from those that a user gave."""
 
+from gymnasium.spaces import Box
+
 from experiment.lineage.presets import PRESETS, defaults_for
 from experiment.lineage.scenario import BUILT_IN, Scenario
 from experiment.lineage.settings import GameSettings, Settings
@@ -27,6 +29,9 @@ def _fresh(given: Values, preset: Values) -> Settings:
         given,
         (names_in(PointingSettings), learner in POINTING_LEARNERS, "--learner additive or mlp"),
         (names_in(RecurrentSettings), learner == "recurrent", "--learner recurrent"),
+        ({"memory_width", "memory_layers"}, settings.recurrent.memory != "none", "--memory gru"),
+        ({"action_noise"}, isinstance(scenario.action_space, Box), "continuous actions"),
+        ({"imitation_smoothing"}, game, "a referential game"),
         ({"width"}, ":" not in learner, "a built-in learner"),
         ({"warm_start_generation"}, settings.lineage.warm_start, "--warm-start"),
         ({"max_steps"}, not game, "a scenario that is not a referential game; use --steps"),

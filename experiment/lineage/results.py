@@ -4,6 +4,7 @@ from analysis.raster import raster_png
 from analysis.report import write_report
 from analysis.run import Run
 from analysis.spacing import evenly_spaced
+from experiment.checkpoints import DamagedCheckpoint
 from experiment.clips import save_clip, save_picture
 from experiment.errors import UserError
 from experiment.journal import Journal, Record, stage_name
@@ -44,7 +45,10 @@ class Results:
         game, last = self._lineage.game, self._journal.records[-1]
         if self._reporting:
             self._terminal.describe("making the report")
-            self._store_media(sorted({1, last[UNIT]}))
+            try:
+                self._store_media(sorted({1, last[UNIT]}))
+            except DamagedCheckpoint as error:
+                self._say(f"The report will lack some media. {error}")
         self._journal.write_summary("finished")
         if game:
             self._say(f"\nThe words of generation {last[UNIT]}{' (a dot is silence)' * game.has_silence}:")

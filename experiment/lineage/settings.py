@@ -9,10 +9,11 @@ from pydantic import Field
 from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
-from learners.settings import Count, CountOrZero, Positive, PPOSettings, Share, Weight
+from learners.settings import Count, CountOrZero, Positive, PPOSettings, Share, Weight, Width
 
 Few = Annotated[int, Field(ge=2, le=1000)]
 Steps = Annotated[int, Field(ge=1, le=100_000)]
+Lessons = Annotated[int, Field(ge=0, le=1_000_000)]
 Episodes = Annotated[int, Field(ge=2, le=1_000_000)]
 
 
@@ -26,9 +27,9 @@ class GenerationSettings:
     """PPO updates in generation 1. Each plays one episode in every world."""
     later_updates: Count = 30
     """PPO updates in each later generation."""
-    language_imitation: CountOrZero = 40
+    language_imitation: Lessons = 40
     """Steps in which a pupil copies its teacher's language. Few steps make a bottleneck."""
-    moving_imitation: CountOrZero = 40
+    moving_imitation: Lessons = 40
     """Steps in which a pupil copies its teacher's moves."""
     imitation_smoothing: Share = 0.15
     """Label smoothing on the teacher's symbols. It keeps the pupil exploring."""
@@ -104,7 +105,7 @@ class LearnerSettings:
 
     learner: str = "additive"
     """additive, mlp, recurrent, or module:class for your own."""
-    width: Annotated[Count, Field(le=8192)] = 32
+    width: Width = 32
     """Units in each hidden layer."""
     shared_network: bool = True
     """One network plays every seat. Otherwise each seat has its own."""
@@ -122,7 +123,7 @@ class ScoringSettings:
     """At most this many before the last generation, to save time."""
     ease_of_teaching: bool = False
     """Also measure how fast new listeners learn each generation's language."""
-    teaching_updates: Count = 15
+    teaching_updates: Steps = 15
     """The budget of each such listener."""
 
 

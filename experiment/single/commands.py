@@ -9,7 +9,7 @@ import numpy as np
 from experiment.errors import UserError
 from experiment.journal import Record
 from experiment.run_folder import RunFolder, to_json
-from experiment.seeds import EVALUATION_SEED, VALIDATION_SEED
+from experiment.seeds import EVALUATION_SEED
 from experiment.single import display
 from experiment.single.environment import Environment
 from experiment.single.filming import film, steps
@@ -28,10 +28,8 @@ def episode_count(options: "evaluate_command.Options", model: Model) -> int:
     count = options.evaluation_episodes
     if count is None:
         count = model.settings.scoring.evaluation_episodes
-    if not 1 <= count <= 1_000_000 or options.worst < 0 or not 0 <= options.seed < VALIDATION_SEED - count:
-        raise UserError(
-            "Give --evaluation-episodes from 1 to 1000000, --worst from 0, and --seed from 0 to 7000000."
-        )
+    if not 1 <= count <= 1_000_000 or options.worst < 0:
+        raise UserError("Give --evaluation-episodes from 1 to 1000000, and --worst from 0.")
     return count
 
 
@@ -82,9 +80,7 @@ def evaluate(
 
 def frames(options: "play_command.Options", model: Model, environment: Environment) -> Iterator[np.ndarray]:
     if options.interactive:
-        from experiment.socialising.standing_in import stand_in
-
-        return stand_in(environment, options.seed, options.episodes)
+        return model.stand_in(environment, options.seed, options.episodes)
     return film(model, environment, options.episodes, _CLIP_STEPS, options.seed, options.greedy)
 
 

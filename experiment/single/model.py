@@ -1,7 +1,7 @@
 """A single agent's network, with the way in for its observations and the way out for its actions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -31,6 +31,7 @@ class Model(ABC):
     """
 
     resolve: ClassVar[Resolver]
+    own_options: ClassVar[tuple[str, ...]] = ()  # of evaluate and play, which other single agents lack
     rows: Callable[[Any], np.ndarray]  # turns an observation into a row; set by a subclass
 
     def __init__(self, settings: Any, spaces: Values) -> None:
@@ -74,6 +75,10 @@ class Model(ABC):
     def notes(self, environment: Environment) -> Callable[[Any], str] | None:
         """What to write beside the picture of an observation."""
         return None
+
+    def stand_in(self, environment: Environment, seed: int, episodes: int) -> Iterator[np.ndarray]:
+        """Frames of a person playing in the agent's place, if `own_options` has "interactive"."""
+        raise NotImplementedError
 
     @abstractmethod
     def environment(self, env: str | None = None, env_args: Values | None = None) -> Environment:

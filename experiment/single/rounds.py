@@ -1,20 +1,19 @@
 """A single agent's run: rounds of training, each of which ends in scores and a checkpoint."""
 
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from torch import Tensor
 
-from experiment.checkpoints import DamagedCheckpoint, load_checkpoint
+from experiment.checkpoints import load_checkpoint
 from experiment.errors import UserError
-from experiment.journal import Record, finished_records, stage_name
+from experiment.journal import Record, finished_records, intact_records, stage_name
 from experiment.run_folder import RunFolder
 
 UNIT = "round"
-_ROUNDS = 10
+_ROUNDS, _MOST_ROUNDS = 10, 100_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Budget:
         """Per round, starting with the finished ones. A run has at least one, though it may be empty."""
         ends = [0, *accumulate(self.opening)]
         wanted = math.ceil(self.frames / self.per_update)
+        if self.round_updates and wanted > self.round_updates * _MOST_ROUNDS:
+            raise UserError(f"That makes over {_MOST_ROUNDS:,} rounds. Raise --evaluate-every.")
         total = ends[-1] + wanted
         ends += [record["step"] // self.per_update for record in records[len(self.opening) :]]
         while ends[-1] < total or len(ends) == 1:
@@ -52,22 +53,9 @@ def _best_round(records: list[Record]) -> int | None:
     return max(ranked)[1] if ranked else None
 
 
-def intact_records(folder: RunFolder) -> list[Record]:
-    """Those of the finished rounds, without the last if its checkpoint is damaged."""
-    records = finished_records(folder, UNIT)
-    if len(records) > 1:
-        path = folder.checkpoint(stage_name(UNIT, len(records)))
-        try:
-            load_checkpoint(path)
-        except DamagedCheckpoint:
-            print(f"{path} is damaged. Falling back to round {len(records) - 1}.", file=sys.stderr)
-            return records[:-1]
-    return records
-
-
 def stored_record(folder: RunFolder, number: int | None = None, best: bool = False) -> Record:
     """That of a finished round: the last, unless given its `number` or asked for the `best`."""
-    records = finished_records(folder, UNIT) if number else intact_records(folder)
+    records = finished_records(folder, UNIT) if number else intact_records(folder, UNIT, tell=True)
     if not records:
         raise UserError(f"{folder.path} has no finished round yet. Continue it with --resume.")
     if best and number is not None:

@@ -1,9 +1,12 @@
 """Settings that every single-agent command has. This module does not import torch."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
+
+from learners.settings import Count
 
 Frames = Annotated[int, Field(ge=0, le=10**10)]
 
@@ -18,3 +21,17 @@ class ScoringSettings:
     """Other fixed episodes, by which the best round is chosen."""
     evaluation_envs: tuple[str, ...] = ()
     """Other environments to score in too."""
+
+
+@dataclass(frozen=True)
+class StartSettings:
+    """Starting from another run."""
+
+    warm_start: Path | None = None
+    """A run whose network and weights this one starts from."""
+    warm_start_round: Count | None = None
+    """The round to take them from. None: its last."""
+
+    def __post_init__(self) -> None:
+        if self.warm_start_round and not self.warm_start:
+            raise ValueError("--warm-start-round has no effect here, so leave it out. It needs --warm-start.")

@@ -8,15 +8,14 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import ClassVar
 
-import psutil
 from gymnasium.vector import VectorEnv
 
 from analysis.report import write_report
 from experiment.builder import Experiment, Part, Stage, open_experiment
 from experiment.clips import save_clip
 from experiment.errors import UserError
-from experiment.journal import Plan, Record, stage_name
-from experiment.machine import choose_workers, configure_torch
+from experiment.journal import Plan, Record, intact_records, stage_name
+from experiment.machine import check_memory, choose_workers, configure_torch
 from experiment.run_folder import RunFolder
 from experiment.seeds import EVALUATION_SEED, VALIDATION_SEED
 from experiment.settings import flatten
@@ -25,7 +24,7 @@ from experiment.single.environment import Environment
 from experiment.single.filming import film
 from experiment.single.in_rows import Facts, InRows
 from experiment.single.model import Model
-from experiment.single.rounds import UNIT, Budget, intact_records, stored_state, summarise
+from experiment.single.rounds import UNIT, Budget, stored_state, summarise
 from experiment.single.scoring import Actor, RandomActor, play_episodes, score
 from learners.segments import SegmentTrainer
 from learners.trainer import Trainer
@@ -44,27 +43,30 @@ class Training:
         run, name = self.settings.run, model.resolve.module.removeprefix("experiment.")
         configure_torch(self.settings.machine)
         self.folder = RunFolder(run.out) if run.out else RunFolder.named(f"{name}-seed{run.seed}")
-        self.records = intact_records(self.folder) if run.resume else []
+        self.records = intact_records(self.folder, UNIT) if run.resume else []
         if self.records:
             model.load(self.folder.path, len(self.records))
-        elif self.settings.task.warm_start:
-            model.load(self.settings.task.warm_start)
+        elif (start := self.settings.start).warm_start:
+            model.load(start.warm_start, start.warm_start_round)
         self.tests = {name: model.environment(name) for name in self.settings.scoring.evaluation_envs}
         # Rounds that come before learning from reward: the name of each one's phase, and its updates.
         self.opening: list[tuple[str, int]] = []
-        self.frames = self.settings.task.frames  # to stop at
         with InRows(environment, model.rows, type(self).facts) as env:
             self._row_size = len(env.reset(seed=EVALUATION_SEED)[0])
         self._check_memory()
 
-    def run(self, command: str, after_round: Callable[[VectorEnv], None] | None = None) -> Path:
+    def run(
+        self, command: str, after_round: Callable[[VectorEnv], None] | None = None, frames: int | None = None
+    ) -> Path:
+        """`frames` stands in for the setting, which is stored as it is."""
         settings, baselines = self.settings, self.baselines()
+        plan = self._plan(command, baselines, settings.task.frames if frames is None else frames)
         make = partial(InRows, self.environment, self.model.rows, type(self).facts, self._row_size)
         with (
             closing(
                 vectorise_gymnasium(make, settings.segments.worlds, choose_workers(settings.machine))
             ) as envs,
-            open_experiment([self._plan(command, baselines)]) as experiment,
+            open_experiment([plan]) as experiment,
         ):
             say = experiment.terminal.say
             rows = [*map(display.row, baselines, baselines.values()), *map(display.rows, self.records)]
@@ -110,16 +112,13 @@ class Training:
         """Refuses only what surely cannot fit: a segment's observations are held at least four times."""
         segments = self.settings.segments
         needed = 4 * 4 * segments.worlds * segments.rollout_steps * self._row_size
-        if needed > psutil.virtual_memory().total:
-            raise UserError(
-                f"One update needs over {needed / 1e9:.0f} GB. Use fewer --worlds or --rollout-steps."
-            )
+        check_memory(needed, "Use fewer --worlds or --rollout-steps.")
 
-    def _plan(self, command: str, baselines: Record) -> Plan:
+    def _plan(self, command: str, baselines: Record, frames: int) -> Plan:
         settings, segments = self.settings, self.settings.segments
         per_update = segments.worlds * segments.rollout_steps
         opening = [updates for _, updates in self.opening]
-        budget = Budget(self.frames, per_update, settings.run.evaluate_every, opening)
+        budget = Budget(frames, per_update, settings.run.evaluate_every, opening)
         return Plan(
             module=self.model.resolve.module,
             unit=UNIT,
@@ -134,7 +133,7 @@ class Training:
                 "spaces": self.model.spaces,
             },
             summarise=lambda records: summarise(records) | baselines,
-            intact=len(self.records),
+            finished=len(self.records),
         )
 
     def evaluate(self, final: bool) -> Record:

@@ -1,11 +1,16 @@
 """A social agent's network."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from experiment.errors import UserError
 from experiment.settings import Values
 from experiment.single.environment import Environment
 from experiment.single.model import Model
 from experiment.socialising.resolve import resolve, social_world
 from experiment.socialising.settings import Settings
+from experiment.socialising.standing_in import stand_in
 from learners.grid.talking import SpeakingInstead, Talker
 from learners.grid.task import GridTask
 from learners.layout import Layout
@@ -17,6 +22,7 @@ class SocialModel(Model):
     """`spaces` come from `spaces_of`."""
 
     resolve = resolve
+    own_options = ("interactive",)
     settings: Settings
     network: Talker
     rows: SocialRows
@@ -27,6 +33,9 @@ class SocialModel(Model):
         if spaces_of(chosen) != self.spaces:
             raise UserError("The agent was made for another view. Keep egocentric as it was in training.")
         return chosen
+
+    def stand_in(self, environment: Environment, seed: int, episodes: int) -> Iterator[np.ndarray]:
+        return stand_in(environment, seed, episodes)
 
     def _make_network(self) -> Talker:
         task, (moves, _, templates, words) = self.settings.task, self.spaces["actions"]

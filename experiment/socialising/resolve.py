@@ -3,9 +3,9 @@
 from itertools import product
 
 from experiment.errors import UserError
+from experiment.gridworld.checks import check_network, with_memory
 from experiment.resolving import Resolver, check_effect, task_defaults
 from experiment.settings import Values, build, names_in
-from experiment.single.checks import check_network, with_memory
 from experiment.single.environment import Environment
 from experiment.socialising.presets import BY_TASK, MEMORY, PRESETS
 from experiment.socialising.settings import CurriculumSettings, Settings, TestSetSettings
@@ -18,9 +18,10 @@ _SCAFFOLDED = "SocialAI-AELangFeedbackTrainScaffoldingCSParamEnv-v1"
 
 
 def fresh(given: Values, preset: Values) -> Settings:
-    task = build(Settings, preset | given).task
+    first_look = build(Settings, preset | given)
+    task, warm_start = first_look.task, first_look.start.warm_start
     chosen = task_defaults(BY_TASK, task.env) | preset
-    chosen |= resolve.inherited(task.warm_start, *names_in(NetworkSettings), "dialogue", "speech") | given
+    chosen |= resolve.inherited(warm_start, *names_in(NetworkSettings), "dialogue", "speech") | given
     if chosen["memory"] != "none":
         chosen = with_memory(MEMORY, chosen)
     settings = build(Settings, chosen)
@@ -63,7 +64,7 @@ def _check(given: Values, settings: Settings) -> None:
         (names_in(TestSetSettings), members(settings.tests.test_set), "--test-set"),
         (names_in(CurriculumSettings), phases.curriculum != "none", "--curriculum"),
         ({"curriculum_resets"}, {"rnd", "ride"} & {*settings.exploration.bonuses}, "--bonuses rnd or ride"),
-        ({"quitting_bias"}, not task.warm_start, "new weights, not a --warm-start"),
+        ({"quitting_bias"}, not settings.start.warm_start, "new weights, not a --warm-start"),
     )
 
 

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
-from experiment.single.settings import Frames, ScoringSettings
+from experiment.single.settings import Frames, ScoringSettings, StartSettings
 from learners.bonuses.settings import SocialBonusSettings
 from learners.grid.settings import NetworkSettings
-from learners.settings import Count, CountOrZero, PPOSettings, SegmentSettings, Share
+from learners.settings import Count, CountOrZero, PPOSettings, RecurrentSegmentSettings, Share
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,6 @@ class TaskSettings:
     """The first logit of done, the move that gives up. At 0, a new agent lasts about six steps."""
     end_when_lost: bool = True
     """In training, end an episode once its one try has gone to the wrong object."""
-    warm_start: Path | None = None
-    """Another run, whose last weights this one fine-tunes."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,10 @@ class Settings:
 
     task: TaskSettings = field(default_factory=TaskSettings)
     run: RunSettings = field(default_factory=RunSettings)
-    segments: SegmentSettings = field(default_factory=partial(SegmentSettings, worlds=256, rollout_steps=16))
+    start: StartSettings = field(default_factory=StartSettings)
+    segments: RecurrentSegmentSettings = field(
+        default_factory=partial(RecurrentSegmentSettings, worlds=256, rollout_steps=16)
+    )
     ppo: PPOSettings = field(default_factory=_PPO)
     model: NetworkSettings = field(default_factory=partial(NetworkSettings, network="narrow", text_width=32))
     exploration: SocialBonusSettings = field(default_factory=SocialBonusSettings)

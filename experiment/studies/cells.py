@@ -4,9 +4,6 @@ import contextlib
 import io
 import math
 import multiprocessing
-import os
-import signal
-import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
@@ -20,8 +17,9 @@ from experiment.errors import UserError
 from experiment.iterated import train_batch
 from experiment.run_folder import RunFolder
 from experiment.settings import Values
+from scenarios.workers import deaf_to_ctrl_c, follow_parent
 
-ATTEMPTS = 3  # at a batch whose process dies
+_ATTEMPTS = 3  # at a batch whose process dies
 
 
 @dataclass(frozen=True)
@@ -89,8 +87,18 @@ def run_batch(batch: Batch) -> list[str | None]:
     except Exception as error:  # one cell must not stop the others
         if len(batch) > 1:  # they go on alone, which shows the one at fault
             return [None if cell.finished else run_batch((cell,))[0] for cell in batch]
-        return [str(error) if isinstance(error, UserError) else repr(error)]
+        return [str(error) if isinstance(error, UserError | OSError) else repr(error)]
     return [None] * len(batch)
+
+
+def after_death(batch: Batch, deaths: Counter[Path]) -> tuple[list[Outcome], list[Batch]]:
+    """The outcomes that are settled once a batch's process has died, and the batches to run again."""
+    deaths.update(cell.folder for cell in batch)
+    lost = f"Its process died {_ATTEMPTS} times. It may need more memory."
+    again = [cell for cell in batch if not cell.finished and deaths[cell.folder] < _ATTEMPTS]
+    outcomes = [(cell, None if cell.finished else lost) for cell in batch if cell not in again]
+    # In smaller batches, in case memory ran out.
+    return outcomes, in_batches([replace(cell, largest_batch=math.ceil(len(batch) / 4)) for cell in again], 1)
 
 
 def run_locally(cells: Sequence[Cell], processes: int) -> Generator[Outcome, None, None]:
@@ -114,13 +122,9 @@ def run_locally(cells: Sequence[Cell], processes: int) -> Generator[Outcome, Non
                 yield from zip(batch, ready.recv(), strict=True)
             except (EOFError, OSError):
                 workers.pop(ready).join()
-                deaths.update(cell.folder for cell in batch)
-                lost = f"Its process died {ATTEMPTS} times. It may need more memory."
-                again = [cell for cell in batch if not cell.finished and deaths[cell.folder] < ATTEMPTS]
-                yield from ((cell, None if cell.finished else lost) for cell in batch if cell not in again)
-                # In smaller batches, in case memory ran out.
-                smaller = [replace(cell, largest_batch=math.ceil(len(batch) / 4)) for cell in again]
-                waiting.extendleft(in_batches(smaller, 1))
+                outcomes, again = after_death(batch, deaths)
+                yield from outcomes
+                waiting.extendleft(again)
     finally:
         for worker in workers.values():
             worker.kill()  # a run survives that at any moment
@@ -131,22 +135,14 @@ def _start(workers: dict[Any, Any]) -> Any:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     workers[ours] = context.Process(target=_serve, args=(theirs,))
-    workers[ours].start()
+    with deaf_to_ctrl_c():
+        workers[ours].start()
     theirs.close()
     return ours
 
 
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the study ends its workers
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    follow_parent()
     with contextlib.suppress(EOFError, OSError):
         while True:
             pipe.send(run_batch(pipe.recv()))
-
-
-def _end_with_parent() -> None:
-    """An orphan would keep its cell locked against the study's resume."""
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)

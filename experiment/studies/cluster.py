@@ -1,32 +1,39 @@
 """Running cells on a Ray cluster. A cell's folder travels there and back, so no disk is shared."""
 
-import importlib.util
 import logging
+import signal
 import tempfile
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from experiment.errors import UserError
 from experiment.run_folder import write_atomically
-from experiment.studies.cells import ATTEMPTS, Batch, Cell, Outcome, in_batches, run_batch
+from experiment.studies.cells import Batch, Cell, Outcome, after_death, in_batches, run_batch
+from scenarios.extras import need_extra
 
 Files = dict[str, bytes]  # by path within a cell's folder
+_SECONDS_BETWEEN_CHECKS = 60
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    if importlib.util.find_spec("ray") is None:
-        raise UserError('--ray needs Ray. In the project\'s folder, run: pip install ".[ray]"')
+    need_extra("ray", "ray")
     import ray
 
+    print(f"Connecting to Ray at {address}", flush=True)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise UserError(
             f"No Ray cluster answers at {address}: {error}. Start one with `ray start`."
         ) from None
+    if signal.getsignal(signal.SIGTERM) != on_sigterm:
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit without a word
     try:
         yield
     finally:
@@ -34,19 +41,35 @@ def connected(address: str) -> Iterator[None]:
 
 
 def run_on_cluster(cells: Sequence[Cell]) -> Generator[Outcome, None, None]:
-    """Yields outcomes as they come. Ray runs a lost worker's batch again, from the state that was sent."""
+    """Yields outcomes as they come. A lost worker's batch runs again, from the state that was sent."""
     import ray
 
-    task = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_run_elsewhere)
-    batches = in_batches(cells, max(1, int(ray.cluster_resources().get("CPU", 1))))
-    running = {task.remote(batch, [_pack(cell.folder) for cell in batch]): batch for batch in batches}
+    # Ray's own retries would go on for ever with a batch that is too large for a node's memory.
+    task = ray.remote(num_cpus=1, max_retries=0)(_run_elsewhere)
+
+    def submit(batches: Sequence[Batch]) -> dict[Any, Batch]:
+        return {task.remote(batch, [_pack(cell.folder) for cell in batch]): batch for batch in batches}
+
+    def cores() -> int:
+        return int(ray.cluster_resources().get("CPU", 0))
+
+    running, deaths = submit(in_batches(cells, max(1, cores()))), Counter[Path]()
     while running:
-        (ready,), _ = ray.wait(list(running))
-        batch = running.pop(ready)
+        ready, _ = ray.wait(list(running), timeout=_SECONDS_BETWEEN_CHECKS)
+        if not ready:
+            if not cores():
+                print("The cluster has no CPUs. Add a node, or stop with Ctrl-C.", flush=True)
+            continue
+        batch = running.pop(ready[0])
         try:
-            results = ray.get(ready)
-        except ray.exceptions.RayError as lost:
-            results = [({}, f"Ray lost it: {str(lost).strip().splitlines()[-1]}")] * len(batch)
+            results = ray.get(ready[0])
+        except ray.exceptions.RayTaskError as failure:
+            results = [({}, f"It failed on Ray: {str(failure).strip().splitlines()[-1]}")] * len(batch)
+        except ray.exceptions.RayError:
+            outcomes, again = after_death(batch, deaths)
+            yield from outcomes
+            running |= submit(again)
+            continue
         for cell, (files, error) in zip(batch, results, strict=True):
             _unpack(files, cell.folder)
             yield cell, error

@@ -48,7 +48,10 @@ def read_design(file: str | Path) -> Design:
     path = SHIPPED.get(str(file), Path(file))
     if not path.is_file():
         raise UserError(f"There is no study file {path}. Give a TOML file, or one of: {', '.join(SHIPPED)}.")
-    document = {key.lower(): value for key, value in read_toml(path).items()}
+    written = read_toml(path)
+    document = {key.lower(): value for key, value in written.items()}
+    if len(document) < len(written):
+        raise UserError(f"{path} has one heading twice, in different spellings. Join them.")
     for key in document.keys() - set(_SECTIONS):
         raise UserError(f"Unknown key {key!r} in {path}. A study has: {', '.join(_SECTIONS)}.")
     shared = _settings(document.get("settings", {}), f"[settings] of {path}")

@@ -40,7 +40,7 @@ class TextModel(Model):
         text, tokenizer, encoder = self.settings.text, None, None
         if text.model:
             tokenizer = pretrained.load_tokenizer(text.model)
-            if text.encoder != "embedding":
+            if text.text_encoder != "embedding":
                 pretrained.longest_input(text.model, tokenizer, text.max_length)
                 encoder = pretrained.load_encoder(text.model)
         self.rows = tokens = Tokens(text.max_length, "Start a new run with a higher --max-length.", tokenizer)

@@ -23,7 +23,7 @@ PRESETS: dict[str, Values] = {
     "published": {
         "frames": 20_000_000,
         "model": _FROZEN_MODEL,
-        "width": 128,
+        "text_width": 128,
         "worlds": 20,
         "rollout_steps": 50,
         "evaluate_every": 50,
@@ -59,10 +59,11 @@ _BY_TASK: dict[str, Values] = {
 
 
 def fresh(given: Values, preset: Values) -> Settings:
-    task = build(Settings, preset | given).task
+    first_look = build(Settings, preset | given)
+    task, warm_start = first_look.task, first_look.start.warm_start
     chosen = task_defaults(_BY_TASK, task.env) | preset
-    chosen |= resolve.inherited(task.warm_start, *names_in(EncoderSettings)) | given
-    frozen = chosen.get("encoder", "embedding") != "embedding"
+    chosen |= resolve.inherited(warm_start, *names_in(EncoderSettings)) | given
+    frozen = chosen.get("text_encoder", "embedding") != "embedding"
     if frozen:
         chosen.setdefault("learning_rate", 1e-3)  # its features are many, and much alike
     if model := chosen.get("model") or _FROZEN_MODEL * frozen:
@@ -71,9 +72,8 @@ def fresh(given: Values, preset: Values) -> Settings:
     check_effect(
         Settings,
         given,
-        ({"cache_mb"}, frozen, "a frozen --encoder"),
+        ({"cache_mb"}, frozen, "a frozen --text-encoder"),
         ({"translator"}, not task.raw_state, "--no-raw-state"),
-        ({"recurrence"}, False, "a memory, which these agents lack"),
     )
     text_environment(settings).count_actions()
     return settings

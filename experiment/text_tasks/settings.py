@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
-from experiment.single.settings import Frames, ScoringSettings
+from experiment.single.settings import Frames, ScoringSettings, StartSettings
 from learners.settings import Count, PPOSettings, SegmentSettings, Weight
 from learners.text.settings import EncoderSettings
 
@@ -30,8 +29,6 @@ class TaskSettings:
     """Added to the reward that is learnt from, when a step leads to a text that is new in its episode."""
     clip_rewards: bool = False
     """Hold the reward that is learnt from, after scaling, between -1 and 1."""
-    warm_start: Path | None = None
-    """Another run, whose last weights this one starts from."""
 
 
 _PPO = partial(
@@ -53,6 +50,7 @@ class Settings:
 
     task: TaskSettings = field(default_factory=TaskSettings)
     run: RunSettings = field(default_factory=RunSettings)
+    start: StartSettings = field(default_factory=StartSettings)
     segments: SegmentSettings = field(default_factory=partial(SegmentSettings, worlds=32, rollout_steps=32))
     ppo: PPOSettings = field(default_factory=_PPO)
     text: EncoderSettings = field(default_factory=EncoderSettings)

@@ -58,10 +58,12 @@ class Explorer(SegmentTrainer):
 
     def update(self, segment: Segment, progress: Progress, streams: Streams) -> list[dict[str, float]]:
         (diagnostics,) = super().update(segment, progress, streams)
-        # What the world was given, which may differ from what the heads chose.
-        made = self._actions.encode(segment.actions).view(*segment.starts.shape, -1).unbind(-1)
-        for name, bonus in self.bonuses.items():
-            found = bonus.learn(replace(segment, actions=list(made)))
+        if learning := self._descents():
+            # What the world was given, which may differ from what the heads chose.
+            made = self._actions.encode(segment.actions).view(*segment.starts.shape, -1).unbind(-1)
+            segment = replace(segment, actions=list(made))
+        for name in learning:
+            found = self.bonuses[name].learn(segment)
             diagnostics |= {f"{name}_{key}": found[key] for key in found if key != "learning_rate"}
         return [diagnostics]
 

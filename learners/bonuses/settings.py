@@ -1,11 +1,9 @@
 """Settings of the exploration bonuses. This module does not import torch."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field
-
-from learners.settings import Count, Decay, Positive, Share, Weight
+from learners.settings import Decay, Positive, Share, Weight, Width
 
 Counting = tuple[Weight, Weight, Weight]
 
@@ -52,7 +50,7 @@ class SocialBonusSettings(BonusSettings):
     """Like --cell-bonus, for what the peer says."""
     influence_bonus: Weight = 0.1
     """Pays for each nat by which an action changes what the peer is expected to do."""
-    influence_width: Annotated[Count, Field(le=4096)] = 128
+    influence_width: Width = 128
     """Width of the model of the peer."""
     influence_rate: Positive = 1e-3
     """That model takes one Adam step of this size on each rollout."""

@@ -22,7 +22,7 @@ class GoalNetwork(SegmentPolicy):
         super().__init__()
         if "image" not in task.layout.shapes:
             raise ValueError("Goals are views, but the observation has no image. Use a world that has one.")
-        self.task, self.settings = task, settings
+        self.task = task
         self.image = make_trunk(task, settings, instruction=0, small_channels=128)
         self.features = self.image.size
         self.memory = make_memory(self.features, settings)

@@ -27,7 +27,7 @@ class GridNetwork(SegmentPolicy):
 
     def __init__(self, task: GridTask, settings: NetworkSettings) -> None:
         super().__init__()
-        self.task, self.settings = task, settings
+        self.task = task
         shapes = task.layout.shapes
         if not any(part in shapes for part in _PARTS):
             raise ValueError(

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from learners.settings import Count, CountOrZero, Share
+from learners.settings import Depth, Share, Width, WidthOrZero
 
 
 @dataclass(frozen=True)
@@ -19,39 +19,39 @@ class NetworkSettings:
     """Max pooling. small: early or none (auto: none for letters and views under 7). film: end or early."""
     image_input: Literal["original", "bow", "pixels"] = "bow"
     """What film reads. original: codes as numbers. bow: an embedding of each code. pixels: RGB tiles."""
-    film_blocks: Count = 2
+    film_blocks: Depth = 2
     """Blocks in which the mission or formula scales and shifts the image's channels."""
-    film_channels: Count = 128
+    film_channels: Width = 128
     """Channels of film's convolutions."""
     film_residual: bool = True
     """Add each FiLM block's input to its output."""
     text_encoder: Literal["gru", "bigru", "attgru"] = "gru"
     """How a mission is read. bigru: in both directions. attgru: the memory also chooses among the words."""
-    text_width: Count = 128
+    text_width: Width = 128
     """Numbers in a mission's code."""
     memory: Literal["none", "lstm", "rim"] = "none"
     """What is carried from step to step. rim: recurrent independent mechanisms."""
-    memory_width: CountOrZero = 0
+    memory_width: WidthOrZero = 0
     """Numbers that the memory puts out, over all its units. 0: as many as it takes in."""
-    rim_units: Count = 4
+    rim_units: Depth = 4
     """Units that share the memory's width."""
-    rim_active: Count = 3
+    rim_active: Depth = 3
     """Units that change at each step."""
     rim_cell: Literal["lstm", "gru"] = "lstm"
     """The recurrent cell of each unit."""
-    rim_input_heads: Count = 1
+    rim_input_heads: Depth = 1
     """Heads of the units' attention to the input. Their scores and values are averaged."""
-    rim_input_key_width: Count = 64
+    rim_input_key_width: Width = 64
     """Numbers in a key or query of the attention to the input, per head."""
-    rim_input_value_width: Count = 64
+    rim_input_value_width: Width = 64
     """Numbers that an active unit receives from the input."""
-    rim_exchange_heads: Count = 4
+    rim_exchange_heads: Depth = 4
     """Heads of the units' attention to one another."""
-    rim_exchange_key_width: Count = 32
+    rim_exchange_key_width: Width = 32
     """Numbers in a key or query of the attention among units, per head."""
     formula_encoder: Literal["gnn", "gru", "lstm"] = "gnn"
     """gnn: pass messages up the formula's syntax tree. gru, lstm: read its tokens in both directions."""
-    gnn_rounds: Count = 8
+    gnn_rounds: Depth = 8
     """Rounds of messages. The root hears of nodes this many levels below it."""
     gnn_shared: bool = True
     """Use one tanh layer in all rounds, rather than a ReLU layer for each."""

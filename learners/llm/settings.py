@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from learners.settings import Count, CountOrZero, Positive
+from learners.settings import Count, CountOrZero, Positive, Width
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class PolicySettings:
     """How it starts. embeddings: random, but for the pretrained token embeddings."""
     action_heads: bool = False
     """Choose by a new output for each action, in place of the probability of its words."""
-    head_width: Annotated[Count, Field(le=16_384)] = 256
+    head_width: Width = 256
     """Width of the two hidden layers of the value head and action heads."""
     lora_rank: Annotated[CountOrZero, Field(le=1024)] = 16
     """Train only low-rank additions to the attention layers. 0: train all weights."""
@@ -28,7 +28,7 @@ class PolicySettings:
     """Prompts in one pass through the model. Gradients accumulate over a minibatch's passes. 0: all."""
     replay_size: Annotated[Count, Field(le=10**8)] = 100_000
     """drrn: steps in the replay memory."""
-    replay_batch: Count = 64
+    replay_batch: Annotated[Count, Field(le=65_536)] = 64
     """drrn: steps drawn from it for each of --minibatches gradient steps."""
     temperature: Positive = 0.05
     """drrn: actions are drawn from the softmax of the Q-values over this."""

@@ -26,7 +26,7 @@ class RecurrentLearner(Learner):
 
 @dataclass
 class Memory:
-    state: Tensor | None  # of the GRU, [layers, rows, width]
+    state: Tensor | None  # of the GRU, [layers, rows, memory width]
     features: Tensor  # [rows, width]: the actor's last
 
 
@@ -84,8 +84,9 @@ class RecurrentPolicy(Policy):
 class _Trunk(nn.Module):
     def __init__(self, inputs: int, width: int, settings: RecurrentSettings) -> None:
         super().__init__()
-        self.gru = nn.GRU(inputs, width, settings.memory_layers) if settings.memory else None
-        self.layers = _layers(width if settings.memory else inputs, width, settings.layers)
+        held = settings.memory_width or width
+        self.gru = nn.GRU(inputs, held, settings.memory_layers) if settings.memory == "gru" else None
+        self.layers = _layers(inputs if self.gru is None else held, width, settings.layers)
 
     def forward(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """[steps, rows, inputs] -> [steps, rows, width], and the GRU's state after them."""

@@ -1,19 +1,22 @@
 """Settings of the recurrent learner. This module does not import torch."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from learners.settings import Count
+from learners.settings import Depth, WidthOrZero
 
 
 @dataclass(frozen=True)
 class RecurrentSettings:
     """The recurrent learner."""
 
-    memory: bool = True
-    """Give the actor and the critic a GRU each."""
-    memory_layers: Count = 1
+    memory: Literal["gru", "none"] = "gru"
+    """What the actor and the critic each carry from step to step."""
+    memory_width: WidthOrZero = 0
+    """Units of each GRU. 0: --width."""
+    memory_layers: Depth = 1
     """Layers of each GRU."""
-    layers: Count = 2
+    layers: Depth = 2
     """ReLU layers after each GRU."""
     central_critic: bool = True
     """Show the critic every agent's observation."""

@@ -18,7 +18,7 @@ class TextNetwork(PartlyFrozen):
 
     def __init__(self, settings: EncoderSettings, vocabulary: int, actions: int, model: Any = None) -> None:
         super().__init__()
-        width, kind = settings.width, settings.encoder
+        width, kind = settings.text_width, settings.text_encoder
         states: nn.Module
         if kind == "embedding":
             states = nn.Embedding(vocabulary + 1, width)

@@ -5,18 +5,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from learners.settings import Count, CountOrZero
+from learners.settings import Count, CountOrZero, Width
 
 
 @dataclass(frozen=True)
 class EncoderSettings:
     """The text encoder."""
 
-    encoder: Literal["embedding", "frozen-gru", "frozen-cls", "frozen-cnn"] = "embedding"
+    text_encoder: Literal["embedding", "frozen-gru", "frozen-cls", "frozen-cnn"] = "embedding"
     """embedding: learnt, then a GRU. The others read a frozen --model: by GRU, first token or convolution."""
     model: str | None = None
     """A Hugging Face name or folder. embedding takes only its tokenizer. Frozen default: DistilBERT."""
-    width: Annotated[Count, Field(le=4096)] = 32
+    text_width: Width = 32
     """Numbers in the embedding, in each direction of the GRU, and in the encoder's output."""
     max_length: Annotated[Count, Field(le=65_536)] = 128
     """The most tokens in a text. A longer one is an error."""

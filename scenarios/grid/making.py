@@ -42,7 +42,8 @@ def make_env(
     with _explained(spec, arguments):
         if _has_limits(spec):
             check_level_arguments(arguments)
-        env = gymnasium.make(spec, **arguments | ({"render_mode": render_mode} if render_mode else {}))
+        options: dict[str, Any] = arguments | ({"render_mode": render_mode} if render_mode else {})
+        env = gymnasium.make(spec, **options)
     actions = env.action_space
     if not isinstance(actions, spaces.Discrete) or actions.start != 0:
         env.close()

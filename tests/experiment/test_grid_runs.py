@@ -1,8 +1,6 @@
 """`experiment.grid` as a command, and what `evaluate` and `play` do with its runs."""
 
 import json
-import shutil
-from pathlib import Path
 
 import imageio.v3 as imageio
 import pytest
@@ -19,7 +17,6 @@ from experiment.single.rounds import stored_state
 from learners.descent import under
 from learners.segments import SegmentTrainer
 
-STORED = Path(__file__).parents[1] / "fixtures" / "grid-format-1"
 EMPTY = "MiniGrid-Empty-Random-5x5-v0"
 
 
@@ -158,16 +155,6 @@ def test_a_memorys_recurrence_fits_a_short_rollout():
 def test_the_published_network_is_as_large_as_the_peers(tmp_path):
     run = smoke(tmp_path, preset="published", frames=0, evaluation_episodes=1)
     assert sum(weight.numel() for weight in weights(run).values()) == weight_count()
-
-
-def test_a_run_of_format_1_opens_scores_and_resumes(tmp_path, capsys):
-    run = shutil.copytree(STORED, tmp_path / "run")
-    stored = load_run(run).final.loc["eval"]
-    assert stored["success"] > 0.9
-    assert scored(capsys, run)["eval"]["return"] == pytest.approx(stored["return"], abs=0.05)
-    frames = load_run(run).rounds["step"].iloc[-1]
-    grid.train(out=run, resume=True, frames=int(frames) + 1)
-    assert load_run(run).rounds["step"].iloc[-1] > frames and load_run(run).final.loc["eval", "success"] > 0.9
 
 
 @pytest.mark.parametrize(

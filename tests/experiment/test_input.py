@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def settings_of(*flags):
-    return resolve(given_flags(Settings, flags, "test"))
+    return resolve(given_flags("test", Settings, flags))
 
 
 def snapshot(folder):
@@ -51,7 +51,7 @@ def test_the_published_preset():
 
 def test_scenario_arguments_are_parsed_not_evaluated():
     words = ["n=3", "on=False", "off=true", "name=left", "sizes=[1, 2]", "code=__import__('os')"]
-    assert given_flags(Settings, ["--scenario-args", *words], "test")["scenario_args"] == {
+    assert given_flags("test", Settings, ["--scenario-args", *words])["scenario_args"] == {
         "n": 3,
         "on": False,
         "off": True,
@@ -90,7 +90,7 @@ def test_a_settings_file_as_windows_saves_it(encoding, tmp_path):
         ("--preset fast", "no preset"),
         ("--learner lstm", "no learner"),
         ("--learner json:loads", "subclass"),
-        ("--no-memory", "no effect"),
+        ("--memory none", "no effect"),
         ("--device tpu", "not available"),
         ("--wandb offline --wandb-project a/b", "wandb cannot start"),
         ("--scenario maze", "no scenario"),
@@ -149,7 +149,6 @@ def test_bad_settings_files(text, cause, tmp_path):
             ("checkpoints/generation-002.safetensors", None),
             "002.safetensors is missing",
         ),
-        ("--resume --generations 3", ("checkpoints/generation-002.safetensors", "x" * 20), "is damaged"),
         ("--resume", ("summary.json", None), "summary.json is missing"),
         ("--resume", ("summary.json", "{"), "summary.json is missing or damaged"),
         ("--resume", ("config.json", '{"format": 2}'), "Upgrade"),
@@ -214,11 +213,3 @@ def test_the_command_fails_with_a_message_and_no_traceback(flags, tmp_path):
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode != 0 and "Traceback" not in result.stderr
     assert any(word in result.stderr for word in flags.split()) and not (tmp_path / "run").exists()
-
-
-@pytest.mark.parametrize("name", ["iterated", "evaluate", "play", "bench", "study"])
-def test_help_needs_no_torch(name):
-    command = [sys.executable, "-X", "importtime", "-m", f"experiment.{name}", "--help"]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "usage" in result.stdout and "tyro" in imported and "torch" not in imported

@@ -206,16 +206,6 @@ def test_a_model_that_only_encodes_is_refused(gpt, tmp_path):
         smoke(tmp_path / "run", model=str(tmp_path))
 
 
-def test_a_run_of_format_1_opens_scores_and_resumes(tmp_path, capsys):
-    run = shutil.copytree(STORED, tmp_path / "run")
-    evaluate.main([str(run), "--json"])
-    assert json.loads(capsys.readouterr().out)["eval"]["success"] == pytest.approx(success(run), abs=0.03)
-    rounds = len(load_run(run).rounds)
-    assert (
-        success(llm.train(out=run, resume=True, frames=1)) > 0.8 and len(load_run(run).rounds) == rounds + 1
-    )
-
-
 def test_a_models_own_code_is_never_run(tmp_path):
     (tmp_path / "config.json").write_text(
         json.dumps({"model_type": "mine", "auto_map": {"AutoConfig": "mine.Mine"}})

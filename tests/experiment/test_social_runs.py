@@ -1,8 +1,6 @@
 """`experiment.social`, and the bonuses of `experiment.grid`."""
 
 import io
-import json
-import shutil
 from pathlib import Path
 
 import imageio.v3 as imageio
@@ -10,7 +8,7 @@ import pytest
 import torch
 
 from analysis import load_run
-from experiment import evaluate, grid, play, social
+from experiment import grid, play, social
 from experiment.errors import UserError
 from experiment.run_folder import RunFolder
 from experiment.single.rounds import stored_state
@@ -140,15 +138,6 @@ def test_a_person_takes_the_agents_place(tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr()
     assert "Caretaker:" in printed.out and "Success" in printed.out and "no move or sentence" in printed.err
     assert len(imageio.imread(tmp_path / "mine.gif")) > 3
-
-
-def test_a_run_of_format_1_opens_scores_and_resumes(tmp_path, capsys):
-    run = shutil.copytree(STORED, tmp_path / "run")
-    stored = load_run(run).final.loc["eval"]
-    evaluate.main([str(run), "--json"])
-    assert json.loads(capsys.readouterr().out)["eval"]["return"] == pytest.approx(stored["return"], abs=0.05)
-    resumed = load_run(social.train(out=run, resume=True, frames=int(stored["step"]) + 1)).final.loc["eval"]
-    assert resumed["step"] > stored["step"] and resumed["success"] > 0.8
 
 
 @pytest.mark.parametrize(

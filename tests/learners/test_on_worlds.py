@@ -21,7 +21,7 @@ GAME_LEARNERS = [
     {"scenario": "full_ref", "agents": 4, "shared_network": False},
     {"learner": "recurrent", "memory_layers": 2},
     {"learner": "recurrent", "continuous_actions": True, "shared_network": False},
-    {"learner": "recurrent", "memory": False, "prediction": False, "central_critic": False},
+    {"learner": "recurrent", "memory": "none", "prediction": False, "central_critic": False},
     {"learner": "recurrent", "scenario": "full_ref", "agents": 3, "attention": True},
 ]
 

@@ -1,0 +1,107 @@
+"""What a release has made public keeps working, and what it has stored keeps opening."""
+
+import ast
+import importlib
+import inspect
+import itertools
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import analysis
+from analysis.report import write_report
+from experiment import evaluate, play
+from experiment.study import run_study
+from tests import surface
+
+FIXTURES = surface.ROOT / "tests/fixtures"
+COMMANDS = [*surface.TRAINING, *surface.OTHERS]
+
+
+def test_the_recorded_surface_still_works_and_is_complete():
+    recorded, current = json.loads(surface.RECORD.read_text()), surface.surface()
+    assert surface.broken(recorded, current) == []
+    assert recorded == current, "Something is newly public. If that is meant, run: python -m tests.surface"
+
+
+@pytest.mark.parametrize(
+    ("new", "fits"),
+    [
+        ("a, b=..., d=..., *, c=..., e=...", True),
+        ("a=..., b=..., c=...", True),
+        ("a, b, *, c=...", False),
+        ("b=..., a=..., *, c=...", False),
+        ("a, *, b=..., c=...", False),
+        ("a, b=..., *, c=..., e", False),
+        ("a, b=...", False),
+    ],
+)
+def test_a_signature_may_only_grow(new, fits):
+    assert surface.still_callable(["a", "b=...", "*", "c=..."], new.split(", ")) == fits
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, "scenarios.social"])
+def test_help_needs_no_torch(command):
+    asking = [sys.executable, "-X", "importtime", "-m", command, "--help"]
+    result = subprocess.run(asking, cwd=surface.ROOT, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "usage" in result.stdout and "tyro" in imported and "torch" not in imported
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_field_has_a_line_of_help(command):
+    for kind in {base for group in surface.groups(command) for base in group.__mro__[:-1]}:
+        body = ast.parse(inspect.getsource(kind)).body[0].body
+        for line, following in itertools.zip_longest(body, body[1:]):
+            if isinstance(line, ast.AnnAssign):
+                assert isinstance(following, ast.Expr), f"{kind.__name__}.{line.target.id}"
+
+
+def test_the_manual_names_only_flags_that_exist():
+    known = {flag for command in COMMANDS for flag in surface.flags(command)}
+    known |= {"--no-" + flag[2:] for flag in known} | {"--help", "--generation"}
+    of_others = re.compile(
+        r"^.*(benchmarks\.|accelerate|ray start|tensorboard --|pip install).*$", re.MULTILINE
+    )
+    for page in [surface.ROOT / "README.md", *(surface.ROOT / "docs").glob("*.md")]:
+        named = re.findall(r"(?<![\w-])--[a-z][\w-]*\w(?![\w*-])", of_others.sub("", page.read_text("utf-8")))
+        assert set(named) - known == set(), page.name
+
+
+def stored(name, tmp_path):
+    run = shutil.copytree(FIXTURES / name, tmp_path / "run")
+    return run, json.loads((run / "summary.json").read_text()), json.loads((run / "config.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["grid-format-1", "llm-format-1", "social-format-1", "text-gym-format-1"])
+def test_a_stored_agent_opens_scores_as_it_did_and_resumes(name, tmp_path, capsys):
+    run, summary, config = stored(name, tmp_path)
+    assert len(analysis.load_run(run).rounds) == len(summary["rounds"]) and write_report([run]).exists()
+    evaluate.main([str(run), "--json"])
+    now = json.loads(capsys.readouterr().out)
+    # Another processor's rounding may change a sampled action.
+    assert now["eval"]["return"] == pytest.approx(summary["eval"]["return"], abs=0.05)
+    assert now["eval"]["return"] > now["random"]["return"] + 0.15
+
+    play.main([str(run), "--episodes", "1", "--out", str(tmp_path / "steps.jsonl")])
+    steps = [json.loads(line) for line in (tmp_path / "steps.jsonl").read_text().splitlines()]
+    assert [step["step"] for step in steps] == list(range(len(steps))) and len(steps) > 1
+
+    frames = round(1.1 * config["settings"]["frames"]) + 1
+    importlib.import_module(config["module"]).train(out=run, resume=True, frames=frames)
+    resumed = json.loads((run / "summary.json").read_text())
+    assert resumed["rounds"][:-1] == summary["rounds"] and resumed["frames"] > summary["frames"]
+    assert resumed["eval"]["return"] > now["random"]["return"] + 0.15
+
+
+def test_a_stored_study_opens_and_takes_another_seed(tmp_path):
+    out, _, _ = stored("study-format-1", tmp_path)
+    before = analysis.load_study(out).results
+    run_study(FIXTURES / "study-format-1.toml", out=out, resume=True, seeds=[1], processes=1)
+    after = analysis.load_study(out).results
+    assert sorted(after["seed"]) == [0, 1] and len(before) == 1
+    assert after[after["seed"] == 0]["seen_success"].item() == before["seen_success"].item()
