@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from analysis.baselines import structure
 from analysis.concepts import context_independence
 from analysis.disentanglement import bosdis, posdis
+from analysis.errors import InputError
 from analysis.influence import causal_influence, instantaneous_coordination, speaker_consistency
 from analysis.information import ambiguity, attribute_information, message_entropy
 from analysis.topography import topsim
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AgentRun",
+    "InputError",
     "Run",
     "Study",
     "ambiguity",

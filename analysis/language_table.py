@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from analysis import limits
 from analysis.errors import InputError
 from analysis.table_records import Record, column_name, read_records
 from analysis.text_files import read_text
@@ -18,6 +19,7 @@ Symbols = Literal["auto", "characters", "tokens"]
 SCIENTIFIC_NOTATION = re.compile(r"\d[.,]\d+[eE]\+\d+")
 WHOLE_DECIMAL = re.compile(r"(-?\d+)[.,]0{1,2}")
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)")
+BRACKETED = re.compile(r"\[.*\]|\(.*\)", re.DOTALL)
 MISSING_MARKS = {"nan", "n/a", "null", "inf", "infinity"}
 TOTAL_LABELS = {"total", "totals", "grand total", "sum"}
 
@@ -37,16 +39,25 @@ def read_language(
     path: Path, symbols: Symbols = "auto", ignore: Sequence[str] = (), match_case: bool = False
 ) -> LanguageTable:
     """Read a CSV, TSV or JSON Lines file. docs/metrics.md describes the formats and the options."""
-    # An accented letter can be saved as one character or two; either way it is one symbol.
-    records = read_records(unicodedata.normalize("NFC", read_text(path)))
+    text = read_text(path)
+    try:
+        return _language(read_records(text), symbols, ignore, match_case)
+    except InputError as error:
+        raise InputError(f"Cannot score {path}. {error}") from None
+
+
+def _language(
+    records: list[Record], symbols: Symbols, ignore: Sequence[str], match_case: bool
+) -> LanguageTable:
     notes: list[str] = []
     _check_for_spreadsheet_leftovers(records)
     attributes = _attribute_names(records, [column_name(name) for name in ignore], notes)
     columns = [_attribute_values(records, name, match_case, notes) for name in attributes]
     _check_for_spreadsheet_numbers(records, symbols, notes)
     if symbols == "auto":
+        _check_for_printed_lists(records)
         symbols = _tell_symbols(records)
-    messages = [_split(record.message, symbols) for record in records]
+    messages = [_split(record, symbols) for record in records]
     if empty := messages.count(()):
         notes.append(f"Empty messages ({empty}) were scored as saying nothing.")
     return LanguageTable(attributes, list(zip(*columns, strict=True)), messages, symbols, notes)
@@ -102,6 +113,8 @@ def _doubts_about_column(records: list[Record], name: str, column: list[str]) ->
     counts = Counter(column)
     if len(counts) == len(column) and len(records[0].attributes) > 1:
         yield f'{name!r} differs in every row. If it only labels rows, pass --ignore "{name}".'
+    if len(counts) == 1 < len(column):
+        yield f'{name!r} is the same in every row. If it is no part of a meaning, pass --ignore "{name}".'
     if marks := sorted(MISSING_MARKS & set(map(str.casefold, counts))):
         yield f"In {name!r}, {marks[0]!r} was scored as a value. Remove its rows if it marks missing data."
     lone = sorted(value for value, count in counts.items() if count == 1)
@@ -145,6 +158,17 @@ def _check_for_spreadsheet_numbers(records: list[Record], symbols: Symbols, note
         )
 
 
+def _check_for_printed_lists(records: list[Record]) -> None:
+    """pandas saves a list as "[0, 2]", whose brackets and commas would pass for parts of symbols."""
+    texts = [(line, message) for line, message, _ in records if isinstance(message, str) and message]
+    if texts and all(BRACKETED.fullmatch(message) for _, message in texts):
+        line, message = texts[0]
+        raise InputError(
+            f"Line {line}: the message {message[:60]!r} looks like a list that was saved as text. Write its "
+            "symbols with only spaces between them, or pass --symbols if the brackets really are said."
+        )
+
+
 def _tell_symbols(records: list[Record]) -> Symbols:
     """Tokens if messages have spaces, unless the file seems to mix the two ways of writing."""
     texts = [(record, record.message.split()) for record in records if isinstance(record.message, str)]
@@ -161,15 +185,21 @@ def _tell_symbols(records: list[Record]) -> Symbols:
     if unclear and (len(unclear) > len(spaced) or all(len(token) == 1 for token in vocabulary)):
         with_spaces, without = spaced[0][0], unclear[0]
         raise InputError(
-            f"Line {with_spaces.line} has spaces in its message ({with_spaces.message!r}) but line "
-            f"{without.line} has none ({without.message!r}), so it is unclear what a symbol is. Pass "
+            f"Line {with_spaces.line} has spaces in its message ({with_spaces.message[:60]!r}) but line "
+            f"{without.line} has none ({without.message[:60]!r}), so it is unclear what a symbol is. Pass "
             "--symbols characters to ignore spaces, or --symbols tokens to split at them."
         )
     return "tokens"
 
 
-def _split(message: str | tuple[str, ...], symbols: Symbols) -> tuple[str, ...]:
-    if not isinstance(message, str):
-        return message
-    tokens = message.split()
-    return tuple(tokens if symbols == "tokens" else "".join(tokens))
+def _split(record: Record, symbols: Symbols) -> tuple[str, ...]:
+    message = record.message
+    if isinstance(message, str):
+        tokens = message.split()
+        message = tuple(tokens if symbols == "tokens" else "".join(tokens))
+    if len(message) > limits.MESSAGE_SYMBOLS:
+        raise InputError(
+            f"Line {record.line} has a message of {len(message):,} symbols, and the limit is "
+            f"{limits.MESSAGE_SYMBOLS:,}. Shorten it, or remove the row."
+        )
+    return message

@@ -10,12 +10,14 @@ from typing import Any
 
 import tyro
 
+from analysis import limits
 from analysis.baselines import STRUCTURE_SCORES, Structure, structure
+from analysis.command import run_command
 from analysis.concepts import context_independence
 from analysis.errors import InputError
 from analysis.information import ambiguity, attribute_information, entropy, message_entropy
 from analysis.language_table import LanguageTable, Symbols, read_language
-from analysis.score_table import print_scores
+from analysis.score_table import scores_text
 from analysis.topography import MAX_ROWS
 from analysis.words import message_length
 
@@ -44,8 +46,18 @@ class Settings:
     """Picks the shuffles and the sample."""
 
 
+def _check_limits(settings: Settings) -> None:
+    for flag, value, most in (
+        ("--shuffles", settings.shuffles or 0, limits.SHUFFLES),
+        ("--max-rows", settings.max_rows, limits.SAMPLE_ROWS),
+    ):
+        if value > most:
+            raise InputError(f"{flag} is {value:,}, above the limit. Use {most:,} or fewer.")
+
+
 def score_file(settings: Settings) -> dict[str, Any]:
     """Every metric that a table allows, ready for JSON: what is undefined is None."""
+    _check_limits(settings)
     table = read_language(settings.file, settings.symbols, settings.ignore, settings.match_case)
     meanings, messages, silence = table.meanings, table.messages, settings.silence
     found = structure(
@@ -124,23 +136,13 @@ def _nan_to_none(value: Any) -> Any:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
+    return run_command(lambda: _output(argv), "Lower --max-rows, or score fewer rows.")
+
+
+def _output(argv: Sequence[str] | None) -> str:
     settings = tyro.cli(Settings, args=argv, prog="python -m analysis.score")
-    try:
-        scores = score_file(settings)
-    except InputError as error:
-        print(f"Cannot score {settings.file}. {error}", file=sys.stderr)
-        return 1
-    except OSError as error:
-        print(
-            f"Cannot read {settings.file}: {error.strerror}. Give the path of a readable file.",
-            file=sys.stderr,
-        )
-        return 1
-    if settings.json:
-        print(json.dumps(scores, indent=2, allow_nan=False))
-    else:
-        print_scores(scores)
-    return 0
+    scores = score_file(settings)
+    return json.dumps(scores, indent=2, allow_nan=False) if settings.json else scores_text(scores)
 
 
 if __name__ == "__main__":

@@ -15,13 +15,8 @@ OTHER_SCORES = {
 }
 
 
-def print_scores(scores: dict[str, Any]) -> None:
-    """Print what `--json` would hold as three tables and the notes."""
-    # Column names and notes quote the user's file, where [red] and :smile: are plain text.
-    console = Console(markup=False, emoji=False, highlight=False)
-    rows = scores["rows"]
-    console.print(f"Rows: {rows['read']:,}. Meanings: {rows['meanings']:,}. Symbols: {scores['symbols']}.")
-
+def scores_text(scores: dict[str, Any]) -> str:
+    """What `--json` would hold as three tables and the notes, laid out for standard output."""
     structure = _table("Structure", "Score", "Shuffled mean", "Shuffled 95%", "p", "Shuffles")
     for name in STRUCTURE_SCORES:
         baseline = scores["baselines"][name]
@@ -37,9 +32,14 @@ def print_scores(scores: dict[str, Any]) -> None:
     for name, label in OTHER_SCORES.items():
         others.add_row(label, _number(scores[name]))
 
-    console.print(structure, attributes, others)
-    for note in scores["notes"]:
-        console.print(note, soft_wrap=True)
+    # Column names and notes quote the user's file, where [red] and :smile: are plain text.
+    console, rows = Console(markup=False, emoji=False, highlight=False), scores["rows"]
+    with console.capture() as captured:
+        console.print(
+            f"Rows: {rows['read']:,}. Meanings: {rows['meanings']:,}. Symbols: {scores['symbols']}."
+        )
+        console.print(structure, attributes, others)
+    return "\n".join([captured.get().rstrip("\n"), *scores["notes"]])
 
 
 def _table(label: str, *number_columns: str) -> Table:

@@ -4,11 +4,14 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
+from analysis import limits
 from analysis.errors import InputError
 
 MESSAGE = "message"
@@ -27,13 +30,20 @@ class Record(NamedTuple):
 
 def read_records(text: str) -> list[Record]:
     """The rows of a table, whose format is told from the text because file names are often wrong."""
-    # A pasted code fence is blanked rather than dropped, so that line numbers stay true.
-    lines = ["\n" if CODE_FENCE.fullmatch(line) else line for line in io.StringIO(text, newline=None)]
+    lines = _lines(text)
     if not any(map(str.strip, lines)):
         raise InputError("The file is empty. It needs a header such as colour,size,message and some rows.")
     first_line = next((line.strip() for line in lines if not _is_blank_or_comment(line)), "")
     is_json = first_line.startswith(("{", "[{")) or first_line == "["
-    records = list(_json_records(lines) if is_json else _delimited_records(lines))
+    records, names = [], {MESSAGE}
+    for record in _json_records(lines) if is_json else _delimited_records(lines):
+        records.append(record)
+        names.update(record.attributes)
+        if len(names) > limits.COLUMNS:
+            raise InputError(
+                f"Line {record.line} takes the table past the limit of {limits.COLUMNS} columns. "
+                "Keep one for each attribute, and one for the message."
+            )
     if not records:
         raise InputError("There are no rows under the header. Add a row for each meaning and its message.")
     return records
@@ -44,10 +54,29 @@ def column_name(cell: str) -> str:
     return " ".join(cell.split()).casefold()
 
 
+def _lines(text: str) -> list[str]:
+    lines = list(islice(io.StringIO(text, newline=None), limits.TABLE_LINES + 1))
+    if len(lines) > limits.TABLE_LINES:
+        raise InputError(f"The file has more than {limits.TABLE_LINES:,} lines. Score a sample of its rows.")
+    for number, line in enumerate(lines, start=1):
+        if len(line.removesuffix("\n")) > limits.TABLE_LINE_CHARACTERS:
+            raise InputError(
+                f"Line {number} has more than {limits.TABLE_LINE_CHARACTERS:,} characters. "
+                "Put each row on a line of its own, and shorten its cells."
+            )
+    # A pasted code fence is blanked rather than dropped, so that line numbers stay true.
+    return ["\n" if CODE_FENCE.fullmatch(line) else _composed(line) for line in lines]
+
+
+def _composed(text: str) -> str:
+    """An accented letter can be saved as one character or two; either way it is one symbol."""
+    return unicodedata.normalize("NFC", text)
+
+
 def _check_names(names: list[str], line: int) -> None:
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated:
-        raise InputError(f"Line {line} names the column {repeated[0]!r} twice. Rename or remove one of them.")
+    if len(set(names)) < len(names):
+        [(repeated, _)] = Counter(names).most_common(1)
+        raise InputError(f"Line {line} names the column {repeated!r} twice. Rename or remove one of them.")
 
 
 def _is_blank_or_comment(line: str) -> bool:
@@ -55,37 +84,48 @@ def _is_blank_or_comment(line: str) -> bool:
 
 
 def _json_records(lines: list[str]) -> Iterator[Record]:
-    # Numbers are kept as they were typed, so that they read exactly as they would in a CSV file.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
     for line, text in enumerate(lines, start=1):
         if _is_blank_or_comment(text):
             continue
         try:
-            fields = decoder.decode(text)
+            # Numbers are kept as they were typed, so that they read exactly as they would in a CSV file.
+            cells = limits.parse_json(
+                text,
+                f"Line {line}",
+                parse_int=str,
+                parse_float=str,
+                parse_constant=lambda _: None,
+                object_pairs_hook=partial(_json_cells, line),
+            )
         except json.JSONDecodeError as error:
             raise InputError(
                 f"Line {line} is not valid JSON ({error.msg}, column {error.colno}). "
                 'Put one whole object on each line, such as {"colour": "red", "message": "01"}.'
             ) from error
-        if not isinstance(fields, dict):
+        if not isinstance(cells, dict):
             raise InputError(f"Line {line} is not a JSON object. Put one object on each line, with no list.")
-        names = [column_name(name) for name in fields]
-        _check_names(names, line)
-        cells = dict(zip(names, fields.values(), strict=True))
         message = cells.pop(MESSAGE, None)
         if not isinstance(message, str | list):
             raise InputError(f'Line {line} has no "message" that is text or a list. Use "" for silence.')
         yield Record(
             line,
-            tuple(map(_json_text, message)) if isinstance(message, list) else message.strip(),
+            tuple(map(_json_text, message)) if isinstance(message, list) else _json_text(message),
             {name: _json_text(value) for name, value in cells.items()},
         )
+
+
+def _json_cells(line: int, fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Left to itself, the json module keeps the last of two fields with one name."""
+    names = [column_name(_composed(name)) for name, _ in fields]
+    _check_names(names, line)
+    return {name: value for name, (_, value) in zip(names, fields, strict=True)}
 
 
 def _json_text(value: Any) -> str:
     if value is None:
         return ""
-    return value.strip() if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    # Escapes such as \u0308 were still ASCII when the line was composed.
+    return _composed(value.strip()) if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
 def _delimited_records(lines: list[str]) -> Iterator[Record]:
@@ -123,8 +163,7 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
     """The index of the first line with a message column and another, and the delimiter that shows it."""
     for index, text in enumerate(islice(lines, HEADER_SEARCH_LINES)):
         for delimiter in DELIMITERS:
-            # Only the start is read, as a line that is no header may pass the csv module's field limit.
-            cells = next(csv.reader([text[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
             names = [column_name(cell) for cell in cells if cell.strip()]
             if MESSAGE in names and len(names) > 1:
                 return index, delimiter

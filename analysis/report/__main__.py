@@ -7,9 +7,7 @@ from pathlib import Path
 
 import tyro
 
-from analysis.errors import InputError
-from analysis.report import write_report, write_study
-from analysis.study_files import is_study
+from analysis.command import run_command
 
 
 @dataclass(frozen=True)
@@ -24,20 +22,18 @@ class Settings:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
+    return run_command(lambda: _write(argv), "Give fewer runs at once, or use a machine with more memory.")
+
+
+def _write(argv: Sequence[str] | None) -> str:
     settings = tyro.cli(Settings, args=argv, prog="python -m analysis.report")
-    try:
-        if len(settings.runs) == 1 and is_study(settings.runs[0]):
-            page = write_study(settings.runs[0], settings.out)
-        else:
-            page = write_report(settings.runs, settings.out)
-        print(f"Wrote {page}")
-    except InputError as error:
-        print(error, file=sys.stderr)
-        return 1
-    except OSError as error:
-        print(f"Cannot open {error.filename}: {error.strerror}. Check the path.", file=sys.stderr)
-        return 1
-    return 0
+
+    from analysis.report import write_report, write_study
+    from analysis.study_files import is_study
+
+    if len(settings.runs) == 1 and is_study(settings.runs[0]):
+        return f"Wrote {write_study(settings.runs[0], settings.out)}"
+    return f"Wrote {write_report(settings.runs, settings.out)}"
 
 
 if __name__ == "__main__":

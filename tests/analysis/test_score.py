@@ -74,6 +74,8 @@ REJECTED = [
     ('[{"colour": 1, "message": "a"}]', "not a JSON object"),
     ('{"colour": 1, "message": null}', 'no "message"'),
     ('{"message": "a"}', "no attribute"),
+    ('{"colour": 1, "colour": 2, "message": "a"}', "Line 1 names the column 'colour' twice"),
+    ('colour,message\nred,"[0, 1]"\nblue,"[1, 0]"\n', "looks like a list"),
     (b"\x81\x8d\x90", "Save it as UTF-8"),
     (CLEAN.encode("utf-16-le"), "byte order mark"),
 ]
@@ -109,7 +111,7 @@ def test_a_file_scores_the_same_however_it_was_saved(name, score):
 def test_an_unusable_file_gets_one_message_with_the_cause(content, cause, run):
     status, output, errors = run(content)
     assert (status, output, errors.count("\n")) == (1, "", 1)
-    assert cause in errors
+    assert errors.startswith("error: ") and cause in errors
 
 
 @pytest.mark.parametrize(
@@ -135,6 +137,7 @@ def test_a_bad_option_gets_a_message(options, cause, run):
         (CLEAN.replace("red", "n/a"), "'n/a' was scored as a value"),
         (CLEAN.replace(",0", ","), "leading zeros"),
         (CLEAN.replace("02", ""), "Empty messages (1)"),
+        (CLEAN.replace(",2,", ",1,"), "'size' is the same in every row"),
     ],
 )
 def test_doubtful_cells_are_pointed_out(content, note, score):
@@ -150,6 +153,10 @@ def test_options_settle_what_a_file_leaves_open(score):
     with_ids = "".join(f"{n or 'ID'},{line}\n" for n, line in enumerate(CLEAN.splitlines()))
     assert '--ignore "id"' in score(with_ids)["notes"][0]
     assert score(with_ids, "--ignore", "ID") == clean
+
+
+def test_an_accent_escaped_in_json_is_one_symbol_with_its_letter(score):
+    assert score('{"a": 1, "message": "u\\u0308"}')["message_length"] == 1
 
 
 def test_repeated_rows_are_grouped_and_the_output_says_so(score):
@@ -187,7 +194,7 @@ def test_a_missing_file_ends_the_process_without_a_traceback(tmp_path):
     command = [sys.executable, "-m", "analysis.score", str(tmp_path / "absent.csv")]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
     assert finished.returncode == 1
-    assert finished.stderr.startswith("Cannot read")
+    assert finished.stderr.startswith("error: Cannot read")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
