@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis.agent_files import SCORES
+from analysis.agent_files import OWN_TEST, SCORES
 from analysis.agent_intervals import interval
-from analysis.agent_run import OWN_TEST, AgentRun
+from analysis.agent_run import AgentRun
 from analysis.drawing import (
     draw_line,
     in_blocks,

@@ -1,36 +1,37 @@
 """Read the summary of a single agent's run, and check it against format 1."""
 
-import json
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
-from analysis.run_files import Stored, read_document, reading, require
+from analysis.run_files import Count, Number, Stored, require, require_counting, unchecked_config
 
+OWN_TEST = "eval"  # the test set of the environment that the agent trained in
 _OTHER_MODULES = ("experiment.iterated", "experiment.study")
 
 
 class Score(Stored):
     success: float | None = Field(ge=0, le=1)
-    return_: float = Field(alias="return")
-    return_std: NonNegativeFloat
-    return_min: float
-    return_max: float
-    length: float
-    length_std: NonNegativeFloat
-    length_min: float
-    length_max: float
-    discounted_return: float
-    episodes: PositiveInt
+    return_: Number = Field(alias="return")
+    return_std: Number = Field(ge=0)
+    return_min: Number
+    return_max: Number
+    length: Number
+    length_std: Number = Field(ge=0)
+    length_min: Number
+    length_max: Number
+    discounted_return: Number
+    episodes: Count = Field(gt=0)
 
 
 class Round(Stored):
     round: PositiveInt
     env: str
     phase: str
-    step: NonNegativeInt
-    episodes: NonNegativeInt
-    seconds: float
+    step: Count
+    episodes: Count
+    seconds: Number
     eval: Score
     tests: dict[str, Score]
 
@@ -43,6 +44,12 @@ class Summary(Stored):
     blind: Score | None = None
     rounds: list[Round]
 
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        require_counting([record.round for record in self.rounds])
+        require(all(OWN_TEST not in record.tests for record in self.rounds))
+        return self
+
 
 BASELINES = {"random": "Random policy", "bot": "BabyAI's bot", "solver": "Solver", "blind": "Blind solver"}
 SCORES = tuple(field.alias or name for name, field in Score.model_fields.items() if name != "episodes")
@@ -50,16 +57,5 @@ SCORES = tuple(field.alias or name for name, field in Score.model_fields.items()
 
 def is_agent_run(folder: Path) -> bool:
     """Any command may train a single agent. Its run has no `game`, not even a null one."""
-    try:
-        config = json.loads((folder / "config.json").read_bytes())
-        return config["module"] not in _OTHER_MODULES and "game" not in config
-    except (OSError, ValueError, LookupError, TypeError):
-        return False  # Whoever opens the folder will say what is wrong with it.
-
-
-def read_summary(path: Path) -> Summary:
-    summary = read_document(path, Summary)
-    with reading(path):
-        numbers = [record.round for record in summary.rounds]
-        require(numbers == list(range(1, len(numbers) + 1)))
-    return summary
+    config = unchecked_config(folder)
+    return "module" in config and config["module"] not in _OTHER_MODULES and "game" not in config

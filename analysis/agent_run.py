@@ -8,10 +8,8 @@ from typing import Any
 import pandas as pd
 
 from analysis import agent_files, run_files
-from analysis.agent_files import SCORES
+from analysis.agent_files import OWN_TEST, SCORES
 from analysis.errors import InputError
-
-OWN_TEST = "eval"  # the test set of the environment that the agent trained in
 
 
 class AgentRun:
@@ -70,6 +68,7 @@ class AgentRun:
 
     @property
     def random(self) -> pd.Series:
+        """The row of `baselines` for a policy that picks actions at random."""
         return self.baselines.loc["random"]
 
     @cached_property
@@ -79,4 +78,4 @@ class AgentRun:
 
     @cached_property
     def _summary(self) -> agent_files.Summary:
-        return agent_files.read_summary(self.path / "summary.json")
+        return run_files.read_document(self.path / "summary.json", agent_files.Summary)

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Literal
 
 from analysis.corpus import Rows, paired_rows
-from analysis.errors import InputError
+from analysis.errors import check_choice
 
 
 def context_independence(
@@ -32,8 +32,7 @@ def context_independence(
     Returns:
         A number from 0 to 1, or NaN if nothing is said.
     """
-    if counting not in ("presence", "cooccurrence"):
-        raise InputError(f"Unknown counting {counting!r}. Use 'presence' or 'cooccurrence'.")
+    check_choice("counting", counting, ("presence", "cooccurrence"))
     by_presence = counting == "presence"
     together: Counter[tuple[Hashable, Hashable]] = Counter()
     concept_totals: Counter[Hashable] = Counter()

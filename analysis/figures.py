@@ -33,7 +33,8 @@ from analysis.drawing import (
     with_legend,
 )
 from analysis.errors import InputError, check_choice
-from analysis.run import Run, check_lineage, kind_names
+from analysis.raster import raster_png
+from analysis.run import Run, check_lineage, kind_names, main_score
 from analysis.run_files import CONDITIONS, MEASURES
 from analysis.spacing import evenly_spaced
 from analysis.study import Study, check_measure
@@ -45,6 +46,7 @@ __all__ = [
     "learning",
     "logged",
     "probes",
+    "raster_png",
     "scores",
     "structure",
     "training",
@@ -54,7 +56,7 @@ __all__ = [
 def scores(run: Run, measure: str | None = None) -> Figure:
     """A column of `run.scores` by generation, a line per condition. By default success, if there is any."""
     check_lineage(run)
-    measure = measure or _main_measure(run)
+    measure = measure or main_score(run)
     check_choice("measure", measure, list(run.scores.columns[2:]))
     by_condition = run.scores.pivot(index="generation", columns="condition", values=measure)
     axes = _generation_axes(measure, len(run.generations))
@@ -138,7 +140,7 @@ def compare(runs: Mapping[str, Run], what: str = "seen") -> Figure:
     """
     check_lineage(*runs.values())
     check_choice("measure or condition", what, [*CONDITIONS, *MEASURES])
-    measure = "success" if all(_main_measure(run) == "success" for run in runs.values()) else "return"
+    measure = "success" if all(main_score(run) == "success" for run in runs.values()) else "return"
     longest = max((len(run.generations) for run in runs.values()), default=1)
     axes = _generation_axes(f"{measure}, {what}" if what in CONDITIONS else what, longest)
     for style, (label, run) in enumerate(runs.items()):
@@ -160,6 +162,8 @@ def conditions(
 
     `names` are the conditions to draw, by default all. The axes are the same whichever are chosen.
     """
+    if not isinstance(study, Study):
+        raise InputError(f"{study!r} is not a study. Give one from analysis.load_study.")
     check_measure(measure)
     names = study.conditions if names is None else [names] if isinstance(names, str) else names
     results = study.results[["condition", "seed", "generation", measure]]
@@ -211,10 +215,6 @@ def _chances(axes: Axes, cells: pd.DataFrame) -> dict[Artist, str]:
         _chance(axes, chance)
         legend[axes.lines[-1]] = "chance" if len(levels) == 1 else f"chance {chance:.2f}: {'; '.join(names)}"
     return legend
-
-
-def _main_measure(run: Run) -> str:
-    return "return" if run.chance is None else "success"
 
 
 def _principal_components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """The symbol raster: what guides said, step by step, in a few episodes.
 
 It is drawn with Pillow, not matplotlib, so that it is cheap enough to log after every generation.
+`analysis.figures` exports it.
 """
 
 import colorsys
@@ -10,9 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from analysis.run import Run, check_lineage, kind_names
 
-__all__ = ["raster_png"]
-
-_EPISODES, _STEPS = 12, 60
+_EPISODES, _STEPS, _LABEL_LETTERS = 12, 60, 100
 _CELL, _FONT_SIZE = 40, 23  # pixels: twice the size it is meant to be seen at, for dense screens
 _GOLDEN_TURN = 0.382  # of the colour wheel, which keeps neighbouring symbols apart
 
@@ -25,7 +24,7 @@ def raster_png(run: Run, generation: int | None = None) -> bytes:
     turns = episodes.groupby("target").cumcount().sort_values(kind="stable")
     shown = episodes.loc[turns.index[:_EPISODES]].sort_values("target", kind="stable")
     names = kind_names(run)
-    labels = [names[kind] for kind in shown["target"]]
+    labels = [names[kind][:_LABEL_LETTERS] for kind in shown["target"]]
     rows = [symbols[:_STEPS] for symbols in shown["symbols"]]
 
     font = ImageFont.load_default(_FONT_SIZE)

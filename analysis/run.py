@@ -13,7 +13,7 @@ from analysis import run_files
 from analysis.agent_files import is_agent_run
 from analysis.agent_run import AgentRun
 from analysis.baselines import STRUCTURE_SCORES, structure
-from analysis.errors import InputError
+from analysis.errors import InputError, check_choice
 from analysis.run_files import CONDITIONS, EFFORT, MEASURES, SCORES
 from analysis.study_files import is_study
 
@@ -44,7 +44,7 @@ class Run:
             )
         if is_agent_run(path):
             raise _not_a_lineage(path)
-        config = run_files.read_document(path / "config.json", run_files.LineageConfig)
+        config = run_files.read_lineage_config(path / "config.json")
         self.path: Path = path
         self.settings: dict[str, Any] = config.settings
         self.command: str = config.command
@@ -120,8 +120,8 @@ class Run:
 
     def episodes(self, generation: int | None = None, condition: str | None = None) -> pd.DataFrame:
         """A row per scored mover, in one `condition` or in all of them."""
-        if condition not in (None, *CONDITIONS):
-            raise InputError(f"There is no condition {condition!r}. Choose from {', '.join(CONDITIONS)}.")
+        if condition is not None:
+            check_choice("condition", condition, CONDITIONS)
         path = self._transcript(generation, "episodes.csv.gz")
         return run_files.read_episodes(path, len(self.kinds), condition)
 
@@ -143,7 +143,7 @@ class Run:
 
     @cached_property
     def _summary(self) -> run_files.Summary:
-        return run_files.read_summary(self.path / "summary.json")
+        return run_files.read_document(self.path / "summary.json", run_files.Summary)
 
     def _record(self, generation: int | None) -> run_files.Generation:
         records = self._summary.generations
@@ -168,10 +168,17 @@ class Run:
         return separator.join(letters).rstrip(". ") or "(silence)"
 
 
-def check_lineage(*runs: Run | AgentRun) -> None:
+def check_lineage(*runs: object) -> None:
     for run in runs:
         if isinstance(run, AgentRun):
             raise _not_a_lineage(run.path)
+        if not isinstance(run, Run):
+            raise InputError(f"{run!r} is not a lineage's run. Give one from analysis.load_run.")
+
+
+def main_score(run: Run) -> str:
+    """Success, or return where the scenario has no success."""
+    return "return" if run.chance is None else "success"
 
 
 def _not_a_lineage(path: Path) -> InputError:

@@ -21,7 +21,7 @@ _MEASURES = list(dict.fromkeys([*HEADLINES, *_SCORES, *MEASURES, *EFFORT]))
 
 def load_study(path: str | PathLike[str]) -> "Study":
     """Open a study folder. Nothing in it is changed, and nothing in it is executed."""
-    return Study(Path(path))
+    return Study(path)
 
 
 class Study:
@@ -30,7 +30,8 @@ class Study:
     Cells are read once, when first needed. To follow a study that is still running, load it again.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: str | PathLike[str]) -> None:
+        path = Path(path)
         if not (path / "config.json").exists():
             raise InputError(f"{path} is not a study folder: it has no config.json. Check the path.")
         if not study_files.is_study(path) and (path / "metrics.jsonl").exists():

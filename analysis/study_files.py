@@ -1,15 +1,15 @@
 """Read the files of a study folder, and check them against format 1."""
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
 
+from analysis import limits
 from analysis.errors import InputError
-from analysis.run_files import Stored, Summary, read_document, read_summary
+from analysis.run_files import Count, Stored, Summary, read_document, unchecked_config
 
 
 class Condition(Stored):
@@ -21,7 +21,7 @@ class Condition(Stored):
 class StudyConfig(Stored):
     name: str
     command: str
-    seeds: list[Annotated[int, Field(ge=0, lt=2**63)]] = Field(min_length=1)
+    seeds: list[Count] = Field(min_length=1)
     conditions: list[Condition] = Field(min_length=1)
 
 
@@ -46,14 +46,15 @@ class Cell:
 
 
 def is_study(folder: Path) -> bool:
-    try:
-        return json.loads((folder / "config.json").read_bytes())["module"] == "experiment.study"
-    except (OSError, ValueError, LookupError, TypeError):
-        return False  # Whoever opens the folder will say what is wrong with it.
+    return unchecked_config(folder).get("module") == "experiment.study"
 
 
 def read_config(path: Path) -> StudyConfig:
     config = read_document(path, StudyConfig)
+    if len(config.seeds) > limits.SEEDS or len(config.seeds) * len(config.conditions) > limits.CELLS:
+        raise InputError(
+            f"{path} lists more than {limits.SEEDS:,} seeds or {limits.CELLS:,} cells. Split the study."
+        )
     folders = [condition.folder for condition in config.conditions]
     for folder in folders:
         if not folder.strip(". ") or re.search(r"[/\\:\x00]", folder):
@@ -70,10 +71,14 @@ def read_config(path: Path) -> StudyConfig:
 def read_cell(folder: Path, error: str | None) -> Cell:
     """`error` is what the study recorded, if the cell failed."""
     path = folder / "summary.json"
-    if not path.exists():
-        return Cell("failed" if error else "unfinished" if folder.exists() else "not started", error)
     try:
-        summary = read_summary(path)
+        if not path.exists():
+            return Cell("failed" if error else "unfinished" if folder.exists() else "not started", error)
+        summary = read_document(path, Summary)
+    except OSError as refusal:
+        return Cell(
+            "damaged", f"{path} cannot be opened: {refusal.strerror}. Check its name and permissions."
+        )
     except InputError as damage:
         return Cell("damaged", str(damage))
     if summary.status != "finished":

@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from analysis.agent_figures import learning, logged, logged_columns, main_measure, other_tests, probes
-from analysis.agent_run import OWN_TEST, AgentRun
+from analysis.agent_files import OWN_TEST
+from analysis.agent_run import AgentRun
 from analysis.drawing import as_panel
 from analysis.report import agent_tables
 from analysis.report.agent_findings import agent_findings
-from analysis.report.contrasts import LINES, contrast_settings, differences, labels, ranges
+from analysis.report.contrasts import LINES, contrast_runs, differences, labels, ranges
 from analysis.report.embedding import CLIP_BYTES, figure_address, read_clip
 from analysis.report.gaps import Gaps
-from analysis.report.tables import setting_text
+from analysis.report.tables import setting_texts
 from analysis.spacing import evenly_spaced
 
 _ROUNDS, _TESTS = 20, 40  # the most that the table of rounds, and the figures, show
@@ -39,7 +40,7 @@ def agent_page(run: AgentRun) -> dict[str, Any]:
         "probe_figures": {
             name: figure_address(each) for name, each in (gaps.attempt(probes, run) or {}).items()
         },
-        "settings": {name: setting_text(value) for name, value in sorted(run.settings.items())},
+        "settings": setting_texts(run.settings),
         **_clip(run, gaps),
     }
     if not gaps.attempt(_has_scores, run):
@@ -57,7 +58,7 @@ def agent_comparison_page(runs: Sequence[AgentRun]) -> dict[str, Any]:
     scored = {label: run for label, run in named.items() if gaps.attempt(_has_scores, run)}
     drawn = dict(list(scored.items())[:LINES])
     results = agent_tables.results_table(scored)
-    differing, common = contrast_settings(named)
+    differing, common = contrast_runs(named)
     sentences = differences(differing.index.tolist())
     sentences += ranges(results, {"Success": "success", "Return": "return"})
     if len({run.rounds["env"].iloc[-1] for run in scored.values()}) > 1:

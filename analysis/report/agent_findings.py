@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from analysis.agent_files import OWN_TEST
 from analysis.agent_intervals import clearly_differ, interval
-from analysis.agent_run import OWN_TEST, AgentRun
+from analysis.agent_run import AgentRun
 from analysis.report.findings import STATUSES, percent
 from analysis.report.gaps import Gaps
 from analysis.report.tables import number_text

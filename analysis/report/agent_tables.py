@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.agent_files import BASELINES
+from analysis.agent_files import BASELINES, OWN_TEST
 from analysis.agent_intervals import interval
-from analysis.agent_run import OWN_TEST, AgentRun
+from analysis.agent_run import AgentRun
 from analysis.report.tables import number_text
 
 

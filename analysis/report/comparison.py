@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from analysis import figures
-from analysis.report.contrasts import LINES, contrast_settings, differences, labels, ranges
+from analysis.baselines import STRUCTURE_SCORES
+from analysis.report.contrasts import LINES, contrast_runs, differences, labels, ranges
 from analysis.report.embedding import figure_address
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
@@ -21,7 +22,7 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
     drawn = dict(list(scored.items())[:LINES])
     results = pd.DataFrame({label: _last_results(run) for label, run in scored.items()}, dtype=object)
     results = results.dropna(how="all").T
-    differing, common = contrast_settings(named)
+    differing, common = contrast_runs(named)
     return {
         "title": f"{len(runs)} runs compared",
         "findings": differences(differing.index.tolist()) + _ranges(results),
@@ -59,7 +60,7 @@ def _last_results(run: Run) -> dict[str, Any]:
         },
         "Chance": run.chance,
         "Return": scores.loc["seen", "return"],
-        **{name.capitalize(): run.generations.loc[last, name] for name in ("topsim", "posdis", "bosdis")},
+        **{name.capitalize(): run.generations.loc[last, name] for name in STRUCTURE_SCORES},
         "Generation": str(last),
     }
 

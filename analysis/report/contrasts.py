@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from analysis.agent_run import AgentRun
-from analysis.report.tables import setting_text
+from analysis.report.tables import setting_texts
 from analysis.run import Run
 
 LINES = 12  # More runs than this cannot be told apart in a figure.
@@ -23,13 +24,21 @@ def labels(runs: Sequence[Run | AgentRun]) -> list[str]:
     return ends
 
 
-def contrast_settings(runs: Mapping[str, Run | AgentRun]) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The settings that differ, with a column per run, and those in common."""
-    columns = {
-        label: {name: setting_text(value) for name, value in run.settings.items() if name not in _BOOKKEEPING}
+def contrast_runs(runs: Mapping[str, Run | AgentRun]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """`contrast_settings`, for those settings of runs that bear on the experiment."""
+    chosen = {
+        label: {name: value for name, value in run.settings.items() if name not in _BOOKKEEPING}
         for label, run in runs.items()
     }
-    settings = pd.DataFrame(columns, dtype=object).fillna("(not set)").sort_index()
+    return contrast_settings(chosen, absent="(not set)")
+
+
+def contrast_settings(
+    labelled: Mapping[str, Mapping[str, Any]], absent: str
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The settings that differ, with a column per label, and those in common."""
+    columns = {label: setting_texts(each) for label, each in labelled.items()}
+    settings = pd.DataFrame(columns, dtype=object).fillna(absent).sort_index()
     differs = settings.nunique(axis=1) > 1
     return settings[differs], settings[~differs].iloc[:, 0].to_dict()
 

@@ -3,7 +3,10 @@
 import base64
 import io
 import re
+import struct
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -59,7 +62,7 @@ def png_picture(content: bytes) -> Picture:
 
 
 def kind_address(path: Path) -> str:
-    with reading(path), Image.open(path, formats=["PNG"]) as picture:
+    with _opened(path, "PNG") as picture:
         picture.thumbnail((_KIND_PIXELS, _KIND_PIXELS))
         encoded = io.BytesIO()
         picture.save(encoded, "PNG")
@@ -71,10 +74,26 @@ def read_clip(path: Path, most_bytes: int = CLIP_BYTES) -> Clip:
     with reading(path):
         if path.stat().st_size > most_bytes:
             return Clip(file, None)
-        with Image.open(path, formats=["GIF"]) as clip:
+        with _opened(path, "GIF") as clip:
             for frame in ImageSequence.Iterator(clip):
                 frame.load()  # to find damage here and not in the browser
         return Clip(file, _address("gif", path.read_bytes()))
+
+
+@contextmanager
+def _opened(path: Path, image_format: str) -> Iterator[Image.Image]:
+    """Pillow has errors of its own for a broken picture, and only warns of one that claims to be vast."""
+    with reading(path), warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
+        try:
+            with Image.open(path, formats=[image_format]) as picture:
+                yield picture
+        except (
+            SyntaxError,
+            struct.error,
+            Image.DecompressionBombError,
+            Image.DecompressionBombWarning,
+        ) as error:
+            raise ValueError("the picture is broken") from error
 
 
 def _address(image_type: str, content: bytes) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 
 from analysis import figures
-from analysis.raster import raster_png
 from analysis.report import tables
 from analysis.report.embedding import Clip, figure_address, kind_address, png_picture, read_clip
 from analysis.report.findings import findings
@@ -24,7 +23,7 @@ def lineage_page(run: Run) -> dict[str, Any]:
         "findings": findings(run, gaps),
         "gaps": gaps.messages,
         "training_figure": gaps.attempt(_training_figure, run),
-        "settings": {name: tables.setting_text(value) for name, value in sorted(run.settings.items())},
+        "settings": tables.setting_texts(run.settings),
     }
     finished = gaps.attempt(lambda: run.generations.index.tolist())
     if not finished:
@@ -54,7 +53,7 @@ def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[s
         "structure": tables.structure_table(run, list(words)),
         "measures": tables.measures_table(run, shown, words, episodes),
         "cross_play": gaps.attempt(lambda: run.cross_play),
-        "rasters": {number: png_picture(raster_png(run, number)) for number in episodes},
+        "rasters": {number: png_picture(figures.raster_png(run, number)) for number in episodes},
         "projections": {n: address for n in ends if (address := gaps.attempt(_projection, run, n))},
     }
 

@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis import figures
+from analysis.report.contrasts import contrast_settings
 from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
 from analysis.report.study_findings import MEASURE_NAMES, study_findings
-from analysis.report.tables import setting_text
 from analysis.study import HEADLINES, Study
 
 _PER_FIGURE = 6  # More conditions than this hide each other's intervals.
@@ -25,8 +25,7 @@ def study_page(study: Study) -> dict[str, Any]:
     drawn = [name for group in groups for name in group]
     seed_lines = study.results["condition"].isin(drawn).sum() * len(measures) <= _SEED_POINTS
     headings = {measure: MEASURE_NAMES[measure].capitalize() for measure in measures}
-    settings = _settings(study)
-    differs = settings.nunique(axis=1) > 1
+    differing, common = contrast_settings(study.settings, absent="(default)")
     return {
         "title": study.name,
         "study": study,
@@ -44,8 +43,8 @@ def study_page(study: Study) -> dict[str, Any]:
         "seeds": _every_seed(study, measures),
         "counts": study.counts.set_axis(["Finished", "Not finished", "At chance"], axis=1).astype(str),
         "failures": _failures(study),
-        "differing": settings[differs],
-        "settings": settings[~differs].iloc[:, 0].to_dict(),
+        "differing": differing,
+        "settings": common,
     }
 
 
@@ -116,11 +115,3 @@ def _failures(study: Study) -> list[dict[str, Any]]:
         {"condition": condition, "problem": problem, "error": error, "seeds": rows["seed"].tolist()}
         for (condition, problem, error), rows in alike
     ]
-
-
-def _settings(study: Study) -> pd.DataFrame:
-    columns = {
-        condition: {name: setting_text(value) for name, value in settings.items()}
-        for condition, settings in study.settings.items()
-    }
-    return pd.DataFrame(columns, dtype=object).fillna("(default)").sort_index()

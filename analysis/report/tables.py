@@ -10,7 +10,7 @@ import pandas as pd
 from analysis.concepts import context_independence
 from analysis.influence import instantaneous_coordination, speaker_consistency
 from analysis.information import ambiguity, attribute_information, message_entropy
-from analysis.run import Run
+from analysis.run import Run, main_score
 from analysis.run_files import CONDITIONS
 from analysis.words import message_length
 
@@ -33,14 +33,18 @@ def p_text(p_value: float) -> str:
     return number_text(p_value, 3)
 
 
-def setting_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def setting_texts(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Each setting as text, in order of name."""
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in sorted(settings.items())
+    }
 
 
 def scores_table(run: Run, generations: list[int]) -> pd.DataFrame:
     """The main score in each condition, and then the other scores of seen episodes."""
     scores = run.scores.set_index(["condition", "generation"])
-    measure = "return" if run.chance is None else "success"
+    measure = main_score(run)
     rows = {
         f"{measure.capitalize()}, {condition.replace('_', ' ')}": scores.loc[condition][measure]
         for condition in CONDITIONS

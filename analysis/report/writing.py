@@ -22,7 +22,7 @@ from analysis.study import load_study
 _SIGNATURE = b'<meta name="generator" content="Glossogeny report">'
 
 
-def write_report(runs: Sequence[Path], out: Path | None = None) -> Path:
+def write_report(runs: Sequence[str | os.PathLike[str]], out: str | os.PathLike[str] | None = None) -> Path:
     """Write the report of one run folder, or a comparison of several of one kind, and return its path.
 
     By default that is RUN/report.html, or comparison.html in the working folder. An earlier report is
@@ -31,27 +31,27 @@ def write_report(runs: Sequence[Path], out: Path | None = None) -> Path:
     if isinstance(runs, str | Path) or not runs:
         raise InputError("Give one run folder or more. In Python, give them as a list.")
     # Keyed by real path, so that a run named twice counts once.
-    loaded = list({Path(path).resolve(): load_run(path) for path in runs}.values())
+    loaded = list({run.path.resolve(): run for run in map(load_run, runs)}.values())
     alone = len(loaded) == 1
     out = Path(out or (loaded[0].path / "report.html" if alone else "comparison.html"))
     _check_replaceable(out)
-    _write(out, _page(loaded), "Choose another file with --out.")
+    _write(out, _page(loaded))
     return out
 
 
-def write_study(path: str | os.PathLike[str], out: Path | None = None) -> Path:
+def write_study(path: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
     """Write a study's results.csv, figures/ and report.html into its folder, and return the page's path.
 
     `out` puts the page elsewhere. As in `write_report`, it replaces only an earlier report.
     """
-    study, fix = load_study(path), "Make it writable, or work on a copy of the study."
+    study = load_study(path)
     out = Path(out or study.path / "report.html")
     _check_replaceable(out)
-    _write(study.path / "results.csv", results_csv(study.results), fix)
+    _write(study.path / "results.csv", results_csv(study.results))
     for stem, figure in study_figures(study):
         for ending in ("pdf", "svg"):
-            _write(study.path / "figures" / f"{stem}.{ending}", figure_file(figure, ending), fix)
-    _write(out, _render("study.html.jinja", study_page(study)), "Choose another file with --out.")
+            _write(study.path / "figures" / f"{stem}.{ending}", figure_file(figure, ending))
+    _write(out, _render("study.html.jinja", study_page(study)))
     return out
 
 
@@ -83,11 +83,13 @@ def _render(template: str, page: dict[str, Any]) -> bytes:
     return templates.get_template(template).render(page).encode(errors="replace")
 
 
-def _write(out: Path, content: bytes, fix: str) -> None:
+def _write(out: Path, content: bytes) -> None:
     try:
         _write_atomically(out, content)
     except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. {fix}") from None
+        raise InputError(
+            f"Cannot write {out}: {error.strerror}. Check the path, its permissions and the free disk space."
+        ) from None
 
 
 def _check_replaceable(out: Path) -> None:

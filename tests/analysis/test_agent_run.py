@@ -9,7 +9,6 @@ import pytest
 from analysis import AgentRun, Run, figures, load_run
 from analysis.agent_intervals import clearly_differ, interval
 from analysis.errors import InputError
-from analysis.raster import raster_png
 
 
 def lines(figure):
@@ -46,7 +45,10 @@ def test_the_kind_of_run_does_not_depend_on_a_list_of_commands(make_agent, forei
     ("damage", "message"),
     [
         (lambda summary: summary.update(format=2), "has format 2"),
+        (lambda summary: summary.update(format=0), "is damaged"),
         (lambda summary: summary["rounds"].pop(0), "is damaged"),
+        (lambda summary: summary["rounds"][0].update(step=10**400), "is damaged"),
+        (lambda summary: summary["rounds"][0]["tests"].update(eval=summary["random"]), "is damaged"),
         (lambda summary: summary["random"].update(success=1.5), "is damaged"),
         (lambda summary: summary["rounds"][0]["eval"].update(length=math.nan), "is damaged"),
     ],
@@ -64,7 +66,7 @@ def test_a_damaged_summary_is_named_and_spares_the_log(make_agent, editing, dama
 @pytest.mark.parametrize(
     "use",
     [
-        *(figures.scores, figures.training, figures.structure, figures.features, raster_png),
+        *(figures.scores, figures.training, figures.structure, figures.features, figures.raster_png),
         lambda run: figures.compare({"a": run}),
         lambda run: Run(run.path),
     ],

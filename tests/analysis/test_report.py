@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from analysis import load_run
+from analysis import InputError, load_run
 from analysis.report import write_report
 from analysis.report.__main__ import main
-from analysis.report.embedding import CLIP_BYTES
+from analysis.report.embedding import CLIP_BYTES, kind_address, read_clip
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
 from analysis.report.tables import measures_table
@@ -112,6 +112,17 @@ def test_damaged_files_are_named_and_the_rest_is_shown(folder):
     assert headings(report) == ["What could not be read", *SECTIONS]
     for name in [*damaged, "metrics.jsonl"]:
         assert text_of(report).count(name) == 1
+
+
+def test_a_picture_that_is_broken_or_claims_to_be_vast_is_damage(folder):
+    kind, clip = folder / "media/kinds/0.png", folder / "media/generation-001.gif"
+    png, gif = kind.read_bytes(), clip.read_bytes()
+    length = png.index(b"IDAT") - 4
+    kind.write_bytes(png[:length] + (10).to_bytes(4) + png[length + 4 :])
+    clip.write_bytes(gif[:6] + b"\xff" * 4 + gif[10:])  # its width and height
+    for read, path in ((kind_address, kind), (read_clip, clip)):
+        with pytest.raises(InputError, match="is damaged"):
+            read(path)
 
 
 def test_a_damaged_summary_leaves_the_training_curve_and_settings(folder):
@@ -216,11 +227,13 @@ def test_only_a_report_is_overwritten(folder, capsys):
 
 
 def test_bad_paths_get_one_line(foreign_folder, tmp_path, capsys):
+    (tmp_path / "loop").symlink_to("loop")
     for arguments, expected in (
+        ([tmp_path / "loop"], "not a run folder"),
         ([], "Give one run folder"),
         ([tmp_path / "nowhere"], "not a run folder"),
         ([foreign_folder, "--out", foreign_folder / "config.json" / "page.html"], "Cannot write"),
     ):
         assert main(list(map(str, arguments))) == 1
         message = capsys.readouterr().err
-        assert expected in message and message.count("\n") == 1
+        assert message.startswith("error: ") and expected in message and message.count("\n") == 1

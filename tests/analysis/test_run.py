@@ -14,7 +14,6 @@ from PIL import Image
 import analysis
 from analysis import figures
 from analysis.errors import InputError
-from analysis.raster import raster_png
 
 READERS = {
     "config.json": lambda run: run.settings,
@@ -100,6 +99,26 @@ def test_words_for_another_number_of_kinds_are_damage(folder, editing):
         run.words(2)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [{"success": 7}, {"episode": 0}, {"episode": np.inf}, {"symbols": "9" * 400}],
+    ids=lambda each: next(iter(each)),
+)
+@pytest.mark.filterwarnings("error")
+def test_episodes_that_cannot_have_been_played_are_damage(folder, change):
+    path = folder / "transcripts/generation-002.episodes.csv.gz"
+    pd.read_csv(path).assign(**change).to_csv(path, index=False)
+    with pytest.raises(InputError, match="is damaged"):
+        analysis.load_run(folder).episodes()
+
+
+def test_two_attributes_with_one_name_are_damage(folder, editing):
+    with editing(folder / "config.json") as config:
+        config["game"]["attributes"][1]["name"] = "colour"
+    with pytest.raises(InputError, match="is damaged"):
+        analysis.load_run(folder)
+
+
 def test_only_the_last_line_of_metrics_may_be_cut_short(folder):
     path = folder / "metrics.jsonl"
     lines = path.read_text().splitlines(keepends=True)
@@ -159,7 +178,7 @@ def test_the_raster_shows_speech_and_leaves_silence_blank(folder):
 
     def coloured_pixels(symbols):
         pd.read_csv(path).assign(symbols=symbols).to_csv(path, index=False)
-        picture = Image.open(io.BytesIO(raster_png(analysis.load_run(folder), 2)))
+        picture = Image.open(io.BytesIO(figures.raster_png(analysis.load_run(folder), 2)))
         return int((np.ptp(np.asarray(picture), axis=-1) > 0).sum())
 
     assert coloured_pixels("0 0 0") == 0

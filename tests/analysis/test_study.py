@@ -86,6 +86,13 @@ def test_a_folder_outside_cells_or_used_twice_is_refused(make_study, editing, na
         load_study(folder)
 
 
+def test_a_cell_that_cannot_be_looked_for_is_damaged(make_study, editing):
+    folder = make_study({"a": [{}], "b": [{}]})
+    with editing(folder / "config.json") as config:
+        config["conditions"][0]["folder"] = "x" * 300
+    assert load_study(folder).cells["status"].tolist() == ["damaged", "finished"]
+
+
 def test_mistakes_are_named(make_study, folder):
     study = load_study(make_study({"a": [{}]}))
     for mistake, message in (
@@ -95,6 +102,8 @@ def test_mistakes_are_named(make_study, folder):
         (lambda: study.summary(["topsym"]), "no measure 'topsym'"),
         (lambda: study.differences(condition="b"), "no condition 'b'"),
         (lambda: figures.conditions(study, names=["b"]), "no condition 'b'"),
+        (lambda: figures.conditions(load_run(folder)), "not a study"),
+        (lambda: figures.scores(study), "not a lineage's run"),
     ):
         with pytest.raises(InputError, match=message):
             mistake()
