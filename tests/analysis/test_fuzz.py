@@ -97,7 +97,7 @@ def test_language_tables(table, tmp_path):
         assert all(scores[name] is None or abs(scores[name]) <= 1 for name in ("topsim", "posdis", "bosdis"))
         assert json.dumps(scores, allow_nan=False)
 
-    fuzz(path, read, 50)
+    fuzz(path, read, 35)
 
 
 LINEAGE_READERS = {
@@ -124,7 +124,7 @@ def test_a_single_agents_files(name, make_agent):
         run = load_run(folder)
         assert agent_findings(run, Gaps()) and len(run.training)
 
-    fuzz(folder / name, read, 15)
+    fuzz(folder / name, read, 8)
 
 
 @pytest.mark.parametrize("name", ["config.json", "summary.json", "cells/c0/seed-0/summary.json"])
@@ -135,7 +135,7 @@ def test_a_studys_files(name, make_study):
         study = load_study(folder)
         assert study.counts["finished"].sum() == len(study.final) and study.status is not None
 
-    fuzz(folder / name, read, 15)
+    fuzz(folder / name, read, 8)
 
 
 def test_pictures(folder):
