@@ -14,7 +14,7 @@ from learners.settings import Count, CountOrZero, Positive, PPOSettings, Share, 
 Few = Annotated[int, Field(ge=2, le=1000)]
 Steps = Annotated[int, Field(ge=1, le=100_000)]
 Lessons = Annotated[int, Field(ge=0, le=1_000_000)]
-Episodes = Annotated[int, Field(ge=2, le=1_000_000)]
+Episodes = Annotated[int, Field(ge=2, le=100_000)]
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class ScenarioSettings:
     """Arguments for that function."""
     max_steps: Steps = 1000
     """Where to cut the episodes of an environment that is not a referential game."""
-    worlds: Episodes = 256
+    worlds: Annotated[int, Field(ge=2, le=1_000_000)] = 256
     """Worlds that are played at once."""
     vector: Literal["blocks", "pettingzoo"] = "blocks"
     """What SuperSuit joins: whole blocks of worlds, or single PettingZoo environments. Results are equal."""

@@ -48,7 +48,7 @@ def test_imitation_alone_passes_the_language_on(lessons, understood, tmp_path, g
     assert second["with_teacher"]["success"] > 0.85 if understood else second["with_teacher"]["success"] < 0.6
 
 
-@pytest.mark.parametrize(("memory", "least", "most"), [(True, 0.95, 1.0), (False, 0.35, 0.65)])
+@pytest.mark.parametrize(("memory", "least", "most"), [("gru", 0.95, 1.0), ("none", 0.35, 0.65)])
 def test_the_recurrent_learner_remembers(memory, least, most, tmp_path, generations):
     run = train(out=tmp_path, scenario="tests.toy_envs:Recall", first_updates=30, memory=memory, **TOY)
     assert least <= generations(run)[0]["seen"]["return"] <= most

@@ -120,7 +120,7 @@ def test_two_runs_in_one_process_log_apart(tmp_path, monkeypatch):
 
         board = tensorboard(run / "tensorboard")
         assert set(board.Tags()["images"]) == media - {"dictionary"}
-        assert set(board.Tags()["tensors"]) == {"settings/text_summary", "dictionary/text_summary"}
+        assert set(board.Tags()["tensors"]) == {"settings", "dictionary"}
         by_generation = tensorboard(run / "tensorboard/by_generation").Scalars("by_generation/success/seen")
         assert [event.step for event in by_generation] == [1, 2]
     assert not [
