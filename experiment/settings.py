@@ -7,6 +7,7 @@ the groups: flags, TOML files and config.json use the fields' own names, which a
 import ast
 import difflib
 import json
+import re
 import reprlib
 import tomllib
 import warnings
@@ -201,12 +202,15 @@ def read_toml(path: Path) -> Values:
     if any(line.count(".") > _MOST_DOTS for line in text.splitlines()):
         raise UserError(f"{path} has a line with over {_MOST_DOTS:,} dots. Shorten it.")
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(re.sub("\r\n?", "\n", text))
     except (ValueError, RecursionError) as error:
-        raise UserError(
-            f"{path} is not valid TOML: {error}. Write each name once, as in: steps = 9. Put text in "
-            "straight quotes, single ones if it has a backslash, and write true and false in lower case."
-        ) from None
+        advice = (
+            "Replace its no-break spaces, which come with pasted text, by plain ones."
+            if "\xa0" in text
+            else "Write each name once, as in: steps = 9. Put text in straight quotes, single ones if it "
+            "has a backslash, and write true and false in lower case."
+        )
+        raise UserError(f"{path} is not valid TOML: {error}. {advice}") from None
 
 
 def settings_in(kind: Any, table: Values, place: str) -> Values:

@@ -86,7 +86,11 @@ def _run(options: Options, command: str) -> Path:
         where = "on Ray" if options.ray else f"in {processes} process{'es' * (processes > 1)}"
         print(f"{len(pending)} of {len(cells)} cells to run, {where}, for {folder.path}", flush=True)
         with closing(run_on_cluster(pending) if options.ray else run_locally(pending, processes)) as outcomes:
-            failures = _follow(outcomes, len(pending), folder, options)
+            try:
+                failures = _follow(outcomes, len(pending), folder, options)
+            except OSError as error:
+                error.add_note(f"What was finished is stored. To continue: {_resuming(folder, options)}")
+                raise
         print(
             f"The results are in {folder.path / 'results.csv'}, and the report is {write_study(folder.path)}"
         )
@@ -200,14 +204,18 @@ def _follow(outcomes: Iterator[Outcome], count: int, folder: RunFolder, options:
         status = "failed" if failures else "finished"
     except KeyboardInterrupt:
         status = "interrupted"
-        again = ["python", "-m", _MODULE, options.file, "--resume", "--out", str(folder.path)]
-        again += ["--allow-import"] * options.allow_import + (["--ray", options.ray] if options.ray else [])
-        print(f"Stopped. To continue: {shlex.join(again)}")
+        print(f"Stopped. To continue: {_resuming(folder, options)}")
         print(f"For the results so far: python -m analysis.report {shlex.quote(str(folder.path))}")
         raise
     finally:
         folder.write_json("summary.json", {"status": status, "failures": failures})
     return len(failures)
+
+
+def _resuming(folder: RunFolder, options: Options) -> str:
+    again = ["python", "-m", _MODULE, options.file, "--resume", "--out", str(folder.path)]
+    again += ["--allow-import"] * options.allow_import + (["--ray", options.ray] if options.ray else [])
+    return shlex.join(again)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -124,6 +124,7 @@ def test_bad_flags_are_refused_before_anything_is_written(flags, cause, tmp_path
         ("generations = true", "valid integer"),
         ('generations = "3"', "valid integer"),
         ("generations: 3", "line 1"),
+        ("generations =\xa03", "no-break spaces"),
         ("never_seen = 1\nnever-seen = 2", "twice"),
         ("[game]\nsteps = 3", "under no heading"),
         ("allow_import = true", "only a flag"),
