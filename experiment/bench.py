@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -70,6 +71,8 @@ def torch_ac() -> dict[str, Any]:
 def llm() -> dict[str, Any]:
     """Flan-T5 small scoring 6 actions after 250 tokens, beside a forward pass for each action."""
     need_extra("bench", "transformers", "minigrid")
+    # BenchMARL brings torchvision, which breaks transformers if it was built for another torch.
+    sys.modules.setdefault("torchvision", None)  # type: ignore[arg-type]
     from experiment.peers.scoring import scoring_rates
 
     rates = scoring_rates()

@@ -3,7 +3,7 @@
 import html
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +50,9 @@ class TensorBoard(AbstractContextManager["TensorBoard"]):
         self._by_step.add(step, summary=Summary(value=[Summary.Value(tag=name, image=image)]))
 
     def __exit__(self, *error: object) -> None:
-        self._by_step.records.close()
-        self._by_stage.records.close()
+        for file in self._by_step, self._by_stage:
+            with suppress(OSError):  # only after a write has failed, which was reported
+                file.records.close()
 
 
 class _EventFile:

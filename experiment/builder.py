@@ -82,8 +82,8 @@ class Experiment:
     def remaining_stages(self) -> range:
         return range(self._first.position.stage, len(self._plan.updates) + 1)
 
-    def run(self, stage: Stage) -> list[Record]:
-        """Train, score and store the next stage. Returns each run's record."""
+    def run(self, stage: Stage, show: Callable[[list[Record]], None]) -> None:
+        """Train, score and store the next stage, and `show` each run's record."""
         if self._first.unfinished_state:
             stage.trainer.load_state([journal.unfinished_state for journal in self.journals])
         else:
@@ -91,7 +91,7 @@ class Experiment:
                 journal.position.seconds = stage.seconds / len(self.journals)
         with stop_deferred() as stop_requests:
             self._train(stage, stop_requests)
-            return [self._store(*each) for each in zip(self.journals, stage.parts, strict=True)]
+            show([self._store(*each) for each in zip(self.journals, stage.parts, strict=True)])
 
     def _train(self, stage: Stage, stop_requests: list[int]) -> None:
         plan, position, (start, end) = self._plan, self._first.position, stage.span
@@ -131,10 +131,10 @@ class Experiment:
         return state
 
     def _diverged(self) -> UserError:
+        kept = " What was finished is stored, and --warm-start takes its weights." * bool(self._first.records)
         return UserError(
-            f"The loss is no longer finite in {self._plan.unit} {self._first.position.stage}. What was "
-            "finished is stored. Check the rewards, or start a new run with a lower --learning-rate; "
-            "--warm-start takes this one's last weights."
+            f"The loss is no longer finite in {self._plan.unit} {self._first.position.stage}. Check the "
+            f"rewards, or start a new run with a lower --learning-rate.{kept}"
         )
 
     def _update(self, trainer: Trainer, progress: Progress) -> list[dict[str, Any]]:

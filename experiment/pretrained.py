@@ -86,6 +86,10 @@ def _loading(name: str) -> Iterator[Any]:
         yield transformers
     except Exception as error:  # the hub, the files and each family of models raise their own kinds
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(". ")
+        if "torchvision" in str(error.__cause__):
+            raise UserError(
+                "torchvision does not match torch. Uninstall it: pip uninstall torchvision"
+            ) from error
         if "trust_remote_code" in str(error):
             raise UserError(
                 f"The model {name!r} needs its own code, which is never run. Choose another."

@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 
@@ -34,7 +34,8 @@ def stop_deferred() -> Iterator[list[int]]:
     def note(number: int, frame: object) -> None:
         requests.append(number)
         restore()
-        print("Stopping at the next checkpoint. Ctrl-C again stops at once.", file=sys.stderr)
+        with suppress(OSError, RuntimeError):  # the same signal may have ended whatever reads this
+            print("Stopping at the next checkpoint. Ctrl-C again stops at once.", file=sys.stderr)
 
     for number in handlers:
         signal.signal(number, note)

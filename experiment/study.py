@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import tyro
 
+from analysis.limits import CELLS
 from experiment.command import command_line, read_options, run_command
 from experiment.errors import UserError
 from experiment.run_folder import RunFolder
-from experiment.settings import Values
+from experiment.settings import Values, flag
 from experiment.studies.cells import Cell, Outcome, run_locally
 from experiment.studies.cluster import connected, run_on_cluster
 from experiment.studies.design import Condition, Design, check_seeds, read_design
@@ -27,7 +28,6 @@ __all__ = ["run_study"]
 _MODULE = "experiment.study"
 _CELL_DEFAULTS = {"report": False, "early_evaluation_episodes": 200}
 _MEMORY_PER_PROCESS = 1e9
-_MOST_CELLS = 100_000
 _BATCH = 16  # more lineages at once are no faster on a CPU
 
 
@@ -120,8 +120,8 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
                 )
         added_to_file = [seed for seed in design.seeds if seed not in config["file_seeds"]]
         seeds = list(dict.fromkeys([*config["seeds"], *options.seeds, *added_to_file]))
-    if len(seeds) * len(conditions) > _MOST_CELLS:
-        raise UserError(f"That makes over {_MOST_CELLS:,} cells. Use fewer seeds or conditions.")
+    if len(seeds) * len(conditions) > CELLS:
+        raise UserError(f"That makes over {CELLS:,} cells. Use fewer seeds or conditions.")
     if not seeds:
         raise UserError(f"No seeds. Write seeds = [0, 1, 2] at the top of {design.path}, or give --seeds.")
     return {**config, "seeds": seeds, "file_seeds": design.seeds, "conditions": conditions}
@@ -214,7 +214,8 @@ def _follow(outcomes: Iterator[Outcome], count: int, folder: RunFolder, options:
 
 def _resuming(folder: RunFolder, options: Options) -> str:
     again = ["python", "-m", _MODULE, options.file, "--resume", "--out", str(folder.path)]
-    again += ["--allow-import"] * options.allow_import + (["--ray", options.ray] if options.ray else [])
+    again += [flag(name) for name in ("allow_import", "cell_reports") if getattr(options, name)]
+    again += [f"{flag(name)}={value}" for name in ("ray", "wandb") if (value := getattr(options, name))]
     return shlex.join(again)
 
 

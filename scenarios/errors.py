@@ -6,4 +6,4 @@ class WorldError(ValueError):
 
 
 class WorkerLost(ChildProcessError):
-    """A process that stepped some of the worlds has died."""
+    """A process that had a share of the work has died."""

@@ -10,6 +10,7 @@ Row = world x agents + agent. However the worlds are divided, the result behaves
 """
 
 import contextlib
+import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -94,6 +95,8 @@ def _join(groups: list[list[tuple[Member, int]]], workers: int) -> VectorEnv:
 
 def _start_worker(members: Sequence[tuple[Member, int]], seed_offset: int) -> VectorEnv:
     follow_parent()
+    if hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end silently on answering a parent that has gone
     return _InWorker(members, seed_offset)
 
 

@@ -1,4 +1,4 @@
-"""Worker processes end with their parent, and leave Ctrl-C to it."""
+"""Worker processes end with their parent, and leave requests to stop to it."""
 
 import multiprocessing
 import os
@@ -17,9 +17,13 @@ def follow_parent() -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end silently on answering a parent that has gone
+    ignore_stops()
+
+
+def ignore_stops() -> None:
+    """Ctrl-C and a scheduler signal every process of a job, whose leader needs them to reach a checkpoint."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)
 
 
 @contextmanager

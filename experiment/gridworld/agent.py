@@ -19,7 +19,7 @@ from experiment.gridworld.model import GridModel
 from experiment.gridworld.resolve import fresh, resolve
 from experiment.gridworld.settings import Settings
 from experiment.gridworld.training import GridTraining
-from experiment.journal import finished_records
+from experiment.journal import finished_records, intact_records
 from experiment.run_folder import RunFolder
 from experiment.settings import Values, build, flatten
 from experiment.single.rounds import UNIT
@@ -74,7 +74,7 @@ class Agent:
         agent.greedy, agent._settings, agent._handed = greedy, model.settings, None
         agent._root = agent.folder = Path(path)
         agent._adopt(model, seed)
-        agent._outdated = record != finished_records(RunFolder(agent.folder), UNIT)[-1]
+        agent._outdated = record != intact_records(RunFolder(agent.folder), UNIT)[-1]
         return agent
 
     def get_actions(self, observations: Sequence[Any]) -> np.ndarray:

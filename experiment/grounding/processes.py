@@ -10,6 +10,8 @@ from experiment.grounding.resolve import resolve
 from experiment.grounding.settings import Settings
 from experiment.pretrained import need_llm_extra
 from experiment.settings import Values
+from scenarios.errors import WorkerLost
+from scenarios.workers import ignore_stops
 
 
 def launched_together() -> bool:
@@ -42,7 +44,11 @@ def lead_or_serve(flags: Values, command: str) -> Path | None:
         if start := broadcast_object_list([None])[0]:
             model = LanguageModel(placed(start[0]), start[1])
             configure_torch(model.settings.machine)
-            Crew(model.network, model.settings.policy.pass_size, state).serve()
+            ignore_stops()
+            try:
+                Crew(model.network, model.settings.policy.pass_size, state).serve()
+            except RuntimeError as error:
+                raise WorkerLost(f"A serving process has stopped: {str(error)[:200]}") from error
         state.destroy_process_group()
         return None
     try:
@@ -53,7 +59,7 @@ def lead_or_serve(flags: Values, command: str) -> Path | None:
     broadcast_object_list([(training.settings, training.model.spaces)])
     network = training.model.network
     network.workload = Crew(network, training.settings.policy.pass_size, state)
-    # After a failure the others may be in mid-task, so they are left for the launcher to stop.
+    # After a failure the others may be in mid-task. They end when their connection to this one does.
     folder = training.run(command)
     broadcast_object_list([None])
     state.destroy_process_group()

@@ -8,7 +8,7 @@ from typing import Literal
 from experiment.settings import Arguments, MachineSettings, RunSettings, WandbSettings
 from experiment.single.settings import Frames, ScoringSettings, StartSettings
 from learners.llm.settings import PolicySettings
-from learners.settings import Depth, Passes, Positive, PPOSettings, SegmentSettings, Weight
+from learners.settings import Count, Passes, Positive, PPOSettings, SegmentSettings, Weight
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class TaskSettings:
     """Steps of learning from reward in the run's whole life, rounded up to whole updates."""
     actions: tuple[str, ...] = ("restricted",)
     """restricted (3), canonical (6; the default beyond go-to levels), augmented (9), synonyms, or names."""
-    history: Depth = 1
+    history: Count = 1
     """Observations in a prompt."""
     language: Literal["english", "french"] = "english"
     """The prompts' language. french is for go-to levels."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 from experiment.builder import Experiment, Stage, open_experiment
+from experiment.journal import Record
 from experiment.lineage.agents import Agent
 from experiment.lineage.lineage import Lineage
 from experiment.lineage.planning import founder, plan
@@ -57,5 +58,8 @@ class Cohort:
         return classroom(self.lineages, generations)
 
     def train_and_score(self, stage: Stage) -> None:
-        for results, record in zip(self.results, self._experiment.run(stage), strict=True):
+        self._experiment.run(stage, self._show)
+
+    def _show(self, records: list[Record]) -> None:
+        for results, record in zip(self.results, records, strict=True):
             results.show(record)

@@ -71,10 +71,14 @@ class Training:
             say = experiment.terminal.say
             rows = [*map(display.row, baselines, baselines.values()), *map(display.rows, self.records)]
             say("\n".join([display.HEADING, *rows]))
-            for record in self._train_rounds(experiment, envs):
-                say(display.rows(record))
+
+            def show(records: list[Record]) -> None:
+                say(display.rows(records[0]))
                 if after_round:
                     after_round(envs)
+
+            for stage in self._remaining_rounds(plan.updates, envs):
+                experiment.run(stage, show)
             self._finish(experiment)
         return self.folder.path
 
@@ -93,9 +97,9 @@ class Training:
         count = count or self.settings.scoring.evaluation_episodes
         return score(play_episodes(actor, environment.make, count, self.settings.ppo.discount, seed))
 
-    def _train_rounds(self, experiment: Experiment, envs: VectorEnv) -> Iterator[Record]:
-        """Run the rounds that remain. Each phase has its own optimiser, and its own schedule."""
-        updates, done = experiment.journals[0].plan.updates, len(self.records)
+    def _remaining_rounds(self, updates: Sequence[int], envs: VectorEnv) -> Iterator[Stage]:
+        """Each phase has its own optimiser, and its own schedule."""
+        done = len(self.records)
         phases = [phase for phase, _ in self.opening] + ["reward"] * (len(updates) - len(self.opening))
         for phase in dict.fromkeys(phases[done:]):
             first, end = phases.index(phase), phases.index(phase) + phases.count(phase)
@@ -106,7 +110,7 @@ class Training:
                 partial(trainer.state, 0), self.evaluate, {"env": self.environment.id, "phase": phase}
             )
             for span in _spans(updates[first:end])[max(0, done - first) :]:
-                yield experiment.run(Stage(trainer, [part], span=span))[0]
+                yield Stage(trainer, [part], span=span)
 
     def _check_memory(self) -> None:
         """Refuses only what surely cannot fit: a segment's observations are held at least four times."""

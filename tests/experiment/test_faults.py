@@ -1,5 +1,6 @@
 """What can go wrong while a command trains. `benchmarks/kills.py` adds kills at random moments."""
 
+import contextlib
 import errno
 import importlib
 import json
@@ -19,7 +20,9 @@ from benchmarks.kills import log_faults
 from experiment import builder, journal
 from experiment.checkpoints import load_checkpoint
 from experiment.command import run_command
+from experiment.errors import UserError
 from experiment.run_folder import RunFolder
+from experiment.study import run_study
 from learners.descent import Descent
 
 ROOT = Path(__file__).parents[2]
@@ -95,6 +98,23 @@ def test_sigterm_keeps_every_update(command, at_update, tmp_path, capsys):
     assert "--resume" in capsys.readouterr().out
     assert_resumes(command, tmp_path / "run")
     assert len(begun) == 6
+
+
+@pytest.mark.parametrize("name", ["iterated"])
+def test_sigterm_to_the_workers_too_still_ends_in_a_checkpoint(command, at_update, tmp_path):
+    def signal_all(trainer):
+        multiprocessing.active_children()[0].terminate()
+        signal.raise_signal(signal.SIGTERM)
+
+    at_update(2, signal_all)
+    assert command("--workers", "1") == 143
+    assert load_checkpoint(tmp_path / "run/checkpoints/unfinished.safetensors")[1]["updates"] == 2
+
+
+@pytest.mark.parametrize("name", ["iterated"])
+def test_a_stop_on_a_generations_last_update_lets_it_finish(command, at_update, tmp_path):
+    at_update(3, lambda trainer: signal.raise_signal(signal.SIGINT))
+    assert command("--report") == 130 and (tmp_path / "run/media/generation-001.raster.png").exists()
 
 
 @pytest.mark.parametrize("name", ["iterated"])
@@ -224,17 +244,23 @@ def test_training_outlives_wandb(command, at_update, tmp_path, capsys):
     assert status(tmp_path / "run") == "finished" and log_faults(tmp_path / "run") == []
 
 
-def test_a_study_that_gets_sigterm_leaves_no_process(tmp_path):
+def test_a_study_whose_whole_job_gets_sigterm_leaves_no_process(tmp_path):
     file, out = tmp_path / "study.toml", tmp_path / "out"
-    file.write_text('seeds = [0]\n[conditions.long]\npreset = "smoke"\nlater_updates = 100000\nworkers = 1')
-    study = [sys.executable, "-m", "experiment.study", str(file), "--out", str(out)]
-    with psutil.Popen(study, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not list(out.glob("cells/*/*/transcripts/*.words.json")):
-            time.sleep(0.02)
-        second = subprocess.run([*study, "--resume"], cwd=ROOT, capture_output=True, text=True)
-        family = process.children(recursive=True)
-        process.terminate()
-        said, errors = process.communicate()  # returns only once all who share its pipes have gone
-    assert second.returncode == 1 and "in use" in second.stderr
+    file.write_text('seeds = [0]\n[conditions.long]\npreset = "smoke"\nlater_updates = 5000\nworkers = 1')
+    command = [sys.executable, "-m", "experiment.study", str(file), "--out", str(out)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with psutil.Popen(command, cwd=ROOT, text=True, start_new_session=True, **pipes) as process:
+        try:
+            log = out / "cells/long/seed-0/metrics.jsonl"
+            while process.poll() is None and not (log.exists() and '"generation": 2' in log.read_text()):
+                time.sleep(0.02)
+            with pytest.raises(UserError, match="in use"):
+                run_study(file, out=out, resume=True)
+            family = process.children(recursive=True)
+            os.killpg(process.pid, signal.SIGTERM)
+            said, errors = process.communicate(timeout=60)  # returns once all who share its pipes have gone
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
     assert process.returncode == 143 and "--resume" in said and "Traceback" not in errors
-    assert len(family) >= 2 and status(out) == "interrupted" and checkpoints(out / "cells/long/seed-0")
+    assert len(family) >= 2 and status(out) == "interrupted" and checkpoints(log.parent)
