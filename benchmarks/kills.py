@@ -7,6 +7,7 @@ lineage must end with the scores and logs of an unbroken one, and any run with n
 import contextlib
 import csv
 import json
+import logging
 import random
 import subprocess
 import sys
@@ -115,6 +116,7 @@ def trial(name: str, scratch: Path) -> bool:
 
 
 if __name__ == "__main__":
+    logging.getLogger("tensorboard").setLevel(logging.ERROR)  # it announces every resume
     passed = []
     for name in sys.argv[1:] or COMMANDS:
         with tempfile.TemporaryDirectory() as scratch:
