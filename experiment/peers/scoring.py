@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from experiment.pretrained import load_language_model, load_tokenizer
-from learners.llm.scoring import Actions, action_scores, read
+from learners.llm.scoring import Actions, read
 from scenarios.babyai_text.wording import ACTION_SETS
 
 _MODEL, _TOKENS, _PROMPTS, _REPEATS = "google/flan-t5-small", 250, 2, 5
@@ -35,7 +35,7 @@ def scoring_rates() -> dict[str, float]:
     actions = [tuple(tokenizer.encode(name, add_special_tokens=False)) for name in ACTION_SETS["canonical"]]
     prompts = torch.randint(100, 10_000, (_PROMPTS, _TOKENS), generator=torch.Generator().manual_seed(0))
     ways: dict[str, Callable[[], Tensor]] = {
-        "ours": lambda: action_scores(read(model, prompts + 1), actions),
+        "ours": lambda: read(model, prompts + 1, actions)[1],
         "peer": lambda: pass_per_action(model, prompts, actions),
         "encoding once": lambda: pass_per_action(model, prompts, actions, encode_once=True),
     }

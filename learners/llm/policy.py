@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from learners.heads import Categorical
-from learners.llm.scoring import Actions, action_scores, read
+from learners.llm.scoring import Actions, read
 from learners.llm.settings import PolicySettings
 from learners.policy import Assessment, PartlyFrozen, SegmentPolicy
 from learners.repeats import distinct_sequences
@@ -103,9 +103,9 @@ class LanguagePolicy(PromptPolicy):
         self.actor = _head(hidden, settings.head_width, len(actions)) if settings.action_heads else None
 
     def judge(self, prompts: Tensor, actions: Actions) -> Tensor:
-        seen = read(self.model, prompts)
-        logits = action_scores(seen, actions) if self.actor is None else self.actor(seen.state)
-        return torch.cat([logits, self.critic(seen.state)], 1)
+        state, scores = read(self.model, prompts, actions if self.actor is None else ())
+        logits = scores if self.actor is None else self.actor(state)
+        return torch.cat([logits, self.critic(state)], 1)
 
 
 def _head(inputs: int, width: int, outputs: int) -> nn.Sequential:

@@ -133,7 +133,14 @@ def test_two_runs_in_one_process_log_apart(tmp_path, monkeypatch):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes_to_the_scores_of_an_unbroken_one(stop, tmp_path, generations):
     flags = ["--preset", "smoke", "--generations", "3", "--later-updates", "15", "--no-report"]
-    flags += ["--checkpoint-seconds", "0.1", "--steps", "10", "--workers", "1" if stop == signal.SIGKILL else "0"]
+    flags += [
+        "--checkpoint-seconds",
+        "0.1",
+        "--steps",
+        "10",
+        "--workers",
+        "1" if stop == signal.SIGKILL else "0",
+    ]
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     iterated.main([*flags, "--out", str(whole)])
 

@@ -45,11 +45,14 @@ def test_scores_are_the_models_own_log_probabilities(name):
 
 def tiny(kind):
     torch.manual_seed(0)
-    if kind == "seq2seq":
-        config = transformers.T5Config(
-            vocab_size=20, d_model=8, d_kv=4, d_ff=8, num_layers=1, decoder_start_token_id=0
+    if kind in ("t5", "mt5"):
+        config = transformers.AutoConfig.for_model(
+            kind, vocab_size=20, d_model=8, d_kv=4, d_ff=8, num_layers=1, decoder_start_token_id=0
         )
-        return transformers.T5ForConditionalGeneration(config)
+        return transformers.AutoModelForSeq2SeqLM.from_config(config)
+    if kind == "bart":
+        config = transformers.BartConfig(vocab_size=20, d_model=16, encoder_layers=1, decoder_layers=1)
+        return transformers.BartForConditionalGeneration(config)
     if kind == "causal":
         return transformers.GPT2LMHeadModel(
             transformers.GPT2Config(vocab_size=20, n_embd=8, n_layer=2, n_head=2)
@@ -61,21 +64,22 @@ def tiny(kind):
 ROWS = torch.tensor([[[3, 1, 4, 1, 5, 9, 2], [6, 5, 0, 0, 0, 0, 0], [3, 5, 8, 0, 0, 0, 0]]]).float()
 
 
-@pytest.mark.parametrize("kind", ["seq2seq", "causal"])
-def test_gradients_pass_through_the_cache(kind):
+@pytest.mark.parametrize("kind", ["t5", "mt5", "bart", "causal"])
+def test_a_score_and_its_gradient_are_the_models_own(kind):
     model, action = tiny(kind), (7, 0, 9)
-    policy = LanguagePolicy(model, [action, (2,)], PolicySettings(lora_rank=0))
+    policy = LanguagePolicy(model, [(4, 3), action, (2,)], PolicySettings(lora_rank=0))
     ids = (ROWS[0, 1, :2] - 1).long().tolist()
-    inputs, labels = (ids, action) if kind == "seq2seq" else ([*ids, *action], [-100, -100, *action])
+    inputs, labels = ([*ids, *action], [-100, -100, *action]) if kind == "causal" else (ids, action)
     loss = 3 * model(input_ids=torch.tensor([inputs]), labels=torch.tensor([labels])).loss
-    score = policy.afresh(ROWS).heads[0].logits[0, 1, 0]
+    score = policy.afresh(ROWS).heads[0].logits[0, 1, 1]
+    torch.testing.assert_close(score, -loss)
     wanted, found = (torch.autograd.grad(each, list(model.parameters())) for each in (-loss, score))
     torch.testing.assert_close(found, wanted, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["seq2seq", "causal", "embedding", "frozen-gru", "frozen-cls", "frozen-cnn"])
+@pytest.mark.parametrize("kind", ["t5", "causal", "embedding", "frozen-gru", "frozen-cls", "frozen-cnn"])
 def test_an_output_depends_on_its_own_text_and_not_on_its_batch(kind):
-    if kind in ("seq2seq", "causal"):
+    if kind in ("t5", "causal"):
         network = LanguagePolicy(tiny(kind), [(1,), (2,)], PolicySettings(action_heads=True))
     else:
         network = TextNetwork(EncoderSettings(kind, cache_mb=0), 20, 2, tiny("encoder"))

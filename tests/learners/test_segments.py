@@ -72,7 +72,9 @@ def test_only_a_time_limit_and_a_segments_end_are_bootstrapped(truncates, last):
 def test_chunks_replay_what_was_played(memory):
     torch.manual_seed(0)
     network = GridNetwork(task(), NetworkSettings(memory=memory))
-    trainer = SegmentTrainer(network, ACTIONS, vectorise_gymnasium(Clock, 2), PPO, RecurrentSegmentSettings(2, 8, 4))
+    trainer = SegmentTrainer(
+        network, ACTIONS, vectorise_gymnasium(Clock, 2), PPO, RecurrentSegmentSettings(2, 8, 4)
+    )
     trainer.collect(streams())
     batch = trainer.prepare(trainer.collect(streams()))
     replayed = batch.replay(network)
