@@ -39,12 +39,17 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _evaluate_agent(options: Options) -> None:
-    agent = options.open_agent()
+    model, record, environment = options.open_agent()
     if options.generalisation:
-        from experiment.grounding.generalisation import evaluate
+        from experiment.grounding import generalisation
+        from experiment.grounding.model import LanguageModel
+
+        assert isinstance(model, LanguageModel)  # any other has refused the option
+        generalisation.evaluate(options, model, record, environment)
     else:
-        from experiment.single.commands import evaluate  # type: ignore[assignment]
-    evaluate(options, *agent)
+        from experiment.single.commands import evaluate
+
+        evaluate(options, model, record, environment)
 
 
 def _evaluate_lineage(options: Options) -> None:
