@@ -27,7 +27,7 @@ class Condition:
 MEMORY = "grid --env MiniGrid-MemoryCueS7-v0 --evaluate-every 25"
 DOOR = "grid --env MiniGrid-GoToDoor-5x5-v0 --evaluate-every 15"
 LETTERS = "grid --env Letter-7x7-v3 --evaluate-every 120"
-ROOMS = "grid --frames 122880 --evaluate-every 100 --evaluation-episodes 20 --evaluation-envs " + " ".join(
+ROOMS = "grid --frames 300000 --evaluate-every 999 --evaluation-episodes 20 --evaluation-envs " + " ".join(
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
 SMALL_ROOM = "llm --env BabyAI-GoToLocalS5N2-v0"
@@ -48,9 +48,9 @@ CONDITIONS = {
     "goals": Condition("grid --env BabyAI-GoToObjCustom-v0 --evaluate-every 10"),
     "ltl-gnn": Condition(LETTERS, "discounted_return", first=106),
     "ltl-myopic": Condition(f"{LETTERS} --progression partial", "discounted_return", first=106),
-    "rooms-rim-3": Condition(f"{ROOMS} --memory rim", "return"),
-    "rooms-rim-2": Condition(f"{ROOMS} --memory rim --rim-active 2", "return"),
-    "rooms-lstm": Condition(f"{ROOMS} --memory lstm", "return"),
+    "rooms-rim-3": Condition(f"{ROOMS} --memory rim", "return", first=103),
+    "rooms-rim-2": Condition(f"{ROOMS} --memory rim --rim-active 2", "return", first=103),
+    "rooms-lstm": Condition(f"{ROOMS} --memory lstm", "return", first=103),
     "flan": Condition("llm", seeds=1),
     "flan-ppo": Condition(
         "llm --cloning-frames 0 --frames 8192 --learning-rate 3e-4 --rate-schedule constant "
