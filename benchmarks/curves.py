@@ -107,11 +107,11 @@ def recurrent(root: Path) -> Figure:
     ):
         by_step(iterated, hour, f"success/{condition}", condition.replace("_", " "), colour, style)
     iterated.axhline(1 / 3, color="black", linestyle=":", label="chance")
-    iterated.set(title="iterated, one hour", ylabel="success", ylim=(0, 1.03))
+    iterated.set(title="iterated", ylabel="success", ylim=(0, 1.03))
     hour = [analysis.load_run(root / "hour-reference")]
     by_step(reference, hour, "charts/episodic_return", "training", BLUE)
     by_step(reference, hour, "return/seen", "greedy", ORANGE, "--")
-    reference.set(title="simple_reference, one hour", ylabel="return")
+    reference.set(title="simple_reference", ylabel="return")
     for axes in talk, iterated, reference:
         axes.legend(frameon=False)
     return figure
