@@ -3,19 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from analysis.baselines import structure
-from analysis.concepts import context_independence
-from analysis.disentanglement import bosdis, posdis
-from analysis.errors import InputError
-from analysis.influence import causal_influence, instantaneous_coordination, speaker_consistency
-from analysis.information import ambiguity, attribute_information, message_entropy
-from analysis.topography import topsim
-from analysis.words import message_length, word_change
+from analysis.core.errors import InputError
+from analysis.metrics.baselines import structure
+from analysis.metrics.concepts import context_independence
+from analysis.metrics.disentanglement import bosdis, posdis
+from analysis.metrics.influence import causal_influence, instantaneous_coordination, speaker_consistency
+from analysis.metrics.information import ambiguity, attribute_information, message_entropy
+from analysis.metrics.topography import topsim
+from analysis.metrics.words import message_length, word_change
 
 if TYPE_CHECKING:
-    from analysis.agent_run import AgentRun
-    from analysis.run import Run, load_run
-    from analysis.study import Study, load_study
+    from analysis.runs.agent_run import AgentRun
+    from analysis.runs.run import Run, load_run
+    from analysis.runs.study import Study, load_study
 
 __all__ = [
     "AgentRun",
@@ -43,9 +43,9 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that the metrics alone need not wait for pandas.
     if name == "AgentRun":
-        return import_module("analysis.agent_run").AgentRun
+        return import_module("analysis.runs.agent_run").AgentRun
     if name in ("Run", "load_run"):
-        return getattr(import_module("analysis.run"), name)
+        return getattr(import_module("analysis.runs.run"), name)
     if name in ("Study", "load_study"):
-        return getattr(import_module("analysis.study"), name)
+        return getattr(import_module("analysis.runs.study"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,16 +10,16 @@ from typing import Any
 
 import tyro
 
-from analysis import limits
-from analysis.baselines import STRUCTURE_SCORES, Structure, structure
-from analysis.command import run_command
-from analysis.concepts import context_independence
-from analysis.errors import InputError
-from analysis.information import ambiguity, attribute_information, entropy, message_entropy
-from analysis.language_table import LanguageTable, Symbols, read_language
-from analysis.score_table import scores_text
-from analysis.topography import MAX_ROWS
-from analysis.words import message_length
+from analysis.core import limits
+from analysis.core.command import run_command
+from analysis.core.errors import InputError
+from analysis.metrics.baselines import STRUCTURE_SCORES, Structure, structure
+from analysis.metrics.concepts import context_independence
+from analysis.metrics.information import ambiguity, attribute_information, entropy, message_entropy
+from analysis.metrics.topography import MAX_ROWS
+from analysis.metrics.words import message_length
+from analysis.tables.language_table import LanguageTable, Symbols, read_language
+from analysis.tables.score_table import scores_text
 
 
 @dataclass(frozen=True)

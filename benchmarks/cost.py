@@ -27,10 +27,9 @@ def timed(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def main(generations: int) -> None:
     started = time.perf_counter()
-    from experiment.iterated import train
-    from experiment.lineage import examining, transcripts
+    from experiment.iterated import examining, train, transcripts
 
-    results = timed(__import__)("experiment.lineage.results").lineage.results.Results  # plotting libraries
+    results = timed(__import__)("experiment.iterated.results").lineage.results.Results  # plotting libraries
     for owner, name in (
         (examining, "measure"),
         (transcripts, "write_episodes"),

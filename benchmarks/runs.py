@@ -6,7 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from experiment.machine import available_cores
+from experiment.core.machine import available_cores
 
 FIRST_SEED = 100  # defaults were tuned on the seeds below it
 

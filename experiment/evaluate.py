@@ -1,36 +1,20 @@
 """Score a stored run again: `python -m experiment.evaluate RUN`. The run is not changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from experiment.command import read_options, run_command
-from experiment.run_folder import to_json
-from experiment.stored import SINGLE_AGENT_OPTIONS, StoredRun
+from experiment.core.command import read_options, run_command
+from experiment.core.options import EvaluateOptions
+from experiment.core.run_folder import to_json
+from experiment.stored import SINGLE_AGENT_OPTIONS, is_single_agent, open_agent
 
 __all__: list[str] = []
 
 
-@dataclass(frozen=True)
-class Options(StoredRun):
-    """Score a stored run again. The run is not changed."""
-
-    evaluation_episodes: int | None = None
-    """Episodes behind each score. None: as many as in the run."""
-    ease_of_teaching: bool = False
-    """A lineage: also measure how fast new listeners learn each language."""
-    generalisation: bool = False
-    """A language model: a table of success with other words, levels and languages."""
-    worst: int = 10
-    """A single agent: how many of the worst episodes to list."""
-    json: bool = False
-    """Print JSON in the shape of summary.json."""
-
-
 def main(argv: Sequence[str] | None = None) -> None:
-    options = read_options("experiment.evaluate", Options, argv)
+    options = read_options("experiment.evaluate", EvaluateOptions, argv)
     options.check()
-    if options.is_single_agent:
+    if is_single_agent(options):
         options.refuse(["ease_of_teaching"])
         _evaluate_agent(options)
     else:
@@ -38,11 +22,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         _evaluate_lineage(options)
 
 
-def _evaluate_agent(options: Options) -> None:
-    model, record, environment = options.open_agent()
+def _evaluate_agent(options: EvaluateOptions) -> None:
+    model, record, environment = open_agent(options)
     if options.generalisation:
-        from experiment.grounding import generalisation
-        from experiment.grounding.model import LanguageModel
+        from experiment.llm import generalisation
+        from experiment.llm.model import LanguageModel
 
         assert isinstance(model, LanguageModel)  # any other has refused the option
         generalisation.evaluate(options, model, record, environment)
@@ -52,9 +36,9 @@ def _evaluate_agent(options: Options) -> None:
         evaluate(options, model, record, environment)
 
 
-def _evaluate_lineage(options: Options) -> None:
-    from experiment.lineage import display, examining
-    from experiment.lineage.lineage import Lineage
+def _evaluate_lineage(options: EvaluateOptions) -> None:
+    from experiment.iterated import display, examining
+    from experiment.iterated.lineage import Lineage
 
     changes: dict[str, Any] = {"ease_of_teaching": True} if options.ease_of_teaching else {}
     if options.evaluation_episodes is not None:

@@ -8,12 +8,12 @@ from itertools import zip_longest
 import torch
 from torch import Tensor
 
-from learners.advantages import estimate_advantages
-from learners.heads import ActionFormat, Head
-from learners.policy import Assessment, Policy
-from learners.rollout import Rollout
-from learners.schedules import Progress
-from learners.settings import PPOSettings
+from learners.core.advantages import estimate_advantages
+from learners.core.heads import ActionFormat, Head
+from learners.core.policy import Assessment, Policy
+from learners.core.rollout import Rollout
+from learners.core.schedules import Progress
+from learners.core.settings import PPOSettings
 
 __all__ = ["Assessment", "Learner", "Policy", "Task"]
 

@@ -12,15 +12,15 @@ ROOT = Path(__file__).parents[1]
 RECORD = ROOT / "tests/fixtures/public-surface.json"
 PACKAGES = ("analysis", "experiment", "learners", "scenarios")
 TRAINING = {
-    "experiment.iterated": "experiment.lineage.resolve:resolve",
-    "experiment.grid": "experiment.gridworld.resolve:resolve",
-    "experiment.llm": "experiment.grounding.resolve:resolve",
-    "experiment.text_gym": "experiment.text_tasks.resolve:resolve",
-    "experiment.social": "experiment.socialising.resolve:resolve",
+    "experiment.iterated": "experiment.iterated.resolve:resolve",
+    "experiment.grid": "experiment.grid.resolve:resolve",
+    "experiment.llm": "experiment.llm.resolve:resolve",
+    "experiment.text_gym": "experiment.text_gym.resolve:resolve",
+    "experiment.social": "experiment.social.resolve:resolve",
 }
 OTHERS = {
-    "experiment.evaluate": "experiment.evaluate:Options",
-    "experiment.play": "experiment.play:Options",
+    "experiment.evaluate": "experiment.core.options:EvaluateOptions",
+    "experiment.play": "experiment.core.options:PlayOptions",
     "experiment.study": "experiment.study:Options",
     "experiment.bench": "experiment.bench:Options",
     "analysis.report": "analysis.report.__main__:Settings",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tyro
 
-from analysis.command import run_command
+from analysis.core.command import run_command
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def _write(argv: Sequence[str] | None) -> str:
     settings = tyro.cli(Settings, args=argv, prog="python -m analysis.report")
 
     from analysis.report import write_report, write_study
-    from analysis.study_files import is_study
+    from analysis.runs.study_files import is_study
 
     if len(settings.runs) == 1 and is_study(settings.runs[0]):
         return f"Wrote {write_study(settings.runs[0], settings.out)}"

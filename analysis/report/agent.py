@@ -4,17 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from analysis.agent_figures import learning, logged, logged_columns, main_measure, other_tests, probes
-from analysis.agent_files import OWN_TEST
-from analysis.agent_run import AgentRun
-from analysis.drawing import as_panel
+from analysis.core.spacing import evenly_spaced
+from analysis.figures.agents import learning, logged, logged_columns, main_measure, other_tests, probes
+from analysis.figures.drawing import as_panel
 from analysis.report import agent_tables
 from analysis.report.agent_findings import agent_findings
 from analysis.report.contrasts import LINES, contrast_runs, differences, labels, ranges
 from analysis.report.embedding import CLIP_BYTES, figure_address, read_clip
 from analysis.report.gaps import Gaps
 from analysis.report.tables import setting_texts
-from analysis.spacing import evenly_spaced
+from analysis.runs.agent_files import OWN_TEST
+from analysis.runs.agent_run import AgentRun
 
 _ROUNDS, _TESTS = 20, 40  # the most that the table of rounds, and the figures, show
 _LOGGED = {

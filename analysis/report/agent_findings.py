@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from analysis.agent_files import OWN_TEST
-from analysis.agent_intervals import clearly_differ, interval
-from analysis.agent_run import AgentRun
 from analysis.report.findings import STATUSES, percent
 from analysis.report.gaps import Gaps
 from analysis.report.tables import number_text
+from analysis.runs.agent_files import OWN_TEST
+from analysis.runs.agent_intervals import clearly_differ, interval
+from analysis.runs.agent_run import AgentRun
 
 
 def agent_findings(run: AgentRun, gaps: Gaps) -> list[str]:

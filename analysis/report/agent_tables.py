@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.agent_files import BASELINES, OWN_TEST
-from analysis.agent_intervals import interval
-from analysis.agent_run import AgentRun
 from analysis.report.tables import number_text
+from analysis.runs.agent_files import BASELINES, OWN_TEST
+from analysis.runs.agent_intervals import interval
+from analysis.runs.agent_run import AgentRun
 
 
 def final_table(run: AgentRun) -> pd.DataFrame:

@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from analysis import figures
-from analysis.baselines import STRUCTURE_SCORES
+from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.report.contrasts import LINES, contrast_runs, differences, labels, ranges
 from analysis.report.embedding import figure_address
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
-from analysis.run import Run
+from analysis.runs.run import Run
 
 _CONDITIONS = ("seen", "held_out", "never_seen")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.agent_run import AgentRun
 from analysis.report.tables import setting_texts
-from analysis.run import Run
+from analysis.runs.agent_run import AgentRun
+from analysis.runs.run import Run
 
 LINES = 12  # More runs than this cannot be told apart in a figure.
 _BOOKKEEPING = ("out", "resume")  # settings that say nothing about the experiment

@@ -4,10 +4,10 @@ import math
 
 import pandas as pd
 
-from analysis.chance import STANDARD_ERRORS, beats_chance
+from analysis.metrics.chance import STANDARD_ERRORS, beats_chance
 from analysis.report.gaps import Gaps
 from analysis.report.tables import p_text
-from analysis.run import Run
+from analysis.runs.run import Run
 
 _SIGNIFICANCE = 0.05
 STATUSES = {

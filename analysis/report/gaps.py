@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from analysis.errors import InputError
+from analysis.core.errors import InputError
 
 Arguments = ParamSpec("Arguments")
 Part = TypeVar("Part")

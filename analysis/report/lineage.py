@@ -5,12 +5,12 @@ from typing import Any
 import pandas as pd
 
 from analysis import figures
+from analysis.core.spacing import evenly_spaced
 from analysis.report import tables
 from analysis.report.embedding import Clip, figure_address, kind_address, png_picture, read_clip
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
-from analysis.run import Run, kind_names
-from analysis.spacing import evenly_spaced
+from analysis.runs.run import Run, kind_names
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
 

@@ -12,7 +12,7 @@ from analysis.report.contrasts import contrast_settings
 from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
 from analysis.report.study_findings import MEASURE_NAMES, study_findings
-from analysis.study import HEADLINES, Study
+from analysis.runs.study import HEADLINES, Study
 
 _PER_FIGURE = 6  # More conditions than this hide each other's intervals.
 _ALL_PAIRS = 4  # With more conditions than this, only the first is compared with the others.

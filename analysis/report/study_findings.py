@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from analysis.report.gaps import Gaps
-from analysis.study import Study
+from analysis.runs.study import Study
 
 MEASURE_NAMES = {
     "topsim": "topsim",

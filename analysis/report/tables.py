@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.concepts import context_independence
-from analysis.influence import instantaneous_coordination, speaker_consistency
-from analysis.information import ambiguity, attribute_information, message_entropy
-from analysis.run import Run, main_score
-from analysis.run_files import CONDITIONS
-from analysis.words import message_length
+from analysis.metrics.concepts import context_independence
+from analysis.metrics.influence import instantaneous_coordination, speaker_consistency
+from analysis.metrics.information import ambiguity, attribute_information, message_entropy
+from analysis.metrics.words import message_length
+from analysis.runs.run import Run, main_score
+from analysis.runs.run_files import CONDITIONS
 
 _STORED_MEASURES = {
     "word_change": "Word change",

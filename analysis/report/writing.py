@@ -7,8 +7,7 @@ from typing import Any
 
 import jinja2
 
-from analysis.agent_run import AgentRun
-from analysis.errors import InputError
+from analysis.core.errors import InputError
 from analysis.report.agent import agent_comparison_page, agent_page
 from analysis.report.comparison import comparison_page
 from analysis.report.embedding import figure_file
@@ -16,8 +15,9 @@ from analysis.report.lineage import lineage_page
 from analysis.report.spreadsheet import results_csv
 from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
-from analysis.run import Run, load_run
-from analysis.study import load_study
+from analysis.runs.agent_run import AgentRun
+from analysis.runs.run import Run, load_run
+from analysis.runs.study import load_study
 
 _SIGNATURE = b'<meta name="generator" content="Glossogeny report">'
 

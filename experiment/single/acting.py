@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from learners.heads import ActionFormat
-from learners.policy import SegmentPolicy
-from learners.streams import Streams
+from learners.core.heads import ActionFormat
+from learners.core.policy import SegmentPolicy
+from learners.core.randomness import BatchRNG
 
 
 class NetworkActor:
@@ -24,7 +24,7 @@ class NetworkActor:
     ) -> None:
         self._policy, self._actions, self._to_row = policy, actions, to_row
         self._device = next(policy.parameters()).device
-        self._streams = None if seed is None else Streams([seed], self._device)
+        self._streams = None if seed is None else BatchRNG([seed], self._device)
         self.memory = torch.zeros(0, policy.memory_size, device=self._device)
 
     def act(self, observations: list[Any], worlds: np.ndarray, starts: np.ndarray) -> np.ndarray:

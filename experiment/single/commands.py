@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from experiment.errors import UserError
-from experiment.journal import Record
-from experiment.run_folder import RunFolder, to_json
-from experiment.seeds import EVALUATION_SEED
+from analysis.core.errors import InputError
+from experiment.core.options import EvaluateOptions, PlayOptions
+from experiment.core.recorder import Record
+from experiment.core.run_folder import RunFolder, to_json
+from experiment.core.seeds import EVALUATION_SEED
 from experiment.single import display
 from experiment.single.environment import Environment
 from experiment.single.filming import film, steps
@@ -17,25 +17,19 @@ from experiment.single.model import Model
 from experiment.single.rounds import UNIT
 from experiment.single.scoring import RandomActor, play_episodes, score, worst
 
-if TYPE_CHECKING:
-    from experiment import evaluate as evaluate_command
-    from experiment import play as play_command
-
 _CLIP_STEPS = 200  # of an episode, so that a clip fits in memory
 
 
-def episode_count(options: "evaluate_command.Options", model: Model) -> int:
+def episode_count(options: EvaluateOptions, model: Model) -> int:
     count = options.evaluation_episodes
     if count is None:
         count = model.settings.scoring.evaluation_episodes
     if not 1 <= count <= 1_000_000 or options.worst < 0:
-        raise UserError("Give --evaluation-episodes from 1 to 1000000, and --worst from 0.")
+        raise InputError("Give --evaluation-episodes from 1 to 1000000, and --worst from 0.")
     return count
 
 
-def evaluate(
-    options: "evaluate_command.Options", model: Model, record: Record, environment: Environment
-) -> None:
+def evaluate(options: EvaluateOptions, model: Model, record: Record, environment: Environment) -> None:
     count = episode_count(options, model)
     playing = environment.make, count, model.settings.ppo.discount, options.seed
     started = time.perf_counter()
@@ -78,13 +72,13 @@ def evaluate(
         print("  seed {seed}: return {return:.3f} in {length} steps".format(**episode))
 
 
-def frames(options: "play_command.Options", model: Model, environment: Environment) -> Iterator[np.ndarray]:
+def frames(options: PlayOptions, model: Model, environment: Environment) -> Iterator[np.ndarray]:
     if options.interactive:
-        return model.stand_in(environment, options.seed, options.episodes)
+        return model.play_interactively(environment, options.seed, options.episodes)
     return film(model, environment, options.episodes, _CLIP_STEPS, options.seed, options.greedy)
 
 
-def json_lines(options: "play_command.Options", model: Model, environment: Environment) -> str:
+def json_lines(options: PlayOptions, model: Model, environment: Environment) -> str:
     actor = model.actor(None if options.greedy else EVALUATION_SEED, environment)
     with environment.make() as env:
         seeds = range(options.seed, options.seed + options.episodes)

@@ -1,6 +1,6 @@
 """A single agent's scores, as lines for the terminal."""
 
-from experiment.journal import Record
+from experiment.core.recorder import Record
 
 HEADING = f"{'frames':>12} {'success':>8} {'return':>8} {'discounted':>11} {'length':>8}"
 

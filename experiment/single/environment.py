@@ -7,8 +7,8 @@ from typing import Self
 import gymnasium
 from gymnasium.spaces import MultiDiscrete
 
-from experiment.errors import UserError
-from experiment.settings import Values
+from analysis.core.errors import InputError
+from experiment.core.settings import Values
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Environment:
         try:
             return self.maker(self.id, self.arguments, render_mode)
         except ValueError as error:
-            raise UserError(str(error)) from error
+            raise InputError(str(error)) from error
 
     def count_actions(self) -> int | list[int]:
         """A count for each part, if an action has several. Also checks that an episode can start."""
@@ -29,7 +29,7 @@ class Environment:
             try:
                 env.reset(seed=0)
             except ValueError as error:
-                raise UserError(str(error)) from error
+                raise InputError(str(error)) from error
             space = env.action_space
         return space.nvec.tolist() if isinstance(space, MultiDiscrete) else gymnasium.spaces.flatdim(space)
 

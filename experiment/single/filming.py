@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from experiment.errors import UserError
-from experiment.journal import Record
-from experiment.seeds import EVALUATION_SEED
+from analysis.core.errors import InputError
+from experiment.core.recorder import Record
+from experiment.core.seeds import EVALUATION_SEED
 from experiment.single.environment import Environment
 from experiment.single.model import Model
 from experiment.single.scoring import LONGEST_EPISODE, Actor
@@ -74,7 +74,7 @@ def _picture(env: gymnasium.Env) -> Image.Image:
     try:
         return Image.fromarray(np.asarray(env.render())).convert("RGB")
     except Exception as error:  # the user's environment may raise anything
-        raise UserError(f"The environment draws no RGB frames: {error}") from error
+        raise InputError(f"The environment draws no RGB frames: {error}") from error
 
 
 def _write(frame: Image.Image, text: str, box: tuple[int, ...]) -> None:

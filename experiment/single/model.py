@@ -7,21 +7,21 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from experiment.checkpoints import load_weights
-from experiment.errors import UserError
-from experiment.journal import Record
-from experiment.machine import choose_device
-from experiment.resolving import Resolver
-from experiment.run_folder import RunFolder
-from experiment.seeds import derive_seed
-from experiment.settings import Values, build
+from analysis.core.errors import InputError
+from experiment.core.checkpoints import load_weights
+from experiment.core.machine import choose_device
+from experiment.core.recorder import Record
+from experiment.core.resolving import Resolver
+from experiment.core.run_folder import RunFolder
+from experiment.core.seeds import derive_seed
+from experiment.core.settings import Values, build
 from experiment.single.acting import NetworkActor
 from experiment.single.environment import Environment
 from experiment.single.rounds import UNIT, stored_record, stored_state
-from learners.descent import under
-from learners.heads import ActionFormat
-from learners.policy import SegmentPolicy
-from learners.streams import seeded
+from learners.core.heads import ActionFormat
+from learners.core.optimiser import under
+from learners.core.policy import SegmentPolicy
+from learners.core.randomness import seeded
 
 
 class Model(ABC):
@@ -41,7 +41,7 @@ class Model(ABC):
             try:
                 self.network = self._make_network()
             except ValueError as error:
-                raise UserError(str(error)) from error
+                raise InputError(str(error)) from error
         weights = sum(weight.numel() for weight in self.network.parameters())
         self.device = choose_device(settings.machine.device, weights)
         self.network.to(self.device)
@@ -76,7 +76,7 @@ class Model(ABC):
         """What to write beside the picture of an observation."""
         return None
 
-    def stand_in(self, environment: Environment, seed: int, episodes: int) -> Iterator[np.ndarray]:
+    def play_interactively(self, environment: Environment, seed: int, episodes: int) -> Iterator[np.ndarray]:
         """Frames of a person playing in the agent's place, if `own_options` has "interactive"."""
         raise NotImplementedError
 

@@ -7,10 +7,10 @@ from itertools import accumulate, pairwise
 
 from torch import Tensor
 
-from experiment.checkpoints import load_checkpoint
-from experiment.errors import UserError
-from experiment.journal import Record, finished_records, intact_records, stage_name
-from experiment.run_folder import RunFolder
+from analysis.core.errors import InputError
+from experiment.core.checkpoints import load_checkpoint
+from experiment.core.recorder import Record, finished_records, intact_records, stage_name
+from experiment.core.run_folder import RunFolder
 
 UNIT = "round"
 _ROUNDS, _MOST_ROUNDS = 10, 100_000
@@ -28,7 +28,7 @@ class Budget:
         ends = [0, *accumulate(self.opening)]
         wanted = math.ceil(self.frames / self.per_update)
         if self.round_updates and wanted > self.round_updates * _MOST_ROUNDS:
-            raise UserError(f"That makes over {_MOST_ROUNDS:,} rounds. Raise --evaluate-every.")
+            raise InputError(f"That makes over {_MOST_ROUNDS:,} rounds. Raise --evaluate-every.")
         total = ends[-1] + wanted
         ends += [record["step"] // self.per_update for record in records[len(self.opening) :]]
         while ends[-1] < total or len(ends) == 1:
@@ -57,13 +57,13 @@ def stored_record(folder: RunFolder, number: int | None = None, best: bool = Fal
     """That of a finished round: the last, unless given its `number` or asked for the `best`."""
     records = finished_records(folder, UNIT) if number else intact_records(folder, UNIT, tell=True)
     if not records:
-        raise UserError(f"{folder.path} has no finished round yet. Continue it with --resume.")
+        raise InputError(f"{folder.path} has no finished round yet. Continue it with --resume.")
     if best and number is not None:
-        raise UserError("--best and --round contradict each other. Give one.")
+        raise InputError("--best and --round contradict each other. Give one.")
     if best and (number := _best_round(records)) is None:
-        raise UserError("The run has no best round, since it had no --validation-episodes. Use --round.")
+        raise InputError("The run has no best round, since it had no --validation-episodes. Use --round.")
     if number is not None and not 1 <= number <= len(records):
-        raise UserError(f"The run has no round {number}. Choose from 1 to {len(records)}.")
+        raise InputError(f"The run has no round {number}. Choose from 1 to {len(records)}.")
     return records[(number or 0) - 1]
 
 

@@ -8,8 +8,8 @@ from typing import Any, Protocol
 import gymnasium
 import numpy as np
 
-from experiment.journal import Record
-from experiment.seeds import EVALUATION_SEED
+from experiment.core.recorder import Record
+from experiment.core.seeds import EVALUATION_SEED
 
 _WORLDS_AT_ONCE = 100
 LONGEST_EPISODE = 10_000  # for an environment that has no limit of its own

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from learners.settings import Count
+from learners.core.settings import Count
 
 Frames = Annotated[int, Field(ge=0, le=10**10)]
 

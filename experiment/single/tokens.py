@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from experiment.errors import UserError
-from learners.words import VOCABULARY, word_ids
+from analysis.core.errors import InputError
+from learners.core.words import VOCABULARY, word_ids
 
 
 class Tokens:
@@ -26,11 +26,11 @@ class Tokens:
 
     def __call__(self, text: str) -> np.ndarray:
         if not isinstance(text, str):
-            raise UserError(f"An observation must be text, not {text!r}. Check the translator.")
+            raise InputError(f"An observation must be text, not {text!r}. Check the translator.")
         # A space at the end belongs to the word that follows.
         ids, row = self.ids(text.rstrip(" "), special=True), np.zeros(self.longest, np.float32)
         if len(ids) > self.longest:
-            raise UserError(
+            raise InputError(
                 f"A text has {len(ids)} tokens, where {self.longest} fit, and none is ever cut. "
                 + self._advice
             )

@@ -2,12 +2,12 @@
 
 from torch import Tensor
 
-from learners.descent import Descent
-from learners.segments import Segment
+from learners.core.optimiser import Optimiser
+from learners.core.segments import Segment
 
 
 class Bonus:
-    descent: Descent | None = None  # of its networks, if it has any
+    optimiser: Optimiser | None = None  # of its networks, if it has any
 
     def pay(self, segment: Segment) -> Tensor:
         """[steps, rows]. It is called once on each segment, in their order."""

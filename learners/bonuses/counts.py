@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from learners.bonuses.bonus import Bonus
-from learners.layout import Layout
-from learners.segments import Segment
+from learners.core.layout import Layout
+from learners.core.segments import Segment
 
 Keys = Callable[[np.ndarray], Collection[Hashable]]  # what is counted in an observation's row
 

@@ -8,15 +8,15 @@ from torch import Tensor, nn
 from learners.bonuses.bonus import Bonus
 from learners.bonuses.counts import EpisodicCount, whole_view
 from learners.bonuses.settings import BonusSettings
-from learners.descent import Descent
+from learners.core.layers import dense, linear
+from learners.core.layout import Layout
+from learners.core.minibatches import Data
+from learners.core.optimiser import Optimiser
+from learners.core.policy import Network
+from learners.core.repeats import once_each
+from learners.core.segments import Segment
+from learners.core.settings import PPOSettings
 from learners.grid.strided import StridedTrunk
-from learners.layers import dense, linear
-from learners.layout import Layout
-from learners.minibatches import Data
-from learners.policy import Network
-from learners.repeats import once_each
-from learners.segments import Segment
-from learners.settings import PPOSettings
 
 _CODE, _HIDDEN = 128, 256
 
@@ -42,19 +42,19 @@ class _Embedding(nn.Module):
 
 
 class _Curiosity(Bonus, Network):
-    descent: Descent
+    optimiser: Optimiser
 
     def learn(self, segment: Segment) -> dict[str, float]:
         steps = _Steps(
             torch.ones_like(segment.starts), segment.observations, segment.actions[0], segment.outcomes
         )
-        return self.descent.descend(_summed_over_time, [steps], remaining=1)
+        return self.optimiser.minimise(_summed_over_time, [steps], remaining=1)
 
     def losses(self, steps: _Steps) -> dict[str, Tensor]:
         """Each [steps, rows], with its weight."""
         raise NotImplementedError
 
-    def _start_descent(self, settings: BonusSettings, device: torch.device) -> None:
+    def _start_optimiser(self, settings: BonusSettings, device: torch.device) -> None:
         rmsprop = PPOSettings(
             optimiser="rmsprop",
             learning_rate=settings.curiosity_rate,
@@ -62,8 +62,8 @@ class _Curiosity(Bonus, Network):
             optimiser_epsilon=settings.curiosity_epsilon,
             max_grad_norm=settings.curiosity_grad_norm,
         )
-        self.descent = Descent(self.to(device), rmsprop)
-        self.descent.optimiser.param_groups[0]["momentum"] = settings.curiosity_momentum
+        self.optimiser = Optimiser(self.to(device), rmsprop)
+        self.optimiser.torch.param_groups[0]["momentum"] = settings.curiosity_momentum
 
 
 def _summed_over_time(bonus: _Curiosity, steps: _Steps) -> tuple[Tensor, dict[str, Tensor]]:
@@ -78,7 +78,7 @@ class RND(_Curiosity):
         super().__init__()
         self._settings = settings
         self.predictor, self.target = _Embedding(layout), _Embedding(layout).requires_grad_(False)
-        self._start_descent(settings, device)
+        self._start_optimiser(settings, device)
 
     def pay(self, segment: Segment) -> Tensor:
         return self._settings.rnd_bonus * self._errors(segment.outcomes)
@@ -101,7 +101,7 @@ class RIDE(_Curiosity):
         code = self.embedding.trunk.size
         self.forward_model = dense(code + moves, [_HIDDEN], nn.ReLU).append(linear(_HIDDEN, code))
         self.inverse_model = dense(2 * code, [_HIDDEN], nn.ReLU).append(linear(_HIDDEN, moves))
-        self._start_descent(settings, device)
+        self._start_optimiser(settings, device)
 
     def pay(self, segment: Segment) -> Tensor:
         change = (self.embedding(segment.outcomes) - self.embedding(segment.observations)).norm(dim=-1)

@@ -12,12 +12,12 @@ from learners.bonuses.bonus import Bonus
 from learners.bonuses.counts import EpisodicCount, distinct_cells, whole_view
 from learners.bonuses.curiosity import RIDE, RND
 from learners.bonuses.settings import BonusSettings
-from learners.descent import Descent, under
-from learners.layout import Layout
-from learners.schedules import Progress
-from learners.segments import Segment, SegmentTrainer
-from learners.streams import Streams, seeded
-from learners.trainer import Tally
+from learners.core.layout import Layout
+from learners.core.optimiser import Optimiser, under
+from learners.core.randomness import BatchRNG, seeded
+from learners.core.schedules import Progress
+from learners.core.segments import Segment, SegmentTrainer
+from learners.core.trainer import RolloutStats
 
 Makers = dict[str, Callable[[], Bonus]]
 
@@ -49,16 +49,16 @@ class Explorer(SegmentTrainer):
             self.bonuses |= {name: self._makers[name]() for name in names if name in self._makers}
 
     @torch.no_grad()
-    def collect(self, streams: Streams) -> Segment:
-        segment = super().collect(streams)
+    def collect(self, rng: BatchRNG) -> Segment:
+        segment = super().collect(rng)
         self._paid = {name: bonus.pay(segment) * ~segment.ended for name, bonus in self.bonuses.items()}
         total = sum(self._paid.values(), segment.shaped_rewards)
         segment.shaped_rewards = total.clamp(-1, 1) if self._clips else total
         return segment
 
-    def update(self, segment: Segment, progress: Progress, streams: Streams) -> list[dict[str, float]]:
-        (diagnostics,) = super().update(segment, progress, streams)
-        if learning := self._descents():
+    def update(self, segment: Segment, progress: Progress, rng: BatchRNG) -> list[dict[str, float]]:
+        (diagnostics,) = super().update(segment, progress, rng)
+        if learning := self._optimisers():
             # What the world was given, which may differ from what the heads chose.
             made = self._actions.encode(segment.actions).view(*segment.starts.shape, -1).unbind(-1)
             segment = replace(segment, actions=list(made))
@@ -67,21 +67,21 @@ class Explorer(SegmentTrainer):
             diagnostics |= {f"{name}_{key}": found[key] for key in found if key != "learning_rate"}
         return [diagnostics]
 
-    def tally(self, segment: Segment) -> list[Tally]:
-        (tally,) = super().tally(segment)
-        tally.charts |= {f"{name}_bonus": paid.mean().item() for name, paid in self._paid.items()}
-        return [tally]
+    def statistics(self, segment: Segment) -> list[RolloutStats]:
+        (stats,) = super().statistics(segment)
+        stats.charts |= {f"{name}_bonus": paid.mean().item() for name, paid in self._paid.items()}
+        return [stats]
 
     def state(self, copy: int = 0) -> dict[str, Tensor]:
         state = super().state(copy)
-        for name, descent in self._descents().items():
-            state |= {f"{name}.{key}": value for key, value in descent.state(copy).items()}
+        for name, optimiser in self._optimisers().items():
+            state |= {f"{name}.{key}": value for key, value in optimiser.state(copy).items()}
         return state
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
         super().load_state(states)
-        for name, descent in self._descents().items():
-            descent.load_state([under(name, states[0])])
+        for name, optimiser in self._optimisers().items():
+            optimiser.load_state([under(name, states[0])])
 
-    def _descents(self) -> dict[str, Descent]:
-        return {name: bonus.descent for name, bonus in self.bonuses.items() if bonus.descent}
+    def _optimisers(self) -> dict[str, Optimiser]:
+        return {name: bonus.optimiser for name, bonus in self.bonuses.items() if bonus.optimiser}

@@ -8,15 +8,15 @@ from torch import Tensor, nn
 
 from learners.bonuses.bonus import Bonus
 from learners.bonuses.settings import SocialBonusSettings
-from learners.descent import Descent
+from learners.core.layers import linear
+from learners.core.layout import Layout
+from learners.core.minibatches import Data
+from learners.core.optimiser import Optimiser
+from learners.core.policy import Network
+from learners.core.segments import Segment
+from learners.core.settings import PPOSettings
 from learners.grid.lstm import LSTMMemory
 from learners.grid.talking import Talker
-from learners.layers import linear
-from learners.layout import Layout
-from learners.minibatches import Data
-from learners.policy import Network
-from learners.segments import Segment
-from learners.settings import PPOSettings
 
 _PEER_CHOICES = ("peer_action", "peer_word")
 
@@ -35,7 +35,7 @@ class _Steps(Data):
 class Influence(Bonus, Network):
     """The `layout` has the parts `peer_action` and `peer_word`, with so many `choices`, and `sees_peer`."""
 
-    descent: Descent
+    optimiser: Optimiser
 
     def __init__(
         self, policy: Talker, layout: Layout, choices: Sequence[int], settings: SocialBonusSettings
@@ -47,7 +47,7 @@ class Influence(Bonus, Network):
         self.from_context = linear(policy.features + sum(choices), width)
         self.from_action = linear(policy.every_action.shape[1], width, bias=False)
         self.lstm, self.output = LSTMMemory(width, width), linear(width, sum(choices))
-        self.descent = Descent(self.to(device), PPOSettings(learning_rate=settings.influence_rate))
+        self.optimiser = Optimiser(self.to(device), PPOSettings(learning_rate=settings.influence_rate))
         self._memory = torch.zeros(1, self.lstm.memory_size, device=device)
 
     def pay(self, segment: Segment) -> Tensor:
@@ -83,7 +83,7 @@ class Influence(Bonus, Network):
         return self._settings.influence_bonus * torch.stack(paid) * seen
 
     def learn(self, segment: Segment) -> dict[str, float]:
-        return self.descent.descend(Influence._loss, [self._steps], remaining=1)
+        return self.optimiser.minimise(Influence._loss, [self._steps], remaining=1)
 
     def _loss(self, steps: _Steps) -> tuple[Tensor, dict[str, Tensor]]:
         inputs = self._inputs(steps.context, self._policy[0].every_action[steps.actions])

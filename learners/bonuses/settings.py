@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Literal
 
-from learners.settings import Decay, Positive, Share, Weight, Width
+from learners.core.settings import Decay, Positive, Share, Weight, Width
 
 Counting = tuple[Weight, Weight, Weight]
 

@@ -2,6 +2,7 @@
 
 from torch import nn
 
+from learners.core.reader import Reader
 from learners.grid.film import FilmTrunk
 from learners.grid.gnn import FormulaGNN
 from learners.grid.letters import LetterTrunk
@@ -14,7 +15,6 @@ from learners.grid.small import SmallTrunk
 from learners.grid.strided import StridedTrunk
 from learners.grid.task import GridTask
 from learners.grid.trunk import Trunk
-from learners.reader import Reader
 
 _WIDEST_DEFAULT_MEMORY = 4096
 

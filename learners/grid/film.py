@@ -2,11 +2,11 @@
 
 from torch import Tensor, nn
 
+from learners.core.layers import linear
 from learners.grid.cells import TILE, CellEmbedding, shows_pixels
 from learners.grid.settings import NetworkSettings
 from learners.grid.task import GridTask
 from learners.grid.trunk import Trunk
-from learners.layers import linear
 
 
 class FilmTrunk(Trunk):

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from learners.core.layers import linear, tanh
+from learners.core.repeats import distinct_sequences
 from learners.grid.formula_graph import EDGES, build_graph
 from learners.grid.settings import NetworkSettings
-from learners.layers import linear, tanh
-from learners.repeats import distinct_sequences
 
 _WIDTH = 32
 

@@ -2,13 +2,13 @@
 
 from torch import Tensor
 
+from learners.core.heads import Categorical
+from learners.core.layers import make_actor, make_critic
+from learners.core.policy import Assessment, SegmentPolicy
+from learners.core.repeats import once_each
 from learners.grid.builders import make_memory, make_trunk
 from learners.grid.settings import NetworkSettings
 from learners.grid.task import GridTask
-from learners.heads import Categorical
-from learners.layers import make_actor, make_critic
-from learners.policy import Assessment, SegmentPolicy
-from learners.repeats import once_each
 
 
 class GoalNetwork(SegmentPolicy):

@@ -9,15 +9,15 @@ import torch
 from gymnasium.vector import VectorEnv, VectorWrapper
 from torch import Tensor, nn
 
+from learners.core.heads import ActionFormat
+from learners.core.minibatches import ChunkBatch
+from learners.core.policy import Assessment
+from learners.core.segments import Segment, SegmentTrainer, Shaping
+from learners.core.settings import PPOSettings, SegmentSettings
+from learners.core.trainer import RolloutStats
 from learners.grid.goal_network import GoalNetwork
 from learners.grid.settings import GoalSettings, NetworkSettings
 from learners.grid.task import GridTask
-from learners.heads import ActionFormat
-from learners.minibatches import ChunkBatch
-from learners.policy import Assessment
-from learners.segments import Segment, SegmentTrainer, Shaping
-from learners.settings import PPOSettings, SegmentSettings
-from learners.trainer import Tally
 
 
 class GoalStore(nn.Module):
@@ -161,7 +161,7 @@ class GoalTrainer(SegmentTrainer):
         )
         return changed, segment.terminated[ending]
 
-    def tally(self, segment: Segment) -> list[Tally]:
-        (tally,) = super().tally(segment)
-        tally.charts["goals"] = len(self.policy.store.goals)
-        return [tally]
+    def statistics(self, segment: Segment) -> list[RolloutStats]:
+        (stats,) = super().statistics(segment)
+        stats.charts["goals"] = len(self.policy.store.goals)
+        return [stats]

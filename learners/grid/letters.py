@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from learners.core.layers import dense, linear
 from learners.grid.task import GridTask
 from learners.grid.trunk import Trunk
-from learners.layers import dense, linear
 
 _CELL = 4
 

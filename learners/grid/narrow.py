@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from learners.core.layers import dense, linear
 from learners.grid.cells import CellEmbedding
 from learners.grid.task import GridTask
 from learners.grid.trunk import Trunk
-from learners.layers import dense, linear
 
 _CELL = 8
 

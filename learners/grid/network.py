@@ -3,15 +3,15 @@
 import torch
 from torch import Tensor
 
+from learners.core.heads import Categorical
+from learners.core.layers import Tanh, dense, make_actor, make_critic
+from learners.core.policy import Assessment, SegmentPolicy
+from learners.core.reader import Reading
+from learners.core.repeats import once_each
 from learners.grid.builders import make_formula_encoder, make_memory, make_text_encoder, make_trunk
 from learners.grid.sequences import WordAttention
 from learners.grid.settings import NetworkSettings
 from learners.grid.task import GridTask
-from learners.heads import Categorical
-from learners.layers import Tanh, dense, make_actor, make_critic
-from learners.policy import Assessment, SegmentPolicy
-from learners.reader import Reading
-from learners.repeats import once_each
 
 _PARTS = ("image", "vector", "mission", "formula", "progress")
 _PROGRESS_CODE, _VECTOR_CODE = 32, 64

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from learners.core.layers import linear, tanh
 from learners.grid.lstm import FORGET_BIAS
 from learners.grid.settings import NetworkSettings
-from learners.layers import linear, tanh
 
 
 class RIMMemory(nn.Module):

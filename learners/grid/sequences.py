@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from learners.layers import linear
-from learners.reader import Reader, Reading
+from learners.core.layers import linear
+from learners.core.reader import Reader, Reading
 
 
 class WordAttention(nn.Module):

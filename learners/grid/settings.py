@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from learners.settings import Depth, Share, Width, WidthOrZero
+from learners.core.settings import Depth, Share, Width, WidthOrZero
 
 
 @dataclass(frozen=True)

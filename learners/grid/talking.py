@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from learners.core.heads import ActionFormat, Categorical
+from learners.core.layers import make_actor
+from learners.core.policy import Assessment
 from learners.grid.network import GridNetwork
 from learners.grid.settings import NetworkSettings
 from learners.grid.task import GridTask
-from learners.heads import ActionFormat, Categorical
-from learners.layers import make_actor
-from learners.policy import Assessment
 
 _MOVE, _SPEAK, _TEMPLATE, _WORD = range(4)
 _NEVER = -1e4  # a logit; minus infinity would make the entropy NaN

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from learners.layout import Layout
+from learners.core.layout import Layout
 
 
 @dataclass(frozen=True)

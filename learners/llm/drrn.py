@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from learners.layers import linear
+from learners.core.layers import linear
+from learners.core.minibatches import Data
+from learners.core.randomness import BatchRNG
+from learners.core.reader import Reader
+from learners.core.schedules import Progress
+from learners.core.segments import Segment, SegmentTrainer
 from learners.llm.policy import PromptPolicy
 from learners.llm.scoring import Actions
 from learners.llm.settings import PolicySettings
-from learners.minibatches import Data
-from learners.reader import Reader
-from learners.schedules import Progress
-from learners.segments import Segment, SegmentTrainer
-from learners.streams import Streams
 
 
 class DRRN(PromptPolicy):
@@ -58,7 +58,7 @@ class DRRNTrainer(SegmentTrainer):
         self._replay: deque[tuple[Any, ...]] = deque(maxlen=settings.replay_size)
         self._batch = settings.replay_batch
 
-    def update(self, segment: Segment, progress: Progress, streams: Streams) -> list[dict[str, float]]:
+    def update(self, segment: Segment, progress: Progress, rng: BatchRNG) -> list[dict[str, float]]:
         before, after = (
             [row[row > 0].astype(np.uint16) for row in each.flatten(0, 1).cpu().numpy()]
             for each in (segment.observations, segment.outcomes)
@@ -68,12 +68,12 @@ class DRRNTrainer(SegmentTrainer):
             for each in (segment.actions[0], segment.shaped_rewards, segment.terminated)
         )
         self._replay.extend(zip(before, after, *rest, strict=True))
-        draws = (self._draw(streams) for _ in range(self._ppo.settings.minibatches))
-        return [self._ppo.descend(_huber_loss, draws, progress.fall())]
+        draws = (self._draw(rng) for _ in range(self._ppo.settings.minibatches))
+        return [self._ppo.minimise(_huber_loss, draws, progress.fall())]
 
     @torch.no_grad()
-    def _draw(self, streams: Streams) -> _Replayed:
-        chosen = (streams.uniform([self._batch]).double() * len(self._replay)).long().tolist()
+    def _draw(self, rng: BatchRNG) -> _Replayed:
+        chosen = (rng.uniform([self._batch]).double() * len(self._replay)).long().tolist()
         *texts, actions, rewards, terminated = zip(*(self._replay[index] for index in chosen), strict=True)
         before, after = (
             _padded([torch.from_numpy(row.astype(np.float32)) for row in each]) for each in texts

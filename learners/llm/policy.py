@@ -8,12 +8,12 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from learners.heads import Categorical
+from learners.core.heads import Categorical
+from learners.core.microbatches import Microbatches
+from learners.core.policy import Assessment, PartlyFrozen, SegmentPolicy
+from learners.core.repeats import distinct_sequences
 from learners.llm.scoring import Actions, read
 from learners.llm.settings import PolicySettings
-from learners.policy import Assessment, PartlyFrozen, SegmentPolicy
-from learners.repeats import distinct_sequences
-from learners.workload import Workload
 
 # What the common families of models call the linear layers of their attention.
 _ATTENTION = (
@@ -37,7 +37,7 @@ class PromptPolicy(PartlyFrozen):
 
     def __init__(self, actions: Actions, pass_size: int) -> None:
         super().__init__()
-        self.actions, self.workload = actions, Workload(self, pass_size)
+        self.actions, self.microbatches = actions, Microbatches(self, pass_size)
 
     def judge(self, prompts: Tensor, actions: Actions) -> Tensor:
         """[n, length] -> [n, actions + 1]: each action's logit, then the value."""
@@ -47,11 +47,11 @@ class PromptPolicy(PartlyFrozen):
         prompts, places = distinct_sequences(observations.flatten(0, 1))
         order = (prompts > 0).sum(1).argsort(stable=True)  # prompts of like length share a pass
         job = partial(_judge, actions=self.actions)
-        # With gradients, this call is itself one pass of the workload.
+        # With gradients, this call is itself one of the microbatches.
         found = (
             job(self, prompts[order])
             if torch.is_grad_enabled()
-            else self.workload.compute(job, prompts[order])
+            else self.microbatches.compute(job, prompts[order])
         )
         return _assessment(found[order.argsort()[places]], starts.shape), memory
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from learners.settings import Count, CountOrZero, Positive, Width
+from learners.core.settings import Count, CountOrZero, Positive, Width
 
 
 @dataclass(frozen=True)

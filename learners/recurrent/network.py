@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from learners.heads import Head
+from learners.core.heads import Head
+from learners.core.policy import Assessment, Policy
+from learners.core.settings import PPOSettings
 from learners.learner import Learner, Task
-from learners.policy import Assessment, Policy
 from learners.recurrent.attention import ChannelAttention
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.task import ReferentialTask
-from learners.settings import PPOSettings
 
 
 class RecurrentLearner(Learner):

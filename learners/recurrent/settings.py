@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from learners.settings import Depth, WidthOrZero
+from learners.core.settings import Depth, WidthOrZero
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ maps the sum of those it has heard [copies, steps, width, rows] to a query [copi
 import torch
 from torch import Tensor, nn
 
+from learners.core.stacking import TwoLayers
 from learners.referential.task import ReferentialTask
-from learners.stacking import TwoLayers
 
 # Tables are multiplied by a gain so that, at one learning rate, they move faster than the layers.
 TABLE_GAIN = 5.0

@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from learners.heads import Head
-from learners.policy import Assessment, Policy
+from learners.core.heads import Head
+from learners.core.policy import Assessment, Policy
+from learners.core.stacking import TwoLayers, per_copy, to_columns, to_rows
 from learners.referential.language import (
     TABLE_GAIN,
     AdditiveListener,
@@ -19,7 +20,6 @@ from learners.referential.language import (
     MLPSpeaker,
 )
 from learners.referential.task import MOVE, ReferentialTask
-from learners.stacking import TwoLayers, per_copy, to_columns, to_rows
 
 _LANGUAGES = {"additive": (AdditiveSpeaker, AdditiveListener), "mlp": (MLPSpeaker, MLPListener)}
 _STEERING_GAIN = 4.0  # lets a few imitation steps make the moves decisive

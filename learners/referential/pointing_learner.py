@@ -5,14 +5,14 @@ import math
 import torch
 from torch import Tensor
 
+from learners.core.policy import Policy
+from learners.core.rollout import Rollout
+from learners.core.schedules import Progress
+from learners.core.settings import PPOSettings
 from learners.learner import Credit, Learner, Lesson
-from learners.policy import Policy
 from learners.referential.pointer import Pointer
 from learners.referential.settings import PointingSettings
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
-from learners.rollout import Rollout
-from learners.schedules import Progress
-from learners.settings import PPOSettings
 
 
 class PointingLearner(Learner):

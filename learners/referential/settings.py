@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from learners.settings import Weight
+from learners.core.settings import Weight
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from torch import Tensor
 
-from learners.layout import Layout
+from learners.core.layout import Layout
 from learners.learner import Task
 
 MOVE, SYMBOL = 0, 1  # the heads

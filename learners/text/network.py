@@ -4,11 +4,11 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from learners.heads import Categorical
-from learners.layers import dense, linear
-from learners.policy import Assessment, PartlyFrozen
-from learners.reader import Reader
-from learners.repeats import distinct_sequences
+from learners.core.heads import Categorical
+from learners.core.layers import dense, linear
+from learners.core.policy import Assessment, PartlyFrozen
+from learners.core.reader import Reader
+from learners.core.repeats import distinct_sequences
 from learners.text.frozen import FrozenStates
 from learners.text.settings import EncoderSettings
 

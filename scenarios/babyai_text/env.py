@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from scenarios.babyai_text.sights import sights
 from scenarios.babyai_text.wording import Wording
-from scenarios.extras import need_extra
+from scenarios.core.extras import need_extra
 from scenarios.grid import make_env
 
 _IDLE = 6  # MiniGrid's "done", which uses a step and changes nothing

@@ -7,7 +7,7 @@ from minigrid.core.constants import COLOR_NAMES
 from minigrid.envs.babyai.core import verifier
 from minigrid.envs.babyai.core.roomgrid_level import RejectSampling, RoomGridLevel
 
-from scenarios.checks import check_choice, check_count, check_flag, check_list
+from scenarios.core.checks import check_choice, check_count, check_flag, check_list
 from scenarios.grid.limits import check_level_arguments
 
 HELD_OUT = {("yellow", "box"), ("red", "key"), ("green", "ball"), ("red", "door"), ("grey", "door")}

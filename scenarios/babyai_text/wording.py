@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scenarios.babyai_text.sights import COLOURS, Sight
-from scenarios.checks import check_choice, check_count
-from scenarios.errors import WorldError
+from scenarios.core.checks import check_choice, check_count
+from scenarios.core.errors import WorldError
 
 _AUGMENTED = (
     *("turn left", "turn right", "go forward", "pick up", "drop", "toggle"),

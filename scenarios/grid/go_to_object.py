@@ -8,7 +8,7 @@ from minigrid.core.mission import MissionSpace
 from minigrid.core.world_object import Ball, Box, Key
 from minigrid.minigrid_env import MiniGridEnv
 
-from scenarios.checks import MAX_STEPS, check_choice, check_count, check_flag
+from scenarios.core.checks import MAX_STEPS, check_choice, check_count, check_flag
 from scenarios.grid.limits import check_level_arguments
 from scenarios.grid.view import AHEAD
 

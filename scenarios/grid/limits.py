@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scenarios.checks import MAX_STEPS, check_count, check_flag
+from scenarios.core.checks import MAX_STEPS, check_count, check_flag
 
 _RANGES = {
     **dict.fromkeys(("size", "grid_size", "width", "height"), (3, 100)),

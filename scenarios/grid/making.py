@@ -14,10 +14,10 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from scenarios.errors import WorldError
-from scenarios.extras import need_extra
+from scenarios.core.errors import WorldError
+from scenarios.core.extras import need_extra
+from scenarios.core.registry import MINIGRID_PREFIXES, find_spec
 from scenarios.grid.limits import RationedGenerator, check_level_arguments
-from scenarios.grid.registry import MINIGRID_PREFIXES, find_spec
 
 
 def make_env(

@@ -4,7 +4,7 @@ from typing import Any
 
 from minigrid.envs import MemoryEnv
 
-from scenarios.checks import check_count
+from scenarios.core.checks import check_count
 from scenarios.grid.limits import check_level_arguments
 
 VIEW_SIZE = 3

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from scenarios.errors import WorldError
+from scenarios.core.errors import WorldError
 
 # Every word of MiniGrid's and BabyAI's missions. Stored agents depend on these ids: never add, remove or move
 # a word.

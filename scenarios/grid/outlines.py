@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from scenarios.checks import check_number
+from scenarios.core.checks import check_number
 
 _MAX_NUMBERS = 10_000_000  # in one part of an observation
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scenarios.checks import check_count
+from scenarios.core.checks import check_count
 from scenarios.ltl.drawing import draw_cells
 from scenarios.ltl.env import Observation, TaskEnv
 from scenarios.ltl.tokens import ALPHABET

@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 from PIL import Image, ImageDraw
 
-from scenarios.fonts import font
+from scenarios.core.fonts import font
 
 _INK, _FAINT, _PAPER, _BAND, _MENTIONED, _AGENT = (
     "#222222",

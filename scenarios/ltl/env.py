@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from scenarios.checks import MAX_STEPS, check_choice, check_count
+from scenarios.core.checks import MAX_STEPS, check_choice, check_count
 from scenarios.ltl.drawing import with_caption
 from scenarios.ltl.formula import FALSE, TRUE, Formula, FormulaError, excess
 from scenarios.ltl.parser import parse

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scenarios.errors import WorldError
+from scenarios.core.errors import WorldError
 from scenarios.ltl import tokens
 from scenarios.ltl.tokens import ALPHABET, ALWAYS, AND, EVENTUALLY, FORMULA_LENGTH, NEXT, NOT, OR, UNTIL
 

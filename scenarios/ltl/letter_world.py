@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from scenarios.checks import MAX_STEPS, check_choice, check_count, check_flag
+from scenarios.core.checks import MAX_STEPS, check_choice, check_count, check_flag
 from scenarios.ltl.drawing import draw_cells
 from scenarios.ltl.env import Observation, TaskEnv
 from scenarios.ltl.maps import EMPTY, FIXED_MAPS, START, neighbours, shuffled

@@ -5,8 +5,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from scenarios.checks import check_flag
-from scenarios.extras import need_extra
+from scenarios.core.checks import check_flag
+from scenarios.core.extras import need_extra
 from scenarios.ltl.env import Observation, TaskEnv
 
 try:

@@ -12,7 +12,7 @@ from scenarios.referential.worlds import Worlds
 
 
 class Block(VectorEnv):
-    """Behaves as PettingZoo environments joined by `scenarios.vector`, without a Python loop over them.
+    """Behaves as PettingZoo environments joined by `scenarios.core.vector`, without a Python loop over them.
 
     The arguments are those of `Worlds`. On a device, only the done flags are NumPy arrays.
     """

@@ -5,7 +5,7 @@ import colorsys
 import numpy as np
 from PIL import Image, ImageDraw
 
-from scenarios.fonts import font
+from scenarios.core.fonts import font
 from scenarios.referential.game import Game
 from scenarios.referential.worlds import Worlds
 

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from scenarios.checks import check_choice
+from scenarios.core.checks import check_choice
 from scenarios.referential.drawing import draw_world
 from scenarios.referential.game import Game
 from scenarios.referential.worlds import Worlds

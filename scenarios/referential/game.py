@@ -9,7 +9,7 @@ from typing import ClassVar, get_args
 import numpy as np
 from gymnasium import spaces
 
-from scenarios.checks import check_choice, check_count, check_flag, check_list, check_number
+from scenarios.core.checks import check_choice, check_count, check_flag, check_list, check_number
 from scenarios.referential.kinds import Kinds
 from scenarios.referential.physics import MOVES, Array, Integration
 

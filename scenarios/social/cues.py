@@ -1,22 +1,55 @@
 """How a peer tells which object works. Each cue also says how the solver reads it."""
 
-from collections.abc import Generator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Generator
+from random import Random
 
 from scenarios.social import scripts
 from scenarios.social.language import FEEDBACK, Move, feedback
-from scenarios.social.room import Unfit
+from scenarios.social.problems import Problem
+from scenarios.social.room import Rules, Unfit
+from scenarios.social.scene import Parameters, Scene
 from scenarios.social.scripts import Point, Script
 from scenarios.social.things import Body, Place, distance, heading_towards, lies_along, moved
-
-if TYPE_CHECKING:
-    from scenarios.social.information import InformationSeeking
 
 Reading = Generator[Move | Point, None, int]  # a script that returns the object that was meant
 
 
+class CuedScene(Scene):
+    """A scene with a problem, and what giving or reading a cue in it takes."""
+
+    problem: Problem
+
+    def __init__(self, parameters: Parameters, rules: Rules, random: Random) -> None:
+        super().__init__(parameters, rules, random)
+        self._resting: dict[Place, bool] = {}
+
+    def is_out_of_the_way(self, place: Place) -> bool:
+        """Whether a body could stay there, and leave every object usable."""
+        if place not in self._resting:
+            area = self.problem.area
+            is_open = place in area and place not in self.problem.keep_clear and place not in self.room.things
+            self._resting[place] = is_open and self.room.leaves_access(area, place)
+        return self._resting[place]
+
+    def look_away(self) -> Script:
+        while self.room.peer:
+            yield scripts.turn_towards(self.room.peer, self._centre())
+
+    def stand_aside(self, until: Callable[[], object], avoiding: Collection[Place] = ()) -> Script:
+        """For the solver, while the peer is busy."""
+        spots = {place for place in self.problem.area if self.is_out_of_the_way(place)}
+        for move in scripts.go_to(self.room, self.room.agent, spots - set(avoiding) or spots):
+            if until():
+                return
+            yield move
+        yield from scripts.wait(until)
+
+    def _centre(self) -> Place:
+        return self.room.width // 2, self.room.height // 2
+
+
 class Cue:
-    def __init__(self, scene: "InformationSeeking", peer: Body) -> None:
+    def __init__(self, scene: CuedScene, peer: Body) -> None:
         self.scene, self.room, self.problem, self.peer = scene, scene.room, scene.problem, peer
 
     def give(self, meant: int) -> Script:
@@ -43,7 +76,7 @@ class Colour(Cue):
 
 
 class Feedback(Cue):
-    def __init__(self, scene: "InformationSeeking", peer: Body) -> None:
+    def __init__(self, scene: CuedScene, peer: Body) -> None:
         super().__init__(scene, peer)
         # Two doors in one corner are equally far from everywhere.
         if not any(self._tells(place) for place in self.problem.area - {peer.place, *self.room.things}):
@@ -73,7 +106,7 @@ class Feedback(Cue):
 
 
 class Pointing(Cue):
-    def __init__(self, scene: "InformationSeeking", peer: Body) -> None:
+    def __init__(self, scene: CuedScene, peer: Body) -> None:
         super().__init__(scene, peer)
         # Every object must be one that could be pointed at, or the layout would tell which works.
         self._spots = [self._spots_for(place) for place in self.problem.places]

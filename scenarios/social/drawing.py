@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from scenarios.fonts import font
+from scenarios.core.fonts import font
 from scenarios.social.language import COLOURS
 from scenarios.social.room import Room
 from scenarios.social.things import ABSENT, DOORS, HEADINGS, LOCKED, OPEN, Body, Kind, Place, Thing

@@ -8,8 +8,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from scenarios.checks import check_choice
-from scenarios.errors import WorldError
+from scenarios.core.checks import check_choice
+from scenarios.core.errors import WorldError
 from scenarios.social import trees
 from scenarios.social.collaboration import COLLABORATIONS
 from scenarios.social.drawing import draw_room, write_view

@@ -1,28 +1,26 @@
 """InformationSeeking: a problem, and a peer who gives a cue once it has been introduced to."""
 
-from collections.abc import Callable, Collection
 from itertools import chain
 from random import Random
 
 from scenarios.social import scripts
-from scenarios.social.cues import CUES, Emulation, Pointing, Scaffolding
+from scenarios.social.cues import CUES, CuedScene, Emulation, Pointing, Scaffolding
 from scenarios.social.introductions import INTRODUCTIONS
 from scenarios.social.language import COLOURS, Move
 from scenarios.social.problems import PROBLEMS
 from scenarios.social.room import Rules, Unfit
-from scenarios.social.scene import Parameters, Scene
+from scenarios.social.scene import Parameters
 from scenarios.social.scripts import Script
 from scenarios.social.things import Body, Place, distance, heading_towards, lies_along
 
 
-class InformationSeeking(Scene):
+class InformationSeeking(CuedScene):
     def __init__(self, parameters: Parameters, rules: Rules, random: Random) -> None:
         super().__init__(parameters, rules, random)
         room, kind = self.room, PROBLEMS[parameters["Problem"]]
         room.floor = room.inside(kind.wall_thickness)
         colours = random.sample(sorted(COLOURS)[: rules.n_colors], int(parameters["N"]))
         self.problem = kind(room, set(room.floor), colours)
-        self._resting: dict[Place, bool] = {}
         if parameters["Peer"] == "Y":
             self._add_peer()
         self._place_agent(self.problem.area)
@@ -33,27 +31,6 @@ class InformationSeeking(Scene):
 
     def is_lost(self) -> bool:
         return self.problem.spent and not self.problem.solved_by and not self._peer_shows_how()
-
-    def is_out_of_the_way(self, place: Place) -> bool:
-        """Whether a body could stay there, and leave every object usable."""
-        if place not in self._resting:
-            area = self.problem.area
-            is_open = place in area and place not in self.problem.keep_clear and place not in self.room.things
-            self._resting[place] = is_open and self.room.leaves_access(area, place)
-        return self._resting[place]
-
-    def look_away(self) -> Script:
-        while self.room.peer:
-            yield scripts.turn_towards(self.room.peer, self._centre())
-
-    def stand_aside(self, until: Callable[[], object], avoiding: Collection[Place] = ()) -> Script:
-        """For the solver, while the peer is busy."""
-        spots = {place for place in self.problem.area if self.is_out_of_the_way(place)}
-        for move in scripts.go_to(self.room, self.room.agent, spots - set(avoiding) or spots):
-            if until():
-                return
-            yield move
-        yield from scripts.wait(until)
 
     def solve(self, heeds_cue: bool) -> Script:
         room, problem = self.room, self.problem
@@ -106,6 +83,3 @@ class InformationSeeking(Scene):
         while not self.introduced:
             way = scripts.walk(self.room, self.room.agent, faces_peer)
             yield next(way, Move.STAY) if self._introduction.eye_contact else Move.STAY
-
-    def _centre(self) -> Place:
-        return self.room.width // 2, self.room.height // 2

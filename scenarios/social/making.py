@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium
 
-from scenarios.grid.registry import find_spec
+from scenarios.core.registry import find_spec
 from scenarios.social.catalogue import TREES
 from scenarios.social.env import SocialEnv
 from scenarios.social.room import Rules

@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 from typing import TypeVar
 
-from scenarios.checks import check_count, check_flag, check_number
+from scenarios.core.checks import check_count, check_flag, check_number
 from scenarios.social.language import COLOURS, Move
 from scenarios.social.things import (
     HEADINGS,

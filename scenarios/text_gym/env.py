@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from scenarios.checks import MAX_STEPS, check_count, check_flag
+from scenarios.core.checks import MAX_STEPS, check_count, check_flag
 from scenarios.grid import make_env
 from scenarios.text_gym import control, toys
 from scenarios.text_gym.translator import Translator

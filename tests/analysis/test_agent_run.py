@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from analysis import AgentRun, Run, figures, load_run
-from analysis.agent_intervals import clearly_differ, interval
-from analysis.errors import InputError
+from analysis.core.errors import InputError
+from analysis.runs.agent_intervals import clearly_differ, interval
 
 
 def lines(figure):

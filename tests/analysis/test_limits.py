@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from analysis import InputError, limits, load_run, load_study
+from analysis import InputError, load_run, load_study
+from analysis.core import limits
+from analysis.core.text_files import read_text
 from analysis.score import Settings, score_file
-from analysis.text_files import read_text
 
 DEEP = "[" * 100_000 + "]" * 100_000
 

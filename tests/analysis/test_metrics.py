@@ -9,8 +9,8 @@ from rapidfuzz.distance import Levenshtein
 from scipy.stats import spearmanr
 
 import analysis
-from analysis.errors import InputError
-from analysis.information import entropy, mutual_information
+from analysis.core.errors import InputError
+from analysis.metrics.information import entropy, mutual_information
 
 KINDS = list(product(range(3), range(2)))
 

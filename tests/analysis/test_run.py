@@ -13,7 +13,7 @@ from PIL import Image
 
 import analysis
 from analysis import figures
-from analysis.errors import InputError
+from analysis.core.errors import InputError
 
 READERS = {
     "config.json": lambda run: run.settings,

@@ -7,8 +7,8 @@ from itertools import product
 
 import pytest
 
+from analysis.core.text_files import read_text
 from analysis.score import main
-from analysis.text_files import read_text
 
 ROWS = [
     ("red", "1", "01"),
@@ -200,7 +200,7 @@ def test_a_missing_file_ends_the_process_without_a_traceback(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
     "text",
-    ["", "seed = 1\n", 'name = "café"\r\n', "a,message\n1,€¤§\n2,@#ß\n", "a,message\n1,éÉÉéÉééÉéÉÉé\n"],
+    ["", "seed = 1\n", 'name = "café"\r\n', "a,message\n1,€¤.\n2,@#ß\n", "a,message\n1,éÉÉéÉééÉéÉÉé\n"],
 )
 def test_read_text(text, encoding, tmp_path):
     path = tmp_path / "file"

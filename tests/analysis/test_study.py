@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from analysis import figures, load_run, load_study
-from analysis.bootstrap import estimate
-from analysis.errors import InputError
+from analysis.core.errors import InputError
+from analysis.metrics.bootstrap import estimate
 
 
 def topsims(*values):

@@ -6,14 +6,15 @@ from pathlib import Path
 import pytest
 import torch
 
-from experiment import builder, study
-from experiment.checkpoints import load_checkpoint
+from experiment import study
+from experiment.core import builder
+from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import train, train_batch
-from experiment.lineage.lineage import Lineage
-from experiment.lineage.resolve import resolve
-from experiment.studies.cells import Cell, in_batches, run_batch
-from learners.rollout import collect
-from learners.streams import Streams
+from experiment.iterated.lineage import Lineage
+from experiment.iterated.resolve import resolve
+from experiment.study.cells import Cell, in_batches, run_batch
+from learners.core.randomness import BatchRNG
+from learners.core.rollout import collect
 from scenarios.referential.block import Block
 
 SMOKE = {"preset": "smoke", "report": False, "evaluation_episodes": 20}
@@ -126,7 +127,7 @@ def test_batches_are_even_and_keep_every_process_busy():
 
 def test_a_batch_shrinks_to_the_memory_there_is(monkeypatch):
     def largest(memory, **settings):
-        monkeypatch.setattr("experiment.machine.available_memory", lambda: memory)
+        monkeypatch.setattr("experiment.core.machine.available_memory", lambda: memory)
         return study._largest_batch(Lineage(resolve(settings)), study.Options(""), processes=2)
 
     assert largest(64e9) == 16 and 1 < largest(1.3e9) < 16 and largest(0.5e9) == 1
@@ -138,7 +139,8 @@ def test_worlds_in_torch_give_the_rollout_of_those_in_numpy(settings):
     lineage = Lineage(resolve(settings))
     team = lineage.agents.together(lineage.new_pupil(1), lineage.new_pupil(2), worlds=4)
     ours, theirs = (
-        collect(Block(lineage.game, 4, **where), team, [5], Streams([5])) for where in ({}, {"arrays": torch})
+        collect(Block(lineage.game, 4, **where), team, [5], BatchRNG([5]))
+        for where in ({}, {"arrays": torch})
     )
     for name in ("observations", "rewards", "successes"):
         assert torch.allclose(getattr(ours, name), getattr(theirs, name), atol=1e-4)

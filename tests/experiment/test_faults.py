@@ -16,14 +16,14 @@ import psutil
 import pytest
 import torch
 
+from analysis.core.errors import InputError
 from benchmarks.kills import log_faults
-from experiment import builder, journal
-from experiment.checkpoints import load_checkpoint
-from experiment.command import run_command
-from experiment.errors import UserError
-from experiment.run_folder import RunFolder
+from experiment.core import builder, recorder
+from experiment.core.checkpoints import load_checkpoint
+from experiment.core.command import run_command
+from experiment.core.run_folder import RunFolder
 from experiment.study import run_study
-from learners.descent import Descent
+from learners.core.optimiser import Optimiser
 
 ROOT = Path(__file__).parents[2]
 # Two stages of three updates each, after any that train nothing.
@@ -209,12 +209,12 @@ def test_rounds_that_another_process_adds_during_start_up_are_kept(command, tmp_
 @pytest.mark.parametrize("update", [5, 6], ids=["seen in the next loss", "on a stage's last update"])
 def test_weights_that_turn_nan_are_never_stored(update, command, at_update, tmp_path, monkeypatch):
     def poison(trainer):
-        def find_gradients(descent, *arguments, finding=Descent.find_gradients):
-            diagnostics = finding(descent, *arguments)
-            next(w for w in descent.policy.parameters() if w.grad is not None).grad.fill_(torch.nan)
+        def find_gradients(optimiser, *arguments, finding=Optimiser.find_gradients):
+            diagnostics = finding(optimiser, *arguments)
+            next(w for w in optimiser.policy.parameters() if w.grad is not None).grad.fill_(torch.nan)
             return diagnostics
 
-        patch.setattr(Descent, "find_gradients", find_gradients)
+        patch.setattr(Optimiser, "find_gradients", find_gradients)
 
     with monkeypatch.context() as patch:
         at_update(update, poison)
@@ -227,7 +227,7 @@ def test_weights_that_turn_nan_are_never_stored(update, command, at_update, tmp_
 @pytest.mark.parametrize("name", ["text_gym"])
 def test_a_stop_just_after_the_untrained_score_repeats_no_row(command, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(journal.Journal, "finish_stage", lambda *arguments: sys.exit("killed"))
+        patch.setattr(recorder.Recorder, "finish_stage", lambda *arguments: sys.exit("killed"))
         assert command() == "killed"
     assert command("--resume") == 0 and log_faults(tmp_path / "run") == []
 
@@ -254,7 +254,7 @@ def test_a_study_whose_whole_job_gets_sigterm_leaves_no_process(tmp_path):
             log = out / "cells/long/seed-0/metrics.jsonl"
             while process.poll() is None and not (log.exists() and '"generation": 2' in log.read_text()):
                 time.sleep(0.02)
-            with pytest.raises(UserError, match="in use"):
+            with pytest.raises(InputError, match="in use"):
                 run_study(file, out=out, resume=True)
             family = process.children(recursive=True)
             os.killpg(process.pid, signal.SIGTERM)

@@ -7,13 +7,12 @@ from collections import Counter
 
 import pytest
 
-from analysis.errors import InputError
-from experiment.command import given_flags
-from experiment.errors import UserError
-from experiment.lineage.settings import Settings
-from experiment.settings import build, flatten, read_toml, settings_in
-from experiment.socialising.standing_in import read_action
-from experiment.studies.design import SHIPPED, read_design
+from analysis.core.errors import InputError
+from experiment.core.command import given_flags
+from experiment.core.settings import build, flatten, read_toml, settings_in
+from experiment.iterated.settings import Settings
+from experiment.social.interactive import read_action
+from experiment.study.design import SHIPPED, read_design
 
 SCRAPS = [
     *"[]{}()\"'=,.#\n\\ \0é-",
@@ -47,7 +46,7 @@ def outcomes(read, texts):
         try:
             read(text)
             counts["read"] += 1
-        except (UserError, InputError) as error:
+        except InputError as error:
             assert len(str(error)) < 1000 or "9" * 100 in str(error)
             counts["refused"] += 1
     return set(counts)
@@ -73,7 +72,7 @@ def test_files(read, sample, tmp_path):
 def test_arguments_are_stored_as_they_were_read():
     read = 0
     for word in mangled("sizes=[1, (2.5, 'a'), {'b': None}]", 25):
-        with contextlib.suppress(SystemExit, UserError):
+        with contextlib.suppress(SystemExit, InputError):
             given = given_flags("test", Settings, ["--scenario-args", word])
             assert (
                 flatten(build(Settings, given))["scenario_args"]
@@ -102,5 +101,5 @@ def test_typed_actions():
 )
 def test_limits(text, cause, tmp_path):
     (tmp_path / "fuzz.toml").write_text(text)
-    with pytest.raises((UserError, InputError), match=cause):
+    with pytest.raises(InputError, match=cause):
         read_settings(tmp_path / "fuzz.toml")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from analysis import load_run
-from experiment.errors import UserError
+from analysis.core.errors import InputError
 from experiment.grid import Agent
 from scenarios.grid import make_env
 from tests.toy_worlds import Diary, Recall
@@ -52,7 +52,7 @@ def test_it_keeps_a_memory_for_each_of_many_environments(recaller):
     agent.get_actions(views[[0, 1, 1]])
     agent.analyze_feedbacks([0, 0, 0], [False, False, True])
     assert [agent.get_actions(views[each]) for each in ([2, 2, 0], [2, 2, 2])][-1][:2].tolist() == [0, 1]
-    with pytest.raises(UserError, match="reset"):
+    with pytest.raises(InputError, match="reset"):
         agent.get_action(observations[0])
     agent.reset()
     assert agent.get_action(observations[0]) in (0, 1)
@@ -105,7 +105,7 @@ def test_an_untrained_agent_can_be_saved_and_then_learn(tmp_path):
     agent = Agent(Recall(delay=0), tmp_path, **SMALL)
     assert play(Agent.load(agent.save()), Recall())[0] == play(agent, Recall())[0]
     assert play(agent.learn(2500), Recall(delay=0))[1] > 0.9
-    with pytest.raises(UserError, match="exists already"):
+    with pytest.raises(InputError, match="exists already"):
         agent.save(tmp_path)
 
 
@@ -159,6 +159,6 @@ def test_mistakes_are_named(recaller, tmp_path):
         (lambda: Agent(Recall(), tmp_path, formula="F a"), "handed over"),
         (lambda: Agent(Recall(), tmp_path, memmory="lstm"), "memory"),
     ):
-        with pytest.raises(UserError, match=message):
+        with pytest.raises(InputError, match=message):
             mistake()
     assert not list(tmp_path.iterdir())

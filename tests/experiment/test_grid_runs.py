@@ -7,15 +7,15 @@ import pytest
 import torch
 
 from analysis import load_run
+from analysis.core.errors import InputError
 from experiment import evaluate, grid, play
-from experiment.errors import UserError
-from experiment.gridworld.presets import PRESETS
-from experiment.gridworld.resolve import resolve
-from experiment.peers.torch_ac import weight_count
-from experiment.run_folder import RunFolder
+from experiment.bench.torch_ac_peer import weight_count
+from experiment.core.run_folder import RunFolder
+from experiment.grid.presets import PRESETS
+from experiment.grid.resolve import resolve
 from experiment.single.rounds import stored_state
-from learners.descent import under
-from learners.segments import SegmentTrainer
+from learners.core.optimiser import under
+from learners.core.segments import SegmentTrainer
 
 EMPTY = "MiniGrid-Empty-Random-5x5-v0"
 
@@ -178,13 +178,13 @@ def test_the_published_network_is_as_large_as_the_peers(tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_a_folder_is_made(flags, message, tmp_path):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(InputError, match=message):
         grid.main([*flags.split(), "--out", str(tmp_path / "run")])
     assert not list(tmp_path.iterdir())
 
 
 def test_a_stored_run_that_names_code_needs_permission(tmp_path, capsys):
     run = smoke(tmp_path, env="tests.toy_worlds:Recall-v0")
-    with pytest.raises(UserError, match="--allow-import"):
+    with pytest.raises(InputError, match="--allow-import"):
         scored(capsys, run)
     assert scored(capsys, run, "--allow-import")["eval"]["episodes"] == 8

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from analysis.core.errors import InputError
 from experiment import bench, evaluate, iterated, play
-from experiment.command import given_flags
-from experiment.errors import UserError
-from experiment.lineage.resolve import resolve
-from experiment.lineage.settings import Settings
+from experiment.core.command import given_flags
+from experiment.iterated.resolve import resolve
+from experiment.iterated.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 
@@ -112,7 +112,7 @@ def test_a_settings_file_as_windows_saves_it(encoding, tmp_path):
     ],
 )
 def test_bad_flags_are_refused_before_anything_is_written(flags, cause, tmp_path):
-    with pytest.raises(UserError, match=cause):
+    with pytest.raises(InputError, match=cause):
         iterated.main([*flags.split(), "--out", str(tmp_path / "run")])
     assert not list(tmp_path.iterdir())
 
@@ -134,7 +134,7 @@ def test_bad_flags_are_refused_before_anything_is_written(flags, cause, tmp_path
 )
 def test_bad_settings_files(text, cause, tmp_path):
     (tmp_path / "s.toml").write_text(text)
-    with pytest.raises(UserError, match=cause):
+    with pytest.raises(InputError, match=cause):
         iterated.main(["--config", str(tmp_path / "s.toml"), "--out", str(tmp_path / "run")])
     assert not (tmp_path / "run").exists()
 
@@ -161,7 +161,7 @@ def test_a_run_is_never_harmed(flags, damage, cause, stored_run):
         name, text = damage
         (stored_run / name).write_text(text) if text else (stored_run / name).unlink()
     before = snapshot(stored_run)
-    with pytest.raises(UserError, match=cause):
+    with pytest.raises(InputError, match=cause):
         iterated.main([*flags.split(), "--out", str(stored_run)])
     assert snapshot(stored_run) == before
 
@@ -175,7 +175,7 @@ def test_a_run_is_never_harmed(flags, damage, cause, stored_run):
     ],
 )
 def test_a_warm_start_must_fit(settings, cause, stored_run, tmp_path):
-    with pytest.raises(UserError, match=cause):
+    with pytest.raises(InputError, match=cause):
         iterated.train(out=tmp_path / "run", warm_start=stored_run, width=8, **settings)
     assert not (tmp_path / "run").exists()
 
@@ -189,7 +189,7 @@ def test_opening_a_run_runs_no_code_unless_allowed(stored_run, tmp_path, monkeyp
     config["settings"] |= {"scenario": "planted:parallel_env", "allow_import": True}
     (stored_run / "config.json").write_text(json.dumps(config))
     for main, flags in (evaluate.main, []), (play.main, []), (iterated.main, ["--resume", "--out"]):
-        with pytest.raises(UserError, match="--allow-import"):
+        with pytest.raises(InputError, match="--allow-import"):
             main([*flags, str(stored_run)])
     assert not (tmp_path / "ran").exists()
     evaluate.main([str(stored_run), "--allow-import"])
@@ -197,14 +197,14 @@ def test_opening_a_run_runs_no_code_unless_allowed(stored_run, tmp_path, monkeyp
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(tmp_path):
-    with pytest.raises(UserError, match="no longer finite"):
+    with pytest.raises(InputError, match="no longer finite"):
         iterated.train(out=tmp_path, preset="smoke", scenario="tests.toy_envs:Broken")
     assert json.loads((tmp_path / "summary.json").read_text())["status"] == "failed"
     assert not list((tmp_path / "checkpoints").iterdir())
 
 
 def test_an_unknown_benchmark():
-    with pytest.raises(UserError, match="Choose from: supersuit"):
+    with pytest.raises(InputError, match="Choose from: supersuit"):
         bench.main(["warp"])
 
 

@@ -10,11 +10,10 @@ import pytest
 import torch
 
 import analysis
+from analysis.core.errors import InputError
 from experiment import play
-from experiment.errors import UserError
-from experiment.iterated import train
-from experiment.lineage import measures
-from experiment.lineage.lineage import Lineage
+from experiment.iterated import measures, train
+from experiment.iterated.lineage import Lineage
 
 pytestmark = pytest.mark.xdist_group("talking")
 
@@ -117,10 +116,10 @@ def test_a_clip_of_two_generations(name, run, tmp_path):
     play.main([*flags, "--condition", "never_seen"])
     frames = imageio.imread(tmp_path / name, index=None)
     assert len(frames) >= 26 and not np.array_equal(frames[0], frames[-1])
-    with pytest.raises(UserError, match="exists"):
+    with pytest.raises(InputError, match="exists"):
         play.main(flags)
 
 
 def test_a_missing_generation(run):
-    with pytest.raises(UserError, match="from 1 to 2"):
+    with pytest.raises(InputError, match="from 1 to 2"):
         play.main([str(run), "--generations", "3"])

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from experiment.checkpoints import load_checkpoint
+from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import train
-from learners.descent import under
+from learners.core.optimiser import under
 
 QUICK = {
     "worlds": 128,

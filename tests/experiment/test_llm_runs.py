@@ -14,13 +14,13 @@ import torch
 import transformers
 
 from analysis import load_run
+from analysis.core.errors import InputError
 from experiment import evaluate, llm, play
-from experiment.errors import UserError
-from experiment.grounding.resolve import resolve
-from experiment.pretrained import load_language_model, load_tokenizer
-from experiment.run_folder import RunFolder
+from experiment.core.pretrained import load_language_model, load_tokenizer
+from experiment.core.run_folder import RunFolder
+from experiment.llm.resolve import resolve
 from experiment.single.rounds import stored_state
-from learners.descent import under
+from learners.core.optimiser import under
 
 STORED = Path(__file__).parents[1] / "fixtures" / "llm-format-1"
 EASY = {"env": "tests.toy_levels:Turn-v0", "actions": ["restricted"], "probes": "none", "report": False}
@@ -202,7 +202,7 @@ def test_a_model_that_only_encodes_is_refused(gpt, tmp_path):
     config = transformers.BertConfig(hidden_size=4, num_hidden_layers=1, num_attention_heads=1)
     transformers.BertModel(config).save_pretrained(tmp_path)
     load_tokenizer(gpt).save_pretrained(tmp_path)
-    with pytest.raises(UserError, match="seq2seq or causal"):
+    with pytest.raises(InputError, match="seq2seq or causal"):
         smoke(tmp_path / "run", model=str(tmp_path))
 
 
@@ -211,7 +211,7 @@ def test_a_models_own_code_is_never_run(tmp_path):
         json.dumps({"model_type": "mine", "auto_map": {"AutoConfig": "mine.Mine"}})
     )
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    with pytest.raises(UserError, match="own code, which is never run"):
+    with pytest.raises(InputError, match="own code, which is never run"):
         smoke(tmp_path / "run", model=str(tmp_path))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["config.json", "mine.py"]
 
@@ -233,6 +233,6 @@ def test_a_models_own_code_is_never_run(tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_a_folder_is_made(flags, message, gpt, tmp_path):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(InputError, match=message):
         llm.main(["--preset", "smoke", *flags.format(gpt=gpt).split(), "--out", str(tmp_path / "run")])
     assert not list(tmp_path.iterdir())

@@ -13,10 +13,11 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from experiment import builder, evaluate, iterated
-from experiment.errors import UserError
+from analysis.core.errors import InputError
+from experiment import evaluate, iterated
+from experiment.core import builder
 from experiment.iterated import train
-from experiment.lineage.splits import Splits
+from experiment.iterated.splits import Splits
 from scenarios.iterated import parallel_env
 
 SMOKE = {"preset": "smoke", "report": False}
@@ -151,7 +152,7 @@ def test_a_stopped_run_resumes_to_the_scores_of_an_unbroken_one(stop, tmp_path, 
         log = broken / "metrics.jsonl"
         while process.poll() is None and not (log.exists() and log.read_text().count("\n") > 14):
             time.sleep(0.01)
-        with pytest.raises(UserError, match="in use"):
+        with pytest.raises(InputError, match="in use"):
             train(out=broken, resume=True)
         process.send_signal(stop)
         said, errors = process.communicate()  # returns only once the workers have gone too
@@ -253,8 +254,8 @@ def test_a_withheld_kind_never_appears_in_training(vector, tmp_path, monkeypatch
 
         return watched
 
-    for module in ("learners.trainer", "experiment.lineage.teaching"):  # play, and demonstrations
-        monkeypatch.setattr(f"{module}.collect", watching(sys.modules["learners.rollout"].collect))
+    for module in ("learners.core.trainer", "experiment.iterated.teaching"):  # play, and demonstrations
+        monkeypatch.setattr(f"{module}.collect", watching(sys.modules["learners.core.rollout"].collect))
     run = train(out=tmp_path, attributes=(4, 4), never_seen=3, hard_distractors=True, vector=vector, **SMOKE)
     summary = json.loads((run / "summary.json").read_text())
     assert len(met) == 4 + 1 + 2 and len(summary["never_seen_kinds"]) == 3

@@ -8,15 +8,15 @@ import pytest
 import torch
 
 from analysis import load_run
+from analysis.core.errors import InputError
 from experiment import grid, play, social
-from experiment.errors import UserError
-from experiment.run_folder import RunFolder
+from experiment.core.run_folder import RunFolder
 from experiment.single.rounds import stored_state
-from experiment.socialising.curriculum import Curriculum
-from experiment.socialising.presets import PRESETS
-from experiment.socialising.resolve import resolve
-from experiment.socialising.settings import CurriculumSettings
-from learners.descent import under
+from experiment.social.curriculum import Curriculum
+from experiment.social.presets import PRESETS
+from experiment.social.resolve import resolve
+from experiment.social.settings import CurriculumSettings
+from learners.core.optimiser import under
 from scenarios.social import PlayedBySolver, make_social_env, trees
 from scenarios.social.language import Move
 
@@ -159,6 +159,6 @@ def test_a_person_takes_the_agents_place(tmp_path, monkeypatch, capsys):
     ],
 )
 def test_bad_input_is_refused_before_a_folder_is_made(flags, message, tmp_path):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(InputError, match=message):
         social.main([*flags.split(), "--out", str(tmp_path / "run")])
     assert not list(tmp_path.iterdir())

@@ -8,10 +8,10 @@ import pandas as pd
 import psutil
 import pytest
 
+from analysis.core.errors import InputError
 from experiment import study
-from experiment.errors import UserError
 from experiment.iterated import train
-from experiment.studies.design import read_design
+from experiment.study.design import read_design
 
 ROOT = Path(__file__).parents[2]
 SMALL = """
@@ -66,7 +66,7 @@ def test_a_killed_study_finishes_every_cell_and_repeats_none(tmp_path, generatio
     done = finished_cells(out)
     assert workers and 1 <= len(done) < 4
 
-    with pytest.raises(UserError, match="already holds"):
+    with pytest.raises(InputError, match="already holds"):
         study.run_study(file, out=out)
     study.run_study(file, out=out, resume=True, seeds=[3], processes=1, wandb="offline")
     assert len(finished_cells(out)) == 6 and done.items() <= finished_cells(out).items()
@@ -99,7 +99,7 @@ def test_a_killed_study_finishes_every_cell_and_repeats_none(tmp_path, generatio
         "iterated, seed 7: to run",
         "=same/agent, seed 7: to run",
     ]
-    with pytest.raises(UserError, match="changed or lost the condition '=same/agent'"):
+    with pytest.raises(InputError, match="changed or lost the condition '=same/agent'"):
         study.run_study(saved(tmp_path, SMALL + "worlds = 4"), out=out, resume=True)
 
 
@@ -114,7 +114,7 @@ def test_a_failed_cell_and_a_dead_worker_do_not_stop_the_rest(tmp_path):
     scenario = "tests.toy_envs:Fatal"
     scenario_args = {{ marker = '{tmp_path / "died"}' }}
     """
-    with pytest.raises(UserError, match="1 of 2 cells failed"):
+    with pytest.raises(InputError, match="1 of 2 cells failed"):
         study.run_study(saved(tmp_path, text), out=tmp_path / "out", allow_import=True, processes=1)
     (failure,) = json.loads((tmp_path / "out/summary.json").read_text())["failures"]
     assert failure["condition"] == "broken" and "no longer finite" in failure["error"]
@@ -143,6 +143,6 @@ def test_a_failed_cell_and_a_dead_worker_do_not_stop_the_rest(tmp_path):
     ],
 )
 def test_a_bad_study_is_refused_before_any_cell_runs(text, cause, tmp_path):
-    with pytest.raises(UserError, match=cause):
+    with pytest.raises(InputError, match=cause):
         study.main([saved(tmp_path, text), "--out", str(tmp_path / "out")])
     assert not (tmp_path / "out").exists()

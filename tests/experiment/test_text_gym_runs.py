@@ -9,8 +9,8 @@ import torch
 import transformers
 
 from analysis import load_run
+from analysis.core.errors import InputError
 from experiment import evaluate, play, text_gym
-from experiment.errors import UserError
 
 STORED = Path(__file__).parents[1] / "fixtures" / "text-gym-format-1"
 CUE = {
@@ -91,6 +91,6 @@ def test_play_dumps_an_episode(tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_a_folder_is_made(flags, message, bert, tmp_path):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(InputError, match=message):
         text_gym.main([*flags.format(bert=bert).split(), "--out", str(tmp_path / "run")])
     assert not list(tmp_path.iterdir())

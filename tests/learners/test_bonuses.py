@@ -10,13 +10,13 @@ from learners.bonuses.counts import EpisodicCount, distinct_cells, one_column, w
 from learners.bonuses.curiosity import RIDE, RND
 from learners.bonuses.influence import Influence, influence
 from learners.bonuses.settings import BonusSettings, SocialBonusSettings
+from learners.core.layout import Layout
+from learners.core.minibatches import ChunkBatch
+from learners.core.ppo import ppo_loss
+from learners.core.settings import PPOSettings
 from learners.grid.settings import NetworkSettings
 from learners.grid.talking import Talker
 from learners.grid.task import GridTask
-from learners.layout import Layout
-from learners.minibatches import ChunkBatch
-from learners.ppo import ppo_loss
-from learners.settings import PPOSettings
 
 VIEW, CPU = Layout({"image": (1, 2, 1)}), torch.device("cpu")
 

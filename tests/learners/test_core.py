@@ -5,14 +5,14 @@ import torch
 from gymnasium import spaces
 from torch import tensor
 
-from learners.advantages import estimate_advantages
-from learners.heads import ActionFormat, Categorical, Gaussian
-from learners.minibatches import EpisodeBatch, minibatches
-from learners.policy import Assessment, Policy
-from learners.ppo import PPO, ppo_loss
-from learners.schedules import Progress
-from learners.settings import PPOSettings
-from learners.streams import Streams
+from learners.core.advantages import estimate_advantages
+from learners.core.heads import ActionFormat, Categorical, Gaussian
+from learners.core.minibatches import EpisodeBatch, minibatches
+from learners.core.policy import Assessment, Policy
+from learners.core.ppo import PPO, ppo_loss
+from learners.core.randomness import BatchRNG
+from learners.core.schedules import Progress
+from learners.core.settings import PPOSettings
 
 
 def advantages(terminated=(0, 0, 0), truncated=(0, 0, 0), bootstrap=True):
@@ -101,7 +101,7 @@ def test_the_loss_adds_its_parts_over_active_steps_only():
 
 def steps_taken(settings, remaining=1.0):
     ppo = PPO(Constant(), settings)
-    (found,) = ppo.update(batch([[0.5, 0.5]] * 4, [[1.0]] * 4), [0, 0], remaining, Streams([0]))
+    (found,) = ppo.update(batch([[0.5, 0.5]] * 4, [[1.0]] * 4), [0, 0], remaining, BatchRNG([0]))
     return int(ppo.state(0)["moments.0.step"]), found["learning_rate"]
 
 
@@ -113,7 +113,7 @@ def test_epochs_minibatches_the_kl_limit_and_the_rate_schedule():
 
 
 def test_minibatches_share_out_whole_rows():
-    parts = list(minibatches(batch([[0.5, 0.5]] * 7, [[float(row)] for row in range(7)]), 3, Streams([0])))
+    parts = list(minibatches(batch([[0.5, 0.5]] * 7, [[float(row)] for row in range(7)]), 3, BatchRNG([0])))
     assert sorted(row for part in parts for row in part.advantages[0].flatten().tolist()) == list(range(7))
     assert all(torch.equal(part.observations[:1, :, 0], part.advantages[0]) for part in parts)
 
@@ -124,17 +124,17 @@ def test_schedules():
 
 
 def test_heads_agree_with_torch_distributions():
-    streams = Streams([0])
+    rng = BatchRNG([0])
     logits = tensor([0.5, -1.0, 2.0]).expand(20_000, 3)
 
     ours, theirs = Categorical(logits), torch.distributions.Categorical(logits=logits)
-    samples = ours.sample(streams)
+    samples = ours.sample(rng)
     assert torch.allclose(samples.bincount() / 20_000, theirs.probs[0], atol=0.01)
     assert torch.allclose(ours.log_prob(samples), theirs.log_prob(samples), atol=1e-6)
     assert torch.allclose(ours.entropy(), theirs.entropy())
 
     ours, theirs = Gaussian(logits, 0.2), torch.distributions.Normal(logits.sigmoid(), 0.2)
-    samples = ours.sample(streams)
+    samples = ours.sample(rng)
     assert torch.allclose(samples.std(0), tensor(0.2), atol=0.01)
     assert torch.allclose(ours.log_prob(samples), theirs.log_prob(samples).sum(-1), atol=1e-4)
     assert torch.allclose(ours.entropy(), theirs.entropy().sum(-1))

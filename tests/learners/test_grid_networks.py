@@ -8,6 +8,9 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from learners.core.layers import tanh
+from learners.core.layout import Layout
+from learners.core.reader import Reader
 from learners.grid.gnn import FormulaGNN
 from learners.grid.goal_network import GoalNetwork
 from learners.grid.lstm import LSTMMemory
@@ -17,9 +20,6 @@ from learners.grid.rim import RIMMemory
 from learners.grid.settings import NetworkSettings, effective_fields
 from learners.grid.small import SmallTrunk
 from learners.grid.task import GridTask
-from learners.layers import tanh
-from learners.layout import Layout
-from learners.reader import Reader
 
 ARITIES = (0, 0, 0, 1, 1, 1, 1, 2, 2, 2) + (0,) * 26
 VIEW = {"image": (7, 7, 3)}

@@ -4,7 +4,7 @@ import pytest
 import torch
 import transformers
 
-from experiment.pretrained import load_language_model, load_tokenizer
+from experiment.core.pretrained import load_language_model, load_tokenizer
 from experiment.single.tokens import Tokens
 from learners.llm.policy import LanguagePolicy
 from learners.llm.settings import PolicySettings

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from experiment.lineage import teaching
-from experiment.lineage.lineage import Lineage
-from experiment.lineage.resolve import resolve
-from learners.ppo import ppo_loss
-from learners.schedules import Progress
-from learners.streams import Streams
+from experiment.iterated import teaching
+from experiment.iterated.lineage import Lineage
+from experiment.iterated.resolve import resolve
+from learners.core.ppo import ppo_loss
+from learners.core.randomness import BatchRNG
+from learners.core.schedules import Progress
 from scenarios.referential.scenes import draw_scenes
 
 SEED = 40
@@ -36,7 +36,7 @@ def played(**settings):
             weight += 0.05 * torch.randn(weight.shape, generator=generator)
     with teaching.classroom([lineage], [generation]) as lessons:
         trainer = lessons.play().trainer
-        return lineage, generation, trainer, trainer.collect(Streams([SEED]))
+        return lineage, generation, trainer, trainer.collect(BatchRNG([SEED]))
 
 
 def value_targets(trainer, rollout):

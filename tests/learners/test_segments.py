@@ -6,18 +6,18 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from learners.episode_log import EpisodeLog
+from learners.core.episode_log import EpisodeLog
+from learners.core.heads import ActionFormat, Categorical
+from learners.core.layout import Layout
+from learners.core.policy import Assessment, SegmentPolicy
+from learners.core.randomness import BatchRNG
+from learners.core.segments import SegmentTrainer
+from learners.core.settings import PPOSettings, RecurrentSegmentSettings, SegmentSettings
 from learners.grid.goals import GoalSeeker, GoalStore, GoalTrainer
 from learners.grid.network import GridNetwork
 from learners.grid.settings import GoalSettings, NetworkSettings
 from learners.grid.task import GridTask
-from learners.heads import ActionFormat, Categorical
-from learners.layout import Layout
-from learners.policy import Assessment, SegmentPolicy
-from learners.segments import SegmentTrainer
-from learners.settings import PPOSettings, RecurrentSegmentSettings, SegmentSettings
-from learners.streams import Streams
-from scenarios.single import vectorise_gymnasium
+from scenarios.core.single import vectorise_gymnasium
 
 ACTIONS = ActionFormat(spaces.Discrete(2), (2,))
 PPO = PPOSettings(discount=0.5, gae_lambda=1.0)
@@ -55,17 +55,17 @@ def task():
     return GridTask(Layout({"image": (3, 3, 3)}), 2, 10, 1, ())
 
 
-def streams():
-    return Streams([1], torch.device("cpu"))
+def rng():
+    return BatchRNG([1], torch.device("cpu"))
 
 
 @pytest.mark.parametrize(("truncates", "last"), [(False, 1.0), (True, 1 + 0.5 * 3)])
 def test_only_a_time_limit_and_a_segments_end_are_bootstrapped(truncates, last):
     envs = vectorise_gymnasium(lambda: Clock(truncates), 1)
     trainer = SegmentTrainer(ValuesTime(), ACTIONS, envs, PPO, SegmentSettings(1, 4))
-    targets = trainer.prepare(trainer.collect(streams())).value_targets.flatten()
+    targets = trainer.prepare(trainer.collect(rng())).value_targets.flatten()
     assert targets.tolist() == [last / 4, last / 2, last, 0.5 * 1]
-    assert trainer.collect(streams()).observations[:, 0, 0].tolist() == [1, 2, 0, 1]
+    assert trainer.collect(rng()).observations[:, 0, 0].tolist() == [1, 2, 0, 1]
 
 
 @pytest.mark.parametrize("memory", ["lstm", "rim"])
@@ -75,8 +75,8 @@ def test_chunks_replay_what_was_played(memory):
     trainer = SegmentTrainer(
         network, ACTIONS, vectorise_gymnasium(Clock, 2), PPO, RecurrentSegmentSettings(2, 8, 4)
     )
-    trainer.collect(streams())
-    batch = trainer.prepare(trainer.collect(streams()))
+    trainer.collect(rng())
+    batch = trainer.prepare(trainer.collect(rng()))
     replayed = batch.replay(network)
     torch.testing.assert_close(replayed.values, batch.values)
     torch.testing.assert_close(replayed.heads[0].log_prob(batch.actions[0]), batch.log_probs[0])
@@ -87,7 +87,7 @@ def test_hindsight_pays_for_the_view_reached_and_not_for_the_goal_missed():
     trainer = GoalTrainer(
         seeker, ACTIONS, vectorise_gymnasium(Clock, 1), PPO, SegmentSettings(1, 4), (), goals
     )
-    batch = trainer.prepare(trainer.collect(streams()))
+    batch = trainer.prepare(trainer.collect(rng()))
     assert batch.observations.shape[1] == 4 + 3  # the unfinished episode has no hindsight
     pursued, reached = [0, 1, 2], [4, 5, 6]
     assert batch.observations[0, pursued + reached, -1].tolist() == [0, 0, 0, 3, 3, 3]

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from learners.words import word_ids
+from learners.core.words import word_ids
 from scenarios.babyai_text import Wording, make_babyai_text
 from scenarios.babyai_text.env import PlayedByBot
 from scenarios.babyai_text.levels import HELD_OUT
 from scenarios.babyai_text.probes import PROBES
 from scenarios.babyai_text.sights import Sight, sights
-from scenarios.errors import WorldError
+from scenarios.core.errors import WorldError
 from scenarios.grid import HELD_OUT_LEVELS
 
 LEVEL = "BabyAI-GoToLocal-v0"

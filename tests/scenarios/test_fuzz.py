@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from scenarios.babyai_text import Wording
-from scenarios.errors import WorldError
+from scenarios.core.errors import WorldError
 from scenarios.grid import WORDS, Rows
 from scenarios.grid.missions import VOCABULARY, word_ids
 from scenarios.grid.registry import find_spec

@@ -176,7 +176,7 @@ import sys
 sys.modules["minigrid"] = sys.modules["pygame"] = None
 from scenarios import iterated
 from scenarios.babyai_text import make_babyai_text
-from scenarios.extras import MissingExtra
+from scenarios.core.extras import MissingExtra
 from scenarios.grid import make_env
 from scenarios.social import make_social_env
 from scenarios.text_gym import make_text_env

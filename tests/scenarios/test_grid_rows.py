@@ -7,7 +7,7 @@ import pytest
 from gymnasium import spaces
 from minigrid.envs.babyai.core.verifier import AfterInstr, AndInstr, ObjDesc, PutNextInstr
 
-from scenarios.errors import WorldError
+from scenarios.core.errors import WorldError
 from scenarios.grid import MISSION_LENGTH, WORDS, Rows, make_env
 from scenarios.grid.missions import VOCABULARY, word_ids
 

@@ -4,7 +4,7 @@ import re
 import gymnasium
 import pytest
 
-from learners.words import word_ids
+from learners.core.words import word_ids
 from scenarios.text_gym import make_text_env
 from scenarios.text_gym.env import TRANSLATORS
 from scenarios.text_gym.translator import RawState

@@ -7,10 +7,10 @@ import pytest
 import supersuit
 
 from scenarios import complex_ref, full_ref, iterated
-from scenarios.adapter import Adapter
+from scenarios.core.adapter import Adapter
+from scenarios.core.vector import vectorise_blocks, vectorise_pettingzoo
 from scenarios.referential import ReferentialEnv
 from scenarios.referential.block import Block
-from scenarios.vector import vectorise_blocks, vectorise_pettingzoo
 from tests import toy_envs
 
 WORLDS, STEPS = 7, 3

@@ -1,0 +1,1 @@
+"""What all of analysis shares: its error, its limits, and reading and writing files."""

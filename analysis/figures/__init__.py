@@ -1,0 +1,21 @@
+"""Figures of a run or a study, sized to be read on a phone. They need neither pyplot nor a display.
+
+Lines differ in marker and dashes as well as in colour.
+"""
+
+from analysis.figures.agents import learning, logged, probes
+from analysis.figures.lineages import compare, conditions, features, scores, structure, training
+from analysis.figures.raster import raster_png
+
+__all__ = [
+    "compare",
+    "conditions",
+    "features",
+    "learning",
+    "logged",
+    "probes",
+    "raster_png",
+    "scores",
+    "structure",
+    "training",
+]

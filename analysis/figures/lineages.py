@@ -1,0 +1,219 @@
+"""Figures of lineages and of studies. `analysis.figures` exports them."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import CSS4_COLORS
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from analysis.core.errors import InputError, check_choice
+from analysis.core.spacing import evenly_spaced
+from analysis.figures.drawing import (
+    COLOURS,
+    LABEL_LENGTH,
+    MARKERS,
+    draw_line,
+    in_blocks,
+    lay_out,
+    legend_columns,
+    line_look,
+    new_axes,
+    printable,
+    step_axes,
+    with_legend,
+)
+from analysis.metrics.baselines import STRUCTURE_SCORES
+from analysis.metrics.bootstrap import ESTIMATE, estimate
+from analysis.runs.run import Run, check_lineage, kind_names, main_score
+from analysis.runs.run_files import CONDITIONS, MEASURES
+from analysis.runs.study import Study, check_measure
+
+
+def scores(run: Run, measure: str | None = None) -> Figure:
+    """A column of `run.scores` by generation, a line per condition. By default success, if there is any."""
+    check_lineage(run)
+    measure = measure or main_score(run)
+    check_choice("measure", measure, list(run.scores.columns[2:]))
+    by_condition = run.scores.pivot(index="generation", columns="condition", values=measure)
+    axes = _generation_axes(measure, len(run.generations))
+    for style, condition in enumerate(CONDITIONS):
+        if condition in by_condition:
+            draw_line(axes, by_condition[condition], condition.replace("_", " "), style)
+    if measure == "success":
+        _chance(axes, run.chance)
+    return with_legend(axes, columns=3)
+
+
+def training(run: Run) -> Figure:
+    """The return of the training episodes against world steps. Long runs are averaged in blocks."""
+    check_lineage(run)
+    updates = run.training.reindex(columns=["step", "generation", "charts/episodic_return"]).dropna()
+    curve = in_blocks(updates)
+    axes = step_axes("world steps", "return in training")
+    axes.plot(
+        curve["step"],
+        curve["charts/episodic_return"],
+        color=COLOURS[0],
+        linewidth=1.2,
+        marker="o" if len(curve) < 20 else "",
+        markersize=4,
+        label="return",
+    )
+    starts = updates.groupby("generation")["step"].max().iloc[:-1]
+    if 0 < len(starts) < 30:
+        across = axes.get_xaxis_transform()
+        axes.vlines(starts, 0, 1, "grey", ":", label="new generation", linewidth=1, transform=across)
+    return with_legend(axes, columns=2)
+
+
+def structure(run: Run, score: str = "topsim", baselines: Sequence[int] | None = None) -> Figure:
+    """Topsim, posdis or bosdis by generation, beside the score of shuffled words.
+
+    `baselines` are the generations to shuffle: by default at most ten, evenly spaced.
+    """
+    check_lineage(run)
+    check_choice("score", score, STRUCTURE_SCORES)
+    numbers = evenly_spaced(run.generations.index, 10) if baselines is None else baselines
+    axes = _generation_axes(score, len(run.generations))
+    draw_line(axes, run.generations[score], score, style=0)
+    tests = [run.structure(number).loc[score] for number in numbers]
+    for column, label, marker, dashes in (
+        ("shuffled_p95", "shuffled, 95th percentile", "v", "--"),
+        ("shuffled_mean", "shuffled, mean", "x", ":"),
+    ):
+        heights = [test[column] for test in tests]
+        axes.plot(numbers, heights, color="dimgrey", marker=marker, markersize=4, ls=dashes, label=label)
+    axes.set_ylim(min(-0.05, axes.get_ylim()[0]), 1.05)
+    return with_legend(axes, columns=2)
+
+
+def features(run: Run, generation: int | None = None) -> Figure:
+    """The listener's features on their first two principal components, marked by the target's kind."""
+    check_lineage(run)
+    table = run.features(generation)
+    if table.empty:
+        raise InputError(f"{run.path} has no features of that generation. Try the first or the last.")
+    points, shares = _principal_components(table.drop(columns="target").to_numpy())
+    axes = new_axes(*(f"component {n} ({share:.0%} of variance)" for n, share in enumerate(shares, 1)))
+    first_attribute = run.kinds.iloc[:, 0].to_numpy()
+    # With more kinds than markers, only the first attribute is marked.
+    groups = np.array(kind_names(run)) if len(run.kinds) <= len(MARKERS) else first_attribute
+    for style, group in enumerate(dict.fromkeys(groups)):
+        look = line_look(style)
+        look.update(linestyle="", alpha=0.65, markersize=6, markeredgecolor="black", markeredgewidth=0.5)
+        value = first_attribute[groups == group][0]
+        if value in CSS4_COLORS:
+            look["color"] = value  # A legend that showed "red" in blue would mislead.
+        axes.plot(*points[groups[table["target"]] == group].T, **look, label=group)
+    return with_legend(axes, columns=3)
+
+
+def compare(runs: Mapping[str, Run], what: str = "seen") -> Figure:
+    """A line per run, by generation. `runs` maps labels to runs.
+
+    `what` is a measure of `run.generations`, such as topsim, or a condition. A condition is shown as
+    success, or as return if some run has no success.
+    """
+    check_lineage(*runs.values())
+    check_choice("measure or condition", what, [*CONDITIONS, *MEASURES])
+    measure = "success" if all(main_score(run) == "success" for run in runs.values()) else "return"
+    longest = max((len(run.generations) for run in runs.values()), default=1)
+    axes = _generation_axes(f"{measure}, {what}" if what in CONDITIONS else what, longest)
+    for style, (label, run) in enumerate(runs.items()):
+        if what in CONDITIONS:
+            values = run.scores[run.scores["condition"] == what].set_index("generation")[measure]
+        else:
+            values = run.generations[what]
+        draw_line(axes, values, label, style)
+    if what in CONDITIONS and measure == "success":
+        chances = {run.chance for run in runs.values()}
+        _chance(axes, chances.pop() if len(chances) == 1 else None)
+    return with_legend(axes, legend_columns(runs))
+
+
+def conditions(
+    study: Study, measure: str = "topsim", names: Sequence[str] | None = None, seed_lines: bool = True
+) -> Figure:
+    """A column of `study.results` by generation: each condition's mean, its 95% interval, and every seed.
+
+    `names` are the conditions to draw, by default all. The axes are the same whichever are chosen.
+    """
+    if not isinstance(study, Study):
+        raise InputError(f"{study!r} is not a study. Give one from analysis.load_study.")
+    check_measure(measure)
+    names = study.conditions if names is None else [names] if isinstance(names, str) else names
+    results = study.results[["condition", "seed", "generation", measure]]
+    up = measure.replace("_success", " success").replace("d_out", "d-out").replace("r_seen", "r-seen")
+    axes = _generation_axes(up, max(results["generation"], default=1))
+    legend: dict[Artist, str] = {}
+    for style, name in enumerate(names):
+        check_choice("condition", name, study.conditions)
+        rows = results[results["condition"] == name]
+        if rows[measure].notna().any():
+            by_seed = rows.pivot(index="generation", columns="seed", values=measure)
+            legend[_mean_of_seeds(axes, by_seed, style, seed_lines)] = name
+    if measure.endswith("success"):
+        legend |= _chances(axes, study.cells[study.cells["condition"].isin(legend.values())])
+    elif results[measure].notna().any():
+        ends = [results[measure].min(), results[measure].max()]
+        ends += [0, 1] if measure in STRUCTURE_SCORES else []
+        margin = 0.04 * (max(ends) - min(ends)) or 0.5
+        axes.set_ylim(min(ends) - margin, max(ends) + margin)
+    # Names from a grid differ anywhere along their length, so they are wrapped and not shortened.
+    labels = [textwrap.fill(printable(name), LABEL_LENGTH, max_lines=4) for name in legend.values()]
+    return lay_out(axes, list(legend), labels, legend_columns(labels))
+
+
+def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, style: int, seed_lines: bool) -> Artist:
+    """`by_seed` has a row per generation and a column per seed. Returns the mean's line."""
+    curve = pd.DataFrame([estimate(row) for row in by_seed.to_numpy()], by_seed.index, ESTIMATE)
+    colour, alone = line_look(style)["color"], len(by_seed) == 1
+    if seed_lines:
+        # One path, broken by NaN after each seed, makes a far smaller file than a path each.
+        broken = by_seed.reindex([*by_seed.index, math.nan])
+        across, heights = np.tile(broken.index, broken.shape[1]), broken.to_numpy().ravel("F")
+        faint = min(0.6, 1.8 / math.sqrt(by_seed.shape[1]))
+        dashes, marker = line_look(style)["linestyle"], "_" if alone else ""
+        axes.plot(across, heights, color=colour, ls=dashes, marker=marker, lw=0.5, alpha=faint, zorder=1.6)
+    band = curve.reindex([1, 1]).set_axis([0.97, 1.03]) if alone else curve  # a point has no width
+    axes.fill_between(band.index, band["low"], band["high"], color=colour, alpha=0.2, lw=0, zorder=1.7)
+    draw_line(axes, curve["mean"], "mean", style)
+    axes.lines[-1].set(linewidth=1.8, markeredgecolor="white", markeredgewidth=0.5, markersize=5.5)
+    return axes.lines[-1]
+
+
+def _chances(axes: Axes, cells: pd.DataFrame) -> dict[Artist, str]:
+    """A line for each level of chance. Where there are several, their labels name the conditions."""
+    _chance(axes, None)
+    levels = cells.groupby("chance")["condition"].unique()
+    legend: dict[Artist, str] = {}
+    for chance, names in levels.items():
+        _chance(axes, chance)
+        legend[axes.lines[-1]] = "chance" if len(levels) == 1 else f"chance {chance:.2f}: {'; '.join(names)}"
+    return legend
+
+
+def _principal_components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows as points [rows, 2], and the share of variance along each axis."""
+    centred = np.pad(rows - rows.mean(axis=0), ((0, 0), (0, 1)))  # so that one feature still gives two axes
+    left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+    return (left * sizes)[:, :2], sizes[:2] ** 2 / ((sizes**2).sum() or 1)
+
+
+def _generation_axes(up: str, generations: int) -> Axes:
+    axes = new_axes("generation", up)
+    axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    axes.set_xlim(0.6, max(generations, 1) + 0.4)
+    return axes
+
+
+def _chance(axes: Axes, chance: float | None) -> None:
+    axes.set_ylim(0, 1.04)
+    if chance is not None:
+        axes.axhline(chance, color="black", linestyle=":", linewidth=1.2, label="chance")

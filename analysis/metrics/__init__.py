@@ -1,0 +1,1 @@
+"""Measures of a language, on plain sequences. `analysis` exports them."""

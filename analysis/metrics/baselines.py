@@ -1,0 +1,123 @@
+"""Set the structure scores beside what the same messages score when dealt to meanings at random."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+
+from analysis.core.errors import InputError
+from analysis.metrics.corpus import Corpus, Rows
+from analysis.metrics.disentanglement import Disentanglement
+from analysis.metrics.topography import MAX_ROWS, Topography
+
+STRUCTURE_SCORES = ("topsim", "posdis", "bosdis")
+BATCH_ELEMENTS = 200_000  # Shuffles are scored together in arrays of about this size, which stay in cache.
+TIE = 1e-9  # Scores this close are equal but for rounding.
+
+
+@dataclass(frozen=True)
+class StructureScore:
+    """One score and its permutation test. Where the score is undefined, the four numbers are NaN."""
+
+    value: float = math.nan
+    shuffled_mean: float = math.nan
+    shuffled_p95: float = math.nan  # the 95th percentile of the shuffled scores
+    p_value: float = math.nan  # the chance of a shuffled score at least as high
+    shuffles: int = 0
+    exact: bool = False  # whether the shuffles were all the permutations there are
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The three structure scores of a language, and the rows behind them."""
+
+    topsim: StructureScore
+    posdis: StructureScore
+    bosdis: StructureScore
+    rows: int
+    distinct_rows: int
+    meanings: int
+    sampled_rows: int | None  # the size of topsim's sample, or None if it used every row
+
+
+def structure(
+    meanings: Rows,
+    messages: Rows,
+    silence: Hashable = None,
+    *,
+    shuffles: int | None = None,
+    max_rows: int | None = MAX_ROWS,
+    seed: int = 0,
+) -> Structure:
+    """Topsim, posdis and bosdis, each with a shuffled baseline and a one-sided permutation p-value.
+
+    A shuffle hands all of a meaning's messages to another meaning. The language stays as informative as it
+    was, so the test is of structure alone, and repeating the rows adds no false certainty.
+
+    Args:
+        meanings: [rows][attributes].
+        messages: [rows][length]; lengths may differ.
+        silence: A symbol that bosdis leaves out.
+        shuffles: How many to draw: by default 999, or 99 with more than 200 meanings. If the meanings have
+            no more permutations than this, each is used once and the test is exact.
+        max_rows: With more distinct rows than this, topsim uses a sample of this size. None uses them all.
+        seed: Picks the shuffles and the sample.
+    """
+    if shuffles is not None and shuffles < 1:
+        raise InputError(f"A baseline cannot be made from {shuffles} shuffles. Ask for 1 or more.")
+    if seed < 0:
+        raise InputError(f"The seed is {seed}. Use 0 or more.")
+    corpus = Corpus.of(meanings, messages, silence)
+    sample = corpus.sample(max_rows, seed)
+    topsim = posdis = bosdis = StructureScore()
+    if len(sample.meanings) > 1:
+        topsim = _permutation_test(Topography(sample), sample.meanings, shuffles, seed)
+    if corpus.messages:
+        posdis = _permutation_test(Disentanglement.of_positions(corpus), corpus.meanings, shuffles, seed)
+        bosdis = _permutation_test(Disentanglement.of_symbol_counts(corpus), corpus.meanings, shuffles, seed)
+    return Structure(
+        topsim,
+        posdis,
+        bosdis,
+        rows=int(corpus.counts.sum()),
+        distinct_rows=len(corpus.counts),
+        meanings=len(corpus.meanings),
+        sampled_rows=None if sample is corpus else max_rows,
+    )
+
+
+def _permutation_test(
+    scorer: Topography | Disentanglement, meanings: np.ndarray, shuffles: int | None, seed: int
+) -> StructureScore:
+    value = float(scorer.score(meanings[np.newaxis])[0])
+    if math.isnan(value):
+        return StructureScore()
+    count = len(meanings)
+    shuffles = shuffles or (999 if count <= 200 else 99)
+    exact = math.factorial(min(count, 20)) <= shuffles
+    batches = _orders(count, shuffles, exact, max(1, BATCH_ELEMENTS // scorer.size), seed)
+    scores = np.concatenate([scorer.score(meanings[orders]) for orders in batches])
+    as_high = int((scores >= value - TIE).sum())
+    # Random shuffles may miss the observed order, which is one of the permutations, so it is added.
+    p_value = as_high / len(scores) if exact else (as_high + 1) / (len(scores) + 1)
+    return StructureScore(
+        value,
+        round(float(scores.mean()), 12) + 0.0,
+        float(np.quantile(scores, 0.95)),
+        p_value,
+        len(scores),
+        exact,
+    )
+
+
+def _orders(count: int, shuffles: int, exact: bool, batch: int, seed: int) -> Iterator[np.ndarray]:
+    """Permutations of `count` meanings, in arrays [at most `batch`, count]."""
+    if exact:
+        every = np.array(list(permutations(range(count))))
+        yield from np.split(every, range(batch, len(every), batch))
+        return
+    generator = np.random.default_rng(seed)
+    for done in range(0, shuffles, batch):
+        yield generator.permuted(np.tile(np.arange(count), (min(batch, shuffles - done), 1)), axis=1)

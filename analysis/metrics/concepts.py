@@ -1,0 +1,52 @@
+"""Context independence: whether each concept has a symbol of its own, whatever else is being said."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from itertools import product
+from statistics import fmean
+from typing import Literal
+
+from analysis.core.errors import check_choice
+from analysis.metrics.corpus import Rows, paired_rows
+
+
+def context_independence(
+    meanings: Rows,
+    messages: Rows,
+    silence: Hashable = None,
+    *,
+    counting: Literal["presence", "cooccurrence"] = "presence",
+) -> float:
+    """The mean over concepts c of p(c | v) p(v | c), where v is the symbol with the highest p(c | v).
+
+    A concept is one value of one attribute. Among symbols tied on p(c | v), the highest p(v | c) wins.
+
+    Args:
+        meanings: [rows][attributes].
+        messages: [rows][length]; lengths may differ.
+        silence: A symbol to leave out.
+        counting: "presence" takes probabilities as shares of rows, so a language with one symbol per
+            concept scores 1. "cooccurrence" takes them as shares of all (concept, symbol) pairings.
+
+    Returns:
+        A number from 0 to 1, or NaN if nothing is said.
+    """
+    check_choice("counting", counting, ("presence", "cooccurrence"))
+    by_presence = counting == "presence"
+    together: Counter[tuple[Hashable, Hashable]] = Counter()
+    concept_totals: Counter[Hashable] = Counter()
+    symbol_totals: Counter[Hashable] = Counter()
+    for meaning, message in paired_rows(meanings, messages):
+        concepts = list(enumerate(meaning))
+        symbols = [symbol for symbol in (set(message) if by_presence else message) if symbol != silence]
+        together.update(product(concepts, symbols))
+        concept_totals.update(concepts if by_presence else concepts * len(symbols))
+        symbol_totals.update(symbols if by_presence else symbols * len(concepts))
+    if not together:
+        return math.nan
+
+    best: defaultdict[Hashable, tuple[float, float]] = defaultdict(lambda: (0.0, 0.0))
+    for (concept, symbol), count in together.items():
+        best[concept] = max(best[concept], (count / symbol_totals[symbol], count / concept_totals[concept]))
+    return fmean(math.prod(best[concept]) for concept in concept_totals)

@@ -1,0 +1,100 @@
+"""Turn meanings and messages into counted rows of integers, the form that the metrics work on."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from analysis.core.errors import InputError
+from analysis.metrics.row_order import name_free_order
+
+Rows = Iterable[Any]
+"""One item a row. An item is a list, tuple, string or array; a lone value counts as a sequence of one."""
+
+
+def as_tuples(rows: Rows) -> list[tuple[Hashable, ...]]:
+    """Give every row as a tuple of plain Python values."""
+    if hasattr(rows, "__array__"):
+        rows = np.asarray(rows).tolist()
+    # Tensors hash by identity, so equal symbols would look different until they are unwrapped.
+    plain = (row.tolist() if hasattr(row, "tolist") else row for row in rows)
+    return [tuple(row) if isinstance(row, Iterable) else (row,) for row in plain]
+
+
+def paired_rows(meanings: Rows, messages: Rows) -> list[tuple[tuple[Hashable, ...], tuple[Hashable, ...]]]:
+    """Pair each meaning with its message, checking that they fit together."""
+    meanings, messages = as_tuples(meanings), as_tuples(messages)
+    if len(meanings) != len(messages):
+        raise InputError(
+            f"Got {len(meanings)} meanings and {len(messages)} messages. Give one message for each meaning."
+        )
+    widths = sorted(set(map(len, meanings)))
+    if len(widths) > 1 or widths == [0]:
+        raise InputError(
+            f"Every meaning needs the same number of attributes, at least one, but these have {widths}."
+        )
+    return list(zip(meanings, messages, strict=True))
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The distinct (meaning, message) rows of a language, with how often each occurs.
+
+    Rows are sorted by meaning. Their order and the symbols' numbers depend neither on the order of the
+    input nor on what its symbols are called, so seeded samples and shuffles do not either.
+    """
+
+    meanings: np.ndarray  # [meanings, attributes]: each distinct meaning, its values numbered from 0
+    row_meanings: np.ndarray  # [rows]: index into `meanings`, ascending
+    counts: np.ndarray  # [rows]
+    messages: list[list[int]]  # [rows][length]
+    silence: int | None = None  # the silent symbol's number, if it occurs
+
+    @classmethod
+    def of(cls, meanings: Rows, messages: Rows, silence: Hashable = None) -> Self:
+        """Group and number the rows of a language."""
+        counted = Counter(paired_rows(meanings, messages))
+        if not counted:
+            return cls(np.zeros((0, 1), int), np.zeros(0, int), np.zeros(0, int), [])
+        row_meanings, row_messages = zip(*counted, strict=True)
+        values = np.column_stack([_number_values(column) for column in zip(*row_meanings, strict=True)])
+        distinct, meaning_numbers = np.unique(values, axis=0, return_inverse=True)
+        counts = np.array(list(counted.values()))
+
+        order = name_free_order(meaning_numbers, counts, *_number_symbols(row_messages, silence))
+        numbered, silent = _number_symbols([row_messages[row] for row in order], silence)
+        return cls(distinct, meaning_numbers[order], counts[order], numbered, silent)
+
+    @property
+    def meaning_counts(self) -> np.ndarray:
+        """How many input rows have each meaning: [meanings]."""
+        return np.bincount(self.row_meanings, self.counts).astype(int)
+
+    def sample(self, max_rows: int | None, seed: int) -> Self:
+        """Draw `max_rows` input rows without replacement, unless the distinct rows are within that limit."""
+        if max_rows is not None and max_rows < 3:
+            raise InputError(f"A sample of {max_rows} rows is too small to correlate. Allow 3 rows or more.")
+        if max_rows is None or len(self.counts) <= max_rows:
+            return self
+        counts = np.random.default_rng(seed).multivariate_hypergeometric(self.counts, max_rows)
+        rows = np.flatnonzero(counts)
+        kept, row_meanings = np.unique(self.row_meanings[rows], return_inverse=True)
+        messages = [self.messages[row] for row in rows]
+        return type(self)(self.meanings[kept], row_meanings, counts[rows], messages, self.silence)
+
+
+def _number_values(column: tuple[Hashable, ...]) -> list[int]:
+    # Sorted as text, so that values of mixed types compare, and 10 and "10" land in the same place.
+    names = sorted(set(column), key=lambda value: (str(value), type(value).__name__))
+    numbers = {value: number for number, value in enumerate(names)}
+    return [numbers[value] for value in column]
+
+
+def _number_symbols(messages: Rows, silence: Hashable) -> tuple[list[list[int]], int | None]:
+    """Number symbols by first appearance. Returns the messages and the number of `silence`."""
+    numbers = {symbol: number for number, symbol in enumerate(dict.fromkeys(chain.from_iterable(messages)))}
+    numbered = [[numbers[symbol] for symbol in message] for message in messages]
+    return numbered, None if silence is None else numbers.get(silence)

@@ -1,0 +1,73 @@
+"""How messages bear on actions: two measures from watching agents, and one from intervening."""
+
+import math
+from collections.abc import Hashable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analysis.core.errors import InputError
+from analysis.metrics.corpus import Rows, as_tuples
+from analysis.metrics.information import mutual_information
+
+
+def speaker_consistency(symbols: Rows, own_actions: Rows) -> float:
+    """I(an agent's symbol; its own action at that step), in bits. Both are [episodes][steps]."""
+    return mutual_information(_steps_apart(symbols, own_actions, delay=0))
+
+
+def instantaneous_coordination(symbols: Rows, listener_actions: Rows) -> float:
+    """I(an agent's symbol; its listener's action one step later), in bits.
+
+    Both are [episodes][steps] on the same clock. The shift by a step is made here, within each episode,
+    so episodes of one step give NaN.
+    """
+    return mutual_information(_steps_apart(symbols, listener_actions, delay=1))
+
+
+def causal_influence(message_probabilities: ArrayLike, listener_policies: ArrayLike) -> float:
+    """I(message; the listener's action) in bits with the state held fixed, averaged over states.
+
+    Args:
+        message_probabilities: [..., messages], the speaker's policy in each state.
+        listener_policies: [..., messages, actions], the listener's policy in that state when made to hear
+            each message. The leading axes of the two arrays broadcast.
+
+    Returns:
+        0 for a listener that ignores messages, and NaN if there are no states.
+    """
+    speaker = _distributions(message_probabilities, "message_probabilities")
+    listener = _distributions(listener_policies, "listener_policies")
+    states = zip(speaker.shape[-2::-1], listener.shape[-3::-1], strict=False)
+    states_fit = all(ours == theirs or 1 in (ours, theirs) for ours, theirs in states)
+    if listener.shape[-2:-1] != speaker.shape[-1:] or not states_fit:
+        raise InputError(
+            f"Shapes {speaker.shape} and {listener.shape} do not fit [..., messages] "
+            "and [..., messages, actions]."
+        )
+    actions = (speaker[..., np.newaxis] * listener).sum(axis=-2)
+    information = _entropy(actions) - (speaker * _entropy(listener)).sum(axis=-1)
+    return max(0.0, round(float(information.mean()), 12)) if information.size else math.nan
+
+
+def _steps_apart(symbols: Rows, actions: Rows, delay: int) -> list[tuple[Hashable, Hashable]]:
+    symbols, actions = as_tuples(symbols), as_tuples(actions)
+    if list(map(len, symbols)) != list(map(len, actions)):
+        raise InputError("Symbols and actions differ in shape. Give both as [episodes][steps].")
+    return [
+        pair
+        for said, done in zip(symbols, actions, strict=True)
+        for pair in zip(said, done[delay:], strict=False)
+    ]
+
+
+def _distributions(probabilities: ArrayLike, name: str) -> np.ndarray:
+    array = np.atleast_1d(np.asarray(probabilities, dtype=float))
+    totals = array.sum(axis=-1, keepdims=True)
+    if (array < 0).any() or not np.allclose(totals, 1, atol=1e-2):
+        raise InputError(f"{name} must be probabilities that sum to 1 along the last axis, not logits.")
+    return array / totals  # A low-precision softmax is slightly off 1, which would pass for influence.
+
+
+def _entropy(probabilities: np.ndarray) -> np.ndarray:
+    return -(probabilities * np.log2(np.where(probabilities > 0, probabilities, 1))).sum(axis=-1)

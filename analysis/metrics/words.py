@@ -1,0 +1,44 @@
+"""The form of words, whatever they mean: their length, and how they change between generations."""
+
+import math
+from collections.abc import Hashable
+from statistics import fmean
+
+from rapidfuzz.distance import Levenshtein
+
+from analysis.core.errors import InputError
+from analysis.metrics.corpus import Rows, as_tuples
+
+
+def message_length(messages: Rows, silence: Hashable = None) -> float:
+    """The mean number of symbols in messages [rows][length], not counting `silence`."""
+    lengths = [sum(symbol != silence for symbol in message) for message in as_tuples(messages)]
+    return fmean(lengths) if lengths else math.nan
+
+
+def word_change(words_before: Rows, words_after: Rows, silence: Hashable = None) -> float:
+    """The mean edit distance between each kind's old and new word, over the longer one's length.
+
+    Args:
+        words_before: [kinds][length].
+        words_after: [kinds][length], for the same kinds in the same order.
+        silence: A symbol to strip from the end of each word, so that padding is neither change nor
+            agreement. Pauses within a word stay.
+
+    Returns:
+        A number from 0 (no word changed) to 1, or NaN if there are no words.
+    """
+    before, after = as_tuples(words_before), as_tuples(words_after)
+    if len(before) != len(after):
+        raise InputError(f"Got {len(before)} words before and {len(after)} after. Give both for each kind.")
+    changes = [
+        Levenshtein.normalized_distance(_unpadded(old, silence), _unpadded(new, silence))
+        for old, new in zip(before, after, strict=True)
+    ]
+    return fmean(changes) if changes else math.nan
+
+
+def _unpadded(word: tuple[Hashable, ...], silence: Hashable) -> tuple[Hashable, ...]:
+    while word and word[-1] == silence:
+        word = word[:-1]
+    return word

@@ -1,0 +1,192 @@
+"""A stored run as pandas tables. docs/analysis.md lists their columns."""
+
+from dataclasses import asdict
+from functools import cached_property
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from analysis.runs import run_files
+from analysis.runs.agent_files import is_agent_run
+from analysis.runs.agent_run import AgentRun
+from analysis.metrics.baselines import STRUCTURE_SCORES, structure
+from analysis.core.errors import InputError, check_choice
+from analysis.runs.run_files import CONDITIONS, EFFORT, MEASURES, SCORES
+from analysis.runs.study_files import is_study
+
+
+def load_run(path: str | PathLike[str]) -> "Run | AgentRun":
+    """Open the run folder of a lineage or a single agent. Nothing in it is changed or executed.
+
+    Code that needs one of the two can call `Run(path)` or `AgentRun(path)`, each of which refuses the other.
+    """
+    return AgentRun(path) if is_agent_run(Path(path)) else Run(path)
+
+
+class Run:
+    """A lineage's settings and results. Each file is read when first needed.
+
+    A file that is damaged raises an InputError naming it, and leaves the other tables usable. Methods take
+    a finished generation, by default the last. To follow a run that is still training, load it again.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        path = Path(path)
+        if not (path / "config.json").exists():
+            raise InputError(f"{path} is not a run folder: it has no config.json. Check the path.")
+        if is_study(path):
+            raise InputError(
+                f"{path} is a study, not a run. Give it alone to python -m analysis.report, "
+                "or open it with analysis.load_study."
+            )
+        if is_agent_run(path):
+            raise _not_a_lineage(path)
+        config = run_files.read_lineage_config(path / "config.json")
+        self.path: Path = path
+        self.settings: dict[str, Any] = config.settings
+        self.command: str = config.command
+        self.versions: dict[str, str] = config.versions
+        self.silence: int | None = config.game.silence if config.game else None
+        self._game = config.game
+        self._structures: dict[int, pd.DataFrame] = {}
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def status(self) -> str:
+        """One of running, interrupted, failed and finished. A run that was killed stays running."""
+        return self._summary.status
+
+    @property
+    def chance(self) -> float | None:
+        """The success of a mover that guesses. None outside referential games."""
+        return self._summary.chance
+
+    @cached_property
+    def kinds(self) -> pd.DataFrame:
+        """A row per kind and a column per attribute. Empty outside referential games."""
+        attributes = self._game.attributes if self._game else []
+        rows = list(product(*(attribute.values for attribute in attributes))) if attributes else []
+        return pd.DataFrame(rows, columns=[attribute.name for attribute in attributes]).rename_axis("kind")
+
+    @cached_property
+    def generations(self) -> pd.DataFrame:
+        """A row per finished generation: its kinds, its training effort and the measures of its language."""
+        columns = ["generation", "train_kinds", "held_out_kinds", *EFFORT, *MEASURES]
+        rows = [[getattr(record, name) for name in columns] for record in self._summary.generations]
+        table = pd.DataFrame(rows, columns=columns).set_index("generation")
+        return table.astype(dict.fromkeys(MEASURES, float))
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row for each generation and each condition that it was scored in."""
+        rows = [
+            {"generation": record.generation, "condition": condition, **score.model_dump(by_alias=True)}
+            for record in self._summary.generations
+            for condition in CONDITIONS
+            if (score := getattr(record, condition))
+        ]
+        table = pd.DataFrame(rows, columns=["generation", "condition", *SCORES, "episodes"])
+        return table.astype(dict.fromkeys(SCORES, float))
+
+    @cached_property
+    def training(self) -> pd.DataFrame:
+        """Everything logged: a row per update, and a row of scores at the end of each generation."""
+        return run_files.read_training(self.path / "metrics.jsonl", "generation")
+
+    @cached_property
+    def cross_play(self) -> pd.DataFrame:
+        """Success with one generation guiding (rows) and another moving (columns). Empty if not stored."""
+        path = self.path / "transcripts" / "cross-play.json"
+        return run_files.read_cross_play(path) if path.exists() else pd.DataFrame()
+
+    def words(self, generation: int | None = None) -> pd.DataFrame:
+        """A row per kind: its `name`, its `word` as text, the same as `symbols`, and its `status`."""
+        record = self._record(generation)
+        words = run_files.read_words(self._transcript(generation, "words.json"), len(self.kinds))
+        statuses = dict.fromkeys(record.train_kinds or (), "seen")
+        statuses |= dict.fromkeys(self._summary.never_seen_kinds, "never seen")
+        columns = {
+            "name": kind_names(self),
+            "word": [self._spell(word) for word in words],
+            "symbols": words,
+            "status": [statuses.get(kind, "held out") for kind in self.kinds.index],
+        }
+        return pd.DataFrame(columns, self.kinds.index)
+
+    def episodes(self, generation: int | None = None, condition: str | None = None) -> pd.DataFrame:
+        """A row per scored mover, in one `condition` or in all of them."""
+        if condition is not None:
+            check_choice("condition", condition, CONDITIONS)
+        path = self._transcript(generation, "episodes.csv.gz")
+        return run_files.read_episodes(path, len(self.kinds), condition)
+
+    def features(self, generation: int | None = None) -> pd.DataFrame:
+        """A row per mover: its `target` and its listener's features at the end. Empty if not stored."""
+        path = self._transcript(generation, "features.csv.gz")
+        return run_files.read_features(path, len(self.kinds)) if path.exists() else pd.DataFrame()
+
+    def structure(self, generation: int | None = None) -> pd.DataFrame:
+        """A row each for topsim, posdis and bosdis of the words, beside their shuffled baselines."""
+        number = self._record(generation).generation
+        if number not in self._structures:
+            # Values are numbered as in training, so that renaming one draws the same shuffles.
+            meanings = self.kinds.apply(lambda values: values.factorize()[0])
+            found = structure(meanings, self.words(number)["symbols"], self.silence, max_rows=None)
+            rows = [asdict(getattr(found, name)) for name in STRUCTURE_SCORES]
+            self._structures[number] = pd.DataFrame(rows, pd.Index(STRUCTURE_SCORES, name="score"))
+        return self._structures[number].copy()
+
+    @cached_property
+    def _summary(self) -> run_files.Summary:
+        return run_files.read_document(self.path / "summary.json", run_files.Summary)
+
+    def _record(self, generation: int | None) -> run_files.Generation:
+        records = self._summary.generations
+        if not records:
+            raise InputError(f"{self.path} has no finished generation yet. Continue it with --resume.")
+        if generation is None:
+            return records[-1]
+        if generation not in range(1, len(records) + 1):
+            raise InputError(
+                f"{self.path} has no generation {generation!r}. Choose from 1 to {len(records)}."
+            )
+        return records[int(generation) - 1]
+
+    def _transcript(self, generation: int | None, ending: str) -> Path:
+        if self._game is None:
+            raise InputError(f"{self.path} is not a referential game, so it has no transcripts. Use scores.")
+        return self.path / "transcripts" / f"generation-{self._record(generation).generation:03d}.{ending}"
+
+    def _spell(self, word: tuple[int, ...]) -> str:
+        separator = " " if self._game and self._game.vocabulary > 10 else ""
+        letters = ("." if symbol == self.silence else str(symbol) for symbol in word)
+        return separator.join(letters).rstrip(". ") or "(silence)"
+
+
+def check_lineage(*runs: object) -> None:
+    for run in runs:
+        if isinstance(run, AgentRun):
+            raise _not_a_lineage(run.path)
+        if not isinstance(run, Run):
+            raise InputError(f"{run!r} is not a lineage's run. Give one from analysis.load_run.")
+
+
+def main_score(run: Run) -> str:
+    """Success, or return where the scenario has no success."""
+    return "return" if run.chance is None else "success"
+
+
+def _not_a_lineage(path: Path) -> InputError:
+    return InputError(
+        f"{path} is a single agent's run, not a lineage, so it has no generations or words. "
+        "Open it with analysis.load_run, and draw it with figures.learning or figures.logged."
+    )
+
+
+def kind_names(run: Run) -> list[str]:
+    return [" ".join(values) for values in run.kinds.to_numpy().tolist()]

@@ -1,0 +1,260 @@
+"""Read the files of a run folder, and check them against format 1. docs/run-folder.md describes them."""
+
+import math
+import stat
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+
+from analysis.core import limits
+from analysis.core.errors import InputError
+
+FORMAT = 1
+CONDITIONS = ("seen", "held_out", "held_out_hard", "never_seen", "all", "with_teacher", "scrambled")
+MEASURES = (
+    *("topsim", "posdis", "bosdis", "word_change"),
+    *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
+)
+EFFORT = ("step", "episodes", "seconds")
+SCORES = ("success", "return", "normalised_return", "symbols", "distinct_symbols", "last_reward")
+_GZIP = 16 + zlib.MAX_WBITS
+_SEQUENCES = ("landmarks", "symbols", "moves")
+_EPISODE_TYPES = {
+    "condition": str,
+    **dict.fromkeys(("episode", "mover", "guide", "target", "reached", "success"), int),
+    **dict.fromkeys(_SEQUENCES, str),
+    "return": float,
+}
+
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+Number = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class Attribute(Stored):
+    name: str
+    values: list[str] = Field(min_length=1)
+
+
+class Game(Stored):
+    attributes: list[Attribute] = Field(min_length=1, max_length=limits.COLUMNS)
+    vocabulary: PositiveInt
+    silence: int | None
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        require(len({attribute.name for attribute in self.attributes}) == len(self.attributes))
+        return self
+
+
+class Config(Stored):
+    command: str
+    versions: dict[str, str]
+    settings: dict[str, Any]
+
+
+class LineageConfig(Config):
+    game: Game | None
+
+
+class Score(Stored):
+    success: float | None = Field(ge=0, le=1)
+    return_: Number | None = Field(alias="return")
+    normalised_return: Number | None
+    symbols: Number | None
+    distinct_symbols: Count | None
+    last_reward: Number | None
+    episodes: Count = Field(gt=0)
+
+
+class Generation(Stored):
+    generation: PositiveInt
+    train_kinds: list[int] | None
+    held_out_kinds: list[int] | None
+    step: Count
+    episodes: Count
+    seconds: Number
+    seen: Score
+    held_out: Score | None
+    held_out_hard: Score | None
+    never_seen: Score | None
+    all: Score | None
+    with_teacher: Score | None
+    scrambled: Score | None
+    topsim: Number | None
+    posdis: Number | None
+    bosdis: Number | None
+    word_change: Number | None
+    causal_influence: Number | None
+    causal_influence_uniform: Number | None
+    ease_of_teaching: Number | None
+
+
+class Summary(Stored):
+    status: str
+    chance: float | None = Field(gt=0, le=1)
+    never_seen_kinds: list[int]
+    generations: list[Generation]
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        require_counting([record.generation for record in self.generations])
+        return self
+
+
+class Words(Stored):
+    words: list[list[NonNegativeInt]]
+
+
+class CrossPlay(Stored):
+    generations: list[int]
+    success: list[list[float | None]]
+
+
+Document = TypeVar("Document", bound=Stored)
+
+
+@contextmanager
+def reading(path: Path, largest: int = limits.RUN_FILE_BYTES) -> Iterator[None]:
+    """Check that `path` is a file of at most `largest` bytes, and name it in whatever goes wrong with it."""
+    try:
+        found = path.stat()
+        if not stat.S_ISREG(found.st_mode):  # Reading a pipe or a device might never end.
+            raise InputError(f"{path} is not an ordinary file. Restore it from a copy of the run.")
+        limits.check_size(path, found.st_size, largest)
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. Restore it from a copy of the run.") from None
+    except (PermissionError, NotADirectoryError) as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}. Make it a readable file.") from None
+    except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, OverflowError) as error:
+        raise InputError(f"{path} is damaged. Restore it from a copy of the run.") from error
+
+
+def read_document(path: Path, shape: type[Document]) -> Document:
+    with reading(path, limits.DOCUMENT_BYTES):
+        document = limits.parse_json(path.read_bytes(), path)
+        if document["format"] > FORMAT:
+            raise InputError(
+                f"{path} has format {document['format']}, but this Glossogeny reads {FORMAT}. Upgrade it."
+            )
+        require(document["format"] == FORMAT)
+        return shape.model_validate(document)
+
+
+def unchecked_config(folder: Path) -> dict[str, Any]:
+    """Enough to tell what kind of folder it is. If that is nothing, whoever opens the folder will say why."""
+    path = folder / "config.json"
+    try:
+        with reading(path, limits.DOCUMENT_BYTES):
+            return {**limits.parse_json(path.read_bytes(), path)}
+    except InputError:
+        return {}
+
+
+def read_lineage_config(path: Path) -> LineageConfig:
+    config = read_document(path, LineageConfig)
+    if config.game and math.prod(len(each.values) for each in config.game.attributes) > limits.KINDS:
+        raise _past_limit(path, limits.KINDS, "kinds")
+    return config
+
+
+def read_words(path: Path, kinds: int) -> list[tuple[int, ...]]:
+    with reading(path):
+        words = read_document(path, Words).words
+        require(len(words) == kinds)
+    if max(map(len, words)) > limits.WORD_SYMBOLS:
+        raise _past_limit(path, limits.WORD_SYMBOLS, "symbols in a word")
+    return [tuple(word) for word in words]
+
+
+def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame:
+    with reading(path):
+        table = _read_transcript(path, usecols=list(_EPISODE_TYPES), dtype=_EPISODE_TYPES, na_filter=False)
+        require(len(table) > 0 and table["target"].between(0, kinds - 1).all())
+        require(table["success"].isin([0, 1]).all())
+        require(not table.duplicated(["condition", "episode", "mover"]).any())
+        if condition:
+            table = table[table["condition"] == condition].reset_index(drop=True)
+        for column in _SEQUENCES:
+            parsed = {text: tuple(map(int, text.split())) for text in table[column].unique()}
+            # NumPy refuses lists of unequal length, and numbers that are too large.
+            require((np.array(list(parsed.values()), dtype=np.int64) >= 0).all())
+            table[column] = [parsed[text] for text in table[column].tolist()]
+    return table.astype({"success": bool})
+
+
+def read_features(path: Path, kinds: int) -> pd.DataFrame:
+    with reading(path):
+        table = _read_transcript(path, dtype=float)
+        require(min(table.shape) > 1 and (np.abs(table.to_numpy()) <= limits.MAGNITUDE).all())
+        require(table["target"].isin(range(kinds)).all())
+    return table.astype({"target": int})
+
+
+def _read_transcript(path: Path, **options: Any) -> pd.DataFrame:
+    # Measured first, keeping nothing, so that a small file that unpacks to GBs takes no memory. The gzip
+    # module would do, but it spends minutes on a file that a crash has padded with zeros.
+    unpacker, size = zlib.decompressobj(wbits=_GZIP), 0
+    with path.open("rb") as file:
+        while block := file.read(2**14):
+            size += len(unpacker.decompress(block))
+            limits.check_size(path, size, limits.RUN_FILE_BYTES)
+            require(not unpacker.unused_data)
+    with np.errstate(invalid="ignore"):  # pandas would warn of an infinite count before refusing it
+        return pd.read_csv(path, **options)
+
+
+def read_cross_play(path: Path) -> pd.DataFrame:
+    with reading(path):
+        stored = read_document(path, CrossPlay)
+        guides, movers = (pd.Index(stored.generations, name=role) for role in ("guide", "mover"))
+        return pd.DataFrame(np.array(stored.success, dtype=float), guides, movers)
+
+
+def read_training(path: Path, unit: str) -> pd.DataFrame:
+    """`unit` is the column that counts the run's stages: generation or round."""
+    with reading(path):
+        table = pd.DataFrame(list(_logged_rows(path)) or {"step": [], unit: []}, dtype=float)
+        require(not (np.abs(table.to_numpy()) > limits.MAGNITUDE).any())
+        require(table["step"].between(0, 2**62).all() and table[unit].between(0, 2**62).all())
+        return table.astype({"step": int, unit: int})
+
+
+def _logged_rows(path: Path) -> Iterator[dict[str, Any]]:
+    names: set[str] = set()
+    with path.open("rb") as file:
+        # Whatever follows the last line end is a row that a kill cut short.
+        while (line := file.readline(limits.LOG_LINE_BYTES + 1)).endswith(b"\n"):
+            row = limits.parse_json(line, path)
+            require(isinstance(row, dict))
+            names.update(row)
+            if len(names) > limits.LOG_NAMES:
+                raise _past_limit(path, limits.LOG_NAMES, "names")
+            yield row
+    if len(line) > limits.LOG_LINE_BYTES:
+        raise _past_limit(path, limits.LOG_LINE_BYTES, "bytes in a line")
+
+
+def _past_limit(path: Path, most: int, noun: str) -> InputError:
+    return InputError(f"{path} has more than {most:,} {noun}. Restore it from a copy of the run.")
+
+
+def require_counting(numbers: list[int]) -> None:
+    require(numbers == list(range(1, len(numbers) + 1)))
+
+
+def require(holds: bool | np.bool_) -> None:
+    if not holds:
+        raise ValueError("the content does not fit the run")

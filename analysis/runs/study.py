@@ -1,0 +1,163 @@
+"""A stored study as pandas tables. docs/analysis.md lists their columns."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from analysis.runs import study_files
+from analysis.metrics.bootstrap import ESTIMATE, estimate
+from analysis.metrics.chance import beats_chance
+from analysis.core.errors import InputError, check_choice
+from analysis.runs.run_files import CONDITIONS, EFFORT, MEASURES, SCORES, Generation, read_document
+
+HEADLINES = ("topsim", "seen_success", "held_out_success", "never_seen_success")
+_SCORES = [f"{episodes}_{score}" for score in (*SCORES, "episodes") for episodes in CONDITIONS]
+_MEASURES = list(dict.fromkeys([*HEADLINES, *_SCORES, *MEASURES, *EFFORT]))
+
+
+def load_study(path: str | PathLike[str]) -> "Study":
+    """Open a study folder. Nothing in it is changed, and nothing in it is executed."""
+    return Study(path)
+
+
+class Study:
+    """Conditions x seeds. A cell is one lineage, and only finished cells have results.
+
+    Cells are read once, when first needed. To follow a study that is still running, load it again.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        path = Path(path)
+        if not (path / "config.json").exists():
+            raise InputError(f"{path} is not a study folder: it has no config.json. Check the path.")
+        if not study_files.is_study(path) and (path / "metrics.jsonl").exists():
+            raise InputError(f"{path} is a single run, not a study. Open it with analysis.load_run.")
+        config = study_files.read_config(path / "config.json")
+        self.path: Path = path
+        self.name: str = config.name
+        self.command: str = config.command
+        self.seeds: list[int] = config.seeds
+        self.conditions: list[str] = [condition.name for condition in config.conditions]
+        self.settings: dict[str, dict[str, Any]] = {each.name: each.settings for each in config.conditions}
+        self._folders = {each.name: path / "cells" / each.folder for each in config.conditions}
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.path)!r})"
+
+    @property
+    def status(self) -> str:
+        """One of running, interrupted, failed and finished. A study that was killed stays running."""
+        return self._summary.status
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """A row per condition and seed: its status and error, and whether it ended above chance."""
+        rows = [
+            (*key, cell.status, cell.error, *_against_chance(cell), self._folder(*key))
+            for key, cell in self._cells.items()
+        ]
+        columns = ["condition", "seed", "status", "error", "chance", "beat_chance", "path"]
+        return pd.DataFrame(rows, columns=columns).astype({"chance": float, "beat_chance": "boolean"})
+
+    @cached_property
+    def counts(self) -> pd.DataFrame:
+        """A row per condition: its `finished` and `not_finished` cells, and the finished ones `at_chance`."""
+        finished = self.cells["status"] == "finished"
+        at_chance = ~self.cells["beat_chance"].fillna(True)
+        flags = pd.DataFrame({"finished": finished, "not_finished": ~finished, "at_chance": at_chance})
+        return flags.astype(int).groupby(self.cells["condition"], sort=False).sum()
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """A row per finished cell and generation, and a column per score and measure."""
+        rows = [
+            {"condition": condition, "seed": seed, **_flattened(record)}
+            for (condition, seed), cell in self._cells.items()
+            if cell.summary
+            for record in cell.summary.generations
+        ]
+        table = pd.DataFrame(rows, columns=["condition", "seed", "generation", *_MEASURES])
+        whole = dict.fromkeys(["seed", "generation", "step", "episodes"], "int64")
+        return table.astype(dict.fromkeys(_MEASURES, float) | whole)
+
+    @cached_property
+    def final(self) -> pd.DataFrame:
+        """The rows of `results` for each cell's last generation."""
+        return self.results.drop_duplicates(["condition", "seed"], keep="last").reset_index(drop=True)
+
+    def summary(self, measures: Sequence[str] = HEADLINES) -> pd.DataFrame:
+        """A row per measure and condition: the last generation's mean over seeds, its interval and median."""
+        rows = [
+            (measure, condition, *estimate(values))
+            for measure in self._checked(measures)
+            for condition, values in self._by_seed(measure).items()
+        ]
+        return pd.DataFrame(rows, columns=["measure", "condition", "seeds", *ESTIMATE[1:]])
+
+    def differences(self, measures: Sequence[str] = HEADLINES, condition: str | None = None) -> pd.DataFrame:
+        """One `condition`, by default the first, minus each `other`: seed by seed, in the last generation."""
+        first = self.conditions[0] if condition is None else condition
+        check_choice("condition", first, self.conditions)
+        rows = []
+        for measure in self._checked(measures):
+            others = self._by_seed(measure)
+            own = others.pop(first)
+            for other, values in others.items():
+                ours, theirs = own.align(values, join="inner")
+                rows.append((measure, first, other, *estimate(ours - theirs)))
+        return pd.DataFrame(rows, columns=["measure", "condition", "other", "pairs", *ESTIMATE[1:]])
+
+    def _checked(self, measures: Sequence[str]) -> Sequence[str]:
+        listed = [measures] if isinstance(measures, str) else measures
+        for measure in listed:
+            check_measure(measure)
+        return listed
+
+    def _by_seed(self, measure: str) -> dict[str, pd.Series]:
+        values = self.final.set_index("seed")
+        return {name: values.loc[values["condition"] == name, measure] for name in self.conditions}
+
+    def _folder(self, condition: str, seed: int) -> Path:
+        return self._folders[condition] / f"seed-{seed}"
+
+    @cached_property
+    def _summary(self) -> study_files.StudySummary:
+        return read_document(self.path / "summary.json", study_files.StudySummary)
+
+    @cached_property
+    def _cells(self) -> dict[tuple[str, int], study_files.Cell]:
+        try:
+            errors = {(each.condition, each.seed): each.error for each in self._summary.failures}
+        except InputError:
+            errors = {}  # The cells speak for themselves, and `status` reports the damage.
+        return {
+            (name, seed): study_files.read_cell(self._folder(name, seed), errors.get((name, seed)))
+            for name in self.conditions
+            for seed in self.seeds
+        }
+
+
+def check_measure(measure: str) -> None:
+    if measure not in _MEASURES:
+        raise InputError(
+            f"There is no measure {measure!r}. Choose a column of results, such as {', '.join(HEADLINES)}."
+        )
+
+
+def _flattened(record: Generation) -> dict[str, Any]:
+    values = record.model_dump(by_alias=True)
+    for episodes in CONDITIONS:
+        values |= {f"{episodes}_{name}": value for name, value in (values.pop(episodes) or {}).items()}
+    return values
+
+
+def _against_chance(cell: study_files.Cell) -> tuple[float | None, bool | None]:
+    """Chance, and whether the last generation beat it on seen kinds."""
+    if cell.summary is None or cell.summary.chance is None:
+        return None, None
+    chance, seen = cell.summary.chance, cell.summary.generations[-1].seen
+    return chance, None if seen.success is None else beats_chance(seen.success, seen.episodes, chance)

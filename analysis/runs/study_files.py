@@ -1,0 +1,88 @@
+"""Read the files of a study folder, and check them against format 1."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from analysis.core import limits
+from analysis.core.errors import InputError
+from analysis.runs.run_files import Count, Stored, Summary, read_document, unchecked_config
+
+
+class Condition(Stored):
+    name: str = Field(min_length=1)
+    folder: str
+    settings: dict[str, Any]
+
+
+class StudyConfig(Stored):
+    name: str
+    command: str
+    seeds: list[Count] = Field(min_length=1)
+    conditions: list[Condition] = Field(min_length=1)
+
+
+class Failure(Stored):
+    condition: str
+    seed: int
+    error: str
+
+
+class StudySummary(Stored):
+    status: str
+    failures: list[Failure]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Only a finished cell has a `summary`."""
+
+    status: str
+    error: str | None = None
+    summary: Summary | None = None
+
+
+def is_study(folder: Path) -> bool:
+    return unchecked_config(folder).get("module") == "experiment.study"
+
+
+def read_config(path: Path) -> StudyConfig:
+    config = read_document(path, StudyConfig)
+    if len(config.seeds) > limits.SEEDS or len(config.seeds) * len(config.conditions) > limits.CELLS:
+        raise InputError(
+            f"{path} lists more than {limits.SEEDS:,} seeds or {limits.CELLS:,} cells. Split the study."
+        )
+    folders = [condition.folder for condition in config.conditions]
+    for folder in folders:
+        if not folder.strip(". ") or re.search(r"[/\\:\x00]", folder):
+            raise InputError(
+                f"{path} gives the folder {folder!r}, which is not a plain name inside cells/. Correct it."
+            )
+    names = [condition.name for condition in config.conditions]
+    for noun, values in (("condition", names), ("folder", folders), ("seed", config.seeds)):
+        if len(set(values)) < len(values):
+            raise InputError(f"{path} lists a {noun} twice. Remove the repeat.")
+    return config
+
+
+def read_cell(folder: Path, error: str | None) -> Cell:
+    """`error` is what the study recorded, if the cell failed."""
+    path = folder / "summary.json"
+    try:
+        if not path.exists():
+            return Cell("failed" if error else "unfinished" if folder.exists() else "not started", error)
+        summary = read_document(path, Summary)
+    except OSError as refusal:
+        return Cell(
+            "damaged", f"{path} cannot be opened: {refusal.strerror}. Check its name and permissions."
+        )
+    except InputError as damage:
+        return Cell("damaged", str(damage))
+    if summary.status != "finished":
+        return Cell("failed" if error or summary.status == "failed" else "unfinished", error)
+    if not summary.generations:
+        return Cell("damaged", f"{path} is finished but has no generations. Restore it from a copy.")
+    return Cell("finished", error, summary)

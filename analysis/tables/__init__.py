@@ -1,0 +1,1 @@
+"""Other people's languages, read from their files."""

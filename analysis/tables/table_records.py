@@ -1,0 +1,191 @@
+"""Split the text of a CSV, TSV or JSON Lines table into records. Every cell stays text."""
+
+import csv
+import io
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+from analysis.core import limits
+from analysis.core.errors import InputError
+
+MESSAGE = "message"
+DELIMITERS = ",;\t|"
+HEADER_SEARCH_LINES = 50
+CODE_FENCE = re.compile(r"```\w*\s*")
+
+
+class Record(NamedTuple):
+    """One row. Column names are in lower case; a message given as a JSON list is a tuple of symbols."""
+
+    line: int
+    message: str | tuple[str, ...]
+    attributes: dict[str, str]
+
+
+def read_records(text: str) -> list[Record]:
+    """The rows of a table, whose format is told from the text because file names are often wrong."""
+    lines = _lines(text)
+    if not any(map(str.strip, lines)):
+        raise InputError("The file is empty. It needs a header such as colour,size,message and some rows.")
+    first_line = next((line.strip() for line in lines if not _is_blank_or_comment(line)), "")
+    is_json = first_line.startswith(("{", "[{")) or first_line == "["
+    records, names = [], {MESSAGE}
+    for record in _json_records(lines) if is_json else _delimited_records(lines):
+        records.append(record)
+        names.update(record.attributes)
+        if len(names) > limits.COLUMNS:
+            raise InputError(
+                f"Line {record.line} takes the table past the limit of {limits.COLUMNS} columns. "
+                "Keep one for each attribute, and one for the message."
+            )
+    if not records:
+        raise InputError("There are no rows under the header. Add a row for each meaning and its message.")
+    return records
+
+
+def column_name(cell: str) -> str:
+    """A header cell in the form in which columns are looked up."""
+    return " ".join(cell.split()).casefold()
+
+
+def _lines(text: str) -> list[str]:
+    lines = list(islice(io.StringIO(text, newline=None), limits.TABLE_LINES + 1))
+    if len(lines) > limits.TABLE_LINES:
+        raise InputError(f"The file has more than {limits.TABLE_LINES:,} lines. Score a sample of its rows.")
+    for number, line in enumerate(lines, start=1):
+        if len(line.removesuffix("\n")) > limits.TABLE_LINE_CHARACTERS:
+            raise InputError(
+                f"Line {number} has more than {limits.TABLE_LINE_CHARACTERS:,} characters. "
+                "Put each row on a line of its own, and shorten its cells."
+            )
+    # A pasted code fence is blanked rather than dropped, so that line numbers stay true.
+    return ["\n" if CODE_FENCE.fullmatch(line) else _composed(line) for line in lines]
+
+
+def _composed(text: str) -> str:
+    """An accented letter can be saved as one character or two; either way it is one symbol."""
+    return unicodedata.normalize("NFC", text)
+
+
+def _check_names(names: list[str], line: int) -> None:
+    if len(set(names)) < len(names):
+        [(repeated, _)] = Counter(names).most_common(1)
+        raise InputError(f"Line {line} names the column {repeated!r} twice. Rename or remove one of them.")
+
+
+def _is_blank_or_comment(line: str) -> bool:
+    return not line.strip() or line.lstrip().startswith(("#", "//"))
+
+
+def _json_records(lines: list[str]) -> Iterator[Record]:
+    for line, text in enumerate(lines, start=1):
+        if _is_blank_or_comment(text):
+            continue
+        try:
+            # Numbers are kept as they were typed, so that they read exactly as they would in a CSV file.
+            cells = limits.parse_json(
+                text,
+                f"Line {line}",
+                parse_int=str,
+                parse_float=str,
+                parse_constant=lambda _: None,
+                object_pairs_hook=partial(_json_cells, line),
+            )
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"Line {line} is not valid JSON ({error.msg}, column {error.colno}). "
+                'Put one whole object on each line, such as {"colour": "red", "message": "01"}.'
+            ) from error
+        if not isinstance(cells, dict):
+            raise InputError(f"Line {line} is not a JSON object. Put one object on each line, with no list.")
+        message = cells.pop(MESSAGE, None)
+        if not isinstance(message, str | list):
+            raise InputError(f'Line {line} has no "message" that is text or a list. Use "" for silence.')
+        yield Record(
+            line,
+            tuple(map(_json_text, message)) if isinstance(message, list) else _json_text(message),
+            {name: _json_text(value) for name, value in cells.items()},
+        )
+
+
+def _json_cells(line: int, fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Left to itself, the json module keeps the last of two fields with one name."""
+    names = [column_name(_composed(name)) for name, _ in fields]
+    _check_names(names, line)
+    return {name: value for name, (_, value) in zip(names, fields, strict=True)}
+
+
+def _json_text(value: Any) -> str:
+    if value is None:
+        return ""
+    # Escapes such as \u0308 were still ASCII when the line was composed.
+    return _composed(value.strip()) if isinstance(value, str) else json.dumps(value, sort_keys=True)
+
+
+def _delimited_records(lines: list[str]) -> Iterator[Record]:
+    start, delimiter = _find_header(lines)
+    rows = _rows(lines, start, delimiter)
+    header_line, header = next(rows)
+    names = [column_name(cell) for cell in header]
+    _check_names([name for name in names if name], header_line)
+    for line, cells in rows:
+        as_names = [column_name(cell) for cell in cells]
+        # Files joined end to end repeat their header.
+        if not any(cells) or as_names == names:
+            continue
+        if MESSAGE in as_names and (line == header_line + 1 or set(as_names) == set(names)):
+            raise InputError(f"Lines {header_line} and {line} both look like the header. Keep only one.")
+        if any(cells[len(names) :]):
+            raise InputError(
+                f"Line {line} has {len(cells)} cells but the header on line {header_line} has {len(names)}. "
+                f"Put quotes round any cell that holds {delimiter!r}."
+            )
+        if any(names[len(cells) :]):
+            raise InputError(
+                f"Line {line} ({lines[line - 1].strip()[:60]!r}) has too few cells for the header on line "
+                f"{header_line}. Complete it, with {delimiter!r} between cells, or remove it if it is a note."
+            )
+        attributes = {
+            name or f"unnamed {number}": cell
+            for number, (name, cell) in enumerate(zip_longest(names, cells, fillvalue=""), start=1)
+            if name or cell
+        }
+        yield Record(line, attributes.pop(MESSAGE), attributes)
+
+
+def _find_header(lines: list[str]) -> tuple[int, str]:
+    """The index of the first line with a message column and another, and the delimiter that shows it."""
+    for index, text in enumerate(islice(lines, HEADER_SEARCH_LINES)):
+        for delimiter in DELIMITERS:
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+            names = [column_name(cell) for cell in cells if cell.strip()]
+            if MESSAGE in names and len(names) > 1:
+                return index, delimiter
+    raise InputError(
+        "Found no header with a 'message' column and at least one attribute column; the file starts "
+        f"{''.join(lines[:5]).strip()[:60]!r}. Save the table as CSV, with a header such as "
+        "colour,size,message."
+    )
+
+
+def _rows(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line number and trimmed cells."""
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    line = start + 1
+    try:
+        for cells in reader:
+            # A quoted cell may span lines, but one that takes in further cells has lost its closing quote.
+            if any(delimiter in cell.partition("\n")[2] for cell in cells):
+                raise csv.Error("a quoted cell runs on into the next row")
+            yield line, [cell.strip() for cell in cells]
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"Line {line} cannot be read: {error}. Close its quote, and keep the row on one line."
+        ) from error

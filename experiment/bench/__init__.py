@@ -1,0 +1,159 @@
+"""Speed beside the peers, measured in one run: `python -m experiment.bench [NAME...]`."""
+
+import contextlib
+import io
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tyro
+
+from analysis.core.errors import InputError
+from experiment.core.command import read_options
+from experiment.core.run_folder import RunFolder, to_json
+from experiment.iterated import train_batch
+from scenarios.core.extras import need_extra
+
+__all__: list[str] = []
+
+_PEER_WORLDS, _PEER_STEPS = 16, 500
+_EQUAL = {"worlds": 512, "epochs": 2, "width": 64}  # for us and for BenchMARL
+_BARE = {"report": False, "device": "cpu"}
+_UPDATES, _LINEAGES = 10, 16
+_GRID, _GRID_FRAMES = "MiniGrid-DoorKey-5x5-v0", 20 * 2048
+
+
+@dataclass(frozen=True)
+class Options:
+    """Measure speed beside the peers. A ratio is our rate over the peer's, with equal threads."""
+
+    names: tyro.conf.Positional[tuple[str, ...]] = ()
+    """Benchmarks to run: supersuit, benchmarl, batched, torch_ac, llm. Default: all."""
+    json: bool = False
+    """Print {NAME: {"ratio": ...}}."""
+
+
+def supersuit() -> dict[str, Any]:
+    """The default lineage, learning included, beside SuperSuit only stepping mpe2's simple_reference."""
+    need_extra("bench", "mpe2")
+    return _compare(lambda: lineage_rate(1), _stepping_rate)
+
+
+def benchmarl() -> dict[str, Any]:
+    """One lineage beside BenchMARL's MAPPO on VMAS's simple_reference, learning included on both sides."""
+    return _beside_benchmarl(lineages=1)
+
+
+def batched() -> dict[str, Any]:
+    """Sixteen such lineages in one batch, in total. Each has as many worlds as the peer."""
+    return _beside_benchmarl(_LINEAGES)
+
+
+def torch_ac() -> dict[str, Any]:
+    """`experiment.grid` beside torch-ac, with its network and settings. Its workers may use every core."""
+    need_extra("bench", "torch_ac", "minigrid")
+    from experiment.bench.torch_ac_peer import training_rate
+    from experiment.grid import train
+
+    def ours() -> float:
+        with _scratch() as scratch:
+            run = train(env=_GRID, preset="published", frames=_GRID_FRAMES, out=scratch, **_BARE)
+            summary = RunFolder(run).read_json("summary.json")
+        return summary["frames"] / summary["seconds"]
+
+    return _compare(ours, lambda: training_rate(_GRID, _GRID_FRAMES // 2)) | {"unit": "frames/s"}
+
+
+def llm() -> dict[str, Any]:
+    """Flan-T5 small scoring 6 actions after 250 tokens, beside a forward pass for each action."""
+    need_extra("bench", "transformers", "minigrid")
+    # BenchMARL brings torchvision, which breaks transformers if it was built for another torch.
+    sys.modules.setdefault("torchvision", None)  # type: ignore[arg-type]
+    from experiment.bench.scoring import scoring_rates
+
+    rates = scoring_rates()
+    ours, peer, once = rates["ours"], rates["peer"], rates["encoding once"]
+    return {
+        "ratio": ours / peer,
+        "ours": ours,
+        "peer": peer,
+        "unit": "decisions/s",
+        "ratio_to_encoding_once": ours / once,
+    }
+
+
+def lineage_rate(lineages: int, **settings: Any) -> float:
+    """World steps per second of training, imitation included, in total over one batch."""
+    with _scratch() as scratch:
+        batch = [{**settings, **_BARE, "seed": seed, "out": scratch / str(seed)} for seed in range(lineages)]
+        runs = [
+            RunFolder(run).read_json("summary.json")["generations"] for run in train_batch(batch, "bench")
+        ]
+    return sum(run[-1]["step"] for run in runs) / sum(each["seconds"] for run in runs for each in run)
+
+
+def _beside_benchmarl(lineages: int) -> dict[str, Any]:
+    need_extra("bench", "benchmarl", "vmas")
+    from experiment.bench.benchmarl_peer import training_rate
+
+    length = {
+        "generations": 2,
+        "first_updates": _UPDATES,
+        "later_updates": 3 * _UPDATES,
+        "evaluation_episodes": 100,
+    }
+    return _compare(
+        lambda: lineage_rate(lineages, **_EQUAL, **length), lambda: training_rate(**_EQUAL, updates=_UPDATES)
+    )
+
+
+def _compare(our_rate: Callable[[], float], peer_rate: Callable[[], float]) -> dict[str, Any]:
+    # Before and after, so that a machine whose load drifts favours neither side.
+    before, ours, after = peer_rate(), our_rate(), peer_rate()
+    peer = (before + after) / 2
+    return {"ratio": ours / peer, "ours": ours, "peer": peer, "unit": "world steps/s"}
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
+        yield Path(scratch)
+
+
+def _stepping_rate() -> float:
+    import numpy as np
+    from mpe2 import simple_reference_v3
+    from supersuit import concat_vec_envs_v1, pettingzoo_env_to_vec_env_v1
+
+    one = pettingzoo_env_to_vec_env_v1(simple_reference_v3.parallel_env())
+    with contextlib.closing(concat_vec_envs_v1(one, _PEER_WORLDS, num_cpus=0)) as envs:
+        envs.reset(seed=0)
+        actions = np.random.default_rng(0).integers(envs.action_space.n, size=(_PEER_STEPS, envs.num_envs))
+        started = time.perf_counter()
+        for step in actions:
+            envs.step(step)
+        return _PEER_WORLDS * _PEER_STEPS / (time.perf_counter() - started)
+
+
+_BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
+    each.__name__: each for each in (supersuit, benchmarl, batched, torch_ac, llm)
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    options = read_options("experiment.bench", Options, argv)
+    for name in options.names:
+        if name not in _BENCHMARKS:
+            raise InputError(f"There is no benchmark {name!r}. Choose from: {', '.join(_BENCHMARKS)}.")
+    results = {name: _BENCHMARKS[name]() for name in options.names or _BENCHMARKS}
+    if options.json:
+        print(to_json(results, indent=2))
+        return
+    for name, found in results.items():
+        print("{name}: {ratio:.1f}x ({ours:,.1f} against {peer:,.1f} {unit})".format(name=name, **found))
+        if "ratio_to_encoding_once" in found:
+            print(f"{name}: {found['ratio_to_encoding_once']:.1f}x a peer that encodes each prompt once")

@@ -1,0 +1,99 @@
+"""Models and tokenizers of Hugging Face, by name or folder. A model's own code is never run."""
+
+import copy
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from analysis.core.errors import InputError
+from scenarios.core.extras import need_extra
+
+# A config may name an attention kernel to download, which None overrides.
+_MODEL_OPTIONS = {"trust_remote_code": False, "attn_implementation": None, "dtype": "float32"}
+_UNLIMITED = 2048  # tokens, for a model that allows more or names no limit
+
+
+def need_llm_extra() -> None:
+    need_extra("llm", "transformers", "peft", "accelerate")
+
+
+def stored_name(name: str) -> str:
+    """A folder's full path, so that a run opens from anywhere."""
+    return str(Path(name).resolve()) if Path(name).is_dir() else name
+
+
+def load_tokenizer(name: str) -> Any:
+    with _loading(name) as transformers:
+        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+
+def load_config(name: str) -> Any:
+    with _loading(name) as transformers:
+        return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+
+
+def longest_input(name: str, tokenizer: Any, wanted: int = 0) -> int:
+    """The tokens to allow: those `wanted`, or else the model's usual limit."""
+    positions = getattr(load_config(name), "max_position_embeddings", None)
+    if positions and wanted > positions:
+        raise InputError(f"{name} reads at most {positions} tokens. Lower --max-length, or leave it out.")
+    return wanted or min(positions or _UNLIMITED, tokenizer.model_max_length, _UNLIMITED)
+
+
+def load_encoder(name: str) -> Any:
+    with _loading(name) as transformers:
+        model = transformers.AutoModel.from_pretrained(name, **_MODEL_OPTIONS)
+    return model.get_encoder() if model.config.is_encoder_decoder else model
+
+
+def load_language_model(name: str, weights: str) -> Any:
+    """`weights` is pretrained, random or embeddings."""
+    config = load_config(name)
+    if not config.is_encoder_decoder and any("MaskedLM" in each for each in config.architectures or ()):
+        raise InputError(
+            f"{name} only encodes text. Choose a seq2seq or causal model, or use experiment.text_gym."
+        )
+    with _loading(name) as transformers:
+        kind = (
+            transformers.AutoModelForSeq2SeqLM
+            if config.is_encoder_decoder
+            else transformers.AutoModelForCausalLM
+        )
+        if weights == "pretrained":
+            return kind.from_pretrained(name, **_MODEL_OPTIONS)
+        model = kind.from_config(config, **_MODEL_OPTIONS)
+        if not getattr(config, "scale_decoder_outputs", True):
+            # Flan-T5 has an output layer of its own, but a new T5 is always tied to its embeddings.
+            model.lm_head.weight = copy.deepcopy(model.lm_head.weight)
+            model.lm_head.reset_parameters()
+        if weights == "embeddings":
+            embeddings = kind.from_pretrained(name, **_MODEL_OPTIONS).get_input_embeddings()
+            model.get_input_embeddings().load_state_dict(embeddings.state_dict())
+        return model
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[Any]:
+    need_llm_extra()
+    import transformers
+
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would ask a web service to convert
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield transformers
+    except Exception as error:  # the hub, the files and each family of models raise their own kinds
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(". ")
+        if "torchvision" in str(error.__cause__):
+            raise InputError(
+                "torchvision does not match torch. Uninstall it: pip uninstall torchvision"
+            ) from error
+        if "trust_remote_code" in str(error):
+            raise InputError(
+                f"The model {name!r} needs its own code, which is never run. Choose another."
+            ) from error
+        raise InputError(
+            f"Cannot load the model {name!r}: {cause}. Check the name and the connection, or give a folder."
+        ) from error

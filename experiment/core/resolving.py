@@ -1,0 +1,131 @@
+"""From what a user gave to complete settings: defaults, then the preset, the file and the flags."""
+
+import re
+import sys
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic
+
+from analysis.core.errors import InputError
+from experiment.core.run_folder import RunFolder
+from experiment.core.settings import (
+    Groups,
+    MachineSettings,
+    RunSettings,
+    Values,
+    WandbSettings,
+    build,
+    check_names,
+    check_unchanged,
+    flag,
+    flatten,
+    names_in,
+    read_toml,
+    settings_in,
+)
+
+_FREE_ON_RESUME = names_in(RunSettings, MachineSettings, WandbSettings) - {"seed", "preset"}
+
+
+@dataclass(frozen=True)
+class Resolver(Generic[Groups]):
+    """One command's way from flags to settings."""
+
+    module: str
+    kind: type[Groups]
+    presets: Mapping[str, Values]
+    fresh: Callable[[Values, Values], Groups]  # a new run's settings, from those given and the preset's
+    free: Collection[str]  # what else a resumed run may change
+    code: Collection[str]  # settings that name Python code if they hold a colon
+    runs: Collection[str]  # settings that name another run
+
+    def __call__(self, flags: Mapping[str, Any]) -> Groups:
+        check_names(self.kind, flags)
+        file = flags.get("config")
+        from_file = settings_in(self.kind, read_toml(Path(file)), str(file)) if file else {}
+        self.check_imports(from_file, flags, str(file))
+        given = {**from_file, **flags}
+        checked = flatten(build(self.kind, given))
+        given |= {name: Path(checked[name]).resolve() for name in self.runs if checked[name]}
+        if checked["resume"]:
+            if checked["out"] is None:
+                raise InputError("--resume needs --out, the folder of the run to continue.")
+            folder = RunFolder(checked["out"])
+            if folder.holds_run:
+                return self._resumed(folder, given, flags)
+            # With settings, this is a first command run again after an early kill. Without, it is a slip.
+            if given.keys() <= {"resume", "out", "allow_import"}:
+                raise InputError(
+                    f"{folder.path} holds no run to resume. Check the path, or leave out --resume."
+                )
+            print(f"{folder.path} holds no run to resume, so a new one starts there.", file=sys.stderr)
+        if checked["preset"] is not None and checked["preset"] not in self.presets:
+            raise InputError(
+                f"There is no preset {checked['preset']!r}. Choose from: {', '.join(self.presets)}."
+            )
+        settings = self.fresh(given, self.presets.get(checked["preset"], {}))
+        self._check_optimiser(given, flatten(settings))
+        return settings
+
+    def stored(self, folder: RunFolder, flags: Mapping[str, Any]) -> Values:
+        """A run's settings. Those that name code are refused unless `flags` allow or repeat them."""
+        module = folder.read_json("config.json", "module")["module"]
+        if module == "experiment.study":
+            raise InputError(
+                f"{folder.path} is a study, not a run. Name one of the folders in its cells/ folder."
+            )
+        if module != self.module:
+            raise InputError(f"{folder.path} was made by {module}, not by {self.module}. Check the path.")
+        stored = folder.read_json("config.json", "settings")["settings"]
+        self.check_imports(stored, flags, str(folder.path / "config.json"))
+        return {**stored, "allow_import": False, "resume": False, "config": None}
+
+    def inherited(self, run: Path | None, *names: str) -> Values:
+        """The settings that a warm start takes from its `run`, if it has one. None of them names code."""
+        stored = self.stored(RunFolder(run), {"allow_import": True}) if run else {}
+        return {name: value for name, value in stored.items() if name in names}
+
+    def check_imports(self, from_file: Values, flags: Mapping[str, Any], source: str) -> None:
+        for name in self.code:
+            if ":" in str(from_file.get(name)) and name not in flags and not flags.get("allow_import"):
+                raise InputError(
+                    f"{source} names the {name} {from_file[name]!r}, which is Python code. "
+                    "If you trust it, add --allow-import."
+                )
+
+    def _check_optimiser(self, given: Values, chosen: Values) -> None:
+        if chosen["final_rate"] > chosen["learning_rate"]:
+            raise InputError("--final-rate is above --learning-rate. Lower it.")
+        decays = chosen["rate_schedule"] != "constant"
+        check_effect(
+            self.kind,
+            given,
+            ({"final_rate", "decay_share"}, decays, "--rate-schedule linear or cosine"),
+            ({"rmsprop_alpha"}, chosen["optimiser"] == "rmsprop", "--optimiser rmsprop"),
+            ({"adam_betas"}, chosen["optimiser"] == "adam", "--optimiser adam"),
+        )
+
+    def _resumed(self, folder: RunFolder, given: Values, flags: Mapping[str, Any]) -> Groups:
+        stored = self.stored(folder, flags)
+        settings = build(self.kind, stored | given)
+        check_unchanged(flatten(build(self.kind, stored)), flatten(settings), {*_FREE_ON_RESUME, *self.free})
+        return settings
+
+
+def task_defaults(by_pattern: Mapping[str, Values], env: str) -> Values:
+    """Every pattern that is found in the id counts, and later ones win."""
+    fitting = (values for pattern, values in by_pattern.items() if re.search(pattern, env))
+    return {name: value for values in fitting for name, value in values.items()}
+
+
+def check_effect(kind: Any, given: Values, *rules: tuple[Collection[str], object, str]) -> None:
+    """A setting that would be ignored is more likely a slip than a wish.
+
+    A rule is the names of settings, whether they apply, and what they need.
+    """
+    defaults = flatten(kind())
+    for names, applies, need in rules:
+        for name in sorted(given.keys() & names):
+            if not applies and given[name] != defaults[name]:
+                raise InputError(f"{flag(name)} has no effect here, so leave it out. It needs {need}.")

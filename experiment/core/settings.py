@@ -1,0 +1,248 @@
+"""Settings that every training command has, and how layers of settings become one checked whole.
+
+A command's settings are a frozen dataclass of groups, themselves frozen dataclasses. Users never see
+the groups: flags, TOML files and config.json use the fields' own names, which are unique.
+"""
+
+import ast
+import difflib
+import json
+import re
+import reprlib
+import tomllib
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import pydantic
+import tyro
+
+from analysis.core.errors import InputError
+from learners.core.settings import Count, CountOrZero, Weight
+
+Groups = TypeVar("Groups")
+Values = dict[str, Any]
+
+# A file must not choose what is read, resumed or imported.
+_FLAGS_ONLY = ("config", "resume", "allow_import")
+_LARGEST_FILE = 2**18  # bytes
+_LONGEST_VALUE, _MOST_BRACKETS, _DEEPEST = 20_000, 150, 10  # characters as JSON; in one argument; of lists
+_MOST_DOTS = 2000  # in a line of TOML, whose reader is quadratic in the parts of a dotted key
+
+
+def _parse_arguments(words: list[str]) -> dict[str, Any]:
+    arguments = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not equals or not name or name in arguments:
+            raise ValueError(f"write {reprlib.repr(word)} as NAME=VALUE, with each name once")
+        if len(text) > _LONGEST_VALUE or sum(map(text.count, "[({")) > _MOST_BRACKETS:
+            raise ValueError(f"{name} is too long, or has too many brackets")
+        arguments[name] = _literal(text)
+    return arguments
+
+
+def _literal(text: str) -> Any:
+    """A number, switch, list or the like, if the text is one that JSON can store. Otherwise the text."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about text that only looks like Python
+            value = ast.literal_eval(
+                {"true": "True", "false": "False", "null": "None"}.get(text.lower(), text)
+            )
+        json.dumps(value)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+    return value
+
+
+Arguments = Annotated[
+    dict[str, Any],
+    tyro.constructors.PrimitiveConstructorSpec(
+        nargs="*",
+        metavar="NAME=VALUE ...",
+        instance_from_str=_parse_arguments,
+        is_instance=lambda value: isinstance(value, dict),
+        str_from_instance=lambda value: [f"{name}={item!r}" for name, item in value.items()],
+    ),
+]
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """The run."""
+
+    out: Path | None = None
+    """The run folder. Default: a new one under runs/."""
+    seed: Annotated[int, pydantic.Field(ge=0, lt=2**63)] = 0
+    """One seed gives one result."""
+    resume: bool = False
+    """Continue or extend the run in --out, with its own settings."""
+    preset: str | None = None
+    """A named set of settings, such as smoke or published."""
+    config: Path | None = None
+    """A TOML file of settings. It overrides the preset, and flags override it."""
+    allow_import: bool = False
+    """Let a settings file or a stored run name Python code (module:function) to run."""
+    checkpoint_seconds: Weight = 60.0
+    """Time between checkpoints of unfinished training."""
+    evaluate_every: CountOrZero = 0
+    """Also score after every so many updates. 0: at the end of a generation, or ten times in a run."""
+    log_every: Count = 1
+    """Log one update in so many."""
+    report: bool = True
+    """Make the media, report.html and a lineage's cross-play matrix."""
+
+
+@dataclass(frozen=True)
+class MachineSettings:
+    """The machine."""
+
+    device: str = "auto"
+    """cpu, cuda, cuda:N, mps, or auto: CUDA if there is one and the network has 100,000 weights or more."""
+    threads: Annotated[Count, pydantic.Field(le=1024)] = 1
+    """Threads for torch."""
+    workers: Annotated[CountOrZero, pydantic.Field(le=1024)] | Literal["auto"] = 0
+    """Processes that step the worlds. 0: this one. auto: one per available core."""
+    deterministic: bool = True
+    """On CUDA, choose cuDNN's repeatable algorithms."""
+
+
+@dataclass(frozen=True)
+class WandbSettings:
+    """Weights & Biases. TensorBoard is always on."""
+
+    wandb: Literal["disabled", "offline", "online"] = "disabled"
+    """Whether and how to log to wandb. Its files stay in the run folder."""
+    wandb_project: str = "glossogeny"
+    """The project to log to."""
+    wandb_entity: str | None = None
+    """The user or team that owns it."""
+    wandb_group: str | None = None
+    """A name that gathers related runs."""
+    wandb_tags: tuple[str, ...] = ()
+    """Tags for the run."""
+
+
+def names_in(*groups: Any) -> set[str]:
+    return {field.name for group in groups for field in fields(group)}
+
+
+def setting_names(kind: Any) -> set[str]:
+    return names_in(*(group.type for group in fields(kind)))
+
+
+def flatten(settings: Any) -> Values:
+    """Every setting by its own name, as JSON holds it."""
+    return _as_json({name: value for group in asdict(settings).values() for name, value in group.items()})
+
+
+def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
+    """Settings of this `kind`, with `values` in place of the defaults, and every type and range checked."""
+    check_names(kind, values)
+    for name, value in values.items():
+        _check_size(name, value)
+    values = flatten(kind()) | dict(values)
+    nested = {
+        group.name: {name: values[name] for name in names_in(group.type)}
+        for group in fields(kind)  # type: ignore[arg-type]
+    }
+    try:
+        text = json.dumps(nested, default=str, allow_nan=False)
+    except ValueError:
+        raise InputError("A setting is nan or inf. Give every number a finite value.") from None
+    try:
+        return _validator(kind).validate_json(text, strict=True)  # type: ignore[arg-type]
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        if len(first["loc"]) == 1:  # a group's own check of its fields together
+            raise InputError(first["msg"].removeprefix("Value error, ")) from None
+        name = str(first["loc"][1])
+        reasons = [e["msg"].removeprefix("Input ") for e in error.errors() if e["loc"][1:2] == (name,)]
+        raise InputError(
+            f"{flag(name)} cannot be {reprlib.repr(values[name])}: it {', or '.join(dict.fromkeys(reasons))}."
+        ) from None
+
+
+def _check_size(name: str, value: Any) -> None:
+    level = [value]
+    for _ in range(_DEEPEST):
+        nested = (
+            each.values() if isinstance(each, dict) else each
+            for each in level
+            if isinstance(each, dict | list | tuple)
+        )
+        level = [item for items in nested for item in items]
+    if level or len(json.dumps(value, default=str)) > _LONGEST_VALUE:
+        raise InputError(
+            f"{flag(name)} is longer than {_LONGEST_VALUE:,} characters or {_DEEPEST} levels. Shorten it."
+        )
+
+
+@cache
+def _validator(kind: Any) -> pydantic.TypeAdapter:
+    return pydantic.TypeAdapter(kind)
+
+
+def check_names(kind: Any, values: Mapping[str, Any], source: str = "") -> None:
+    known = setting_names(kind)
+    for name in values:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else "See --help for the settings."
+            raise InputError(f"Unknown setting {name!r}{source and f' in {source}'}. {hint}")
+
+
+def read_toml(path: Path) -> Values:
+    from analysis.core.text_files import read_text
+
+    text = read_text(path, largest=_LARGEST_FILE)
+    if any(line.count(".") > _MOST_DOTS for line in text.splitlines()):
+        raise InputError(f"{path} has a line with over {_MOST_DOTS:,} dots. Shorten it.")
+    try:
+        return tomllib.loads(re.sub("\r\n?", "\n", text))
+    except (ValueError, RecursionError) as error:
+        advice = (
+            "Replace its no-break spaces, which come with pasted text, by plain ones."
+            if "\xa0" in text
+            else "Write each name once, as in: steps = 9. Put text in straight quotes, single ones if it "
+            "has a backslash, and write true and false in lower case."
+        )
+        raise InputError(f"{path} is not valid TOML: {error}. {advice}") from None
+
+
+def settings_in(kind: Any, table: Values, place: str) -> Values:
+    """The settings in a TOML table. Keys are flags' names, in any case, with hyphens or underscores."""
+    values = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if len(values) < len(table):
+        raise InputError(f"{place} gives one setting twice, in different spellings. Remove one.")
+    for name, value in values.items():
+        if name in _FLAGS_ONLY:
+            raise InputError(f"{place} sets {name}, which is only a flag. Pass {flag(name)} instead.")
+        if isinstance(value, dict) and name not in setting_names(kind):
+            raise InputError(f"{place} has a table [{name}]. Put settings directly in it, under no heading.")
+    check_names(kind, values, place)
+    return values
+
+
+def check_unchanged(stored: Values, wanted: Values, free: set[str]) -> None:
+    """A resumed run may change only the settings that are `free`."""
+    changes = [
+        f"{flag(name)} {value} (the run has {stored[name]})"
+        for name, value in wanted.items()
+        if name not in free and value != stored[name]
+    ]
+    if changes:
+        raise InputError(
+            f"Cannot resume with other settings: {'; '.join(changes)}. Leave them out, or choose a new --out."
+        )
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _as_json(values: Values) -> Values:
+    return json.loads(json.dumps(values, default=str))

@@ -1,0 +1,124 @@
+"""wandb, as an output of the logger."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from analysis.core.errors import InputError
+from experiment.core.settings import Values, WandbSettings
+
+_UPLOAD_SECONDS = 300  # to wait at a run's end, in case the network has gone
+
+
+class Wandb(AbstractContextManager["Wandb"]):
+    """If wandb fails, training goes on without it.
+
+    Steps are logged as fields, because wandb drops rows whose own step does not rise.
+    """
+
+    def __init__(
+        self, folder: Path, unit: str, run_id: str, options: WandbSettings, settings: Values
+    ) -> None:
+        import wandb
+
+        self._wandb, self._folder, self._unit = wandb, folder.resolve(), unit
+        self._run: Any = None
+        self._failed = False
+        # In a group, such as a study, a folder's own name may say only the seed.
+        name = "/".join(self._folder.parts[-2:]) if options.wandb_group else self._folder.name
+        with self._surviving(), self._files_in_folder():
+            self._run = wandb.init(
+                dir=self._folder,
+                mode=options.wandb,
+                project=options.wandb_project,
+                entity=options.wandb_entity,
+                group=options.wandb_group,
+                tags=options.wandb_tags,
+                name=name,
+                id=run_id,
+                resume="allow" if options.wandb == "online" else None,
+                config=settings,
+                reinit="create_new",
+                settings=wandb.Settings(console="off", quiet=True, finish_timeout=_UPLOAD_SECONDS),
+            )
+            self._run.define_metric("*", step_metric="step")
+
+    def scalars(self, values: Mapping[str, float], step: int, stage: int, final: bool) -> None:
+        self._log(lambda: {**values, self._unit: stage}, step)
+
+    def table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]], step: int) -> None:
+        with self._files_in_folder():
+            self._log(lambda: {name: self._wandb.Table(list(columns), list(map(list, rows)))}, step)
+
+    def picture(self, name: str, path: Path, step: int) -> None:
+        if path.suffix == ".gif":
+            self._log(lambda: {name: self._wandb.Video(str(path), format="gif")}, step)
+        else:
+            self._log(lambda: {name: self._wandb.Image(str(path))}, step)
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        if self._run is None:
+            return
+        try:
+            self._run.finish(exit_code=int(error is not None))
+        except Exception as failure:
+            self._give_up(failure)
+            # Its service has gone. Left alone, wandb would try it again at exit, and in the next run.
+            with suppress(Exception, SystemExit):
+                self._wandb.teardown()
+
+    def _log(self, make_row: Callable[[], Values], step: int) -> None:
+        if not self._failed:
+            with self._surviving():
+                self._run.log({**make_row(), "step": step})
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as failure:  # wandb passes on those of its sockets, files and server
+            self._give_up(failure)
+
+    def _give_up(self, failure: Exception) -> None:
+        if not self._failed:
+            print(
+                f"wandb failed ({failure!r}), so the run goes on without it. Every row is still in "
+                f"{self._folder / 'metrics.csv'} and in TensorBoard.",
+                file=sys.stderr,
+            )
+        self._failed = True
+
+    @contextmanager
+    def _files_in_folder(self) -> Iterator[None]:
+        """Only environment variables keep wandb's staged tables and its cache out of the home folder."""
+        places = {
+            f"WANDB_{kind}_DIR": str(self._folder / "wandb" / kind.lower()) for kind in ("DATA", "CACHE")
+        }
+        before = {name: os.environ[name] for name in places if name in os.environ}
+        os.environ.update(places)
+        try:
+            yield
+        finally:
+            for name in places:
+                del os.environ[name]
+            os.environ.update(before)
+
+
+def check_wandb(options: WandbSettings) -> None:
+    """Find what would stop wandb before a run folder is made."""
+    if options.wandb == "disabled":
+        return
+    import wandb
+
+    try:
+        wandb.Settings(project=options.wandb_project, run_tags=options.wandb_tags)
+        # login also answers False if the caller has a run of their own under way.
+        if options.wandb == "online" and wandb.run is None and not wandb.login():
+            raise wandb.Error("you are not logged in, or WANDB_MODE is offline")
+    except (wandb.Error, ValueError) as error:
+        raise InputError(
+            f"wandb cannot start: {error}. Check the --wandb-* settings; to log online, run `wandb login`."
+        ) from None

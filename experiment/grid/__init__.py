@@ -1,0 +1,43 @@
+"""An agent in a gridworld: `python -m experiment.grid --env MiniGrid-DoorKey-5x5-v0`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from experiment.core.command import command_line, given_flags
+from experiment.grid.settings import Settings
+
+if TYPE_CHECKING:
+    from experiment.grid.agent import Agent
+
+__all__ = ["Agent", "train"]
+
+_MODULE = "experiment.grid"
+
+
+def train(**settings: Any) -> Path:
+    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
+    return _train(settings, f"{_MODULE}.train()")
+
+
+def _train(flags: dict[str, Any], command: str) -> Path:
+    # Imported late, so that --help and most errors need not wait for torch.
+    from experiment.grid.resolve import resolve
+
+    settings = resolve(flags)
+
+    from experiment.grid.pipeline import GridPipeline
+
+    return GridPipeline(settings).run(command)
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Agent":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from experiment.grid.agent import Agent
+
+    return Agent
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))

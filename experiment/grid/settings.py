@@ -1,0 +1,78 @@
+"""The settings of a gridworld agent. This module does not import torch."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from experiment.core.settings import Arguments, MachineSettings, RunSettings, WandbSettings
+from experiment.single.settings import Frames, ScoringSettings, StartSettings
+from learners.bonuses.settings import BonusSettings
+from learners.core.settings import PPOSettings, RecurrentSegmentSettings
+from learners.grid.settings import GoalSettings, NetworkSettings
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    """The task. The environment may change any default; config.json holds what was used."""
+
+    env: str = "MiniGrid-DoorKey-5x5-v0"
+    """A MiniGrid, BabyAI, letter-world or other Gymnasium id with discrete actions, or module:id."""
+    env_args: Arguments = field(default_factory=dict)
+    """Arguments for the environment."""
+    frames: Frames = 500_000
+    """Steps to train for in the run's whole life, rounded up to whole updates."""
+    algorithm: Literal["ppo", "a2c"] = "ppo"
+    """a2c: short rollouts and one RMSprop step on each, where nothing is clipped."""
+    text: bool = False
+    """Read the mission. Default: only where it changes between episodes."""
+    reshape_reward: str | None = None
+    """module:function, from tensors of observations, actions, rewards and ends to the rewards to learn."""
+
+
+@dataclass(frozen=True)
+class LogicSettings:
+    """Tasks in temporal logic."""
+
+    sampler: str | None = None
+    """The family of formulas, such as Until_1_3_1_2 or Eventually_1_5_1_4. None: the world's own."""
+    formula: str | None = None
+    """One formula for every episode, such as "!a U (b & F c)"."""
+    progression: Literal["full", "partial", "none", "hidden"] | None = None
+    """What is seen: the rest of the formula (the default), each letter's effect, its start, or nothing."""
+    pretrained_formula: Path | None = None
+    """Another run, such as one on LTL-Bootcamp-v0, whose formula encoder this one starts from."""
+    freeze_formula: bool = False
+    """Keep that encoder as it is."""
+    evaluation_samplers: tuple[str, ...] = ()
+    """Other families of formulas to score on too."""
+
+
+def _default_ppo() -> PPOSettings:
+    return PPOSettings(
+        learning_rate=2e-3,
+        rate_schedule="linear",
+        epochs=4,
+        minibatches=8,
+        discount=0.99,
+        gae_lambda=0.95,
+        value_weight=0.5,
+        max_grad_norm=0.5,
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Train an agent in a gridworld."""
+
+    task: TaskSettings = field(default_factory=TaskSettings)
+    run: RunSettings = field(default_factory=RunSettings)
+    start: StartSettings = field(default_factory=StartSettings)
+    segments: RecurrentSegmentSettings = field(default_factory=RecurrentSegmentSettings)
+    ppo: PPOSettings = field(default_factory=_default_ppo)
+    model: NetworkSettings = field(default_factory=NetworkSettings)
+    exploration: BonusSettings = field(default_factory=BonusSettings)
+    stored_goals: GoalSettings = field(default_factory=GoalSettings)
+    logic: LogicSettings = field(default_factory=LogicSettings)
+    scoring: ScoringSettings = field(default_factory=ScoringSettings)
+    machine: MachineSettings = field(default_factory=MachineSettings)
+    logging: WandbSettings = field(default_factory=WandbSettings)

@@ -1,0 +1,71 @@
+"""Defaults that depend on the scenario or the learner, and the named presets."""
+
+from experiment.core.settings import Values
+from experiment.iterated.scenario import Scenario
+
+PRESETS: dict[str, Values] = {
+    "smoke": {
+        "generations": 2,
+        "first_updates": 4,
+        "later_updates": 2,
+        "language_imitation": 4,
+        "moving_imitation": 4,
+        "worlds": 16,
+        "evaluation_episodes": 100,
+    },
+    # Bramhecha, "The Need to Communicate": 2.5 million episodes in each generation.
+    "published": {
+        "learner": "recurrent",
+        "integration": "velocity-first",
+        "worlds": 512,
+        "first_updates": 4883,
+        "later_updates": 4883,
+        "evaluate_every": 244,
+        "language_imitation": 0,
+        "moving_imitation": 0,
+        "self_play": 0.0,
+        "teacher_rate": 0.0,
+        "width": 256,
+        "memory_layers": 2,
+        "layers": 4,
+        "action_noise": 0.1,
+        "learning_rate": 7e-4,
+        "epochs": 10,
+        "minibatches": 1,
+        "discount": 0.99,
+        "gae_lambda": 0.95,
+        "clip": 0.2,
+        "clip_value": True,
+        "entropy": 0.01,
+        "value_weight": 0.25,  # its 0.5 weighs half the squared error
+        "reward_scale": 1.0,
+        "max_grad_norm": 10.0,
+    },
+}
+
+_RECURRENT: Values = {
+    "width": 64,
+    "worlds": 64,
+    "first_updates": 400,
+    "later_updates": 200,
+    "language_imitation": 150,
+    "moving_imitation": 150,
+    "imitation_rate": 3e-3,
+    "learning_rate": 3e-3,
+    "epochs": 4,
+    "minibatches": 2,
+    "value_weight": 0.5,
+    "reward_scale": 0.1,
+    "max_grad_norm": 1.0,
+}
+
+
+def defaults_for(scenario: Scenario, learner: str) -> Values:
+    if learner == "recurrent":
+        # Agents with unlike spaces have unlike roles, which one network is slow to tell apart.
+        return {**_RECURRENT, "shared_network": scenario.agents_alike}
+    game = scenario.game
+    # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
+    if game and game.agents > 2:
+        return {"first_updates": 200 if game.continuous_actions else 120}
+    return {}

@@ -1,0 +1,144 @@
+"""The settings of a lineage. This module does not import torch."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from experiment.core.settings import Arguments, MachineSettings, RunSettings, WandbSettings
+from learners.core.settings import Count, CountOrZero, Positive, PPOSettings, Share, Weight, Width
+from learners.recurrent.settings import RecurrentSettings
+from learners.referential.settings import PointingSettings
+
+Few = Annotated[int, Field(ge=2, le=1000)]
+Steps = Annotated[int, Field(ge=1, le=100_000)]
+Lessons = Annotated[int, Field(ge=0, le=1_000_000)]
+Episodes = Annotated[int, Field(ge=2, le=100_000)]
+
+
+@dataclass(frozen=True)
+class GenerationSettings:
+    """Generations, and what one hands to the next."""
+
+    generations: Annotated[Count, Field(le=100_000)] = 9
+    """How many generations to train."""
+    first_updates: Count = 80
+    """PPO updates in generation 1. Each plays one episode in every world."""
+    later_updates: Count = 30
+    """PPO updates in each later generation."""
+    language_imitation: Lessons = 40
+    """Steps in which a pupil copies its teacher's language. Few steps make a bottleneck."""
+    moving_imitation: Lessons = 40
+    """Steps in which a pupil copies its teacher's moves."""
+    imitation_smoothing: Share = 0.15
+    """Label smoothing on the teacher's symbols. It keeps the pupil exploring."""
+    imitation_rate: Positive = 0.016
+    """Learning rate of imitation."""
+    self_play: Share = 0.5
+    """Share of worlds in which the pupil plays with itself, not with its teacher."""
+    teacher_rate: Weight = 0.02
+    """The teacher's learning rate, as a share of the pupil's. 0 freezes it."""
+    same_agent: bool = False
+    """The control: each pupil is a copy of its teacher, not a new network."""
+    train_kinds: Count | None = None
+    """Kinds that each generation trains on. None: two thirds of them, or all if there is one attribute."""
+    never_seen: CountOrZero = 0
+    """Kinds withheld from the whole lineage."""
+    warm_start: Path | None = None
+    """Another run, whose weights generation 1 starts from."""
+    warm_start_generation: Count | None = None
+    """The generation to take them from. None: its last."""
+
+
+@dataclass(frozen=True)
+class ScenarioSettings:
+    """The scenario and its worlds."""
+
+    scenario: str = "iterated"
+    """iterated, full_ref, complex_ref, or module:function for any PettingZoo parallel environment."""
+    scenario_args: Arguments = field(default_factory=dict)
+    """Arguments for that function."""
+    max_steps: Steps = 1000
+    """Where to cut the episodes of an environment that is not a referential game."""
+    worlds: Annotated[int, Field(ge=2, le=1_000_000)] = 256
+    """Worlds that are played at once."""
+    vector: Literal["blocks", "pettingzoo"] = "blocks"
+    """What SuperSuit joins: whole blocks of worlds, or single PettingZoo environments. Results are equal."""
+
+
+@dataclass(frozen=True)
+class GameSettings:
+    """The rules of a referential game. None: the scenario's own, given here for iterated."""
+
+    agents: Few | None = None
+    """Agents in a world (2)."""
+    attributes: tuple[Few, ...] | None = None
+    """Values of each attribute: colour, size, shape and so on (3 2)."""
+    landmarks: Few | None = None
+    """Landmarks in a world (3)."""
+    vocabulary: Few | None = None
+    """Symbols, counting silence (2)."""
+    speech_cost: Weight | None = None
+    """Cost of a symbol other than silence (0.01)."""
+    speech_window: Steps | None = None
+    """Agents speak only in so many first steps (all)."""
+    steps: Steps | None = None
+    """Steps in an episode (25)."""
+    hard_distractors: bool | None = None
+    """Distractors differ from the target in one attribute only (no)."""
+    distinct_kinds: bool | None = None
+    """No two landmarks in a world are of one kind (yes)."""
+    dead_zone: Weight | None = None
+    """A distance below this costs nothing (half the target's radius)."""
+    continuous_actions: bool | None = None
+    """Moves and messages are vectors of real numbers (no)."""
+    channel_noise: Weight | None = None
+    """Chance that a symbol is replaced at random, or the deviation of noise on a vector (0)."""
+    integration: Literal["position-first", "velocity-first"] | None = None
+    """Order of the physics step. Published returns used velocity-first (position-first)."""
+
+
+@dataclass(frozen=True)
+class LearnerSettings:
+    """The learner. The scenario and the learner may change any default; config.json holds what was used."""
+
+    learner: str = "additive"
+    """additive, mlp, recurrent, or module:class for your own."""
+    width: Width = 32
+    """Units in each hidden layer."""
+    shared_network: bool = True
+    """One network plays every seat. Otherwise each seat has its own."""
+    action_noise: Positive = 0.3
+    """Deviation of continuous actions in training, on a scale from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class ScoringSettings:
+    """Scoring."""
+
+    evaluation_episodes: Episodes = 1000
+    """Fixed episodes behind each score."""
+    early_evaluation_episodes: Episodes | None = None
+    """At most this many before the last generation, to save time."""
+    ease_of_teaching: bool = False
+    """Also measure how fast new listeners learn each generation's language."""
+    teaching_updates: Steps = 15
+    """The budget of each such listener."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Train a lineage of agents that talk, each generation learning from the one before."""
+
+    lineage: GenerationSettings = field(default_factory=GenerationSettings)
+    run: RunSettings = field(default_factory=RunSettings)
+    world: ScenarioSettings = field(default_factory=ScenarioSettings)
+    game: GameSettings = field(default_factory=GameSettings)
+    network: LearnerSettings = field(default_factory=LearnerSettings)
+    pointing: PointingSettings = field(default_factory=PointingSettings)
+    recurrent: RecurrentSettings = field(default_factory=RecurrentSettings)
+    ppo: PPOSettings = field(default_factory=PPOSettings)
+    scoring: ScoringSettings = field(default_factory=ScoringSettings)
+    machine: MachineSettings = field(default_factory=MachineSettings)
+    logging: WandbSettings = field(default_factory=WandbSettings)

@@ -1,0 +1,62 @@
+"""Which kinds each generation trains on, and which no generation does."""
+
+import numpy as np
+
+from analysis.core.errors import InputError
+from experiment.core.seeds import derive_seed
+from scenarios.referential import Game
+
+_ATTEMPTS = 1000
+
+
+class Splits:
+    """Every generation's kinds show every value of every attribute, so a regular code could name them all."""
+
+    def __init__(self, game: Game, per_generation: int | None, never_seen: int, seed: int) -> None:
+        self._kinds, self._seed = game.kinds, seed
+        total = len(game.kinds)
+        least = max(*game.attributes, game.landmarks if game.distinct_kinds else 1)
+        if per_generation is None:
+            per_generation = max(least, min(round(2 * total / 3), total - never_seen))
+        if per_generation < least:
+            raise InputError(
+                f"--train-kinds {per_generation} is too few: it takes {least} kinds to show every attribute "
+                f"value and to fill {game.landmarks} landmarks. Choose {least} or more."
+            )
+        if per_generation + never_seen > total:
+            raise InputError(
+                f"{per_generation} training kinds and {never_seen} never seen are more than the game's "
+                f"{total} kinds. Lower --train-kinds or --never-seen, or raise --attributes."
+            )
+        self.per_generation = per_generation
+        random = np.random.default_rng(derive_seed(seed, "never seen"))
+        self._spare_cover = self._cover(random)  # kept from the never-seen kinds, so that a split exists
+        self.never_seen = self._spread(never_seen, random)
+
+    def training(self, generation: int) -> list[int]:
+        random = np.random.default_rng(derive_seed(self._seed, "split", generation))
+        covers = (self._cover(random) for _ in range(_ATTEMPTS))
+        cover = next((cover for cover in covers if cover.isdisjoint(self.never_seen)), self._spare_cover)
+        rest = random.permutation(self._others(cover | set(self.never_seen))).tolist()
+        return sorted([*cover, *rest[: self.per_generation - len(cover)]])
+
+    def held_out(self, training: list[int]) -> list[int]:
+        """Withheld from one generation, though its ancestors may have seen them."""
+        return self._others({*training, *self.never_seen})
+
+    def _others(self, kinds: set[int]) -> list[int]:
+        return [kind for kind in range(len(self._kinds)) if kind not in kinds]
+
+    def _cover(self, random: np.random.Generator) -> set[int]:
+        """As few kinds as can show every value, chosen at random."""
+        counts = self._kinds.attributes
+        columns = [random.permutation(np.resize(random.permutation(count), max(counts))) for count in counts]
+        return set(np.ravel_multi_index(columns, counts).tolist())
+
+    def _spread(self, count: int, random: np.random.Generator) -> list[int]:
+        """Kinds that share as few values as can be, so that no value loses most of its examples."""
+        features, chosen = self._kinds.features, []  # type: ignore[var-annotated]
+        for _ in range(count):
+            candidates = random.permutation(self._others({*self._spare_cover, *chosen}))
+            chosen.append(int(candidates[(features[candidates] @ features[chosen].sum(0)).argmin()]))
+        return sorted(chosen)

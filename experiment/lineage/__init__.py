@@ -1,1 +1,0 @@
-"""The parts of `experiment.iterated`: a chain of generations in a multi-agent scenario."""

@@ -1,0 +1,38 @@
+"""A language model that plays BabyAI-Text: `python -m experiment.llm`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from experiment.core.command import command_line, given_flags
+from experiment.llm.settings import Settings
+
+__all__ = ["train"]
+
+_MODULE = "experiment.llm"
+
+
+def train(**settings: Any) -> Path | None:
+    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores.
+
+    Among several processes, all but the first return None.
+    """
+    return _train(settings, f"{_MODULE}.train()")
+
+
+def _train(flags: dict[str, Any], command: str) -> Path | None:
+    # Imported late, so that --help and most errors need not wait for torch.
+    from experiment.llm.processes import launched_together, lead_or_serve
+    from experiment.llm.resolve import resolve
+
+    if launched_together():
+        return lead_or_serve(flags, command)
+    settings = resolve(flags)
+
+    from experiment.llm.pipeline import LanguageModelPipeline
+
+    return LanguageModelPipeline(settings).run(command)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))

@@ -1,0 +1,148 @@
+"""The cells of a study, in batches, and running them in local processes."""
+
+import contextlib
+import io
+import math
+import multiprocessing
+from collections import Counter, defaultdict, deque
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analysis.core.errors import InputError
+from experiment.core.run_folder import RunFolder
+from experiment.core.settings import Values
+from experiment.iterated import train_batch
+from scenarios.core.workers import deaf_to_ctrl_c, follow_parent
+
+_ATTEMPTS = 3  # at a batch whose process dies
+
+
+@dataclass(frozen=True)
+class Cell:
+    condition: str
+    seed: int
+    settings: Values
+    folder: Path
+    largest_batch: int = 1  # of cells of its condition
+
+    @property
+    def finished(self) -> bool:
+        if self.settings.get("report") and not (self.folder / "report.html").exists():
+            return False
+        try:
+            return RunFolder(self.folder).read_json("summary.json", "status")["status"] == "finished"
+        except InputError:
+            return False
+
+    @property
+    def generations_done(self) -> int:
+        try:
+            return len(RunFolder(self.folder).read_json("summary.json", "generations")["generations"])
+        except InputError:
+            return 0
+
+
+Batch = tuple[Cell, ...]
+# A cell, and why it failed, if it did.
+Outcome = tuple[Cell, str | None]
+
+
+def in_batches(cells: Sequence[Cell], processes: int) -> list[Batch]:
+    """Cells of one condition that have come equally far, in batches that keep all `processes` busy.
+
+    Early seeds come first, so that a study stopped early still has pairs to compare.
+    """
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[cell.condition, cell.generations_done].append(cell)
+    counts = {key: math.ceil(len(group) / group[0].largest_batch) for key, group in groups.items()}
+    while sum(counts.values()) % processes and sum(counts.values()) < len(cells):
+        largest = max(math.ceil(len(groups[key]) / count) for key, count in counts.items())
+        counts = {
+            key: count + (math.ceil(len(groups[key]) / count) == largest) for key, count in counts.items()
+        }
+    batches = [
+        tuple(group[index] for index in indices)
+        for key, group in groups.items()
+        for indices in np.array_split(np.arange(len(group)), counts[key])
+    ]
+    place = {cell.folder: index for index, cell in enumerate(cells)}
+    return sorted(batches, key=lambda batch: place[batch[0].folder])
+
+
+def run_batch(batch: Batch) -> list[str | None]:
+    """Start or resume the cells. Returns why each failed, if it did."""
+    flags = [
+        cell.settings | {"seed": cell.seed, "out": cell.folder, "resume": RunFolder(cell.folder).holds_run}
+        for cell in batch
+    ]
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            train_batch(flags, command="experiment.study")
+    except Exception as error:  # one cell must not stop the others
+        if len(batch) > 1:  # they go on alone, which shows the one at fault
+            return [None if cell.finished else run_batch((cell,))[0] for cell in batch]
+        return [str(error) if isinstance(error, InputError | OSError) else repr(error)]
+    return [None] * len(batch)
+
+
+def after_death(batch: Batch, deaths: Counter[Path]) -> tuple[list[Outcome], list[Batch]]:
+    """The outcomes that are settled once a batch's process has died, and the batches to run again."""
+    deaths.update(cell.folder for cell in batch)
+    lost = f"Its process died {_ATTEMPTS} times. It may need more memory."
+    again = [cell for cell in batch if not cell.finished and deaths[cell.folder] < _ATTEMPTS]
+    outcomes = [(cell, None if cell.finished else lost) for cell in batch if cell not in again]
+    # In smaller batches, in case memory ran out.
+    return outcomes, in_batches([replace(cell, largest_batch=math.ceil(len(batch) / 4)) for cell in again], 1)
+
+
+def run_locally(cells: Sequence[Cell], processes: int) -> Generator[Outcome, None, None]:
+    """Yields outcomes as they come.
+
+    The standard library's pools give up all their work when one process dies, so this keeps its own.
+    """
+    waiting, deaths = deque(in_batches(cells, processes)), Counter[Path]()
+    workers: dict[Any, Any] = {}  # by the pipe to each
+    busy: dict[Any, Batch] = {}
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < processes:
+                pipe = next((pipe for pipe in workers if pipe not in busy), None) or _start(workers)
+                busy[pipe] = waiting.popleft()
+                with contextlib.suppress(OSError):  # a dead worker shows when its answer is read
+                    pipe.send(busy[pipe])
+            ready: Any = wait(busy)[0]
+            batch = busy.pop(ready)
+            try:
+                yield from zip(batch, ready.recv(), strict=True)
+            except (EOFError, OSError):
+                workers.pop(ready).join()
+                outcomes, again = after_death(batch, deaths)
+                yield from outcomes
+                waiting.extendleft(again)
+    finally:
+        for worker in workers.values():
+            worker.kill()  # a run survives that at any moment
+            worker.join()
+
+
+def _start(workers: dict[Any, Any]) -> Any:
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    workers[ours] = context.Process(target=_serve, args=(theirs,))
+    with deaf_to_ctrl_c():
+        workers[ours].start()
+    theirs.close()
+    return ours
+
+
+def _serve(pipe: Connection) -> None:
+    follow_parent()
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            pipe.send(run_batch(pipe.recv()))

@@ -1,0 +1,100 @@
+"""Running cells on a Ray cluster. A cell's folder travels there and back, so no disk is shared."""
+
+import logging
+import signal
+import tempfile
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from analysis.core.errors import InputError
+from experiment.core.run_folder import write_atomically
+from experiment.study.cells import Batch, Cell, Outcome, after_death, in_batches, run_batch
+from scenarios.core.extras import need_extra
+
+Files = dict[str, bytes]  # by path within a cell's folder
+_SECONDS_BETWEEN_CHECKS = 60
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    need_extra("ray", "ray")
+    import ray
+
+    print(f"Connecting to Ray at {address}", flush=True)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"No Ray cluster answers at {address}: {error}. Start one with `ray start`."
+        ) from None
+    if signal.getsignal(signal.SIGTERM) != on_sigterm:
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit without a word
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def run_on_cluster(cells: Sequence[Cell]) -> Generator[Outcome, None, None]:
+    """Yields outcomes as they come. A lost worker's batch runs again, from the state that was sent."""
+    import ray
+
+    # Ray's own retries would go on for ever with a batch that is too large for a node's memory.
+    task = ray.remote(num_cpus=1, max_retries=0)(_run_elsewhere)
+
+    def submit(batches: Sequence[Batch]) -> dict[Any, Batch]:
+        return {task.remote(batch, [_pack(cell.folder) for cell in batch]): batch for batch in batches}
+
+    def cores() -> int:
+        return int(ray.cluster_resources().get("CPU", 0))
+
+    running, deaths = submit(in_batches(cells, max(1, cores()))), Counter[Path]()
+    while running:
+        ready, _ = ray.wait(list(running), timeout=_SECONDS_BETWEEN_CHECKS)
+        if not ready:
+            if not cores():
+                print("The cluster has no CPUs. Add a node, or stop with Ctrl-C.", flush=True)
+            continue
+        batch = running.pop(ready[0])
+        try:
+            results = ray.get(ready[0])
+        except ray.exceptions.RayTaskError as failure:
+            results = [({}, f"It failed on Ray: {str(failure).strip().splitlines()[-1]}")] * len(batch)
+        except ray.exceptions.RayError:
+            outcomes, again = after_death(batch, deaths)
+            yield from outcomes
+            running |= submit(again)
+            continue
+        for cell, (files, error) in zip(batch, results, strict=True):
+            _unpack(files, cell.folder)
+            yield cell, error
+
+
+def _run_elsewhere(batch: Batch, sent: list[Files]) -> list[tuple[Files, str | None]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        here = tuple(replace(cell, folder=Path(scratch, *cell.folder.parts[-2:])) for cell in batch)
+        for cell, files in zip(here, sent, strict=True):
+            _unpack(files, cell.folder)
+        return [(_pack(cell.folder), error) for cell, error in zip(here, run_batch(here), strict=True)]
+
+
+def _pack(folder: Path) -> Files:
+    paths = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def _unpack(files: Files, folder: Path) -> None:
+    """A kill is harmless: a new folder appears whole, and in an old one summary.json changes last."""
+    if not files:
+        return
+    target = folder if folder.exists() else folder.with_name(f"{folder.name}.partial")
+    for name in sorted(files, key=lambda name: name == "summary.json"):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(target / name, files[name])
+    if target != folder:
+        target.rename(folder)

@@ -1,0 +1,120 @@
+"""Reading a study file into named conditions."""
+
+import hashlib
+import itertools
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from analysis.core.errors import InputError
+from experiment.core.settings import Values, read_toml, settings_in
+from experiment.iterated.settings import Settings
+
+SHIPPED = {path.stem: path for path in Path(__file__).parent.glob("*.toml")}
+
+_SECTIONS = ("seeds", "settings", "conditions", "grid")
+_MAX_CONDITIONS, _MAX_SEEDS = 1000, 10_000
+_SET_BY_THE_STUDY = ("seed", "out")
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    settings: Values
+
+    @property
+    def folder(self) -> str:
+        """The name, if every file system takes it and tells it from the others; else a likeness of it."""
+        plain = re.sub(r"[^a-z0-9_]+", "-", self.name.lower()).strip("-")[:60]
+        return (
+            plain
+            if plain == self.name
+            else f"{plain or 'x'}-{hashlib.sha256(self.name.encode()).hexdigest()[:8]}"
+        )
+
+
+@dataclass(frozen=True)
+class Design:
+    path: Path
+    conditions: list[Condition]
+    seeds: list[int]
+
+
+def read_design(file: str | Path) -> Design:
+    """`file` is a path, or the name of a shipped study."""
+    path = SHIPPED.get(str(file), Path(file))
+    if not path.is_file():
+        raise InputError(f"There is no study file {path}. Give a TOML file, or one of: {', '.join(SHIPPED)}.")
+    written = read_toml(path)
+    document = {key.lower(): value for key, value in written.items()}
+    if len(document) < len(written):
+        raise InputError(f"{path} has one heading twice, in different spellings. Join them.")
+    for key in document.keys() - set(_SECTIONS):
+        raise InputError(f"Unknown key {key!r} in {path}. A study has: {', '.join(_SECTIONS)}.")
+    shared = _settings(document.get("settings", {}), f"[settings] of {path}")
+    named = [
+        Condition(name, _settings(table, f"[conditions.{name}] of {path}"))
+        for name, table in _table(document.get("conditions", {}), f"[conditions] of {path}").items()
+    ]
+    points = _grid(_settings(document.get("grid", {}), f"[grid] of {path}"), path)
+    conditions = _cross(named, points, shared, path)
+    return Design(path, conditions, check_seeds(document.get("seeds", []), f"seeds in {path}"))
+
+
+def check_seeds(seeds: Any, place: str) -> list[int]:
+    whole = isinstance(seeds, Sequence) and all(type(seed) is int and 0 <= seed < 2**63 for seed in seeds)
+    if not whole or len(set(seeds)) < len(seeds) or len(seeds) > _MAX_SEEDS:
+        raise InputError(
+            f"{place} must list up to {_MAX_SEEDS} different whole numbers from 0, such as 0, 1, 2."
+        )
+    return list(seeds)
+
+
+def _cross(named: list[Condition], points: list[Condition], shared: Values, path: Path) -> list[Condition]:
+    """Every named condition at every point of the grid."""
+    if not 1 <= max(len(named), len(points), len(named) * len(points)) <= _MAX_CONDITIONS:
+        raise InputError(
+            f"{path} must make 1 to {_MAX_CONDITIONS} conditions, by [conditions.NAME] or [grid]."
+        )
+    conditions: dict[str, Condition] = {}
+    nothing = [Condition("", {})]
+    for first, point in itertools.product(named or nothing, points or nothing):
+        for setting in first.settings.keys() & point.settings.keys():
+            raise InputError(
+                f"{path} sets {setting} in both [conditions.{first.name}] and [grid]. Remove one."
+            )
+        name = ", ".join(filter(None, [first.name.strip(), point.name]))
+        if not name or name.casefold() in conditions:
+            raise InputError(
+                f"{path} has a repeated or empty condition {name!r}. Give each a name of its own."
+            )
+        conditions[name.casefold()] = Condition(name, shared | first.settings | point.settings)
+    return list(conditions.values())
+
+
+def _grid(axes: Values, path: Path) -> list[Condition]:
+    for name, values in axes.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"{name} in [grid] of {path} must be a list of values, such as [1, 2].")
+    if math.prod(map(len, axes.values())) > _MAX_CONDITIONS:
+        raise InputError(f"[grid] of {path} makes over {_MAX_CONDITIONS} conditions. Use fewer values.")
+    points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    return [Condition(", ".join(f"{k}={v}" for k, v in point.items()), point) for point in points if point]
+
+
+def _settings(table: Any, place: str) -> Values:
+    values = settings_in(Settings, _table(table, place), place)
+    for name in values.keys() & set(_SET_BY_THE_STUDY):
+        raise InputError(f"{place} sets {name}, which the study chooses for each cell. Remove it.")
+    return values
+
+
+def _table(value: Any, place: str) -> Values:
+    if not isinstance(value, dict):
+        raise InputError(
+            f"{place} must be a table: a heading in single brackets, then lines of name = value."
+        )
+    return value

@@ -1,0 +1,32 @@
+"""An agent that reads a Gym task as text: `python -m experiment.text_gym --env CartPole-v1`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from experiment.core.command import command_line, given_flags
+from experiment.text_gym.settings import Settings
+
+__all__ = ["train"]
+
+_MODULE = "experiment.text_gym"
+
+
+def train(**settings: Any) -> Path:
+    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
+    return _train(settings, f"{_MODULE}.train()")
+
+
+def _train(flags: dict[str, Any], command: str) -> Path:
+    # Imported late, so that --help and most errors need not wait for torch.
+    from experiment.text_gym.resolve import resolve
+
+    settings = resolve(flags)
+
+    from experiment.text_gym.pipeline import TextPipeline
+
+    return TextPipeline(settings).run(command)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))

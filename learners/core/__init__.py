@@ -1,0 +1,1 @@
+"""What all learners share: rollouts, advantages, PPO and the optimiser."""

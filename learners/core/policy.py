@@ -1,0 +1,79 @@
+"""What the core asks of a network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor, nn
+
+from learners.core.heads import Head
+
+
+@dataclass
+class Assessment:
+    """A network's view of whole episodes: `steps` actions, so `steps` + 1 observations."""
+
+    heads: list[Head]  # each over [steps + 1, rows], or only the first steps if later ones earn no credit
+    values: Tensor  # [steps + 1, rows]
+    losses: dict[str, Tensor] = field(default_factory=dict)  # added to PPO's loss, each [steps, rows]
+    signals: dict[str, Tensor] = field(default_factory=dict)  # for `Learner.credit`, each [steps + 1, rows]
+    # A head's index: another head, and that one's choice without which this one has no effect.
+    gates: dict[int, tuple[int, int]] = field(default_factory=dict)
+
+
+class Network(nn.Module):
+    stackable = False  # whether `learners.core.stacking.stack` can compute many of these as one
+    copies = 1  # in such a stack
+
+
+class Policy(Network):
+    """A network that is replayed from the start of its episodes."""
+
+    def forward(self, observations: Tensor, memory: Any = None) -> tuple[list[Head], Any]:
+        """Heads over [steps, rows] for `observations` [steps, rows, size], and the memory after them.
+
+        `memory` is None at the start of an episode. This is all that acting sees.
+        """
+        raise NotImplementedError
+
+    def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
+        """Replay episodes from their start, for training.
+
+        `observations` are [steps + 1, rows, size]. `hindsight` comes from `Learner.hindsight`, and may
+        shape the values and losses but never the heads.
+        """
+        raise NotImplementedError
+
+    def features(self, memory: Any) -> Tensor | None:
+        """What the network makes of its episodes so far, [rows, features], for plots. None if unknown."""
+        return None
+
+
+class SegmentPolicy(Network):
+    """A network whose memory is one tensor, so that it can be replayed from the middle of an episode."""
+
+    memory_size = 0
+
+    def forward(self, observations: Tensor, memory: Tensor, starts: Tensor) -> tuple[Assessment, Tensor]:
+        """Heads and values over [steps, rows], and the memory [rows, memory_size] after the last step.
+
+        `observations` are [steps, rows, size]. Where `starts` [steps, rows] is true an episode begins,
+        so that row's memory is set to zero before the step.
+        """
+        raise NotImplementedError
+
+    def afresh(self, observations: Tensor) -> Assessment:
+        """As if each of the `observations` [steps, rows, size] began an episode."""
+        memory = observations.new_zeros(observations.shape[1], self.memory_size)
+        return self(observations, memory, observations.new_ones(observations.shape[:2]).bool())[0]
+
+
+class PartlyFrozen(SegmentPolicy):
+    """Stores only the weights that it trains. The rest are a pretrained model's, which has them already."""
+
+    def state_dict(self, **unused: Any) -> dict[str, Tensor]:  # type: ignore[override]
+        return {name: weight.detach() for name, weight in self.named_parameters() if weight.requires_grad}
+
+    def load_state_dict(self, weights: Mapping[str, Tensor]) -> None:  # type: ignore[override]
+        for name, weight in self.state_dict().items():
+            weight.copy_(weights[name])

@@ -1,0 +1,121 @@
+"""The clipped objective of proximal policy optimisation (Schulman et al. 2017), and its update.
+
+Every mean, normalisation and gradient norm is taken within one copy of a stacked network.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from learners.core.minibatches import Batch, minibatches
+from learners.core.optimiser import Optimiser
+from learners.core.policy import Network
+from learners.core.randomness import BatchRNG
+from learners.core.settings import PPOSettings
+from learners.core.stacking import sum_by_copy
+
+
+class _Means:
+    """Averages [first steps, rows] over each copy's active steps, giving [copies]."""
+
+    def __init__(self, active: Tensor, copies: int) -> None:
+        self._active, self._copies = active.float(), copies
+        self._counts = self._active.unflatten(1, (copies, -1)).sum(2).cumsum(0).clamp(min=1)
+
+    def __call__(self, values: Tensor) -> Tensor:
+        steps = len(values)
+        return sum_by_copy(values * self._active[:steps], self._copies) / self._counts[steps - 1]
+
+    def spread(self, values: Tensor) -> Tensor:
+        """[copies] -> [rows]"""
+        return values.repeat_interleave(self._active.shape[1] // self._copies)
+
+    def centred(self, values: Tensor) -> Tensor:
+        return values - self.spread(self(values))
+
+    def variance(self, values: Tensor) -> Tensor:
+        return self(self.centred(values).square())
+
+
+def ppo_loss(
+    policy: Network, batch: Batch, settings: PPOSettings, entropy_weights: Sequence[float]
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """The loss to minimise, and its parts and diagnostics, each [copies]. There is a weight per head."""
+    assessment, mean = batch.replay(policy), _Means(batch.active, policy.copies)
+    shared = len(batch.advantages) == 1
+    heads = [head.first(len(batch.advantages[0 if shared else i])) for i, head in enumerate(assessment.heads)]
+    used = {index: batch.actions[other] == choice for index, (other, choice) in assessment.gates.items()}
+
+    def gated(by_head: Iterable[Tensor]) -> list[Tensor]:
+        return [values * used[index] if index in used else values for index, values in enumerate(by_head)]
+
+    log_ratios = gated(
+        head.log_prob(actions[: len(head.logits)]) - before[: len(head.logits)]
+        for head, actions, before in zip(heads, batch.actions, batch.log_probs, strict=True)
+    )
+    if shared:
+        log_ratios = [_total(log_ratios)]
+    ratios = [log_ratio.exp() for log_ratio in log_ratios]
+    clipped = [ratio.clamp(1 - settings.clip, 1 + settings.clip) for ratio in ratios]
+    policy_loss = -_total(
+        mean(torch.minimum(ratio * advantages, held * advantages))
+        for ratio, held, advantages in zip(ratios, clipped, batch.advantages, strict=True)
+    )
+
+    values = assessment.values[: len(batch.active)]
+    errors = (values - batch.value_targets).square()
+    if settings.clip_value:
+        held = batch.values + (values - batch.values).clamp(-settings.clip, settings.clip)
+        errors = torch.maximum(errors, (held - batch.value_targets).square())
+    value_loss = mean(errors)
+
+    entropies = [mean(entropy) for entropy in gated(head.entropy() for head in heads)]
+    bonus = _total(weight * entropy for weight, entropy in zip(entropy_weights, entropies, strict=True))
+    extras = {name: mean(loss) for name, loss in assessment.losses.items()}
+    loss = _total([policy_loss, settings.value_weight * value_loss, -bonus, *extras.values()])
+
+    with torch.no_grad():
+        return loss, {
+            "policy_loss": policy_loss.detach(),
+            "value_loss": value_loss.detach(),
+            "entropy": _total(entropies).detach(),
+            "approx_kl": _total(mean(r - 1 - log) for r, log in zip(ratios, log_ratios, strict=True)),
+            "clipfrac": _total(mean(r != held) for r, held in zip(ratios, clipped, strict=True))
+            / len(ratios),
+            **{name: extra.detach() for name, extra in extras.items()},
+        }
+
+
+class PPO(Optimiser):
+    def update(
+        self, batch: Batch, entropy_weights: Sequence[float], remaining: float, rng: BatchRNG
+    ) -> list[dict[str, float]]:
+        """Each copy's diagnostics, averaged over its steps. `remaining` is the share of training left."""
+        settings, mean = self.settings, _Means(batch.active, self.policy.copies)
+        rate = self.schedule(remaining)
+        if settings.normalise_advantages:
+            scaled = [mean.centred(a) / mean.spread(mean.variance(a).sqrt() + 1e-6) for a in batch.advantages]
+            batch = replace(batch, advantages=scaled)
+        history, loss = [], partial(ppo_loss, settings=settings, entropy_weights=entropy_weights)
+        for part in (
+            p for _ in range(settings.epochs) for p in minibatches(batch, settings.minibatches, rng)
+        ):
+            diagnostics = self.find_gradients(loss, part)
+            history.append(torch.stack(list(diagnostics.values())))
+            # Copies would stop at different steps, so this setting rules out stacking.
+            if settings.target_kl and diagnostics["approx_kl"].item() > settings.target_kl:
+                break
+            self.torch.step()
+        means = dict(zip(diagnostics, torch.stack(history).mean(0), strict=True))
+        unexplained = mean.variance(batch.value_targets - batch.values) / mean.variance(batch.value_targets)
+        means |= {"value": mean(batch.values), "explained_variance": 1 - unexplained}
+        by_copy = torch.stack(list(means.values())).T.tolist()
+        return [{**dict(zip(means, found, strict=True)), "learning_rate": rate} for found in by_copy]
+
+
+def _total(terms: Iterable[Tensor]) -> Tensor:
+    first, *rest = terms
+    return sum(rest, first)

@@ -1,0 +1,39 @@
+"""Random numbers for a batch of independent learners."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Fix the first weights of the networks made within, and leave the caller's random numbers alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+class BatchRNG:
+    """One stream per seed. The rows of a draw are shared out equally among them, in order."""
+
+    def __init__(self, seeds: Sequence[int], device: torch.device | str = "cpu") -> None:
+        self.seeds, self._device = list(seeds), device
+        self._generators = [torch.Generator(device).manual_seed(seed) for seed in seeds]
+
+    def uniform(self, shape: Sequence[int]) -> Tensor:
+        return self._draw(torch.rand, shape)
+
+    def normal(self, shape: Sequence[int]) -> Tensor:
+        return self._draw(torch.randn, shape)
+
+    def shuffled(self, rows: int) -> Tensor:
+        """Each stream's own rows in a random order: [seeds, rows / seeds]."""
+        share = rows // len(self.seeds)
+        orders = [torch.randperm(share, generator=each, device=self._device) for each in self._generators]
+        return torch.stack([order + index * share for index, order in enumerate(orders)])
+
+    def _draw(self, draw: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
+        share = (shape[0] // len(self.seeds), *shape[1:])
+        return torch.cat([draw(share, generator=each, device=self._device) for each in self._generators])

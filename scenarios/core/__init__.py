@@ -1,0 +1,1 @@
+"""What all worlds share: checks, vector environments, and the adapter for other people's games."""

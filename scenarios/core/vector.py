@@ -1,0 +1,198 @@
+"""Many worlds as one SuperSuit vector environment, in this process or in workers.
+
+Row = world x agents + agent. However the worlds are divided, the result behaves the same:
+
+- `reset(seed=s)` seeds world i with s + i. SuperSuit's own workers would repeat seeds.
+- Done flags are bool, and infos are arrays over the rows.
+- A finished world restarts in the same step. The info `final_obs` is what every row's step led to, before
+  any restart, and `success` is NaN where it is unknown.
+- `close()` closes every world.
+"""
+
+import contextlib
+import signal
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+from pettingzoo import ParallelEnv
+from supersuit.vector import ConcatVecEnv, MarkovVectorEnv, ProcConcatVec
+
+from scenarios.core.errors import WorkerLost
+from scenarios.core.workers import deaf_to_ctrl_c, follow_parent
+
+Member = Callable[[], VectorEnv]
+Infos = dict[str, np.ndarray]
+Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Any]
+_SECONDS_TO_CLOSE = 5
+
+
+def vectorise_blocks(make_block: Callable[[int], VectorEnv], worlds: int, workers: int = 0) -> VectorEnv:
+    """One block per process. `make_block(n)` makes a vector environment of n worlds."""
+    return _join([[(partial(make_block, share), share)] for share in _shares(worlds, workers)], workers)
+
+
+def vectorise_pettingzoo(
+    make_env: Callable[[], ParallelEnv], worlds: int, workers: int = 0, opening: Sequence[str] = ()
+) -> VectorEnv:
+    """One PettingZoo environment per world. Its agents must have equal spaces.
+
+    `opening` names the infos of a reset to pass on.
+    """
+    member = partial(_OneWorld, make_env, opening)
+    return _join([[(member, 1)] * share for share in _shares(worlds, workers)], workers)
+
+
+class _OneWorld(VectorEnv):
+    """SuperSuit's view of one PettingZoo environment, with its infos as arrays."""
+
+    def __init__(self, make_env: Callable[[], ParallelEnv], opening: Sequence[str]) -> None:
+        self._env, self._opening = MarkovVectorEnv(make_env()), opening
+        for name in ("num_envs", "observation_space", "action_space", "metadata", "render_mode"):
+            setattr(self, name, getattr(self._env, name))
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Infos]:
+        observations, infos = self._env.reset(seed, options)
+        return observations, {name: np.array([info[name] for info in infos]) for name in self._opening}
+
+    def step(self, actions: np.ndarray) -> Step:
+        observations, rewards, terminated, truncated, infos = self._env.step(actions)
+        final = observations
+        if "terminal_observation" in infos[0]:
+            final = np.array([info["terminal_observation"] for info in infos])
+        successes = np.array([bool(i["success"]) if "success" in i else np.nan for i in infos], np.float32)
+        arrays = {"final_obs": final, "success": successes}
+        return observations, rewards, terminated.astype(bool), truncated.astype(bool), arrays
+
+    def render(self) -> Any:
+        return self._env.render()
+
+    def close(self, **unused: Any) -> None:
+        self._env.close()
+
+
+def _shares(worlds: int, workers: int) -> list[int]:
+    return [len(share) for share in np.array_split(np.arange(worlds), min(max(workers, 1), worlds))]
+
+
+def _join(groups: list[list[tuple[Member, int]]], workers: int) -> VectorEnv:
+    """Each group is one process's members, with the number of worlds in each."""
+    if workers == 0:
+        return _Joined(groups[0])
+    constructors, worlds = [], 0
+    for worker, group in enumerate(groups):
+        # ProcConcatVec adds the worker's number to the seed, so take it off again.
+        constructors.append(partial(_start_worker, group, worlds - worker))
+        worlds += sum(size for _, size in group)
+    make_member, size = groups[0][0]
+    with contextlib.closing(make_member()) as example:
+        rows = worlds * example.num_envs // size
+        return _Workers(constructors, example.observation_space, example.action_space, rows, example.metadata)
+
+
+def _start_worker(members: Sequence[tuple[Member, int]], seed_offset: int) -> VectorEnv:
+    follow_parent()
+    if hasattr(signal, "SIGPIPE"):
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end silently on answering a parent that has gone
+    return _InWorker(members, seed_offset)
+
+
+class _Joined(ConcatVecEnv):
+    """Joins whole arrays, where SuperSuit's own class loops over rows."""
+
+    def __init__(self, members: Sequence[tuple[Member, int]], seed_offset: int = 0) -> None:
+        super().__init__([make for make, _ in members])
+        self._seed_offsets = (seed_offset + np.cumsum([0] + [size for _, size in members[:-1]])).tolist()
+        self._row_starts = np.cumsum([0] + [member.num_envs for member in self.vec_envs]).tolist()
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
+        results = [
+            member.reset(seed=None if seed is None else seed + offset, options=options)
+            for member, offset in zip(self.vec_envs, self._seed_offsets, strict=True)
+        ]
+        return _concatenate([rows for rows, _ in results]), _join_infos([infos for _, infos in results])
+
+    def step(self, actions: np.ndarray) -> Step:
+        results = [
+            member.step(actions[start : start + member.num_envs])
+            for member, start in zip(self.vec_envs, self._row_starts, strict=False)
+        ]
+        *arrays, infos = zip(*results, strict=True)
+        return (*map(_concatenate, arrays), _join_infos(infos))  # type: ignore[return-value]
+
+
+class _InWorker(_Joined):
+    """SuperSuit's workers send a list of infos, so all the arrays travel as the first row's."""
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
+        observations, infos = super().reset(seed, options)
+        return observations, [infos]
+
+    def step(self, actions: np.ndarray) -> Step:
+        observations, rewards, terminated, truncated, infos = super().step(actions)
+        return observations, rewards, terminated, truncated, [infos]
+
+
+class _Workers(ProcConcatVec):
+    pipes: Sequence[Any] = ()
+    procs: Sequence[Any] = ()
+
+    def __init__(self, *arguments: Any) -> None:
+        try:
+            with _watching_workers(), deaf_to_ctrl_c():
+                super().__init__(*arguments)
+        except BaseException:
+            self.close()  # the others would wait for ever, and the interpreter for them
+            raise
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
+        with _watching_workers():
+            observations, infos_by_worker = super().reset(seed=seed, options=options)
+        return observations, _join_infos([infos for sent in infos_by_worker for _, infos in sent])
+
+    def step(self, actions: np.ndarray) -> Step:
+        with _watching_workers():
+            observations, rewards, terminated, truncated, infos = super().step(actions)
+        return observations, rewards, terminated, truncated, _join_infos([each for each in infos if each])
+
+    def _receive_info(self) -> list[Any]:
+        # SuperSuit would print a worker's traceback, even for an error that is meant for the user.
+        answers = [pipe.recv() for pipe in self.pipes]
+        for error, trace in (answer for answer in answers if isinstance(answer, tuple)):
+            raise error from RuntimeError(f"In a worker:\n{trace}")
+        return answers
+
+    def close(self) -> None:
+        # SuperSuit's own message for closing is one that its workers do not understand.
+        for pipe in self.pipes:
+            with contextlib.suppress(OSError):
+                pipe.send("close")
+                pipe.send("terminate")
+        deadline = time.monotonic() + _SECONDS_TO_CLOSE
+        for pipe, process in zip(self.pipes, self.procs, strict=True):
+            process.join(max(0, deadline - time.monotonic()))
+            process.kill()
+            process.join()
+            pipe.close()
+        self.pipes, self.procs = (), ()
+
+
+@contextlib.contextmanager
+def _watching_workers() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, ConnectionError) as error:
+        raise WorkerLost(
+            "A worker process died. It may have run out of memory; try fewer --workers."
+        ) from error
+
+
+def _join_infos(infos: Sequence[Infos]) -> Infos:
+    return {name: _concatenate([each[name] for each in infos]) for name in (infos[0] if infos else ())}
+
+
+def _concatenate(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
