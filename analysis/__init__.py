@@ -14,7 +14,7 @@ from analysis.metrics.words import message_length, word_change
 
 if TYPE_CHECKING:
     from analysis.runs.agent_run import AgentRun
-    from analysis.runs.run import Run, load_run
+    from analysis.runs.run import Run, compare_words, load_run
     from analysis.runs.study import Study, load_study
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "attribute_information",
     "bosdis",
     "causal_influence",
+    "compare_words",
     "context_independence",
     "instantaneous_coordination",
     "load_run",
@@ -44,7 +45,7 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that the metrics alone need not wait for pandas.
     if name == "AgentRun":
         return import_module("analysis.runs.agent_run").AgentRun
-    if name in ("Run", "load_run"):
+    if name in ("Run", "compare_words", "load_run"):
         return getattr(import_module("analysis.runs.run"), name)
     if name in ("Study", "load_study"):
         return getattr(import_module("analysis.runs.study"), name)

@@ -1,12 +1,17 @@
 """Score a stored run again: `python -m experiment.evaluate RUN`. The run is not changed."""
 
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from experiment.core.command import read_options, run_command
+from analysis.core.errors import InputError
+from experiment.core.command import launch, read_options
 from experiment.core.options import EvaluateOptions
 from experiment.core.run_folder import to_json
 from experiment.stored import SINGLE_AGENT_OPTIONS, is_single_agent, open_agent
+
+if TYPE_CHECKING:
+    from experiment.iterated.lineage import Lineage
 
 __all__: list[str] = []
 
@@ -15,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     options = read_options("experiment.evaluate", EvaluateOptions, argv)
     options.check()
     if is_single_agent(options):
-        options.refuse(["ease_of_teaching"])
+        options.refuse(["ease_of_teaching", "channel_noise", "against"])
         _evaluate_agent(options)
     else:
         options.refuse([*SINGLE_AGENT_OPTIONS, "sampler", "formula", "generalisation", "worst", "seed"])
@@ -37,28 +42,60 @@ def _evaluate_agent(options: EvaluateOptions) -> None:
 
 
 def _evaluate_lineage(options: EvaluateOptions) -> None:
-    from experiment.iterated import display, examining
+    from experiment.iterated import display
     from experiment.iterated.lineage import Lineage
+    from experiment.iterated.measures import measure
+    from experiment.iterated.scores import score, scoring_episodes
 
     changes: dict[str, Any] = {"ease_of_teaching": True} if options.ease_of_teaching else {}
-    if options.evaluation_episodes is not None:
-        changes["evaluation_episodes"] = options.evaluation_episodes
+    for name in "evaluation_episodes", "channel_noise":
+        if getattr(options, name) is not None:
+            changes[name] = getattr(options, name)
     lineage = Lineage.open(options.run, options.allow_import, **changes)
+    if options.against:
+        return _compare(options, lineage, options.against)
     records = list(map(lineage.record, options.generations)) or lineage.records or [lineage.record(None)]
     if not options.json:
-        print(display.heading(lineage.game))
+        print(display.heading(lineage))
     for record in records:
         generation = lineage.stored_generation(record)
-        scores, _ = examining.scorer(lineage, options.sampled).score(generation)
-        record |= scores | examining.measure(lineage, generation)[0]
+        scores, _, words = score(lineage, generation, scoring_episodes(lineage, early=False), options.sampled)
+        record |= scores | measure(lineage, generation, words)
         if not options.json:
             ease = record["ease_of_teaching"]
-            print(
-                display.row(lineage.game, record) + ("" if ease is None else f"  ease of teaching {ease:.2f}")
-            )
+            print(display.row(lineage, record) + ("" if ease is None else f"  ease of teaching {ease:.2f}"))
     if options.json:
         print(to_json(lineage.folder.read_json("summary.json") | {"generations": records}, indent=2))
 
 
+def _compare(options: EvaluateOptions, lineage: "Lineage", other: Path) -> None:
+    import analysis
+    from experiment.iterated.loading import LoadedAgent, cross_play, load_agent
+
+    if options.sampled or options.ease_of_teaching or len(options.generations) > 1:
+        raise InputError(
+            "--against compares one generation's greedy play. Leave out --sampled and "
+            "--ease-of-teaching, and name one generation at most."
+        )
+    ours = LoadedAgent(lineage, options.generations[0] if options.generations else None)
+    agents = {
+        f"{each.path}, generation {each.generation}": each
+        for each in (ours, load_agent(other, allow_import=options.allow_import))
+    }
+    success = cross_play(agents, lineage.settings.scoring.evaluation_episodes)
+    words = analysis.compare_words(
+        {label: (analysis.Run(each.path), each.generation) for label, each in agents.items()}
+    )
+    if options.json:
+        print(
+            to_json(
+                {"agents": list(agents), "words": words.to_dict(), "cross_play": success.to_numpy()}, indent=2
+            )
+        )
+    else:
+        chance = "" if lineage.chance is None else f", where chance is {lineage.chance:.2f}"
+        print(f"{words.to_string()}\n\nSuccess on all kinds{chance}:\n{success.round(2).to_string()}")
+
+
 if __name__ == "__main__":
-    run_command(main)
+    launch(main)

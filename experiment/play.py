@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.core.errors import InputError
+from analysis.core.stored import write_atomically
 from experiment.core.clips import CLIP_FORMATS, save_clip
-from experiment.core.command import read_options, run_command
+from experiment.core.command import launch, read_options
 from experiment.core.options import PlayOptions
-from experiment.core.run_folder import write_atomically
 from experiment.core.window import show
 from experiment.stored import SINGLE_AGENT_OPTIONS, is_single_agent, open_agent
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from experiment.iterated.guiding import Guided, Guiding
+    from experiment.iterated.lineage import Lineage
+    from experiment.iterated.scenario import Draw
+    from experiment.iterated.walking.guiding import Guided, Guiding
 
 __all__ = ["guide"]
 
@@ -28,11 +30,18 @@ def guide(
 
     The result has `goal`, `reached`, `success` and `frames`, and a notebook shows it as a clip.
     """
-    from experiment.iterated.guiding import Guiding
     from experiment.iterated.lineage import Lineage
+    from experiment.iterated.scenario import Draw
 
     lineage = Lineage.open(Path(run), allow_import)
-    return Guiding(lineage, lineage.record(generation)["generation"], lineage.game).guide(symbols, seed)
+    return _guiding(lineage, lineage.record(generation)["generation"], Draw()).guide(symbols, seed)
+
+
+def _guiding(lineage: "Lineage", generation: int, draw: "Draw") -> "Guiding":
+    from analysis import Run
+
+    words = Run(lineage.folder.path).words(generation)["word"].tolist() if lineage.talk else []
+    return lineage.scenario.guiding(lineage.load(generation), words, draw)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -74,27 +83,27 @@ def _write_lines(options: PlayOptions, text: str) -> None:
 
 def _lineage_frames(options: PlayOptions) -> tuple[Iterator["np.ndarray"], str]:
     """The frames, and a name for their clip."""
-    from experiment.iterated.guiding import Guiding
     from experiment.iterated.lineage import Lineage
-    from experiment.iterated.recording import record_episodes
-    from experiment.iterated.scores import games_by_condition
+    from experiment.iterated.scenario import Draw
+    from experiment.iterated.scores import conditions
 
     lineage = Lineage.open(options.run, options.allow_import)
     records = [lineage.record(number) for number in options.generations or [None]]
     first, last = (lineage.stored_generation(record) for record in (records[0], records[-1]))
-    games = games_by_condition(lineage.game, last, lineage.never_seen) if lineage.game else {"all": None}
-    if options.condition not in games:
+    draws = conditions(lineage, last) if lineage.talk else {"all": Draw()}
+    if options.condition not in draws:
         raise InputError(
             f"Generation {last.number} has no {options.condition} episodes. Use --condition all."
         )
-    game = games[options.condition]
+    scenario, draw, seeds = (
+        lineage.scenario,
+        draws[options.condition],
+        range(options.seed, options.seed + options.episodes),
+    )
     if options.interactive:
-        frames = _converse(Guiding(lineage, last.number, game), options.seed)
+        frames = _converse(_guiding(lineage, last.number, draw), options.seed)
     else:
-        team = lineage.agents.together(last.pupil, first.pupil, worlds=1)
-        frames = record_episodes(
-            lineage.scenario, game, team, options.episodes, options.seed, options.sampled
-        )
+        frames = scenario.frames([last.pupil, first.pupil], scenario.paired(1), draw, seeds, options.sampled)
     return iter(frames), f"play-{first.number}-{last.number}"
 
 
@@ -146,4 +155,4 @@ def _free_name(run: Path, stem: str) -> Path:
 
 
 if __name__ == "__main__":
-    run_command(main)
+    launch(main)

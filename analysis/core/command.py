@@ -1,44 +1,55 @@
-"""How the commands end: with their output, or with one message in place of a traceback."""
+"""How every command ends: with its output, or with one message in place of a traceback."""
 
 import io
 import os
 import signal
 import sys
 from collections.abc import Callable
+from typing import NoReturn
 
 from analysis.core.errors import InputError
 
-_INTERRUPTED = 130  # what a shell reports for a process that Ctrl-C ended
+
+class _Terminated(KeyboardInterrupt):
+    """A scheduler's SIGTERM is a Ctrl-C, so that no half-written file is left behind."""
 
 
-def run_command(work: Callable[[], str], memory_fix: str) -> int:
+def run_command(work: Callable[[], str | None], memory_fix: str) -> int:
     """Print what `work` returns, or else why it failed, and return the exit status.
 
     `memory_fix` tells the user how to make the work smaller.
     """
-    # A scheduler's request to stop is a Ctrl-C, so that no half-written file is left behind.
-    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    status = 1
+    earlier_handler, status = signal.signal(signal.SIGTERM, _terminate), 1
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to stop
     try:
-        _print(work())
+        if output := work():
+            _print(output)
         return 0
     except InputError as error:
-        message = str(error)
+        message = _with_notes(str(error), error)
     except OSError as error:
-        message = f"{error}. Check the path, its permissions and the free disk space."
+        message = _with_notes(f"{error}. Check the path, its permissions and the free disk space.", error)
     except MemoryError:
         message = f"out of memory. {memory_fix}"
-    except KeyboardInterrupt:
-        message, status = "interrupted. Run the command again to finish.", _INTERRUPTED
+    except KeyboardInterrupt as stop:
+        message = "interrupted."
+        status = 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
     finally:
         signal.signal(signal.SIGTERM, earlier_handler)
     print(f"error: {message}", file=sys.stderr)
     return status
 
 
+def _terminate(*signal_and_frame: object) -> NoReturn:
+    raise _Terminated
+
+
+def _with_notes(message: str, error: BaseException) -> str:
+    return "\n".join([message, *getattr(error, "__notes__", ())])
+
+
 def _print(text: str) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to stop
     try:
         print(text, flush=True)
     except OSError as error:

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis.core.errors import InputError, check_choice
 from analysis.core.spacing import evenly_spaced
+from analysis.core.stored import CONDITIONS, MEASURES
 from analysis.figures.drawing import (
     COLOURS,
     LABEL_LENGTH,
@@ -31,7 +32,6 @@ from analysis.figures.drawing import (
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.metrics.bootstrap import ESTIMATE, estimate
 from analysis.runs.run import Run, check_lineage, kind_names, main_score
-from analysis.runs.run_files import CONDITIONS, MEASURES
 from analysis.runs.study import Study, check_measure
 
 

@@ -1,4 +1,4 @@
-"""The symbol raster: what guides said, step by step, in a few episodes.
+"""The symbol raster: what speakers said, symbol by symbol, in a few episodes.
 
 It is drawn with Pillow, not matplotlib, so that it is cheap enough to log after every generation.
 `analysis.figures` exports it.
@@ -17,7 +17,7 @@ _GOLDEN_TURN = 0.382  # of the colour wheel, which keeps neighbouring symbols ap
 
 
 def raster_png(run: Run, generation: int | None = None) -> bytes:
-    """A PNG with a row per episode, labelled by target, and a column for each of the first 60 steps."""
+    """A PNG with a row per episode, labelled by target, and a column for each of the first 60 symbols."""
     check_lineage(run)
     episodes = run.episodes(generation, "all")
     # Every kind gets one row before any gets a second.
@@ -28,11 +28,11 @@ def raster_png(run: Run, generation: int | None = None) -> bytes:
     rows = [symbols[:_STEPS] for symbols in shown["symbols"]]
 
     font = ImageFont.load_default(_FONT_SIZE)
-    left = int(max(map(font.getlength, ["step", *labels]))) + _CELL // 2
+    left = int(max(map(font.getlength, ["symbol", *labels]))) + _CELL // 2
     steps = max(map(len, rows), default=0)
     picture = Image.new("RGB", (left + _CELL * steps + 4, _CELL * (len(rows) + 1)), "white")
     pen = ImageDraw.Draw(picture)
-    for row, label in enumerate(["step", *labels]):
+    for row, label in enumerate(["symbol", *labels]):
         pen.text((left - _CELL // 3, _CELL * (row + 0.5)), label, "black" if row else "dimgrey", font, "rm")
     for step in range(steps):
         if steps <= 10 or step == 0 or step % 5 == 4:

@@ -6,14 +6,16 @@ from typing import Any
 import pandas as pd
 
 from analysis import figures
+from analysis.core.spacing import evenly_spaced
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.report.contrasts import LINES, contrast_runs, differences, labels, ranges
 from analysis.report.embedding import figure_address
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
-from analysis.runs.run import Run
+from analysis.runs.run import Run, compare_words, kind_names
 
 _CONDITIONS = ("seen", "held_out", "never_seen")
+_KINDS = 100  # the most that the dictionaries show
 
 
 def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
@@ -35,9 +37,17 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
             if any(_is_measured(run, what) for run in drawn.values())
         },
         "drawn": len(drawn),
+        "words": _words(drawn, gaps),
         "differing": differing,
         "settings": common,
     }
+
+
+def _words(runs: dict[str, Run], gaps: Gaps) -> pd.DataFrame | None:
+    """The last dictionaries side by side, if the runs have the same kinds."""
+    names = {tuple(kind_names(run)) for run in runs.values()}
+    words = gaps.attempt(compare_words, runs) if len(names) == 1 and all(names) else None
+    return None if words is None else words.iloc[evenly_spaced(range(len(words)), _KINDS)]
 
 
 def _has_scores(run: Run) -> bool:

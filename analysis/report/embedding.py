@@ -15,7 +15,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
-from analysis.runs.run_files import reading
+from analysis.core.stored import reading
 
 CLIP_BYTES = 1_100_000  # Two clips of this size, a third larger as text, leave the page under 5 MB.
 _KIND_PIXELS = 64

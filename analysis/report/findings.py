@@ -28,10 +28,11 @@ def findings(run: Run, gaps: Gaps) -> list[str]:
     if sentences:
         sentences.append(f"It has finished {last} of {run.settings.get('generations')} generations.")
     scores = run.scores[run.scores["generation"] == last].set_index("condition")
-    if run.chance is None or scores["success"].isna().any():
+    if run.kinds.empty or scores["success"].isna().any():
         return sentences + _returns(run, scores)
     sentences += _success(last, scores, run.chance) + _withheld(scores)
-    return sentences + (gaps.attempt(_language, run, _beats_chance(scores, run.chance)) or [])
+    understood = _messages_help(scores) if run.chance is None else _beats_chance(scores, run.chance)
+    return sentences + (gaps.attempt(_language, run, understood) or [])
 
 
 def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
@@ -42,7 +43,9 @@ def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
     sentences = [f"{sentence}."]
     if last > 1:
         sentences.append(f"Generation 1 earned {run.scores['return'].iloc[0]:.2f}.")
-    return [*sentences, "The scenario is not a built-in referential game, so only returns are recorded."]
+    if not math.isnan(success := scores.loc["seen", "success"]):
+        sentences.append(f"Generation {last} succeeded in {percent(success)} of episodes.")
+    return [*sentences, 'The game has no metadata["talk"], so there are no words to show.']
 
 
 def _beats_chance(scores: pd.DataFrame, chance: float) -> bool:
@@ -50,22 +53,30 @@ def _beats_chance(scores: pd.DataFrame, chance: float) -> bool:
     return beats_chance(seen, episodes, chance)
 
 
-def _success(generation: int, scores: pd.DataFrame, chance: float) -> list[str]:
+def _messages_help(scores: pd.DataFrame) -> bool:
     seen, episodes = scores.loc["seen", ["success", "episodes"]]
-    rate = f"reached the right landmark in {percent(seen)} of episodes with the kinds it trained on"
-    if not _beats_chance(scores, chance):
+    scrambled = scores["success"].get("scrambled", math.nan)
+    error = math.sqrt((seen * (1 - seen) + scrambled * (1 - scrambled)) / episodes)
+    return seen - scrambled > STANDARD_ERRORS * error
+
+
+def _success(generation: int, scores: pd.DataFrame, chance: float | None) -> list[str]:
+    seen = scores.loc["seen", "success"]
+    rate = f"succeeded in {percent(seen)} of episodes with the kinds it trained on"
+    if chance is not None and not _beats_chance(scores, chance):
         verdict = "did not beat chance" if seen <= chance else "did not clearly beat chance"
         return [f"Generation {generation} {verdict}: it {rate}, and chance is {percent(chance)}."]
-    sentences = [f"Generation {generation} {rate}, where chance is {percent(chance)}."]
+    sentences = [
+        f"Generation {generation} {rate}{'' if chance is None else f', where chance is {percent(chance)}'}."
+    ]
     if "scrambled" in scores.index:
-        scrambled = scores.loc["scrambled", "success"]
-        error = math.sqrt((seen * (1 - seen) + scrambled * (1 - scrambled)) / episodes)
         verdict = (
             "so the messages matter"
-            if seen - scrambled > STANDARD_ERRORS * error
+            if _messages_help(scores)
             else "so there is no clear sign that the messages help"
         )
-        sentences.append(f"With messages from other episodes it scored {percent(scrambled)}, {verdict}.")
+        scrambled = percent(scores.loc["scrambled", "success"])
+        sentences.append(f"With messages from other episodes it scored {scrambled}, {verdict}.")
     return sentences
 
 

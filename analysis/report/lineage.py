@@ -10,7 +10,7 @@ from analysis.report import tables
 from analysis.report.embedding import Clip, figure_address, kind_address, png_picture, read_clip
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
-from analysis.runs.run import Run, kind_names
+from analysis.runs.run import Run, is_continuous, kind_names
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
 
@@ -48,6 +48,7 @@ def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[s
     episodes = {n: table for n in ends if (table := gaps.attempt(run.episodes, n, "all")) is not None}
     has_topsim = run.generations["topsim"].notna().any()
     return {
+        "continuous": is_continuous(run),
         "dictionary": _dictionary(run, words, gaps) if words else None,
         "structure_figure": has_topsim and figure_address(figures.structure(run, "topsim", list(words))),
         "structure": tables.structure_table(run, list(words)),

@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.core.stored import CONDITIONS
 from analysis.metrics.concepts import context_independence
 from analysis.metrics.influence import instantaneous_coordination, speaker_consistency
 from analysis.metrics.information import ambiguity, attribute_information, message_entropy
 from analysis.metrics.words import message_length
 from analysis.runs.run import Run, main_score
-from analysis.runs.run_files import CONDITIONS
 
 _STORED_MEASURES = {
     "word_change": "Word change",
@@ -51,6 +51,9 @@ def scores_table(run: Run, generations: list[int]) -> pd.DataFrame:
         if condition in scores.index
     }
     seen = scores.loc["seen"]
+    for condition in ("seen", "held_out", "never_seen"):
+        if condition in scores.index:
+            rows[f"Decoded, {condition.replace('_', ' ')}"] = scores.loc[condition]["decoded"]
     rows |= {"Return, seen": seen["return"], "Normalised return, seen": seen["normalised_return"]}
     return pd.DataFrame(rows).loc[generations].T.dropna(how="all")
 
@@ -105,6 +108,8 @@ def _of_words(run: Run, words: pd.DataFrame) -> dict[str, float | str]:
 
 
 def _of_episodes(episodes: pd.DataFrame) -> dict[str, float]:
+    if "moves" not in episodes:
+        return {}
     # A row holds a guide's symbols. That guide's own moves are in the row where it is the mover.
     own_moves = episodes[["episode", "mover", "moves"]].set_axis(["episode", "guide", "own_moves"], axis=1)
     rows = episodes.merge(own_moves)

@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from analysis.core.errors import InputError
+from analysis.core.stored import write_atomically
 from analysis.report.agent import agent_comparison_page, agent_page
 from analysis.report.comparison import comparison_page
 from analysis.report.embedding import figure_file
@@ -85,7 +86,8 @@ def _render(template: str, page: dict[str, Any]) -> bytes:
 
 def _write(out: Path, content: bytes) -> None:
     try:
-        _write_atomically(out, content)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(out, content)
     except OSError as error:
         raise InputError(
             f"Cannot write {out}: {error.strerror}. Check the path, its permissions and the free disk space."
@@ -99,13 +101,3 @@ def _check_replaceable(out: Path) -> None:
                 return
     if out.exists():
         raise InputError(f"{out} exists and is not a Glossogeny report. Move it, or choose another --out.")
-
-
-def _write_atomically(out: Path, content: bytes) -> None:
-    out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(f"{out.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(out)
-    finally:
-        partial.unlink(missing_ok=True)

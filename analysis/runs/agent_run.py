@@ -1,5 +1,6 @@
 """A single agent's stored run as pandas tables. docs/analysis.md lists their columns."""
 
+from analysis.core.stored import EFFORT
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -40,7 +41,7 @@ class AgentRun:
     @cached_property
     def rounds(self) -> pd.DataFrame:
         """A row per finished round: its environment, its phase of training, and its effort."""
-        columns = ["round", "env", "phase", *run_files.EFFORT]
+        columns = ["round", "env", "phase", *EFFORT]
         rows = [[getattr(record, name) for name in columns] for record in self._summary.rounds]
         return pd.DataFrame(rows, columns=columns).set_index("round")
 

@@ -1,5 +1,7 @@
 """A stored run as pandas tables. docs/analysis.md lists their columns."""
 
+from collections.abc import Mapping
+from analysis.core.spelling import spell
 from dataclasses import asdict
 from functools import cached_property
 from itertools import product
@@ -14,7 +16,7 @@ from analysis.runs.agent_files import is_agent_run
 from analysis.runs.agent_run import AgentRun
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
 from analysis.core.errors import InputError, check_choice
-from analysis.runs.run_files import CONDITIONS, EFFORT, MEASURES, SCORES
+from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES
 from analysis.runs.study_files import is_study
 
 
@@ -63,12 +65,12 @@ class Run:
 
     @property
     def chance(self) -> float | None:
-        """The success of a mover that guesses. None outside referential games."""
+        """The success on seen kinds of a listener that guesses. None if the game does not say."""
         return self._summary.chance
 
     @cached_property
     def kinds(self) -> pd.DataFrame:
-        """A row per kind and a column per attribute. Empty outside referential games."""
+        """A row per kind and a column per attribute. Empty if the game does not talk."""
         attributes = self._game.attributes if self._game else []
         rows = list(product(*(attribute.values for attribute in attributes))) if attributes else []
         return pd.DataFrame(rows, columns=[attribute.name for attribute in attributes]).rename_axis("kind")
@@ -100,7 +102,7 @@ class Run:
 
     @cached_property
     def cross_play(self) -> pd.DataFrame:
-        """Success with one generation guiding (rows) and another moving (columns). Empty if not stored."""
+        """Success with one generation speaking (rows) and another listening (columns). Empty if not stored."""
         path = self.path / "transcripts" / "cross-play.json"
         return run_files.read_cross_play(path) if path.exists() else pd.DataFrame()
 
@@ -119,14 +121,14 @@ class Run:
         return pd.DataFrame(columns, self.kinds.index)
 
     def episodes(self, generation: int | None = None, condition: str | None = None) -> pd.DataFrame:
-        """A row per scored mover, in one `condition` or in all of them."""
+        """A row per scored speaker, in one `condition` or in all of them."""
         if condition is not None:
             check_choice("condition", condition, CONDITIONS)
         path = self._transcript(generation, "episodes.csv.gz")
         return run_files.read_episodes(path, len(self.kinds), condition)
 
     def features(self, generation: int | None = None) -> pd.DataFrame:
-        """A row per mover: its `target` and its listener's features at the end. Empty if not stored."""
+        """A row per listener: its `target` and its features at the end. Empty if not stored."""
         path = self._transcript(generation, "features.csv.gz")
         return run_files.read_features(path, len(self.kinds)) if path.exists() else pd.DataFrame()
 
@@ -159,13 +161,23 @@ class Run:
 
     def _transcript(self, generation: int | None, ending: str) -> Path:
         if self._game is None:
-            raise InputError(f"{self.path} is not a referential game, so it has no transcripts. Use scores.")
+            raise InputError(f"{self.path} is of a game that does not talk, so it has no transcripts. Use scores.")
         return self.path / "transcripts" / f"generation-{self._record(generation).generation:03d}.{ending}"
 
     def _spell(self, word: tuple[int, ...]) -> str:
-        separator = " " if self._game and self._game.vocabulary > 10 else ""
-        letters = ("." if symbol == self.silence else str(symbol) for symbol in word)
-        return separator.join(letters).rstrip(". ") or "(silence)"
+        return spell(word, self._game.vocabulary if self._game else 0, self.silence)
+
+
+def compare_words(runs: "Mapping[str, Run | tuple[Run, int]]") -> pd.DataFrame:
+    """Dictionaries side by side: a row per kind, and a column of words for each label.
+
+    A label's value is a run, for its last generation, or a run and a generation.
+    """
+    pairs = {label: each if isinstance(each, tuple) else (each, None) for label, each in runs.items()}
+    check_lineage(*(run for run, _ in pairs.values()))
+    if len({tuple(kind_names(run)) for run, _ in pairs.values()}) != 1:
+        raise InputError("Dictionaries can stand side by side only if they have the same kinds. Give runs of one game.")
+    return pd.DataFrame({label: run.words(number).set_index("name")["word"] for label, (run, number) in pairs.items()})
 
 
 def check_lineage(*runs: object) -> None:
@@ -178,7 +190,7 @@ def check_lineage(*runs: object) -> None:
 
 def main_score(run: Run) -> str:
     """Success, or return where the scenario has no success."""
-    return "return" if run.chance is None else "success"
+    return "return" if run.scores["success"].isna().all() else "success"
 
 
 def _not_a_lineage(path: Path) -> InputError:
@@ -186,6 +198,11 @@ def _not_a_lineage(path: Path) -> InputError:
         f"{path} is a single agent's run, not a lineage, so it has no generations or words. "
         "Open it with analysis.load_run, and draw it with figures.learning or figures.logged."
     )
+
+
+def is_continuous(run: Run) -> bool:
+    """Whether its words stand for real numbers."""
+    return bool(run._game and run._game.continuous)
 
 
 def kind_names(run: Run) -> list[str]:

@@ -1,5 +1,10 @@
-"""Read the files of a run folder, and check them against format 1. docs/run-folder.md describes them."""
+"""Read the files of a run folder, and check them. docs/run-folder.md describes them."""
 
+from analysis.core.stored import EPISODE_COLUMNS
+import io
+import json
+from analysis.core.stored import read_stored_json, reading
+from analysis.core.stored import CONDITIONS
 import math
 import stat
 import zlib
@@ -15,16 +20,9 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 from analysis.core import limits
 from analysis.core.errors import InputError
 
-FORMAT = 1
-CONDITIONS = ("seen", "held_out", "held_out_hard", "never_seen", "all", "with_teacher", "scrambled")
-MEASURES = (
-    *("topsim", "posdis", "bosdis", "word_change"),
-    *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
-)
-EFFORT = ("step", "episodes", "seconds")
-SCORES = ("success", "return", "normalised_return", "symbols", "distinct_symbols", "last_reward")
 _GZIP = 16 + zlib.MAX_WBITS
 _SEQUENCES = ("landmarks", "symbols", "moves")
+_OF_WALKING = {"landmarks", "moves", "reached"}
 _EPISODE_TYPES = {
     "condition": str,
     **dict.fromkeys(("episode", "mover", "guide", "target", "reached", "success"), int),
@@ -49,6 +47,7 @@ class Game(Stored):
     attributes: list[Attribute] = Field(min_length=1, max_length=limits.COLUMNS)
     vocabulary: PositiveInt
     silence: int | None
+    continuous: bool = False
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -73,6 +72,7 @@ class Score(Stored):
     symbols: Number | None
     distinct_symbols: Count | None
     last_reward: Number | None
+    decoded: float | None = Field(None, ge=0, le=1)  # from format 2
     episodes: Count = Field(gt=0)
 
 
@@ -123,34 +123,9 @@ class CrossPlay(Stored):
 Document = TypeVar("Document", bound=Stored)
 
 
-@contextmanager
-def reading(path: Path, largest: int = limits.RUN_FILE_BYTES) -> Iterator[None]:
-    """Check that `path` is a file of at most `largest` bytes, and name it in whatever goes wrong with it."""
-    try:
-        found = path.stat()
-        if not stat.S_ISREG(found.st_mode):  # Reading a pipe or a device might never end.
-            raise InputError(f"{path} is not an ordinary file. Restore it from a copy of the run.")
-        limits.check_size(path, found.st_size, largest)
-        yield
-    except InputError:
-        raise
-    except FileNotFoundError:
-        raise InputError(f"{path} is missing. Restore it from a copy of the run.") from None
-    except (PermissionError, NotADirectoryError) as error:
-        raise InputError(f"{path} cannot be opened: {error.strerror}. Make it a readable file.") from None
-    except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, OverflowError) as error:
-        raise InputError(f"{path} is damaged. Restore it from a copy of the run.") from error
-
-
 def read_document(path: Path, shape: type[Document]) -> Document:
-    with reading(path, limits.DOCUMENT_BYTES):
-        document = limits.parse_json(path.read_bytes(), path)
-        if document["format"] > FORMAT:
-            raise InputError(
-                f"{path} has format {document['format']}, but this Glossogeny reads {FORMAT}. Upgrade it."
-            )
-        require(document["format"] == FORMAT)
-        return shape.model_validate(document)
+    with reading(path):
+        return shape.model_validate(read_stored_json(path))
 
 
 def unchecked_config(folder: Path) -> dict[str, Any]:
@@ -158,7 +133,7 @@ def unchecked_config(folder: Path) -> dict[str, Any]:
     path = folder / "config.json"
     try:
         with reading(path, limits.DOCUMENT_BYTES):
-            return {**limits.parse_json(path.read_bytes(), path)}
+            return {**json.loads(path.read_bytes())}
     except InputError:
         return {}
 
@@ -181,16 +156,17 @@ def read_words(path: Path, kinds: int) -> list[tuple[int, ...]]:
 
 def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame:
     with reading(path):
-        table = _read_transcript(path, usecols=list(_EPISODE_TYPES), dtype=_EPISODE_TYPES, na_filter=False)
+        table = _read_transcript(path, usecols=EPISODE_COLUMNS.__contains__, dtype=_EPISODE_TYPES, na_filter=False)
+        require(set(_EPISODE_TYPES) - set(table) in (set(), _OF_WALKING))
         require(len(table) > 0 and table["target"].between(0, kinds - 1).all())
         require(table["success"].isin([0, 1]).all())
-        require(not table.duplicated(["condition", "episode", "mover"]).any())
+        require(not table.duplicated(["condition", "episode", "mover", "guide"]).any())
         if condition:
             table = table[table["condition"] == condition].reset_index(drop=True)
-        for column in _SEQUENCES:
+        for column in table.columns.intersection(_SEQUENCES):
             parsed = {text: tuple(map(int, text.split())) for text in table[column].unique()}
-            # NumPy refuses lists of unequal length, and numbers that are too large.
-            require((np.array(list(parsed.values()), dtype=np.int64) >= 0).all())
+            require(all(0 <= number < 2**63 for numbers in parsed.values() for number in numbers))
+            require("moves" not in table or len(set(map(len, parsed.values()))) <= 1)  # all walk equally long
             table[column] = [parsed[text] for text in table[column].tolist()]
     return table.astype({"success": bool})
 
@@ -204,16 +180,12 @@ def read_features(path: Path, kinds: int) -> pd.DataFrame:
 
 
 def _read_transcript(path: Path, **options: Any) -> pd.DataFrame:
-    # Measured first, keeping nothing, so that a small file that unpacks to GBs takes no memory. The gzip
-    # module would do, but it spends minutes on a file that a crash has padded with zeros.
-    unpacker, size = zlib.decompressobj(wbits=_GZIP), 0
-    with path.open("rb") as file:
-        while block := file.read(2**14):
-            size += len(unpacker.decompress(block))
-            limits.check_size(path, size, limits.RUN_FILE_BYTES)
-            require(not unpacker.unused_data)
+    content = zlib.decompressobj(wbits=_GZIP)
+    text = content.decompress(path.read_bytes(), limits.RUN_FILE_BYTES + 1)
+    limits.check_size(path, len(text), limits.RUN_FILE_BYTES)
+    require(content.eof and not content.unused_data)
     with np.errstate(invalid="ignore"):  # pandas would warn of an infinite count before refusing it
-        return pd.read_csv(path, **options)
+        return pd.read_csv(io.BytesIO(text), **options)
 
 
 def read_cross_play(path: Path) -> pd.DataFrame:
@@ -233,18 +205,9 @@ def read_training(path: Path, unit: str) -> pd.DataFrame:
 
 
 def _logged_rows(path: Path) -> Iterator[dict[str, Any]]:
-    names: set[str] = set()
     with path.open("rb") as file:
         # Whatever follows the last line end is a row that a kill cut short.
-        while (line := file.readline(limits.LOG_LINE_BYTES + 1)).endswith(b"\n"):
-            row = limits.parse_json(line, path)
-            require(isinstance(row, dict))
-            names.update(row)
-            if len(names) > limits.LOG_NAMES:
-                raise _past_limit(path, limits.LOG_NAMES, "names")
-            yield row
-    if len(line) > limits.LOG_LINE_BYTES:
-        raise _past_limit(path, limits.LOG_LINE_BYTES, "bytes in a line")
+        yield from ({**json.loads(line)} for line in file if line.endswith(b"\n"))
 
 
 def _past_limit(path: Path, most: int, noun: str) -> InputError:

@@ -89,9 +89,8 @@ def _json_records(lines: list[str]) -> Iterator[Record]:
             continue
         try:
             # Numbers are kept as they were typed, so that they read exactly as they would in a CSV file.
-            cells = limits.parse_json(
+            cells = json.loads(
                 text,
-                f"Line {line}",
                 parse_int=str,
                 parse_float=str,
                 parse_constant=lambda _: None,
@@ -102,6 +101,8 @@ def _json_records(lines: list[str]) -> Iterator[Record]:
                 f"Line {line} is not valid JSON ({error.msg}, column {error.colno}). "
                 'Put one whole object on each line, such as {"colour": "red", "message": "01"}.'
             ) from error
+        except RecursionError:
+            raise InputError(f"Line {line} nests JSON too deeply. Flatten it.") from None
         if not isinstance(cells, dict):
             raise InputError(f"Line {line} is not a JSON object. Put one object on each line, with no list.")
         message = cells.pop(MESSAGE, None)

@@ -1,4 +1,4 @@
 from experiment.bench import main
-from experiment.core.command import run_command
+from experiment.core.command import launch
 
-run_command(main)
+launch(main)

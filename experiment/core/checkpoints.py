@@ -10,7 +10,8 @@ import safetensors.torch
 from torch import Tensor, nn
 
 from analysis.core.errors import InputError
-from experiment.core.run_folder import FORMAT, check_format, to_json, write_atomically
+from analysis.core.stored import FORMAT, check_format, write_atomically
+from experiment.core.run_folder import to_json
 
 
 class DamagedCheckpoint(InputError):

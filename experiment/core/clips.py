@@ -8,7 +8,7 @@ import imageio.v3 as imageio
 import numpy as np
 from PIL import Image
 
-from experiment.core.run_folder import write_atomically
+from analysis.core.stored import write_atomically
 
 CLIP_FORMATS = (".gif", ".mp4")
 _FRAMES_PER_SECOND = 8

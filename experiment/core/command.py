@@ -1,25 +1,24 @@
 """What all commands share: reading flags, and ending with a message in place of a traceback."""
 
-import io
 import multiprocessing
 import re
 import shlex
-import signal
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 import tyro
 
+from analysis.core.command import run_command
 from analysis.core.errors import InputError
 from experiment.core.settings import Values, flatten
-from experiment.core.stopping import Terminated, terminate
-from scenarios.core.errors import WorkerLost, WorldError
+from scenarios.core.errors import WorkerLost, WorldError, from_users_code
 
 Options = TypeVar("Options")
 
 _TORCH_OUT_OF_MEMORY = re.compile("can't allocate memory|not enough memory|out of memory|bad_alloc")
-_USE_LESS = "Out of memory. Use fewer worlds, steps or episodes, or a smaller network."
+_USE_LESS = "Use fewer worlds, steps or episodes, or a smaller network."
 
 
 def read_options(module: str, kind: type[Options], argv: Sequence[str] | None) -> Options:
@@ -39,27 +38,24 @@ def command_line(module: str, argv: Sequence[str] | None) -> str:
     return shlex.join(["python", "-m", module, *(sys.argv[1:] if argv is None else argv)])
 
 
-def run_command(main: Callable[[], object]) -> None:
-    signal.signal(signal.SIGTERM, terminate)
+def launch(main: Callable[[], object]) -> NoReturn:
+    """Run a command of this package as a process's whole job."""
     # As on macOS and Windows. A forked worker would inherit the run's lock and the state of other threads.
     multiprocessing.set_start_method("spawn", force=True)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to stop
+    sys.exit(run_command(partial(_in_common_errors, main), _USE_LESS))
+
+
+def _in_common_errors(main: Callable[[], object]) -> None:
+    """Turns the errors of worlds and of torch into those that `run_command` knows."""
     try:
         main()
-    except (InputError, WorldError, WorkerLost) as error:
-        _fail(error, str(error))
+    except (WorldError, WorkerLost) as error:
+        raise InputError("\n".join([str(error), *getattr(error, "__notes__", ())])) from error
     except OSError as error:
-        _fail(error, f"{error}. Check the path, its permissions and the free disk space.")
-    except MemoryError as error:
-        _fail(error, _USE_LESS)
+        if from_users_code(error):
+            raise RuntimeError("Your own code failed, as shown above.") from error
+        raise
     except RuntimeError as error:
-        if not _TORCH_OUT_OF_MEMORY.search(str(error)):
-            raise
-        _fail(error, _USE_LESS)
-    except KeyboardInterrupt as stop:
-        sys.exit(128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT))
-
-
-def _fail(error: BaseException, message: str) -> NoReturn:
-    sys.exit("\n".join([f"error: {message}", *getattr(error, "__notes__", ())]))
+        if _TORCH_OUT_OF_MEMORY.search(str(error)):
+            raise MemoryError from error
+        raise

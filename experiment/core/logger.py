@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from experiment.core.run_folder import to_json, write_atomically
+from analysis.core.stored import write_atomically
+from experiment.core.run_folder import to_json
 
 Row = dict[str, Any]
 
@@ -76,3 +77,18 @@ class Logger:
         writer.writeheader()
         writer.writerows(self._stored_rows())
         write_atomically(self._csv, text.getvalue().encode())
+
+
+def as_scalars(scores: Mapping[str, Any]) -> dict[str, float | None]:
+    """Grouped by measure, so that a dashboard shows success/seen beside success/held_out."""
+    scalars: dict[str, float | None] = {}
+    for name, score in scores.items():
+        if name == "tests":
+            scalars |= as_scalars(score)
+        elif isinstance(score, dict):
+            scalars |= {
+                f"{measure}/{name}": value for measure, value in score.items() if measure != "episodes"
+            }
+        else:
+            scalars[f"measures/{name}"] = score
+    return scalars

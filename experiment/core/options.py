@@ -70,6 +70,10 @@ class EvaluateOptions(StoredRun):
     """Episodes behind each score. None: as many as in the run."""
     ease_of_teaching: bool = False
     """A lineage: also measure how fast new listeners learn each language."""
+    channel_noise: float | None = None
+    """A lineage: score with this noise on the symbols, in place of the run's."""
+    against: Path | None = None
+    """A lineage: another run, whose last words to set beside this one's, and to play with."""
     generalisation: bool = False
     """A language model: a table of success with other words, levels and languages."""
     worst: int = 10

@@ -15,7 +15,7 @@ from torch import Tensor
 from analysis.core.errors import InputError
 from experiment.core.board import TensorBoard
 from experiment.core.checkpoints import DamagedCheckpoint, is_damaged, load_checkpoint, save_checkpoint
-from experiment.core.logger import Dashboard, Logger
+from experiment.core.logger import Dashboard, Logger, as_scalars
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import RunSettings, Values, WandbSettings
 from experiment.core.wandb_run import Wandb
@@ -107,14 +107,17 @@ class Recorder:
         self.logger = Logger(path, plan.unit, step, begun, dashboards)
 
     def save_unfinished(self, state: Mapping[str, Tensor]) -> None:
-        save_checkpoint(self.folder.checkpoint(_UNFINISHED), state, asdict(self.position))
+        save_checkpoint(self.folder.checkpoint(_UNFINISHED), self._sound(state), asdict(self.position))
 
     def save_stage(self, state: Mapping[str, Tensor]) -> None:
-        save_checkpoint(self.folder.checkpoint(stage_name(self.plan.unit, self.position.stage)), state)
+        save_checkpoint(
+            self.folder.checkpoint(stage_name(self.plan.unit, self.position.stage)), self._sound(state)
+        )
 
     def finish_stage(self, facts: Record, scores: Record) -> Record:
         """Returns the stage's record, as summary.json lists it."""
         position = self.position
+        self.logger.scalars(as_scalars(scores), position.step, position.stage, final=True)
         effort = {"step": position.step, "episodes": position.episodes, "seconds": position.seconds}
         self.records.append({self.plan.unit: position.stage, **facts, **effort, **scores})
         self.write_summary("running")
@@ -126,6 +129,19 @@ class Recorder:
         self.status = status
         summary = {"status": status, **self.plan.summarise(self.records), f"{self.plan.unit}s": self.records}
         self.folder.write_json("summary.json", summary)
+
+    def diverged(self) -> InputError:
+        kept = " What was finished is stored, and --warm-start takes its weights." * bool(self.records)
+        return InputError(
+            f"The loss is no longer finite in {self.plan.unit} {self.position.stage}. Check the "
+            f"rewards, or start a new run with a lower --learning-rate.{kept}"
+        )
+
+    def _sound(self, state: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+        """A finite loss can have a gradient that is not, and such weights must not replace good ones."""
+        if any(tensor.isnan().any() for tensor in state.values()):
+            raise self.diverged()
+        return state
 
     def _load_unfinished(self) -> None:
         path = self.folder.checkpoint(_UNFINISHED)

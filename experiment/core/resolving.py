@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic
 
@@ -25,6 +25,9 @@ from experiment.core.settings import (
     settings_in,
 )
 
+# The names of some settings, whether they apply, and what they need.
+Rule = tuple[Collection[str], object, str]
+
 _FREE_ON_RESUME = names_in(RunSettings, MachineSettings, WandbSettings) - {"seed", "preset"}
 
 
@@ -39,6 +42,8 @@ class Resolver(Generic[Groups]):
     free: Collection[str]  # what else a resumed run may change
     code: Collection[str]  # settings that name Python code if they hold a colon
     runs: Collection[str]  # settings that name another run
+    # What a setting was before runs stored it, where that is not its default.
+    before_stored: Mapping[str, Any] = field(default_factory=dict)
 
     def __call__(self, flags: Mapping[str, Any]) -> Groups:
         check_names(self.kind, flags)
@@ -79,7 +84,7 @@ class Resolver(Generic[Groups]):
             raise InputError(f"{folder.path} was made by {module}, not by {self.module}. Check the path.")
         stored = folder.read_json("config.json", "settings")["settings"]
         self.check_imports(stored, flags, str(folder.path / "config.json"))
-        return {**stored, "allow_import": False, "resume": False, "config": None}
+        return {**self.before_stored, **stored, "allow_import": False, "resume": False, "config": None}
 
     def inherited(self, run: Path | None, *names: str) -> Values:
         """The settings that a warm start takes from its `run`, if it has one. None of them names code."""
@@ -119,11 +124,8 @@ def task_defaults(by_pattern: Mapping[str, Values], env: str) -> Values:
     return {name: value for values in fitting for name, value in values.items()}
 
 
-def check_effect(kind: Any, given: Values, *rules: tuple[Collection[str], object, str]) -> None:
-    """A setting that would be ignored is more likely a slip than a wish.
-
-    A rule is the names of settings, whether they apply, and what they need.
-    """
+def check_effect(kind: Any, given: Values, *rules: Rule) -> None:
+    """A setting that would be ignored is more likely a slip than a wish."""
     defaults = flatten(kind())
     for names, applies, need in rules:
         for name in sorted(given.keys() & names):

@@ -2,10 +2,9 @@
 
 import json
 import math
-import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,9 @@ from typing import Any
 import filelock
 
 from analysis.core.errors import InputError
+from analysis.core.stored import FORMAT, PARTIAL, read_stored_json, write_atomically
 
-FORMAT = 1
-_LOCK, _PARTIAL = ".lock", ".partial"
+_LOCK = ".lock"
 _SUBFOLDERS = ("checkpoints", "media", "tensorboard", "transcripts")
 
 
@@ -60,59 +59,22 @@ class RunFolder:
 
     def read_json(self, name: str, *keys: str) -> dict[str, Any]:
         """A stored document, which must have these `keys`."""
-        path = self.path / name
         if not self.holds_run:
             raise InputError(f"{self.path} is not a run folder: it has no config.json. Check the path.")
-        try:
-            document = json.loads(path.read_bytes())
-            check_format(document["format"], path)
-            for key in keys:
-                document[key]
-        except (
-            json.JSONDecodeError,
-            UnicodeDecodeError,
-            RecursionError,
-            KeyError,
-            TypeError,
-            FileNotFoundError,
-        ):
-            raise InputError(
-                f"{path} is missing or damaged. Restore it from a copy, or start a new run."
-            ) from None
-        return document
+        return read_stored_json(self.path / name, *keys)
 
     def write_json(self, name: str, document: dict[str, Any], indent: int | None = 2) -> None:
-        write_atomically(self.path / name, (to_json({"format": FORMAT, **document}, indent) + "\n").encode())
+        content = {key: value for key, value in document.items() if key != "format"}
+        write_atomically(self.path / name, (to_json({"format": FORMAT, **content}, indent) + "\n").encode())
 
     def _check_free(self, resume: bool) -> None:
         if self.holds_run:
             if not resume:
                 raise InputError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
         elif self.path.exists() and (
-            not self.path.is_dir()
-            or {p.name for p in self.path.iterdir()} - {_LOCK, f"config.json{_PARTIAL}"}
+            not self.path.is_dir() or {p.name for p in self.path.iterdir()} - {_LOCK, f"config.json{PARTIAL}"}
         ):
             raise InputError(f"{self.path} exists and is not an empty folder. Choose another --out.")
-
-
-def check_format(version: Any, path: Path) -> None:
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version}, but this Glossogeny reads {FORMAT}. Upgrade it.")
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A reader, or a crash, finds either the old file or the new one."""
-    partial = path.with_name(path.name + _PARTIAL)
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            partial.unlink()  # on a full disk, its room is needed
-        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def to_json(document: Any, indent: int | None = None) -> str:

@@ -29,8 +29,7 @@ Values = dict[str, Any]
 # A file must not choose what is read, resumed or imported.
 _FLAGS_ONLY = ("config", "resume", "allow_import")
 _LARGEST_FILE = 2**18  # bytes
-_LONGEST_VALUE, _MOST_BRACKETS, _DEEPEST = 20_000, 150, 10  # characters as JSON; in one argument; of lists
-_MOST_DOTS = 2000  # in a line of TOML, whose reader is quadratic in the parts of a dotted key
+_TOO_DEEP = "A setting is nested too deeply. Flatten it."
 
 
 def _parse_arguments(words: list[str]) -> dict[str, Any]:
@@ -39,8 +38,6 @@ def _parse_arguments(words: list[str]) -> dict[str, Any]:
         name, equals, text = word.partition("=")
         if not equals or not name or name in arguments:
             raise ValueError(f"write {reprlib.repr(word)} as NAME=VALUE, with each name once")
-        if len(text) > _LONGEST_VALUE or sum(map(text.count, "[({")) > _MOST_BRACKETS:
-            raise ValueError(f"{name} is too long, or has too many brackets")
         arguments[name] = _literal(text)
     return arguments
 
@@ -142,8 +139,6 @@ def flatten(settings: Any) -> Values:
 def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
     """Settings of this `kind`, with `values` in place of the defaults, and every type and range checked."""
     check_names(kind, values)
-    for name, value in values.items():
-        _check_size(name, value)
     values = flatten(kind()) | dict(values)
     nested = {
         group.name: {name: values[name] for name in names_in(group.type)}
@@ -153,10 +148,14 @@ def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
         text = json.dumps(nested, default=str, allow_nan=False)
     except ValueError:
         raise InputError("A setting is nan or inf. Give every number a finite value.") from None
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
     try:
         return _validator(kind).validate_json(text, strict=True)  # type: ignore[arg-type]
     except pydantic.ValidationError as error:
         first = error.errors()[0]
+        if not first["loc"]:
+            raise InputError(_TOO_DEEP) from None
         if len(first["loc"]) == 1:  # a group's own check of its fields together
             raise InputError(first["msg"].removeprefix("Value error, ")) from None
         name = str(first["loc"][1])
@@ -164,21 +163,6 @@ def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
         raise InputError(
             f"{flag(name)} cannot be {reprlib.repr(values[name])}: it {', or '.join(dict.fromkeys(reasons))}."
         ) from None
-
-
-def _check_size(name: str, value: Any) -> None:
-    level = [value]
-    for _ in range(_DEEPEST):
-        nested = (
-            each.values() if isinstance(each, dict) else each
-            for each in level
-            if isinstance(each, dict | list | tuple)
-        )
-        level = [item for items in nested for item in items]
-    if level or len(json.dumps(value, default=str)) > _LONGEST_VALUE:
-        raise InputError(
-            f"{flag(name)} is longer than {_LONGEST_VALUE:,} characters or {_DEEPEST} levels. Shorten it."
-        )
 
 
 @cache
@@ -199,8 +183,6 @@ def read_toml(path: Path) -> Values:
     from analysis.core.text_files import read_text
 
     text = read_text(path, largest=_LARGEST_FILE)
-    if any(line.count(".") > _MOST_DOTS for line in text.splitlines()):
-        raise InputError(f"{path} has a line with over {_MOST_DOTS:,} dots. Shorten it.")
     try:
         return tomllib.loads(re.sub("\r\n?", "\n", text))
     except (ValueError, RecursionError) as error:

@@ -5,15 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NoReturn
-
-
-class Terminated(KeyboardInterrupt):
-    """A request to stop that came as SIGTERM."""
-
-
-def terminate(*signal_and_frame: object) -> NoReturn:
-    raise Terminated
+from typing import Any
 
 
 @contextmanager

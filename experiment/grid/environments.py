@@ -14,6 +14,7 @@ from analysis.core.errors import InputError
 from experiment.core.settings import Values, flag
 from experiment.grid.settings import Settings
 from experiment.single.environment import Environment
+from scenarios.core.conformity import Checked
 from scenarios.grid import Rows, make_env, speed_up_view
 from scenarios.ltl import ENV_IDS
 
@@ -108,6 +109,7 @@ class GridEnvironment(Environment):
 
 def _prepared(make: Callable[[], Any]) -> gymnasium.Env:
     env = make()
+    env = Checked(env) if isinstance(env, gymnasium.Env) else env
     if not isinstance(env, gymnasium.Env) or not isinstance(env.action_space, spaces.Discrete):
         raise InputError(f"An agent needs a Gymnasium environment with discrete actions, not {env}.")
     if not speed_up_view(env):

@@ -6,7 +6,7 @@ import torch
 from gymnasium.vector import VectorEnv
 
 from analysis.core.errors import InputError
-from experiment.core.importing import import_callable
+from experiment.core.importing import call_with, import_callable
 from experiment.core.seeds import derive_seed
 from experiment.grid.environments import GridEnvironment
 from experiment.grid.model import GridModel
@@ -47,13 +47,12 @@ class GridPipeline(Pipeline):
 def _shaping(reshape: Callable[..., torch.Tensor]) -> Shaping:
     def shaping(segment: Segment) -> torch.Tensor:
         rewards = segment.shaped_rewards
+        reshaped = call_with(
+            reshape, "--reshape-reward", segment.observations, segment.actions[0], rewards, segment.ended
+        )
         try:
-            return (
-                torch.as_tensor(reshape(segment.observations, segment.actions[0], rewards, segment.ended))
-                .to(rewards)
-                .view_as(rewards)
-            )
-        except Exception as error:  # the user's function may raise anything
+            return torch.as_tensor(reshaped).to(rewards).view_as(rewards)
+        except (TypeError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"--reshape-reward failed: {error!r}. It gets observations, actions, rewards and ends, "
                 "and must return rewards of the same shape, [steps, worlds]."

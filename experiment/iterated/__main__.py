@@ -1,4 +1,4 @@
-from experiment.core.command import run_command
+from experiment.core.command import launch
 from experiment.iterated import main
 
-run_command(main)
+launch(main)

@@ -1,12 +1,13 @@
 """A lineage as lines of text."""
 
 import math
+from collections.abc import Mapping
 
 from experiment.core.recorder import Record
-from scenarios.referential import Game
+from experiment.iterated.lineage import Lineage
 
 # Column title: condition and measure. Titles are padded to their column's width.
-_GAME_COLUMNS = {
+_TALK_COLUMNS = {
     "seen": ("seen", "success"),
     "held": ("held_out", "success"),
     "hard": ("held_out_hard", "success"),
@@ -18,21 +19,36 @@ _GAME_COLUMNS = {
     " norm": ("seen", "normalised_return"),
     "topsim": ("topsim", None),
 }
-_KEY = "held, hard and never are on withheld kinds."
-_RETURN_COLUMNS = {"    return": ("seen", "return"), "with teacher": ("with_teacher", "return")}
+_OF_SOME_FAMILIES = {"held_out_hard", "normalised_return"}
+_RETURN_COLUMNS = {
+    "    return": ("seen", "return"),
+    "with teacher": ("with_teacher", "return"),
+    "success": ("seen", "success"),
+}
 
 
-def heading(game: Game | None) -> str:
-    titles = "  ".join(["gen", *(_GAME_COLUMNS if game else _RETURN_COLUMNS)])
-    return f"Success, where chance is {1 / game.landmarks:.2f}. {_KEY}\n{titles}" if game else titles
+def heading(lineage: Lineage) -> str:
+    columns = _columns(lineage)
+    titles = "  ".join(["gen", *columns])
+    if lineage.talk is None:
+        return titles
+    chance = "" if lineage.chance is None else f", where chance is {lineage.chance:.2f}"
+    return f"Success{chance}. held{', hard' * ('hard' in columns)} and never are on withheld kinds.\n{titles}"
 
 
-def row(game: Game | None, record: Record) -> str:
+def row(lineage: Lineage, record: Record) -> str:
     cells = [f"{record['generation']:>3}"]
-    for title, (name, measure) in (_GAME_COLUMNS if game else _RETURN_COLUMNS).items():
+    for title, (name, measure) in _columns(lineage).items():
         value = record[name][measure] if record[name] and measure else record[name]
         cells.append(("-" if value is None or math.isnan(value) else f"{value:.2f}").rjust(len(title)))
     return "  ".join(cells)
+
+
+def _columns(lineage: Lineage) -> Mapping[str, tuple[str, str | None]]:
+    if lineage.talk is None:
+        return _RETURN_COLUMNS
+    lacking = _OF_SOME_FAMILIES - set(lineage.scenario.own_scores)
+    return {title: names for title, names in _TALK_COLUMNS.items() if lacking.isdisjoint(names)}
 
 
 def dictionary(rows: list[list[str]], limit: int = 30) -> str:

@@ -1,42 +1,63 @@
 """A lineage's scenario, learner and splits, and the generations that it has stored."""
 
+from dataclasses import dataclass
 from pathlib import Path
+
+import torch
+from torch import nn
 
 import analysis
 from analysis.core.errors import InputError
+from experiment.core.checkpoints import load_checkpoint, load_weights
 from experiment.core.machine import choose_device, choose_workers, configure_torch
-from experiment.core.recorder import Record, finished_records
+from experiment.core.recorder import Record, finished_records, stage_name
 from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import derive_seed
 from experiment.core.settings import build
-from experiment.iterated.agents import Agent, Agents
-from experiment.iterated.learner_choice import make_learner
+from experiment.iterated.choosing import make_learner, make_scenario
 from experiment.iterated.resolve import resolve
-from experiment.iterated.scenario import Scenario
-from experiment.iterated.scores import Generation
+from experiment.iterated.scenario import Agent
 from experiment.iterated.settings import Settings
 from experiment.iterated.splits import Splits
+from learners.core.optimiser import under
+from learners.core.randomness import seeded
 
 UNIT = "generation"
+
+
+@dataclass
+class Generation:
+    """Who plays, and what they train on. The kinds are None in a game without talk."""
+
+    number: int
+    pupil: Agent
+    teacher: Agent | None
+    train_kinds: list[int] | None
+    held_out_kinds: list[int] | None
+
+    @property
+    def agents(self) -> list[Agent]:
+        return [self.pupil, self.teacher] if self.teacher else [self.pupil]
 
 
 class Lineage:
     """Making one writes nothing."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, run = settings, settings.run
+        self.settings, run, chain = settings, settings.run, settings.lineage
         configure_torch(settings.machine)
         self.folder = RunFolder(run.out) if run.out else RunFolder.named(f"iterated-seed{run.seed}")
-        self.scenario = Scenario(settings)
-        self.game = self.scenario.game
-        chain = settings.lineage
-        self.splits = Splits(self.game, chain.train_kinds, chain.never_seen, run.seed) if self.game else None
+        self.scenario = scenario = make_scenario(settings)
+        self.talk, self.splits = scenario.talk, None
+        if self.talk:
+            self.splits = Splits(
+                self.talk.kinds, chain.train_kinds, chain.never_seen, run.seed, scenario.fewest_kinds
+            )
         self.never_seen = self.splits.never_seen if self.splits else []
-        self.learner = make_learner(settings, self.scenario)
-        self.agents = Agents(self.learner, settings.network.shared_network)
-        self._example = self.agents.new(0)
-        weights = sum(weight.numel() for weight in self._example.parameters())
-        self.agents.device = choose_device(settings.machine.device, weights)
+        self.chance = scenario.chance(self.splits.per_generation) if self.splits else None
+        self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
+        weights = sum(weight.numel() for weight in self.new_agent(0).parameters())
+        self.device = choose_device(settings.machine.device, weights)
         self.workers = choose_workers(settings.machine)
 
     @classmethod
@@ -46,10 +67,9 @@ class Lineage:
         return cls(build(Settings, stored | {"out": path, "device": "cpu", "workers": 0, **changes}))
 
     @property
-    def stackable(self) -> bool:
+    def batches(self) -> bool:
         """Whether it can train in one batch with lineages of other seeds."""
-        in_one_block = self.settings.world.vector == "blocks" and not self.workers
-        return bool(self._example[0].stackable) and in_one_block and not self.settings.ppo.target_kl
+        return self.scenario.batches and not self.workers and not self.settings.ppo.target_kl
 
     @property
     def records(self) -> list[Record]:
@@ -68,11 +88,24 @@ class Lineage:
             raise InputError(f"The run has no generation {generation}. Choose from 1 to {len(records)}.")
         return records[-1] if generation is None else records[generation - 1]
 
-    def new_pupil(self, generation: int) -> Agent:
-        return self.agents.new(derive_seed(self.settings.run.seed, "pupil", generation))
+    def new_agent(self, seed: int) -> Agent:
+        networks = 1 if self.settings.network.shared_network else self.scenario.task.agents
+        with seeded(seed):
+            return nn.ModuleList(self.learner.make_policy() for _ in range(networks)).to(self.device)
 
-    def load(self, generation: int, role: str = "pupil") -> Agent:
-        return self.agents.load(self.folder, generation, role)
+    def new_pupil(self, generation: int) -> Agent:
+        return self.new_agent(derive_seed(self.settings.run.seed, "pupil", generation))
+
+    def load(self, generation: int, role: str = "pupil", folder: RunFolder | None = None) -> Agent:
+        """The pupil or the teacher as a generation left it, in this run or in another's `folder`."""
+        path = (folder or self.folder).checkpoint(stage_name(UNIT, generation))
+        advice = (
+            "Use the same learner, width, kinds, vocabulary and speech window. "
+            "The recurrent learner needs --attention to change the number of agents."
+        )
+        agent = self.new_agent(0)
+        load_weights(agent, under(role, load_checkpoint(path)[0]), path, advice)
+        return agent
 
     def generation(self, number: int, pupil: Agent, teacher: Agent | None) -> Generation:
         """Draws the generation's training kinds."""

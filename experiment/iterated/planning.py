@@ -2,12 +2,11 @@
 
 from analysis.core.errors import InputError
 from experiment.core.machine import check_memory
-from experiment.core.recorder import Plan, Record, intact_records
+from experiment.core.recorder import Plan, intact_records
 from experiment.core.run_folder import RunFolder
-from experiment.core.settings import flatten
-from experiment.iterated.agents import Agent
 from experiment.iterated.lineage import UNIT, Lineage
-from scenarios.referential import Game
+from experiment.iterated.resolve import recorded
+from experiment.iterated.scenario import Agent
 
 
 def plan(lineage: Lineage, command: str) -> Plan:
@@ -24,7 +23,7 @@ def plan(lineage: Lineage, command: str) -> Plan:
         lineage.load(finished)
     else:
         founder(lineage)
-    machine = {"device": str(lineage.agents.device), "workers": lineage.workers}
+    machine = {"device": str(lineage.device), "workers": lineage.workers}
     return Plan(
         module="experiment.iterated",
         unit=UNIT,
@@ -32,11 +31,11 @@ def plan(lineage: Lineage, command: str) -> Plan:
         folder=lineage.folder,
         run=lineage.settings.run,
         wandb=lineage.settings.logging,
-        settings=flatten(lineage.settings),
+        settings=recorded(lineage.settings, lineage.scenario),
         command=command,
-        facts={"machine": machine, "game": _describe_game(lineage.game)},
+        facts={"machine": machine, "game": lineage.scenario.describe()},
         summarise=lambda _: {
-            "chance": lineage.game and 1 / lineage.game.landmarks,
+            "chance": lineage.chance,
             "never_seen_kinds": lineage.never_seen,
         },
         finished=finished,
@@ -51,15 +50,15 @@ def founder(lineage: Lineage) -> Agent:
     source = RunFolder(chain.warm_start)
     summary = source.read_json("summary.json", "generations", "never_seen_kinds")
     theirs = source.read_json("config.json", "game")["game"]
-    ours = _describe_game(lineage.game)
+    ours = lineage.scenario.describe()
     if theirs and ours and theirs["attributes"] != ours["attributes"]:
-        raise InputError(f"{source.path} has other kinds of landmark. Give both runs the same --attributes.")
+        raise InputError(f"{source.path} has other kinds. Give both runs the same --attributes.")
     if not set(lineage.never_seen) <= set(summary["never_seen_kinds"]):
         raise InputError(
             f"{source.path} may have trained on this run's never-seen kinds. Give both runs the same "
             "--seed and --never-seen."
         )
-    return lineage.agents.load(source, chain.warm_start_generation or max(1, len(summary["generations"])))
+    return lineage.load(chain.warm_start_generation or max(1, len(summary["generations"])), folder=source)
 
 
 def training_memory(lineage: Lineage) -> int:
@@ -74,25 +73,3 @@ def _check_memory(lineage: Lineage) -> None:
     worlds, task = lineage.settings.world.worlds, lineage.learner.task
     needed = 3 * 4 * worlds * task.agents * (task.horizon or 1) * task.observation_size
     check_memory(needed, "Use fewer --worlds or --steps.")
-
-
-def _describe_game(game: Game | None) -> Record | None:
-    if game is None:
-        return None
-    kinds = game.kinds
-    attributes = [
-        {
-            "name": kinds.attribute_name(i),
-            "values": [kinds.value_name(i, value) for value in range(count)],
-        }
-        for i, count in enumerate(game.attributes)
-    ]
-    return {
-        "name": game.name,
-        "agents": game.agents,
-        "attributes": attributes,
-        "landmarks": game.landmarks,
-        "vocabulary": game.vocabulary,
-        "silence": 0 if game.has_silence else None,
-        "continuous": game.continuous_actions,
-    }

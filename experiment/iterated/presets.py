@@ -1,7 +1,7 @@
 """Defaults that depend on the scenario or the learner, and the named presets."""
 
 from experiment.core.settings import Values
-from experiment.iterated.scenario import Scenario
+from experiment.iterated.settings import Settings
 
 PRESETS: dict[str, Values] = {
     "smoke": {
@@ -43,7 +43,8 @@ PRESETS: dict[str, Values] = {
     },
 }
 
-_RECURRENT: Values = {
+# For a network that knows nothing of the game.
+_GENERAL: Values = {
     "width": 64,
     "worlds": 64,
     "first_updates": 400,
@@ -60,12 +61,10 @@ _RECURRENT: Values = {
 }
 
 
-def defaults_for(scenario: Scenario, learner: str) -> Values:
-    if learner == "recurrent":
-        # Agents with unlike spaces have unlike roles, which one network is slow to tell apart.
-        return {**_RECURRENT, "shared_network": scenario.agents_alike}
-    game = scenario.game
-    # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
-    if game and game.agents > 2:
-        return {"first_updates": 200 if game.continuous_actions else 120}
-    return {}
+def general_defaults(learner: str, settings: Settings, length: float | None = None) -> Values:
+    """Empty unless `learner` is a general one. `length` is that of an episode, in a game that talks."""
+    if learner != "recurrent" and not (":" in learner and settings.lineage.defaults > 1):
+        return {}
+    if length is None:
+        return _GENERAL
+    return _GENERAL

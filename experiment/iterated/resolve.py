@@ -1,43 +1,53 @@
 """A lineage's complete settings, from those that a user gave."""
 
-from gymnasium.spaces import Box
+from typing import TYPE_CHECKING
 
-from experiment.core.resolving import Resolver, check_effect
-from experiment.core.settings import Values, build, names_in
-from experiment.iterated.presets import PRESETS, defaults_for
-from experiment.iterated.scenario import BUILT_IN, Scenario
+from experiment.core.resolving import Resolver, Rule, check_effect
+from experiment.core.settings import Values, build, flatten, names_in
+from experiment.iterated.presets import PRESETS
 from experiment.iterated.settings import GameSettings, Settings
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
 
-POINTING_LEARNERS = ("additive", "mlp")
+if TYPE_CHECKING:
+    from experiment.iterated.scenario import Scenario
 
 
 def _fresh(given: Values, preset: Values) -> Settings:
-    built_in = given.get("scenario", "iterated") in BUILT_IN
-    if not built_in:
+    from experiment.iterated.choosing import (
+        make_scenario,
+    )  # late, so that most errors need not wait for torch
+
+    if ":" in given.get("scenario", ""):
         preset = {name: value for name, value in preset.items() if name not in names_in(GameSettings)}
     chosen = preset | given
-    scenario = Scenario(build(Settings, chosen))
-    game = scenario.game
-    learner = chosen.get("learner", "additive" if game else "recurrent")
-    # Stored in full, so that a run keeps its rules if a game's defaults change.
-    rules = {name: getattr(game, name) for name in names_in(GameSettings)} if built_in else {}
-    settings = build(Settings, {"learner": learner, **defaults_for(scenario, learner), **chosen, **rules})
-    check_effect(
-        Settings,
-        given,
-        (names_in(PointingSettings), learner in POINTING_LEARNERS, "--learner additive or mlp"),
+    scenario = make_scenario(build(Settings, chosen))
+    learner = chosen.get("learner", scenario.default_learner)
+    settings = build(Settings, {"learner": learner, **scenario.defaults(learner), **chosen, **scenario.rules})
+    check_effect(Settings, given, *_rules(settings, scenario))
+    return settings
+
+
+def recorded(settings: Settings, scenario: "Scenario") -> Values:
+    """For config.json. With a user's learner, a setting that did not apply would pass for one of its own."""
+    rules = _rules(settings, scenario) if ":" in settings.network.learner else []
+    idle = {name for names, applies, _ in rules if not applies for name in names}
+    return {name: value for name, value in flatten(settings).items() if name not in idle}
+
+
+def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
+    learner, talks = settings.network.learner, 'a game that talks: one with metadata["talk"]'
+    return [
+        (names_in(PointingSettings), learner in scenario.own_learners, "--learner additive or mlp"),
         (names_in(RecurrentSettings), learner == "recurrent", "--learner recurrent"),
         ({"memory_width", "memory_layers"}, settings.recurrent.memory != "none", "--memory gru"),
-        ({"action_noise"}, isinstance(scenario.action_space, Box), "continuous actions"),
-        ({"imitation_smoothing"}, game, "a referential game"),
+        ({"action_noise"}, scenario.task.actions.continuous, "continuous actions"),
         ({"width"}, ":" not in learner, "a built-in learner"),
+        ({"learner_args"}, ":" in learner, "a --learner of your own"),
         ({"warm_start_generation"}, settings.lineage.warm_start, "--warm-start"),
-        ({"max_steps"}, not game, "a scenario that is not a referential game; use --steps"),
-        ({"train_kinds", "never_seen", "ease_of_teaching"}, game, "a referential game, which has kinds"),
-    )
-    return settings
+        ({"max_steps"}, not scenario.has_step_limit, "a scenario that is not a walking game; use --steps"),
+        ({"train_kinds", "never_seen", "ease_of_teaching", "imitation_smoothing"}, scenario.talk, talks),
+    ]
 
 
 resolve = Resolver(
@@ -48,4 +58,5 @@ resolve = Resolver(
     free={"generations", "vector"},
     code=("scenario", "learner"),
     runs=("warm_start",),
+    before_stored={"defaults": 1},
 )

@@ -1,103 +1,182 @@
-"""The scenario that settings name, and its vector environments."""
+"""What a lineage asks of a game. Nothing outside a subclass of `Scenario` knows which game it is."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import asdict, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
+import torch
 from gymnasium.vector import VectorEnv
-from pettingzoo import AECEnv, ParallelEnv
+from torch import Tensor, nn
 
 from analysis.core.errors import InputError
-from experiment.core.importing import import_callable
-from experiment.core.settings import flag
+from experiment.core.settings import Values
 from experiment.iterated.settings import Settings
-from scenarios.core.adapter import Adapter
-from scenarios.core.vector import vectorise_blocks, vectorise_pettingzoo
-from scenarios.referential import ReferentialEnv
-from scenarios.referential.block import Block
+from learners.core.joint_policy import JointPolicy
+from learners.core.learner import Learner, Task
+from scenarios.talk import Talk
 
-BUILT_IN = {name: f"scenarios.{name}:parallel_env" for name in ("iterated", "full_ref", "complex_ref")}
+# One network that plays every seat, or one for each seat.
+Agent: TypeAlias = nn.ModuleList
+Word = tuple[int, ...]
+NO_SYMBOL = -1
+MEASURED_EPISODES = 100  # behind each measure, and each cell of the cross-play matrix
+SCENES_PER_WORD = 15
 
 
-class Scenario:
-    """A referential game, or, where `game` is None, any other PettingZoo parallel environment."""
+@dataclass(frozen=True)
+class Draw:
+    """Which kinds a set of episodes is about."""
+
+    only: tuple[int, ...] | None = None  # no other kind appears at all
+    targets: tuple[int, ...] | None = None  # the speakers that count talk about these
+    hard: bool | None = None  # whether distractors are like the target; None leaves it to the game
+
+
+@dataclass
+class Episodes:
+    """Each array has an entry for every speaker that counts. Without talk, one for every episode."""
+
+    count: int
+    episode: np.ndarray
+    speaker: np.ndarray  # a seat
+    listener: np.ndarray
+    meaning: np.ndarray  # a kind
+    symbols: np.ndarray  # [entries, longest], before any noise, padded with NO_SYMBOL
+    success: np.ndarray  # 0 or 1; NaN where the game does not say
+    returns: np.ndarray
+    last_reward: np.ndarray
+    # What a family of games adds:
+    scores: dict[str, float | None] = field(default_factory=dict)
+    columns: dict[str, np.ndarray] = field(default_factory=dict)  # of the transcript
+
+
+class Scenario(ABC):
+    """A `seating` [worlds, seats] says which of several agents plays each seat.
+
+    Play outside training is greedy unless it is `sampled`, and on seeds that training never gets.
+    """
+
+    name: str
+    task: Task
+    talk: Talk | None
+    agents_alike = True  # whether one network should play every seat
+    default_learner = "recurrent"
+    own_learners: tuple[str, ...] = ()  # that only this family of games can use
+    own_scores: tuple[str, ...] = ()  # likewise, conditions and measures
+    rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
+    fewest_kinds = 1  # that can fill a scene
+    batches = False  # whether `vectorise` takes several runs
+    has_step_limit = False  # of its own, so that --max-steps does not apply
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = world = settings.world
-        if world.scenario not in BUILT_IN and ":" not in world.scenario:
-            raise InputError(
-                f"There is no scenario {world.scenario!r}. Choose {', '.join(BUILT_IN)}, or module:function."
-            )
-        self._factory = import_callable(BUILT_IN.get(world.scenario, world.scenario), "scenario")
-        rules = {name: value for name, value in asdict(settings.game).items() if value is not None}
-        for name in rules.keys() & world.scenario_args.keys():
-            raise InputError(
-                f"{name} is a setting of its own. Give it as {flag(name)}, not in --scenario-args."
-            )
-        self._arguments = rules | world.scenario_args
-        with closing(self._example()) as env:
-            self.game = env.game if isinstance(env, ReferentialEnv) else None
-            self.agents = len(env.possible_agents)
-            self.choices = env.choices if isinstance(env, Adapter) else ()
-            self.agents_alike = not isinstance(env, Adapter) or env.agents_alike
-            self.observation_space = env.observation_space(env.possible_agents[0])
-            self.action_space = env.action_space(env.possible_agents[0])
-        if self.game and (self.game.landmark_ind is not None or self.game.target_ind is not None):
-            raise InputError("A lineage chooses its own kinds: use --train-kinds and --never-seen instead.")
+        self.settings, self.rules = settings, {}
 
+    @abstractmethod
+    def defaults(self, learner: str) -> Values:
+        """Settings that suit this game and learner."""
+
+    @abstractmethod
+    def chance(self, train_kinds: int) -> float | None:
+        """The success on seen kinds of a listener that ignores what it hears, if that is known."""
+
+    @abstractmethod
     def vectorise(
         self, kinds: Sequence[list[int] | None], worlds: int, workers: int = 0, device: Any = "cpu"
     ) -> VectorEnv:
-        """So many `worlds` for each entry of `kinds`, in which only those kinds appear.
+        """So many `worlds` to train in for each run's `kinds`, in which no other kind is talked about."""
 
-        Only a block in this process can hold more than one entry, or live on another `device`.
+    @abstractmethod
+    def play(
+        self,
+        agents: Sequence[Agent],
+        seating: Tensor,
+        draw: Draw,
+        sampled: bool = False,
+        scrambled: bool = False,
+    ) -> Episodes:
+        """An episode for each row of `seating`. If `scrambled`, each hears the symbols of another."""
+
+    @abstractmethod
+    def utterances(self, agent: Agent) -> list[list[Word]]:
+        """For each kind, what the first speaker says about it in several scenes."""
+
+    @abstractmethod
+    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
+        """Log-probabilities [words, kinds] of what is meant. None if the listener never says."""
+
+    @abstractmethod
+    def interventions(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+        """A speaker's probabilities [..., symbols], and its listener's [..., symbols, actions] if made to
+        hear each.
         """
-        if self.game is None:
-            make_env = partial(_adapted, self._factory, self._arguments, self.settings.max_steps)
-            return vectorise_pettingzoo(make_env, worlds, workers)
-        games = [replace(self.game, landmark_ind=each) for each in kinds]
-        if self.settings.vector == "pettingzoo":
-            return vectorise_pettingzoo(partial(ReferentialEnv, games[0]), worlds, workers, opening=["guide"])
-        if str(device) != "cpu" and not workers:
-            import torch
 
-            return Block(games, worlds, arrays=torch, device=device)
-        return vectorise_blocks(partial(Block, games), worlds, workers)
+    @abstractmethod
+    def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+        """Kinds [listeners], and the features [listeners, size] of those who heard about them, sampled."""
 
-    def renderable(self) -> ParallelEnv:
-        """One environment that draws RGB frames."""
-        return self._example(render_mode="rgb_array")
+    @abstractmethod
+    def frames(
+        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, seeds: range, sampled: bool = False
+    ) -> list[np.ndarray]:
+        """RGB frames of an episode for each seed. `seating` is that of one world."""
 
-    def _example(self, **more: Any) -> ParallelEnv:
-        name = self.settings.scenario
-        try:
-            env = self._factory(**self._arguments | more)
-            if type(env) is ReferentialEnv:  # a subclass may have rules of its own, which blocks would skip
-                return env
-            if isinstance(env, ParallelEnv):
-                return _tried(Adapter(env, self.settings.max_steps))
-        except Exception as error:  # the user's function may raise anything
-            cause = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-            advice = (
-                "" if cause.endswith(".") else ". Check its arguments, and PettingZoo's parallel_api_test."
-            )
-            raise InputError(f"The scenario {name} cannot be made: {cause}{advice}") from error
-        hint = "its parallel_env function" if isinstance(env, AECEnv) else "a function that returns one"
+    def describe(self) -> Values | None:
+        """For config.json."""
+        if self.talk is None:
+            return None
+        return {
+            "name": self.name,
+            "agents": self.task.agents,
+            "attributes": [
+                {"name": name, "values": values} for name, values in self.talk.kinds.names.items()
+            ],
+            "vocabulary": self.talk.vocabulary,
+            "silence": self.talk.silence,
+            "continuous": any(map(self.talk.is_continuous, self.talk.symbols)),
+        }
+
+    def can_draw(self, draw: Draw) -> bool:
+        return not draw.hard
+
+    def make_learner(self, name: str) -> Learner:
+        """One of `own_learners`."""
+        raise NotImplementedError
+
+    def picture(self, kind: int) -> np.ndarray | None:
+        return None
+
+    def guiding(self, agent: Agent, words: Sequence[str], draw: Draw) -> Any:
+        """Lets a person speak to `agent`, whose `words` are spelt out."""
         raise InputError(
-            f"The scenario {name} returned a {type(env).__name__}, not a PettingZoo parallel environment. "
-            f"Name {hint}."
+            "Only a walking game has a guide to play. Use experiment.load_agent to talk to this agent."
         )
 
+    @property
+    def has_roles(self) -> bool:
+        """Whether some seats speak and others do not."""
+        return self.talk is not None and len(self.talk.symbols) < self.task.agents
 
-def _adapted(factory: Any, arguments: dict[str, Any], max_steps: int) -> Adapter:
-    return Adapter(factory(**arguments), max_steps)
+    def alone(self, worlds: int) -> Tensor:
+        """The seating of one agent with itself."""
+        return torch.zeros((worlds, self.task.agents), dtype=torch.long)
 
+    def paired(self, worlds: int, self_play: float = 0.0) -> Tensor:
+        """The seating of agent 0 with agent 1, who change sides from world to world, after a share of
+        self-play.
 
-def _tried(env: Adapter) -> Adapter:
-    """One reset and one step, so that a broken environment fails before a run folder is made."""
-    env.reset(seed=0)
-    env.step({agent: np.zeros_like(env.action_space(agent).sample()) for agent in env.agents})
-    return env
+        One side is the speakers or, if everybody speaks, every other seat.
+        """
+        seats, world = torch.arange(self.task.agents), torch.arange(worlds)[:, None]
+        if self.talk and self.has_roles:
+            seats = torch.tensor([seat not in self.talk.symbols for seat in range(len(seats))])
+        return (((world + seats) % 2 == 0) & (world >= round(self_play * worlds))).long()
+
+    def seat(self, runs: Sequence[Sequence[Agent]], seating: Tensor) -> JointPolicy:
+        """`runs` has each run's agents. A run's networks are numbered agent after agent."""
+        counts = torch.tensor([len(agent) for agent in runs[0]])
+        firsts = counts.cumsum(0) - counts
+        by_network = firsts[seating] + torch.arange(self.task.agents) % counts[seating]
+        networks: list[list[Any]] = [[network for agent in agents for network in agent] for agents in runs]
+        return JointPolicy(networks, by_network.flatten(), self.task.actions)

@@ -1,5 +1,6 @@
 """The settings of a lineage. This module does not import torch."""
 
+from learners.core.settings import SpeechSettings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -49,6 +50,8 @@ class GenerationSettings:
     """Another run, whose weights generation 1 starts from."""
     warm_start_generation: Count | None = None
     """The generation to take them from. None: its last."""
+    defaults: Literal[1, 2] = 2
+    """The stored format whose defaults apply. Those of 1 ignore the talk that an outside game declares."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,11 @@ class ScenarioSettings:
     """The scenario and its worlds."""
 
     scenario: str = "iterated"
-    """iterated, full_ref, complex_ref, or module:function for any PettingZoo parallel environment."""
+    """iterated, full_ref, complex_ref, or module:function for any PettingZoo environment."""
     scenario_args: Arguments = field(default_factory=dict)
     """Arguments for that function."""
     max_steps: Steps = 1000
-    """Where to cut the episodes of an environment that is not a referential game."""
+    """Where to cut the episodes of an environment that is not a walking game."""
     worlds: Annotated[int, Field(ge=2, le=1_000_000)] = 256
     """Worlds that are played at once."""
     vector: Literal["blocks", "pettingzoo"] = "blocks"
@@ -69,7 +72,7 @@ class ScenarioSettings:
 
 @dataclass(frozen=True)
 class GameSettings:
-    """The rules of a referential game. None: the scenario's own, given here for iterated."""
+    """The rules of a walking game, and any game's noise. None: the scenario's own, here that of iterated."""
 
     agents: Few | None = None
     """Agents in a world (2)."""
@@ -105,6 +108,8 @@ class LearnerSettings:
 
     learner: str = "additive"
     """additive, mlp, recurrent, or module:class for your own."""
+    learner_args: Arguments = field(default_factory=dict)
+    """Arguments for your own class."""
     width: Width = 32
     """Units in each hidden layer."""
     shared_network: bool = True
@@ -136,6 +141,7 @@ class Settings:
     world: ScenarioSettings = field(default_factory=ScenarioSettings)
     game: GameSettings = field(default_factory=GameSettings)
     network: LearnerSettings = field(default_factory=LearnerSettings)
+    speech: SpeechSettings = field(default_factory=SpeechSettings)
     pointing: PointingSettings = field(default_factory=PointingSettings)
     recurrent: RecurrentSettings = field(default_factory=RecurrentSettings)
     ppo: PPOSettings = field(default_factory=PPOSettings)

@@ -4,7 +4,7 @@ import numpy as np
 
 from analysis.core.errors import InputError
 from experiment.core.seeds import derive_seed
-from scenarios.referential import Game
+from scenarios.talk import Kinds
 
 _ATTEMPTS = 1000
 
@@ -12,21 +12,24 @@ _ATTEMPTS = 1000
 class Splits:
     """Every generation's kinds show every value of every attribute, so a regular code could name them all."""
 
-    def __init__(self, game: Game, per_generation: int | None, never_seen: int, seed: int) -> None:
-        self._kinds, self._seed = game.kinds, seed
-        total = len(game.kinds)
-        least = max(*game.attributes, game.landmarks if game.distinct_kinds else 1)
+    def __init__(
+        self, kinds: Kinds, per_generation: int | None, never_seen: int, seed: int, fewest: int = 1
+    ) -> None:
+        """It takes the `fewest` kinds to fill a scene."""
+        self._kinds, self._seed = kinds, seed
+        total = len(kinds)
+        least = max(*kinds.attributes, fewest)
         if per_generation is None:
             per_generation = max(least, min(round(2 * total / 3), total - never_seen))
         if per_generation < least:
             raise InputError(
                 f"--train-kinds {per_generation} is too few: it takes {least} kinds to show every attribute "
-                f"value and to fill {game.landmarks} landmarks. Choose {least} or more."
+                f"value and to fill a scene. Choose {least} or more."
             )
         if per_generation + never_seen > total:
             raise InputError(
                 f"{per_generation} training kinds and {never_seen} never seen are more than the game's "
-                f"{total} kinds. Lower --train-kinds or --never-seen, or raise --attributes."
+                f"{total} kinds. Lower --train-kinds or --never-seen, or give the game more attribute values."
             )
         self.per_generation = per_generation
         random = np.random.default_rng(derive_seed(seed, "never seen"))

@@ -8,27 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from analysis.core.stored import EPISODE_COLUMNS, write_atomically
 from experiment.core.recorder import stage_name
-from experiment.core.run_folder import RunFolder, write_atomically
-from experiment.iterated.episodes import Episodes
-from experiment.iterated.measures import Word
-
-_COLUMNS = (
-    *("condition", "episode", "mover", "guide", "target", "landmarks"),
-    *("symbols", "moves", "reached", "success", "return"),
-)
+from experiment.core.run_folder import RunFolder
+from experiment.iterated.scenario import Episodes, Word
 
 
-def write_words(folder: RunFolder, generation: int, words: list[Word]) -> None:
+def write_transcripts(
+    folder: RunFolder, generation: int, words: list[Word], played: Mapping[str, Episodes]
+) -> None:
+    """The words, and a row for each speaker that a score counts."""
     folder.write_json(
         _name(generation, "words.json"), {"generation": generation, "words": words}, indent=None
     )
-
-
-def write_episodes(folder: RunFolder, generation: int, played: Mapping[str, Episodes]) -> None:
-    """One row for each mover that a score counts."""
-    rows = (row for condition, episodes in played.items() for row in _rows(condition, episodes))
-    _write_table(folder, _name(generation, "episodes.csv.gz"), _COLUMNS, rows)
+    tables = [_columns(condition, episodes) for condition, episodes in played.items()]
+    rows = (row for table in tables for row in zip(*table.values(), strict=True))
+    _write_table(folder, _name(generation, "episodes.csv.gz"), list(tables[0]), rows)
 
 
 def write_features(folder: RunFolder, generation: int, kinds: np.ndarray, features: np.ndarray) -> None:
@@ -37,28 +32,29 @@ def write_features(folder: RunFolder, generation: int, kinds: np.ndarray, featur
     _write_table(folder, _name(generation, "features.csv.gz"), columns, rows)
 
 
-def _rows(condition: str, episodes: Episodes) -> Iterable[Sequence[Any]]:
-    scenes = episodes.scenes
-    world, mover = counted = np.nonzero(scenes.focal)
-    return zip(
-        [condition] * len(world),
-        world.tolist(),
-        mover.tolist(),
-        scenes.guides[counted].tolist(),
-        scenes.target_kinds[counted].tolist(),
-        _spaced(np.take_along_axis(scenes.landmark_kinds[world], scenes.slots[counted], axis=1)),
-        _spaced(episodes.symbols[counted]),
-        _spaced(episodes.moves[counted]),
-        scenes.landmark_kinds[world, episodes.reached[counted]].tolist(),
-        episodes.successes[counted].astype(int).tolist(),
-        [f"{total:.4f}" for total in episodes.earned[counted].sum(-1).tolist()],
-        strict=True,
-    )
+def _columns(condition: str, episodes: Episodes) -> dict[str, list[Any]]:
+    arrays = {
+        "condition": np.full(len(episodes.episode), condition),
+        "episode": episodes.episode,
+        "mover": episodes.listener,
+        "guide": episodes.speaker,
+        "target": episodes.meaning,
+        "symbols": episodes.symbols,
+        "success": episodes.success.astype(int),
+        "return": np.char.mod("%.4f", episodes.returns.astype(float)),
+        **episodes.columns,
+    }
+    in_order = (name for name in EPISODE_COLUMNS if name in arrays)
+    return {
+        name: _spaced(arrays[name]) if arrays[name].ndim == 2 else arrays[name].tolist() for name in in_order
+    }
 
 
 def _spaced(numbers: np.ndarray) -> list[str]:
-    names = np.array([str(number) for number in range(numbers.max() + 1)], dtype=object)
-    return [" ".join(row) for row in names[numbers].tolist()]
+    names = np.array(
+        [*map(str, range(numbers.max(initial=0) + 1)), ""], dtype=object
+    )  # NO_SYMBOL is the last
+    return [" ".join(row).rstrip() for row in names[numbers].tolist()]
 
 
 def _write_table(folder: RunFolder, name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

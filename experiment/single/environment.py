@@ -7,7 +7,7 @@ from typing import Self
 import gymnasium
 from gymnasium.spaces import MultiDiscrete
 
-from analysis.core.errors import InputError
+from experiment.core.importing import as_bad_input
 from experiment.core.settings import Values
 
 
@@ -18,18 +18,14 @@ class Environment:
     maker: Callable[[str, Values, str | None], gymnasium.Env]  # also takes the render mode
 
     def make(self, render_mode: str | None = None) -> gymnasium.Env:
-        try:
+        with as_bad_input():
             return self.maker(self.id, self.arguments, render_mode)
-        except ValueError as error:
-            raise InputError(str(error)) from error
 
     def count_actions(self) -> int | list[int]:
         """A count for each part, if an action has several. Also checks that an episode can start."""
         with self.make() as env:
-            try:
+            with as_bad_input():
                 env.reset(seed=0)
-            except ValueError as error:
-                raise InputError(str(error)) from error
             space = env.action_space
         return space.nvec.tolist() if isinstance(space, MultiDiscrete) else gymnasium.spaces.flatdim(space)
 

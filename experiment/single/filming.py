@@ -1,6 +1,7 @@
 """A single agent's episodes, step by step: as frames for a clip or a window, or as records for a file."""
 
 import textwrap
+import traceback
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -16,6 +17,7 @@ from experiment.core.seeds import EVALUATION_SEED
 from experiment.single.environment import Environment
 from experiment.single.model import Model
 from experiment.single.scoring import LONGEST_EPISODE, Actor
+from scenarios.core.errors import from_users_code
 
 _PAUSE = 4  # frames for which the end of an episode stays
 _WIDTH, _NOTES_WIDTH, _LINE = 400, 440, 20  # pixels
@@ -73,8 +75,9 @@ def film(
 def _picture(env: gymnasium.Env) -> Image.Image:
     try:
         return Image.fromarray(np.asarray(env.render())).convert("RGB")
-    except Exception as error:  # the user's environment may raise anything
-        raise InputError(f"The environment draws no RGB frames: {error}") from error
+    except Exception as error:  # a library's environment may raise anything
+        shown = f"\n{traceback.format_exc()}" if from_users_code(error) else error
+        raise InputError(f"The environment draws no RGB frames: {shown}") from error
 
 
 def _write(frame: Image.Image, text: str, box: tuple[int, ...]) -> None:

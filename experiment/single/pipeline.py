@@ -1,8 +1,7 @@
-"""Training a single agent: what is handed to the builder, and what a user is shown."""
+"""Training a single agent: its rounds, and what a user is shown."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -12,7 +11,7 @@ from gymnasium.vector import VectorEnv
 
 from analysis.core.errors import InputError
 from analysis.report import write_report
-from experiment.core.builder import Experiment, Part, Stage, open_experiment
+from experiment.core.builder import Experiment, open_experiment
 from experiment.core.clips import save_clip
 from experiment.core.machine import check_memory, choose_workers, configure_torch
 from experiment.core.recorder import Plan, Record, intact_records, stage_name
@@ -71,14 +70,18 @@ class Pipeline:
             say = experiment.terminal.say
             rows = [*map(display.row, baselines, baselines.values()), *map(display.rows, self.records)]
             say("\n".join([display.HEADING, *rows]))
-
-            def show(records: list[Record]) -> None:
-                say(display.rows(records[0]))
-                if after_round:
-                    after_round(envs)
-
-            for stage in self._remaining_rounds(plan.updates, envs):
-                experiment.run(stage, show)
+            (recorder,) = experiment.recorders
+            for trainer, phase, span in self._remaining_rounds(plan.updates, envs):
+                with experiment.stage(trainer) as stage:
+                    for progress, rng in stage.updates(span):
+                        experience = trainer.collect(rng)
+                        losses = trainer.update(experience, progress, rng)
+                        stage.log(trainer.statistics(experience), losses)
+                    recorder.save_stage(trainer.state(0))
+                    facts = {"env": self.environment.id, "phase": phase}
+                    say(display.rows(recorder.finish_stage(facts, self.evaluate())))
+                    if after_round:
+                        after_round(envs)
             self._finish(experiment)
         return self.folder.path
 
@@ -97,8 +100,10 @@ class Pipeline:
         count = count or self.settings.scoring.evaluation_episodes
         return score(play_episodes(actor, environment.make, count, self.settings.ppo.discount, seed))
 
-    def _remaining_rounds(self, updates: Sequence[int], envs: VectorEnv) -> Iterator[Stage]:
-        """Each phase has its own optimiser, and its own schedule."""
+    def _remaining_rounds(
+        self, updates: Sequence[int], envs: VectorEnv
+    ) -> Iterator[tuple[Trainer, str, tuple[float, float]]]:
+        """Each one's trainer, phase and span. A phase has its own optimiser, and its own schedule."""
         done = len(self.records)
         phases = [phase for phase, _ in self.opening] + ["reward"] * (len(updates) - len(self.opening))
         for phase in dict.fromkeys(phases[done:]):
@@ -106,11 +111,8 @@ class Pipeline:
             trainer = self.trainer(envs, phase)
             if done > first:
                 trainer.load_state([stored_state(self.folder, done)])
-            part = Part(
-                partial(trainer.state, 0), self.evaluate, {"env": self.environment.id, "phase": phase}
-            )
             for span in _spans(updates[first:end])[max(0, done - first) :]:
-                yield Stage(trainer, [part], span=span)
+                yield trainer, phase, span
 
     def _check_memory(self) -> None:
         """Refuses only what surely cannot fit: a segment's observations are held at least four times."""
@@ -128,7 +130,7 @@ class Pipeline:
             unit=UNIT,
             updates=budget.updates(self.records),
             folder=self.folder,
-            run=replace(settings.run, evaluate_every=0),  # scoring ends a round, and never interrupts one
+            run=settings.run,
             wandb=settings.logging,
             settings=flatten(settings),
             command=command,
@@ -140,7 +142,7 @@ class Pipeline:
             finished=len(self.records),
         )
 
-    def evaluate(self, final: bool) -> Record:
+    def evaluate(self) -> Record:
         def scored(environment: Environment, *episodes: int) -> Record:
             return self.score(self.model.actor(EVALUATION_SEED, environment), environment, *episodes)
 

@@ -57,8 +57,8 @@ class SocialPipeline(Pipeline):
     def trainer(self, envs: VectorEnv, phase: str) -> Explorer:
         return _SocialTrainer(self.model, envs)
 
-    def evaluate(self, final: bool) -> Record:
-        found, tests = super().evaluate(final), self.settings.tests
+    def evaluate(self) -> Record:
+        found, tests = super().evaluate(), self.settings.tests
         scores = {
             name: self.score(self.model.actor(EVALUATION_SEED), world, tests.test_episodes, tests.test_seed)
             for name, world in self._test_set.items()
@@ -114,9 +114,9 @@ class _SocialTrainer(Explorer):
             stats.charts |= {"curriculum_phase": curriculum.phase, "curriculum_success": curriculum.success}
         return [stats]
 
-    def state(self, copy: int = 0) -> dict[str, Tensor]:
+    def state(self, run: int = 0) -> dict[str, Tensor]:
         own = self._curriculum.state() if self._curriculum else {}
-        return super().state(copy) | {f"curriculum.{name}": value for name, value in own.items()}
+        return super().state(run) | {f"curriculum.{name}": value for name, value in own.items()}
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
         super().load_state(states)

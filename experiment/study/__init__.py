@@ -13,6 +13,7 @@ import tyro
 
 from analysis.core.errors import InputError
 from analysis.core.limits import CELLS
+from analysis.core.stored import FORMAT
 from experiment.core.command import command_line, read_options
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
@@ -105,7 +106,12 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
     """The study's config.json. A resumed study may gain seeds and conditions, but keeps those it has."""
     seeds = check_seeds(options.seeds, "--seeds") or design.seeds
     conditions = [{"name": c.name, "folder": c.folder, "settings": c.settings} for c in design.conditions]
-    config: Values = {"module": _MODULE, "name": folder.path.resolve().name, "command": command}
+    config: Values = {
+        "module": _MODULE,
+        "name": folder.path.resolve().name,
+        "command": command,
+        "defaults": FORMAT,
+    }
     if options.resume and options.out is None:
         raise InputError("--resume needs --out, the folder of the study to continue.")
     if options.resume and folder.holds_run:
@@ -131,7 +137,8 @@ def _cells(design: Design, config: Values, folder: RunFolder, options: Options, 
     flags: Values = {"allow_import": options.allow_import}
     flags |= {"report": True} if options.cell_reports else {}
     flags |= {"wandb": options.wandb} if options.wandb else {}
-    defaults = {**_CELL_DEFAULTS, "wandb_group": config["name"]}
+    # A study keeps the defaults that it began with, for seeds and conditions that are added too.
+    defaults = {**_CELL_DEFAULTS, "wandb_group": config["name"], "defaults": config.get("defaults", 1)}
     batches = {
         c.name: _largest_batch(_checked(c, defaults | flags, design, config["seeds"][0]), options, processes)
         for c in design.conditions
@@ -172,7 +179,7 @@ def _largest_batch(lineage: "Lineage", options: Options, processes: int) -> int:
 
     if options.batch is not None and options.batch < 1:
         raise InputError(f"--batch must be 1 or more, not {options.batch}.")
-    if not lineage.stackable:
+    if not lineage.batches:
         return 1
     spare = available_memory() / processes - _MEMORY_PER_PROCESS / 2
     return options.batch or max(1, min(_BATCH, int(spare / training_memory(lineage))))

@@ -4,6 +4,7 @@ import contextlib
 import io
 import math
 import multiprocessing
+import traceback
 from collections import Counter, defaultdict, deque
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from analysis.core.errors import InputError
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
 from experiment.iterated import train_batch
+from scenarios.core.errors import WorldError, from_users_code
 from scenarios.core.workers import deaf_to_ctrl_c, follow_parent
 
 _ATTEMPTS = 3  # at a batch whose process dies
@@ -87,7 +89,10 @@ def run_batch(batch: Batch) -> list[str | None]:
     except Exception as error:  # one cell must not stop the others
         if len(batch) > 1:  # they go on alone, which shows the one at fault
             return [None if cell.finished else run_batch((cell,))[0] for cell in batch]
-        return [str(error) if isinstance(error, InputError | OSError) else repr(error)]
+        is_refusal = isinstance(error, InputError | WorldError) or (
+            isinstance(error, OSError) and not from_users_code(error)
+        )
+        return [str(error) if is_refusal else f"{error!r}\n{traceback.format_exc().rstrip()}"]
     return [None] * len(batch)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.core.errors import InputError
-from experiment.core.run_folder import write_atomically
+from analysis.core.stored import write_atomically
 from experiment.study.cells import Batch, Cell, Outcome, after_death, in_batches, run_batch
 from scenarios.core.extras import need_extra
 

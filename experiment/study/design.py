@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from analysis.core import limits
 from analysis.core.errors import InputError
 from experiment.core.settings import Values, read_toml, settings_in
 from experiment.iterated.settings import Settings
@@ -16,7 +17,7 @@ from experiment.iterated.settings import Settings
 SHIPPED = {path.stem: path for path in Path(__file__).parent.glob("*.toml")}
 
 _SECTIONS = ("seeds", "settings", "conditions", "grid")
-_MAX_CONDITIONS, _MAX_SEEDS = 1000, 10_000
+_MAX_CONDITIONS = 1000
 _SET_BY_THE_STUDY = ("seed", "out")
 
 
@@ -66,9 +67,9 @@ def read_design(file: str | Path) -> Design:
 
 def check_seeds(seeds: Any, place: str) -> list[int]:
     whole = isinstance(seeds, Sequence) and all(type(seed) is int and 0 <= seed < 2**63 for seed in seeds)
-    if not whole or len(set(seeds)) < len(seeds) or len(seeds) > _MAX_SEEDS:
+    if not whole or len(set(seeds)) < len(seeds) or len(seeds) > limits.SEEDS:
         raise InputError(
-            f"{place} must list up to {_MAX_SEEDS} different whole numbers from 0, such as 0, 1, 2."
+            f"{place} must list up to {limits.SEEDS} different whole numbers from 0, such as 0, 1, 2."
         )
     return list(seeds)
 
@@ -82,7 +83,7 @@ def _cross(named: list[Condition], points: list[Condition], shared: Values, path
     conditions: dict[str, Condition] = {}
     nothing = [Condition("", {})]
     for first, point in itertools.product(named or nothing, points or nothing):
-        for setting in first.settings.keys() & point.settings.keys():
+        for setting in _flat(first.settings).keys() & point.settings.keys():
             raise InputError(
                 f"{path} sets {setting} in both [conditions.{first.name}] and [grid]. Remove one."
             )
@@ -91,11 +92,31 @@ def _cross(named: list[Condition], points: list[Condition], shared: Values, path
             raise InputError(
                 f"{path} has a repeated or empty condition {name!r}. Give each a name of its own."
             )
-        conditions[name.casefold()] = Condition(name, shared | first.settings | point.settings)
+        conditions[name.casefold()] = Condition(name, _overlaid(shared | first.settings, point.settings))
     return list(conditions.values())
 
 
+def _flat(settings: Values) -> Values:
+    """Beside a table of arguments, each argument by its dotted name, such as learner_args.width."""
+    tables = {name: table for name, table in settings.items() if isinstance(table, dict)}
+    return settings | {
+        f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()
+    }
+
+
+def _overlaid(settings: Values, point: Values) -> Values:
+    settings = dict(settings)
+    for name, value in point.items():
+        setting, dot, argument = name.partition(".")
+        others = settings.get(setting)
+        settings[setting] = (
+            {**(others if isinstance(others, dict) else {}), argument: value} if dot else value
+        )
+    return settings
+
+
 def _grid(axes: Values, path: Path) -> list[Condition]:
+    axes = {name: values for name, values in _flat(axes).items() if not isinstance(values, dict)}
     for name, values in axes.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"{name} in [grid] of {path} must be a list of values, such as [1, 2].")

@@ -72,10 +72,10 @@ class Explorer(SegmentTrainer):
         stats.charts |= {f"{name}_bonus": paid.mean().item() for name, paid in self._paid.items()}
         return [stats]
 
-    def state(self, copy: int = 0) -> dict[str, Tensor]:
-        state = super().state(copy)
+    def state(self, run: int = 0) -> dict[str, Tensor]:
+        state = super().state(run)
         for name, optimiser in self._optimisers().items():
-            state |= {f"{name}.{key}": value for key, value in optimiser.state(copy).items()}
+            state |= {f"{name}.{key}": value for key, value in optimiser.state(run).items()}
         return state
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:

@@ -66,8 +66,8 @@ class CloningTrainer:
     def statistics(self, episodes: list[Demonstration]) -> list[RolloutStats]:
         return [RolloutStats(self._count, len(episodes), {})]
 
-    def state(self, copy: int) -> dict[str, Tensor]:
-        return self._optimiser.state(copy)
+    def state(self, run: int) -> dict[str, Tensor]:
+        return self._optimiser.state(run)
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
         self._optimiser.load_state(states)

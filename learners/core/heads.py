@@ -14,55 +14,69 @@ from torch import Tensor
 
 from learners.core.randomness import BatchRNG
 
+RULED_OUT = -1e4  # a logit; finite, so that the entropy is too
+
 
 class Categorical:
-    """One choice. Logits are [..., rows, choices]; actions are [..., rows].
+    """One choice. Logits are [..., rows, choices]; actions are [..., rows]."""
 
-    The rows of each of the `copies` in a stack are computed apart, so that they round as they would alone.
-    """
-
-    def __init__(self, logits: Tensor, copies: int = 1) -> None:
-        self.logits, self._copies = logits, copies
+    def __init__(self, logits: Tensor) -> None:
+        self.logits = logits
+        self._allowed: Tensor | None = None
 
     @cached_property
     def _log_probs(self) -> Tensor:
-        """[copies, choices, ..., rows], because torch is many times slower along a short last axis."""
-        return self._by_copy(self.logits.movedim(-1, 0)).contiguous().log_softmax(1)
+        """[groups, choices, ..., rows], because torch is many times slower along a short last axis."""
+        return self._grouped(self.logits.movedim(-1, 0)).contiguous().log_softmax(1)
 
     def first(self, steps: int) -> "Categorical":
-        return self if steps == len(self.logits) else Categorical(self.logits[:steps], self._copies)
+        return self if steps == len(self.logits) else self._like(self.logits[:steps])
+
+    def masked(self, allowed: Tensor) -> "Categorical":
+        """With only the choices that are `allowed`, which has the shape of the logits."""
+        head = self._like(self.logits.masked_fill(~allowed, RULED_OUT))
+        head._allowed = allowed
+        return head
 
     def sample(self, rng: BatchRNG) -> Tensor:
-        below = self._log_probs[:, :-1].exp().cumsum(1) <= self._by_copy(
-            rng.uniform(self.logits.shape[:-1])[None]
-        )
-        return self._by_row(below.sum(1))
+        draws = self._grouped(rng.uniform(self.logits.shape[:-1])[None])
+        chosen = self._ungrouped((self._log_probs[:, :-1].exp().cumsum(1) <= draws).sum(1))
+        if self._allowed is None:
+            return chosen
+        # Probabilities can add up to just under 1, and what is left falls to the last choice.
+        return chosen.where(self._allowed.gather(-1, chosen[..., None])[..., 0], self.mode())
 
     def mode(self) -> Tensor:
         return self.logits.max(-1).indices  # faster than argmax
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self._by_row(self._log_probs.gather(1, self._by_copy(actions[None]))[:, 0])
+        return self._ungrouped(self._log_probs.gather(1, self._grouped(actions[None]))[:, 0])
 
     def entropy(self) -> Tensor:
-        return self._by_row(-(self._log_probs.exp() * self._log_probs).sum(1))
+        return self._ungrouped(-(self._log_probs.exp() * self._log_probs).sum(1))
 
     def example(self, smoothing: float | None = None) -> Tensor:
         """For `imitation_loss` to copy: the probabilities or, with `smoothing`, the softened best choice."""
         if smoothing is None:
             return self._log_probs.exp()
-        best = torch.zeros_like(self._log_probs).scatter(1, self._by_copy(self.mode()[None]), 1.0)
-        return best * (1 - smoothing) + smoothing / best.shape[1]
+        best = torch.zeros_like(self._log_probs).scatter(1, self._grouped(self.mode()[None]), 1.0)
+        if self._allowed is None:
+            return best * (1 - smoothing) + smoothing / best.shape[1]
+        allowed = self._grouped(self._allowed.movedim(-1, 0))
+        return best.lerp(allowed / allowed.sum(1, keepdim=True), smoothing)
 
     def imitation_loss(self, example: Tensor) -> Tensor:
-        return self._by_row(-(example * self._log_probs).sum(1))
+        return self._ungrouped(-(example * self._log_probs).sum(1))
 
-    def _by_copy(self, values: Tensor) -> Tensor:
-        """[..., rows] -> [copies, ..., rows of a copy]"""
-        return values[None] if self._copies == 1 else values.unflatten(-1, (self._copies, -1)).movedim(-2, 0)
+    def _like(self, logits: Tensor) -> "Categorical":
+        return Categorical(logits)
 
-    def _by_row(self, values: Tensor) -> Tensor:
-        return values[0] if self._copies == 1 else values.movedim(0, -2).flatten(-2)
+    def _grouped(self, values: Tensor) -> Tensor:
+        """[..., rows] -> [groups, ..., rows of a group]. Here all rows are one group."""
+        return values[None]
+
+    def _ungrouped(self, values: Tensor) -> Tensor:
+        return values[0]
 
 
 class Gaussian:
@@ -71,11 +85,17 @@ class Gaussian:
     Samples keep their true values for learning; they are clipped only on the way to the world.
     """
 
-    def __init__(self, logits: Tensor, deviation: float) -> None:
-        self.logits, self.deviation = logits, deviation
+    def __init__(self, logits: Tensor, deviation: float, used: Tensor | None = None) -> None:
+        self.logits, self.deviation, self._used = logits, deviation, used
 
     def first(self, steps: int) -> "Gaussian":
-        return Gaussian(self.logits[:steps], self.deviation)
+        return Gaussian(
+            self.logits[:steps], self.deviation, None if self._used is None else self._used[:steps]
+        )
+
+    def masked(self, allowed: Tensor) -> "Gaussian":
+        """Where none of its numbers is `allowed`, the head has no effect, and so nothing to learn."""
+        return Gaussian(self.logits, self.deviation, allowed.any(-1))
 
     def sample(self, rng: BatchRNG) -> Tensor:
         return self.mode() + self.deviation * rng.normal(self.logits.shape)
@@ -85,18 +105,21 @@ class Gaussian:
 
     def log_prob(self, actions: Tensor) -> Tensor:
         squares = ((actions - self.mode()) / self.deviation).square()
-        return (-0.5 * squares - math.log(self.deviation * math.sqrt(2 * math.pi))).sum(-1)
+        return self._if_used((-0.5 * squares - math.log(self.deviation * math.sqrt(2 * math.pi))).sum(-1))
 
     def entropy(self) -> Tensor:
         each = math.log(self.deviation * math.sqrt(2 * math.pi * math.e))
-        return torch.full_like(self.logits[..., 0], each * self.logits.shape[-1])
+        return self._if_used(torch.full_like(self.logits[..., 0], each * self.logits.shape[-1]))
 
     def example(self, smoothing: float | None = None) -> Tensor:
         return self.mode().lerp(torch.full_like(self.logits, 0.5), smoothing or 0.0)
 
     def imitation_loss(self, example: Tensor) -> Tensor:
         loss = torch.nn.functional.binary_cross_entropy_with_logits(self.logits, example, reduction="none")
-        return loss.sum(-1)
+        return self._if_used(loss.sum(-1))
+
+    def _if_used(self, values: Tensor) -> Tensor:
+        return values if self._used is None else values * self._used
 
 
 Head = Categorical | Gaussian
@@ -107,12 +130,13 @@ class ActionFormat:
     """How heads of these `sizes` make an action of `space`.
 
     Discrete: one number, with the first head changing fastest. MultiDiscrete: a number per head.
-    Box, from 0 to 1: the heads' numbers in a row.
+    Box, from 0 to 1: the heads' numbers in a row. Its first `choices` heads may each be a choice instead.
     """
 
     space: spaces.Space
     sizes: tuple[int, ...]
     deviation: float = 0.1  # of Gaussian heads
+    choices: int = 0
 
     @classmethod
     def choice(cls, counts: int | list[int]) -> "ActionFormat":
@@ -124,21 +148,37 @@ class ActionFormat:
     def continuous(self) -> bool:
         return isinstance(self.space, spaces.Box)
 
-    def head(self, logits: Tensor, copies: int = 1) -> Head:
-        return Gaussian(logits, self.deviation) if self.continuous else Categorical(logits, copies)
+    def head(self, logits: Tensor, index: int = 0) -> Head:
+        is_gaussian = self.continuous and index >= self.choices
+        return Gaussian(logits, self.deviation) if is_gaussian else Categorical(logits)
+
+    def heads(self, logits: Sequence[Tensor]) -> list[Head]:
+        return [self.head(each, index) for index, each in enumerate(logits)]
 
     def choose(self, logits: Sequence[Tensor], rng: BatchRNG | None) -> list[Tensor]:
-        """A choice from each head's `logits`: the most probable if there is no `rng`."""
-        heads = map(self.head, logits)
-        return [head.mode() if rng is None else head.sample(rng) for head in heads]
+        return choose(self.heads(logits), rng)
 
     def encode(self, parts: Sequence[Tensor]) -> Tensor:
         """The heads' choices as the world takes them."""
         if self.continuous:
-            return torch.cat(list(parts), -1).clamp(0, 1)
+            numbers = torch.cat(list(parts[self.choices :]), -1).clamp(0, 1)
+            return torch.column_stack([*parts[: self.choices], numbers]) if self.choices else numbers
         if isinstance(self.space, spaces.MultiDiscrete):
             return torch.stack(list(parts), -1)
         action = parts[0]
         for index in range(1, len(parts)):
             action = action + math.prod(self.sizes[:index]) * parts[index]
         return action
+
+
+def choose(heads: Sequence[Head], rng: BatchRNG | None) -> list[Tensor]:
+    """A choice from each head: the most probable if there is no `rng`."""
+    return [head.mode() if rng is None else head.sample(rng) for head in heads]
+
+
+def masked(heads: Sequence[Head], masks: Tensor | None) -> list[Head]:
+    """`masks` [steps or rows, ..., sum of head sizes] are true for what a world allows."""
+    if masks is None:
+        return list(heads)
+    parts = masks.split([head.logits.shape[-1] for head in heads], -1)
+    return [head.masked(part[: len(head.logits)]) for head, part in zip(heads, parts, strict=True)]

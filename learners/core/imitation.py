@@ -1,13 +1,19 @@
 """A new network learns by copying another before it learns from reward."""
 
 from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor
 
 from learners.core.joint_policy import JointPolicy
-from learners.core.optimiser import adam
+from learners.core.learner import Learner, Lesson
+from learners.core.optimiser import Optimiser
+from learners.core.policy import Assessment, Policy
 from learners.core.rollout import Rollout
-from learners.learner import Learner
+from learners.core.settings import PPOSettings
+from learners.core.stacking import first_rows
 
-_ROWS = 128  # of each copy's demonstration that are used; more only cost time
+_ROWS = 128  # of each run's demonstration that are used; more only cost time
 
 
 def imitate(
@@ -24,14 +30,38 @@ def imitate(
     `steps` and `smoothing` are per head. A head with smoothing copies the teacher's best choice,
     softened; one with None copies the teacher's probabilities.
     """
-    hindsight = learner.hindsight(demonstration)
-    for member, (pupil, teacher) in enumerate(zip(pupils.networks, teachers.networks, strict=True)):
-        tensors = demonstration.observations, hindsight, demonstration.active
-        by_copy = (teachers.share(tensor, member).unflatten(1, (teachers.copies, -1)) for tensor in tensors)
-        observations, known, active = (tensor[:, :, :_ROWS].flatten(1, 2) for tensor in by_copy)
-        lesson = learner.lesson(pupil, teacher, observations, known, active, list(smoothing))
-        optimiser = adam(pupil, rate)
+    tensors = [demonstration.observations, learner.hindsight(demonstration), demonstration.active]
+    tensors += [] if demonstration.masks is None else [demonstration.masks]
+    for pupil, teacher in zip(pupils.members, teachers.members, strict=True):
+        observations, hindsight, active, *masks = (
+            first_rows(teacher.network, teachers.share(tensor, teacher), _ROWS) for tensor in tensors
+        )
+        pair: list[Any] = [
+            _Masked(each.network, *masks) if masks else each.network for each in (pupil, teacher)
+        ]
+        lesson = learner.lesson(pair[0], pair[1], observations, hindsight, active, list(smoothing))
+        optimiser = Optimiser(pupil.network, PPOSettings(learning_rate=rate, optimiser_epsilon=1e-8))
         for step in range(max(steps)):
-            optimiser.zero_grad()
-            lesson([step < limit for limit in steps]).backward()
-            optimiser.step()
+            optimiser.step(_loss, (lesson, [step < limit for limit in steps]))
+
+
+def _loss(network: Policy, data: tuple[Lesson, list[bool]]) -> tuple[Tensor, dict[str, Tensor]]:
+    lesson, wanted = data
+    return lesson(wanted), {}
+
+
+class _Masked:
+    """Stands for a policy in a lesson. What a teacher would do with a masked choice is no part of it."""
+
+    def __init__(self, policy: Policy, masks: Tensor) -> None:
+        self._policy, self._masks = policy, masks
+
+    def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
+        view = self._policy.assess(observations, hindsight)
+        return view.masked(self._masks) if observations.shape[:2] == self._masks.shape[:2] else view
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._policy(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._policy, name)

@@ -22,7 +22,10 @@ class Data:
         parts: dict[str, Any] = {}
         for field in fields(self):
             values = [getattr(batch, field.name) for batch in (self, *others)]
-            parts[field.name] = list(map(select, *values)) if isinstance(values[0], list) else select(*values)
+            if isinstance(values[0], list):
+                parts[field.name] = list(map(select, *values))
+            elif values[0] is not None:
+                parts[field.name] = select(*values)
         return type(self)(**parts)
 
     def joined(self, other: Self) -> Self:
@@ -56,9 +59,10 @@ class EpisodeBatch(Batch):
     """A whole episode in each row."""
 
     hindsight: Tensor  # [steps + 1 or 1, rows, ...]
+    masks: Tensor | None = None  # [steps + 1, rows, sum of head sizes]
 
     def replay(self, policy: Any) -> Assessment:
-        return policy.assess(self.observations, self.hindsight)
+        return policy.assess(self.observations, self.hindsight).masked(self.masks)
 
 
 @dataclass

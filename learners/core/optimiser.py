@@ -1,17 +1,54 @@
-"""Gradient descent on one network: its optimiser, rate, clipping and stored state."""
+"""Every gradient step: `Optimiser.step`, with its rate, clipping and stored state."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from learners.core.microbatches import Loss, Microbatches
+from learners.core import stacking
 from learners.core.minibatches import Data
 from learners.core.policy import Network
 from learners.core.settings import PPOSettings
 
 _WARM_UP = 0.01  # of training, under the cosine schedule
+
+
+# From a network and its data to the mean loss over the active steps, and diagnostics. Each is [runs].
+Loss = Callable[[Any, Any], tuple[Tensor, dict[str, Tensor]]]
+# From a network and inputs [rows, ...] to outputs [rows, ...].
+Job = Callable[[Any, Tensor], Tensor]
+
+
+class Microbatches:
+    """Puts a batch through a network in passes of at most `pass_size` rows, or in one if that is 0."""
+
+    def __init__(self, network: Network, pass_size: int = 0) -> None:
+        self.network, self.pass_size = network, pass_size
+
+    @torch.no_grad()
+    def compute(self, job: Job, inputs: Tensor) -> Tensor:
+        return torch.cat([job(self.network, part) for part in inputs.split(self.pass_size or len(inputs))])
+
+    def backward(self, loss: Loss, data: Data) -> dict[str, Tensor]:
+        """Add the gradients of the whole batch's loss to the network's, and return its diagnostics."""
+        if self.pass_size:
+            return self._accumulate(loss, data, torch.arange(data.active.shape[1]))
+        value, diagnostics = loss(self.network, data)
+        value.sum().backward()
+        return diagnostics
+
+    def _accumulate(self, loss: Loss, data: Data, rows: Tensor) -> dict[str, Tensor]:
+        """What these `rows` add to the gradients and diagnostics of all the `data`."""
+        totals: dict[str, Any] = {}
+        for chosen in rows.split(self.pass_size or len(rows)) if len(rows) else ():
+            part = data.map(lambda tensor, chosen=chosen: tensor[:, chosen])
+            share = part.active.sum() / data.active.sum()
+            value, diagnostics = loss(self.network, part)
+            (share * value).sum().backward()
+            totals = {name: totals.get(name, 0) + share * found for name, found in diagnostics.items()}
+        return totals
 
 
 class Optimiser:
@@ -37,7 +74,11 @@ class Optimiser:
                 self._weights, self.rate, settings.rmsprop_alpha, settings.optimiser_epsilon
             )
         else:
-            self.torch = adam(policy, self.rate, settings.optimiser_epsilon, settings.adam_betas)
+            # The fused step is faster, but how it rounds depends on a network's place in its stack.
+            kernel: dict[str, Any] = {"fused": not policy.stackable, "foreach": policy.stackable}
+            self.torch = torch.optim.Adam(
+                self._weights, self.rate, settings.adam_betas, settings.optimiser_epsilon, **kernel
+            )
 
     def schedule(self, remaining: float) -> float:
         """Set the rate for when this share of training is left, and return it."""
@@ -50,67 +91,42 @@ class Optimiser:
         self.torch.param_groups[0]["lr"] = rate
         return rate
 
-    def find_gradients(self, loss: Loss, data: Data) -> dict[str, Tensor]:
-        """Leaves them clipped, for the optimiser's step. Returns the diagnostics, each [copies]."""
+    def step(
+        self, loss: Loss, data: Any, unless: Callable[[dict[str, Tensor]], bool] | None = None
+    ) -> dict[str, Tensor]:
+        """One gradient step, `unless` the loss's diagnostics speak against it. Returns those, each [runs]."""
         self.torch.zero_grad()
         diagnostics = self._microbatches.backward(loss, data)
         if self.settings.max_grad_norm:
-            diagnostics["grad_norm"] = self._clip_gradients(self.settings.max_grad_norm)
+            diagnostics["grad_norm"] = stacking.clip_gradients(self.policy, self.settings.max_grad_norm)
+        if not (unless and unless(diagnostics)):
+            self.torch.step()
         return diagnostics
 
     def minimise(self, loss: Loss, parts: Iterable[Data], remaining: float) -> dict[str, float]:
-        """A step on each of the `parts`, for a network that is no stack. Returns the mean diagnostics."""
+        """A step on each of the `parts`, for one run. Returns the mean diagnostics."""
         rate, history = self.schedule(remaining), []
         for part in parts:
-            history.append(self.find_gradients(loss, part))
-            self.torch.step()
+            history.append(self.step(loss, part))
         means = {name: sum(each[name].item() for each in history) / len(history) for name in history[0]}
         return means | {"learning_rate": rate}
 
-    def state(self, copy: int) -> dict[str, Tensor]:
-        """One copy's weights and optimiser moments, flat, as a checkpoint holds them."""
+    def state(self, run: int) -> dict[str, Tensor]:
+        """One run's weights and optimiser moments, flat, as a checkpoint holds them."""
         moments = self.torch.state_dict()["state"]
         state = {f"weights.{name}": value for name, value in self.policy.state_dict().items()}
         state |= {f"moments.{i}.{name}": value for i in moments for name, value in moments[i].items()}
-        return {key: value[copy] if self._stacked(value) else value for key, value in state.items()}
+        return stacking.state_of_copy(self.policy, state, run)
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
-        """From every copy's `state`."""
-        state = {
-            key: torch.stack([each[key] for each in states]) if self._stacked(value) else value
-            for key, value in states[0].items()
-        }
+        """From every run's `state`."""
+        state = stacking.state_of_stack(self.policy, states)
         self.policy.load_state_dict(under("weights", state))
         moments: dict[int, dict[str, Tensor]] = {}
         for key, value in under("moments", state).items():
             index, name = key.split(".")
             moments.setdefault(int(index), {})[name] = value
         self.torch.load_state_dict({**self.torch.state_dict(), "state": moments})
-
-    def _stacked(self, value: Tensor) -> bool:
-        return self.policy.copies > 1 and value.ndim > 0  # all copies share the count of steps
-
-    def _clip_gradients(self, longest: float) -> Tensor:
-        """Returns each copy's norm before clipping."""
-        gradients = [weight.grad for weight in self._weights if weight.grad is not None]
-        if not self.policy.stackable:
-            return nn.utils.clip_grad_norm_(self._weights, longest)[None]
-        by_copy = [gradient.view(self.policy.copies, -1) for gradient in gradients]
-        norms = torch.cat(by_copy, 1).square().sum(1, keepdim=True).sqrt()
-        scale = (longest / (norms + 1e-6)).clamp(max=1)
-        for gradient in by_copy:
-            gradient.mul_(scale)
-        return norms[:, 0]
-
-
-def adam(
-    network: Network, rate: float, epsilon: float = 1e-8, betas: tuple[float, float] = (0.9, 0.999)
-) -> torch.optim.Adam:
-    weights = [weight for weight in network.parameters() if weight.requires_grad]
-    # The fused step is faster, but how it rounds depends on a copy's place in its stack.
-    return torch.optim.Adam(
-        weights, rate, betas, epsilon, fused=not network.stackable, foreach=network.stackable
-    )
 
 
 def under(name: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -1,12 +1,12 @@
 """What the core asks of a network."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from torch import Tensor, nn
 
-from learners.core.heads import Head
+from learners.core.heads import Head, masked
 
 
 @dataclass
@@ -20,9 +20,14 @@ class Assessment:
     # A head's index: another head, and that one's choice without which this one has no effect.
     gates: dict[int, tuple[int, int]] = field(default_factory=dict)
 
+    def masked(self, masks: Tensor | None) -> "Assessment":
+        return replace(self, heads=masked(self.heads, masks))
+
 
 class Network(nn.Module):
-    stackable = False  # whether `learners.core.stacking.stack` can compute many of these as one
+    stackable = (
+        False  # whether `learners.core.stacking.stack` can compute many of these as one, which is faster
+    )
     copies = 1  # in such a stack
 
 

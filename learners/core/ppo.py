@@ -1,7 +1,4 @@
-"""The clipped objective of proximal policy optimisation (Schulman et al. 2017), and its update.
-
-Every mean, normalisation and gradient norm is taken within one copy of a stacked network.
-"""
+"""The clipped objective of proximal policy optimisation (Schulman et al. 2017), and its update."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,36 +12,14 @@ from learners.core.optimiser import Optimiser
 from learners.core.policy import Network
 from learners.core.randomness import BatchRNG
 from learners.core.settings import PPOSettings
-from learners.core.stacking import sum_by_copy
-
-
-class _Means:
-    """Averages [first steps, rows] over each copy's active steps, giving [copies]."""
-
-    def __init__(self, active: Tensor, copies: int) -> None:
-        self._active, self._copies = active.float(), copies
-        self._counts = self._active.unflatten(1, (copies, -1)).sum(2).cumsum(0).clamp(min=1)
-
-    def __call__(self, values: Tensor) -> Tensor:
-        steps = len(values)
-        return sum_by_copy(values * self._active[:steps], self._copies) / self._counts[steps - 1]
-
-    def spread(self, values: Tensor) -> Tensor:
-        """[copies] -> [rows]"""
-        return values.repeat_interleave(self._active.shape[1] // self._copies)
-
-    def centred(self, values: Tensor) -> Tensor:
-        return values - self.spread(self(values))
-
-    def variance(self, values: Tensor) -> Tensor:
-        return self(self.centred(values).square())
+from learners.core.stacking import Means
 
 
 def ppo_loss(
     policy: Network, batch: Batch, settings: PPOSettings, entropy_weights: Sequence[float]
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    """The loss to minimise, and its parts and diagnostics, each [copies]. There is a weight per head."""
-    assessment, mean = batch.replay(policy), _Means(batch.active, policy.copies)
+    """The loss to minimise, and its parts and diagnostics, each [runs]. There is a weight per head."""
+    assessment, mean = batch.replay(policy), Means(batch.active, policy)
     shared = len(batch.advantages) == 1
     heads = [head.first(len(batch.advantages[0 if shared else i])) for i, head in enumerate(assessment.heads)]
     used = {index: batch.actions[other] == choice for index, (other, choice) in assessment.gates.items()}
@@ -93,27 +68,30 @@ class PPO(Optimiser):
     def update(
         self, batch: Batch, entropy_weights: Sequence[float], remaining: float, rng: BatchRNG
     ) -> list[dict[str, float]]:
-        """Each copy's diagnostics, averaged over its steps. `remaining` is the share of training left."""
-        settings, mean = self.settings, _Means(batch.active, self.policy.copies)
+        """Each run's diagnostics, averaged over its steps. `remaining` is the share of training left."""
+        settings, mean = self.settings, Means(batch.active, self.policy)
         rate = self.schedule(remaining)
         if settings.normalise_advantages:
             scaled = [mean.centred(a) / mean.spread(mean.variance(a).sqrt() + 1e-6) for a in batch.advantages]
             batch = replace(batch, advantages=scaled)
+
+        def strayed(diagnostics: dict[str, Tensor]) -> bool:
+            # Runs would stop at different steps, so this setting rules out a batch.
+            return bool(settings.target_kl) and diagnostics["approx_kl"].item() > settings.target_kl
+
         history, loss = [], partial(ppo_loss, settings=settings, entropy_weights=entropy_weights)
         for part in (
             p for _ in range(settings.epochs) for p in minibatches(batch, settings.minibatches, rng)
         ):
-            diagnostics = self.find_gradients(loss, part)
+            diagnostics = self.step(loss, part, unless=strayed)
             history.append(torch.stack(list(diagnostics.values())))
-            # Copies would stop at different steps, so this setting rules out stacking.
-            if settings.target_kl and diagnostics["approx_kl"].item() > settings.target_kl:
+            if strayed(diagnostics):
                 break
-            self.torch.step()
         means = dict(zip(diagnostics, torch.stack(history).mean(0), strict=True))
         unexplained = mean.variance(batch.value_targets - batch.values) / mean.variance(batch.value_targets)
         means |= {"value": mean(batch.values), "explained_variance": 1 - unexplained}
-        by_copy = torch.stack(list(means.values())).T.tolist()
-        return [{**dict(zip(means, found, strict=True)), "learning_rate": rate} for found in by_copy]
+        by_run = torch.stack(list(means.values())).T.tolist()
+        return [{**dict(zip(means, found, strict=True)), "learning_rate": rate} for found in by_run]
 
 
 def _total(terms: Iterable[Tensor]) -> Tensor:

@@ -1,5 +1,6 @@
 """Random numbers for a batch of independent learners."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,11 +17,17 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 class BatchRNG:
-    """One stream per seed. The rows of a draw are shared out equally among them, in order."""
+    """A generator for each seed. The rows of a draw are shared out equally among them, in order."""
 
     def __init__(self, seeds: Sequence[int], device: torch.device | str = "cpu") -> None:
         self.seeds, self._device = list(seeds), device
         self._generators = [torch.Generator(device).manual_seed(seed) for seed in seeds]
+
+    def of(self, runs: slice) -> "BatchRNG":
+        """The generators of some of the seeds. Drawing from them advances these."""
+        some = copy.copy(self)
+        some.seeds, some._generators = self.seeds[runs], self._generators[runs]
+        return some
 
     def uniform(self, shape: Sequence[int]) -> Tensor:
         return self._draw(torch.rand, shape)
@@ -29,7 +36,7 @@ class BatchRNG:
         return self._draw(torch.randn, shape)
 
     def shuffled(self, rows: int) -> Tensor:
-        """Each stream's own rows in a random order: [seeds, rows / seeds]."""
+        """Each generator's own rows in a random order: [seeds, rows / seeds]."""
         share = rows // len(self.seeds)
         orders = [torch.randperm(share, generator=each, device=self._device) for each in self._generators]
         return torch.stack([order + index * share for index, order in enumerate(orders)])

@@ -1,11 +1,11 @@
-"""Playing whole episodes in a vector environment that restarts its worlds in the same step.
+"""Playing whole episodes in a vector environment.
 
 Its infos are arrays over rows. Those of a step are `final_obs`, what the step led to before any restart,
-and `success`, which is NaN where it is unknown.
+and `success`, which is NaN where it is unknown. A reset and a step may also give an `action_mask`.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,11 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
+from learners.core.heads import choose, masked
 from learners.core.joint_policy import JointPolicy
 from learners.core.randomness import BatchRNG
+
+MASK = "action_mask"
 
 
 @dataclass
@@ -30,6 +33,8 @@ class Rollout:
     active: Tensor  # [steps, rows]
     successes: Tensor  # [rows]; NaN where unknown
     first_infos: dict[str, Tensor]  # each [rows]
+    logits: list[Tensor]  # per head, [steps, rows, size], as acted on
+    masks: Tensor | None = None  # [steps + 1, rows, sum of head sizes]: true for the choices allowed
 
     @property
     def returns(self) -> Tensor:
@@ -47,50 +52,84 @@ class Rollout:
         return self.rewards.gather(0, self.lengths[None] - 1)[0]
 
 
-@torch.no_grad()
-def collect(envs: VectorEnv, team: JointPolicy, seeds: Sequence[int], rng: BatchRNG | None) -> Rollout:
-    """Play the first episode of each world, from a seed per copy; greedily if there is no `rng`.
+@dataclass
+class Turn:
+    """One step of all rows, just after the worlds have taken it."""
+
+    observations: Tensor  # [rows, size]: what was acted on
+    memory_before: list[Any]
+    memory: list[Any]
+    logits: list[Tensor]  # per head, [rows, size], with the masks applied
+    actions: list[Tensor]  # per head, [rows, ...]
+    active: np.ndarray  # [rows]: whose episode had not ended before this step
+    rewards: Any
+    terminated: np.ndarray
+    truncated: np.ndarray
+    infos: dict[str, Any]
+
+
+def turns(
+    envs: VectorEnv, players: JointPolicy, opening: tuple[Any, dict[str, Any]], rng: BatchRNG | None = None
+) -> Iterator[Turn]:
+    """Play each world's first episode, from what its reset returned; greedily if there is no `rng`.
 
     Waiting for every world's first episode, not for the first ones to end, gives short ones no favour.
     Worlds that answer with tensors get tensors, and nothing is read back from their device.
     """
-
-    def tensor(array: Any) -> Tensor:
-        return torch.as_tensor(array, device=team.device)
-
-    observation, first_infos = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds))  # type: ignore[arg-type]
-    observations, memory = [tensor(observation)], team.fresh_memory()
+    (seen, infos), memory = opening, players.fresh_memory()
     active = np.ones(envs.num_envs, dtype=bool)
-    choices, head_logits, earned, flags = [], [], [], []
     while active.any():
+        observations = torch.as_tensor(seen, device=players.device)
         with torch.inference_mode():
-            logits, memory = team.logits(observations[-1], memory)
-            parts = team.actions.choose(logits, rng)
-            action = team.actions.encode(parts)
-        _, reward, terminated, truncated, infos = envs.step(
-            action if isinstance(observation, Tensor) else action.cpu().numpy()
+            logits, after = players.logits(observations, memory)
+            heads = masked(
+                players.actions.heads(logits), _masks([infos], players)[0] if MASK in infos else None
+            )
+            actions = choose(heads, rng)
+            action = players.actions.encode(actions)
+        _, rewards, terminated, truncated, infos = envs.step(
+            action if isinstance(seen, Tensor) else action.cpu().numpy()
         )
-        observations.append(tensor(infos["final_obs"]))
-        choices.append(parts)
-        head_logits.append([each.T for each in logits])
-        earned.append((tensor(reward), tensor(infos["success"])))
-        flags.append((terminated, truncated, active))
-        active = active & ~(terminated | truncated)
+        logits = [head.logits for head in heads]
+        yield Turn(
+            observations, memory, after, logits, actions, active, rewards, terminated, truncated, infos
+        )
+        seen, memory, active = infos["final_obs"], after, active & ~(terminated | truncated)
 
-    actions = [torch.stack(parts) for parts in zip(*choices, strict=True)]
-    acted = [
-        team.actions.head(torch.stack(parts, 1).movedim(0, -1)) for parts in zip(*head_logits, strict=True)
+
+@torch.no_grad()
+def collect(envs: VectorEnv, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG | None) -> Rollout:
+    """The first episode of each world, from a seed per run."""
+
+    def stacked(arrays: Iterable[Any]) -> Tensor:
+        return torch.stack([torch.as_tensor(array, device=players.device) for array in arrays])
+
+    seen, first_infos = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds))  # type: ignore[arg-type]
+    played = [
+        replace(turn, memory_before=[], memory=[]) for turn in turns(envs, players, (seen, first_infos), rng)
     ]
-    rewards, successes = map(torch.stack, zip(*earned, strict=True))
-    terminations, truncations, actives = (tensor(np.stack(each)) for each in zip(*flags, strict=True))
+    masks = _masks([first_infos, *(turn.infos for turn in played)], players) if MASK in first_infos else None
+    actions = [torch.stack(parts) for parts in zip(*(turn.actions for turn in played), strict=True)]
+    by_head = zip(*(turn.logits for turn in played), strict=True)
+    logits = [torch.stack([each.T for each in steps], 1).movedim(0, -1) for steps in by_head]
+    heads = masked(players.actions.heads(logits), masks)
+    active = stacked(turn.active for turn in played)
     return Rollout(
-        observations=torch.stack(observations),
+        observations=stacked([seen, *(turn.infos["final_obs"] for turn in played)]),
         actions=actions,
-        log_probs=[head.log_prob(action) for head, action in zip(acted, actions, strict=True)],
-        rewards=rewards * actives,
-        terminated=terminations,
-        truncated=truncations,
-        active=actives,
-        successes=successes.gather(0, actives.sum(0, keepdim=True) - 1)[0],
-        first_infos={name: tensor(values) for name, values in first_infos.items()},
+        log_probs=[head.log_prob(action) for head, action in zip(heads, actions, strict=True)],
+        rewards=stacked(turn.rewards for turn in played) * active,
+        terminated=stacked(turn.terminated for turn in played),
+        truncated=stacked(turn.truncated for turn in played),
+        active=active,
+        successes=stacked(turn.infos["success"] for turn in played).gather(0, active.sum(0)[None] - 1)[0],
+        first_infos={
+            name: torch.as_tensor(each, device=players.device) for name, each in first_infos.items()
+        },
+        logits=logits,
+        masks=masks,
     )
+
+
+def _masks(infos: Sequence[dict[str, Any]], players: JointPolicy) -> Tensor:
+    return torch.as_tensor(np.stack([each[MASK] for each in infos]), device=players.device)

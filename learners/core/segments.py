@@ -14,8 +14,8 @@ from torch import Tensor
 from learners.core.advantages import estimate_advantages
 from learners.core.episode_log import EpisodeLog
 from learners.core.heads import ActionFormat
-from learners.core.microbatches import Microbatches
 from learners.core.minibatches import ChunkBatch
+from learners.core.optimiser import Microbatches
 from learners.core.policy import SegmentPolicy
 from learners.core.ppo import PPO
 from learners.core.randomness import BatchRNG
@@ -162,8 +162,8 @@ class SegmentTrainer:
         charts = self._log.add(*(tensor.cpu().numpy() for tensor in tensors))
         return [RolloutStats(segment.rewards.numel(), int(segment.ended.sum()), charts)]
 
-    def state(self, copy: int = 0) -> dict[str, Tensor]:
-        return self._ppo.state(copy)
+    def state(self, run: int = 0) -> dict[str, Tensor]:
+        return self._ppo.state(run)
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
         self._ppo.load_state(states)

@@ -65,6 +65,14 @@ class PPOSettings:
 
 
 @dataclass(frozen=True)
+class SpeechSettings:
+    """Learning to speak, in a learner that credits symbols apart from other actions."""
+
+    symbol_entropy: Weight = 0.1
+    """Entropy bonus on symbols and answers. It fades out within each generation."""
+
+
+@dataclass(frozen=True)
 class SegmentSettings:
     """How a single agent's experience is gathered."""
 

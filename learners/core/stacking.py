@@ -1,78 +1,108 @@
-"""Many independent copies of a network, computed as one.
+"""Training the networks of several runs at once. Only this module and a `stackable` network know of it.
 
-In a stack, every weight gains a first axis of copies, and the rows of a rollout are shared out equally
-among the copies, in order. A network on its own is a stack of one.
+Any network can be in a batch, where it is called by itself. Those that are `stackable` are computed as one
+*stack*: every weight gains a first axis of copies, and the rows are shared out equally among the copies, in
+order. Every mean, normalisation and gradient norm is taken within one copy. A lone network is a stack of one.
 """
 
 import copy
-import math
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 
-from learners.core.policy import Policy
-
-Stacked = TypeVar("Stacked", bound=Policy)
-
-_NUMBERS_IN_CACHE = 2**18  # 1 MB
+from learners.core.heads import Categorical
+from learners.core.policy import Network, Policy
 
 
-def stack(networks: Sequence[Stacked]) -> Stacked:
-    """The `networks` go on sharing their weights with the stack, so training it trains them."""
-    if len(networks) == 1:
-        return networks[0]
+def stack(networks: Sequence[Policy]) -> list[Policy]:
+    """One stack, or else the `networks` as they are. They share its weights, so training it trains them."""
+    if len(networks) == 1 or not networks[0].stackable:
+        return list(networks)
     stacked = copy.deepcopy(networks[0])
-    assert stacked.stackable
     stacked.copies = len(networks)
     for whole, *parts in zip(stacked.parameters(), *(each.parameters() for each in networks), strict=True):
         whole.data = torch.stack([part.data for part in parts])
         for part, share in zip(parts, whole.data, strict=True):
             part.data = share
-    return stacked
+    return [stacked]
+
+
+def state_of_copy(network: Network, state: Mapping[str, Tensor], copy: int) -> dict[str, Tensor]:
+    """From the weights and optimiser moments of a whole stack."""
+    return {key: value[copy] if _is_stacked(network, value) else value for key, value in state.items()}
+
+
+def state_of_stack(network: Network, states: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    """The inverse of `state_of_copy`, given every copy's."""
+    return {
+        key: torch.stack([each[key] for each in states]) if _is_stacked(network, value) else value
+        for key, value in states[0].items()
+    }
+
+
+def _is_stacked(network: Network, value: Tensor) -> bool:
+    return network.copies > 1 and value.ndim > 0  # all copies share the count of steps
+
+
+def clip_gradients(network: Network, longest: float) -> Tensor:
+    """Returns each copy's norm before clipping."""
+    weights = [weight for weight in network.parameters() if weight.grad is not None]
+    if not network.stackable:
+        return nn.utils.clip_grad_norm_(weights, longest)[None]
+    by_copy = [weight.grad.view(network.copies, -1) for weight in weights]  # type: ignore[union-attr]
+    norms = torch.cat(by_copy, 1).square().sum(1, keepdim=True).sqrt()
+    scale = (longest / (norms + 1e-6)).clamp(max=1)
+    for gradient in by_copy:
+        gradient.mul_(scale)
+    return norms[:, 0]
+
+
+def first_rows(network: Network, tensor: Tensor, count: int) -> Tensor:
+    """Of `tensor` [steps, rows, ...], so many of each copy's rows."""
+    return tensor.unflatten(1, (network.copies, -1))[:, :, :count].flatten(1, 2)
+
+
+class Means:
+    """Averages [first steps, rows] over each copy's active steps, giving [copies]."""
+
+    def __init__(self, active: Tensor, network: Network) -> None:
+        copies = network.copies
+        self._active, self._copies = active.float(), copies
+        self._counts = self._active.unflatten(1, (copies, -1)).sum(2).cumsum(0).clamp(min=1)
+
+    def __call__(self, values: Tensor) -> Tensor:
+        steps = len(values)
+        return sum_by_copy(values * self._active[:steps], self._copies) / self._counts[steps - 1]
+
+    def spread(self, values: Tensor) -> Tensor:
+        """[copies] -> [rows]"""
+        return values.repeat_interleave(self._active.shape[1] // self._copies)
+
+    def centred(self, values: Tensor) -> Tensor:
+        return values - self.spread(self(values))
+
+    def variance(self, values: Tensor) -> Tensor:
+        return self(self.centred(values).square())
+
+
+class StackedCategorical(Categorical):
+    """Each copy's rows are computed apart, so that they round as they would alone."""
+
+    def __init__(self, logits: Tensor, copies: int) -> None:
+        super().__init__(logits)
+        self._copies = copies
+
+    def _like(self, logits: Tensor) -> Categorical:
+        return StackedCategorical(logits, self._copies)
+
+    def _grouped(self, values: Tensor) -> Tensor:
+        return values.unflatten(-1, (self._copies, -1)).movedim(-2, 0)
+
+    def _ungrouped(self, values: Tensor) -> Tensor:
+        return values.movedim(0, -2).flatten(-2)
 
 
 def sum_by_copy(values: Tensor, copies: int) -> Tensor:
     """[steps, rows] -> [copies], added in an order that does not depend on the other copies."""
     return values.unflatten(1, (copies, -1)).sum(2).T.contiguous().sum(1)
-
-
-def to_columns(rows: Tensor, copies: int) -> Tensor:
-    """[steps, rows, features] -> [copies, steps, features, rows of a copy], which the layers here take.
-
-    Rows come last because torch is many times slower along a short last axis.
-    """
-    return rows.unflatten(1, (copies, -1)).permute(1, 0, 3, 2).contiguous()
-
-
-def to_rows(columns: Tensor) -> Tensor:
-    """The inverse of `to_columns`. In memory, the rows stay last."""
-    if columns.requires_grad:  # so that gradients come back in this layout, and add up as they would alone
-        columns = columns.flatten().view(columns.shape)
-    return columns.permute(2, 1, 0, 3).flatten(2).permute(1, 2, 0)
-
-
-def per_copy(weight: Tensor, dimensions: int) -> Tensor:
-    """[copies, 1, ...], from a weight of so many `dimensions`, stacked or not."""
-    return weight.view(-1, 1, *weight.shape[-dimensions:])
-
-
-class TwoLayers(nn.Sequential):
-    """A hidden layer and an output layer, on [copies, steps, features, rows]."""
-
-    def __init__(self, inputs: int, width: int, outputs: int, activation: nn.Module) -> None:
-        super().__init__(nn.Linear(inputs, width), activation, nn.Linear(width, outputs))
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        first, activation, second = self
-        # As a weight on a constant input, the bias needs no pass of its own over the wide hidden layer.
-        inputs = nn.functional.pad(inputs, (0, 0, 0, 1), value=1.0)
-        into = per_copy(torch.cat([first.weight, first.bias.unsqueeze(-1)], -1), 2)  # type: ignore[list-item,operator]
-        out_of, bias = per_copy(second.weight, 2), per_copy(second.bias, 1).unsqueeze(-1)  # type: ignore[arg-type]
-        # A CPU is up to three times as fast on as many copies at a time as fit its cache.
-        fitting = max(1, _NUMBERS_IN_CACHE // math.prod((inputs.shape[1], into.shape[2], inputs.shape[3])))
-        if fitting >= len(inputs) or not inputs.is_cpu:
-            return out_of @ activation(into @ inputs) + bias
-        groups = zip(inputs.split(fitting), into.split(fitting), out_of.split(fitting), strict=True)
-        return torch.cat([last @ activation(hidden @ part) for part, hidden, last in groups]) + bias

@@ -1,21 +1,21 @@
-"""Turns a team's episodes into updates of its networks."""
+"""Turns episodes into updates of its networks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import torch
 from gymnasium.vector import VectorEnv
-from torch import Tensor, nn
+from torch import Tensor
 
 from learners.core.joint_policy import JointPolicy
+from learners.core.learner import Learner
 from learners.core.minibatches import EpisodeBatch
 from learners.core.optimiser import under
 from learners.core.ppo import PPO
 from learners.core.randomness import BatchRNG
 from learners.core.rollout import Rollout, collect
 from learners.core.schedules import Progress
-from learners.learner import Learner
 
 
 @dataclass
@@ -29,98 +29,96 @@ class RolloutStats:
 
 
 class Trainer(Protocol):
-    """What the builder asks of a way of training. Lists have an entry for each copy in a stack."""
+    """A way of training. Lists have an entry for each run in a batch."""
 
     device: torch.device
 
     def collect(self, rng: BatchRNG) -> Any: ...
-    def update(self, rollout: Any, progress: Progress, rng: BatchRNG) -> list[dict[str, float]]: ...
+    def update(self, experience: Any, progress: Progress, rng: BatchRNG) -> list[dict[str, float]]: ...
     def statistics(self, rollout: Any) -> list[RolloutStats]: ...
-    def state(self, copy: int) -> dict[str, Tensor]: ...
+    def state(self, run: int) -> dict[str, Tensor]: ...
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None: ...
 
 
 class EpisodeTrainer:
-    """`rate_shares` multiplies a network's learning rate: 1 unless given, and 0 freezes it."""
+    """`rate_shares` multiply the learning rate of each of a run's networks. 0 freezes one."""
 
     def __init__(
-        self,
-        learner: Learner,
-        team: JointPolicy,
-        envs: VectorEnv,
-        rate_shares: Mapping[nn.Module, float] | None = None,
+        self, learner: Learner, players: JointPolicy, envs: VectorEnv, rate_shares: Sequence[float]
     ) -> None:
-        self.learner, self.team, self._envs, self.device = learner, team, envs, team.device
-        shares = [(rate_shares or {}).get(network, 1.0) for network in team.networks]
-        self._updaters = {
-            member: PPO(team.networks[member], learner.ppo, share)
-            for member, share in enumerate(shares)
-            if share
+        self.learner, self.players, self._envs, self.device = learner, players, envs, players.device
+        self._optimisers = {
+            place: PPO(member.network, learner.ppo, rate_shares[member.index])
+            for place, member in enumerate(players.members)
+            if rate_shares[member.index]
         }
-        copy_of_row = torch.arange(team.copies, device=team.device).repeat_interleave(
-            len(team.seating) // team.copies
-        )
-        self._players = team.seating * team.copies + copy_of_row
 
     def collect(self, rng: BatchRNG) -> Rollout:
-        return collect(self._envs, self.team, rng.seeds, rng)
+        return collect(self._envs, self.players, rng.seeds, rng)
 
     @torch.no_grad()
-    def prepare(self, rollout: Rollout, progress: Progress) -> list[EpisodeBatch]:
-        """Each network's rows of the rollout, with credit assigned."""
-        team, hindsight = self.team, self.learner.hindsight(rollout)
-        inputs = [
-            (team.share(rollout.observations, member), team.share(hindsight, member))
-            for member in range(len(team.networks))
-        ]
-        views = [network.assess(*own) for network, own in zip(team.networks, inputs, strict=True)]
-        values = team.join([view.values for view in views])
-        signals = {name: team.join([view.signals[name] for view in views]) for name in views[0].signals}
-        credit = self.learner.credit(rollout, values, signals, self._players, progress)
+    def credit(self, rollout: Rollout, progress: Progress) -> list[EpisodeBatch]:
+        """Each member's rows of the rollout, with their advantages."""
+        players, hindsight = self.players, self.learner.hindsight(rollout)
+        members, share = players.members, players.share
+        inputs = [(share(rollout.observations, member), share(hindsight, member)) for member in members]
+        views = [member.network.assess(*own) for member, own in zip(members, inputs, strict=True)]
+        values = players.join([view.values for view in views])
+        signals = {name: players.join([view.signals[name] for view in views]) for name in views[0].signals}
+        credit = self.learner.credit(rollout, values, signals, players.seating, progress)
         return [
             EpisodeBatch(
                 observations=observations,
                 hindsight=known,
-                actions=[team.share(each, member) for each in rollout.actions],
-                log_probs=[team.share(each, member) for each in rollout.log_probs],
-                active=team.share(rollout.active, member),
-                values=views[member].values[:-1],
-                value_targets=team.share(credit.value_targets, member),
-                advantages=[team.share(each, member) for each in credit.advantages],
+                masks=None if rollout.masks is None else share(rollout.masks, member),
+                actions=[share(each, member) for each in rollout.actions],
+                log_probs=[share(each, member) for each in rollout.log_probs],
+                active=share(rollout.active, member),
+                values=view.values[:-1],
+                value_targets=share(credit.value_targets, member),
+                advantages=[share(each, member) for each in credit.advantages],
             )
-            for member, (observations, known) in enumerate(inputs)
+            for member, view, (observations, known) in zip(members, views, inputs, strict=True)
         ]
 
-    def update(self, rollout: Rollout, progress: Progress, rng: BatchRNG) -> list[dict[str, float]]:
-        """Update every network that learns. Returns the diagnostics of the first."""
-        batches = self.prepare(rollout, progress)
-        entropy_weights = self.learner.entropy_weights(progress)
-        diagnostics = [
-            ppo.update(batches[member], entropy_weights, progress.fall(), rng)
-            for member, ppo in self._updaters.items()
-        ]
-        return diagnostics[0]
+    def update(
+        self, batches: list[EpisodeBatch], progress: Progress, rng: BatchRNG
+    ) -> list[dict[str, float]]:
+        """PPO on every network that learns. Returns the diagnostics of each run's first."""
+        entropy_weights, diagnostics = self.learner.entropy_weights(progress), []
+        for place, ppo in self._optimisers.items():
+            own = rng.of(self.players.members[place].runs)
+            diagnostics += ppo.update(batches[place], entropy_weights, progress.fall(), own)
+        return diagnostics[: self.players.runs]
 
     def statistics(self, rollout: Rollout) -> list[RolloutStats]:
         measures = rollout.lengths, rollout.returns, rollout.last_rewards, rollout.successes
-        shape = self.team.copies, -1, self.learner.task.agents
+        shape = self.players.runs, -1, self.learner.task.agents
         return [_statistics(*own) for own in zip(*(each.view(shape).cpu() for each in measures), strict=True)]
 
-    def state(self, copy: int) -> dict[str, Tensor]:
-        """Weights and optimiser moments of the networks that learn."""
+    def state(self, run: int) -> dict[str, Tensor]:
+        """Weights and optimiser moments of a run's networks that learn."""
         return {
-            key.replace(".", f".{member}.", 1): value
-            for member, ppo in self._updaters.items()
-            for key, value in ppo.state(copy).items()
+            key.replace(".", f".{number}.", 1): value
+            for number, runs, ppo in self._numbered()
+            if runs.start <= run < runs.stop
+            for key, value in ppo.state(run - runs.start).items()
         }
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
-        def own(state: Mapping[str, Tensor], member: int) -> dict[str, Tensor]:
-            parts = {kind: under(f"{kind}.{member}", state) for kind in ("weights", "moments")}
+        def own(state: Mapping[str, Tensor], number: int) -> dict[str, Tensor]:
+            parts = {kind: under(f"{kind}.{number}", state) for kind in ("weights", "moments")}
             return {f"{kind}.{key}": value for kind, part in parts.items() for key, value in part.items()}
 
-        for member, ppo in self._updaters.items():
-            ppo.load_state([own(state, member) for state in states])
+        for number, runs, ppo in self._numbered():
+            ppo.load_state([own(state, number) for state in states[runs]])
+
+    def _numbered(self) -> Iterator[tuple[int, slice, PPO]]:
+        """A checkpoint numbers the networks of a run that have a row."""
+        seated = sorted({member.index for member in self.players.members})
+        for place, ppo in self._optimisers.items():
+            member = self.players.members[place]
+            yield seated.index(member.index), member.runs, ppo
 
 
 def _statistics(lengths: Tensor, returns: Tensor, last_rewards: Tensor, successes: Tensor) -> RolloutStats:

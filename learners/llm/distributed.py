@@ -10,8 +10,8 @@ from accelerate import PartialState
 from accelerate.utils import broadcast, broadcast_object_list, gather_object, reduce
 from torch import Tensor
 
-from learners.core.microbatches import Job, Loss, Microbatches
 from learners.core.minibatches import Data
+from learners.core.optimiser import Job, Loss, Microbatches
 from learners.core.policy import Network
 
 

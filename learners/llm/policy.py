@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from learners.core.heads import Categorical
-from learners.core.microbatches import Microbatches
+from learners.core.optimiser import Microbatches
 from learners.core.policy import Assessment, PartlyFrozen, SegmentPolicy
 from learners.core.repeats import distinct_sequences
 from learners.llm.scoring import Actions, read

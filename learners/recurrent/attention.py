@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from learners.referential.task import ReferentialTask
+from learners.core.learner import Task
 
 _OWN_PARTS = ("velocity", "goal", "landmark_offsets", "landmark_kinds")
 _CHANNEL_PARTS = ("other_offsets", "other_targets", "messages")
@@ -15,7 +15,12 @@ class ChannelAttention(nn.Module):
     same for any number of agents.
     """
 
-    def __init__(self, task: ReferentialTask) -> None:
+    @staticmethod
+    def suits(task: Task) -> bool:
+        """Whether its observations have the named parts that this reads."""
+        return {*_OWN_PARTS, *_CHANNEL_PARTS} <= task.layout.keys()
+
+    def __init__(self, task: Task) -> None:
         super().__init__()
         self.task = task
         channel = sum(task.layout[name][-1] for name in _CHANNEL_PARTS)

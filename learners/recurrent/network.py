@@ -1,4 +1,4 @@
-"""The recurrent learner and its network. It knows nothing of what an observation means."""
+"""The recurrent learner's network. It knows nothing of what an observation means."""
 
 import math
 from dataclasses import dataclass
@@ -7,21 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from learners.core.heads import Head
+from learners.core.learner import Learner, Task
 from learners.core.policy import Assessment, Policy
 from learners.core.settings import PPOSettings
-from learners.learner import Learner, Task
 from learners.recurrent.attention import ChannelAttention
 from learners.recurrent.settings import RecurrentSettings
-from learners.referential.task import ReferentialTask
-
-
-class RecurrentLearner(Learner):
-    def __init__(self, task: Task, ppo: PPOSettings, settings: RecurrentSettings, width: int) -> None:
-        super().__init__(task, ppo)
-        self.settings, self.width = settings, width
-
-    def make_policy(self) -> "RecurrentPolicy":
-        return RecurrentPolicy(self.task, self.settings, self.width)
 
 
 @dataclass
@@ -37,7 +27,6 @@ class RecurrentPolicy(Policy):
         self.encoder: nn.Module = nn.Identity()
         size, views = task.observation_size, task.agents
         if settings.attention:
-            assert isinstance(task, ReferentialTask)
             self.encoder = ChannelAttention(task)
             size, views = self.encoder.size, 2  # its own, and the mean of the others'
         self.actor = _Trunk(size, width, settings)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from learners.core.settings import Depth, WidthOrZero
+from learners.core.settings import Depth, Weight, WidthOrZero
 
 
 @dataclass(frozen=True)
@@ -24,3 +24,7 @@ class RecurrentSettings:
     """Predict the next observation, and act on that prediction too."""
     attention: bool = False
     """Average the other agents' channels by attention, so that weights fit any number of agents."""
+    credit_apart: bool = False
+    """Give symbols their own advantage, ratio and entropy bonus. On in an outside game that talks."""
+    distinctness: Weight = 0.0
+    """With --credit-apart, a bonus for symbols that other episodes would not have given. It fades out."""

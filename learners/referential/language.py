@@ -8,7 +8,7 @@ maps the sum of those it has heard [copies, steps, width, rows] to a query [copi
 import torch
 from torch import Tensor, nn
 
-from learners.core.stacking import TwoLayers
+from learners.core.columns import TwoLayers
 from learners.referential.task import ReferentialTask
 
 # Tables are multiplied by a gain so that, at one learning rate, they move faster than the layers.

@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from learners.core.columns import TwoLayers, per_copy, to_columns, to_rows
 from learners.core.heads import Head
 from learners.core.policy import Assessment, Policy
-from learners.core.stacking import TwoLayers, per_copy, to_columns, to_rows
+from learners.core.stacking import StackedCategorical
 from learners.referential.language import (
     TABLE_GAIN,
     AdditiveListener,
@@ -85,8 +86,15 @@ class Pointer(Policy):
         """The listener's query."""
         return to_rows(memory.query)[0]
 
+    def interpret(self, messages: Tensor) -> Tensor:
+        """The query [rows, features] after one speaker's `messages` [rows, speech steps, vocabulary]."""
+        heard = torch.einsum("rsv,svw->wr", messages, self.listener.meanings)
+        return to_rows(self.listener(heard[None, None]))[0]
+
     def head(self, logits: Tensor) -> Head:
-        return self.task.actions.head(to_rows(logits), self.copies)
+        if self.copies > 1 and not self.task.actions.continuous:
+            return StackedCategorical(to_rows(logits), self.copies)
+        return self.task.actions.head(to_rows(logits))
 
     def start(self, observations: Tensor) -> Memory:
         """From the first of an episode's `observations` [steps, rows, size]."""

@@ -5,11 +5,11 @@ import math
 import torch
 from torch import Tensor
 
+from learners.core.learner import Credit, Learner, Lesson
 from learners.core.policy import Policy
 from learners.core.rollout import Rollout
 from learners.core.schedules import Progress
-from learners.core.settings import PPOSettings
-from learners.learner import Credit, Learner, Lesson
+from learners.core.settings import PPOSettings, SpeechSettings
 from learners.referential.pointer import Pointer
 from learners.referential.settings import PointingSettings
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
@@ -19,10 +19,10 @@ class PointingLearner(Learner):
     task: ReferentialTask
 
     def __init__(
-        self, task: ReferentialTask, ppo: PPOSettings, settings: PointingSettings, language: str, width: int
+        self, task: ReferentialTask, ppo: PPOSettings, speech: SpeechSettings, settings: PointingSettings, language: str, width: int
     ) -> None:
         super().__init__(task, ppo)
-        self.settings, self.language, self.width = settings, language, width
+        self.speech, self.settings, self.language, self.width = speech, settings, language, width
 
     def make_policy(self) -> Pointer:
         return Pointer(self.task, self.language, self.width, self.settings.belief_loss)
@@ -33,7 +33,7 @@ class PointingLearner(Learner):
         return as_last_other.unflatten(0, (-1, self.task.agents)).roll(-1, dims=1).flatten(0, 1)[None]
 
     def entropy_weights(self, progress: Progress) -> list[float]:
-        return [self.ppo.entropy, self.settings.symbol_entropy * progress.fall(end=0.8)]
+        return [self.ppo.entropy, self.speech.symbol_entropy * progress.fall(end=0.8)]
 
     def credit(
         self,

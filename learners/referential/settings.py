@@ -13,5 +13,3 @@ class PointingSettings:
     """Training aid: teach the listener's belief the true target."""
     belief_credit: bool = True
     """Training aid: credit a symbol with its hearers' gain in belief, not with their advantage."""
-    symbol_entropy: Weight = 0.1
-    """Entropy bonus on symbols. It fades out within each generation."""

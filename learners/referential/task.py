@@ -1,13 +1,8 @@
 """What a learner is told about a referential game."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
-from torch import Tensor
-
-from learners.core.layout import Layout
-from learners.learner import Task
+from learners.core.learner import Task
 
 MOVE, SYMBOL = 0, 1  # the heads
 
@@ -21,7 +16,6 @@ class ReferentialTask(Task):
     """
 
     horizon: int
-    layout: Mapping[str, tuple[int, ...]]
     attributes: tuple[int, ...]  # values per attribute; features are one-hot per attribute
     speech_steps: int
     speech_cost: float
@@ -35,11 +29,3 @@ class ReferentialTask(Task):
     @property
     def vocabulary(self) -> int:
         return self.actions.sizes[SYMBOL]
-
-    @cached_property
-    def parts(self) -> Layout:
-        return Layout(self.layout)
-
-    def part(self, observations: Tensor, name: str) -> Tensor:
-        """[..., size] -> [..., *layout[name]]"""
-        return self.parts.part(observations, name)

@@ -1,4 +1,4 @@
-"""Checks of a world's arguments. Each raises a ValueError that says what is allowed."""
+"""Checks of a world's arguments. Each raises a WorldError that says what is allowed."""
 
 import reprlib
 from collections.abc import Collection
@@ -6,6 +6,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+
+from scenarios.core.errors import WorldError
 
 MAX_STEPS = 1_000_000  # the longest time limit of a one-agent world
 
@@ -37,5 +39,5 @@ def check_list(name: str, value: Any, longest: int) -> None:
         raise _refusal(name, f"a list of 1 to {longest} entries", value)
 
 
-def _refusal(name: str, allowed: str, value: Any) -> ValueError:
-    return ValueError(f"{name} must be {allowed}, not {reprlib.repr(value)}.")
+def _refusal(name: str, allowed: str, value: Any) -> WorldError:
+    return WorldError(f"{name} must be {allowed}, not {reprlib.repr(value)}.")

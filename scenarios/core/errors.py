@@ -1,4 +1,11 @@
-"""Errors of worlds that a command reports without a traceback."""
+"""Errors of worlds that a command reports without a traceback, and telling them from a user's bugs."""
+
+import site
+import sysconfig
+import traceback
+from pathlib import Path
+
+_OURS = ("analysis", "experiment", "learners", "scenarios")
 
 
 class WorldError(ValueError):
@@ -7,3 +14,13 @@ class WorldError(ValueError):
 
 class WorkerLost(ChildProcessError):
     """A process that had a share of the work has died."""
+
+
+def from_users_code(error: BaseException) -> bool:
+    """Whether `error` has passed through code that is neither ours nor an installed library's."""
+    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    known = [*map(Path, libraries), *(Path(__file__).parents[2] / package for package in _OURS)]
+    if error.__cause__ and from_users_code(error.__cause__):
+        return True
+    files = (frame.filename for frame in traceback.extract_tb(error.__traceback__))
+    return any(not file.startswith("<") and not any(map(Path(file).is_relative_to, known)) for file in files)

@@ -7,6 +7,7 @@ import importlib
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
+from scenarios.core.errors import WorldError, from_users_code
 from scenarios.core.extras import need_extra
 
 MINIGRID_PREFIXES = ("minigrid-", "babyai-")
@@ -19,7 +20,9 @@ def find_spec(env_id: str) -> EnvSpec:
         try:
             importlib.import_module(module)
         except (ImportError, TypeError) as error:  # TypeError: a relative name, such as "./world.py".
-            raise ValueError(
+            if from_users_code(error):
+                raise
+            raise WorldError(
                 f"Cannot import {module!r} for the environment {env_id!r}: {error}. "
                 "Before the colon, give the dotted name of a module on Python's path."
             ) from error
@@ -29,7 +32,7 @@ def find_spec(env_id: str) -> EnvSpec:
     if name not in gymnasium.registry:
         with contextlib.suppress(ModuleNotFoundError):
             importlib.import_module("minigrid")  # So that its ids can be suggested.
-        raise ValueError(f"There is no environment {name!r}. {_suggestion(name)}")
+        raise WorldError(f"There is no environment {name!r}. {_suggestion(name)}")
     return gymnasium.registry[name]
 
 

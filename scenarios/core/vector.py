@@ -4,7 +4,7 @@ Row = world x agents + agent. However the worlds are divided, the result behaves
 
 - `reset(seed=s)` seeds world i with s + i. SuperSuit's own workers would repeat seeds.
 - Done flags are bool, and infos are arrays over the rows.
-- A finished world restarts in the same step. The info `final_obs` is what every row's step led to, before
+- A finished world may restart in the same step. The info `final_obs` is what every row's step led to, before
   any restart, and `success` is NaN where it is unknown.
 - `close()` closes every world.
 """
@@ -42,8 +42,17 @@ def vectorise_pettingzoo(
 
     `opening` names the infos of a reset to pass on.
     """
-    member = partial(_OneWorld, make_env, opening)
-    return _join([[(member, 1)] * share for share in _shares(worlds, workers)], workers)
+    return vectorise_worlds(partial(_OneWorld, make_env, opening), worlds, workers)
+
+
+def vectorise_worlds(make_world: Member, worlds: int, workers: int = 0) -> VectorEnv:
+    """`make_world()` makes a vector environment of one world."""
+    return _join([[(make_world, 1)] * share for share in _shares(worlds, workers)], workers)
+
+
+def join_openings(openings: Sequence[tuple[np.ndarray, Infos]]) -> tuple[np.ndarray, Infos]:
+    """What a reset of all the worlds returns, from what a reset of each did."""
+    return _concatenate([rows for rows, _ in openings]), _join_infos([infos for _, infos in openings])
 
 
 class _OneWorld(VectorEnv):
@@ -113,7 +122,7 @@ class _Joined(ConcatVecEnv):
             member.reset(seed=None if seed is None else seed + offset, options=options)
             for member, offset in zip(self.vec_envs, self._seed_offsets, strict=True)
         ]
-        return _concatenate([rows for rows, _ in results]), _join_infos([infos for _, infos in results])
+        return join_openings(results)
 
     def step(self, actions: np.ndarray) -> Step:
         results = [
@@ -162,7 +171,12 @@ class _Workers(ProcConcatVec):
         # SuperSuit would print a worker's traceback, even for an error that is meant for the user.
         answers = [pipe.recv() for pipe in self.pipes]
         for error, trace in (answer for answer in answers if isinstance(answer, tuple)):
-            raise error from RuntimeError(f"In a worker:\n{trace}")
+            in_worker = RuntimeError(f"In a worker:\n{trace}")
+            if isinstance(
+                error, OSError
+            ):  # a world's own bug, which must not pass for a lost worker or a full disk
+                raise in_worker
+            raise error from in_worker
         return answers
 
     def close(self) -> None:

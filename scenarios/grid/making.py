@@ -14,7 +14,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from scenarios.core.errors import WorldError
+from scenarios.core.conformity import Checked
+from scenarios.core.errors import WorldError, from_users_code
 from scenarios.core.extras import need_extra
 from scenarios.core.registry import MINIGRID_PREFIXES, find_spec
 from scenarios.grid.limits import RationedGenerator, check_level_arguments
@@ -43,11 +44,11 @@ def make_env(
         if _has_limits(spec):
             check_level_arguments(arguments)
         options: dict[str, Any] = arguments | ({"render_mode": render_mode} if render_mode else {})
-        env = gymnasium.make(spec, **options)
+        env: gymnasium.Env = Checked(gymnasium.make(spec, **options))
     actions = env.action_space
     if not isinstance(actions, spaces.Discrete) or actions.start != 0:
         env.close()
-        raise ValueError(
+        raise WorldError(
             f"{env_id} has the actions {actions}, but these agents need discrete actions numbered from 0. "
             "Choose an environment whose action space is Discrete(n)."
         )
@@ -107,13 +108,15 @@ def _explained(spec: EnvSpec, arguments: Mapping[str, Any]) -> Iterator[None]:
     except WorldError:
         raise  # It names its own fix.
     except (ImportError, gymnasium.error.DependencyNotInstalled) as error:
+        if from_users_code(error):
+            raise
         if str(getattr(error, "name", "")).partition(".")[0] == "minigrid":
             need_extra("grid", "minigrid")
-        raise ValueError(f"{spec.id} needs a package that is not installed: {_cause(error)}.") from error
+        raise WorldError(f"{spec.id} needs a package that is not installed: {_cause(error)}.") from error
     except Exception as error:  # A constructor may raise anything on an argument that it did not expect.
-        if not arguments:
+        if not arguments or from_users_code(error):
             raise
-        raise ValueError(
+        raise WorldError(
             f"Cannot make {spec.id} with the arguments {arguments}: {_cause(error)}. "
             f"Change or remove them. It takes: {', '.join(_argument_names(spec)) or 'no arguments'}."
         ) from error

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
+from scenarios.core.errors import WorldError
 from scenarios.grid.missions import MISSION_LENGTH, word_ids
 from scenarios.grid.outlines import outline, space_from
 
@@ -72,7 +73,7 @@ class Rows:
                     f"Give one observation, as the environment returns it, with the parts {self.layout}."
                 ) from error
             if values.shape != shape:
-                raise ValueError(f"The observation's {name} must have the shape {shape}, not {values.shape}.")
+                raise WorldError(f"The observation's {name} must have the shape {shape}, not {values.shape}.")
             row[where] = values.ravel()
         return row
 
@@ -99,7 +100,7 @@ class Rows:
             return word_ids(observation["mission"])
         if name == "vector" and self._rest is not None:
             if self._rest.shape is not None and (found := np.shape(observation)) != self._rest.shape:
-                raise ValueError(f"The observation must have the shape {self._rest.shape}, not {found}.")
+                raise WorldError(f"The observation must have the shape {self._rest.shape}, not {found}.")
             return np.asarray(spaces.flatten(self._rest, observation))
         return np.asarray(observation[name] if self._keyed else observation)
 

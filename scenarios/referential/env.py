@@ -1,5 +1,6 @@
 """A referential game as a PettingZoo environment: a block of one world."""
 
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -9,27 +10,31 @@ from pettingzoo import ParallelEnv
 from scenarios.core.checks import check_choice
 from scenarios.referential.drawing import draw_world
 from scenarios.referential.game import Game
+from scenarios.referential.physics import MOVES
 from scenarios.referential.worlds import Worlds
+from scenarios.talk import TalkError
 
 PerAgent = dict[str, Any]
 
 
 class ReferentialEnv(ParallelEnv):
-    """`reset` puts the seat of each agent's guide in its info, and the last step its `success`.
+    """`reset` puts in each agent's info its `meaning`, its `listener` and the seat of its `guide`, and the
+    last step its `success`. `reset(options={"meanings": [...]})` keeps every target among those meanings.
 
-    The two keys differ because SuperSuit lets the next episode's infos overwrite the last step's.
+    The keys differ because SuperSuit lets the next episode's infos overwrite the last step's.
     """
 
     def __init__(self, game: Game, render_mode: str | None = None) -> None:
+        self.possible_agents = [f"agent_{seat}" for seat in range(game.agents)]
         self.metadata = {
             "name": game.name,
             "render_modes": ["rgb_array"],
             "render_fps": 10,
             "is_parallelizable": True,
+            "talk": _declare_talk(game, self.possible_agents),
         }
         check_choice("render_mode", render_mode, (None, "rgb_array"))
         self.game, self.render_mode = game, render_mode
-        self.possible_agents = [f"agent_{seat}" for seat in range(game.agents)]
         self.agents: list[str] = []
         self.observation_spaces = {agent: game.observation_space() for agent in self.possible_agents}
         self.action_spaces = {agent: game.action_space() for agent in self.possible_agents}
@@ -43,8 +48,19 @@ class ReferentialEnv(ParallelEnv):
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[PerAgent, PerAgent]:
         self.agents = list(self.possible_agents)
-        observations = self._worlds.reset(seed)[0]
-        infos = [{"guide": guide} for guide in self._worlds.scenes.guides[0].tolist()]
+        meanings = (options or {}).get("meanings")
+        observations = self._worlds.reset(seed, only=None if meanings is None else self._kinds_of(meanings))[
+            0
+        ]
+        scenes, of_kind = self._worlds.scenes, self.game.kinds.meanings
+        infos = [
+            {
+                "guide": guide,
+                "listener": self.agents[mover],
+                "meaning": of_kind[scenes.target_kinds[0, mover]],
+            }
+            for guide, mover in zip(scenes.guides[0].tolist(), scenes.movers[0], strict=True)
+        ]
         return self._by_agent(observations), self._by_agent(infos)
 
     def step(self, actions: PerAgent) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
@@ -68,6 +84,15 @@ class ReferentialEnv(ParallelEnv):
         """An RGB frame, [height, width, 3]."""
         return draw_world(self._worlds, 0) if self.render_mode else None
 
+    def _kinds_of(self, meanings: Any) -> list[int]:
+        kinds = set(map(self.game.kinds.number, meanings))
+        allowed = [kind for kind in self.game.target_kinds if kind in kinds]
+        if None in kinds or not allowed:
+            raise TalkError(
+                f'options["meanings"] must list targets of this game, not {reprlib.repr(meanings)}.'
+            )
+        return allowed
+
     def _joint_action(self, actions: PerAgent) -> np.ndarray:
         joint = np.array([actions[agent] for agent in self.agents])
         space = self.action_spaces[self.agents[0]]
@@ -80,3 +105,21 @@ class ReferentialEnv(ParallelEnv):
 
     def _by_agent(self, values: Any) -> PerAgent:
         return dict(zip(self.possible_agents, values, strict=True))
+
+
+def _declare_talk(game: Game, agents: list[str]) -> dict[str, Any]:
+    symbols = list(range(MOVES, MOVES + game.vocabulary)) if game.continuous_actions else [1]
+    return {
+        "symbols": dict.fromkeys(agents, symbols),
+        "attributes": dict(zip(game.kinds.names, game.kinds.attributes, strict=True)),
+        "names": game.kinds.names,
+        "steps": game.speech_steps,
+        "chance": 1 / game.landmarks,
+        "optional": True,  # a wrapper may have changed the actions or the infos
+        **({"silence": 0} if game.has_silence else {}),
+        **(
+            {}
+            if game.continuous_actions
+            else {"factors": {agent: [MOVES, game.vocabulary] for agent in agents}}
+        ),
+    }

@@ -10,10 +10,11 @@ import numpy as np
 from gymnasium import spaces
 
 from scenarios.core.checks import check_choice, check_count, check_flag, check_list, check_number
-from scenarios.referential.kinds import Kinds
+from scenarios.core.errors import WorldError
+from scenarios.referential.kinds import landmark_kinds
 from scenarios.referential.physics import MOVES, Array, Integration
+from scenarios.talk import MAX_KINDS, Kinds
 
-MAX_KINDS = 4096
 MAX_OBSERVED = 10_000_000  # numbers, over all agents and steps of one episode
 
 
@@ -62,7 +63,7 @@ class Game:
 
     @cached_property
     def kinds(self) -> Kinds:
-        return Kinds(self.attributes)
+        return landmark_kinds(self.attributes)
 
     @cached_property
     def kind_radii(self) -> np.ndarray:
@@ -120,7 +121,7 @@ class Game:
         self._check_combinations()
         self._check_kinds()
         if (observed := self._observation_size() * self.agents * self.steps) > MAX_OBSERVED:
-            raise ValueError(
+            raise WorldError(
                 f"One episode's observations would hold {observed:,} numbers, where {MAX_OBSERVED:,} are "
                 "allowed. Use fewer agents, landmarks, attribute values, symbols or steps."
             )
@@ -144,18 +145,18 @@ class Game:
 
     def _check_combinations(self) -> None:
         if self.channel_noise > 1 and not self.continuous_actions:
-            raise ValueError("channel_noise is a probability for discrete symbols: choose 1 or less.")
+            raise WorldError("channel_noise is a probability for discrete symbols: choose 1 or less.")
         if not 0 < self.own_share <= 1:
-            raise ValueError(f"own_share must be above 0 and at most 1, not {self.own_share}.")
+            raise WorldError(f"own_share must be above 0 and at most 1, not {self.own_share}.")
         if self.hard_distractors and not self.distinct_kinds:
-            raise ValueError("hard_distractors needs distinct_kinds: switch one of them.")
+            raise WorldError("hard_distractors needs distinct_kinds: switch one of them.")
 
     def _check_kinds(self) -> None:
         check_list("attributes", self.attributes, 12)
         for values in self.attributes:
             check_count("Each of attributes", values, 2, 1000)
         if (count := math.prod(self.attributes)) > MAX_KINDS:
-            raise ValueError(
+            raise WorldError(
                 f"attributes must make at most {MAX_KINDS} kinds, not {count}. Use fewer values."
             )
         for setting in ("landmark_ind", "target_ind"):
@@ -165,9 +166,9 @@ class Game:
             for kind in kinds:
                 check_count(f"Each of {setting}", kind, 0, count - 1)
             if len(set(kinds)) < len(kinds):
-                raise ValueError(f"{setting} must list different kinds, not {kinds}.")
+                raise WorldError(f"{setting} must list different kinds, not {kinds}.")
         if self.distinct_kinds and len(self.landmark_kinds) < self.landmarks:
-            raise ValueError(
+            raise WorldError(
                 f"{self.landmarks} landmarks of different kinds cannot be drawn from "
                 f"{len(self.landmark_kinds)} kinds. Use fewer landmarks or more kinds."
             )

@@ -6,7 +6,7 @@ depend on that seed and the episode's number alone, never on its neighbours or o
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -42,7 +42,12 @@ class Scenes:
 
 
 def draw_scenes(
-    game: Game, first_seed: int, worlds: int, episode: int, focal_kinds: np.ndarray | None = None
+    game: Game,
+    first_seed: int,
+    worlds: int,
+    episode: int,
+    focal_kinds: np.ndarray | None = None,
+    only: Sequence[int] | None = None,
 ) -> Scenes:
     """The scenes of the worlds seeded `first_seed`, `first_seed` + 1 and so on.
 
@@ -50,6 +55,11 @@ def draw_scenes(
     independently among the landmarks, so that an agent's goal says nothing about its own target.
     `focal_kinds` [worlds] sets the kind of each focal target instead of drawing it.
     """
+    if only is not None and not set(game.landmark_kinds) <= set(only):
+        if len(only) >= game.landmarks or not game.distinct_kinds:
+            game = replace(game, landmark_ind=only, target_ind=None)
+        scenes = draw_scenes(replace(game, target_ind=only), first_seed, worlds, episode)
+        return replace(scenes, targets=np.where(np.isin(scenes.target_kinds, only), scenes.targets, 0))
     agents, landmarks = game.agents, game.landmarks
     shapes = [(agents + landmarks, 2), (landmarks,), (len(game.kinds),), (1,), (agents,), (agents,)]
     shapes.append((agents, landmarks))

@@ -1,5 +1,6 @@
 """The rules, written once, over a block of worlds held in arrays."""
 
+import copy
 import secrets
 from collections.abc import Sequence
 from types import ModuleType
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from scenarios.core.errors import WorldError
 from scenarios.referential.game import Game
 from scenarios.referential.physics import MOVE_DIRECTIONS, MOVES, Array, integrate, length
 from scenarios.referential.scenes import Scenes, draw_noise, draw_scenes
@@ -30,7 +32,7 @@ class Worlds:
         self._device = device
         # No seed is drawn before the first reset, so that copies of an unseeded world differ.
         self._seeds: list[int] = []
-        self._episode = 0
+        self._episode, self._is_seeded = 0, False
         seats = np.arange(game.agents)
         # Each agent sees the others in turn, starting with the next seat.
         self._others = self.array((seats[:, None] + seats[1:]) % game.agents)
@@ -41,19 +43,32 @@ class Worlds:
             float(game.speech_cost) * (np.arange(game.vocabulary) >= game.has_silence)
         )
 
-    def reset(self, seed: Any = None, focal_kinds: np.ndarray | None = None) -> Array:
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled world finishes its episode, and then draws its own: SuperSuit makes its copies so."""
+        return self.__dict__ | {"_seeds": []}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Worlds":
+        twin = object.__new__(Worlds)
+        twin.__dict__ = copy.deepcopy(self.__dict__, memo)
+        twin._seeds = twin._seeds if self._is_seeded else []
+        return twin
+
+    def reset(
+        self, seed: Any = None, focal_kinds: np.ndarray | None = None, only: Sequence[int] | None = None
+    ) -> Array:
         """Start an episode in every world. Returns `observe()`.
 
-        A game's world i is seeded `seed` + i, and there may be a `seed` for each game.
+        A game's world i is seeded `seed` + i, and there may be a `seed` for each game. With `only`,
+        every target is of those kinds, and so is every landmark if they are enough.
         """
         if seed is None and self._seeds:
             self._episode += 1
         else:
             seeds = np.broadcast_to(secrets.randbits(63) if seed is None else seed, len(self._games))
-            self._seeds, self._episode = seeds.tolist(), 0
+            self._seeds, self._episode, self._is_seeded = seeds.tolist(), 0, seed is not None
         game = self.game
         draws = [(*each, self._share, self._episode) for each in zip(self._games, self._seeds, strict=True)]
-        self.scenes = scenes = Scenes.join([draw_scenes(*draw, focal_kinds) for draw in draws])
+        self.scenes = scenes = Scenes.join([draw_scenes(*draw, focal_kinds, only) for draw in draws])
         if game.channel_noise:
             self._noise = self.array(np.concatenate([draw_noise(*draw) for draw in draws]))
         world = np.arange(self.count)[:, None]
@@ -94,6 +109,7 @@ class Worlds:
         )
         # [worlds, agents]: what each guide earned, before it is shared
         self.earned = -penalties[self._world, self._movers] - speech_costs
+        self._check_finite(penalties, "reward", "distance_penalty")
         share = self.game.own_share
         return share * self.earned + (1 - share) / self.game.agents * self.earned.sum(-1)[:, None]
 
@@ -108,6 +124,7 @@ class Worlds:
             "messages": self.game.hear(self._messages[:, self._others], other_offsets),
             **self._fixed_parts,
         }
+        self._check_finite(parts["messages"], "observation", "hear")
         flat = [parts[name].reshape(self.count, self.game.agents, -1) for name in self.game.layout]
         return (self._other_arrays or np).concatenate(flat, axis=-1)
 
@@ -123,6 +140,14 @@ class Worlds:
     def successes(self) -> Array:
         """[worlds, agents]: whether each agent is nearer its target than any other landmark."""
         return self.nearest_landmarks() == self.array(self.scenes.targets)
+
+    def _check_finite(self, values: Array, what: str, rule: str) -> None:
+        """A subclass may have replaced the `rule`.
+
+        On a device, looking would stall it, and the loss will tell.
+        """
+        if self._other_arrays is None and not np.isfinite(values).all():
+            raise WorldError(f"The {what} of {self.game.name} holds NaN or infinity. Make its {rule} finite.")
 
     def _speak(self, symbols: Array, messages: Array) -> Array:
         """Put the messages on the channel. Returns what each speaker pays."""

@@ -20,7 +20,7 @@ from analysis.core.errors import InputError
 from benchmarks.kills import log_faults
 from experiment.core import builder, recorder
 from experiment.core.checkpoints import load_checkpoint
-from experiment.core.command import run_command
+from experiment.core.command import launch
 from experiment.core.run_folder import RunFolder
 from experiment.study import run_study
 from learners.core.optimiser import Optimiser
@@ -47,7 +47,7 @@ def command(tmp_path, monkeypatch, name):
     def run(*more):
         flags = ["--preset", "smoke", *FLAGS[name].split(), "--no-report", "--out", str(tmp_path / "run")]
         try:
-            run_command(lambda: importlib.import_module(f"experiment.{name}").main([*flags, *more]))
+            launch(lambda: importlib.import_module(f"experiment.{name}").main([*flags, *more]))
         except SystemExit as ending:
             return ending.code
         return 0

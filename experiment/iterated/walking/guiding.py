@@ -2,15 +2,16 @@
 
 import base64
 import html
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from analysis import Run
 from analysis.core.errors import InputError
+from analysis.core.spelling import read_word
 from experiment.core.clips import encode_clip
-from experiment.iterated.episodes import start, turns
-from experiment.iterated.lineage import Lineage
+from experiment.iterated.walking.watching import Watched
+from learners.core.joint_policy import JointPolicy
 from scenarios.referential import Game
 from scenarios.referential.drawing import draw_world
 
@@ -38,18 +39,14 @@ class Guided:
 
 
 class Guiding:
-    """Scenes of `game`, by seed, in which a generation's pupil moves and a person speaks."""
+    """Scenes of `game`, by seed, in which `players` move and a person speaks."""
 
-    def __init__(self, lineage: Lineage, generation: int, game: Game | None) -> None:
-        if game is None:
-            raise InputError("Only a referential game has a guide to play. Record a clip instead.")
-        # The stored words are those of seat 0, so the listener is that of seat 1.
-        self._game, self._team = game, lineage.agents.one_seat(lineage.load(generation), 1, worlds=1)
-        self._words = Run(lineage.folder.path).words(generation)["word"]
+    def __init__(self, game: Game, players: JointPolicy, words: Sequence[str]) -> None:
+        self._game, self._players, self._words = game, players, words
 
     def describe(self, seed: int) -> str:
         """The scene's landmarks with the agent's own words for them, and its goal."""
-        scenes, names = start(self._game, 1, seed).scenes, self._game.kinds.name
+        scenes, names = Watched(self._game, 1, seed).worlds.scenes, self._game.kinds.name
         kinds = sorted(scenes.landmark_kinds[0].tolist())
         lines = [f"  {names(kind)}: {self._words[kind]}" for kind in kinds]
         goal = names(scenes.target_kinds[0, scenes.focal[0].argmax()])
@@ -58,11 +55,12 @@ class Guiding:
         )
 
     def guide(self, text: str, seed: int) -> Guided:
-        game, worlds = self._game, start(self._game, 1, seed)
-        scenes = worlds.scenes
+        game, block = self._game, Watched(self._game, 1, seed)
+        worlds, scenes = block.worlds, block.worlds.scenes
         mover = int(scenes.focal[0].argmax())
         path, frames = [worlds.position[0, mover]], [draw_world(worlds, 0)]
-        for _ in turns(worlds, self._team, dictated={int(scenes.guides[0, mover]): self._parse(text)}):
+        block.dictated = {int(scenes.guides[0, mover]): self._parse(text)}
+        for _ in block.turns(self._players):
             path.append(worlds.position[0, mover])
             frames.append(draw_world(worlds, 0))
         names = [game.kinds.name(kind) for kind in scenes.landmark_kinds[0]]
@@ -70,16 +68,13 @@ class Guiding:
         picture = _map(np.array(path) / game.arena, scenes.landmark_positions[0] / game.arena, names)
         return Guided(names[target], names[reached], bool(target == reached), frames, picture)
 
-    def _parse(self, text: str) -> list[int]:
-        game, spaced = self._game, text.replace(",", " ")
-        tokens = spaced.split() if game.vocabulary > 10 else list("".join(spaced.split()))
-        known = {".": 0, "·": 0, **{str(symbol): symbol for symbol in range(game.vocabulary)}}
-        for token in tokens:
-            if token not in known:
-                raise InputError(f"{token!r} is not a symbol. Type numbers from 0 to {game.vocabulary - 1}.")
-        if len(tokens) > game.speech_steps:
-            raise InputError(f"That is {len(tokens)} symbols, but a guide can say only {game.speech_steps}.")
-        return [known[token] for token in tokens]
+    def _parse(self, text: str) -> tuple[int, ...]:
+        word = read_word(text, self._game.vocabulary, silence=0)
+        if len(word) > self._game.speech_steps:
+            raise InputError(
+                f"That is {len(word)} symbols, but a guide can say only {self._game.speech_steps}."
+            )
+        return word
 
 
 def _map(path: np.ndarray, landmarks: np.ndarray, names: list[str]) -> str:

@@ -1,0 +1,24 @@
+"""Words as text: symbols in a row, with a dot for silence, and with spaces if there are more than ten."""
+
+from collections.abc import Sequence
+
+from analysis.core.errors import InputError
+
+_NOTHING = "(silence)"
+
+
+def spell(word: Sequence[int], vocabulary: int, silence: int | None) -> str:
+    letters = ("." if symbol == silence else str(symbol) for symbol in word)
+    return (" " if vocabulary > 10 else "").join(letters).rstrip(". ") or _NOTHING
+
+
+def read_word(text: str, vocabulary: int, silence: int | None) -> tuple[int, ...]:
+    """The inverse of `spell`, without the silence at the end. Spaces and commas may part any symbols."""
+    spaced = text.replace(_NOTHING, "").replace(",", " ")
+    tokens = spaced.split() if vocabulary > 10 else list("".join(spaced.split()))
+    known = {str(symbol): symbol for symbol in range(vocabulary)}
+    known |= {} if silence is None else {".": silence, "·": silence}
+    for token in tokens:
+        if token not in known:
+            raise InputError(f"{token!r} is not a symbol. Type numbers from 0 to {vocabulary - 1}.")
+    return tuple(known[token] for token in tokens)

@@ -1,0 +1,90 @@
+"""The format of stored runs, and the one way to read and write their files. See docs/run-folder.md."""
+
+import json
+import os
+import stat
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from analysis.core import limits
+from analysis.core.errors import InputError
+
+FORMAT = 2
+PARTIAL = ".partial"  # ends the name of a file while it is being written
+
+# The names in a generation's record.
+CONDITIONS = ("seen", "held_out", "held_out_hard", "never_seen", "all", "with_teacher", "scrambled")
+MEASURES = (
+    *("topsim", "posdis", "bosdis", "word_change"),
+    *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
+)
+EFFORT = ("step", "episodes", "seconds")
+SCORES = ("success", "return", "normalised_return", "symbols", "distinct_symbols", "last_reward", "decoded")
+# Only a walking game has landmarks, moves and reached.
+EPISODE_COLUMNS = (
+    *("condition", "episode", "mover", "guide", "target", "landmarks"),
+    *("symbols", "moves", "reached", "success", "return"),
+)
+
+
+@contextmanager
+def reading(path: Path, largest: int = limits.RUN_FILE_BYTES) -> Iterator[None]:
+    """Check that `path` is a file of at most `largest` bytes, and name it in whatever goes wrong with it."""
+    try:
+        found = path.stat()
+        if not stat.S_ISREG(found.st_mode):  # Reading a pipe or a device might never end.
+            raise InputError(f"{path} is not an ordinary file. Restore it from a copy of the run.")
+        limits.check_size(path, found.st_size, largest)
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. Restore it from a copy of the run.") from None
+    except (PermissionError, NotADirectoryError) as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}. Make it a readable file.") from None
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        ValueError,
+        LookupError,
+        TypeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise InputError(f"{path} is damaged. Restore it from a copy of the run.") from error
+
+
+def read_stored_json(path: Path, *keys: str) -> dict[str, Any]:
+    """A document in a format that this release reads. It must have these `keys`."""
+    with reading(path, limits.DOCUMENT_BYTES):
+        document = json.loads(path.read_bytes())
+        check_format(document["format"], path)
+        return {key: document[key] for key in (*document, *keys)}
+
+
+def check_format(version: int, path: Path) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"{path} has format {version}, but this Glossogeny reads up to {FORMAT}. Upgrade it."
+        )
+    if version not in range(1, FORMAT + 1):
+        raise InputError(f"{path} is damaged. Restore it from a copy of the run.")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader, or a crash, finds either the old file or the new one."""
+    partial = path.with_name(path.name + PARTIAL)
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()  # on a full disk, its room is needed
+        raise OSError(error.errno, error.strerror, str(path)) from error

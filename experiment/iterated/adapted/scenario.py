@@ -1,0 +1,339 @@
+"""An outside game as a scenario. Each of its worlds is one PettingZoo environment."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial, reduce
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.vector import VectorEnv
+from PIL import Image
+from torch import Tensor
+
+from analysis.core.errors import InputError
+from experiment.core.seeds import EVALUATION_SEED
+from experiment.core.settings import Values
+from experiment.iterated.adapted.trial import play_at_random, try_talking
+from experiment.iterated.presets import general_defaults
+from experiment.iterated.scenario import (
+    MEASURED_EPISODES,
+    NO_SYMBOL,
+    Agent,
+    Draw,
+    Episodes,
+    Scenario,
+    Word,
+)
+from experiment.iterated.settings import Settings
+from learners.core.heads import ActionFormat
+from learners.core.joint_policy import JointPolicy
+from learners.core.learner import Task
+from learners.core.randomness import BatchRNG
+from learners.core.rollout import Turn, turns
+from scenarios.adapter.talking import NO_MEANING, TalkingWorld
+from scenarios.adapter.world import World, action_spaces
+from scenarios.core.vector import join_openings, vectorise_worlds
+from scenarios.talk import MAX_KINDS, Talk, TalkError, read_talk
+
+_WORLDS_AT_ONCE = 50  # an environment may be large
+_INTERVENED_EPISODES = 20
+_MAX_FRAMES = 200  # of an episode
+
+
+class AdaptedScenario(Scenario):
+    """`make_env(**more)` makes the environment. `noise` is for us to add to its symbols."""
+
+    def __init__(
+        self, settings: Settings, make_env: Callable[..., Any], example: Any, noise: float = 0.0
+    ) -> None:
+        super().__init__(settings)
+        self._make_env, self._noise, self.talk, self._length = make_env, noise, None, 0.0
+        metadata = getattr(example, "metadata", None) or {}
+        self.name = str(metadata.get("name", settings.world.scenario))
+        if "talk" in metadata and settings.lineage.defaults > 1:
+            self._try_talk(metadata["talk"], example)
+        world = self._wrapping(None)(example)
+        if self.talk is None:
+            play_at_random(world, EVALUATION_SEED, steps=1)  # so that it fails before a folder is made
+        actions, self.agents_alike = world.actions, world.agents_alike
+        choices = tuple(map(actions.own_choices, range(world.num_envs)))
+        self.task = Task(
+            agents=world.num_envs,
+            observation_size=math.prod(world.observation_space.shape or ()),
+            actions=ActionFormat(
+                actions.space, tuple(actions.sizes), settings.network.action_noise, actions.choices
+            ),
+            choices=choices if len(set(choices)) > 1 and actions.choices == len(actions.sizes) else (),
+            symbols=actions.heads("symbol"),
+            answers=actions.heads("answer"),
+        )
+
+    def defaults(self, learner: str) -> Values:
+        # Agents with unlike spaces have unlike roles, which one network is slow to tell apart.
+        own = general_defaults(learner, self.settings, self._length if self.talk else None)
+        return own | {"shared_network": self.agents_alike} if own else {}
+
+    def chance(self, train_kinds: int) -> float | None:
+        if self.talk is None:
+            return None
+        return self.talk.chance or (1 / train_kinds if self.talk.answers else None)
+
+    def vectorise(
+        self, kinds: Sequence[list[int] | None], worlds: int, workers: int = 0, device: Any = "cpu"
+    ) -> VectorEnv:
+        return vectorise_worlds(
+            partial(_make_world, self._make_env, self._wrapping(kinds[0])), worlds, workers
+        )
+
+    def play(
+        self,
+        agents: Sequence[Agent],
+        seating: Tensor,
+        draw: Draw,
+        sampled: bool = False,
+        scrambled: bool = False,
+    ) -> Episodes:
+        entries, said = self._play(agents, seating, draw, sampled, None)
+        if scrambled:
+            entries, _ = self._play(agents, seating, draw, sampled, said[-1:] + said[:-1])
+        episode, speaker, listener, meaning, words, *outcomes = zip(*entries, strict=True)
+        longest = max(map(len, words))
+        symbols = np.array([[*word, *[NO_SYMBOL] * (longest - len(word))] for word in words], int)
+        arrays: Any = *map(np.array, (episode, speaker, listener, meaning)), symbols, *map(np.array, outcomes)
+        return Episodes(len(seating), *arrays)
+
+    def utterances(self, agent: Agent) -> list[list[Word]]:
+        found: list[list[Word]] = [[] for _ in self._scenes]
+        scenes = [(seed, kind) for kind, seeds in enumerate(self._scenes) for seed in seeds]
+        for envs, worlds, some in self._in_chunks(scenes):
+            for world, (_, kind) in zip(worlds, some, strict=True):
+                world.targets, world.speakers = (kind,), (self._speaker,)
+            for _ in self._turns(envs, self._alone(agent, len(some)), [seed for seed, _ in some]):
+                pass
+            for world, (_, kind) in zip(worlds, some, strict=True):
+                found[kind].append(world.word(self._speaker))
+        return found
+
+    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
+        talk, found = self._talk, []
+        if not talk.answers:
+            return None
+        size = len(talk.vocabularies(self._speaker))
+        for envs, worlds, some in self._in_chunks(words):
+            for world, word in zip(worlds, some, strict=True):
+                padded = [*word, *[talk.silence or 0] * (-len(word) % size)]
+                steps = [
+                    talk.utter(self._speaker, padded[at : at + size]) for at in range(0, len(padded), size)
+                ]
+                world.speakers, world.dictated = (self._speaker,), {self._speaker: steps}
+            found.append(
+                self._reactions(envs, self._alone(agent, len(some)), [EVALUATION_SEED] * len(some))[1]
+            )
+        return np.concatenate(found)
+
+    def interventions(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+        """The first symbol is forced, and the rest of the word is kept."""
+        talk, speaker, sizes = self._talk, self._speaker, self.task.actions.sizes
+        if (
+            talk.is_continuous(speaker)
+            or not 1 < math.prod(sizes[head] for head in self._reacting) <= MAX_KINDS
+        ):
+            return None
+        seeds = range(EVALUATION_SEED, EVALUATION_SEED + _INTERVENED_EPISODES)
+        players, vocabulary = self._alone(agent, len(seeds)), talk.vocabularies(speaker)[0]
+        with self._worlds(len(seeds)) as (envs, worlds):
+            for world in worlds:
+                world.speakers = (speaker,)
+            spoken, _ = self._reactions(envs, players, seeds)
+            meant, reactions = [list(world.said[speaker]) for world in worlds], []
+            for symbol in range(vocabulary):
+                for world, said in zip(worlds, meant, strict=True):
+                    world.dictated = {speaker: [np.r_[symbol, first[1:]] for first in said[:1]] + said[1:]}
+                reactions.append(self._reactions(envs, players, seeds)[1])
+        return np.exp(spoken[:, :vocabulary]), np.exp(np.stack(reactions, 1))
+
+    def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+        kinds, points = [], []
+        for envs, worlds, seeds in self._in_chunks(
+            range(EVALUATION_SEED, EVALUATION_SEED + MEASURED_EPISODES)
+        ):
+            players, last = self._alone(agent, len(seeds)), np.zeros(1)
+            for turn in self._turns(envs, players, seeds, BatchRNG(seeds[:1], players.device)):
+                if (features := players.features(turn.memory)) is None:
+                    return None
+                last = np.where(turn.active[:, None], features.cpu().numpy(), last)
+            for world, rows in zip(worlds, np.split(last, len(worlds)), strict=True):
+                kinds += [world.meanings[seat] for seat in world.counted()]
+                points += [rows[world.listeners[seat]] for seat in world.counted()]
+        return np.array(kinds), np.array(points)
+
+    def frames(
+        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, seeds: range, sampled: bool = False
+    ) -> list[np.ndarray]:
+        players, frames = self.seat([agents], seating), []
+        rng = BatchRNG(seeds[:1], players.device) if sampled else None
+        try:
+            env = self._make_env(render_mode="rgb_array")
+        except InputError:
+            raise self._draws_nothing() from None
+        with closing(self._wrapping(draw.only)(env)) as world:
+            world.targets = draw.targets
+            for seed in seeds:
+                opening = world.reset(seed)
+                frames.append(self._frame(world))
+                frames += [
+                    self._frame(world) for _ in islice(turns(world, players, opening, rng), _MAX_FRAMES)
+                ]
+        return frames
+
+    @property
+    def _talk(self) -> Talk:
+        assert self.talk is not None
+        return self.talk
+
+    @property
+    def _reacting(self) -> Sequence[int]:
+        """The heads in which a listener shows what it heard: its answers, or else its choices other than
+        speech.
+        """
+        return self.task.answers or [
+            head for head in range(self.task.actions.choices) if head not in self.task.symbols
+        ]
+
+    def _try_talk(self, declared: Any, example: Any) -> None:
+        try:
+            self.talk = talk = read_talk(declared, action_spaces(example))
+            if self._noise > 1 and not all(map(talk.is_continuous, talk.symbols)):
+                raise InputError("--channel-noise is a probability for discrete symbols. Choose 1 or less.")
+            trial = try_talking(self._wrapping(None)(example), self.settings.world.max_steps)
+            self._length, self._speaker, self._scenes = trial.length, trial.speaker, trial.scenes
+        except TalkError as error:
+            if not (isinstance(declared, dict) and declared.get("optional")):
+                raise
+            self.talk = None
+            warnings.warn(f"This game is trained as one without talk. {error}", stacklevel=1)
+
+    def _wrapping(self, only: Sequence[int] | None) -> Callable[[Any], Any]:
+        steps = self.settings.world.max_steps
+        if self.talk is None:
+            return partial(World, max_steps=steps)
+        return partial(TalkingWorld, max_steps=steps, talk=self.talk, noise=self._noise, only=only)
+
+    @contextmanager
+    def _worlds(self, count: int, only: Sequence[int] | None = None) -> Iterator[tuple[VectorEnv, list[Any]]]:
+        """A vector environment, and its worlds in full view."""
+        envs: Any = self.vectorise([None if only is None else list(only)], count)
+        with closing(envs):
+            yield envs, envs.vec_envs
+
+    def _in_chunks(
+        self, jobs: Sequence[Any], only: Sequence[int] | None = None
+    ) -> Iterator[tuple[VectorEnv, list[Any], Any]]:
+        """Some of the `jobs` at a time, with a world for each."""
+        whole, rest = divmod(len(jobs), _WORLDS_AT_ONCE)
+        for size, start, chunks in (_WORLDS_AT_ONCE, 0, whole), (rest, len(jobs) - rest, bool(rest)):
+            if chunks:
+                with self._worlds(size, only) as (envs, worlds):
+                    for first in range(start, start + size * chunks, size):
+                        yield envs, worlds, jobs[first : first + size]
+
+    def _alone(self, agent: Agent, worlds: int) -> JointPolicy:
+        return self.seat([[agent]], self.alone(worlds))
+
+    def _turns(
+        self, envs: Any, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG | None = None
+    ) -> Iterator[Turn]:
+        openings = [world.reset(seed) for world, seed in zip(envs.vec_envs, seeds, strict=True)]
+        return turns(envs, players, join_openings(openings), rng)
+
+    def _play(
+        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, sampled: bool, dictated: list[Any] | None
+    ) -> tuple[list[tuple], list[Any]]:
+        """The fields of `Episodes` for each entry, and what was said in each episode."""
+        entries: list[tuple] = []
+        said, rng = [], BatchRNG([EVALUATION_SEED], next(agents[0].parameters()).device) if sampled else None
+        for envs, worlds, numbers in self._in_chunks(range(len(seating)), draw.only):
+            for world, number in zip(worlds, numbers, strict=True):
+                world.targets, world.dictated = draw.targets, dictated[number] if dictated else {}
+            players = self.seat([agents], seating[numbers.start : numbers.stop])
+            returns, last = np.zeros((2, envs.num_envs))
+            for turn in self._turns(envs, players, [EVALUATION_SEED + number for number in numbers], rng):
+                returns, last = (
+                    returns + turn.rewards * turn.active,
+                    np.where(turn.active, turn.rewards, last),
+                )
+            means = np.stack([returns, last]).reshape(2, len(worlds), -1).mean(2).T
+            for world, number, earned in zip(worlds, numbers, means, strict=True):
+                entries += [(number, *entry, *earned) for entry in self._entries(world)]
+                said.append(world.said if self.talk else {})
+        return entries, said
+
+    def _entries(self, world: Any) -> list[tuple]:
+        successes = world.shared_successes()
+        if self.talk is None:
+            return [(0, 0, NO_MEANING, (), successes.mean())]
+        return [
+            (
+                seat,
+                world.listeners[seat],
+                world.meanings[seat],
+                world.word(seat),
+                successes[world.listeners[seat]],
+            )
+            for seat in world.counted()
+        ]
+
+    def _reactions(
+        self, envs: Any, players: JointPolicy, seeds: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Log-probabilities, per world, of the first symbol and of the listener's reactions to it, all heads
+        jointly.
+
+        The reaction is the listener's last answer or, in a game without answers, its next action.
+        """
+        worlds, speaker, sizes = envs.vec_envs, self._speaker, self.task.actions.sizes
+        played = self._turns(envs, players, seeds)
+        spoken = np.zeros((len(worlds), sizes[self.task.symbols[0]]))
+        logits = [np.zeros((len(worlds), sizes[head])) for head in self._reacting]
+        waiting, before = set(range(len(worlds))), [(world.playing, False) for world in worlds]
+        for turn in played:
+            for index in list(waiting):
+                (playing, had_spoken), listener = before[index], worlds[index].listeners[speaker]
+                if speaker in playing and not had_spoken:
+                    spoken[index] = turn.logits[self.task.symbols[0]][
+                        index * self.task.agents + speaker
+                    ].cpu()
+                if listener in playing and had_spoken:
+                    for own, head in zip(logits, self._reacting, strict=True):
+                        own[index] = turn.logits[head][index * self.task.agents + listener].cpu()
+                    waiting -= set() if self.task.answers else {index}
+            if not waiting:
+                break
+            before = [(world.playing, bool(world.said[speaker])) for world in worlds]
+        joint = reduce(
+            lambda first, second: (first[:, :, None] + second[:, None]).reshape(len(worlds), -1), logits
+        )
+        return torch.tensor(spoken).log_softmax(1).numpy(), torch.tensor(joint).log_softmax(1).numpy()
+
+    def _frame(self, world: World) -> np.ndarray:
+        try:
+            picture = world.render()
+        except NotImplementedError:
+            picture = None
+        if not (isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.ndim in (2, 3)):
+            raise self._draws_nothing()
+        return np.asarray(Image.fromarray(picture).convert("RGB"))
+
+    def _draws_nothing(self) -> InputError:
+        return InputError(
+            f"The scenario {self.settings.world.scenario} draws no frames. For clips, it must take "
+            "render_mode='rgb_array', and render uint8 RGB arrays."
+        )
+
+
+def _make_world(make_env: Callable[[], Any], wrap: Callable[[Any], World]) -> World:
+    return wrap(make_env())

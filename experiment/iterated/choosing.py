@@ -1,0 +1,87 @@
+"""The scenario and the learner that settings name."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from pettingzoo import AECEnv, ParallelEnv
+
+from analysis.core.errors import InputError
+from experiment.core.importing import call_with, import_callable
+from experiment.core.settings import flag
+from experiment.iterated.adapted.scenario import AdaptedScenario
+from experiment.iterated.scenario import Scenario
+from experiment.iterated.settings import Settings
+from experiment.iterated.walking.scenario import BUILT_IN, WalkingScenario
+from learners.core.learner import Learner
+from learners.core.policy import Policy
+from learners.recurrent.attention import ChannelAttention
+from learners.recurrent.learner import RecurrentLearner
+from scenarios.core.errors import WorldError
+
+# Families of games with a faster way to play than PettingZoo's, or with more to offer. Any other is adapted.
+FAMILIES = (WalkingScenario,)
+
+
+def make_scenario(settings: Settings) -> Scenario:
+    name, given = settings.world.scenario, settings.world.scenario_args
+    if name not in BUILT_IN and ":" not in name:
+        raise InputError(f"There is no scenario {name!r}. Choose {', '.join(BUILT_IN)}, or module:function.")
+    factory = import_callable(BUILT_IN.get(name, name), "scenario")
+    rules = {key: value for key, value in asdict(settings.game).items() if value is not None}
+    for key in rules.keys() & given.keys():
+        raise InputError(f"{key} is a setting of its own. Give it as {flag(key)}, not in --scenario-args.")
+    try:
+        # A game that talks need not know about noise. If its function names it, it adds its own.
+        if "channel_noise" in rules and "channel_noise" not in inspect.signature(factory).parameters:
+            others = {key: value for key, value in rules.items() if key != "channel_noise"}
+            scenario = _open(settings, factory, others | given, rules["channel_noise"])
+            if isinstance(scenario, AdaptedScenario) and scenario.talk:
+                return scenario
+        return _open(settings, factory, rules | given)
+    except WorldError as error:
+        raise InputError(f"The scenario {name} cannot be played. {error}") from error
+
+
+def _open(
+    settings: Settings, factory: Callable[..., Any], arguments: dict[str, Any], noise: float = 0.0
+) -> Scenario:
+    name = settings.world.scenario
+    make_env = partial(call_with, factory, f"The scenario {name}", **arguments)
+    if not isinstance(env := make_env(), ParallelEnv | AECEnv):
+        raise InputError(
+            f"The scenario {name} returned a {type(env).__name__}, not a PettingZoo environment. "
+            "Name a function that returns a ParallelEnv or an AECEnv."
+        )
+    with closing(env):
+        for family in FAMILIES:
+            if family.takes(env):
+                return family(settings, env)
+        return AdaptedScenario(settings, make_env, env, noise)
+
+
+def make_learner(settings: Settings, scenario: Scenario) -> Learner:
+    name = settings.network.learner
+    if name in scenario.own_learners:
+        return scenario.make_learner(name)
+    if name == "recurrent":
+        if settings.recurrent.attention and not ChannelAttention.suits(scenario.task):
+            raise InputError("--attention needs a walking game, whose channels are known. Leave it out.")
+        return RecurrentLearner(scenario.task, settings.ppo, settings.speech, settings.recurrent, settings.network.width)
+    if any(name in family.own_learners for family in FAMILIES):
+        raise InputError(f"--learner {name} needs a walking game. Use --learner recurrent.")
+    if ":" not in name:
+        choices = ", ".join([*scenario.own_learners, "recurrent"])
+        raise InputError(f"There is no learner {name!r}. Choose {choices}, or module:class.")
+    kind = import_callable(name, "learner")
+    if not (isinstance(kind, type) and issubclass(kind, Learner)):
+        raise InputError(f"The learner {name!r} must be a subclass of learners.learner.Learner.")
+    learner = call_with(
+        kind, f"The learner {name}", scenario.task, settings.ppo, **settings.network.learner_args
+    )
+    if type(learner).make_policy is Learner.make_policy or not isinstance(learner.make_policy(), Policy):
+        raise InputError(f"The learner {name!r} needs a make_policy that returns a learners.learner.Policy.")
+    return learner

@@ -1,0 +1,162 @@
+"""A lineage's agents from Python: `experiment.load_agent` and `experiment.cross_play`."""
+
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from torch import nn
+
+from analysis.core.errors import InputError
+from analysis.core.spelling import read_word
+from experiment.iterated import measures
+from experiment.iterated.lineage import UNIT, Lineage
+from experiment.iterated.scenario import Word
+from scenarios.talk import Talk
+
+
+def load_agent(
+    run: str | PathLike[str], generation: int | None = None, *, member: int = 0, allow_import: bool = False
+) -> "LoadedAgent":
+    """The pupil of a lineage's generation, by default the last, on the CPU. The run is not changed.
+
+    `allow_import` lets the run name Python code to run: a game or a learner of your own.
+    """
+    if member != 0:
+        raise InputError(
+            f"A generation of this run has one member, number 0, so there is no member {member}."
+        )
+    return LoadedAgent(Lineage.open(Path(run), allow_import), generation)
+
+
+class LoadedAgent:
+    """Get one from `load_agent`.
+
+    A meaning is a tuple of attribute values, by number or by name, or a kind's name, such as "red small".
+    A message is a sequence of symbols, or a word as a dictionary spells it, such as "1.1".
+    """
+
+    def __init__(self, lineage: Lineage, generation: int | None) -> None:
+        self._scenario = lineage.scenario
+        self.path: Path = lineage.folder.path
+        self.generation: int = lineage.record(generation)[UNIT]
+        # One network that plays every seat, or one for each seat. Changing them changes what the agent does.
+        self.networks: nn.ModuleList = lineage.load(self.generation)
+
+    def __repr__(self) -> str:
+        return f"LoadedAgent({str(self.path)!r}, generation={self.generation})"
+
+    @property
+    def meanings(self) -> list[tuple[int, ...]]:
+        """All of them, with the last attribute changing fastest."""
+        return list(self._talk.kinds.meanings)
+
+    def speak(self, meanings: Iterable[Any]) -> list[Word]:
+        """The greedy word for each of the `meanings`, as a tuple of symbols."""
+        kinds = self._kinds(meanings)
+        words = measures.words_of(self._scenario, self.networks)
+        return [words[kind] for kind in kinds]
+
+    def listen(self, messages: Iterable[Any], candidates: Iterable[Any] | None = None) -> np.ndarray:
+        """The probability that each message means each candidate: [messages, candidates].
+
+        By default, all meanings.
+        """
+        kinds = self._kinds(self.meanings if candidates is None else candidates)
+        words = [self._word(message) for message in _listed(messages, "messages")]
+        if not kinds:
+            raise InputError("There are no candidates. Give one meaning or more, or None for all.")
+        beliefs = self._scenario.listen(self.networks, words or [()])
+        if beliefs is None:
+            raise InputError(
+                "This agent is one whole policy, and its game has no answer, so it never says what it heard. "
+                'Declare metadata["talk"]["answer"], or see what it understands with experiment.cross_play.'
+            )
+        return softmax(beliefs[: len(words), kinds].astype(float), axis=1)
+
+    @property
+    def _talk(self) -> Talk:
+        if self._scenario.talk is None:
+            raise InputError(f'The game of {self.path} has no metadata["talk"], so its agents have no words.')
+        return self._scenario.talk
+
+    def _kinds(self, meanings: Iterable[Any]) -> list[int]:
+        kinds, found = self._talk.kinds, []
+        named: dict[Any, int] = {kinds.name(kind): kind for kind in range(len(kinds))}
+        for meaning in _listed(meanings, "meanings"):
+            values = np.atleast_1d(_plain(meaning)).tolist()
+            by_name = all(isinstance(value, str) for value in values)
+            if (kind := named.get(" ".join(values)) if by_name else kinds.number(values)) is None:
+                raise InputError(
+                    f"{reprlib.repr(meaning)} is not a meaning of this game. Give a list of tuples from "
+                    f"{kinds.meanings[0]} to {kinds.meanings[-1]}, or of names such as {kinds.name(0)!r}."
+                )
+            found.append(kind)
+        return found
+
+    def _word(self, message: Any) -> Word:
+        talk = self._talk
+        word = (
+            read_word(message, talk.vocabulary, talk.silence) if isinstance(message, str) else _plain(message)
+        )
+        step = talk.vocabularies(min(talk.symbols))
+        if not isinstance(word, list | tuple) or not all(
+            symbol in range(step[place % len(step)]) for place, symbol in enumerate(word)
+        ):
+            raise InputError(
+                f"{reprlib.repr(message)} is not a message of this game. Give a list of messages, each a "
+                f"sequence of symbols from 0 to {talk.vocabulary - 1}."
+            )
+        longest = talk.steps * len(step) if talk.steps else None
+        if longest and (len(word) > longest or (len(word) < len(step) and talk.silence is None)):
+            raise InputError(
+                f"{reprlib.repr(message)} has {len(word)} symbols, but a word here has {longest}."
+            )
+        return tuple(map(int, word))
+
+
+def cross_play(
+    agents: Mapping[str, LoadedAgent] | Sequence[LoadedAgent], episodes: int = 1000
+) -> pd.DataFrame:
+    """Success on all kinds with each agent as the speaker (rows) and each as the listener (columns).
+
+    The agents may come from different runs and learners, and play by the rules of the first one's game.
+    """
+    named: Mapping[Any, LoadedAgent] = agents if isinstance(agents, Mapping) else dict(enumerate(agents))
+    if not named or not all(isinstance(agent, LoadedAgent) for agent in named.values()):
+        raise InputError("Give a list or a dict of agents, each from experiment.load_agent.")
+    if not 2 <= episodes <= 100_000:
+        raise InputError(f"Cross-play takes from 2 to 100,000 episodes, not {episodes}.")
+    first = next(iter(named.values()))
+    for other in named.values():
+        if _interface(other) != _interface(first):
+            raise InputError(
+                f"{first.path} and {other.path} cannot play together: their games differ in meanings, "
+                "observations, actions or speech. Choose runs of one game."
+            )
+    success = measures.cross_play(first._scenario, [agent.networks for agent in named.values()], episodes)
+    return pd.DataFrame(
+        success, pd.Index(list(named), name="speaker"), pd.Index(list(named), name="listener")
+    )
+
+
+def _interface(agent: LoadedAgent) -> tuple:
+    talk, task = agent._talk, agent._scenario.task
+    return talk.kinds.names, talk.sizes, talk.symbols, talk.steps, task.observation_size, task.actions.sizes
+
+
+def _listed(batch: Any, name: str) -> list[Any]:
+    if isinstance(batch, str) or not isinstance(batch, Iterable):
+        raise InputError(f"Give the {name} as a list, even if there is one: [{batch!r}].")
+    return batch.to_numpy().tolist() if isinstance(batch, pd.DataFrame) else list(batch)
+
+
+def _plain(value: Any) -> Any:
+    """Arrays and tensors as lists and numbers."""
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -1,0 +1,261 @@
+"""A walking game as a scenario. Its worlds step in blocks, far faster than through PettingZoo."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv
+from torch import Tensor, nn
+
+from analysis.core.errors import InputError
+from experiment.core.seeds import EVALUATION_SEED
+from experiment.core.settings import Values, names_in
+from experiment.iterated.presets import general_defaults
+from experiment.iterated.scenario import (
+    MEASURED_EPISODES,
+    SCENES_PER_WORD,
+    Agent,
+    Draw,
+    Episodes,
+    Scenario,
+    Word,
+)
+from experiment.iterated.settings import GameSettings, Settings
+from experiment.iterated.walking.guiding import Guiding
+from experiment.iterated.walking.watching import Watched
+from learners.core.heads import ActionFormat
+from learners.core.joint_policy import JointPolicy
+from learners.core.learner import Learner
+from learners.core.randomness import BatchRNG
+from learners.referential.pointer import Pointer
+from learners.referential.pointing_learner import PointingLearner
+from learners.referential.task import MOVE, SYMBOL, ReferentialTask
+from scenarios.adapter.world import action_spaces
+from scenarios.core.vector import vectorise_blocks, vectorise_pettingzoo
+from scenarios.referential import Game, ReferentialEnv
+from scenarios.referential.block import Block
+from scenarios.referential.drawing import draw_kind, draw_world
+from scenarios.referential.physics import MOVES
+from scenarios.referential.scripted import scripted_returns
+from scenarios.talk import read_talk
+
+BUILT_IN = {name: f"scenarios.{name}:parallel_env" for name in ("iterated", "full_ref", "complex_ref")}
+_KINDS_AT_ONCE = 100
+_PAUSE = 4  # frames for which the end of an episode stays
+
+
+class WalkingScenario(Scenario):
+    task: ReferentialTask
+    default_learner = "additive"
+    own_learners = ("additive", "mlp")
+    own_scores = ("held_out_hard", "normalised_return")
+    has_step_limit = True
+
+    @staticmethod
+    def takes(env: Any) -> bool:
+        return type(env) is ReferentialEnv  # a subclass may have rules of its own, which blocks would skip
+
+    def __init__(self, settings: Settings, env: ReferentialEnv) -> None:
+        super().__init__(settings)
+        self.game = game = env.game
+        if game.landmark_ind is not None or game.target_ind is not None:
+            raise InputError("A lineage chooses its own kinds: use --train-kinds and --never-seen instead.")
+        self.name, self.talk = game.name, read_talk(env.metadata["talk"], action_spaces(env))
+        self.task = ReferentialTask(
+            agents=game.agents,
+            observation_size=spaces.flatdim(game.observation_space()),
+            actions=ActionFormat(
+                game.action_space(), (MOVES, game.vocabulary), settings.network.action_noise
+            ),
+            horizon=game.steps,
+            symbols=(SYMBOL,),
+            layout=game.layout,
+            attributes=tuple(game.attributes),
+            speech_steps=game.speech_steps,
+            speech_cost=game.speech_cost,
+            has_silence=game.has_silence,
+            own_share=game.own_share,
+        )
+        if settings.world.scenario in BUILT_IN:
+            self.rules = {name: getattr(game, name) for name in names_in(GameSettings)}
+        self.fewest_kinds = game.landmarks if game.distinct_kinds else 1
+        self.batches = settings.world.vector == "blocks"
+        self._yardsticks = lru_cache(maxsize=4)(self._scripted_returns)  # conditions share episodes
+
+    def defaults(self, learner: str) -> Values:
+        if general := general_defaults(learner, self.settings):
+            return general
+        # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
+        return {"first_updates": 200 if self.game.continuous_actions else 120} if self.game.agents > 2 else {}
+
+    def make_learner(self, name: str) -> Learner:
+        settings = self.settings
+        return PointingLearner(self.task, settings.ppo, settings.speech, settings.pointing, name, settings.network.width)
+
+    def chance(self, train_kinds: int) -> float:
+        return 1 / self.game.landmarks
+
+    def describe(self) -> Values:
+        return {**(super().describe() or {}), "landmarks": self.game.landmarks}
+
+    def can_draw(self, draw: Draw) -> bool:
+        return not draw.hard or len(self.game.kinds) >= self.game.landmarks  # hard distractors all differ
+
+    def vectorise(
+        self, kinds: Sequence[list[int] | None], worlds: int, workers: int = 0, device: Any = "cpu"
+    ) -> VectorEnv:
+        games = [replace(self.game, landmark_ind=each) for each in kinds]
+        if not self.batches:
+            return vectorise_pettingzoo(partial(ReferentialEnv, games[0]), worlds, workers, opening=["guide"])
+        if str(device) != "cpu" and not workers:
+            return Block(games, worlds, restarts=False, arrays=torch, device=device)
+        return vectorise_blocks(partial(Block, games, restarts=False), worlds, workers)
+
+    def play(
+        self,
+        agents: Sequence[Agent],
+        seating: Tensor,
+        draw: Draw,
+        sampled: bool = False,
+        scrambled: bool = False,
+    ) -> Episodes:
+        players, block = (
+            self.seat([agents], seating),
+            Watched(self._game(draw), len(seating), scrambled=scrambled),
+        )
+        for _ in block.turns(players, BatchRNG([EVALUATION_SEED], players.device) if sampled else None):
+            pass
+        scenes = block.worlds.scenes
+        world, mover = counted = np.nonzero(scenes.focal)
+        guide, reached = scenes.guides[counted], block.worlds.nearest_landmarks()[counted]
+        earned = np.stack(block.earned, -1)[world, guide]
+        never_told, told = (float(each[counted].mean()) for each in self._yardsticks(draw, len(seating)))
+        gain = earned.sum(-1).mean(dtype=np.float64) - never_told
+        return Episodes(
+            count=len(seating),
+            episode=world,
+            speaker=guide,
+            listener=mover,
+            meaning=scenes.target_kinds[counted],
+            symbols=block.worlds.said[world, guide],
+            success=reached == scenes.targets[counted],
+            returns=earned.sum(-1),
+            last_reward=earned[:, -1],
+            scores={"normalised_return": float(gain / (told - never_told)) if told > never_told else None},
+            columns={
+                "landmarks": np.take_along_axis(scenes.landmark_kinds[world], scenes.slots[counted], axis=1),
+                "moves": np.stack(block.moves, -1)[counted],
+                "reached": scenes.landmark_kinds[world, reached],
+            },
+        )
+
+    def utterances(self, agent: Agent) -> list[list[Word]]:
+        game, found = self.game, []
+        for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
+            kinds = np.arange(len(game.kinds))[first : first + _KINDS_AT_ONCE].repeat(SCENES_PER_WORD)
+            block = Watched(game, len(kinds), first * SCENES_PER_WORD, focal_kinds=kinds)
+            for _ in islice(block.turns(self._everywhere(agent, 0, len(kinds))), game.speech_steps):
+                pass
+            scenes = block.worlds.scenes
+            said = block.worlds.said[np.arange(len(kinds)), scenes.guides[scenes.focal]]
+            found += [
+                list(map(tuple, tries))
+                for tries in said.reshape(-1, SCENES_PER_WORD, game.speech_steps).tolist()
+            ]
+        return found
+
+    @torch.no_grad()
+    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
+        network = agent[1 % len(agent)]  # the words are those of seat 0
+        if not isinstance(network, Pointer):
+            return None
+        symbols = torch.tensor([[*word, *[0] * (self.game.speech_steps - len(word))] for word in words])
+        messages = nn.functional.one_hot(symbols, self.game.vocabulary).to(network.elimination)
+        return (
+            (network.interpret(messages).cpu() @ torch.as_tensor(self.game.kinds.features).T)
+            .log_softmax(1)
+            .numpy()
+        )
+
+    @torch.no_grad()
+    def interventions(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each symbol of the speech window is forced in turn, with the mover's state and memory fixed."""
+        game, count = self.game, MEASURED_EPISODES
+        if game.continuous_actions or game.steps < 2:
+            return None
+        block, players = Watched(game, count), self.seat([[agent]], self.alone(count))
+        guides, seats = block.worlds.scenes.guides, np.arange(game.agents)
+        guide_rows = (guides + game.agents * np.arange(count)[:, None]).ravel()
+        channel = game.columns["messages"].start + game.vocabulary * ((guides - seats - 1) % game.agents)
+        columns = torch.as_tensor(channel.reshape(-1, 1) + np.arange(game.vocabulary), device=players.device)
+        spoken, answers = [], []
+        for speaking, listening in pairwise(islice(block.turns(players), game.speech_steps + 1)):
+            spoken.append(speaking.logits[SYMBOL].cpu().double().softmax(-1)[guide_rows])
+            # What the channel lets through, so that a guide who cannot be heard has no influence.
+            volume = listening.observations.gather(1, columns).sum(1, keepdim=True)
+            forced = (
+                listening.observations.scatter(1, columns, volume * symbol)
+                for symbol in torch.eye(game.vocabulary, device=players.device)
+            )
+            moves = [
+                players.logits(observations, listening.memory_before)[0][MOVE] for observations in forced
+            ]
+            answers.append(torch.stack(moves, 1).cpu().double().softmax(-1))
+        return torch.stack(spoken).numpy(), torch.stack(answers).numpy()
+
+    @torch.no_grad()
+    def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+        block, players = (
+            Watched(self.game, MEASURED_EPISODES),
+            self.seat([[agent]], self.alone(MEASURED_EPISODES)),
+        )
+        *_, last = block.turns(players, BatchRNG([EVALUATION_SEED], players.device))
+        features = players.features(last.memory)
+        return (
+            None if features is None else (block.worlds.scenes.target_kinds.ravel(), features.cpu().numpy())
+        )
+
+    def frames(
+        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, seeds: range, sampled: bool = False
+    ) -> list[np.ndarray]:
+        players, frames = self.seat([agents], seating), []
+        rng = BatchRNG(seeds[:1], players.device) if sampled else None
+        for seed in seeds:
+            block = Watched(self._game(draw), 1, seed)
+            frames.append(draw_world(block.worlds, 0))
+            frames += [draw_world(block.worlds, 0) for _ in block.turns(players, rng)]
+            frames += frames[-1:] * _PAUSE
+        return frames
+
+    def picture(self, kind: int) -> np.ndarray:
+        return draw_kind(self.game, kind)
+
+    def guiding(self, agent: Agent, words: Sequence[str], draw: Draw) -> Guiding:
+        return Guiding(self._game(draw), self._everywhere(agent, 1, worlds=1), words)
+
+    def _game(self, draw: Draw) -> Game:
+        game = self.game
+        hard = game.hard_distractors if draw.hard is None else draw.hard
+        distinct = game.distinct_kinds or hard
+        return replace(
+            game,
+            landmark_ind=draw.only,
+            target_ind=draw.targets,
+            hard_distractors=hard,
+            distinct_kinds=distinct,
+        )
+
+    def _everywhere(self, agent: Agent, seat: int, worlds: int) -> JointPolicy:
+        """The network of this seat, playing every seat."""
+        return self.seat([[nn.ModuleList([agent[seat % len(agent)]])]], self.alone(worlds))
+
+    def _scripted_returns(self, draw: Draw, count: int) -> list[np.ndarray]:
+        """Of the movers that are never told, and told, on the same episodes."""
+        return [
+            scripted_returns(self._game(draw), count, EVALUATION_SEED, told=told) for told in (False, True)
+        ]

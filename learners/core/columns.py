@@ -1,0 +1,48 @@
+"""Layers for a `stackable` network. Its tensors are [copies, steps, features, rows]."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+_NUMBERS_IN_CACHE = 2**18  # 1 MB
+
+
+def to_columns(rows: Tensor, copies: int) -> Tensor:
+    """[steps, rows, features] -> [copies, steps, features, rows of a copy], which the layers here take.
+
+    Rows come last because torch is many times slower along a short last axis.
+    """
+    return rows.unflatten(1, (copies, -1)).permute(1, 0, 3, 2).contiguous()
+
+
+def to_rows(columns: Tensor) -> Tensor:
+    """The inverse of `to_columns`. In memory, the rows stay last."""
+    if columns.requires_grad:  # so that gradients come back in this layout, and add up as they would alone
+        columns = columns.flatten().view(columns.shape)
+    return columns.permute(2, 1, 0, 3).flatten(2).permute(1, 2, 0)
+
+
+def per_copy(weight: Tensor, dimensions: int) -> Tensor:
+    """[copies, 1, ...], from a weight of so many `dimensions`, stacked or not."""
+    return weight.view(-1, 1, *weight.shape[-dimensions:])
+
+
+class TwoLayers(nn.Sequential):
+    """A hidden layer and an output layer, on [copies, steps, features, rows]."""
+
+    def __init__(self, inputs: int, width: int, outputs: int, activation: nn.Module) -> None:
+        super().__init__(nn.Linear(inputs, width), activation, nn.Linear(width, outputs))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        first, activation, second = self
+        # As a weight on a constant input, the bias needs no pass of its own over the wide hidden layer.
+        inputs = nn.functional.pad(inputs, (0, 0, 0, 1), value=1.0)
+        into = per_copy(torch.cat([first.weight, first.bias.unsqueeze(-1)], -1), 2)  # type: ignore[list-item,operator]
+        out_of, bias = per_copy(second.weight, 2), per_copy(second.bias, 1).unsqueeze(-1)  # type: ignore[arg-type]
+        # A CPU is up to three times as fast on as many copies at a time as fit its cache.
+        fitting = max(1, _NUMBERS_IN_CACHE // math.prod((inputs.shape[1], into.shape[2], inputs.shape[3])))
+        if fitting >= len(inputs) or not inputs.is_cpu:
+            return out_of @ activation(into @ inputs) + bias
+        groups = zip(inputs.split(fitting), into.split(fitting), out_of.split(fitting), strict=True)
+        return torch.cat([last @ activation(hidden @ part) for part, hidden, last in groups]) + bias

@@ -1,0 +1,158 @@
+"""A world whose game talks: its meanings are chosen, and its symbols pass through a channel."""
+
+import itertools
+import reprlib
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+from pettingzoo import AECEnv, ParallelEnv
+
+from scenarios.adapter.turn_based import PerAgent
+from scenarios.adapter.world import World
+from scenarios.core.vector import Infos, Step
+from scenarios.talk import Talk, TalkError
+
+NO_MEANING = -1
+_OPEN_DRAWS, _MOST_DRAWS = 200, 100_000
+_REDRAW_SEEDS = 2**24, 2**32  # above those of scoring
+
+
+class TalkingWorld(World):
+    """An episode is drawn again until every speaker's meaning is one of the kinds in `only`.
+
+    With `targets`, it is drawn until one of `speakers` has one of those, and other kinds may appear beside
+    it.
+    """
+
+    def __init__(
+        self,
+        env: ParallelEnv | AECEnv,
+        max_steps: int,
+        talk: Talk,
+        noise: float,
+        only: Collection[int] | None,
+    ) -> None:
+        super().__init__(env, max_steps, talk)
+        self.talk, self._noise = talk, noise
+        self._only = set(range(len(talk.kinds)) if only is None else only)
+        self._offered = [talk.kinds.meanings[kind] for kind in sorted(self._only)]
+        self.targets: Collection[int] | None = None
+        self.speakers: Collection[int] = talk.symbols
+        # What a seat says in each step of its speech, in place of its own symbols.
+        self.dictated: dict[int, list[np.ndarray]] = {}
+        roles = [(talk.symbols.get(seat), talk.answers.get(seat)) for seat in range(self.num_envs)]
+        self.agents_alike &= all(role == roles[0] for role in roles)
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Infos]:
+        for attempt, drawn in enumerate(itertools.islice(_seeds(seed), _MOST_DRAWS)):
+            # A game may draw its distractors from what it is offered, so a few targets are offered last.
+            narrow = self.targets is not None and attempt >= _OPEN_DRAWS
+            offered = (
+                [self.talk.kinds.meanings[kind] for kind in self.targets or ()] if narrow else self._offered
+            )
+            observations, infos = self._reset_game(drawn, {"meanings": list(offered)})
+            self.meanings = [self._meaning(seat, infos) for seat in range(self.num_envs)]
+            if self._is_allowed():
+                break
+        else:
+            raise TalkError(
+                f"In {_MOST_DRAWS:,} episodes, the game never kept to the meanings {reprlib.repr(offered)}. "
+                'Draw meanings from reset\'s options["meanings"], and declare in metadata["talk"]["attributes"] '
+                "only those that can occur."
+            )
+        self.listeners = [self._listener(seat, infos) for seat in range(self.num_envs)]
+        self.said: dict[int, list[np.ndarray]] = {seat: [] for seat in self.talk.symbols}  # before any noise
+        self._random = np.random.default_rng(None if seed is None else [seed, 1]) if self._noise else None
+        rows, arrays = self._begin(observations, infos)
+        return rows, arrays | {"meaning": np.array(self.meanings)}
+
+    def step(self, actions: np.ndarray) -> Step:
+        heard = actions.copy()
+        for seat in self.playing:
+            if seat in self.said and (turn := len(self.said[seat])) != self.talk.steps:
+                columns = self.actions.columns[seat][self.talk.symbols[seat]]
+                self.said[seat].append(actions[seat, columns])
+                if seat in self.dictated:
+                    heard[seat, columns] = self._dictation(seat, turn)
+                if self._random:
+                    heard[seat, columns] = self._noisy(seat, heard[seat, columns], self._random)
+                if self._random or self.dictated:  # the channel never makes a move that the game forbids
+                    heard[seat] = np.where(
+                        self.actions.allows(self.masks[seat], heard[seat]), heard[seat], actions[seat]
+                    )
+        was_finished, result = self.finished, super().step(heard)
+        # Where the game was cut short, it had no last step in which to say.
+        if self.finished and not was_finished and np.isnan(self.successes).all():
+            if not self.env.agents or self.steps < self._max_steps:
+                raise TalkError(
+                    'A game with metadata["talk"] must say whether it was won. Put "success", true or false, in '
+                    "an agent's info at the last step."
+                )
+            self.successes[:] = result[-1]["success"][:] = 0
+        return result
+
+    def word(self, seat: int) -> tuple[int, ...]:
+        """What a speaker has said in this episode."""
+        return tuple(
+            symbol for utterance in self.said[seat] for symbol in self.talk.transcribe(seat, utterance)
+        )
+
+    def counted(self) -> list[int]:
+        """The speakers whose meanings this episode was drawn for."""
+        wanted = self._only if self.targets is None else self.targets
+        return [seat for seat in self.speakers if self.meanings[seat] in wanted]
+
+    def _is_allowed(self) -> bool:
+        return bool(self.counted()) and all(
+            kind in self._only or kind == NO_MEANING for kind in self.meanings
+        )
+
+    def _meaning(self, seat: int, infos: PerAgent) -> int:
+        agent, kinds = self.agents[seat], self.talk.kinds
+        meaning = (infos.get(agent) or {}).get("meaning", ...)
+        if seat not in self.talk.symbols or meaning is None:
+            return NO_MEANING
+        if (kind := kinds.number(meaning)) is None:
+            found = 'has no "meaning"' if meaning is ... else f'has the "meaning" {reprlib.repr(meaning)}'
+            raise TalkError(
+                f'The info that reset gives {agent} {found}. Give a value for each of metadata["talk"]'
+                f'["attributes"], from {kinds.meanings[0]} to {kinds.meanings[-1]}.'
+            )
+        return kind
+
+    def _listener(self, seat: int, infos: PerAgent) -> int:
+        """The agent that the info names, or the next that answers, or the next that does not speak, or the
+        next.
+        """
+        named = (infos.get(self.agents[seat]) or {}).get("listener")
+        if named is not None and named in self.agents:
+            return self.agents.index(named)
+        others = [(seat + offset) % self.num_envs for offset in range(1, self.num_envs)]
+        return min(others, key=lambda other: (other not in self.talk.answers, other in self.talk.symbols))
+
+    def _dictation(self, seat: int, turn: int) -> np.ndarray:
+        if turn < len(self.dictated[seat]):
+            return self.dictated[seat][turn]
+        return self.talk.utter(seat, [self.talk.silence or 0] * len(self.talk.vocabularies(seat)))
+
+    def _noisy(self, seat: int, utterance: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        if self.talk.is_continuous(seat):
+            return (utterance + self._noise * random.standard_normal(len(utterance))).clip(0, 1)
+        replacements = random.integers(self.talk.vocabularies(seat))
+        return np.where(random.random(len(utterance)) < self._noise, replacements, utterance)
+
+    def _as_success(self, success: Any, agent: Any) -> bool:
+        if np.size(success) != 1 or success not in (0, 1):
+            raise TalkError(
+                f'The "success" in the info of {agent} is {reprlib.repr(success)}. Make it true or false.'
+            )
+        return bool(success)
+
+
+def _seeds(first: int | None) -> Iterator[int | None]:
+    """A game may make its generator anew at each reset, so a second draw needs a seed of its own."""
+    yield first
+    random = np.random.default_rng(first)
+    while True:
+        yield int(random.integers(*_REDRAW_SEEDS))

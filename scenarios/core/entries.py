@@ -1,0 +1,75 @@
+"""An action as a flat list of entries, each of which is a choice or a real number."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from scenarios.core.errors import WorldError
+
+REAL = 0  # the size of an entry that is no choice
+
+
+def entry_sizes(space: spaces.Space, agent: Any) -> list[int]:
+    """How many choices each entry has. The parts of a Tuple or a Dict follow one another."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        return [size for part in _parts(space) for size in entry_sizes(part, agent)]
+    if isinstance(space, spaces.Discrete):
+        return [int(space.n)]
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.nvec.ravel().tolist()
+    if isinstance(space, spaces.MultiBinary):
+        return [2] * spaces.flatdim(space)
+    if not isinstance(space, spaces.Box):
+        raise WorldError(
+            f"{agent} acts in a {type(space).__name__} space, which is not supported. Use Gymnasium's "
+            "Discrete, MultiDiscrete, MultiBinary or Box, or a Dict or Tuple of them."
+        )
+    if not space.is_bounded():
+        raise WorldError(f"{agent} acts in an unbounded Box, which is not supported. Give it finite bounds.")
+    return [REAL] * space.low.size
+
+
+def to_action(space: Any, entries: Iterator[Any]) -> Any:
+    """The action with these entries: choices count from 0, and real numbers run from 0 to 1."""
+    if isinstance(space, spaces.Discrete):
+        return int(space.start + next(entries))
+    if isinstance(space, spaces.Tuple):
+        return tuple(to_action(part, entries) for part in space)
+    if isinstance(space, spaces.Dict):
+        return {key: to_action(part, entries) for key, part in space.spaces.items()}
+    own = np.array(list(islice(entries, np.prod(space.shape, dtype=int)))).reshape(space.shape)
+    if isinstance(space, spaces.MultiDiscrete):
+        own = space.start + own
+    elif isinstance(space, spaces.Box):
+        own = np.clip(space.low + own * (space.high - space.low), space.low, space.high)
+    return np.asarray(own, space.dtype)
+
+
+def allowed_choices(space: Any, mask: Any) -> list[np.ndarray | None]:
+    """For each entry, which choices `mask` allows; None for all. Raises ValueError if it does not fit.
+
+    A mask is as `space.sample` takes it. That of a MultiDiscrete may also be its entries' masks in a row.
+    """
+    sizes = entry_sizes(space, "")
+    if mask is None or isinstance(space, spaces.Box):
+        return [None] * len(sizes)
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        masks = [mask.get(key) for key in space] if isinstance(mask, Mapping) else mask
+        return [each for pair in zip(_parts(space), masks, strict=True) for each in allowed_choices(*pair)]
+    flat = _flat(mask)
+    if isinstance(space, spaces.MultiBinary) and len(flat) == len(sizes):
+        return [np.array([value != 1, value != 0]) for value in flat]  # 2 leaves an entry free
+    if len(flat) != sum(sizes) or not np.isin(flat, (0, 1)).all():
+        raise ValueError("the mask does not fit the space")
+    return list(np.split(flat.astype(bool), np.cumsum(sizes)[:-1]))
+
+
+def _parts(space: spaces.Tuple | spaces.Dict) -> Sequence[spaces.Space]:
+    return list(space.spaces.values()) if isinstance(space, spaces.Dict) else space.spaces
+
+
+def _flat(mask: Any) -> np.ndarray:
+    return np.hstack([_flat(part) for part in mask]) if isinstance(mask, tuple | list) else np.ravel(mask)
