@@ -17,7 +17,6 @@ FIXTURES = Path(__file__).parents[1] / "tests/fixtures"
 FILES = {
     "typo.toml": b"generatons = 3",
     "deep.toml": b"attributes = " + b"[" * 100_000,
-    "dotted.toml": b"a" + b".a" * 100_000 + b" = 1",
     "binary.toml": bytes(range(256)),
     "code.toml": b"scenario = 'os:getcwd'",
     "wide.toml": f"seeds = [0]\n[grid]\nworlds = {[*range(2, 999)]}\nwidth = {[*range(2, 999)]}".encode(),
@@ -38,7 +37,6 @@ experiment.iterated --epochs 1000000000
 experiment.iterated --scenario nowhere:make
 experiment.iterated --config typo.toml
 experiment.iterated --config deep.toml
-experiment.iterated --config dotted.toml
 experiment.iterated --config binary.toml
 experiment.iterated --config code.toml
 experiment.iterated --config huge

@@ -4,6 +4,7 @@ Analysis is everything but starting, training and scoring: measures, transcripts
 """
 
 import contextlib
+import importlib
 import io
 import resource
 import sys
@@ -27,14 +28,14 @@ def timed(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def main(generations: int) -> None:
     started = time.perf_counter()
-    from experiment.iterated import examining, train, transcripts
+    from experiment.iterated import train
 
-    results = timed(__import__)("experiment.iterated.results").lineage.results.Results  # plotting libraries
+    method = timed(importlib.import_module)("experiment.iterated.method")  # with the plotting libraries
     for owner, name in (
-        (examining, "measure"),
-        (transcripts, "write_episodes"),
-        (results, "show"),
-        (results, "finish"),
+        (method, "measure"),
+        (method, "write_transcripts"),
+        (method.Results, "show"),
+        (method.Results, "finish"),
     ):
         setattr(owner, name, timed(getattr(owner, name)))
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):

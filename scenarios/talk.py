@@ -213,7 +213,8 @@ def _check_roles(talk: Talk, agents: list[Any]) -> None:
         if found != talk.kinds.attributes or set(entries) & set(talk.symbols.get(seat, ())):
             fix = (
                 f"These entries have {found} choices. List one entry for each attribute, with "
-                f'{talk.kinds.attributes} choices, none of which is a symbol. "factors" splits a Discrete action.'
+                f"{talk.kinds.attributes} choices, none of which is a symbol. "
+                '"factors" splits a Discrete action.'
             )
             raise _wrong("answer", {agents[seat]: entries}, fix)
 

@@ -128,5 +128,87 @@ def reads_text():
     return Toy({"solo": spaces.Text(5)}, {"solo": spaces.Discrete(2)})
 
 
-def acts_in_tuples():
-    return Toy({"solo": spaces.Discrete(2)}, {"solo": spaces.Tuple([spaces.Discrete(2)])})
+def acts_in_text():
+    return Toy({"solo": spaces.Discrete(2)}, {"solo": spaces.Text(5)})
+
+
+class Masked(Toy):
+    """The cue forbids two of four choices, among them the one that would pay most.
+
+    `way` says how it is told.
+    """
+
+    def __init__(self, way="dict"):
+        seen = spaces.Discrete(2)
+        if way == "dict":
+            seen = spaces.Dict(observation=seen, action_mask=spaces.MultiBinary(4))
+        super().__init__(
+            {"solo": seen}, {"solo": spaces.MultiDiscrete([4, 2]) if way == "tuple" else spaces.Discrete(4)}
+        )
+        self.way = way
+
+    def mask(self):
+        return np.int8([1, 0, 1, 0] if self.cue else [0, 1, 0, 1])
+
+    def lifetime(self, agent):
+        return 2
+
+    def observe(self, agent):
+        return (
+            {"observation": self.cue, "action_mask": self.mask()}
+            if self.way in ("dict", "tutorial")
+            else self.cue
+        )
+
+    def reward(self, agent, action):
+        choice = np.ravel(action)[0]
+        assert self.mask()[choice], "a masked action"
+        return float(choice >= 2)
+
+    def infos(self):
+        masks = {"info": self.mask(), "tuple": (self.mask(), np.int8([1, 1])), "short": [1, 0]}
+        return {"solo": {"action_mask": masks[self.way]} if self.way in masks else {}}
+
+    def reset(self, seed=None, options=None):
+        return super().reset(seed)[0], self.infos()
+
+    def step(self, actions):
+        *rest, _ = super().step(actions)
+        return *rest, {"solo": self.infos()["solo"] | {"success": rest[1]["solo"] == 1}}
+
+
+class Lying(Recall):
+    """Returns `observation` or `reward` in the last step, of scored episodes only if `in_scoring`."""
+
+    def __init__(self, observation=(0.0, 1.0), reward=0.0, in_scoring=False):
+        super().__init__()
+        self.observation_spaces["solo"], self.lies, self.in_scoring = (
+            spaces.Box(0, 1, (2,)),
+            (observation, reward),
+            in_scoring,
+        )
+
+    def reset(self, seed=None, options=None):
+        self.lying = seed < 2**24 or not self.in_scoring
+        return super().reset(seed)
+
+    def observe(self, agent):
+        return np.array(self.lies[0], float) if self.lying and self.time == self.delay else np.zeros(2)
+
+    def reward(self, agent, action):
+        return float(self.lies[1]) if self.lying else 0.0
+
+
+class Buggy(Recall):
+    def __init__(self, where, missing_file=False):
+        self.where, self.missing_file = where, missing_file
+        self.stumble("init")
+        super().__init__()
+
+    def stumble(self, where):
+        if where == self.where:
+            return Path("no such file").read_text() if self.missing_file else int("a bug")
+
+    def reward(self, agent, action):
+        self.stumble("first step" if self.time == 1 else "training")
+        return 0.0

@@ -55,12 +55,16 @@ class Lewis(ParallelEnv):
         return actions["receiver"]
 
     def observe(self):
-        heard = np.zeros(sum(self.word), np.float32) if self.heard is None else one_hots(self.heard, self.word)
+        heard = (
+            np.zeros(sum(self.word), np.float32) if self.heard is None else one_hots(self.heard, self.word)
+        )
         return {"sender": one_hots(self.meaning, self.values), "receiver": heard}
 
 
 def one_hots(values, sizes):
-    return np.concatenate([np.eye(size, dtype=np.float32)[value] for value, size in zip(values, sizes, strict=True)])
+    return np.concatenate(
+        [np.eye(size, dtype=np.float32)[value] for value, size in zip(values, sizes, strict=True)]
+    )
 
 
 class Hummed(Lewis):
@@ -78,7 +82,10 @@ class Hummed(Lewis):
 
 
 class Steered(Lewis):
-    """The sender says a symbol and waves a hand. The receiver turns a dial to the meaning, and gives no answer."""
+    """The sender says a symbol and waves a hand.
+
+    The receiver turns a dial to the meaning, and gives no answer.
+    """
 
     def __init__(self):
         super().__init__((2,), (3,), talk={"symbols": {"sender": [1]}, "answer": None})
@@ -102,7 +109,9 @@ class Dialogue(AECEnv):
     """
 
     possible_agents: ClassVar = ["sender", "receiver"]
-    metadata: ClassVar = {"talk": {"symbols": {"sender": [0]}, "attributes": {"kind": 4}, "answer": {"receiver": [0]}}}
+    metadata: ClassVar = {
+        "talk": {"symbols": {"sender": [0]}, "attributes": {"kind": 4}, "answer": {"receiver": [0]}}
+    }
 
     def observation_space(self, agent):
         return spaces.Discrete(4 if agent == "sender" else 2)

@@ -39,7 +39,7 @@ def make_scenario(settings: Settings) -> Scenario:
         if "channel_noise" in rules and "channel_noise" not in inspect.signature(factory).parameters:
             others = {key: value for key, value in rules.items() if key != "channel_noise"}
             scenario = _open(settings, factory, others | given, rules["channel_noise"])
-            if isinstance(scenario, AdaptedScenario) and scenario.talk:
+            if scenario.adds_noise:
                 return scenario
         return _open(settings, factory, rules | given)
     except WorldError as error:
@@ -70,7 +70,9 @@ def make_learner(settings: Settings, scenario: Scenario) -> Learner:
     if name == "recurrent":
         if settings.recurrent.attention and not ChannelAttention.suits(scenario.task):
             raise InputError("--attention needs a walking game, whose channels are known. Leave it out.")
-        return RecurrentLearner(scenario.task, settings.ppo, settings.speech, settings.recurrent, settings.network.width)
+        return RecurrentLearner(
+            scenario.task, settings.ppo, settings.speech, settings.recurrent, settings.network.width
+        )
     if any(name in family.own_learners for family in FAMILIES):
         raise InputError(f"--learner {name} needs a walking game. Use --learner recurrent.")
     if ":" not in name:

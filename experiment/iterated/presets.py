@@ -59,6 +59,26 @@ _GENERAL: Values = {
     "reward_scale": 0.1,
     "max_grad_norm": 1.0,
 }
+_SHORT = 8  # steps in an episode
+# Episodes are cheap, and what pays is the last step.
+_SHORT_TALK: Values = {
+    "worlds": 128,
+    "first_updates": 300,
+    "later_updates": 250,
+    "epochs": 2,
+    "minibatches": 1,
+    "discount": 1.0,
+    "reward_scale": 1.0,
+}
+_LONG_TALK: Values = {}
+_RECURRENT_TALK: Values = {
+    "credit_apart": True,
+    "signalling_bias": 6.0,
+    "answer_pull": 0.03,
+    "symbol_entropy": 0.0,
+    "input_gain": 6.0,
+    "prediction": False,
+}
 
 
 def general_defaults(learner: str, settings: Settings, length: float | None = None) -> Values:
@@ -67,4 +87,5 @@ def general_defaults(learner: str, settings: Settings, length: float | None = No
         return {}
     if length is None:
         return _GENERAL
-    return _GENERAL
+    by_length = _SHORT_TALK if length <= _SHORT else _LONG_TALK
+    return _GENERAL | by_length | (_RECURRENT_TALK if learner == "recurrent" else {})

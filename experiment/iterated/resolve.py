@@ -6,6 +6,7 @@ from experiment.core.resolving import Resolver, Rule, check_effect
 from experiment.core.settings import Values, build, flatten, names_in
 from experiment.iterated.presets import PRESETS
 from experiment.iterated.settings import GameSettings, Settings
+from learners.core.settings import SpeechSettings
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
 
@@ -40,7 +41,18 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
     return [
         (names_in(PointingSettings), learner in scenario.own_learners, "--learner additive or mlp"),
         (names_in(RecurrentSettings), learner == "recurrent", "--learner recurrent"),
-        ({"memory_width", "memory_layers"}, settings.recurrent.memory != "none", "--memory gru"),
+        (
+            names_in(SpeechSettings),
+            learner in scenario.own_learners or (learner == "recurrent" and settings.recurrent.credit_apart),
+            "--learner additive or mlp, or --credit-apart",
+        ),
+        ({"credit_apart", "signalling_bias"}, scenario.talk, talks),
+        ({"answer_pull"}, scenario.task.answers, 'a game with metadata["talk"]["answer"]'),
+        (
+            {"memory_width", "memory_layers", "input_gain"},
+            settings.recurrent.memory != "none",
+            "--memory gru",
+        ),
         ({"action_noise"}, scenario.task.actions.continuous, "continuous actions"),
         ({"width"}, ":" not in learner, "a built-in learner"),
         ({"learner_args"}, ":" in learner, "a --learner of your own"),

@@ -68,6 +68,7 @@ class Scenario(ABC):
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
     fewest_kinds = 1  # that can fill a scene
     batches = False  # whether `vectorise` takes several runs
+    adds_noise = False  # to the symbols of a game that has no noise of its own
     has_step_limit = False  # of its own, so that --max-steps does not apply
 
     def __init__(self, settings: Settings) -> None:

@@ -38,7 +38,7 @@ def conditions(lineage: Lineage, generation: Generation) -> dict[str, Draw]:
 def score(
     lineage: Lineage, generation: Generation, episodes: int, sampled: bool = False
 ) -> tuple[Record, dict[str, Episodes], list[Word]]:
-    """Each condition's score, None where it does not apply; the episodes behind them; and the pupil's words."""
+    """Each condition's score, or None; the episodes behind the scores; and the pupil's words."""
     scenario, draws = lineage.scenario, conditions(lineage, generation)
     scores: Record = dict.fromkeys(CONDITIONS)
     played = {}

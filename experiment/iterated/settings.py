@@ -1,6 +1,5 @@
 """The settings of a lineage. This module does not import torch."""
 
-from learners.core.settings import SpeechSettings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +7,16 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from experiment.core.settings import Arguments, MachineSettings, RunSettings, WandbSettings
-from learners.core.settings import Count, CountOrZero, Positive, PPOSettings, Share, Weight, Width
+from learners.core.settings import (
+    Count,
+    CountOrZero,
+    Positive,
+    PPOSettings,
+    Share,
+    SpeechSettings,
+    Weight,
+    Width,
+)
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
 

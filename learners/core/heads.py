@@ -30,7 +30,11 @@ class Categorical:
         return self._grouped(self.logits.movedim(-1, 0)).contiguous().log_softmax(1)
 
     def first(self, steps: int) -> "Categorical":
-        return self if steps == len(self.logits) else self._like(self.logits[:steps])
+        if steps == len(self.logits):
+            return self
+        head = self._like(self.logits[:steps])
+        head._allowed = None if self._allowed is None else self._allowed[:steps]
+        return head
 
     def masked(self, allowed: Tensor) -> "Categorical":
         """With only the choices that are `allowed`, which has the shape of the logits."""
@@ -54,6 +58,19 @@ class Categorical:
 
     def entropy(self) -> Tensor:
         return self._ungrouped(-(self._log_probs.exp() * self._log_probs).sum(1))
+
+    def distance_from_uniform(self) -> Tensor:
+        """KL(uniform, this). Unlike the entropy's, its gradient does not vanish as one choice grows sure."""
+        allowed = torch.ones_like(self.logits) if self._allowed is None else self._allowed.float()
+        count = allowed.sum(-1)
+        return -(self.logits.log_softmax(-1) * allowed).sum(-1) / count - count.log()
+
+    def log_collision(self, others: int) -> tuple[Tensor, Tensor]:
+        """The log-chance that a row's choice is that of a second draw: from its own probabilities [...,
+        rows], and from those of each of so many first rows [..., rows, others].
+        """
+        shares = self.logits.softmax(-1)
+        return shares.square().sum(-1).log(), (shares @ shares[..., :others, :].mT + 1e-12).log()
 
     def example(self, smoothing: float | None = None) -> Tensor:
         """For `imitation_loss` to copy: the probabilities or, with `smoothing`, the softened best choice."""
@@ -110,6 +127,19 @@ class Gaussian:
     def entropy(self) -> Tensor:
         each = math.log(self.deviation * math.sqrt(2 * math.pi * math.e))
         return self._if_used(torch.full_like(self.logits[..., 0], each * self.logits.shape[-1]))
+
+    def distance_from_uniform(self) -> Tensor:
+        """As if each number were a coin's chance."""
+        return self._if_used(
+            (torch.nn.functional.softplus(self.logits) - self.logits / 2 - math.log(2)).sum(-1)
+        )
+
+    def log_collision(self, others: int) -> tuple[Tensor, Tensor]:
+        """Up to a constant."""
+        means = self.mode()
+        squares = (means.unsqueeze(-2) - means[..., None, :others, :]).square().sum(-1)
+        used = self._if_used(torch.ones_like(means[..., 0]))
+        return 0 * used, -squares / (4 * self.deviation**2) * used[..., None]
 
     def example(self, smoothing: float | None = None) -> Tensor:
         return self.mode().lerp(torch.full_like(self.logits, 0.5), smoothing or 0.0)

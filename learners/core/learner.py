@@ -115,6 +115,10 @@ class Learner:
     def entropy_weights(self, progress: Progress) -> list[float]:
         return [self.ppo.entropy] * len(self.task.actions.sizes)
 
+    def biases(self, heads: list[Head], progress: Progress) -> dict[str, Tensor]:
+        """Losses on the heads as the worlds' masks leave them, each [steps, rows]. Imitation has none."""
+        return {}
+
     def lesson(
         self,
         pupil: Policy,

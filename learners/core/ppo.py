@@ -1,12 +1,13 @@
 """The clipped objective of proximal policy optimisation (Schulman et al. 2017), and its update."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import torch
 from torch import Tensor
 
+from learners.core.heads import Head
 from learners.core.minibatches import Batch, minibatches
 from learners.core.optimiser import Optimiser
 from learners.core.policy import Network
@@ -14,9 +15,16 @@ from learners.core.randomness import BatchRNG
 from learners.core.settings import PPOSettings
 from learners.core.stacking import Means
 
+# More losses, each [steps, rows], from the heads.
+Biases = Callable[[list[Head]], dict[str, Tensor]]
+
 
 def ppo_loss(
-    policy: Network, batch: Batch, settings: PPOSettings, entropy_weights: Sequence[float]
+    policy: Network,
+    batch: Batch,
+    settings: PPOSettings,
+    entropy_weights: Sequence[float],
+    biases: Biases | None = None,
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss to minimise, and its parts and diagnostics, each [runs]. There is a weight per head."""
     assessment, mean = batch.replay(policy), Means(batch.active, policy)
@@ -49,7 +57,8 @@ def ppo_loss(
 
     entropies = [mean(entropy) for entropy in gated(head.entropy() for head in heads)]
     bonus = _total(weight * entropy for weight, entropy in zip(entropy_weights, entropies, strict=True))
-    extras = {name: mean(loss) for name, loss in assessment.losses.items()}
+    losses = assessment.losses | (biases(heads) if biases else {})
+    extras = {name: mean(loss) for name, loss in losses.items()}
     loss = _total([policy_loss, settings.value_weight * value_loss, -bonus, *extras.values()])
 
     with torch.no_grad():
@@ -66,7 +75,12 @@ def ppo_loss(
 
 class PPO(Optimiser):
     def update(
-        self, batch: Batch, entropy_weights: Sequence[float], remaining: float, rng: BatchRNG
+        self,
+        batch: Batch,
+        entropy_weights: Sequence[float],
+        remaining: float,
+        rng: BatchRNG,
+        biases: Biases | None = None,
     ) -> list[dict[str, float]]:
         """Each run's diagnostics, averaged over its steps. `remaining` is the share of training left."""
         settings, mean = self.settings, Means(batch.active, self.policy)
@@ -79,7 +93,10 @@ class PPO(Optimiser):
             # Runs would stop at different steps, so this setting rules out a batch.
             return bool(settings.target_kl) and diagnostics["approx_kl"].item() > settings.target_kl
 
-        history, loss = [], partial(ppo_loss, settings=settings, entropy_weights=entropy_weights)
+        history, loss = (
+            [],
+            partial(ppo_loss, settings=settings, entropy_weights=entropy_weights, biases=biases),
+        )
         for part in (
             p for _ in range(settings.epochs) for p in minibatches(batch, settings.minibatches, rng)
         ):

@@ -33,7 +33,6 @@ class Rollout:
     active: Tensor  # [steps, rows]
     successes: Tensor  # [rows]; NaN where unknown
     first_infos: dict[str, Tensor]  # each [rows]
-    logits: list[Tensor]  # per head, [steps, rows, size], as acted on
     masks: Tensor | None = None  # [steps + 1, rows, sum of head sizes]: true for the choices allowed
 
     @property
@@ -126,7 +125,6 @@ def collect(envs: VectorEnv, players: JointPolicy, seeds: Sequence[int], rng: Ba
         first_infos={
             name: torch.as_tensor(each, device=players.device) for name, each in first_infos.items()
         },
-        logits=logits,
         masks=masks,
     )
 

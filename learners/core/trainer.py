@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 import torch
@@ -86,9 +87,10 @@ class EpisodeTrainer:
     ) -> list[dict[str, float]]:
         """PPO on every network that learns. Returns the diagnostics of each run's first."""
         entropy_weights, diagnostics = self.learner.entropy_weights(progress), []
+        biases = partial(self.learner.biases, progress=progress)
         for place, ppo in self._optimisers.items():
             own = rng.of(self.players.members[place].runs)
-            diagnostics += ppo.update(batches[place], entropy_weights, progress.fall(), own)
+            diagnostics += ppo.update(batches[place], entropy_weights, progress.fall(), own, biases)
         return diagnostics[: self.players.runs]
 
     def statistics(self, rollout: Rollout) -> list[RolloutStats]:

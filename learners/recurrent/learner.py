@@ -1,55 +1,81 @@
-"""The recurrent learner: one whole policy, which is told only which of its heads speak."""
+"""The recurrent learner: one whole policy, which is told only which of its heads speak and answer."""
+
+import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from learners.core.heads import Head
 from learners.core.learner import Credit, Learner, Task
 from learners.core.rollout import Rollout
 from learners.core.schedules import Progress
 from learners.core.settings import PPOSettings, SpeechSettings
 from learners.recurrent.network import RecurrentPolicy
 from learners.recurrent.settings import RecurrentSettings
-import os
+
+_FADED = 0.8  # the share of a generation after which only the reward is left
+_COMPARED = 64  # rows that each row's speech is set against
+# Both keep a speaker from growing sure so early that two meanings stay on one word.
+_SURENESS, _PULL = 0.7, 1 / 15
+
 
 class RecurrentLearner(Learner):
-    def __init__(self, task: Task, ppo: PPOSettings, speech: SpeechSettings, settings: RecurrentSettings, width: int) -> None:
+    def __init__(
+        self, task: Task, ppo: PPOSettings, speech: SpeechSettings, settings: RecurrentSettings, width: int
+    ) -> None:
         super().__init__(task, ppo)
         self.speech, self.settings, self.width = speech, settings, width
 
     def make_policy(self) -> RecurrentPolicy:
         return RecurrentPolicy(self.task, self.settings, self.width)
 
-    def entropy_weights(self, progress: Progress) -> list[float]:
-        weights = super().entropy_weights(progress)
-        for head in self.task.symbols + self.task.answers if self.settings.credit_apart else ():
-            weights[head] = self.speech.symbol_entropy * progress.fall(end=0.8)
-        return weights
-
     def credit(
-        self, rollout: Rollout, values: Tensor, signals: dict[str, Tensor], seating: Tensor, progress: Progress
+        self,
+        rollout: Rollout,
+        values: Tensor,
+        signals: dict[str, Tensor],
+        seating: Tensor,
+        progress: Progress,
     ) -> Credit:
+        """A symbol pays only once its listener has acted on it, so it gets all of the return that follows."""
         credit = super().credit(rollout, values, signals, seating, progress)
         if not self.settings.credit_apart:
             return credit
-        (others,) = credit.advantages
-        rewards = self.ppo.reward_scale * rollout.rewards
-        symbols = self.advantages(rollout, rewards, values, gae_lambda=float(os.environ.get("SL", 1.0)))
-        if weight := self.settings.distinctness * progress.fall(end=0.8):
-            symbols = symbols + weight * self._distinctness(rollout, seating)
+        symbols = self.advantages(rollout, self.ppo.reward_scale * rollout.rewards, values, gae_lambda=1.0)
         heads = range(len(self.task.actions.sizes))
-        return Credit([symbols if head in self.task.symbols else others for head in heads], credit.value_targets)
+        by_head = [symbols if head in self.task.symbols else credit.advantages[0] for head in heads]
+        return Credit(by_head, credit.value_targets)
 
-    def _distinctness(self, rollout: Rollout, seating: Tensor) -> Tensor:
-        bonus = torch.zeros_like(rollout.rewards)
-        seats = torch.arange(len(seating), device=seating.device) % self.task.agents
-        groups = seating * self.task.agents + seats
-        for group in groups.unique():
-            rows = (groups == group).nonzero()[:, 0]
-            # [steps, who said it, whose policy]
-            heard = sum(
-                rollout.logits[h][:, rows].log_softmax(-1).mT.gather(1, rollout.actions[h][:, rows, None].expand(-1, -1, len(rows)))
-                for h in self.task.symbols
-            )
-            own = heard.diagonal(dim1=1, dim2=2)
-            bonus[:, rows] = own * float(os.environ.get("OWN", 1)) - heard.logsumexp(2) + torch.tensor(len(rows)).log()
-        return bonus
+    def entropy_weights(self, progress: Progress) -> list[float]:
+        weights = super().entropy_weights(progress)
+        for head in self.task.symbols + self.task.answers if self.settings.credit_apart else ():
+            weights[head] = self.speech.symbol_entropy * progress.fall(_FADED)
+        return weights
+
+    def biases(self, heads: list[Head], progress: Progress) -> dict[str, Tensor]:
+        symbols, answers = (
+            [heads[index] for index in each] for each in (self.task.symbols, self.task.answers)
+        )
+        losses, left = {}, progress.fall(_FADED)
+        if weight := left * self.settings.signalling_bias:
+            losses["signalling_loss"] = weight * (overlap(symbols) + _PULL * _from_uniform(symbols))
+        if answers and (weight := left * self.settings.answer_pull):
+            losses["answer_pull_loss"] = weight * _from_uniform(answers)
+        return losses
+
+
+def _from_uniform(heads: Sequence[Head]) -> Tensor:
+    return torch.stack([head.distance_from_uniform() for head in heads]).sum(0)
+
+
+def overlap(heads: Sequence[Head]) -> Tensor:
+    """Low where a row is sure of its speech so far, and other rows would have said something else. [steps,
+    rows]
+
+    This is the bias for positive signalling of Eccles et al. (2019), with collision entropy in place of
+    Shannon's. That adds up over heads and steps, so it tells whole words apart, and not just symbols.
+    """
+    own, across = zip(*(head.log_collision(_COMPARED) for head in heads), strict=True)
+    with_itself, with_others = (torch.stack(each).sum(0).cumsum(0) for each in (own, across))
+    return with_others.logsumexp(-1) - math.log(with_others.shape[-1]) - _SURENESS * with_itself

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from learners.core.heads import Head
-from learners.core.learner import Learner, Task
+from learners.core.learner import Task
 from learners.core.policy import Assessment, Policy
-from learners.core.settings import PPOSettings
 from learners.recurrent.attention import ChannelAttention
 from learners.recurrent.settings import RecurrentSettings
 
@@ -75,6 +74,8 @@ class _Trunk(nn.Module):
         super().__init__()
         held = settings.memory_width or width
         self.gru = nn.GRU(inputs, held, settings.memory_layers) if settings.memory == "gru" else None
+        if self.gru is not None:
+            self.gru.get_parameter("weight_ih_l0").data *= settings.input_gain
         self.layers = _layers(inputs if self.gru is None else held, width, settings.layers)
 
     def forward(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor | None]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from learners.core.settings import Depth, Weight, WidthOrZero
+from learners.core.settings import Depth, Positive, Weight, WidthOrZero
 
 
 @dataclass(frozen=True)
@@ -26,5 +26,9 @@ class RecurrentSettings:
     """Average the other agents' channels by attention, so that weights fit any number of agents."""
     credit_apart: bool = False
     """Give symbols their own advantage, ratio and entropy bonus. On in an outside game that talks."""
-    distinctness: Weight = 0.0
-    """With --credit-apart, a bonus for symbols that other episodes would not have given. It fades out."""
+    signalling_bias: Weight = 0.0
+    """Weight of a loss for saying different things in different episodes. It fades out in each generation."""
+    answer_pull: Weight = 0.0
+    """Weight of a loss that keeps a listener trying every answer. It fades out likewise."""
+    input_gain: Positive = 1.0
+    """Multiplies the GRUs' first input weights. A speaker's first code then depends more on what it sees."""

@@ -19,7 +19,13 @@ class PointingLearner(Learner):
     task: ReferentialTask
 
     def __init__(
-        self, task: ReferentialTask, ppo: PPOSettings, speech: SpeechSettings, settings: PointingSettings, language: str, width: int
+        self,
+        task: ReferentialTask,
+        ppo: PPOSettings,
+        speech: SpeechSettings,
+        settings: PointingSettings,
+        language: str,
+        width: int,
     ) -> None:
         super().__init__(task, ppo)
         self.speech, self.settings, self.language, self.width = speech, settings, language, width

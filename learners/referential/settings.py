@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from learners.core.settings import Weight
-
 
 @dataclass(frozen=True)
 class PointingSettings:

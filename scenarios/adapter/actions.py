@@ -19,6 +19,9 @@ class Actions:
 
     Choices come first. An action is a row with a number for each choice, and then the real numbers.
     A mask is a row with a flag for each choice of each head, and for each real number.
+
+    Once a speaker's steps of speech are over, the same entries are ordinary actions, with other heads.
+    It then counts as one more seat: `after_speech(seat)`.
     """
 
     def __init__(self, own_spaces: Mapping[Any, spaces.Space], talk: Talk | None) -> None:
@@ -27,6 +30,10 @@ class Actions:
         self._entries = (
             talk.sizes if talk else [entry_sizes(space, agent) for agent, space in own_spaces.items()]
         )
+        self._seats = len(own_spaces)
+        if talk and talk.steps:
+            self._agents, self._spaces, self._entries = self._agents * 2, self._spaces * 2, self._entries * 2
+            self._factored |= set(map(self.after_speech, self._factored))
         self.sizes: list[int] = []  # per head
         self.roles: list[str] = []  # per head
         # Per seat and entry: its place in an action, and the place of its first flag in a mask.
@@ -55,6 +62,9 @@ class Actions:
         self._unmasked = [
             self._mask(seat, [None] * len(entries)) for seat, entries in enumerate(self._entries)
         ]
+
+    def after_speech(self, seat: int) -> int:
+        return self._seats + seat
 
     def heads(self, role: str) -> tuple[int, ...]:
         return tuple(head for head, own in enumerate(self.roles) if own == role)
@@ -94,7 +104,9 @@ class Actions:
         """Each seat's entries of one role and kind."""
         by_seat = []
         for seat, sizes in enumerate(self._entries):
-            symbols, answers = (talk.symbols.get(seat, []), talk.answers.get(seat, [])) if talk else ([], [])
+            symbols, answers = (
+                (talk.symbols.get(seat, []), talk.answers.get(seat % self._seats, [])) if talk else ([], [])
+            )
             others = [entry for entry in range(len(sizes)) if entry not in (*symbols, *answers)]
             entries = {"other": others, "symbol": symbols, "answer": answers}[role]
             by_seat.append([entry for entry in entries if (sizes[entry] == REAL) == real])
@@ -122,7 +134,8 @@ class Actions:
         by_factor = [joint.any(tuple(other for other in axes if other != axis)) for axis in axes]
         if np.prod([flags.sum() for flags in by_factor]) != joint.sum():
             raise WorldError(
-                f'The action_mask of {self._agents[seat]} ties its metadata["talk"]["factors"] to one another, '
-                "but each is chosen by itself. Mask each factor's values alone, or leave out the factors."
+                f"The action_mask of {self._agents[seat]} ties its factors to one another, but each is "
+                "chosen "
+                'by itself. Mask each factor\'s values alone, or remove metadata["talk"]["factors"].'
             )
         return by_factor

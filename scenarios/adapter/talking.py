@@ -58,8 +58,8 @@ class TalkingWorld(World):
         else:
             raise TalkError(
                 f"In {_MOST_DRAWS:,} episodes, the game never kept to the meanings {reprlib.repr(offered)}. "
-                'Draw meanings from reset\'s options["meanings"], and declare in metadata["talk"]["attributes"] '
-                "only those that can occur."
+                'Draw meanings from the options["meanings"] of reset, and declare in '
+                'metadata["talk"]["attributes"] only those that can occur.'
             )
         self.listeners = [self._listener(seat, infos) for seat in range(self.num_envs)]
         self.said: dict[int, list[np.ndarray]] = {seat: [] for seat in self.talk.symbols}  # before any noise
@@ -86,8 +86,8 @@ class TalkingWorld(World):
         if self.finished and not was_finished and np.isnan(self.successes).all():
             if not self.env.agents or self.steps < self._max_steps:
                 raise TalkError(
-                    'A game with metadata["talk"] must say whether it was won. Put "success", true or false, in '
-                    "an agent's info at the last step."
+                    'A game with metadata["talk"] must say whether it was won. Put "success", '
+                    "true or false, in an agent's info at the last step."
                 )
             self.successes[:] = result[-1]["success"][:] = 0
         return result
@@ -102,6 +102,12 @@ class TalkingWorld(World):
         """The speakers whose meanings this episode was drawn for."""
         wanted = self._only if self.targets is None else self.targets
         return [seat for seat in self.speakers if self.meanings[seat] in wanted]
+
+    def _seats_in_actions(self) -> list[int]:
+        is_over = [
+            seat in self.said and len(self.said[seat]) == self.talk.steps for seat in range(self.num_envs)
+        ]
+        return [self.actions.after_speech(seat) if over else seat for seat, over in enumerate(is_over)]
 
     def _is_allowed(self) -> bool:
         return bool(self.counted()) and all(

@@ -5,7 +5,7 @@ at which an agent finishes.
 """
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,7 @@ class World(VectorEnv):
     playing: list[int]  # the seats that act in the next step
     masks: np.ndarray  # [agents, choices of all heads]: what they may do in it
     successes: np.ndarray  # [agents]; NaN until the game says
+    _acting_as: Sequence[int]
     _rows: np.ndarray
     _terminated: np.ndarray
     _truncated: np.ndarray
@@ -64,7 +65,10 @@ class World(VectorEnv):
     def step(self, actions: np.ndarray) -> Step:
         rewards = np.zeros(self.num_envs, np.float32)
         if not self.finished:
-            own = {self.agents[seat]: self.actions.for_game(seat, actions[seat]) for seat in self.playing}
+            own = {
+                self.agents[seat]: self.actions.for_game(self._acting_as[seat], actions[seat])
+                for seat in self.playing
+            }
             observations, earned, terminated, truncated, infos = _per_agent(self.env.step(own), "step", _STEP)
             self.steps += 1
             over = not self.env.agents or self.steps >= self._max_steps
@@ -102,6 +106,9 @@ class World(VectorEnv):
         self._observe(observations, infos)
         return self._rows, {"action_mask": self.masks}
 
+    def _seats_in_actions(self) -> Sequence[int]:
+        return range(self.num_envs)
+
     def _as_success(self, success: Any, agent: Any) -> bool:
         return bool(success)
 
@@ -109,6 +116,7 @@ class World(VectorEnv):
         self.playing = (
             [] if self.finished else [s for s, agent in enumerate(self.agents) if agent in self.env.agents]
         )
+        self._acting_as = self._seats_in_actions()
         self._rows, masks = self._blank.copy(), [self.actions.idle] * self.num_envs
         for seat, (agent, space) in enumerate(zip(self.agents, self._observed, strict=True)):
             seen, mask = observations.get(agent), _info(infos, agent).get("action_mask")
@@ -125,7 +133,7 @@ class World(VectorEnv):
                     f"The reset gives {agent} no observation. Return one for each of its agents."
                 )
             if seat in self.playing:
-                masks[seat] = self.actions.mask(seat, mask)
+                masks[seat] = self.actions.mask(self._acting_as[seat], mask)
         self.masks = np.array(masks)
 
 

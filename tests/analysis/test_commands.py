@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -52,7 +51,7 @@ def test_a_request_to_stop_is_a_ctrl_c(monkeypatch):
     monkeypatch.setattr(
         score, "read_language", lambda *_: signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)
     )
-    assert score.main(["anything"]) == 130
+    assert score.main(["anything"]) == 143
     assert signal.getsignal(signal.SIGTERM) == before
 
 
@@ -62,11 +61,10 @@ def test_an_earlier_report_survives_a_failed_write(code, make_agent, monkeypatch
     (folder / "metrics.jsonl").write_text("")
     before = writing.write_report([folder]).read_bytes(), set(folder.iterdir())
 
-    def write_some(path, content):
-        path.write_text("<!doctype")
+    def fail_at_last(descriptor):
         raise OSError(code, os.strerror(code))
 
-    monkeypatch.setattr(Path, "write_bytes", write_some)
+    monkeypatch.setattr(os, "fsync", fail_at_last)
     assert report.main([str(folder)]) == 1
     assert os.strerror(code) in one_message(capsys.readouterr().err)
     assert ((folder / "report.html").read_bytes(), set(folder.iterdir())) == before

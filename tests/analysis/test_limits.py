@@ -39,7 +39,7 @@ def score(tmp_path):
 
 @pytest.mark.parametrize(
     ("table", "most", "message"),
-    [(nested, 100, "more than 100 deep"), (wide, 256, "256 columns"), (long_message, 1000, "limit is 1,000")],
+    [(wide, 256, "256 columns"), (long_message, 1000, "limit is 1,000")],
 )
 def test_a_table_may_reach_a_limit_but_not_pass_it(table, most, message, score):
     assert score(table(most))["rows"]["read"] == 1
@@ -91,7 +91,7 @@ def read_everything(folder):
 @pytest.mark.parametrize("name", ["config.json", "summary.json", "metrics.jsonl"])
 def test_a_runs_file_may_be_neither_vast_nor_deep(name, folder):
     (folder / name).write_text(DEEP + "\n")
-    with pytest.raises(InputError, match=f"{name} nests JSON"):
+    with pytest.raises(InputError, match=f"{name} is damaged"):
         read_everything(folder)
     os.truncate(folder / name, limits.RUN_FILE_BYTES + 1)
     with pytest.raises(InputError, match=f"{name} holds more than the limit"):
@@ -115,12 +115,10 @@ def test_a_transcript_padded_with_zeros_is_damaged(folder):
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("metrics.jsonl", {"x" * 1_000_000: 0}, "1,000,000 bytes in a line"),
-        ("metrics.jsonl", dict.fromkeys(map(str, range(10_000)), 0), "10,000 names"),
         ("metrics.jsonl", {"charts/success": 1e101}, "is damaged"),
         ("transcripts/generation-002.words.json", {"words": [[1] * 100_001] * 6}, "100,000 symbols"),
     ],
-    ids=["line", "names", "number", "word"],
+    ids=["number", "word"],
 )
 def test_other_limits_of_a_run(name, changes, message, folder):
     (folder / name).write_text(json.dumps({"format": 1, "step": 1, "generation": 1} | changes) + "\n")

@@ -30,6 +30,7 @@ VARIANTS = [
         "belief_credit": False,
     },
     {"continuous_actions": True, "channel_noise": 0.1, "same_agent": True, "steps": 8},
+    {"learner": "recurrent", "steps": 4, "width": 8},  # no stack: each network is called by itself
 ]
 
 
@@ -70,18 +71,20 @@ def test_every_lineage_of_a_batch_learns_to_talk(tmp_path, generations):
         assert record["seen"]["success"] > 0.8 and record["scrambled"]["success"] < 0.5
 
 
-@pytest.mark.parametrize("lose_one_checkpoint", [False, True])
-def test_a_batch_resumes_within_a_generation(lose_one_checkpoint, tmp_path, monkeypatch):
-    settings = {"later_updates": 4, "checkpoint_seconds": 0}
-    whole, calls, train_once = together(tmp_path / "whole", [1, 2], **settings), [], builder.train_once
+@pytest.mark.parametrize(
+    ("lose_one_checkpoint", "learner"), [(False, "mlp"), (True, "mlp"), (False, "recurrent")]
+)
+def test_a_batch_resumes_within_a_generation(lose_one_checkpoint, learner, tmp_path, monkeypatch):
+    settings = {"later_updates": 4, "checkpoint_seconds": 0, "learner": learner, "steps": 6}
+    whole, calls, seeding = together(tmp_path / "whole", [1, 2], **settings), [], builder.BatchRNG
 
     def stumbling(*arguments):
         calls.append(None)
         if len(calls) == 7:
             raise KeyboardInterrupt
-        return train_once(*arguments)
+        return seeding(*arguments)
 
-    monkeypatch.setattr(builder, "train_once", stumbling)
+    monkeypatch.setattr(builder, "BatchRNG", stumbling)
     with pytest.raises(KeyboardInterrupt):
         together(tmp_path, [1, 2], **settings)
     if lose_one_checkpoint:
@@ -131,31 +134,39 @@ def test_a_batch_shrinks_to_the_memory_there_is(monkeypatch):
         return study._largest_batch(Lineage(resolve(settings)), study.Options(""), processes=2)
 
     assert largest(64e9) == 16 and 1 < largest(1.3e9) < 16 and largest(0.5e9) == 1
-    assert largest(64e9, learner="recurrent") == largest(64e9, target_kl=0.1) == largest(64e9, workers=2) == 1
+    assert largest(64e9, learner="recurrent") == 16
+    assert (
+        largest(64e9, scenario="tests.toy_envs:Recall")
+        == largest(64e9, target_kl=0.1)
+        == largest(64e9, workers=2)
+        == 1
+    )
 
 
 @pytest.mark.parametrize("settings", VARIANTS, ids=str)
 def test_worlds_in_torch_give_the_rollout_of_those_in_numpy(settings):
     lineage = Lineage(resolve(settings))
-    team = lineage.agents.together(lineage.new_pupil(1), lineage.new_pupil(2), worlds=4)
+    players = lineage.scenario.seat(
+        [[lineage.new_pupil(1), lineage.new_pupil(2)]], lineage.scenario.paired(4)
+    )
     ours, theirs = (
-        collect(Block(lineage.game, 4, **where), team, [5], BatchRNG([5]))
+        collect(Block(lineage.scenario.game, 4, **where), players, [5], BatchRNG([5]))
         for where in ({}, {"arrays": torch})
     )
     for name in ("observations", "rewards", "successes"):
         assert torch.allclose(getattr(ours, name), getattr(theirs, name), atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    "settings", [*VARIANTS, {"scenario": "complex_ref"}, {"learner": "recurrent"}], ids=str
-)
+@pytest.mark.parametrize("settings", [*VARIANTS, {"scenario": "complex_ref"}], ids=str)
 def test_a_rollout_reads_nothing_back_from_its_device(settings):
     """Tensors on the meta device hold no values, so reading one, or mixing in a CPU tensor, fails."""
     lineage = Lineage(resolve(settings))
-    lineage.agents.device = torch.device("meta")
-    team = lineage.agents.together(lineage.new_pupil(1), lineage.new_pupil(2), worlds=4)
-    rollout = collect(lineage.scenario.vectorise([None], 4, device="meta"), team, [5], None)
-    assert rollout.observations.is_meta and len(rollout.rewards) == lineage.game.steps
+    lineage.device = torch.device("meta")
+    players = lineage.scenario.seat(
+        [[lineage.new_pupil(1), lineage.new_pupil(2)]], lineage.scenario.paired(4)
+    )
+    rollout = collect(lineage.scenario.vectorise([None], 4, device="meta"), players, [5], None)
+    assert rollout.observations.is_meta and len(rollout.rewards) == lineage.scenario.game.steps
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

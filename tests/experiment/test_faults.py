@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import importlib
+import io
 import json
 import multiprocessing
 import os
@@ -23,7 +24,7 @@ from experiment.core.checkpoints import load_checkpoint
 from experiment.core.command import launch
 from experiment.core.run_folder import RunFolder
 from experiment.study import run_study
-from learners.core.optimiser import Optimiser
+from learners.core.optimiser import Microbatches
 
 ROOT = Path(__file__).parents[2]
 # Two stages of three updates each, after any that train nothing.
@@ -47,10 +48,11 @@ def command(tmp_path, monkeypatch, name):
     def run(*more):
         flags = ["--preset", "smoke", *FLAGS[name].split(), "--no-report", "--out", str(tmp_path / "run")]
         try:
-            launch(lambda: importlib.import_module(f"experiment.{name}").main([*flags, *more]))
+            with contextlib.redirect_stderr(io.StringIO()) as errors:
+                launch(lambda: importlib.import_module(f"experiment.{name}").main([*flags, *more]))
         except SystemExit as ending:
-            return ending.code
-        return 0
+            sys.stderr.write(errors.getvalue())
+            return errors.getvalue() if ending.code == 1 else ending.code
 
     yield run
     signal.signal(signal.SIGTERM, handler)
@@ -59,18 +61,18 @@ def command(tmp_path, monkeypatch, name):
 
 @pytest.fixture
 def at_update(monkeypatch):
-    """Calls `fault(trainer)` once, before the update with this number. Returns the updates that began."""
+    """Calls `fault()` once, before the update with this number. Returns the updates that began."""
 
     def plant(number, fault):
-        begun, train_once = [], builder.train_once
+        begun, seeding = [], builder.BatchRNG
 
-        def faulty(trainer, *arguments):
-            begun.append(trainer)
+        def faulty(*arguments):
+            begun.append(None)
             if len(begun) == number:
-                fault(trainer)
-            return train_once(trainer, *arguments)
+                fault()
+            return seeding(*arguments)
 
-        monkeypatch.setattr(builder, "train_once", faulty)
+        monkeypatch.setattr(builder, "BatchRNG", faulty)
         return begun
 
     return plant
@@ -93,7 +95,7 @@ def assert_resumes(command, run):
 
 @every_command
 def test_sigterm_keeps_every_update(command, at_update, tmp_path, capsys):
-    begun = at_update(4, lambda trainer: signal.raise_signal(signal.SIGTERM))
+    begun = at_update(4, lambda: signal.raise_signal(signal.SIGTERM))
     assert command() == 143 and status(tmp_path / "run") == "interrupted"
     assert "--resume" in capsys.readouterr().out
     assert_resumes(command, tmp_path / "run")
@@ -102,7 +104,7 @@ def test_sigterm_keeps_every_update(command, at_update, tmp_path, capsys):
 
 @pytest.mark.parametrize("name", ["iterated"])
 def test_sigterm_to_the_workers_too_still_ends_in_a_checkpoint(command, at_update, tmp_path):
-    def signal_all(trainer):
+    def signal_all():
         multiprocessing.active_children()[0].terminate()
         signal.raise_signal(signal.SIGTERM)
 
@@ -113,13 +115,13 @@ def test_sigterm_to_the_workers_too_still_ends_in_a_checkpoint(command, at_updat
 
 @pytest.mark.parametrize("name", ["iterated"])
 def test_a_stop_on_a_generations_last_update_lets_it_finish(command, at_update, tmp_path):
-    at_update(3, lambda trainer: signal.raise_signal(signal.SIGINT))
+    at_update(3, lambda: signal.raise_signal(signal.SIGINT))
     assert command("--report") == 130 and (tmp_path / "run/media/generation-001.raster.png").exists()
 
 
 @pytest.mark.parametrize("name", ["iterated"])
 def test_a_second_ctrl_c_stops_at_once(command, at_update, tmp_path):
-    at_update(4, lambda trainer: [signal.raise_signal(signal.SIGINT) for _ in range(2)])
+    at_update(4, lambda: [signal.raise_signal(signal.SIGINT) for _ in range(2)])
     assert command() == 130 and not (tmp_path / "run/checkpoints/unfinished.safetensors").exists()
     assert_resumes(command, tmp_path / "run")
 
@@ -130,7 +132,7 @@ def test_a_full_disk(command, at_update, tmp_path):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     log = tmp_path / "run/metrics.jsonl"
     # No file may grow past this size, so the next row of the log is cut short.
-    at_update(5, lambda _: resource.setrlimit(resource.RLIMIT_FSIZE, (log.stat().st_size + 9, limits[1])))
+    at_update(5, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (log.stat().st_size + 9, limits[1])))
     try:
         message = command()
     finally:
@@ -149,7 +151,7 @@ def test_a_folder_that_turns_read_only(command, at_update, tmp_path, monkeypatch
         return opening(path, mode, *more, **keywords)
 
     with monkeypatch.context() as patch:
-        at_update(5, lambda trainer: patch.setattr(Path, "open", read_only))
+        at_update(5, lambda: patch.setattr(Path, "open", read_only))
         messages = command(), command("--resume")
     assert all("permissions" in message and str(run) in message for message in messages)
     assert_resumes(command, run)
@@ -159,7 +161,7 @@ def test_a_folder_that_turns_read_only(command, at_update, tmp_path, monkeypatch
 def test_a_spawned_worker_that_dies(command, at_update, tmp_path):
     commands = []
 
-    def kill_one(trainer):
+    def kill_one():
         workers = multiprocessing.active_children()
         commands.extend(" ".join(psutil.Process(worker.pid).cmdline()) for worker in workers)
         workers[0].kill()
@@ -186,7 +188,7 @@ def test_a_truncated_last_checkpoint_is_trained_again(command, tmp_path, capsys)
 @every_command
 def test_a_second_process_is_turned_away(command, at_update, tmp_path):
     refusals = []
-    at_update(5, lambda trainer: refusals.append(command("--resume")))
+    at_update(5, lambda: refusals.append(command("--resume")))
     assert command() == 0 and "in use" in refusals[0] and log_faults(tmp_path / "run") == []
 
 
@@ -208,13 +210,13 @@ def test_rounds_that_another_process_adds_during_start_up_are_kept(command, tmp_
 @every_command
 @pytest.mark.parametrize("update", [5, 6], ids=["seen in the next loss", "on a stage's last update"])
 def test_weights_that_turn_nan_are_never_stored(update, command, at_update, tmp_path, monkeypatch):
-    def poison(trainer):
-        def find_gradients(optimiser, *arguments, finding=Optimiser.find_gradients):
-            diagnostics = finding(optimiser, *arguments)
-            next(w for w in optimiser.policy.parameters() if w.grad is not None).grad.fill_(torch.nan)
+    def poison():
+        def backward(microbatches, *arguments, finding=Microbatches.backward):
+            diagnostics = finding(microbatches, *arguments)
+            next(w for w in microbatches.network.parameters() if w.grad is not None).grad.fill_(torch.nan)
             return diagnostics
 
-        patch.setattr(Optimiser, "find_gradients", find_gradients)
+        patch.setattr(Microbatches, "backward", backward)
 
     with monkeypatch.context() as patch:
         at_update(update, poison)
@@ -234,7 +236,7 @@ def test_a_stop_just_after_the_untrained_score_repeats_no_row(command, tmp_path,
 
 @every_command
 def test_training_outlives_wandb(command, at_update, tmp_path, capsys):
-    def kill_wandb(trainer):
+    def kill_wandb():
         services = (child for child in psutil.Process().children() if child.name() == "wandb-core")
         service = max(services, key=psutil.Process.create_time)  # earlier tests may have left dead ones
         service.kill()

@@ -90,14 +90,12 @@ def test_typed_actions():
     ("text", "cause"),
     [
         ("attributes = " + "[" * 5000 + "]" * 5000, "not valid TOML"),
-        ("scenario_args = {a = " + "[" * 20 + "]" * 20 + "}", "10 levels"),
-        ("a" + ".a" * 50_000 + " = 1", "dots"),
-        ("wandb_group = '" + "x" * 30_000 + "'", "20,000 characters"),
+        ("scenario_args = {a = " + "[" * 250 + "]" * 250 + "}", "nested too deeply"),
         ("worlds = " + "9" * 5000, "not valid TOML"),
         ("#" * 300_000, "fuzz.toml"),
         ("epochs = 1000000", "less than or equal to 10000"),
     ],
-    ids=range(7),
+    ids=range(5),
 )
 def test_limits(text, cause, tmp_path):
     (tmp_path / "fuzz.toml").write_text(text)

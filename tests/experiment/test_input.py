@@ -12,6 +12,7 @@ from experiment import bench, evaluate, iterated, play
 from experiment.core.command import given_flags
 from experiment.iterated.resolve import resolve
 from experiment.iterated.settings import Settings
+from scenarios.core.errors import WorldError
 
 ROOT = Path(__file__).parents[2]
 
@@ -96,17 +97,17 @@ def test_a_settings_file_as_windows_saves_it(encoding, tmp_path):
         ("--scenario maze", "no scenario"),
         ("--scenario no_such_module:make", "Cannot import"),
         ("--scenario json:no_such_function", "Cannot import"),
-        ("--scenario builtins:dict", "not a PettingZoo parallel environment"),
-        ("--scenario scenarios.iterated:env", "parallel_env"),
+        ("--scenario builtins:dict", "not a PettingZoo environment"),
         ("--scenario tests.toy_envs:reads_text", "Text space"),
-        ("--scenario tests.toy_envs:acts_in_tuples", "Tuple space"),
+        ("--scenario tests.toy_envs:acts_in_text", "Text space"),
         ("--scenario tests.toy_envs:Recall --scenario-args depth=2", "depth"),
-        ("--scenario tests.toy_envs:Recall --learner additive", "needs a referential game"),
+        ("--scenario tests.toy_envs:Recall --learner additive", "needs a walking game"),
         ("--scenario tests.toy_envs:Recall --never-seen 1", "no effect"),
         ("--scenario tests.toy_envs:OldReset", "parallel_api_test"),
         ("--scenario-args steps=5", "Give it as --steps"),
         ("--learner learners.learner:Learner", "make_policy"),
         ("--warm-start-generation 2", "needs --warm-start"),
+        ("--learner-args width=3", "needs a --learner of your own"),
         ("--warm-start nowhere", "not a run folder"),
         ("--resume", "no run to resume"),
     ],
@@ -151,8 +152,8 @@ def test_bad_settings_files(text, cause, tmp_path):
             "002.safetensors is missing",
         ),
         ("--resume", ("summary.json", None), "summary.json is missing"),
-        ("--resume", ("summary.json", "{"), "summary.json is missing or damaged"),
-        ("--resume", ("config.json", '{"format": 2}'), "Upgrade"),
+        ("--resume", ("summary.json", "{"), "summary.json is damaged"),
+        ("--resume", ("config.json", '{"format": 99}'), "Upgrade"),
         ("--preset smoke", ("config.json", None), "not an empty folder"),
     ],
 )
@@ -196,8 +197,8 @@ def test_opening_a_run_runs_no_code_unless_allowed(stored_run, tmp_path, monkeyp
     assert (tmp_path / "ran").exists()
 
 
-def test_a_loss_that_is_not_finite_stops_the_run(tmp_path):
-    with pytest.raises(InputError, match="no longer finite"):
+def test_a_reward_that_is_not_finite_stops_the_run(tmp_path):
+    with pytest.raises(WorldError, match="The reward of solo is nan"):
         iterated.train(out=tmp_path, preset="smoke", scenario="tests.toy_envs:Broken")
     assert json.loads((tmp_path / "summary.json").read_text())["status"] == "failed"
     assert not list((tmp_path / "checkpoints").iterdir())

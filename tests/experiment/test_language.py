@@ -47,23 +47,21 @@ def test_transcripts_add_up_to_the_scores(run, lineage):
     assert targets["seen"] == set(record["train_kinds"])
     assert targets["held_out"] == targets["held_out_hard"] == set(record["held_out_kinds"])
     assert targets["never_seen"] == set(lineage.never_seen)
-    assert record["topsim"] == analysis.topsim(lineage.game.kinds.values, words)
+    assert record["topsim"] == analysis.topsim(lineage.talk.kinds.values, words)
 
 
 def test_words_of_separate_networks_are_those_of_one_seat(run, lineage):
-    separate, speaker = Lineage.open(run, shared_network=False), lineage.load(2)
+    speaker = lineage.load(2)
     pair = torch.nn.ModuleList([speaker[0], lineage.new_pupil(9)[0]])
-    assert measures.words(lineage.game, separate.agents, pair) == measures.words(
-        lineage.game, lineage.agents, speaker
-    )
+    assert measures.words_of(lineage.scenario, pair) == measures.words_of(lineage.scenario, speaker)
 
 
 def test_a_deaf_listener_has_no_causal_influence(lineage):
     agent = lineage.load(2)
-    assert measures.causal_influence(lineage.game, lineage.agents, agent)["causal_influence_uniform"] > 0.01
+    assert measures.causal_influence(lineage.scenario, agent)["causal_influence_uniform"] > 0.01
     with torch.no_grad():
         agent[0].listener.meanings.zero_()
-    assert list(measures.causal_influence(lineage.game, lineage.agents, agent).values()) == pytest.approx(
+    assert list(measures.causal_influence(lineage.scenario, agent).values()) == pytest.approx(
         [0, 0], abs=1e-9
     )
 
@@ -76,16 +74,14 @@ def test_cross_play_has_guides_in_rows_and_movers_in_columns(run, lineage):
     mute = copy.deepcopy(agent)
     with torch.no_grad():
         mute[0].speaker.bias[:, 0] = 1e3
-    success = np.array(measures.cross_play(lineage.game, lineage.agents, [agent, mute])["success"])
+    success = np.array(measures.cross_play(lineage.scenario, [agent, mute]))
     assert success[0].min() > 0.65 and success[1].max() < 0.5
 
 
 def test_a_language_is_easier_to_teach_than_silence(lineage):
     def ease(speaker):
         kinds = lineage.record(2)["train_kinds"]
-        return measures.ease_of_teaching(
-            lineage.scenario, lineage.learner, lineage.agents, speaker, kinds, 12
-        )
+        return measures.ease_of_teaching(lineage, speaker, kinds, 12)
 
     mute = lineage.load(2)
     with torch.no_grad():
@@ -94,7 +90,7 @@ def test_a_language_is_easier_to_teach_than_silence(lineage):
 
 
 def test_a_person_who_knows_the_words_guides_the_mover(run, lineage):
-    names = [lineage.game.kinds.name(kind) for kind in range(6)]
+    names = [lineage.talk.kinds.name(kind) for kind in range(6)]
     words = dict(zip(names, analysis.load_run(run).words(2)["symbols"].tolist(), strict=True))
     silent = [play.guide(run, "", seed=seed) for seed in range(8)]
     spoken = [play.guide(run, " ".join(map(str, words[e.goal])), seed=seed) for seed, e in enumerate(silent)]

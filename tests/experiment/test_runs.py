@@ -76,7 +76,7 @@ def test_the_run_folder(tmp_path):
     assert not list(run.rglob("*.partial"))
 
     summary = json.loads((run / "summary.json").read_text(), parse_constant=pytest.fail)
-    assert (summary["format"], summary["status"], summary["chance"]) == (1, "finished", 1 / 3)
+    assert (summary["format"], summary["status"], summary["chance"]) == (2, "finished", 1 / 3)
     first, second = summary["generations"]
     assert (first["agents"], first["episodes"], first["with_teacher"]) == ([0, 1], 4 * 16, None)
     for condition in ("seen", "held_out", "held_out_hard", "all", "scrambled", "never_seen", "with_teacher"):
@@ -172,15 +172,15 @@ def test_a_stopped_run_resumes_to_the_scores_of_an_unbroken_one(stop, tmp_path, 
 def test_a_resume_within_a_generation_repeats_no_update(settings, tmp_path, generations, monkeypatch):
     settings = {**SMOKE, **settings, "later_updates": 4, "checkpoint_seconds": 0}
     whole = train(out=tmp_path / "whole", **settings)
-    calls, train_once = [], builder.train_once
+    calls, seeding = [], builder.BatchRNG
 
     def stumbling(*arguments):
         calls.append(None)
         if len(calls) == 7:
             raise KeyboardInterrupt
-        return train_once(*arguments)
+        return seeding(*arguments)
 
-    monkeypatch.setattr(builder, "train_once", stumbling)
+    monkeypatch.setattr(builder, "BatchRNG", stumbling)
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path / "broken", **settings)
     with (tmp_path / "broken/metrics.jsonl").open("a") as log:
@@ -227,7 +227,10 @@ def test_a_stored_run_of_format_1_scores_as_it_did_and_extends(stored_run, gener
     stored = generations(stored_run)
     evaluate.main([str(stored_run), "--json"])
     for before, now in zip(stored, json.loads(capsys.readouterr().out)["generations"], strict=True):
-        assert now["all"] == pytest.approx(before["all"], abs=1e-3)
+        for condition in "all", "scrambled", "held_out_hard":
+            assert {name: now[condition][name] for name in before[condition]} == pytest.approx(
+                before[condition], abs=1e-3
+            )
     extended = generations(train(out=stored_run, resume=True, generations=3, report=False))
     assert extended[:2] == stored and len(extended) == 3
 
@@ -254,7 +257,7 @@ def test_a_withheld_kind_never_appears_in_training(vector, tmp_path, monkeypatch
 
         return watched
 
-    for module in ("learners.core.trainer", "experiment.iterated.teaching"):  # play, and demonstrations
+    for module in ("learners.core.trainer", "experiment.iterated.method"):  # play, and demonstrations
         monkeypatch.setattr(f"{module}.collect", watching(sys.modules["learners.core.rollout"].collect))
     run = train(out=tmp_path, attributes=(4, 4), never_seen=3, hard_distractors=True, vector=vector, **SMOKE)
     summary = json.loads((run / "summary.json").read_text())
@@ -271,7 +274,7 @@ def test_a_withheld_kind_never_appears_in_training(vector, tmp_path, monkeypatch
 def test_training_kinds_cover_every_attribute_value(attributes, train_kinds, never):
     game = parallel_env(attributes=attributes).game
     for seed in range(3):
-        splits = Splits(game, train_kinds, never, seed)
+        splits = Splits(game.kinds, train_kinds, never, seed)
         drawn = [splits.training(generation) for generation in range(1, 8)]
         for kinds in drawn:
             assert len(set(kinds)) == train_kinds and set(kinds).isdisjoint(splits.never_seen)

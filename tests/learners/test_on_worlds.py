@@ -1,11 +1,13 @@
 """The learners on real rollouts, joined to their worlds as a run joins them."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 import torch
 
-from experiment.iterated import teaching
 from experiment.iterated.lineage import Lineage
+from experiment.iterated.method import make_trainer
 from experiment.iterated.resolve import resolve
 from learners.core.ppo import ppo_loss
 from learners.core.randomness import BatchRNG
@@ -24,6 +26,7 @@ GAME_LEARNERS = [
     {"learner": "recurrent", "memory": "none", "prediction": False, "central_critic": False},
     {"learner": "recurrent", "scenario": "full_ref", "agents": 3, "attention": True},
 ]
+OUTSIDE = ["toy_envs:Uneven", "toy_talk:Lewis", "toy_talk:Steered", "toy_talk:Dialogue"]
 
 
 def played(**settings):
@@ -34,25 +37,27 @@ def played(**settings):
     with torch.no_grad():
         for weight in (*generation.pupil.parameters(), *generation.teacher.parameters()):
             weight += 0.05 * torch.randn(weight.shape, generator=generator)
-    with teaching.classroom([lineage], [generation]) as lessons:
-        trainer = lessons.play().trainer
+    with closing(lineage.scenario.vectorise([generation.train_kinds], lineage.settings.world.worlds)) as envs:
+        trainer = make_trainer(lineage, [generation], envs)
         return lineage, generation, trainer, trainer.collect(BatchRNG([SEED]))
 
 
 def value_targets(trainer, rollout):
-    return trainer.team.join([batch.value_targets for batch in trainer.prepare(rollout, Progress(0))])
+    return trainer.players.join([batch.value_targets for batch in trainer.credit(rollout, Progress(0))])
 
 
-@pytest.mark.parametrize("settings", [*GAME_LEARNERS, {"scenario": "tests.toy_envs:Uneven"}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [*GAME_LEARNERS, *({"scenario": f"tests.{name}"} for name in OUTSIDE)], ids=str
+)
 def test_the_ratio_is_one_before_the_first_gradient_step(settings):
     lineage, _, trainer, rollout = played(**settings)
-    for network, batch in zip(trainer.team.networks, trainer.prepare(rollout, Progress(0)), strict=True):
-        heads = batch.replay(network).heads
+    for member, batch in zip(trainer.players.members, trainer.credit(rollout, Progress(0)), strict=True):
+        heads = batch.replay(member.network).heads
         for head, actions, before in zip(heads, batch.actions, batch.log_probs, strict=True):
             steps = min(len(head.logits), len(actions))
             ratios = (head.first(steps).log_prob(actions[:steps]) - before[:steps]).exp()
             assert torch.allclose(ratios[batch.active[:steps]], torch.ones(()), atol=1e-3)
-        assert ppo_loss(network, batch, lineage.settings.ppo, [0.0] * len(heads))[1]["clipfrac"] == 0
+        assert ppo_loss(member.network, batch, lineage.settings.ppo, [0.0] * len(heads))[1]["clipfrac"] == 0
 
 
 @pytest.mark.parametrize("settings", GAME_LEARNERS, ids=str)
@@ -72,7 +77,7 @@ def test_hindsight_reaches_the_critic_but_never_the_actions(settings):
 
 def test_a_speaker_knows_neither_slots_nor_directions():
     lineage, generation, _, rollout = played()
-    goal = lineage.game.columns["goal"]
+    goal = lineage.scenario.game.columns["goal"]
     other = rollout.observations.flip(1).clone()
     other[..., goal] = rollout.observations[..., goal]
     first, second = (
@@ -84,7 +89,7 @@ def test_a_speaker_knows_neither_slots_nor_directions():
 @pytest.mark.parametrize("agents", [2, 3, 4])
 def test_a_mover_is_credited_with_its_own_target_and_distance(agents):
     lineage, _, trainer, rollout = played(scenario="full_ref", agents=agents, discount=0.0)
-    game, task = lineage.game, lineage.learner.task
+    game, task = lineage.scenario.game, lineage.learner.task
     targets = lineage.learner.hindsight(rollout)[0]
     assert np.array_equal(targets, game.kinds.features[draw_scenes(game, SEED, 8, 0).target_kinds.ravel()])
 
@@ -104,8 +109,8 @@ def test_agents_that_finish_early_are_credited_for_their_own_steps_only():
     assert torch.allclose(
         value_targets(trainer, rollout)[rollout.active], still_to_come[rollout.active], atol=1e-5
     )
-    batches = trainer.prepare(rollout, Progress(0))
-    assert torch.equal(trainer.team.join([batch.active for batch in batches]), rollout.active)
+    batches = trainer.credit(rollout, Progress(0))
+    assert torch.equal(trainer.players.join([batch.active for batch in batches]), rollout.active)
 
 
 def test_an_agent_makes_only_its_own_choices_and_sees_nothing_of_the_next_episode():

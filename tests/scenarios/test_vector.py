@@ -1,3 +1,4 @@
+import copy
 import multiprocessing
 from contextlib import closing
 from functools import partial
@@ -7,7 +8,7 @@ import pytest
 import supersuit
 
 from scenarios import complex_ref, full_ref, iterated
-from scenarios.core.adapter import Adapter
+from scenarios.adapter.world import World
 from scenarios.core.vector import vectorise_blocks, vectorise_pettingzoo
 from scenarios.referential import ReferentialEnv
 from scenarios.referential.block import Block
@@ -79,15 +80,25 @@ def test_worlds_differ_and_restart_in_the_same_step(route, workers):
 
 
 @pytest.mark.parametrize("seed", [None, 3])
-@pytest.mark.parametrize("cpus", [0, 2])
-def test_the_plain_supersuit_chain(seed, cpus):
+@pytest.mark.parametrize(("cpus", "resets"), [(0, []), (2, []), (0, [None]), (0, [7])])
+def test_the_plain_supersuit_chain(seed, cpus, resets):
     env = supersuit.pad_observations_v0(iterated.parallel_env(steps=STEPS))
+    for earlier in resets:
+        env.reset(seed=earlier)
     with closing(supersuit.concat_vec_envs_v1(supersuit.pettingzoo_env_to_vec_env_v1(env), 4, cpus)) as envs:
         observations, _ = envs.reset(seed=seed)
         flags = [envs.step(np.zeros(8, int))[3].all() for _ in range(STEPS)]
     assert flags == [False, False, True]
     if seed is None or cpus == 0:  # SuperSuit's own workers repeat seeds
         assert len(np.unique(observations, axis=0)) == 8
+
+
+@pytest.mark.parametrize("seed", [None, 3])
+def test_a_deep_copy_goes_on_alike_only_if_it_was_seeded(seed):
+    env = iterated.parallel_env()
+    env.reset(seed=seed)
+    first, second = (each.reset()[0]["agent_0"] for each in (copy.deepcopy(env), env))
+    assert np.array_equal(first, second) == (seed is not None)
 
 
 class Marking(ReferentialEnv):
@@ -114,7 +125,7 @@ def test_closing_closes_every_world_and_ends_the_workers(tmp_path):
 
 
 def test_the_adapter_cuts_long_episodes():
-    env = Adapter(toy_envs.Recall(delay=50), max_steps=2)
-    env.reset(seed=0)
-    flags = [env.step({"solo": np.array([0])})[2:4] for _ in range(2)]
-    assert flags == [({"solo": False}, {"solo": False}), ({"solo": False}, {"solo": True})]
+    world = World(toy_envs.Recall(delay=50), max_steps=2)
+    world.reset(seed=0)
+    flags = [np.concatenate(world.step(np.array([[0]]))[2:4]).tolist() for _ in range(2)]
+    assert flags == [[False, False], [False, True]]

@@ -56,7 +56,7 @@ class AdaptedScenario(Scenario):
         self.name = str(metadata.get("name", settings.world.scenario))
         if "talk" in metadata and settings.lineage.defaults > 1:
             self._try_talk(metadata["talk"], example)
-        world = self._wrapping(None)(example)
+        world, self.adds_noise = self._wrapping(None)(example), self.talk is not None
         if self.talk is None:
             play_at_random(world, EVALUATION_SEED, steps=1)  # so that it fails before a folder is made
         actions, self.agents_alike = world.actions, world.agents_alike
@@ -67,7 +67,9 @@ class AdaptedScenario(Scenario):
             actions=ActionFormat(
                 actions.space, tuple(actions.sizes), settings.network.action_noise, actions.choices
             ),
-            choices=choices if len(set(choices)) > 1 and actions.choices == len(actions.sizes) else (),
+            choices=choices
+            if len(set(choices)) > 1 and actions.choices == len(actions.sizes) and not self.talk
+            else (),
             symbols=actions.heads("symbol"),
             answers=actions.heads("answer"),
         )

@@ -95,7 +95,9 @@ class WalkingScenario(Scenario):
 
     def make_learner(self, name: str) -> Learner:
         settings = self.settings
-        return PointingLearner(self.task, settings.ppo, settings.speech, settings.pointing, name, settings.network.width)
+        return PointingLearner(
+            self.task, settings.ppo, settings.speech, settings.pointing, name, settings.network.width
+        )
 
     def chance(self, train_kinds: int) -> float:
         return 1 / self.game.landmarks
