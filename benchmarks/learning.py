@@ -25,8 +25,9 @@ CONDITIONS = {
     **{f"full-{n}-older": (5, f"{ONE} --scenario full_ref --agents {n} {OLDER_RULES}") for n in (2, 3, 4)},
     "complex": (5, f"{ONE} --scenario complex_ref"),
     "continuous": (5, f"{ONE} --continuous-actions"),
-    "speaker-listener": (3, f"{ONE} --scenario mpe2.simple_speaker_listener_v4:parallel_env"),
-    "speaker-listener-muted": (3, f"{ONE} --scenario benchmarks.muted:parallel_env"),
+    "lewis": (5, "--generations 3 --scenario tests.toy_talk:Lewis"),
+    "lewis-no-bias": (5, f"{ONE} --scenario tests.toy_talk:Lewis --signalling-bias 0 --symbol-entropy 0.1"),
+    "speaker-listener": (3, f"{ONE} --scenario scenarios.mpe:simple_speaker_listener"),
 }
 
 
@@ -53,6 +54,7 @@ def figures(folder: Path) -> dict[str, float]:
         "normalised": scores["normalised_return"]["seen"].mean(),
         "topsim, first": lineage.generations["topsim"].iloc[0],
         "topsim, last": lineage.generations["topsim"].iloc[-1],
+        "words": lineage.words()["symbols"].nunique(),
         "seconds": lineage.generations["seconds"].sum(),
     }
 

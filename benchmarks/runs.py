@@ -17,7 +17,13 @@ def train_missing(commands: dict[Path, str]) -> None:
     def train(folder: Path) -> None:
         summary = folder / "summary.json"
         if not summary.exists() or json.loads(summary.read_text())["status"] != "finished":
-            where = ["--seed", folder.name, "--out", str(folder), *["--resume"] * folder.exists()]
+            where = [
+                "--seed",
+                folder.name,
+                "--out",
+                str(folder),
+                *["--resume", "--allow-import"] * folder.exists(),
+            ]
             command = [sys.executable, "-m", *f"experiment.{commands[folder]}".split(), "--no-report", *where]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 

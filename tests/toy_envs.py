@@ -94,7 +94,7 @@ class Dial(Toy):
 
 class Broken(Recall):
     def reward(self, agent, action):
-        return float("nan")
+        return float("nan") if self.time == self.delay else 0.0
 
 
 class Fatal(Recall):

@@ -70,15 +70,14 @@ _SHORT_TALK: Values = {
     "discount": 1.0,
     "reward_scale": 1.0,
 }
-_LONG_TALK: Values = {}
-_RECURRENT_TALK: Values = {
-    "credit_apart": True,
+_SHORT_RECURRENT: Values = {
     "signalling_bias": 6.0,
-    "answer_pull": 0.03,
+    "answer_pull": 0.15,
     "symbol_entropy": 0.0,
     "input_gain": 6.0,
-    "prediction": False,
 }
+# Over many steps, the bias would fill each with symbols of its own, which a listener is slow to learn.
+_LONG_RECURRENT: Values = {"symbol_entropy": 0.02, "input_gain": 3.0}
 
 
 def general_defaults(learner: str, settings: Settings, length: float | None = None) -> Values:
@@ -87,5 +86,9 @@ def general_defaults(learner: str, settings: Settings, length: float | None = No
         return {}
     if length is None:
         return _GENERAL
-    by_length = _SHORT_TALK if length <= _SHORT else _LONG_TALK
-    return _GENERAL | by_length | (_RECURRENT_TALK if learner == "recurrent" else {})
+    talk, own = (_SHORT_TALK, _SHORT_RECURRENT) if length <= _SHORT else ({}, _LONG_RECURRENT)
+    return (
+        _GENERAL
+        | talk
+        | ({"credit_apart": True, "prediction": False, **own} if learner == "recurrent" else {})
+    )

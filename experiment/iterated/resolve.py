@@ -46,8 +46,7 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
             learner in scenario.own_learners or (learner == "recurrent" and settings.recurrent.credit_apart),
             "--learner additive or mlp, or --credit-apart",
         ),
-        ({"credit_apart", "signalling_bias"}, scenario.talk, talks),
-        ({"answer_pull"}, scenario.task.answers, 'a game with metadata["talk"]["answer"]'),
+        ({"credit_apart", "signalling_bias", "answer_pull"}, scenario.talk, talks),
         (
             {"memory_width", "memory_layers", "input_gain"},
             settings.recurrent.memory != "none",

@@ -54,9 +54,10 @@ class RecurrentLearner(Learner):
         return weights
 
     def biases(self, heads: list[Head], progress: Progress) -> dict[str, Tensor]:
-        symbols, answers = (
-            [heads[index] for index in each] for each in (self.task.symbols, self.task.answers)
-        )
+        symbols = [heads[index] for index in self.task.symbols]
+        answers = [heads[index] for index in self.task.answers] or [
+            head for head in heads if head not in symbols
+        ]
         losses, left = {}, progress.fall(_FADED)
         if weight := left * self.settings.signalling_bias:
             losses["signalling_loss"] = weight * (overlap(symbols) + _PULL * _from_uniform(symbols))

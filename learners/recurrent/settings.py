@@ -29,6 +29,6 @@ class RecurrentSettings:
     signalling_bias: Weight = 0.0
     """Weight of a loss for saying different things in different episodes. It fades out in each generation."""
     answer_pull: Weight = 0.0
-    """Weight of a loss that keeps a listener trying every answer. It fades out likewise."""
+    """Weight of a loss that keeps a listener trying every answer or, without any, every action."""
     input_gain: Positive = 1.0
     """Multiplies the GRUs' first input weights. A speaker's first code then depends more on what it sees."""

@@ -22,5 +22,6 @@ def from_users_code(error: BaseException) -> bool:
     known = [*map(Path, libraries), *(Path(__file__).parents[2] / package for package in _OURS)]
     if error.__cause__ and from_users_code(error.__cause__):
         return True
-    files = (frame.filename for frame in traceback.extract_tb(error.__traceback__))
-    return any(not file.startswith("<") and not any(map(Path(file).is_relative_to, known)) for file in files)
+    files = (Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__))
+    # Compiled and generated code has no absolute path.
+    return any(file.is_absolute() and not any(map(file.is_relative_to, known)) for file in files)

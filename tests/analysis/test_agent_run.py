@@ -44,7 +44,7 @@ def test_the_kind_of_run_does_not_depend_on_a_list_of_commands(make_agent, forei
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda summary: summary.update(format=2), "has format 2"),
+        (lambda summary: summary.update(format=99), "has format 99"),
         (lambda summary: summary.update(format=0), "is damaged"),
         (lambda summary: summary["rounds"].pop(0), "is damaged"),
         (lambda summary: summary["rounds"][0].update(step=10**400), "is damaged"),

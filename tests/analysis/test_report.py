@@ -57,7 +57,7 @@ def test_the_command_adds_a_whole_report_and_changes_nothing_else(folder):
 @pytest.mark.parametrize(
     ("seen", "scrambled", "expected"),
     [
-        (0.30, 0.30, "did not beat chance: it reached the right landmark in 30% of episodes"),
+        (0.30, 0.30, "did not beat chance: it succeeded in 30% of episodes"),
         (0.36, 0.33, "did not clearly beat chance"),
         (0.95, 0.34, "it scored 34%, so the messages matter"),
         (0.95, 0.94, "no clear sign that the messages help"),

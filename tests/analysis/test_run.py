@@ -133,8 +133,8 @@ def test_a_later_format_and_a_wrong_folder_are_refused(folder, editing):
     with pytest.raises(InputError, match="not a run folder"):
         analysis.load_run(folder / "media")
     with editing(folder / "config.json") as config:
-        config["format"] = 2
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        config["format"] = 99
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         analysis.load_run(folder)
 
 

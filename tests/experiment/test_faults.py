@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -49,7 +50,7 @@ def command(tmp_path, monkeypatch, name):
         flags = ["--preset", "smoke", *FLAGS[name].split(), "--no-report", "--out", str(tmp_path / "run")]
         try:
             with contextlib.redirect_stderr(io.StringIO()) as errors:
-                launch(lambda: importlib.import_module(f"experiment.{name}").main([*flags, *more]))
+                launch(partial(importlib.import_module(f"experiment.{name}").main, [*flags, *more]))
         except SystemExit as ending:
             sys.stderr.write(errors.getvalue())
             return errors.getvalue() if ending.code == 1 else ending.code
@@ -151,6 +152,7 @@ def test_a_folder_that_turns_read_only(command, at_update, tmp_path, monkeypatch
         return opening(path, mode, *more, **keywords)
 
     with monkeypatch.context() as patch:
+        patch.setattr("experiment.core.command.from_users_code", lambda error: False)  # as `read_only` is
         at_update(5, lambda: patch.setattr(Path, "open", read_only))
         messages = command(), command("--resume")
     assert all("permissions" in message and str(run) in message for message in messages)

@@ -117,7 +117,7 @@ def test_a_failed_cell_and_a_dead_worker_do_not_stop_the_rest(tmp_path):
     with pytest.raises(InputError, match="1 of 2 cells failed"):
         study.run_study(saved(tmp_path, text), out=tmp_path / "out", allow_import=True, processes=1)
     (failure,) = json.loads((tmp_path / "out/summary.json").read_text())["failures"]
-    assert failure["condition"] == "broken" and "no longer finite" in failure["error"]
+    assert failure["condition"] == "broken" and "The reward of solo is nan" in failure["error"]
     assert (tmp_path / "died").exists()
     assert set(pd.read_csv(tmp_path / "out/results.csv").condition) == {"dies_once"}
 

@@ -25,7 +25,7 @@ from tests import toy_talk
 
 LEWIS = "tests.toy_talk:Lewis"
 SMOKE = {"preset": "smoke", "report": False, "width": 16, "evaluation_episodes": 20}
-QUICK = {"generations": 1, "first_updates": 50, "worlds": 64, "evaluation_episodes": 100, "report": False}
+QUICK = {"generations": 1, "first_updates": 70, "worlds": 64, "evaluation_episodes": 100, "report": False}
 SMALL = {"scenario": LEWIS, "scenario_args": {"values": (3, 2), "word": (4, 4), "honours": True}}
 on_one_run = pytest.mark.xdist_group("lewis")
 
@@ -289,10 +289,10 @@ def test_the_mpe_games_say_what_their_listeners_hear(make, continuous):
 
 def test_a_study_of_an_outside_game_has_every_column(tmp_path):
     (tmp_path / "s.toml").write_text(
-        f'seeds = [0]\n[conditions.a]\npreset = "smoke"\nscenario = "{LEWIS}"\nnever_seen = 2\ngenerations = 1'
+        f'seeds = [0]\n[grid]\npreset = ["smoke"]\nscenario = ["{LEWIS}"]\nnever_seen = [2]'
     )
     out = run_study(tmp_path / "s.toml", out=tmp_path / "out", allow_import=True, processes=1)
-    (row,) = pd.read_csv(out / "results.csv").itertuples()
+    _, row = pd.read_csv(out / "results.csv").itertuples()
     assert not np.isnan(
         [row.never_seen_success, row.never_seen_decoded, row.scrambled_success, row.topsim]
     ).any()

@@ -9,9 +9,9 @@ from gymnasium import spaces
 
 from scenarios.babyai_text import Wording
 from scenarios.core.errors import WorldError
+from scenarios.core.registry import find_spec
 from scenarios.grid import WORDS, Rows
 from scenarios.grid.missions import VOCABULARY, word_ids
-from scenarios.grid.registry import find_spec
 from scenarios.ltl import FORMULA_LENGTH, FormulaError, parse, progress
 from scenarios.ltl.formula import MAX_DEPTH
 from scenarios.ltl.maps import EMPTY, FIXED_MAPS, START, shuffled

@@ -101,7 +101,7 @@ def test_only_the_last_step_reports_success(env_id, actions, success):
 def test_other_environments_keep_only_their_time_limit():
     env = make_env("gymnasium.envs:CartPole-v1", {"max_episode_steps": 1})
     assert not speed_up_view(env)
-    assert env.env is env.unwrapped
+    assert env.env.env is env.unwrapped  # under the time limit and the check of what it returns
     env.reset(seed=0)
     assert env.step(0)[3:] == (True, {})
 
@@ -147,7 +147,7 @@ def test_a_users_own_level_is_tried_out_but_not_limited(monkeypatch):
     spec = gymnasium.envs.registration.EnvSpec("MiniGrid-Own-v0", lambda size: DoorKeyEnv(size=size))
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
     assert make_env(spec.id, {"size": 101}).unwrapped.width == 101
-    with pytest.raises(ValueError, match="Cannot make MiniGrid-Own-v0"):
+    with pytest.raises(ValueError, match="low >= high"):
         make_env(spec.id, {"size": 3})
 
 
