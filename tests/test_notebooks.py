@@ -10,6 +10,11 @@ NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 
 # Run after the last cell, in the same kernel.
 CLAIMS = {
+    "agents": """
+assert (beliefs.to_numpy().argmax(1) == range(6)).all() and deaf.listen(words["word"]).std() < 1e-6
+assert min(success.loc[name, name] for name in agents) > 0.9 > 0.7 > success.loc["north", "south"]
+assert success.loc["north", "deaf"] < 0.45 and 0.3 < float(noisy[-1].split()[1]) < 0.85
+""",
     "tour": """
 assert attempt.success
 last = run.scores[run.scores["generation"] == 3].set_index("condition")["success"]

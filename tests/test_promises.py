@@ -14,7 +14,7 @@ import pytest
 
 import analysis
 from analysis.report import write_report
-from experiment import evaluate, play
+from experiment import evaluate, iterated, play
 from experiment.study import run_study
 from tests import surface
 
@@ -105,3 +105,12 @@ def test_a_stored_study_opens_and_takes_another_seed(tmp_path):
     after = analysis.load_study(out).results
     assert sorted(after["seed"]) == [0, 1] and len(before) == 1
     assert after[after["seed"] == 0]["seen_success"].item() == before["seen_success"].item()
+
+
+def test_a_stored_game_that_talks_opens_scores_as_it_did_and_extends(tmp_path, capsys):
+    run, summary, _ = stored("talk-format-2", tmp_path)
+    assert len(analysis.load_run(run).episodes()) == 5 * 20 and write_report([run]).exists()
+    evaluate.main([str(run), "--json", "--allow-import"])
+    assert json.loads(capsys.readouterr().out)["generations"][1]["all"] == summary["generations"][1]["all"]
+    extended = analysis.load_run(iterated.train(out=run, resume=True, generations=3, allow_import=True))
+    assert extended.scores.query("condition == 'seen'")["success"].tolist() == [1, 1, 1]

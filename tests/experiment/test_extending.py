@@ -18,6 +18,18 @@ def saved_examples(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
 
 
+def test_a_game_that_talks(tmp_path, generations):
+    settings = {
+        "generations": 1,
+        "first_updates": 60,
+        "train_kinds": 4,
+        "evaluation_episodes": 100,
+        "report": False,
+    }
+    (found,) = generations(train(out=tmp_path / "run", scenario="lewis:Lewis", worlds=32, **settings))
+    assert found["seen"]["success"] > 0.7 and found["scrambled"]["success"] < 0.4
+
+
 def test_add_a_game(tmp_path, generations):
     assert len(EXAMPLES["earshot.py"].splitlines()) < 80
     settings = {"generations": 1, "first_updates": 60, "worlds": 128, "evaluation_episodes": 300}

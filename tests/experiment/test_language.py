@@ -10,8 +10,10 @@ import pytest
 import torch
 
 import analysis
+import experiment
 from analysis.core.errors import InputError
-from experiment import play
+from analysis.report import write_report
+from experiment import evaluate, play
 from experiment.iterated import measures, train
 from experiment.iterated.lineage import Lineage
 
@@ -119,3 +121,27 @@ def test_a_clip_of_two_generations(name, run, tmp_path):
 def test_a_missing_generation(run):
     with pytest.raises(InputError, match="from 1 to 2"):
         play.main([str(run), "--generations", "3"])
+
+
+def test_a_loaded_agent_has_the_stored_words_and_the_stored_decoding(run, lineage):
+    agent, words = experiment.load_agent(run), analysis.load_run(run).words()
+    assert agent.speak(agent.meanings) == words["symbols"].tolist()
+    understood = agent.listen(words["word"]).argmax(1) == words.index
+    assert understood.mean() == lineage.record(2)["all"]["decoded"] > 0.6
+    assert understood[words["status"] == "seen"].mean() == lineage.record(2)["seen"]["decoded"] == 1
+
+
+def test_two_runs_side_by_side(run, stored_run, tmp_path, capsys):
+    other = train(out=tmp_path / "other", preset="smoke", learner="recurrent", speech_window=6, report=False)
+    capsys.readouterr()
+    evaluate.main([str(run), "--against", str(other), "--json"])
+    found = json.loads(capsys.readouterr().out)
+    words = [analysis.load_run(each).words()["word"].tolist() for each in (run, other)]
+    assert [list(column.values()) for column in found["words"].values()] == words
+    assert found["cross_play"][0][0] > 0.75 and np.max(found["cross_play"][1]) < 0.5
+    page = write_report([run, other], tmp_path / "both.html").read_text(encoding="utf-8")
+    assert f"<td>{words[0][0]}</td><td>{words[1][0]}</td>" in page
+    with pytest.raises(InputError, match="cannot play together"):
+        evaluate.main([str(run), "--against", str(stored_run)])
+    with pytest.raises(InputError, match="whole policy"):
+        experiment.load_agent(other).listen(["1"])
