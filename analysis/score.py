@@ -16,7 +16,7 @@ from analysis.core.errors import InputError
 from analysis.metrics.baselines import STRUCTURE_SCORES, Structure, structure
 from analysis.metrics.concepts import context_independence
 from analysis.metrics.information import ambiguity, attribute_information, entropy, message_entropy
-from analysis.metrics.topography import MAX_ROWS
+from analysis.metrics.topography import MAX_ROWS, hamming_topsim
 from analysis.metrics.words import message_length
 from analysis.tables.language_table import LanguageTable, Symbols, read_language
 from analysis.tables.score_table import scores_text
@@ -73,6 +73,7 @@ def score_file(settings: Settings) -> dict[str, Any]:
     method = "sampled" if found.sampled_rows else "grouped" if found.distinct_rows < found.rows else "all"
     scores = {
         **values,
+        "topsim_hamming": hamming_topsim(meanings, messages, settings.max_rows, settings.seed),
         "baselines": baselines,
         "message_entropy": message_entropy(messages),
         "attribute_information": dict(

@@ -20,6 +20,7 @@ CONDITIONS = ("seen", "held_out", "held_out_hard", "never_seen", "all", "with_te
 MEASURES = (
     *("topsim", "posdis", "bosdis", "word_change"),
     *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
+    *("topsim_hamming", "untrained_topsim", "untrained_topsim_p95", "untrained_topsim_hamming"),
 )
 EFFORT = ("step", "episodes", "seconds")
 SCORES = ("success", "return", "normalised_return", "symbols", "distinct_symbols", "last_reward", "decoded")

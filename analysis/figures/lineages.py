@@ -73,7 +73,7 @@ def training(run: Run) -> Figure:
 
 
 def structure(run: Run, score: str = "topsim", baselines: Sequence[int] | None = None) -> Figure:
-    """Topsim, posdis or bosdis by generation, beside the score of shuffled words.
+    """Topsim, posdis or bosdis by generation, beside the score of shuffled words, and untrained topsim.
 
     `baselines` are the generations to shuffle: by default at most ten, evenly spaced.
     """
@@ -89,6 +89,9 @@ def structure(run: Run, score: str = "topsim", baselines: Sequence[int] | None =
     ):
         heights = [test[column] for test in tests]
         axes.plot(numbers, heights, color="dimgrey", marker=marker, markersize=4, ls=dashes, label=label)
+    if score == "topsim" and not (untrained := run.generations.dropna(subset="untrained_topsim")).empty:
+        mean, high = untrained[["untrained_topsim", "untrained_topsim_p95"]].iloc[-1]
+        axes.axhspan(mean, high, color="#e69f00", alpha=0.25, lw=0, label="untrained, mean to 95th")
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), 1.05)
     return with_legend(axes, columns=2)
 
@@ -149,7 +152,7 @@ def conditions(
     check_measure(measure)
     names = study.conditions if names is None else [names] if isinstance(names, str) else names
     results = study.results[["condition", "seed", "generation", measure]]
-    up = measure.replace("_success", " success").replace("d_out", "d-out").replace("r_seen", "r-seen")
+    up = measure.replace("d_out", "d-out").replace("r_seen", "r-seen").replace("_", " ")
     axes = _generation_axes(up, max(results["generation"], default=1))
     legend: dict[Artist, str] = {}
     for style, name in enumerate(names):
@@ -158,11 +161,18 @@ def conditions(
         if rows[measure].notna().any():
             by_seed = rows.pivot(index="generation", columns="seed", values=measure)
             legend[_mean_of_seeds(axes, by_seed, style, seed_lines)] = name
+    if measure in ("topsim", "topsim_hamming"):
+        untrained = study.final[study.final["condition"].isin(names)].groupby("condition")[
+            f"untrained_{measure}"
+        ]
+        for place, height in enumerate(untrained.mean().dropna().round(2).unique()):
+            line = axes.axhline(height, color="black", linestyle=":", linewidth=1)
+            legend |= {} if place else {line: "untrained"}
     if measure.endswith("success"):
         legend |= _chances(axes, study.cells[study.cells["condition"].isin(legend.values())])
     elif results[measure].notna().any():
         ends = [results[measure].min(), results[measure].max()]
-        ends += [0, 1] if measure in STRUCTURE_SCORES else []
+        ends += [0, 1] if measure in STRUCTURE_SCORES or measure.endswith(("decoded", "hamming")) else []
         margin = 0.04 * (max(ends) - min(ends)) or 0.5
         axes.set_ylim(min(ends) - margin, max(ends) + margin)
     # Names from a grid differ anywhere along their length, so they are wrapped and not shortened.

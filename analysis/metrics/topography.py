@@ -2,20 +2,30 @@
 
 import math
 import warnings
+from typing import Literal
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Hamming, Levenshtein
 from rapidfuzz.process import cdist
 
-from analysis.metrics.corpus import Corpus, Rows
+from analysis.core.errors import InputError, check_choice
+from analysis.metrics.corpus import Corpus, Rows, as_tuples
 
+MessageDistance = Literal["edit", "hamming"]
 MAX_ROWS = 3000  # Pairs grow with the square of this: 4.5 million of them, in a few hundred MB.
 
 
-def topsim(meanings: Rows, messages: Rows, *, max_rows: int | None = MAX_ROWS, seed: int = 0) -> float:
+def topsim(
+    meanings: Rows,
+    messages: Rows,
+    *,
+    max_rows: int | None = MAX_ROWS,
+    seed: int = 0,
+    message_distance: MessageDistance = "edit",
+) -> float:
     """Spearman correlation of meaning distance with message distance, over pairs of different meanings.
 
-    Meanings are compared by Hamming distance, and messages by edit distance over the pair's mean length.
+    Meanings are compared by Hamming distance.
 
     Args:
         meanings: [rows][attributes].
@@ -23,17 +33,30 @@ def topsim(meanings: Rows, messages: Rows, *, max_rows: int | None = MAX_ROWS, s
         max_rows: With more distinct rows than this, a sample of this size is scored, with a warning.
             None scores them all.
         seed: Picks that sample.
+        message_distance: "edit" is edit distance over the pair's mean length. "hamming" counts the places
+            that differ, so it can read a code in timing, but needs messages of one length.
 
     Returns:
         A number from -1 to 1, or NaN if either distance is the same for every pair.
     """
+    check_choice("message distance", message_distance, ("edit", "hamming"))
     corpus = Corpus.of(meanings, messages)
+    if message_distance == "hamming" and len(set(map(len, corpus.messages))) > 1:
+        raise InputError("Hamming distance needs messages of one length. Pad them, or use edit distance.")
     sample = corpus.sample(max_rows, seed)
     if sample is not corpus:
         warnings.warn(f"topsim sampled {max_rows} rows; max_rows=None scores them all.", stacklevel=2)
     if len(sample.meanings) < 2:
         return math.nan
-    return float(Topography(sample).score(sample.meanings[np.newaxis])[0])
+    return float(Topography(sample, message_distance).score(sample.meanings[np.newaxis])[0])
+
+
+def hamming_topsim(meanings: Rows, messages: Rows, max_rows: int | None = None, seed: int = 0) -> float:
+    """Topsim by Hamming distance, or NaN if messages differ in length. Any sample is drawn silently."""
+    sample = Corpus.of(meanings, messages).sample(max_rows, seed)
+    if len(sample.meanings) < 2 or len(set(map(len, as_tuples(messages)))) > 1:
+        return math.nan
+    return float(Topography(sample, "hamming").score(sample.meanings[np.newaxis])[0])
 
 
 class Topography:
@@ -43,12 +66,12 @@ class Topography:
     correlation as listing every repeat.
     """
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, message_distance: MessageDistance = "edit") -> None:
         # Rows that share a meaning are not paired: their distances of (0, 0) would inflate the score.
         row_pairs = np.less.outer(corpus.row_meanings, corpus.row_meanings)
         counts = corpus.counts.astype(float)
         weights = np.outer(counts, counts)[row_pairs]
-        levels = _message_distance_levels(corpus.messages, row_pairs)
+        levels = _message_distance_levels(corpus.messages, row_pairs, message_distance)
         level_weights = np.bincount(levels, weights)
         ranks = _centred_ranks(level_weights)
         self._message_spread = level_weights @ ranks**2
@@ -88,9 +111,12 @@ class Topography:
         return np.divide(covariance, spread, out=np.full(count, np.nan), where=spread > 0).round(12)
 
 
-def _message_distance_levels(messages: list[list[int]], pairs: np.ndarray) -> np.ndarray:
+def _message_distance_levels(
+    messages: list[list[int]], pairs: np.ndarray, kind: MessageDistance
+) -> np.ndarray:
     """For each pair chosen by the mask [rows, rows], a whole number that rises with message distance."""
-    edits = cdist(messages, messages, scorer=Levenshtein.distance, dtype=np.int32)[pairs]
+    scorer = Hamming.distance if kind == "hamming" else Levenshtein.distance
+    edits = cdist(messages, messages, scorer=scorer, dtype=np.int32)[pairs]
     lengths = np.array([len(message) for message in messages])
     if lengths.min() == lengths.max():
         return edits.astype(np.intp)

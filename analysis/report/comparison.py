@@ -10,7 +10,7 @@ from analysis.core.spacing import evenly_spaced
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.report.contrasts import LINES, contrast_runs, differences, labels, ranges
 from analysis.report.embedding import figure_address
-from analysis.report.findings import findings
+from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
 from analysis.runs.run import Run, compare_words, kind_names
 
@@ -28,7 +28,7 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
     return {
         "title": f"{len(runs)} runs compared",
         "findings": differences(differing.index.tolist()) + _ranges(results),
-        "runs": {label: findings(run, gaps) for label, run in named.items()},
+        "runs": {label: findings(run, gaps) + cautions(run) for label, run in named.items()},
         "gaps": gaps.messages,
         "results": results,
         "figures": {

@@ -5,6 +5,8 @@ import math
 import pandas as pd
 
 from analysis.metrics.chance import STANDARD_ERRORS, beats_chance
+from analysis.metrics.topography import hamming_topsim
+from analysis.report.caveats import ONE_LINEAGE, caveats
 from analysis.report.gaps import Gaps
 from analysis.report.tables import p_text
 from analysis.runs.run import Run
@@ -30,9 +32,14 @@ def findings(run: Run, gaps: Gaps) -> list[str]:
     scores = run.scores[run.scores["generation"] == last].set_index("condition")
     if run.kinds.empty or scores["success"].isna().any():
         return sentences + _returns(run, scores)
-    sentences += _success(last, scores, run.chance) + _withheld(scores)
+    sentences += _success(last, scores, run.chance) + _withheld(scores) + _decoded(scores)
     understood = _messages_help(scores) if run.chance is None else _beats_chance(scores, run.chance)
     return sentences + (gaps.attempt(_language, run, understood) or [])
+
+
+def cautions(run: Run) -> list[str]:
+    """How to read a game that talks."""
+    return [] if run.kinds.empty else [*caveats(run.settings), ONE_LINEAGE]
 
 
 def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
@@ -92,6 +99,15 @@ def _withheld(scores: pd.DataFrame) -> list[str]:
     return [f"It scored {', and '.join(parts)}."] if parts else []
 
 
+def _decoded(scores: pd.DataFrame) -> list[str]:
+    parts = [
+        f"{percent(share)} of {name} kinds"
+        for condition, name in (("seen", "seen"), ("held_out", "held-out"), ("never_seen", "never-seen"))
+        if not math.isnan(share := scores["decoded"].get(condition, math.nan))
+    ]
+    return [f"From the word alone, it picked out {', '.join(parts)}."] if parts else []
+
+
 def _language(run: Run, understood: bool) -> list[str]:
     distinct, kinds = len(set(run.words()["symbols"])), len(run.kinds)
     if distinct == 1:
@@ -104,15 +120,27 @@ def _language(run: Run, understood: bool) -> list[str]:
     if math.isnan(topsim["value"]):
         alike = "kinds have only one attribute" if run.kinds.shape[1] == 1 else "the distances do not vary"
         return [*sentences, f"Topsim is undefined, because {alike}."]
-    if topsim["p_value"] <= _SIGNIFICANCE:
-        # Even an untrained speaker can be regular, by the way its network is built.
-        verdict = "Similar kinds have similar words" + ("" if understood else ", understood or not")
-    else:
+    untrained, high, hamming = run.generations[
+        ["untrained_topsim", "untrained_topsim_p95", "untrained_topsim_hamming"]
+    ].iloc[-1]
+    if topsim["p_value"] > _SIGNIFICANCE:
         verdict = "The words show no clear structure"
+    elif topsim["value"] <= high:
+        verdict = "The words are no more regular than an untrained network's can be"
+    else:
+        verdict = "Similar kinds have similar words" + ("" if understood else ", understood or not")
     sentences.append(
         f"{verdict}: topsim is {topsim['value']:z.2f}, against {topsim['shuffled_mean']:z.2f} "
         f"for shuffled words (p = {p_text(topsim['p_value'])})."
     )
+    sentences.append(
+        "This run has no figure for untrained networks, which often beat shuffles too."
+        if math.isnan(untrained)
+        else f"Untrained networks of this kind average {untrained:z.2f}, and 1 in 20 passes {high:z.2f}."
+    )
+    if not math.isnan(by_place := hamming_topsim(run.kinds, run.words()["symbols"])):
+        beside = "" if math.isnan(hamming) else f", and theirs {hamming:z.2f}"
+        sentences.append(f"By Hamming distance, topsim is {by_place:z.2f}{beside}.")
     if len(run.generations) > 1 and not math.isnan(first):
         sentences.append(f"In generation 1 topsim was {first:z.2f}.")
     return sentences

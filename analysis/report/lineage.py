@@ -8,7 +8,7 @@ from analysis import figures
 from analysis.core.spacing import evenly_spaced
 from analysis.report import tables
 from analysis.report.embedding import Clip, figure_address, kind_address, png_picture, read_clip
-from analysis.report.findings import findings
+from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
 from analysis.runs.run import Run, is_continuous, kind_names
 
@@ -21,6 +21,7 @@ def lineage_page(run: Run) -> dict[str, Any]:
         "title": run.path.resolve().name,
         "run": run,
         "findings": findings(run, gaps),
+        "cautions": cautions(run),
         "gaps": gaps.messages,
         "training_figure": gaps.attempt(_training_figure, run),
         "settings": tables.setting_texts(run.settings),

@@ -24,7 +24,9 @@ def study_page(study: Study) -> dict[str, Any]:
     gaps, measures, groups = Gaps(), _measures(study), _groups(study)[:_FIGURES_PER_MEASURE]
     drawn = [name for group in groups for name in group]
     seed_lines = study.results["condition"].isin(drawn).sum() * len(measures) <= _SEED_POINTS
-    headings = {measure: MEASURE_NAMES[measure].capitalize() for measure in measures}
+    headings = {
+        measure: MEASURE_NAMES[measure][0].upper() + MEASURE_NAMES[measure][1:] for measure in measures
+    }
     differing, common = contrast_settings(study.settings, absent="(default)")
     return {
         "title": study.name,
@@ -56,7 +58,8 @@ def study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
 
 
 def _measures(study: Study) -> list[str]:
-    wanted = [*HEADLINES, "seen_return"] if study.final["seen_success"].isna().any() else HEADLINES
+    wanted = [*HEADLINES, "seen_decoded", "never_seen_decoded", "topsim_hamming"]
+    wanted += ["seen_return"] if study.final["seen_success"].isna().any() else []
     return [measure for measure in wanted if study.final[measure].notna().any()]
 
 
@@ -99,7 +102,7 @@ def _estimates(rows: pd.DataFrame, counted: str, sign: str) -> pd.DataFrame:
 def _every_seed(study: Study, measures: list[str]) -> dict[str, pd.DataFrame]:
     final = study.final.set_index(["condition", "seed"])
     table = final[[*measures, "generation"] if final["generation"].nunique() > 1 else measures]
-    table = table.rename(columns={"seen_return": "return"})
+    table = table.rename(columns={"seen_return": "return", "topsim_hamming": "hamming"})
     table = table.rename(columns=lambda name: name.removesuffix("_success").replace("_", " ").capitalize())
     return {name: rows.droplevel("condition") for name, rows in table.groupby("condition", sort=False)}
 

@@ -1,10 +1,13 @@
 """The plain sentences that open a study's report."""
 
 import math
+from collections import defaultdict
 
 import pandas as pd
 
+from analysis.report.caveats import caveats
 from analysis.report.gaps import Gaps
+from analysis.runs.run import Run
 from analysis.runs.study import Study
 
 MEASURE_NAMES = {
@@ -12,9 +15,13 @@ MEASURE_NAMES = {
     "seen_success": "success on seen kinds",
     "held_out_success": "success on held-out kinds",
     "never_seen_success": "success on never-seen kinds",
+    "seen_decoded": "share of seen kinds decoded",
+    "never_seen_decoded": "share of never-seen kinds decoded",
+    "topsim_hamming": "topsim by Hamming distance",
     "seen_return": "return",
 }
-_LISTED = 3  # With more conditions than this, a sentence gives only the extremes.
+_LEFT_TO_TABLES = ("held_out_success", "topsim_hamming")  # to keep the opening short
+_LISTED = 4  # With more conditions than this, a sentence gives only the extremes.
 _FEW_SEEDS = 10
 _STATUSES = {
     "running": "This study is still running, or was killed.",
@@ -27,13 +34,14 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
     status = gaps.attempt(lambda: study.status)
     sentences = [_STATUSES[status]] if status in _STATUSES else []
     sentences += _lineages(study)
-    # Held-out success is left to the tables, to keep the opening short.
-    told = [measure for measure in measures if measure != "held_out_success"]
+    told = [measure for measure in measures if measure not in _LEFT_TO_TABLES]
     if not told:
         return [sentences]
     summary = study.summary(told)
     means = [_means(measure, summary[summary["measure"] == measure]) for measure in told]
-    return [sentences, means, _first_pair(study, told[0]) + _cautions(study, summary)]
+    if "topsim" in told:
+        means.insert(1, _untrained(study))
+    return [sentences + _told(study, gaps), means, _first_pair(study, told[0]) + _cautions(study, summary)]
 
 
 def _lineages(study: Study) -> list[str]:
@@ -45,6 +53,32 @@ def _lineages(study: Study) -> list[str]:
     if at_chance:
         sentences.append(f"The results include {at_chance} that did not clearly beat chance on seen kinds.")
     return sentences
+
+
+def _told(study: Study, gaps: Gaps) -> list[str]:
+    """Each caveat once, with its conditions if it does not hold for all."""
+    finished = study.cells[study.cells["status"] == "finished"].drop_duplicates("condition")
+    holders = defaultdict(list)
+    for cell in finished.itertuples():
+        if (run := gaps.attempt(Run, cell.path)) and not run.kinds.empty:
+            for sentence in caveats(run.settings):
+                holders[sentence].append(cell.condition)
+    return [
+        sentence if len(names) == len(finished) else f"In {_some(names)}, {sentence[0].lower()}{sentence[1:]}"
+        for sentence, names in holders.items()
+    ]
+
+
+def _some(names: list[str]) -> str:
+    return " and ".join(names) if len(names) <= _LISTED else f"{len(names)} conditions, such as {names[0]}"
+
+
+def _untrained(study: Study) -> str:
+    means = study.final.groupby("condition")["untrained_topsim"].mean().dropna()
+    if means.empty:
+        return "There is no figure for untrained networks."
+    ends = dict.fromkeys(f"{end:z.2f}" for end in (means.min(), means.max()))
+    return f"Untrained networks average {' to '.join(ends)}."
 
 
 def _means(measure: str, summary: pd.DataFrame) -> str:

@@ -11,6 +11,7 @@ from analysis.core.stored import CONDITIONS
 from analysis.metrics.concepts import context_independence
 from analysis.metrics.influence import instantaneous_coordination, speaker_consistency
 from analysis.metrics.information import ambiguity, attribute_information, message_entropy
+from analysis.metrics.topography import hamming_topsim
 from analysis.metrics.words import message_length
 from analysis.runs.run import Run, main_score
 
@@ -59,7 +60,7 @@ def scores_table(run: Run, generations: list[int]) -> pd.DataFrame:
 
 
 def structure_table(run: Run, generations: list[int]) -> pd.DataFrame:
-    """Each structure score that is ever defined, then its baseline and p-value."""
+    """Each structure score that is ever defined, then its baselines and p-value."""
     columns = {
         number: {
             heading: cell
@@ -75,6 +76,14 @@ def structure_table(run: Run, generations: list[int]) -> pd.DataFrame:
         }
         for number in generations
     }
+    for number, cells in columns.items():
+        stored, words = run.generations.loc[number], run.words(number)["symbols"]
+        beside = {
+            "Topsim, untrained": stored["untrained_topsim"],
+            "Topsim by Hamming": hamming_topsim(run.kinds, words),
+            "Topsim by Hamming, untrained": stored["untrained_topsim_hamming"],
+        }
+        columns[number] = {name: cell for name, cell in cells.items() if "Topsim" in name} | beside | cells
     return pd.DataFrame(columns).dropna(how="all")
 
 

@@ -97,6 +97,11 @@ class Generation(Stored):
     causal_influence: Number | None
     causal_influence_uniform: Number | None
     ease_of_teaching: Number | None
+    # From format 2.
+    topsim_hamming: Number | None = None
+    untrained_topsim: Number | None = None
+    untrained_topsim_p95: Number | None = None
+    untrained_topsim_hamming: Number | None = None
 
 
 class Summary(Stored):

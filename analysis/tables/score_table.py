@@ -8,6 +8,7 @@ from rich.table import Table
 from analysis.metrics.baselines import STRUCTURE_SCORES
 
 OTHER_SCORES = {
+    "topsim_hamming": "Topsim by Hamming distance",
     "message_entropy": "Message entropy (bits)",
     "ambiguity": "Ambiguity",
     "message_length": "Message length (symbols)",

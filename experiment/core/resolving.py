@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
 
@@ -42,8 +42,10 @@ class Resolver(Generic[Groups]):
     free: Collection[str]  # what else a resumed run may change
     code: Collection[str]  # settings that name Python code if they hold a colon
     runs: Collection[str]  # settings that name another run
-    # What a setting was before runs stored it, where that is not its default.
-    before_stored: Mapping[str, Any] = field(default_factory=dict)
+    # From a run's settings to those that it lacks, where they were not today's defaults.
+    before_stored: Callable[[Values], Values] = lambda stored: {}
+    # From what is given with --resume to how a run would hold it.
+    as_stored: Callable[[Values], Values] = lambda given: given
 
     def __call__(self, flags: Mapping[str, Any]) -> Groups:
         check_names(self.kind, flags)
@@ -84,7 +86,13 @@ class Resolver(Generic[Groups]):
             raise InputError(f"{folder.path} was made by {module}, not by {self.module}. Check the path.")
         stored = folder.read_json("config.json", "settings")["settings"]
         self.check_imports(stored, flags, str(folder.path / "config.json"))
-        return {**self.before_stored, **stored, "allow_import": False, "resume": False, "config": None}
+        return {
+            **self.before_stored(stored),
+            **stored,
+            "allow_import": False,
+            "resume": False,
+            "config": None,
+        }
 
     def inherited(self, run: Path | None, *names: str) -> Values:
         """The settings that a warm start takes from its `run`, if it has one. None of them names code."""
@@ -113,7 +121,7 @@ class Resolver(Generic[Groups]):
 
     def _resumed(self, folder: RunFolder, given: Values, flags: Mapping[str, Any]) -> Groups:
         stored = self.stored(folder, flags)
-        settings = build(self.kind, stored | given)
+        settings = build(self.kind, stored | self.as_stored(given))
         check_unchanged(flatten(build(self.kind, stored)), flatten(settings), {*_FREE_ON_RESUME, *self.free})
         return settings
 

@@ -19,7 +19,6 @@ from experiment.iterated.walking.scenario import BUILT_IN, WalkingScenario
 from learners.core.learner import Learner
 from learners.core.policy import Policy
 from learners.recurrent.attention import ChannelAttention
-from learners.recurrent.learner import RecurrentLearner
 from scenarios.core.errors import WorldError
 
 # Families of games with a faster way to play than PettingZoo's, or with more to offer. Any other is adapted.
@@ -70,7 +69,7 @@ def make_learner(settings: Settings, scenario: Scenario) -> Learner:
     if name == "recurrent":
         if settings.recurrent.attention and not ChannelAttention.suits(scenario.task):
             raise InputError("--attention needs a walking game, whose channels are known. Leave it out.")
-        return RecurrentLearner(
+        return scenario.recurrent_learner(
             scenario.task, settings.ppo, settings.speech, settings.recurrent, settings.network.width
         )
     if any(name in family.own_learners for family in FAMILIES):

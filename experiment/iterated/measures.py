@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
+from functools import lru_cache
 from itertools import combinations_with_replacement
 
 import numpy as np
+import pandas as pd
 import torch
 
 import analysis
 from analysis.core.stored import MEASURES
+from analysis.metrics.topography import hamming_topsim
 from experiment.core.recorder import Record
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
 from experiment.iterated.lineage import Generation, Lineage
@@ -18,7 +21,7 @@ from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 from learners.core.trainer import EpisodeTrainer
 
-_NEW_LISTENERS = 3
+_NEW_LISTENERS, _UNTRAINED = 3, 20
 
 
 def measure(lineage: Lineage, generation: Generation, words: list[Word]) -> Record:
@@ -28,6 +31,8 @@ def measure(lineage: Lineage, generation: Generation, words: list[Word]) -> Reco
         return found
     meanings, silence = lineage.talk.kinds.meanings, lineage.talk.silence
     found["topsim"] = analysis.topsim(meanings, words, max_rows=None)
+    found["topsim_hamming"] = hamming_topsim(meanings, words)
+    found |= untrained_topsim(lineage)
     found["posdis"], found["bosdis"] = (
         analysis.posdis(meanings, words),
         analysis.bosdis(meanings, words, silence),
@@ -42,6 +47,25 @@ def measure(lineage: Lineage, generation: Generation, words: list[Word]) -> Reco
             lineage, generation.pupil, generation.train_kinds, updates
         )
     return found
+
+
+@lru_cache(maxsize=16)  # a batch of lineages
+def untrained_topsim(lineage: Lineage) -> Record:
+    """What networks of this kind score before any training. Shuffles miss the structure that is built in."""
+    assert lineage.talk is not None
+    meanings = lineage.talk.kinds.meanings
+    if len(meanings[0]) < 2:
+        return {}
+    agents = (lineage.new_agent(derive_seed(EVALUATION_SEED, "untrained", n)) for n in range(_UNTRAINED))
+    languages = [words_of(lineage.scenario, agent) for agent in agents]
+    # A network that says one word for all has no topsim, and is left out.
+    edit = pd.Series([analysis.topsim(meanings, words, max_rows=None) for words in languages])
+    hamming = pd.Series([hamming_topsim(meanings, words) for words in languages])
+    return {
+        "untrained_topsim": float(edit.mean()),
+        "untrained_topsim_p95": float(edit.quantile(0.95)),
+        "untrained_topsim_hamming": float(hamming.mean()),
+    }
 
 
 def words_of(scenario: Scenario, agent: Agent) -> list[Word]:

@@ -16,6 +16,8 @@ PRESETS: dict[str, Values] = {
     # Bramhecha, "The Need to Communicate": 2.5 million episodes in each generation.
     "published": {
         "learner": "recurrent",
+        "entities": False,
+        "credit_apart": False,
         "integration": "velocity-first",
         "worlds": 512,
         "first_updates": 4883,
@@ -80,8 +82,9 @@ _SHORT_RECURRENT: Values = {
 _LONG_RECURRENT: Values = {"symbol_entropy": 0.02, "input_gain": 3.0}
 
 
-def general_defaults(learner: str, settings: Settings, length: float | None = None) -> Values:
-    """Empty unless `learner` is a general one. `length` is that of an episode, in a game that talks."""
+def general_defaults(settings: Settings, length: float | None = None) -> Values:
+    """Empty unless the learner is a general one. `length` is that of an episode, in a game that talks."""
+    learner = settings.network.learner
     if learner != "recurrent" and not (":" in learner and settings.lineage.defaults > 1):
         return {}
     if length is None:

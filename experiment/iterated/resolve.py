@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from analysis.core.errors import InputError
 from experiment.core.resolving import Resolver, Rule, check_effect
 from experiment.core.settings import Values, build, flatten, names_in
 from experiment.iterated.presets import PRESETS
-from experiment.iterated.settings import GameSettings, Settings
+from experiment.iterated.settings import PARTS, GameSettings, Settings
 from learners.core.settings import SpeechSettings
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
@@ -13,20 +14,81 @@ from learners.referential.settings import PointingSettings
 if TYPE_CHECKING:
     from experiment.iterated.scenario import Scenario
 
+_AIDS = ("belief_loss", "belief_credit")
+_FORMAT_1 = {"leave_one_out": False}
+
 
 def _fresh(given: Values, preset: Values) -> Settings:
-    from experiment.iterated.choosing import (
-        make_scenario,
-    )  # late, so that most errors need not wait for torch
+    # Late, so that most errors need not wait for torch.
+    from experiment.iterated.choosing import make_scenario
 
     if ":" in given.get("scenario", ""):
         preset = {name: value for name, value in preset.items() if name not in names_in(GameSettings)}
     chosen = preset | given
-    scenario = make_scenario(build(Settings, chosen))
+    first_look = build(Settings, chosen)
+    scenario = make_scenario(first_look)
     learner = chosen.get("learner", scenario.default_learner)
-    settings = build(Settings, {"learner": learner, **scenario.defaults(learner), **chosen, **scenario.rules})
+    if is_format_1 := first_look.lineage.defaults == 1:
+        chosen = _FORMAT_1 | chosen
+    if learner in scenario.own_learners:
+        chosen = _with_parts(chosen, learner, is_format_1)
+    else:  # both aids were once on by default, and so could be named beside any learner
+        given = {name: value for name, value in given.items() if not (name in _AIDS and value)}
+    if learner == "recurrent" and scenario.has_entities and not is_format_1:
+        chosen = {"entities": _suits_entities(chosen)} | chosen
+    chosen = {"learner": learner, **chosen, **scenario.rules}
+    settings = build(Settings, scenario.defaults(build(Settings, chosen)) | chosen)
     check_effect(Settings, given, *_rules(settings, scenario))
+    if settings.network.feedback != "reward" and learner not in scenario.own_learners:
+        raise InputError(
+            f"The learner {learner} is one whole policy, and learns from reward alone. Leave out --feedback."
+        )
     return settings
+
+
+def _suits_entities(chosen: Values) -> bool:
+    if source := chosen.get("warm_start"):
+        return bool(resolve.inherited(source, "entities").get("entities"))
+    return not _asks_for_one_row(chosen)
+
+
+def _asks_for_one_row(chosen: Values) -> bool:
+    """Whether a part is named that only the recurrent learner's other network has."""
+    return bool(chosen.get("attention") or chosen.get("prediction") or chosen.get("memory") == "none")
+
+
+def _with_feedback(given: Values) -> Values:
+    """Both aids and the feedback, if any of them is given. An aid without --feedback leaves the other on."""
+    named = {name: given[name] for name in ("feedback", *_AIDS) if given.get(name) is not None}
+    if not named:
+        return given
+    aids = {name: named.get(name, named.get("feedback", "target") == "target") for name in _AIDS}
+    return given | aids | {"feedback": "target" if any(aids.values()) else "reward"}
+
+
+def _with_parts(chosen: Values, learner: str, is_format_1: bool) -> Values:
+    if is_format_1 and "feedback" not in chosen:
+        chosen = {"feedback": "target", "belief_critic": True} | chosen
+    chosen = _with_feedback({"feedback": "reward"} | _with_feedback(chosen))
+    if chosen.get("belief_critic") is None:
+        chosen["belief_critic"] = chosen["feedback"] == "target"
+    return chosen | {role: chosen.get(role) or learner for role in ("speaker", "listener")}
+
+
+def _as_format_1(stored: Values) -> Values:
+    """What the settings that came later were in a run that lacks them."""
+    if "defaults" in stored:
+        return {}
+    found: Values = {"defaults": 1, **_FORMAT_1}
+    if (learner := stored.get("learner")) in PARTS:
+        is_aided = stored.get("belief_loss") or stored.get("belief_credit")
+        found |= {
+            "feedback": "target" if is_aided else "reward",
+            "belief_critic": True,
+            "speaker": learner,
+            "listener": learner,
+        }
+    return found
 
 
 def recorded(settings: Settings, scenario: "Scenario") -> Values:
@@ -38,13 +100,23 @@ def recorded(settings: Settings, scenario: "Scenario") -> Values:
 
 def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
     learner, talks = settings.network.learner, 'a game that talks: one with metadata["talk"]'
+    has_parts, parts = (
+        learner in scenario.own_learners,
+        "a walking game, and a learner with a speaker and a listener",
+    )
     return [
-        (names_in(PointingSettings), learner in scenario.own_learners, "--learner additive or mlp"),
+        (names_in(PointingSettings), has_parts, parts),
+        ({"speaker", "listener", "speaker_args", "listener_args"}, has_parts, parts),
         (names_in(RecurrentSettings), learner == "recurrent", "--learner recurrent"),
         (
             names_in(SpeechSettings),
             learner in scenario.own_learners or (learner == "recurrent" and settings.recurrent.credit_apart),
-            "--learner additive or mlp, or --credit-apart",
+            "a speaker and a listener, or --credit-apart",
+        ),
+        (
+            {"entities"},
+            scenario.has_entities and not _asks_for_one_row(flatten(settings)),
+            "a walking game, without --attention, --prediction or --memory none",
         ),
         ({"credit_apart", "signalling_bias", "answer_pull"}, scenario.talk, talks),
         (
@@ -54,7 +126,7 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
         ),
         ({"action_noise"}, scenario.task.actions.continuous, "continuous actions"),
         ({"width"}, ":" not in learner, "a built-in learner"),
-        ({"learner_args"}, ":" in learner, "a --learner of your own"),
+        ({"learner_args"}, learner != "recurrent", "another --learner"),
         ({"warm_start_generation"}, settings.lineage.warm_start, "--warm-start"),
         ({"max_steps"}, not scenario.has_step_limit, "a scenario that is not a walking game; use --steps"),
         ({"train_kinds", "never_seen", "ease_of_teaching", "imitation_smoothing"}, scenario.talk, talks),
@@ -67,7 +139,8 @@ resolve = Resolver(
     PRESETS,
     _fresh,
     free={"generations", "vector"},
-    code=("scenario", "learner"),
+    code=("scenario", "learner", "speaker", "listener"),
     runs=("warm_start",),
-    before_stored={"defaults": 1},
+    before_stored=_as_format_1,
+    as_stored=lambda given: _with_feedback(given) if "feedback" in given else given,
 )

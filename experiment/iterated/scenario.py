@@ -15,6 +15,7 @@ from experiment.core.settings import Values
 from experiment.iterated.settings import Settings
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner, Task
+from learners.recurrent.learner import RecurrentLearner
 from scenarios.talk import Talk
 
 # One network that plays every seat, or one for each seat.
@@ -64,19 +65,21 @@ class Scenario(ABC):
     agents_alike = True  # whether one network should play every seat
     default_learner = "recurrent"
     own_learners: tuple[str, ...] = ()  # that only this family of games can use
+    recurrent_learner = RecurrentLearner
     own_scores: tuple[str, ...] = ()  # likewise, conditions and measures
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
     fewest_kinds = 1  # that can fill a scene
     batches = False  # whether `vectorise` takes several runs
     adds_noise = False  # to the symbols of a game that has no noise of its own
     has_step_limit = False  # of its own, so that --max-steps does not apply
+    has_entities = False  # whether observations list like things, for the recurrent learner to attend over
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.rules = settings, {}
 
     @abstractmethod
-    def defaults(self, learner: str) -> Values:
-        """Settings that suit this game and learner."""
+    def defaults(self, chosen: Settings) -> Values:
+        """Settings that suit this game, and the learner and feedback that are `chosen`."""
 
     @abstractmethod
     def chance(self, train_kinds: int) -> float | None:

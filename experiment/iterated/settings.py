@@ -20,6 +20,8 @@ from learners.core.settings import (
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
 
+PARTS = ("additive", "mlp", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
+
 Few = Annotated[int, Field(ge=2, le=1000)]
 Steps = Annotated[int, Field(ge=1, le=100_000)]
 Lessons = Annotated[int, Field(ge=0, le=1_000_000)]
@@ -32,9 +34,9 @@ class GenerationSettings:
 
     generations: Annotated[Count, Field(le=100_000)] = 9
     """How many generations to train."""
-    first_updates: Count = 80
+    first_updates: Count = 200
     """PPO updates in generation 1. Each plays one episode in every world."""
-    later_updates: Count = 30
+    later_updates: Count = 60
     """PPO updates in each later generation."""
     language_imitation: Lessons = 40
     """Steps in which a pupil copies its teacher's language. Few steps make a bottleneck."""
@@ -59,7 +61,10 @@ class GenerationSettings:
     warm_start_generation: Count | None = None
     """The generation to take them from. None: its last."""
     defaults: Literal[1, 2] = 2
-    """The stored format whose defaults apply. Those of 1 ignore the talk that an outside game declares."""
+    """The stored format whose defaults apply.
+
+    Those of 1 have --feedback target, and ignore an outside game's talk.
+    """
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,8 @@ class GameSettings:
     """Steps in an episode (25)."""
     hard_distractors: bool | None = None
     """Distractors differ from the target in one attribute only (no)."""
+    hard_share: Share | None = None
+    """With --hard-distractors, the share of scenes that have them. The rest have random ones (1)."""
     distinct_kinds: bool | None = None
     """No two landmarks in a world are of one kind (yes)."""
     dead_zone: Weight | None = None
@@ -115,9 +122,19 @@ class LearnerSettings:
     """The learner. The scenario and the learner may change any default; config.json holds what was used."""
 
     learner: str = "additive"
-    """additive, mlp, recurrent, or module:class for your own."""
+    """additive, mlp, gru, lstm or transformer, as both speaker and listener; recurrent; or module:class."""
     learner_args: Arguments = field(default_factory=dict)
-    """Arguments for your own class."""
+    """Arguments for your own class, or for both the speaker and the listener."""
+    speaker: str | None = None
+    """additive, mlp, gru, lstm, transformer, or module:Class for your own. None: as --learner."""
+    speaker_args: Arguments = field(default_factory=dict)
+    """Arguments for the speaker, such as width=64."""
+    listener: str | None = None
+    """Likewise."""
+    listener_args: Arguments = field(default_factory=dict)
+    """Arguments for the listener."""
+    feedback: Literal["reward", "target"] = "reward"
+    """reward: learn from the game's reward alone. target: use both training aids, which know the answer."""
     width: Width = 32
     """Units in each hidden layer."""
     shared_network: bool = True

@@ -37,7 +37,7 @@ class Options:
     """Train a lineage for every condition and seed, and compare the conditions."""
 
     file: tyro.conf.Positional[str]
-    """A study in TOML, or flagship."""
+    """A study in TOML, or one that is shipped: transmission or flagship."""
     out: Path | None = None
     """The study's folder. Default: a new one under runs/."""
     seeds: tuple[int, ...] = ()
@@ -118,8 +118,10 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
         if folder.read_json("config.json", "module")["module"] != _MODULE:
             raise InputError(f"{folder.path} holds a single run, not a study. Choose another --out.")
         config = folder.read_json("config.json", "name", "seeds", "file_seeds", "conditions")
+        common = {"defaults": config.get("defaults", 1), "allow_import": options.allow_import}
+        written = {condition["name"]: condition for condition in conditions}
         for stored in config["conditions"]:
-            if stored not in conditions:
+            if stored not in conditions and not _means_the_same(stored, written.get(stored["name"]), common):
                 raise InputError(
                     f"{design.path} has changed or lost the condition {stored['name']!r}. "
                     "Restore it, or choose a new --out."
@@ -131,6 +133,18 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
     if not seeds:
         raise InputError(f"No seeds. Write seeds = [0, 1, 2] at the top of {design.path}, or give --seeds.")
     return {**config, "seeds": seeds, "file_seeds": design.seeds, "conditions": conditions}
+
+
+def _means_the_same(stored: Values, written: Values | None, common: Values) -> bool:
+    """Whether two forms of a condition resolve alike, as when one spells out a default."""
+    from experiment.iterated.resolve import resolve
+
+    if written is None:
+        return False
+    both = [_CELL_DEFAULTS | common | each["settings"] for each in (stored, written)]
+    for settings in both:
+        resolve.check_imports(settings, common, "The study")
+    return resolve(both[0]) == resolve(both[1])
 
 
 def _cells(design: Design, config: Values, folder: RunFolder, options: Options, processes: int) -> list[Cell]:

@@ -69,6 +69,14 @@ class JointPolicy:
         logits = [self.join([head.logits for head in heads])[0] for heads in by_head]
         return logits, [after for _, after in outputs]
 
+    def remember(self, memory: list[Any], actions: list[Tensor]) -> list[Any]:
+        return [
+            member.network.remember(own, [self.share(each[None], member)[0] for each in actions])
+            if member.network.hears_itself
+            else own
+            for member, own in zip(self.members, memory, strict=True)
+        ]
+
     def features(self, memory: list[Any]) -> Tensor | None:
         """[rows, features], if every network has any."""
         shares = [member.network.features(own) for member, own in zip(self.members, memory, strict=True)]

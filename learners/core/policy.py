@@ -34,6 +34,8 @@ class Network(nn.Module):
 class Policy(Network):
     """A network that is replayed from the start of its episodes."""
 
+    hears_itself = False
+
     def forward(self, observations: Tensor, memory: Any = None) -> tuple[list[Head], Any]:
         """Heads over [steps, rows] for `observations` [steps, rows, size], and the memory after them.
 
@@ -41,11 +43,18 @@ class Policy(Network):
         """
         raise NotImplementedError
 
+    def remember(self, memory: Any, actions: list[Tensor]) -> Any:
+        """The memory with the `actions` just taken, per head [rows, ...].
+
+        Called only if it `hears_itself`.
+        """
+        return memory
+
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
         """Replay episodes from their start, for training.
 
         `observations` are [steps + 1, rows, size]. `hindsight` comes from `Learner.hindsight`, and may
-        shape the values and losses but never the heads.
+        shape the values and losses. The heads may use nothing of it but their own row's earlier actions.
         """
         raise NotImplementedError
 

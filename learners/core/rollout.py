@@ -85,7 +85,7 @@ def turns(
                 players.actions.heads(logits), _masks([infos], players)[0] if MASK in infos else None
             )
             actions = choose(heads, rng)
-            action = players.actions.encode(actions)
+            action, after = players.actions.encode(actions), players.remember(after, actions)
         _, rewards, terminated, truncated, infos = envs.step(
             action if isinstance(seen, Tensor) else action.cpu().numpy()
         )

@@ -70,6 +70,8 @@ class SpeechSettings:
 
     symbol_entropy: Weight = 0.1
     """Entropy bonus on symbols and answers. It fades out within each generation."""
+    leave_one_out: bool = True
+    """A symbol's baseline in a walking game leaves out its own episode. Format 1 counted it in."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from learners.core.heads import Head
 from learners.core.learner import Credit, Learner, Task
+from learners.core.policy import Policy
 from learners.core.rollout import Rollout
 from learners.core.schedules import Progress
 from learners.core.settings import PPOSettings, SpeechSettings
@@ -27,7 +28,7 @@ class RecurrentLearner(Learner):
         super().__init__(task, ppo)
         self.speech, self.settings, self.width = speech, settings, width
 
-    def make_policy(self) -> RecurrentPolicy:
+    def make_policy(self) -> Policy:
         return RecurrentPolicy(self.task, self.settings, self.width)
 
     def credit(
@@ -71,11 +72,10 @@ def _from_uniform(heads: Sequence[Head]) -> Tensor:
 
 
 def overlap(heads: Sequence[Head]) -> Tensor:
-    """Low where a row is sure of its speech so far, and other rows would have said something else. [steps,
-    rows]
+    """Low where a row is sure of its speech so far, and other rows would have said something else.
 
-    This is the bias for positive signalling of Eccles et al. (2019), with collision entropy in place of
-    Shannon's. That adds up over heads and steps, so it tells whole words apart, and not just symbols.
+    Returns [steps, rows]. This is the bias for positive signalling of Eccles et al. (2019), with collision
+    entropy in place of Shannon's. That adds up over heads and steps, so it tells whole words apart.
     """
     own, across = zip(*(head.log_collision(_COMPARED) for head in heads), strict=True)
     with_itself, with_others = (torch.stack(each).sum(0).cumsum(0) for each in (own, across))

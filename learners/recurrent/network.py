@@ -29,11 +29,11 @@ class RecurrentPolicy(Policy):
             self.encoder = ChannelAttention(task)
             size, views = self.encoder.size, 2  # its own, and the mean of the others'
         self.actor = _Trunk(size, width, settings)
-        self.predictor = _layers(width, width, 2, size) if settings.prediction else None
-        self.logits = _linear(width + size * settings.prediction, sum(task.actions.sizes), gain=0.01)
+        self.predictor = dense_layers(width, width, 2, size) if settings.prediction else None
+        self.logits = orthogonal(width + size * settings.prediction, sum(task.actions.sizes), gain=0.01)
         clock = task.horizon is not None
         self.critic = _Trunk(size * (views if settings.central_critic else 1) + clock, width, settings)
-        self.value = _linear(width, 1, gain=1.0)
+        self.value = orthogonal(width, 1, gain=1.0)
 
     def forward(self, observations: Tensor, memory: Memory | None = None) -> tuple[list[Head], Memory]:
         logits, _, memory = self._act(self.encoder(observations), memory)
@@ -76,7 +76,7 @@ class _Trunk(nn.Module):
         self.gru = nn.GRU(inputs, held, settings.memory_layers) if settings.memory == "gru" else None
         if self.gru is not None:
             self.gru.get_parameter("weight_ih_l0").data *= settings.input_gain
-        self.layers = _layers(inputs if self.gru is None else held, width, settings.layers)
+        self.layers = dense_layers(inputs if self.gru is None else held, width, settings.layers)
 
     def forward(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """[steps, rows, inputs] -> [steps, rows, width], and the GRU's state after them."""
@@ -85,14 +85,14 @@ class _Trunk(nn.Module):
         return self.layers(inputs), state
 
 
-def _layers(inputs: int, width: int, count: int, outputs: int | None = None) -> nn.Sequential:
+def dense_layers(inputs: int, width: int, count: int, outputs: int | None = None) -> nn.Sequential:
     layers = nn.Sequential()
     for index in range(count):
-        layers.extend([_linear(width if index else inputs, width), nn.ReLU()])
-    return layers if outputs is None else layers.append(_linear(width, outputs, gain=1.0))
+        layers.extend([orthogonal(width if index else inputs, width), nn.ReLU()])
+    return layers if outputs is None else layers.append(orthogonal(width, outputs, gain=1.0))
 
 
-def _linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
+def orthogonal(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
     layer = nn.Linear(inputs, outputs)
     nn.init.orthogonal_(layer.weight, gain)
     nn.init.zeros_(layer.bias)

@@ -25,10 +25,15 @@ class RecurrentSettings:
     attention: bool = False
     """Average the other agents' channels by attention, so that weights fit any number of agents."""
     credit_apart: bool = False
-    """Give symbols their own advantage, ratio and entropy bonus. On in an outside game that talks."""
+    """Give symbols their own advantage, ratio and entropy bonus. On in a game that talks."""
     signalling_bias: Weight = 0.0
     """Weight of a loss for saying different things in different episodes. It fades out in each generation."""
     answer_pull: Weight = 0.0
     """Weight of a loss that keeps a listener trying every answer or, without any, every action."""
     input_gain: Positive = 1.0
     """Multiplies the GRUs' first input weights. A speaker's first code then depends more on what it sees."""
+    entities: bool = False
+    """Attend over a walking game's landmarks, in place of reading them as one row.
+
+    On there, unless --attention, --prediction or --memory none asks for the other network.
+    """

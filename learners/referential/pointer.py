@@ -13,16 +13,11 @@ from learners.core.columns import TwoLayers, per_copy, to_columns, to_rows
 from learners.core.heads import Head
 from learners.core.policy import Assessment, Policy
 from learners.core.stacking import StackedCategorical
-from learners.referential.language import (
-    TABLE_GAIN,
-    AdditiveListener,
-    AdditiveSpeaker,
-    MLPListener,
-    MLPSpeaker,
-)
-from learners.referential.task import MOVE, ReferentialTask
+from learners.language.parts import Listener, Speaker
+from learners.language.whole_words import TABLE_GAIN
+from learners.referential.settings import PointingSettings
+from learners.referential.task import MOVE, SYMBOL, ReferentialTask
 
-_LANGUAGES = {"additive": (AdditiveSpeaker, AdditiveListener), "mlp": (MLPSpeaker, MLPListener)}
 _STEERING_GAIN = 4.0  # lets a few imitation steps make the moves decisive
 _VALUE_SCALE = 3.0  # about the size of a discounted return, so that the critic's output is near 1
 
@@ -31,25 +26,30 @@ _VALUE_SCALE = 3.0  # about the size of a discounted return, so that the critic'
 class Memory:
     """What is fixed for an episode, and what has been heard in it so far."""
 
-    speech: Tensor  # [copies, speech steps, vocabulary, rows]: symbol logits
+    goal: Tensor  # [copies, 1, features, rows]
+    speech: Any  # [copies, speech steps, vocabulary, rows]: symbol logits, unless the speaker hears itself
     kinds: Tensor  # [copies, 1, landmarks, features, rows]
     prior: Tensor  # [copies, 1, features, rows]: the query before any symbol
-    meanings: Tensor  # [copies, speech steps + 1, width, vocabulary]: of the symbols that arrive at each step
     step: int = 0
-    heard: Any = None  # [copies, 1, width, others x rows]
+    said: Any = None  # [copies, 1, vocabulary, rows]: in the last step
+    speaking: Any = None  # the speaker's state
+    hearing: Any = None  # the listener's, over others x rows
     query: Any = None  # [copies, 1, features, rows]
     belief: Any = None  # [copies, 1, landmarks, rows]
 
 
 class Pointer(Policy):
-    stackable = True
-
-    def __init__(self, task: ReferentialTask, language: str, width: int, belief_loss: bool) -> None:
+    def __init__(
+        self,
+        task: ReferentialTask,
+        speaker: Speaker,
+        listener: Listener,
+        width: int,
+        settings: PointingSettings,
+    ) -> None:
         super().__init__()
-        self.task, self.belief_loss = task, belief_loss
-        speaker, listener = _LANGUAGES[language]
-        self.speaker = speaker(task, width)
-        self.listener: Any = listener(task, width)
+        self.task, self.settings, self.speaker, self.listener = task, settings, speaker, listener
+        self.stackable, self.hears_itself = speaker.stackable and listener.stackable, speaker.hears_itself
         self.elimination = nn.Parameter(torch.zeros(task.features, task.features))
         # These two see every step of every row, where tanh would take a quarter of an update's time.
         self.mover = TwoLayers(4, width, task.actions.sizes[MOVE], nn.ReLU(inplace=True))
@@ -57,29 +57,29 @@ class Pointer(Policy):
 
     def forward(self, observations: Tensor, memory: Memory | None = None) -> tuple[list[Head], Memory]:
         memory = memory or self.start(observations)
-        steps = len(observations)
-        speech = memory.speech[:, memory.step : memory.step + steps]
-        if speech.shape[1] < steps:  # past the window, nothing said is heard
-            speech = nn.functional.pad(speech, (0, 0, 0, 0, 0, steps - speech.shape[1]))
+        speech, memory = self._speak(len(observations), memory)
         belief, memory = self.listen(observations, memory)
         moves = self.steer(self.course(self.motion(observations), belief))
         return [self.head(moves), self.head(speech)], memory
 
+    def remember(self, memory: Memory, actions: list[Tensor]) -> Memory:
+        return replace(memory, said=self._as_heard(actions[SYMBOL][None]))
+
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
-        """`hindsight` [1, rows, features] is the kind of each mover's own target."""
+        """`hindsight` is that of `PointingLearner`. The heads use only what their own row said."""
         memory, motion = self.start(observations), self.motion(observations)
         belief = self.listen(observations, memory)[0]
         # Taught by the target, the belief needs no gradient from the moves, which is mostly noise.
-        moves = self.steer(self.course(motion, belief.detach() if self.belief_loss else belief))
+        moves = self.steer(self.course(motion, belief.detach() if self.settings.belief_loss else belief))
 
         target = self.locate(hindsight, memory)
         right = (belief * (target > 0)).sum(2, keepdim=True)
         values = _VALUE_SCALE * self.critic(self.situation(motion, target, right.detach()))
 
         right, losses = to_rows(right)[..., 0], {}
-        if self.belief_loss:
+        if self.settings.belief_loss:
             losses["belief_loss"] = -(right[1 : self.task.speech_steps + 1] + 1e-12).log()
-        heads = [self.head(moves), self.head(memory.speech)]
+        heads = [self.head(moves), self.head(self.speech(memory, hindsight))]
         return Assessment(heads, to_rows(values)[..., 0], losses, {"belief": right.detach()})
 
     def features(self, memory: Memory) -> Tensor:
@@ -88,8 +88,8 @@ class Pointer(Policy):
 
     def interpret(self, messages: Tensor) -> Tensor:
         """The query [rows, features] after one speaker's `messages` [rows, speech steps, vocabulary]."""
-        heard = torch.einsum("rsv,svw->wr", messages, self.listener.meanings)
-        return to_rows(self.listener(heard[None, None]))[0]
+        heard = to_columns(nn.functional.pad(messages.transpose(0, 1), (0, 0, 0, 0, 1, 0)), 1)
+        return to_rows(self.listener(heard, None)[0])[-1]
 
     def head(self, logits: Tensor) -> Head:
         if self.copies > 1 and not self.task.actions.continuous:
@@ -103,34 +103,38 @@ class Pointer(Policy):
         # The others name every target but that of this agent's mover, and wear every target but its
         # own. So its target is what it hears, less what it sees, plus its goal.
         others_named = self._part(first, "other_targets").unflatten(2, (-1, task.features)).sum(2) - goal
-        meanings = per_copy(self.listener.meanings, 3)[:, 0].mT
         return Memory(
-            speech=self.speaker(goal),
+            goal=goal,
+            speech=None if self.hears_itself else self.speaker(goal, None, None)[0],
             kinds=self._part(first, "landmark_kinds").unflatten(2, (-1, task.features)),
             prior=TABLE_GAIN * (per_copy(self.elimination, 2).mT @ others_named),
-            meanings=nn.functional.pad(meanings, (0, 0, 0, 0, 1, 0)),
         )
+
+    def speech(self, memory: Memory, hindsight: Tensor) -> Tensor:
+        """Symbol logits [copies, speech steps, vocabulary, rows], each given what was said before it."""
+        if not self.hears_itself:
+            return memory.speech
+        said = (
+            hindsight[0, :, self.task.features :].unflatten(1, (self.task.speech_steps, -1)).transpose(0, 1)
+        )
+        heard = self._as_heard(said if self.task.actions.continuous else said[..., 0].long())
+        return self.speaker(memory.goal, nn.functional.pad(heard[:, :-1], (0, 0, 0, 0, 1, 0)), None)[0]
 
     def listen(self, observations: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
         """The belief [copies, steps, landmarks, rows] after each step's messages, and the next memory."""
         steps, others = len(observations), self.task.agents - 1
-        meanings = memory.meanings[:, memory.step : memory.step + steps]
-        hearing = meanings.shape[1]  # after these steps, the belief stays as it is
-        if not hearing:
+        # After these steps, the belief stays as it is.
+        hearing = min(steps, self.task.speech_steps + 1 - memory.step)
+        if hearing <= 0:
             return memory.belief.expand(-1, steps, -1, -1), replace(memory, step=memory.step + steps)
         messages = self._part(observations[:hearing], "messages").unflatten(2, (others, -1))
-        heard = meanings @ messages.transpose(2, 3).flatten(3)
-        if hearing > 1:
-            heard = heard.cumsum(1)
-        if memory.heard is not None:
-            heard = heard + memory.heard
-        queries = self.listener(heard)
+        queries, state = self.listener(messages.transpose(2, 3).flatten(3), memory.hearing)
         queries = (queries.unflatten(3, (others, -1)).sum(3) if others > 1 else queries) + memory.prior
         belief = (memory.kinds * queries.unsqueeze(2)).sum(3).softmax(2)
         after = replace(
             memory,
             step=memory.step + steps,
-            heard=heard[:, -1:],
+            hearing=state,
             query=queries[:, -1:],
             belief=belief[:, -1:],
         )
@@ -138,8 +142,9 @@ class Pointer(Policy):
             belief = torch.cat([belief, after.belief.expand(-1, steps - hearing, -1, -1)], 1)
         return belief, after
 
-    def locate(self, target_kinds: Tensor, memory: Memory) -> Tensor:
-        """A belief spread over the landmarks of `target_kinds` [1, rows, features]."""
+    def locate(self, hindsight: Tensor, memory: Memory) -> Tensor:
+        """A belief spread over the landmarks of the true target's kind."""
+        target_kinds = hindsight[..., : self.task.features]
         matches = (memory.kinds == to_columns(target_kinds, self.copies).unsqueeze(2)).all(3).float()
         return matches / matches.sum(2, keepdim=True)
 
@@ -158,9 +163,30 @@ class Pointer(Policy):
         return _STEERING_GAIN * self.mover(course)
 
     def situation(self, motion: tuple[Tensor, Tensor], target: Tensor, right: Tensor) -> Tensor:
-        """What the critic sees, 6 features: the true course, the belief in the `target`, and the time."""
+        """The critic's 6 features: the true course, the belief in the `target` or 0, and the time."""
+        right = right if self.settings.belief_critic else torch.zeros_like(right)
         clock = torch.arange(right.shape[1], device=right.device)[:, None, None] / self.task.horizon
         return torch.cat([self.course(motion, target), right, clock.expand_as(right)], 2)
+
+    def _speak(self, steps: int, memory: Memory) -> tuple[Tensor, Memory]:
+        """Symbol logits for the next `steps`. A speaker that hears itself takes them one by one."""
+        window, (copies, _, _, rows) = self.task.speech_steps, memory.goal.shape
+        blank = memory.goal.new_zeros(copies, steps, self.task.vocabulary, rows)
+        if memory.step >= window:  # nothing said is heard any more
+            return blank, memory
+        if self.hears_itself:
+            logits, state = self.speaker(memory.goal, memory.said if memory.step else blank, memory.speaking)
+            return logits, replace(memory, speaking=state)
+        logits = memory.speech[:, memory.step : memory.step + steps]
+        if (spoken := logits.shape[1]) < steps:
+            logits = torch.cat([logits, blank[:, spoken:]], 1)
+        return logits, memory
+
+    def _as_heard(self, symbols: Tensor) -> Tensor:
+        """Actions [steps, rows, ...] as the channel carries them, [copies, steps, vocabulary, rows]."""
+        if self.task.actions.continuous:
+            return to_columns(symbols.clamp(0, 1), self.copies)
+        return to_columns(nn.functional.one_hot(symbols, self.task.vocabulary).float(), self.copies)
 
     def _part(self, observations: Tensor, name: str) -> Tensor:
         return to_columns(observations[..., self.task.parts.columns[name]], self.copies)

@@ -1,6 +1,6 @@
-"""The additive and mlp learners: a `Pointer`, with a mover and a speaker credited apart."""
+"""The learner for any speaker and listener in a walking game: a `Pointer`, its roles credited apart."""
 
-import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -10,6 +10,8 @@ from learners.core.policy import Policy
 from learners.core.rollout import Rollout
 from learners.core.schedules import Progress
 from learners.core.settings import PPOSettings, SpeechSettings
+from learners.language.parts import Listener, Speaker
+from learners.referential.credit import credit_apart
 from learners.referential.pointer import Pointer
 from learners.referential.settings import PointingSettings
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
@@ -24,19 +26,27 @@ class PointingLearner(Learner):
         ppo: PPOSettings,
         speech: SpeechSettings,
         settings: PointingSettings,
-        language: str,
+        make_speaker: Callable[[], Speaker],
+        make_listener: Callable[[], Listener],
         width: int,
     ) -> None:
         super().__init__(task, ppo)
-        self.speech, self.settings, self.language, self.width = speech, settings, language, width
+        self.speech, self.settings, self._makers = speech, settings, (make_speaker, make_listener)
+        self.width = width  # of the mover and the critic
 
     def make_policy(self) -> Pointer:
-        return Pointer(self.task, self.language, self.width, self.settings.belief_loss)
+        make_speaker, make_listener = self._makers
+        return Pointer(self.task, make_speaker(), make_listener(), self.width, self.settings)
 
     def hindsight(self, rollout: Rollout) -> Tensor:
-        """The kind of each row's own target, [1, rows, features], as the next seat sees it."""
+        """[1, rows, features + speech steps]: the kind of each row's own target, and then what the row said.
+
+        With continuous messages, each step of that is a vector.
+        """
         as_last_other = self.task.part(rollout.observations[0], "other_targets")[:, -1]
-        return as_last_other.unflatten(0, (-1, self.task.agents)).roll(-1, dims=1).flatten(0, 1)[None]
+        targets = as_last_other.unflatten(0, (-1, self.task.agents)).roll(-1, dims=1).flatten(0, 1)
+        said = rollout.actions[SYMBOL][: self.task.speech_steps].transpose(0, 1).flatten(1)
+        return torch.cat([targets, said], 1)[None]
 
     def entropy_weights(self, progress: Progress) -> list[float]:
         return [self.ppo.entropy, self.speech.symbol_entropy * progress.fall(end=0.8)]
@@ -49,21 +59,8 @@ class PointingLearner(Learner):
         seating: Tensor,
         progress: Progress,
     ) -> Credit:
-        """A move is credited with the mover's own approach, and a symbol with its effect on its hearers."""
-        window = self.task.speech_steps
-        costs = self._speech_costs(rollout)
-        moves = self.advantages(rollout, self.ppo.reward_scale * self._mover_rewards(rollout, costs), values)
-
-        # At full price from the start, agents fall silent before words are worth anything.
-        costs = costs * (progress.rise(0.25, 0.75) if progress.first_stage else 1.0)
-        if self.settings.belief_credit:
-            beliefs = signals["belief"][: window + 1]
-            gains = self._of_hearers(beliefs.diff(dim=0))
-            symbols = self.advantages(rollout, gains - costs, torch.zeros_like(beliefs), gae_lambda=1.0)
-        else:
-            symbols = self._of_hearers(moves[:window]) - self.ppo.reward_scale * costs
-        symbols = symbols - self._mean_for_goal(symbols, rollout, seating)
-        return Credit([moves, symbols], moves + values[:-1])
+        beliefs = signals["belief"] if self.settings.belief_credit else None
+        return credit_apart(self, self.speech, rollout, values, seating, progress, beliefs)
 
     def lesson(
         self,
@@ -82,7 +79,7 @@ class PointingLearner(Learner):
             belief = teacher.listen(observations, memory)[0]
             course = teacher.course(motion, belief)
             moves = head(teacher.steer(course)).example(smoothing[MOVE])
-            words = head(memory.speech).example(smoothing[SYMBOL])
+            words = head(teacher.speech(memory, hindsight)).example(smoothing[SYMBOL])
             target = teacher.locate(hindsight, memory)
             meant = target if self.settings.belief_loss else belief[:, 1 : window + 1]
             situation = teacher.situation(motion, target, (belief * (target > 0)).sum(2, keepdim=True))
@@ -97,41 +94,9 @@ class PointingLearner(Learner):
             if wanted[SYMBOL]:
                 memory = pupil.start(observations)
                 understood = pupil.listen(observations[: window + 1], memory)[0][:, 1:]
-                parts.append(head(memory.speech).imitation_loss(words))
+                parts.append(head(pupil.speech(memory, hindsight)).imitation_loss(words))
                 parts.append(-(meant * (understood + 1e-12).log()).sum(2))
             # The sum of each copy's own means.
             return torch.stack([part.sum() / (part.numel() // pupil.copies) for part in parts]).sum()
 
         return loss
-
-    def _speech_costs(self, rollout: Rollout) -> Tensor:
-        """[speech steps, rows]"""
-        said = rollout.actions[SYMBOL][: self.task.speech_steps]
-        symbols = said.clamp(0, 1).argmax(-1) if self.task.actions.continuous else said
-        return self.task.speech_cost * ((symbols > 0) | (not self.task.has_silence))
-
-    def _mover_rewards(self, rollout: Rollout, speech_costs: Tensor) -> Tensor:
-        """The part of the rewards that each row's moves earned, [steps, rows]. It was paid to its guide."""
-        agents, share = self.task.agents, self.task.own_share
-        mean_rewards = (rollout.rewards + self._of_hearers(rollout.rewards)) / agents
-        earned = (rollout.rewards - (1 - share) * mean_rewards) / share
-        earned[: len(speech_costs)] += speech_costs
-        rows = torch.arange(earned.shape[1], device=earned.device)
-        return earned.gather(1, (rows - rows % agents + rollout.first_infos["guide"]).expand_as(earned))
-
-    def _of_hearers(self, amounts: Tensor) -> Tensor:
-        """For each row, the sum of `amounts` [steps, rows] over the other agents in its world."""
-        by_seat = amounts.unflatten(1, (-1, self.task.agents)).unbind(2)
-        total = sum(by_seat)
-        return torch.stack([total - own for own in by_seat], 2).flatten(1)
-
-    def _mean_for_goal(self, amounts: Tensor, rollout: Rollout, seating: Tensor) -> Tensor:
-        """A baseline for `amounts` [steps, rows]: their mean over rows with the same goal and network."""
-        counts = self.task.attributes
-        places = [value * math.prod(counts[:i]) for i, count in enumerate(counts) for value in range(count)]
-        kinds = (self.task.part(rollout.observations[0], "goal") @ amounts.new_tensor(places)).long()
-        _, groups, sizes = (seating * math.prod(counts) + kinds).unique(
-            return_inverse=True, return_counts=True
-        )
-        totals = amounts.new_zeros(len(amounts), len(sizes)).index_add(1, groups, amounts)
-        return (totals / sizes)[:, groups]

@@ -36,6 +36,7 @@ class Game:
     speech_window: int | None = None
     steps: int = 25
     hard_distractors: bool = False
+    hard_share: float = 1.0
     distinct_kinds: bool = True
     dead_zone: float | None = None
     continuous_actions: bool = False
@@ -137,6 +138,7 @@ class Game:
             check_count("speech_window", self.speech_window, 1, 100_000)
         check_number("speech_cost", self.speech_cost, 0, 1000)
         check_number("channel_noise", self.channel_noise, 0, 1000)
+        check_number("hard_share", self.hard_share, 0, 1)
         if self.dead_zone is not None:
             check_number("dead_zone", self.dead_zone, 0, 1000)
         for setting in ("hard_distractors", "distinct_kinds", "continuous_actions"):
@@ -148,6 +150,8 @@ class Game:
             raise WorldError("channel_noise is a probability for discrete symbols: choose 1 or less.")
         if not 0 < self.own_share <= 1:
             raise WorldError(f"own_share must be above 0 and at most 1, not {self.own_share}.")
+        if self.hard_share < 1 and not self.hard_distractors:
+            raise WorldError("hard_share has no effect without hard_distractors: switch those on.")
         if self.hard_distractors and not self.distinct_kinds:
             raise WorldError("hard_distractors needs distinct_kinds: switch one of them.")
 

@@ -102,7 +102,8 @@ def _landmark_kinds(game: Game, target: np.ndarray, picks: np.ndarray, ranks: np
     if not game.distinct_kinds:
         return np.column_stack([target, pool[(picks[:, 1:] * len(pool)).astype(int)]])
     if game.hard_distractors:
-        ranks = ranks + game.kinds.differences(target)
+        # Distinct kinds leave the second pick unused.
+        ranks = ranks + game.kinds.differences(target) * (picks[:, 1:2] < game.hard_share)
     ranks = np.where(pool == target[:, None], np.inf, ranks[:, pool])
     return np.column_stack([target, pool[ranks.argsort(-1)[:, : game.landmarks - 1]]])
 

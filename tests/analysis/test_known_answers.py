@@ -77,6 +77,15 @@ def test_topsim_uses_edit_distance(score):
     assert score(MEANINGS, messages)["topsim"] == near(0.7282)
 
 
+def test_hamming_distance_compares_place_by_place(score):
+    messages = ["123", "124", "231", "241", "312", "412"]
+    assert analysis.topsim(MEANINGS, messages, message_distance="hamming") == near(0.4082)
+    assert score(MEANINGS, messages)["topsim_hamming"] == near(0.4082)
+    assert score(MEANINGS, [*messages[:-1], "41"])["topsim_hamming"] is None
+    with pytest.raises(analysis.InputError, match="one length"):
+        analysis.topsim(MEANINGS, [*messages[:-1], "41"], message_distance="hamming")
+
+
 def test_two_by_two_counts(score):
     assert analysis.attribute_information(OUTCOMES, SYMBOLS) == near([0.6100])
     assert analysis.speaker_consistency([SYMBOLS], [OUTCOMES]) == near(0.6100)

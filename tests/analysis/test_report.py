@@ -86,6 +86,35 @@ def test_the_opening_follows_the_words(folder, editing, words, expected):
     assert re.search(expected, opening(folder))
 
 
+@pytest.mark.parametrize(
+    ("high", "expected"), [(0.8, "Similar kinds have"), (1.0, "no more regular than an")]
+)
+def test_topsim_is_judged_beside_untrained_networks(folder, editing, high, expected):
+    with editing(folder / "transcripts/generation-002.words.json") as stored:
+        stored["words"] = [[colour, size] for colour in (1, 2, 3) for size in (4, 5)]
+    assert "no figure for untrained networks" in opening(folder)
+    with editing(folder / "summary.json") as summary:
+        summary["generations"][-1] |= {"untrained_topsim": 0.5, "untrained_topsim_p95": high}
+    assert re.search(f"{expected}.*average 0.50.*By Hamming distance, topsim is 1.00", opening(folder))
+
+
+@pytest.mark.parametrize(
+    ("settings", "said", "unsaid"),
+    [
+        ({}, "feedback was the target.*additive speaker and listener have structure", "was reward alone"),
+        ({"belief_loss": False}, "rewarded by the listener's belief", "listener was told"),
+        ({"belief_loss": False, "belief_credit": False, "learner": "mlp"}, "was reward alone", "built in"),
+        ({"learner": "recurrent", "signalling_bias": 6}, "was reward alone.*distinct words", "built in"),
+        ({"hard_distractors": True}, "need not name its whole kind", "was reward alone"),
+    ],
+)
+def test_the_report_opens_with_what_the_agents_were_told(folder, editing, settings, said, unsaid):
+    with editing(folder / "config.json") as config:
+        config["settings"] |= settings
+    top = html.unescape(write_report([folder]).read_text("utf-8").split("<h2")[0])
+    assert re.search(said, top) and unsaid not in top and "shows nothing about transmission" in top
+
+
 def test_consistency_is_of_the_guides_moves_and_coordination_of_the_movers(folder):
     # Each guide says one symbol and makes that move at once. Movers do nothing a step later.
     columns = ["episode", "mover", "guide", "symbols", "moves"]

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from experiment.iterated import train
+from tests.experiment.test_parts import TINY
 
 PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"```python\n# (\w+\.py)\n(.*?)```", PAGE, re.DOTALL))
@@ -33,7 +34,7 @@ def test_a_game_that_talks(tmp_path, generations):
 def test_add_a_game(tmp_path, generations):
     assert len(EXAMPLES["earshot.py"].splitlines()) < 80
     settings = {"generations": 1, "first_updates": 60, "worlds": 128, "evaluation_episodes": 300}
-    run = train(out=tmp_path / "run", scenario="earshot:parallel_env", **settings)
+    run = train(out=tmp_path / "run", scenario="earshot:parallel_env", feedback="target", **settings)
     (found,) = generations(run)
     assert found["seen"]["success"] > 0.7 and found["scrambled"]["success"] < 0.45
     assert None not in [found[name] for name in ("held_out", "topsim", "posdis", "causal_influence")]
@@ -42,6 +43,16 @@ def test_add_a_game(tmp_path, generations):
     out_of_earshot = {"scenario": "earshot:parallel_env", "scenario_args": {"earshot": 0.0}, "report": False}
     (deaf,) = generations(train(out=tmp_path / "deaf", preset="smoke", generations=1, **out_of_earshot))
     assert deaf["causal_influence_uniform"] == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize(("feedback", "updates"), [("reward", 100), ("target", 50)])
+def test_add_a_speaker_and_a_listener(feedback, updates, tmp_path, generations):
+    parts = {"speaker": "elman:Speaker", "listener": "elman:Listener", "speaker_args": {"width": 16}}
+    length = {"generations": 2, "first_updates": updates, "later_updates": 1}
+    run = train(out=tmp_path / "run", feedback=feedback, **TINY | parts | length)
+    first, second = generations(run)
+    assert first["seen"]["success"] > 0.9 and first["scrambled"]["success"] < 0.6
+    assert second["with_teacher"]["decoded"] == 1 and second["causal_influence_uniform"] > 0.01
 
 
 def test_add_a_learner(tmp_path, generations):

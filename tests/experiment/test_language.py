@@ -16,6 +16,10 @@ from analysis.report import write_report
 from experiment import evaluate, play
 from experiment.iterated import measures, train
 from experiment.iterated.lineage import Lineage
+from experiment.iterated.resolve import resolve
+from experiment.iterated.scenario import Draw
+from experiment.iterated.walking.watching import Watched
+from scenarios.referential.scripted import best_moves
 
 pytestmark = pytest.mark.xdist_group("talking")
 
@@ -23,9 +27,8 @@ pytestmark = pytest.mark.xdist_group("talking")
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     settings = {"generations": 2, "first_updates": 50, "later_updates": 10, "evaluation_episodes": 200}
-    return train(
-        out=tmp_path_factory.mktemp("talking"), speech_window=6, worlds=128, never_seen=1, **settings
-    )
+    settings |= {"feedback": "target", "speech_window": 6, "worlds": 128, "never_seen": 1}
+    return train(out=tmp_path_factory.mktemp("talking"), **settings)
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +53,29 @@ def test_transcripts_add_up_to_the_scores(run, lineage):
     assert targets["held_out"] == targets["held_out_hard"] == set(record["held_out_kinds"])
     assert targets["never_seen"] == set(lineage.never_seen)
     assert record["topsim"] == analysis.topsim(lineage.talk.kinds.values, words)
+
+
+@pytest.mark.parametrize(("told", "expected"), [(False, 0), (True, 1)])
+def test_the_normalised_return_is_zero_if_never_told_and_one_if_told(told, expected, lineage, monkeypatch):
+    def scripted_step(block, actions, step=Watched.step):
+        worlds = block.worlds
+        middle = worlds.scenes.landmark_positions.mean(axis=1, keepdims=True).astype(np.float32)
+        return step(
+            block, best_moves(worlds, worlds.target_position if told and worlds.time else middle).ravel()
+        )
+
+    monkeypatch.setattr(Watched, "step", scripted_step)
+    episodes = lineage.scenario.play([lineage.load(1)], lineage.scenario.alone(50), Draw(targets=(1, 4)))
+    assert episodes.scores["normalised_return"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_untrained_networks_show_the_structure_that_is_built_in():
+    additive, mlp = (
+        measures.untrained_topsim(Lineage(resolve({"learner": name, "attributes": (5, 5), "vocabulary": 8})))
+        for name in ("additive", "mlp")
+    )
+    assert 0.2 < mlp["untrained_topsim"] < mlp["untrained_topsim_p95"] < 1
+    assert additive["untrained_topsim_hamming"] > mlp["untrained_topsim_hamming"]
 
 
 def test_words_of_separate_networks_are_those_of_one_seat(run, lineage):

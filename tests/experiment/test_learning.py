@@ -8,6 +8,7 @@ from experiment.iterated import train
 from learners.core.optimiser import under
 
 QUICK = {
+    "feedback": "target",
     "worlds": 128,
     "generations": 1,
     "first_updates": 50,
@@ -21,9 +22,9 @@ TOY = {"generations": 1, "worlds": 32, "width": 16, "evaluation_episodes": 200, 
 @pytest.mark.parametrize(
     "settings",
     [
-        {"learner": "mlp"},
+        {"feedback": "reward", "first_updates": 120},
+        {"feedback": "reward", "first_updates": 120, "learner": "mlp"},
         {"continuous_actions": True},
-        {"belief_loss": False, "belief_credit": False, "first_updates": 120},
         {"scenario": "full_ref", "agents": 3},
         {"scenario": "complex_ref", "worlds": 64},
     ],

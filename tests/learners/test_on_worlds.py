@@ -18,7 +18,12 @@ SEED = 40
 GAME_LEARNERS = [
     {},
     {"learner": "mlp", "speech_window": 3},
-    {"belief_loss": False, "belief_credit": False},
+    {"feedback": "target"},
+    {"learner": "gru"},
+    {"learner": "lstm", "continuous_actions": True},
+    {"learner": "transformer", "scenario": "full_ref", "agents": 3, "speech_window": 4},
+    {"learner": "recurrent", "central_critic": False},
+    {"learner": "recurrent", "entities": False},
     {"continuous_actions": True},
     {"scenario": "full_ref", "agents": 4, "shared_network": False},
     {"learner": "recurrent", "memory_layers": 2},
@@ -65,11 +70,10 @@ def test_hindsight_reaches_the_critic_but_never_the_actions(settings):
     lineage, generation, _, rollout = played(**settings)
     network, true = generation.pupil[0], lineage.learner.hindsight(rollout)
     # For the pointing learners, the kind in the first slot stands in for the target.
-    other = (
-        true.flip(1)
-        if true.ndim == 4
-        else lineage.learner.task.part(rollout.observations[:1], "landmark_kinds")[:, :, 0]
-    )
+    other, task = true.flip(1), lineage.learner.task
+    if true.ndim == 3:
+        kinds = task.part(rollout.observations[:1], "landmark_kinds")[:, :, 0]
+        other = torch.cat([kinds, true[..., task.features :]], -1)
     views = [network.assess(rollout.observations, hindsight) for hindsight in (true, other)]
     assert all(torch.equal(a.logits, b.logits) for a, b in zip(views[0].heads, views[1].heads, strict=True))
     assert torch.equal(views[0].values, views[1].values) != settings.get("central_critic", True)
@@ -90,7 +94,7 @@ def test_a_speaker_knows_neither_slots_nor_directions():
 def test_a_mover_is_credited_with_its_own_target_and_distance(agents):
     lineage, _, trainer, rollout = played(scenario="full_ref", agents=agents, discount=0.0)
     game, task = lineage.scenario.game, lineage.learner.task
-    targets = lineage.learner.hindsight(rollout)[0]
+    targets = lineage.learner.hindsight(rollout)[0, :, : task.features]
     assert np.array_equal(targets, game.kinds.features[draw_scenes(game, SEED, 8, 0).target_kinds.ravel()])
 
     slots = (task.part(rollout.observations[0], "landmark_kinds") == targets[:, None]).all(-1)

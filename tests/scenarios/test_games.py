@@ -136,6 +136,9 @@ def test_hard_distractors_differ_in_one_attribute_and_the_nearest_fill_in():
         return np.sort((values[scenes.landmark_kinds] != values[target, None]).sum(-1), axis=1)
 
     assert (differences(game_of(attributes=(5, 5), hard_distractors=True)) == [0, 1, 1]).all()
+    mixed = differences(game_of(attributes=(5, 5), hard_distractors=True, hard_share=0.5))
+    by_luck = 8 / 24 * 7 / 23  # that two random distractors are both hard
+    assert (mixed[:, -1] == 1).mean() == pytest.approx(0.5 + 0.5 * by_luck, abs=0.06)
     sparse = game_of(attributes=(2, 2, 2), hard_distractors=True, landmark_ind=[0, 1, 3, 7], target_ind=[0])
     assert (differences(sparse) == [0, 1, 2]).all()
 

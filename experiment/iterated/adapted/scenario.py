@@ -74,10 +74,12 @@ class AdaptedScenario(Scenario):
             answers=actions.heads("answer"),
         )
 
-    def defaults(self, learner: str) -> Values:
+    def defaults(self, chosen: Settings) -> Values:
         # Agents with unlike spaces have unlike roles, which one network is slow to tell apart.
-        own = general_defaults(learner, self.settings, self._length if self.talk else None)
-        return own | {"shared_network": self.agents_alike} if own else {}
+        own = general_defaults(chosen, self._length if self.talk else None)
+        if not own:  # a user's learner, as format 1 trained it
+            return {"first_updates": 80, "later_updates": 30}
+        return own | {"shared_network": self.agents_alike}
 
     def chance(self, train_kinds: int) -> float | None:
         if self.talk is None:

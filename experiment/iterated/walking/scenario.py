@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values, names_in
-from experiment.iterated.presets import general_defaults
+from experiment.iterated.language import part_maker
 from experiment.iterated.scenario import (
     MEASURED_EPISODES,
     SCENES_PER_WORD,
@@ -25,13 +25,16 @@ from experiment.iterated.scenario import (
     Scenario,
     Word,
 )
-from experiment.iterated.settings import GameSettings, Settings
+from experiment.iterated.settings import PARTS, GameSettings, Settings
+from experiment.iterated.walking.defaults import walking_defaults
 from experiment.iterated.walking.guiding import Guiding
 from experiment.iterated.walking.watching import Watched
 from learners.core.heads import ActionFormat
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner
 from learners.core.randomness import BatchRNG
+from learners.language.parts import Sizes
+from learners.recurrent.walking import WalkingRecurrentLearner
 from learners.referential.pointer import Pointer
 from learners.referential.pointing_learner import PointingLearner
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
@@ -52,9 +55,11 @@ _PAUSE = 4  # frames for which the end of an episode stays
 class WalkingScenario(Scenario):
     task: ReferentialTask
     default_learner = "additive"
-    own_learners = ("additive", "mlp")
+    own_learners = PARTS
+    recurrent_learner = WalkingRecurrentLearner
     own_scores = ("held_out_hard", "normalised_return")
     has_step_limit = True
+    has_entities = True
 
     @staticmethod
     def takes(env: Any) -> bool:
@@ -87,16 +92,15 @@ class WalkingScenario(Scenario):
         self.batches = settings.world.vector == "blocks"
         self._yardsticks = lru_cache(maxsize=4)(self._scripted_returns)  # conditions share episodes
 
-    def defaults(self, learner: str) -> Values:
-        if general := general_defaults(learner, self.settings):
-            return general
-        # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
-        return {"first_updates": 200 if self.game.continuous_actions else 120} if self.game.agents > 2 else {}
+    def defaults(self, chosen: Settings) -> Values:
+        return walking_defaults(chosen, self.game)
 
     def make_learner(self, name: str) -> Learner:
-        settings = self.settings
+        settings, task = self.settings, self.task
+        sizes = Sizes(task.features, task.vocabulary, task.speech_steps)
+        speaker, listener = (part_maker(role, settings.network, sizes) for role in ("speaker", "listener"))
         return PointingLearner(
-            self.task, settings.ppo, settings.speech, settings.pointing, name, settings.network.width
+            task, settings.ppo, settings.speech, settings.pointing, speaker, listener, settings.network.width
         )
 
     def chance(self, train_kinds: int) -> float:
@@ -158,16 +162,16 @@ class WalkingScenario(Scenario):
 
     def utterances(self, agent: Agent) -> list[list[Word]]:
         game, found = self.game, []
+        tries = 1 if isinstance(agent[0], Pointer) else SCENES_PER_WORD  # its speaker never sees the scene
         for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
-            kinds = np.arange(len(game.kinds))[first : first + _KINDS_AT_ONCE].repeat(SCENES_PER_WORD)
-            block = Watched(game, len(kinds), first * SCENES_PER_WORD, focal_kinds=kinds)
+            kinds = np.arange(len(game.kinds))[first : first + _KINDS_AT_ONCE].repeat(tries)
+            block = Watched(game, len(kinds), first * tries, focal_kinds=kinds)
             for _ in islice(block.turns(self._everywhere(agent, 0, len(kinds))), game.speech_steps):
                 pass
             scenes = block.worlds.scenes
             said = block.worlds.said[np.arange(len(kinds)), scenes.guides[scenes.focal]]
             found += [
-                list(map(tuple, tries))
-                for tries in said.reshape(-1, SCENES_PER_WORD, game.speech_steps).tolist()
+                list(map(tuple, words)) for words in said.reshape(-1, tries, game.speech_steps).tolist()
             ]
         return found
 
@@ -249,6 +253,7 @@ class WalkingScenario(Scenario):
             landmark_ind=draw.only,
             target_ind=draw.targets,
             hard_distractors=hard,
+            hard_share=game.hard_share if draw.hard is None else 1.0,
             distinct_kinds=distinct,
         )
 

@@ -1,0 +1,40 @@
+"""What the agents were told, and what was built into them. Both change how every score is read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_AIDS = {
+    "belief_loss": "the listener was told the answer",
+    "belief_credit": "the speaker was rewarded by the listener's belief in the answer",
+}
+_FORMAT_1_PARTS = ("additive", "mlp")  # its learners that had a speaker and a listener
+ONE_LINEAGE = (
+    "One lineage without a control shows nothing about transmission: "
+    "for that, run several seeds beside --same-agent, as a study does."
+)
+
+
+def caveats(settings: Mapping[str, Any]) -> list[str]:
+    """From a lineage's resolved `settings`, in any stored format."""
+    learner = str(settings.get("learner"))
+    default = learner if learner in _FORMAT_1_PARTS else None
+    parts = {role: settings.get(role) or default for role in ("speaker", "listener")}
+    if aids := [told for aid, told in _AIDS.items() if parts["speaker"] and settings.get(aid)]:
+        sentences = [f"The feedback was the target, and not reward alone: {', and '.join(aids)}."]
+    elif ":" in learner:
+        sentences = [f"The feedback was reward, unless the code of {learner} uses more."]
+    else:
+        sentences = ["The feedback was reward alone: no speaker or listener was told the answer."]
+    if settings.get("signalling_bias"):
+        sentences.append("A loss also pressed the speaker to use distinct words.")
+    if additive := [role for role, name in parts.items() if name == "additive"]:
+        sentences.append(
+            f"The additive {' and '.join(additive)} {'have' if additive[1:] else 'has'} structure built in, "
+            "so neither topsim nor success on withheld kinds is evidence that a grammar was learnt."
+        )
+    if settings.get("hard_distractors") and settings.get("hard_share") in (None, 1):
+        sentences.append(
+            "With only hard distractors, a word need not name its whole kind. That can lower topsim, "
+            "so read it beside the share of seen kinds decoded."
+        )
+    return sentences

@@ -1,0 +1,84 @@
+"""The speaker and the listener that settings name."""
+
+import reprlib
+from collections.abc import Callable
+from dataclasses import astuple
+from typing import Any
+
+from torch import nn
+
+from analysis.core.errors import InputError
+from experiment.core.importing import call_with, import_callable
+from experiment.core.settings import Values
+from experiment.iterated.settings import PARTS, LearnerSettings
+from learners.core.randomness import seeded
+from learners.language import sequences, whole_words
+from learners.language.parts import ModuleListener, ModuleSpeaker, Sizes, fault_of
+
+_MOST = {"width": 8192, "layers": 64, "heads": 64}
+_ARGUMENTS = {
+    "additive": (),
+    "mlp": ("width",),
+    "gru": ("width", "layers"),
+    "lstm": ("width", "layers"),
+    "transformer": ("width", "layers", "heads"),
+}
+_CLASSES: dict[str, dict[str, Any]] = {
+    "speaker": {
+        "additive": whole_words.AdditiveSpeaker,
+        "mlp": whole_words.MLPSpeaker,
+        "sequence": sequences.SequenceSpeaker,
+    },
+    "listener": {
+        "additive": whole_words.AdditiveListener,
+        "mlp": whole_words.MLPListener,
+        "sequence": sequences.SequenceListener,
+    },
+}
+
+
+def part_maker(role: str, settings: LearnerSettings, sizes: Sizes) -> Callable[[], Any]:
+    """Makes a new speaker or listener, as `role` says. Fails here if it cannot."""
+    name = getattr(settings, role) or settings.learner
+    arguments = settings.learner_args | getattr(settings, f"{role}_args")
+    wrap = ModuleSpeaker if role == "speaker" else ModuleListener
+    if name not in PARTS:
+        make = _users_maker(role, name, sizes, arguments)
+        return lambda: wrap(make())
+    arguments = _checked(role, name, arguments, settings.width)
+    if name in _CLASSES[role]:
+        return lambda: _CLASSES[role][name](sizes, **arguments)
+    return lambda: wrap(_CLASSES[role]["sequence"](*astuple(sizes), name, **arguments))
+
+
+def _checked(role: str, name: str, arguments: Values, width: int) -> Values:
+    for key, value in arguments.items():
+        if key not in _ARGUMENTS[name]:
+            taken = ", ".join(_ARGUMENTS[name]) or "none"
+            raise InputError(f"The {name} {role} has no argument {key!r}. It takes: {taken}.")
+        if type(value) is not int or not 1 <= value <= _MOST[key]:
+            raise InputError(
+                f"The {role}'s {key} is {reprlib.repr(value)}. Give a whole number from 1 to {_MOST[key]}."
+            )
+    arguments = {"width": width} | arguments if _ARGUMENTS[name] else {}
+    if name == "transformer" and arguments["width"] % arguments.get("heads", sequences.HEADS):
+        raise InputError(
+            f"The {role}'s heads do not divide its width of {arguments['width']}. Change one of them."
+        )
+    return arguments
+
+
+def _users_maker(role: str, name: str, sizes: Sizes, arguments: Values) -> Callable[[], nn.Module]:
+    if ":" not in name:
+        raise InputError(f"There is no {role} {name!r}. Choose {', '.join(PARTS)}, or module:Class.")
+    kind = import_callable(name, role)
+
+    def make() -> nn.Module:
+        return call_with(kind, f"The {role} {name}", *astuple(sizes), **arguments)
+
+    with seeded(0):
+        if not isinstance(example := make(), nn.Module):
+            raise InputError(f"The {role} {name} is a {type(example).__name__}. Make it a torch.nn.Module.")
+        if fault := fault_of(example, sizes, role == "speaker"):
+            raise InputError(f"The {role} {name} {fault}.")
+    return make

@@ -1,0 +1,47 @@
+"""The budgets and settings that suit each learner in a walking game."""
+
+from experiment.core.settings import Values
+from experiment.iterated.presets import general_defaults
+from experiment.iterated.settings import Settings
+from scenarios.referential import Game
+
+_WHOLE_WORDS = {"additive", "mlp"}
+# Parts that go symbol by symbol, a user's own included, are deeper and need smaller steps.
+_SEQUENCES: Values = {
+    "worlds": 128,
+    "first_updates": 400,
+    "later_updates": 100,
+    "learning_rate": 5e-3,
+    "max_grad_norm": 1.0,
+}
+_CREDITED_APART: Values = {"credit_apart": True, "symbol_entropy": 0.02}
+_ENTITIES: Values = {
+    "prediction": False,
+    "width": 32,
+    "layers": 1,
+    "input_gain": 4.0,
+    "worlds": 128,
+    "first_updates": 1000,
+    "later_updates": 300,
+    "learning_rate": 5e-3,
+    "epochs": 2,
+    "minibatches": 1,
+    "reward_scale": 1.0,
+    "value_weight": 0.1,
+}
+
+
+def walking_defaults(settings: Settings, game: Game) -> Values:
+    """`settings` have their feedback, their parts and `entities` resolved."""
+    network, is_format_1 = settings.network, settings.lineage.defaults == 1
+    if general := general_defaults(settings):
+        if network.learner != "recurrent" or is_format_1:
+            return general
+        return general | _CREDITED_APART | (_ENTITIES if settings.recurrent.entities else {})
+    if not {network.speaker, network.listener} <= _WHOLE_WORDS:
+        return _SEQUENCES
+    # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
+    if network.feedback == "target" or is_format_1:
+        crowded = 200 if game.continuous_actions else 120
+        return {"first_updates": crowded if game.agents > 2 else 80, "later_updates": 30}
+    return {"first_updates": 300} if game.agents > 2 else {}

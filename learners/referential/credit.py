@@ -1,0 +1,98 @@
+"""Who earned a walking game's reward: a move its mover's approach, and a symbol what its hearers did next."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from learners.core.learner import Credit, Learner
+from learners.core.rollout import Rollout
+from learners.core.schedules import Progress
+from learners.core.settings import SpeechSettings
+from learners.referential.task import SYMBOL, ReferentialTask
+
+
+def credit_apart(
+    learner: Learner,
+    speech: SpeechSettings,
+    rollout: Rollout,
+    values: Tensor,
+    seating: Tensor,
+    progress: Progress,
+    beliefs: Tensor | None = None,
+) -> Credit:
+    """With `beliefs` in the true target [steps + 1, rows], a symbol earns its hearers' gain in those."""
+    task: ReferentialTask = learner.task  # type: ignore[assignment]
+    window, scale, costs = task.speech_steps, learner.ppo.reward_scale, speech_costs(task, rollout)
+    rewards = scale * mover_rewards(task, rollout, costs)
+    moves = learner.advantages(rollout, rewards, values)
+    costs = costs * speech_ramp(progress)
+    if beliefs is not None:
+        gains = of_hearers(task, beliefs[: window + 1].diff(dim=0))
+        symbols = learner.advantages(
+            rollout, gains - costs, torch.zeros_like(beliefs[: window + 1]), gae_lambda=1.0
+        )
+    else:
+        symbols = of_hearers(task, moves[:window]) - scale * costs
+    goals = task.part(rollout.observations[0], "goal") @ symbols.new_tensor(_place_values(task.attributes))
+    groups = seating * math.prod(task.attributes) + goals.long()
+    baseline = (
+        mean_of_others(symbols, groups, seating) if speech.leave_one_out else _mean_of_group(symbols, groups)
+    )
+    return Credit([moves, symbols - baseline], moves + values[:-1])
+
+
+def speech_ramp(progress: Progress) -> float:
+    """The share of its cost that a symbol is charged. At full price, agents fall silent before words pay."""
+    return progress.rise(0.25, 0.75) if progress.first_stage else 1.0
+
+
+def speech_costs(task: ReferentialTask, rollout: Rollout) -> Tensor:
+    """[speech steps, rows]"""
+    said = rollout.actions[SYMBOL][: task.speech_steps]
+    symbols = said.clamp(0, 1).argmax(-1) if task.actions.continuous else said
+    return task.speech_cost * ((symbols > 0) | (not task.has_silence))
+
+
+def mover_rewards(task: ReferentialTask, rollout: Rollout, costs: Tensor) -> Tensor:
+    """The part of the rewards that each row's moves earned, [steps, rows]. It was paid to its guide."""
+    agents, share = task.agents, task.own_share
+    mean_rewards = (rollout.rewards + of_hearers(task, rollout.rewards)) / agents
+    earned = (rollout.rewards - (1 - share) * mean_rewards) / share
+    earned[: len(costs)] += costs
+    rows = torch.arange(earned.shape[1], device=earned.device)
+    return earned.gather(1, (rows - rows % agents + rollout.first_infos["guide"]).expand_as(earned))
+
+
+def of_hearers(task: ReferentialTask, amounts: Tensor) -> Tensor:
+    """For each row, the sum of `amounts` [steps, rows] over the other agents in its world."""
+    by_seat = amounts.unflatten(1, (-1, task.agents)).unbind(2)
+    total = sum(by_seat)
+    return torch.stack([total - own for own in by_seat], 2).flatten(1)
+
+
+def mean_of_others(amounts: Tensor, groups: Tensor, wider_groups: Tensor) -> Tensor:
+    """A baseline for `amounts` [steps, rows]: their mean over the other rows of each row's group.
+
+    A row that is alone there takes that of its wider group. Counted in, it would cancel its own credit.
+    """
+    baseline = torch.zeros_like(amounts)
+    for each in wider_groups, groups:
+        totals, sizes = _totals(amounts, each)
+        baseline = torch.where(sizes > 1, (totals - amounts) / (sizes - 1).clamp(min=1), baseline)
+    return baseline
+
+
+def _mean_of_group(amounts: Tensor, groups: Tensor) -> Tensor:
+    return torch.div(*_totals(amounts, groups))
+
+
+def _totals(amounts: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
+    """For each row, its group's sum [steps, rows] and size [rows]."""
+    _, places, sizes = groups.unique(return_inverse=True, return_counts=True)
+    return amounts.new_zeros(len(amounts), len(sizes)).index_add(1, places, amounts)[:, places], sizes[places]
+
+
+def _place_values(counts: tuple[int, ...]) -> list[int]:
+    """What each feature adds to a number that tells kinds apart."""
+    return [value * math.prod(counts[:index]) for index, count in enumerate(counts) for value in range(count)]

@@ -1,0 +1,129 @@
+"""What each signal reaches, and how --feedback is resolved."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+import experiment
+from analysis.core.errors import InputError
+from experiment.core.settings import flatten
+from experiment.iterated import train
+from experiment.iterated.resolve import resolve
+from experiment.study import run_study
+from experiment.study.design import read_design
+from learners.core.ppo import ppo_loss
+from learners.core.schedules import Progress
+from learners.core.trainer import EpisodeTrainer
+from tests.learners.test_on_worlds import played
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+AIDS = ("belief_loss", "belief_credit", "belief_critic")
+
+
+@pytest.mark.parametrize(
+    ("given", "feedback", "aids"),
+    [
+        ({}, "reward", (False, False, False)),
+        ({"scenario": "complex_ref", "learner": "gru"}, "reward", (False, False, False)),
+        ({"feedback": "target"}, "target", (True, True, True)),
+        ({"belief_loss": False}, "target", (False, True, True)),
+        ({"belief_credit": True}, "target", (True, True, True)),
+        ({"belief_loss": False, "belief_credit": False}, "reward", (False, False, False)),
+        ({"feedback": "reward", "belief_loss": True}, "target", (True, False, True)),
+        ({"defaults": 1}, "target", (True, True, True)),
+        ({"defaults": 1, "belief_loss": False, "belief_credit": False}, "reward", (False, False, True)),
+    ],
+    ids=str,
+)
+def test_feedback_and_the_aids_agree(given, feedback, aids):
+    found = flatten(resolve(given))
+    assert (found["feedback"], tuple(found[name] for name in AIDS)) == (feedback, aids)
+
+
+def test_a_whole_policy_cannot_be_told_the_answer():
+    with pytest.raises(InputError, match="learns from reward alone"):
+        resolve({"learner": "recurrent", "feedback": "target"})
+
+
+@pytest.mark.parametrize("feedback", ["reward", "target"])
+def test_other_rewards_give_another_language_only_under_reward(feedback, tmp_path, monkeypatch):
+    def language(name):
+        run = train(out=tmp_path / name, preset="smoke", generations=1, feedback=feedback, report=False)
+        network = experiment.load_agent(run).networks[0]
+        return [
+            torch.nn.utils.parameters_to_vector(part.parameters())
+            for part in (network.speaker, network.listener)
+        ]
+
+    def collect_noise(trainer, rng, collect=EpisodeTrainer.collect):
+        rollout = collect(trainer, rng)
+        noise = torch.randn(rollout.rewards.shape, generator=torch.Generator().manual_seed(0))
+        return replace(rollout, rewards=noise)
+
+    true = language("true")
+    monkeypatch.setattr(EpisodeTrainer, "collect", collect_noise)
+    assert list(map(torch.equal, true, language("noise"))) == [feedback == "target"] * 2
+
+
+@pytest.mark.parametrize("feedback", ["reward", "target"])
+@pytest.mark.parametrize("learner", ["additive", "mlp", "gru"])
+def test_other_answers_give_other_policy_gradients_only_under_target(learner, feedback):
+    lineage, _, trainer, rollout = played(learner=learner, feedback=feedback)
+    network, batch = trainer.players.members[0].network, trainer.credit(rollout, Progress(0))[0]
+    task, other = lineage.learner.task, batch.hindsight.clone()
+    other[..., : task.features] = task.part(batch.observations[:1], "landmark_kinds")[:, :, 0]
+    policy = [weight for name, weight in network.named_parameters() if not name.startswith("critic")]
+    losses = [
+        ppo_loss(network, replace(batch, hindsight=each), lineage.settings.ppo, [0.1, 0.1])[0]
+        for each in (batch.hindsight, other)
+    ]
+    true, false = (torch.autograd.grad(loss.sum(), policy) for loss in losses)
+    assert losses[0] != losses[1] and all(gradient.any() for gradient in true[1:])
+    assert all(map(torch.equal, true, false)) == (feedback == "reward")
+
+
+@pytest.mark.parametrize("feedback", ["reward", "target"])
+def test_the_critic_sees_the_listeners_belief_only_under_target(feedback):
+    lineage, generation, _, rollout = played(feedback=feedback)
+    network, hindsight = generation.pupil[0], lineage.learner.hindsight(rollout)
+    before = network.assess(rollout.observations, hindsight).values
+    network.listener.meanings.data.neg_()
+    assert torch.equal(before, network.assess(rollout.observations, hindsight).values) == (
+        feedback == "reward"
+    )
+
+
+def test_a_stored_run_keeps_its_feedback(stored_run):
+    train(out=stored_run, resume=True, feedback="target", report=False)
+    with pytest.raises(InputError, match=r"belief|feedback"):
+        train(out=stored_run, resume=True, feedback="reward")
+
+
+def test_a_stored_study_keeps_its_feedback_for_new_seeds_and_may_spell_it_out(tmp_path):
+    out, file = shutil.copytree(FIXTURES / "study-format-1", tmp_path / "study"), tmp_path / "study.toml"
+    written = (FIXTURES / "study-format-1.toml").read_text()
+    file.write_text(written + 'feedback = "reward"\n')
+    with pytest.raises(InputError, match="has changed"):
+        run_study(file, out=out, resume=True, dry_run=True)
+    file.write_text(written + 'feedback = "target"\n')
+    run_study(file, out=out, resume=True, seeds=[1], processes=1)
+    old, new = (
+        json.loads((out / f"cells/tiny/seed-{n}/config.json").read_text())["settings"] for n in (0, 1)
+    )
+    assert {name for name in old if old[name] != new[name]} <= {"seed", "out", "resume", "wandb_group"}
+    assert new["feedback"] == "target" and not new["leave_one_out"]
+
+
+def test_the_conditions_of_transmission_differ_in_one_thing_each():
+    resolved = {c.name: flatten(resolve(c.settings)) for c in read_design("transmission").conditions}
+    base = resolved.pop("iterated")
+    assert not any(base[name] for name in AIDS) and base["speaker"] == base["listener"] == "mlp"
+    assert {name: [key for key in base if base[key] != each[key]] for name, each in resolved.items()} == {
+        "same_agent": ["same_agent"],
+        "wide_bottleneck": ["language_imitation"],
+        "no_imitation": ["language_imitation"],
+    }
