@@ -14,6 +14,12 @@ _SEQUENCES: Values = {
     "learning_rate": 5e-3,
     "max_grad_norm": 1.0,
 }
+_TRANSFORMER: Values = {"learning_rate": 3e-3}
+# At a constant rate, a language that was found from reward can be lost again late in a generation.
+_SETTLING: Values = {"rate_schedule": "linear"}
+# A listener is slow to learn a long word while each of its symbols is still kept random.
+_LONG_WORD = 25
+_LONG_WORDS: Values = {"worlds": 128, "first_updates": 400, "symbol_entropy": 0.03}
 _CREDITED_APART: Values = {"credit_apart": True, "symbol_entropy": 0.02}
 _ENTITIES: Values = {
     "prediction": False,
@@ -38,10 +44,12 @@ def walking_defaults(settings: Settings, game: Game) -> Values:
         if network.learner != "recurrent" or is_format_1:
             return general
         return general | _CREDITED_APART | (_ENTITIES if settings.recurrent.entities else {})
-    if not {network.speaker, network.listener} <= _WHOLE_WORDS:
-        return _SEQUENCES
+    if not (parts := {network.speaker, network.listener}) <= _WHOLE_WORDS:
+        return _SEQUENCES | _SETTLING | (_TRANSFORMER if "transformer" in parts else {})
     # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
     if network.feedback == "target" or is_format_1:
         crowded = 200 if game.continuous_actions else 120
         return {"first_updates": crowded if game.agents > 2 else 80, "later_updates": 30}
-    return {"first_updates": 300} if game.agents > 2 else {}
+    if game.speech_steps > _LONG_WORD:
+        return _LONG_WORDS | _SETTLING
+    return {"first_updates": 300} | _SETTLING if game.agents > 2 else {}
