@@ -46,7 +46,7 @@ class EntityPolicy(Policy):
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
         """`hindsight` [steps + 1, rows, agents, size] is every agent's observation, the row's own first."""
         steps, rows, _ = observations.shape
-        query = self.critic_query(self._rest(hindsight[:, :, : self.views]).flatten(2))
+        query = self.critic_query(self._rest(hindsight if self.views > 1 else observations).flatten(2))
         clock = torch.arange(steps, device=observations.device)[:, None, None] / self.task.horizon
         view = [self._attend(query, observations), self._rest(observations), clock.expand(-1, rows, 1)]
         return Assessment(self(observations)[0], _VALUE_SCALE * self.critic(torch.cat(view, -1))[..., 0])

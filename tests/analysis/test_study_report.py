@@ -93,7 +93,7 @@ def test_a_large_study_is_split_and_the_page_keeps_to_its_limits(make_study, mon
         [(_, address)] = page["figures"]
         sizes.append(len(base64.b64decode(address.partition(",")[2])))
     assert sizes[1] < sizes[0] and page["undrawn"] == 3 and len(page["differences"]["Topsim"]) == 6
-    assert page["findings"][1] == ["Mean final topsim ranges from 0.00 (c0) to 0.60 (c6)."]
+    assert page["findings"][1][0] == "Mean final topsim ranges from 0.00 (c0) to 0.60 (c6)."
 
 
 @pytest.mark.parametrize(

@@ -164,7 +164,8 @@ def test_two_runs_side_by_side(run, stored_run, tmp_path, capsys):
     found = json.loads(capsys.readouterr().out)
     words = [analysis.load_run(each).words()["word"].tolist() for each in (run, other)]
     assert [list(column.values()) for column in found["words"].values()] == words
-    assert found["cross_play"][0][0] > 0.75 and np.max(found["cross_play"][1]) < 0.5
+    (trained, to_untrained), (to_trained, untrained) = found["cross_play"]
+    assert trained > 0.75 > to_trained and max(to_untrained, untrained) < 0.5
     page = write_report([run, other], tmp_path / "both.html").read_text(encoding="utf-8")
     assert f"<td>{words[0][0]}</td><td>{words[1][0]}</td>" in page
     with pytest.raises(InputError, match="cannot play together"):

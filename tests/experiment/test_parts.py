@@ -49,9 +49,11 @@ class Stateless(Forgetful):
         return self.gru(heard)[0]
 
 
-@pytest.mark.parametrize("learner", ["gru", "lstm", "transformer", "recurrent"])
-def test_each_learns_to_talk_from_reward(learner, tmp_path, generations):
-    (found,) = generations(train(out=tmp_path, learner=learner, first_updates=100, **TINY))
+@pytest.mark.parametrize(
+    ("learner", "updates"), [("gru", 100), ("lstm", 100), ("transformer", 100), ("recurrent", 250)]
+)
+def test_each_learns_to_talk_from_reward(learner, updates, tmp_path, generations):
+    (found,) = generations(train(out=tmp_path, learner=learner, first_updates=updates, **TINY))
     assert found["seen"]["success"] > 0.9 and found["scrambled"]["success"] < 0.6
 
 

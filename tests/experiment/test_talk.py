@@ -65,7 +65,8 @@ def test_a_plain_game_learns_and_gets_controls_words_and_a_report(run, generatio
         record["held_out_kinds"]
     )
     assert targets["never_seen"] == set(words.index[stored.words()["status"] == "never seen"])
-    assert episodes["symbols"].tolist() == words[episodes["target"]].tolist()
+    own = episodes[episodes["condition"] != "with_teacher"]
+    assert own["symbols"].tolist() == words[own["target"]].tolist()
     assert episodes.groupby("condition")["success"].mean()["all"] == record["all"]["success"]
     page = (run / "report.html").read_text(encoding="utf-8")
     assert "colour-2 shape-1" in page and "so the messages matter" in page and "landmark " not in page

@@ -44,7 +44,7 @@ def walking_defaults(settings: Settings, game: Game) -> Values:
         if network.learner != "recurrent" or is_format_1:
             return general
         return general | _CREDITED_APART | (_ENTITIES if settings.recurrent.entities else {})
-    if not (parts := {network.speaker, network.listener}) <= _WHOLE_WORDS:
+    if (parts := {network.speaker, network.listener}) - {None, *_WHOLE_WORDS}:
         return _SEQUENCES | _SETTLING | (_TRANSFORMER if "transformer" in parts else {})
     # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
     if network.feedback == "target" or is_format_1:
