@@ -13,14 +13,17 @@ import analysis
 from benchmarks.runs import FIRST_SEED, train_missing
 
 ONE = "--generations 1"
-OLDER_RULES = "--integration velocity-first --dead-zone 0.1 --speech-cost 0.02"
+OLDER_RULES = "--feedback target --integration velocity-first --dead-zone 0.1 --speech-cost 0.02"
 
 # Name: how many seeds, and the flags of experiment.iterated.
 CONDITIONS = {
     "default": (10, ""),
-    "no-aids": (5, f"{ONE} --no-belief-loss --no-belief-credit --first-updates 200"),
+    "target": (5, "--feedback target"),
     "frozen": (5, "--teacher-rate 0 --language-imitation 0 --moving-imitation 0 --self-play 0"),
     "mlp": (3, "--learner mlp"),
+    "gru-nine": (3, "--learner gru"),
+    **{learner: (5, f"{ONE} --learner {learner}") for learner in ("gru", "lstm", "transformer")},
+    "recurrent": (3, f"{ONE} --learner recurrent"),
     **{f"full-{n}": (5, f"{ONE} --scenario full_ref --agents {n}") for n in (2, 3, 4)},
     **{f"full-{n}-older": (5, f"{ONE} --scenario full_ref --agents {n} {OLDER_RULES}") for n in (2, 3, 4)},
     "complex": (5, f"{ONE} --scenario complex_ref"),
@@ -50,6 +53,7 @@ def figures(folder: Path) -> dict[str, float]:
         "with teacher": success["with_teacher"].mean(),
         "scrambled": success["scrambled"].mean(),
         "scrambled, worst": success["scrambled"].max(),
+        "decoded": scores["decoded"]["seen"].mean(),
         "return": scores["return"]["seen"].mean(),
         "normalised": scores["normalised_return"]["seen"].mean(),
         "topsim, first": lineage.generations["topsim"].iloc[0],

@@ -113,6 +113,7 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
             learner in scenario.own_learners or (learner == "recurrent" and settings.recurrent.credit_apart),
             "a speaker and a listener, or --credit-apart",
         ),
+        ({"ramp_again"}, scenario.has_entities, "a walking game"),
         (
             {"entities"},
             scenario.has_entities and not _asks_for_one_row(flatten(settings)),

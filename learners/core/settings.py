@@ -72,6 +72,8 @@ class SpeechSettings:
     """Entropy bonus on symbols and answers. It fades out within each generation."""
     leave_one_out: bool = True
     """A symbol's baseline in a walking game leaves out its own episode. Format 1 counted it in."""
+    ramp_again: bool = False
+    """In a walking game, speech is free at the start of every generation, not only of the first."""
 
 
 @dataclass(frozen=True)

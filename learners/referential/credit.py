@@ -26,7 +26,7 @@ def credit_apart(
     window, scale, costs = task.speech_steps, learner.ppo.reward_scale, speech_costs(task, rollout)
     rewards = scale * mover_rewards(task, rollout, costs)
     moves = learner.advantages(rollout, rewards, values)
-    costs = costs * speech_ramp(progress)
+    costs = costs * speech_ramp(progress, speech.ramp_again)
     if beliefs is not None:
         gains = of_hearers(task, beliefs[: window + 1].diff(dim=0))
         symbols = learner.advantages(
@@ -42,9 +42,9 @@ def credit_apart(
     return Credit([moves, symbols - baseline], moves + values[:-1])
 
 
-def speech_ramp(progress: Progress) -> float:
+def speech_ramp(progress: Progress, again: bool = False) -> float:
     """The share of its cost that a symbol is charged. At full price, agents fall silent before words pay."""
-    return progress.rise(0.25, 0.75) if progress.first_stage else 1.0
+    return progress.rise(0.25, 0.75) if progress.first_stage or again else 1.0
 
 
 def speech_costs(task: ReferentialTask, rollout: Rollout) -> Tensor:

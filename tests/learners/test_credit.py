@@ -25,6 +25,7 @@ def test_a_baseline_leaves_its_own_row_out():
 @pytest.mark.parametrize(("done", "share"), [(0.0, 0.0), (0.25, 0.0), (0.5, 0.5), (0.75, 1.0), (0.99, 1.0)])
 def test_speech_costs_more_and_more_in_generation_one_only(done, share):
     assert speech_ramp(Progress(done)) == share and speech_ramp(Progress(done, first_stage=False)) == 1
+    assert speech_ramp(Progress(done, first_stage=False), again=True) == share
 
 
 def credited(goals, progress=LATER, beliefs=None, leave_one_out=True):

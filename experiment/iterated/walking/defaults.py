@@ -9,10 +9,12 @@ _WHOLE_WORDS = {"additive", "mlp"}
 # Parts that go symbol by symbol, a user's own included, are deeper and need smaller steps.
 _SEQUENCES: Values = {
     "worlds": 128,
-    "first_updates": 400,
-    "later_updates": 100,
+    "first_updates": 300,
+    "later_updates": 200,
     "learning_rate": 5e-3,
     "max_grad_norm": 1.0,
+    "symbol_entropy": 0.05,
+    "ramp_again": True,  # a pupil inherits homonyms, and parts them only while trying symbols is free
 }
 _TRANSFORMER: Values = {"learning_rate": 3e-3}
 # At a constant rate, a language that was found from reward can be lost again late in a generation.
