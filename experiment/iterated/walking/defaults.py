@@ -14,7 +14,10 @@ _SEQUENCES: Values = {
     "learning_rate": 5e-3,
     "max_grad_norm": 1.0,
     "symbol_entropy": 0.05,
-    "ramp_again": True,  # a pupil inherits homonyms, and parts them only while trying symbols is free
+    # After a harder lesson, a pupil is too sure of its teacher's homonyms to part them.
+    "language_imitation": 20,
+    "imitation_rate": 3e-3,
+    "ramp_again": True,
 }
 _TRANSFORMER: Values = {"learning_rate": 3e-3}
 # At a constant rate, a language that was found from reward can be lost again late in a generation.
