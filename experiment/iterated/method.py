@@ -37,7 +37,9 @@ def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
                 [generation.train_kinds for generation in generations],
                 first.settings.world.worlds,
             )
-            with closing(first.scenario.vectorise(kinds, worlds, first.workers, first.device)) as envs:
+            with closing(
+                first.scenario.vectorise(kinds, worlds, first.workers, first.device, number)
+            ) as envs:
                 started = time.perf_counter()
                 if number > 1 and not first.settings.lineage.same_agent:
                     imitate(lineages, generations, envs)

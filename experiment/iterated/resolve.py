@@ -113,6 +113,7 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
             learner in scenario.own_learners or (learner == "recurrent" and settings.recurrent.credit_apart),
             "a speaker and a listener, or --credit-apart",
         ),
+        ({"random_start"}, settings.game.hard_distractors, "--hard-distractors"),
         ({"ramp_again"}, scenario.has_entities, "a walking game"),
         (
             {"entities"},

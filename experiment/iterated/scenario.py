@@ -87,7 +87,12 @@ class Scenario(ABC):
 
     @abstractmethod
     def vectorise(
-        self, kinds: Sequence[list[int] | None], worlds: int, workers: int = 0, device: Any = "cpu"
+        self,
+        kinds: Sequence[list[int] | None],
+        worlds: int,
+        workers: int = 0,
+        device: Any = "cpu",
+        generation: int | None = None,
     ) -> VectorEnv:
         """So many `worlds` to train in for each run's `kinds`, in which no other kind is talked about."""
 

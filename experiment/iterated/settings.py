@@ -58,6 +58,8 @@ class GenerationSettings:
     """Kinds that each generation trains on. None: two thirds of them, or all if there is one attribute."""
     never_seen: CountOrZero = 0
     """Kinds withheld from the whole lineage."""
+    random_start: bool = False
+    """With --hard-distractors, generation 1 trains among random ones, so that it names every kind apart."""
     warm_start: Path | None = None
     """Another run, whose weights generation 1 starts from."""
     warm_start_generation: Count | None = None

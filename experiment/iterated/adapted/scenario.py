@@ -87,7 +87,12 @@ class AdaptedScenario(Scenario):
         return self.talk.chance or (1 / train_kinds if self.talk.answers else None)
 
     def vectorise(
-        self, kinds: Sequence[list[int] | None], worlds: int, workers: int = 0, device: Any = "cpu"
+        self,
+        kinds: Sequence[list[int] | None],
+        worlds: int,
+        workers: int = 0,
+        device: Any = "cpu",
+        generation: int | None = None,
     ) -> VectorEnv:
         return vectorise_worlds(
             partial(_make_world, self._make_env, self._wrapping(kinds[0])), worlds, workers

@@ -113,9 +113,17 @@ class WalkingScenario(Scenario):
         return not draw.hard or len(self.game.kinds) >= self.game.landmarks  # hard distractors all differ
 
     def vectorise(
-        self, kinds: Sequence[list[int] | None], worlds: int, workers: int = 0, device: Any = "cpu"
+        self,
+        kinds: Sequence[list[int] | None],
+        worlds: int,
+        workers: int = 0,
+        device: Any = "cpu",
+        generation: int | None = None,
     ) -> VectorEnv:
-        games = [replace(self.game, landmark_ind=each) for each in kinds]
+        game = self.game
+        if generation == 1 and self.settings.lineage.random_start:
+            game = replace(game, hard_distractors=False, hard_share=1.0)
+        games = [replace(game, landmark_ind=each) for each in kinds]
         if not self.batches:
             return vectorise_pettingzoo(partial(ReferentialEnv, games[0]), worlds, workers, opening=["guide"])
         if str(device) != "cpu" and not workers:
