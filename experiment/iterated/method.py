@@ -80,16 +80,7 @@ def imitate(lineages: Sequence[Lineage], generations: Sequence[Generation], envs
     teachers = scenario.seat([generation.agents[1:] for generation in generations], alone)
     seeds = [derive_seed(lineage.settings.run.seed, "demonstration", number) for lineage in lineages]
     demonstration = collect(envs, teachers, seeds, rng=None)
-    imitation.imitate(
-        first.learner,
-        pupils,
-        teachers,
-        demonstration,
-        steps,
-        smoothing,
-        chain.imitation_rate,
-        chain.imitation_epsilon,
-    )
+    imitation.imitate(first.learner, pupils, teachers, demonstration, steps, smoothing, chain.imitation_rate)
 
 
 def learn_by_playing(

@@ -46,8 +46,6 @@ class GenerationSettings:
     """Label smoothing on the teacher's symbols. It keeps the pupil exploring."""
     imitation_rate: Positive = 0.016
     """Learning rate of imitation."""
-    imitation_epsilon: Positive = 1e-8
-    """Adam's epsilon in imitation. A large one makes a pupil learn strong regularities before faint ones."""
     self_play: Share = 0.5
     """Share of worlds in which the pupil plays with itself, not with its teacher."""
     teacher_rate: Weight = 0.02

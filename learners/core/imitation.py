@@ -24,7 +24,6 @@ def imitate(
     steps: Sequence[int],
     smoothing: Sequence[float | None],
     rate: float,
-    epsilon: float = 1e-8,
 ) -> None:
     """Train each of `pupils` on what its counterpart in `teachers` did in `demonstration`.
 
@@ -41,7 +40,7 @@ def imitate(
             _Masked(each.network, *masks) if masks else each.network for each in (pupil, teacher)
         ]
         lesson = learner.lesson(pair[0], pair[1], observations, hindsight, active, list(smoothing))
-        optimiser = Optimiser(pupil.network, PPOSettings(learning_rate=rate, optimiser_epsilon=epsilon))
+        optimiser = Optimiser(pupil.network, PPOSettings(learning_rate=rate, optimiser_epsilon=1e-8))
         for step in range(max(steps)):
             optimiser.step(_loss, (lesson, [step < limit for limit in steps]))
 
