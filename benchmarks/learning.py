@@ -13,21 +13,21 @@ import analysis
 from benchmarks.runs import FIRST_SEED, train_missing
 
 ONE = "--generations 1"
-OLDER_RULES = "--feedback target --integration velocity-first --dead-zone 0.1 --speech-cost 0.02"
+OLDER_RULES = "--defaults 1 --integration velocity-first --dead-zone 0.1 --speech-cost 0.02"
 
 # Name: how many seeds, and the flags of experiment.iterated.
 CONDITIONS = {
     "default": (10, ""),
-    "target": (5, "--feedback target"),
-    "frozen": (5, "--teacher-rate 0 --language-imitation 0 --moving-imitation 0 --self-play 0"),
+    "aided": (10, "--defaults 1"),
+    "frozen": (3, "--teacher-rate 0 --language-imitation 0 --moving-imitation 0 --self-play 0"),
     "mlp": (3, "--learner mlp"),
     "gru-nine": (3, "--learner gru"),
     **{learner: (5, f"{ONE} --learner {learner}") for learner in ("gru", "lstm", "transformer")},
     "recurrent": (3, f"{ONE} --learner recurrent"),
-    **{f"full-{n}": (5, f"{ONE} --scenario full_ref --agents {n}") for n in (2, 3, 4)},
+    **{f"full-{n}": (3, f"{ONE} --scenario full_ref --agents {n}") for n in (3, 4)},
     **{f"full-{n}-older": (5, f"{ONE} --scenario full_ref --agents {n} {OLDER_RULES}") for n in (2, 3, 4)},
-    "complex": (5, f"{ONE} --scenario complex_ref"),
-    "continuous": (5, f"{ONE} --continuous-actions"),
+    "complex": (3, f"{ONE} --scenario complex_ref"),
+    "continuous": (3, f"{ONE} --continuous-actions"),
     "lewis": (5, "--generations 3 --scenario tests.toy_talk:Lewis"),
     "lewis-no-bias": (5, f"{ONE} --scenario tests.toy_talk:Lewis --signalling-bias 0 --symbol-entropy 0.1"),
     "speaker-listener": (3, f"{ONE} --scenario scenarios.mpe:simple_speaker_listener"),
