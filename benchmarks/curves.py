@@ -58,67 +58,34 @@ def panels(count: int) -> tuple[Figure, list[Axes]]:
 
 
 def lineages(root: Path) -> Figure:
-    figure, (default, frozen) = panels(2)
-    by_generation(default, root / "default", "Default")
-    by_generation(frozen, root / "frozen", "Frozen teacher alone")
-    figure.legend(*default.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+    figure, (additive, gru) = panels(2)
+    by_generation(additive, root / "default", "Additive, the default")
+    by_generation(gru, root / "gru-nine", "GRU")
+    figure.legend(*additive.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     return figure
 
 
 def first_generations(root: Path) -> Figure:
-    figure, (three, four) = panels(2)
-    for axes, chance, curves in (
-        (
-            three,
-            1 / 3,
-            (("default", "additive"), ("mlp", "mlp"), ("continuous", "continuous"), ("no-aids", "no aids")),
-        ),
-        (
-            four,
-            1 / 4,
-            (*((f"full-{n}", f"full_ref, {n} agents") for n in (2, 3, 4)), ("complex", "complex_ref")),
-        ),
-    ):
-        for (name, label), colour, style in zip(
-            curves, (BLUE, ORANGE, GREEN, GREY), ("-", "--", "-.", "."), strict=True
-        ):
+    learners = {"default": "additive", **{name: name for name in ("gru", "lstm", "transformer")}}
+    games = {"full-3": "full_ref, 3 agents", "full-4": "full_ref, 4 agents", "complex": "complex_ref"}
+    shown = [("iterated", 1 / 3, learners), ("iterated", 1 / 3, {"recurrent": "recurrent"})]
+    shown += [("The other games, additive", 1 / 4, games)]
+    figure, row = panels(len(shown))
+    for axes, (title, chance, labels) in zip(row, shown, strict=True):
+        styles = zip((BLUE, ORANGE, GREEN, GREY), ("-", "--", "-.", "-"), strict=True)
+        for (name, label), (colour, style) in zip(labels.items(), styles, strict=False):
             found = runs(root / name)
             for run in found:
                 run.training = run.training[run.training["generation"] == 1]
             by_step(axes, found, "charts/success", label, colour, style)
         axes.axhline(chance, color="black", linestyle=":", label="chance")
-        axes.set(ylabel="success in training", ylim=(0, 1.03))
+        axes.set(title=title, ylabel="success in training", ylim=(0, 1.03))
         axes.legend(frameon=False, loc="center right", bbox_to_anchor=(1, 0.62))
-    three.set_title("iterated")
-    four.set_title("The other games")
-    return figure
-
-
-def recurrent(root: Path) -> Figure:
-    figure, (talk, iterated, reference) = panels(3)
-    by_step(talk, runs(root / "speaker-listener"), "charts/episodic_return", "channel open", BLUE)
-    by_step(talk, runs(root / "speaker-listener-muted"), "charts/episodic_return", "muted", ORANGE, "--")
-    talk.set(title="simple_speaker_listener", ylabel="return in training")
-    hour = [analysis.load_run(root / "hour-iterated")]
-    for condition, colour, style in (
-        ("seen", BLUE, "-"),
-        ("held_out", ORANGE, "--"),
-        ("scrambled", GREY, "-."),
-    ):
-        by_step(iterated, hour, f"success/{condition}", condition.replace("_", " "), colour, style)
-    iterated.axhline(1 / 3, color="black", linestyle=":", label="chance")
-    iterated.set(title="iterated", ylabel="success", ylim=(0, 1.03))
-    hour = [analysis.load_run(root / "hour-reference")]
-    by_step(reference, hour, "charts/episodic_return", "training", BLUE)
-    by_step(reference, hour, "return/seen", "greedy", ORANGE, "--")
-    reference.set(title="simple_reference", ylabel="return")
-    for axes in talk, iterated, reference:
-        axes.legend(frameon=False)
     return figure
 
 
 if __name__ == "__main__":
     root = Path(sys.argv[1] if sys.argv[1:] else "runs/benchmarks")
     IMAGES.mkdir(exist_ok=True)
-    for draw in lineages, first_generations, recurrent:
+    for draw in lineages, first_generations:
         draw(root).savefig(IMAGES / f"{draw.__name__.replace('_', '-')}.png", dpi=110)

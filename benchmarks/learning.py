@@ -19,8 +19,11 @@ OLDER_RULES = "--defaults 1 --integration velocity-first --dead-zone 0.1 --speec
 CONDITIONS = {
     "default": (10, ""),
     "aided": (10, "--defaults 1"),
-    "frozen": (3, "--teacher-rate 0 --language-imitation 0 --moving-imitation 0 --self-play 0"),
-    "mlp": (3, "--learner mlp"),
+    "aided-frozen": (
+        5,
+        "--defaults 1 --teacher-rate 0 --language-imitation 0 --moving-imitation 0 --self-play 0",
+    ),
+    "aided-mlp": (3, "--defaults 1 --learner mlp"),
     "gru-nine": (3, "--learner gru"),
     **{learner: (5, f"{ONE} --learner {learner}") for learner in ("gru", "lstm", "transformer")},
     "recurrent": (3, f"{ONE} --learner recurrent"),

@@ -114,3 +114,12 @@ def test_a_stored_game_that_talks_opens_scores_as_it_did_and_extends(tmp_path, c
     assert json.loads(capsys.readouterr().out)["generations"][1]["all"] == summary["generations"][1]["all"]
     extended = analysis.load_run(iterated.train(out=run, resume=True, generations=3, allow_import=True))
     assert extended.scores.query("condition == 'seen'")["success"].tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["parts-format-2", "entities-format-2"])
+def test_a_stored_walking_lineage_opens_scores_as_it_did_and_extends(name, tmp_path, capsys):
+    run, summary, _ = stored(name, tmp_path)
+    evaluate.main([str(run), "--json"])
+    now, then = json.loads(capsys.readouterr().out)["generations"][1], summary["generations"][1]
+    assert now["all"]["return"] == pytest.approx(then["all"]["return"], abs=0.01)
+    assert len(analysis.load_run(iterated.train(out=run, resume=True, generations=3)).generations) == 3

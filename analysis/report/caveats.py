@@ -34,7 +34,7 @@ def caveats(settings: Mapping[str, Any]) -> list[str]:
         )
     if settings.get("hard_distractors") and settings.get("hard_share") in (None, 1):
         sentences.append(
-            "With only hard distractors, a word need not name its whole kind. That can lower topsim, "
+            "Among hard distractors, a word need not name its whole kind. That can lower topsim, "
             "so read it beside the share of seen kinds decoded."
         )
     return sentences

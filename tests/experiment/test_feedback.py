@@ -13,6 +13,7 @@ from analysis.core.errors import InputError
 from experiment.core.settings import flatten
 from experiment.iterated import train
 from experiment.iterated.resolve import resolve
+from experiment.iterated.walking.scenario import WalkingScenario
 from experiment.study import run_study
 from experiment.study.design import read_design
 from learners.core.ppo import ppo_loss
@@ -127,3 +128,22 @@ def test_the_conditions_of_transmission_differ_in_one_thing_each():
         "wide_bottleneck": ["language_imitation"],
         "no_imitation": ["language_imitation"],
     }
+
+
+def test_a_random_start_has_random_distractors_in_generation_1_alone(tmp_path, monkeypatch):
+    hard = []
+
+    def spy(self, kinds, *others):
+        envs = vectorise(self, kinds, *others)
+        landmarks = self.task.part(torch.as_tensor(envs.reset(seed=0)[0]), "landmark_kinds")
+        # A hard scene has a kind that shares a value with both others.
+        hard.append(bool(((landmarks @ landmarks.mT > 0).all(-1).any(-1)).all()))
+        return envs
+
+    vectorise = WalkingScenario.vectorise
+    monkeypatch.setattr(WalkingScenario, "vectorise", spy)
+    game = {"attributes": (5, 5), "train_kinds": 25, "hard_distractors": True}
+    train(preset="smoke", random_start=True, report=False, out=tmp_path / "run", **game)
+    assert hard == [False, True]
+    with pytest.raises(InputError, match="needs --hard-distractors"):
+        resolve({"random_start": True})
