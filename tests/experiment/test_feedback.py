@@ -147,3 +147,12 @@ def test_a_random_start_has_random_distractors_in_generation_1_alone(tmp_path, m
     assert hard == [False, True]
     with pytest.raises(InputError, match="needs --hard-distractors"):
         resolve({"random_start": True})
+
+
+@pytest.mark.parametrize(("feedback", "heard"), [("reward", 22), ("target", 25)])
+def test_a_word_is_decoded_only_as_far_as_its_reading_was_trained(feedback, heard):
+    network = played(learner="transformer", feedback=feedback)[1].pupil[0]
+    words = torch.eye(2)[torch.eye(26, 25, dtype=torch.long)]  # one symbol in each step, and then silence
+    queries = network.interpret(words)
+    differs = (queries[:-1] - queries[-1]).abs().amax(1) > 1e-5
+    assert differs.tolist() == [step < heard for step in range(25)]
