@@ -90,7 +90,7 @@ class Pointer(Policy):
     def interpret(self, messages: Tensor) -> Tensor:
         """The query [rows, features] after one speaker's `messages` [rows, speech steps, vocabulary]."""
         if not self.settings.belief_loss:
-            # The last symbols come too late to change where a mover ends, so reward never trains their reading.
+            # The last symbols come too late to change where a mover ends, so no reward trains their reading.
             horizon = self.task.horizon
             messages = messages[:, : max(1, horizon - max(2, math.ceil(horizon / 10)))]
         heard = to_columns(nn.functional.pad(messages.transpose(0, 1), (0, 0, 0, 0, 1, 0)), 1)
