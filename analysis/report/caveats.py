@@ -32,7 +32,16 @@ def caveats(settings: Mapping[str, Any]) -> list[str]:
             f"The additive {' and '.join(additive)} {'have' if additive[1:] else 'has'} structure built in, "
             "so neither topsim nor success on withheld kinds is evidence that a grammar was learnt."
         )
-    if settings.get("hard_distractors") and settings.get("hard_share") in (None, 1):
+    elif parts["listener"]:
+        sentences.append("The listener is given each landmark's attributes, but not which symbols name them.")
+    elif settings.get("entities"):
+        sentences.append("The network is told which of its inputs belong to one landmark.")
+    if settings.get("random_start"):
+        sentences.append(
+            "Distractors were random in generation 1 and hard after it. "
+            "The share of seen kinds decoded shows whether words still name whole kinds."
+        )
+    elif settings.get("hard_distractors") and settings.get("hard_share") in (None, 1):
         sentences.append(
             "Among hard distractors, a word need not name its whole kind. That can lower topsim, "
             "so read it beside the share of seen kinds decoded."

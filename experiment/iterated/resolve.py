@@ -1,5 +1,6 @@
 """A lineage's complete settings, from those that a user gave."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 from analysis.core.errors import InputError
@@ -32,8 +33,18 @@ def _fresh(given: Values, preset: Values) -> Settings:
         chosen = _FORMAT_1 | chosen
     if learner in scenario.own_learners:
         chosen = _with_parts(chosen, learner, is_format_1)
+        if given.get("feedback", chosen["feedback"]) != chosen["feedback"]:
+            warnings.warn(f"The aids' own flags make this --feedback {chosen['feedback']}.", stacklevel=1)
+        if "learner" not in given and chosen["speaker"] == chosen["listener"] in PARTS:
+            chosen["learner"] = chosen["speaker"]
     else:  # both aids were once on by default, and so could be named beside any learner
-        given = {name: value for name, value in given.items() if not (name in _AIDS and value)}
+        named = [name for name in _AIDS if given.get(name)]
+        if named and not is_format_1:
+            warnings.warn(
+                f"The learner {learner} has no training aids, and learns from reward.", stacklevel=1
+            )
+            chosen = {name: value for name, value in chosen.items() if name not in named}
+        given = {name: value for name, value in given.items() if name not in named}
     if learner == "recurrent" and scenario.has_entities and not is_format_1:
         chosen = {"entities": _suits_entities(chosen)} | chosen
     chosen = {"learner": learner, **chosen, **scenario.rules}

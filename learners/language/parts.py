@@ -4,6 +4,7 @@ A policy holds its tensors in columns, [copies, steps, size, rows], and a user's
 [steps, rows, size]. docs/extending.md describes the latter.
 """
 
+import inspect
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,6 +74,10 @@ def fault_of(module: nn.Module, sizes: Sizes, speaks: bool) -> str | None:
     symbols = torch.rand(steps, rows, sizes.vocabulary, generator=random)
     meanings = [torch.rand(rows, sizes.features, generator=random)] if speaks else []
     wanted = (steps, rows, sizes.vocabulary if speaks else sizes.features)
+    try:
+        inspect.signature(module.forward).bind(*meanings, symbols, None)
+    except TypeError:
+        return f"needs a forward({'meanings, previous' if speaks else 'heard'}, state)"
     whole = module(*meanings, symbols, None)
     if not (isinstance(whole, tuple) and len(whole) == 2 and isinstance(whole[0], Tensor)):
         return "must return a tensor and its state, which may be None"
@@ -81,6 +86,7 @@ def fault_of(module: nn.Module, sizes: Sizes, speaks: bool) -> str | None:
         return (
             f"returns the shape {tuple(whole[0].shape)}, and must return [steps, rows, {size}], here {wanted}"
         )
+    fewer = module(*(each[1:] for each in meanings), symbols[:, 1:], None)[0]
     state, by_step = None, []
     for step in symbols.split(1):
         output, state = module(*meanings, step, state)
@@ -90,4 +96,6 @@ def fault_of(module: nn.Module, sizes: Sizes, speaks: bool) -> str | None:
             "gives one result step by step, as in play, and another for all steps at once, as in training. "
             "Carry in its state all that it needs of earlier steps, read no later ones, and use no dropout"
         )
+    if not torch.allclose(fewer, whole[0][:, 1:], atol=1e-3):
+        return "gives a row a result that depends on the other rows. Use LayerNorm in place of BatchNorm"
     return None

@@ -34,7 +34,7 @@ class TalkingWorld(World):
         only: Collection[int] | None,
     ) -> None:
         super().__init__(env, max_steps, talk)
-        self.talk, self._noise = talk, noise
+        self.talk, self.noise = talk, noise
         self._only = set(range(len(talk.kinds)) if only is None else only)
         self._offered = [talk.kinds.meanings[kind] for kind in sorted(self._only)]
         self.targets: Collection[int] | None = None
@@ -63,7 +63,7 @@ class TalkingWorld(World):
             )
         self.listeners = [self._listener(seat, infos) for seat in range(self.num_envs)]
         self.said: dict[int, list[np.ndarray]] = {seat: [] for seat in self.talk.symbols}  # before any noise
-        self._random = np.random.default_rng(None if seed is None else [seed, 1]) if self._noise else None
+        self._random = np.random.default_rng(None if seed is None else [seed, 1]) if self.noise else None
         rows, arrays = self._begin(observations, infos)
         return rows, arrays | {"meaning": np.array(self.meanings)}
 
@@ -132,7 +132,12 @@ class TalkingWorld(World):
         next.
         """
         named = (infos.get(self.agents[seat]) or {}).get("listener")
-        if named is not None and named in self.agents:
+        if named is not None:
+            if named not in self.agents:
+                raise TalkError(
+                    f'The info of {self.agents[seat]} has the "listener" {reprlib.repr(named)}. '
+                    f"Name one of the agents: {reprlib.repr(self.agents)}."
+                )
             return self.agents.index(named)
         others = [(seat + offset) % self.num_envs for offset in range(1, self.num_envs)]
         return min(others, key=lambda other: (other not in self.talk.answers, other in self.talk.symbols))
@@ -144,9 +149,9 @@ class TalkingWorld(World):
 
     def _noisy(self, seat: int, utterance: np.ndarray, random: np.random.Generator) -> np.ndarray:
         if self.talk.is_continuous(seat):
-            return (utterance + self._noise * random.standard_normal(len(utterance))).clip(0, 1)
+            return (utterance + self.noise * random.standard_normal(len(utterance))).clip(0, 1)
         replacements = random.integers(self.talk.vocabularies(seat))
-        return np.where(random.random(len(utterance)) < self._noise, replacements, utterance)
+        return np.where(random.random(len(utterance)) < self.noise, replacements, utterance)
 
     def _as_success(self, success: Any, agent: Any) -> bool:
         if np.size(success) != 1 or success not in (0, 1):

@@ -10,6 +10,7 @@ import torch
 
 import experiment
 from analysis.core.errors import InputError
+from analysis.report.caveats import caveats
 from experiment.core.settings import flatten
 from experiment.iterated import train
 from experiment.iterated.resolve import resolve
@@ -156,3 +157,28 @@ def test_a_word_is_decoded_only_as_far_as_its_reading_was_trained(feedback, hear
     queries = network.interpret(words)
     differs = (queries[:-1] - queries[-1]).abs().amax(1) > 1e-5
     assert differs.tolist() == [step < heard for step in range(25)]
+
+
+def test_flags_that_do_not_give_the_feedback_asked_for_are_warned_of():
+    with pytest.warns(UserWarning, match="make this --feedback target"):
+        resolve({"feedback": "reward", "belief_loss": True})
+    with pytest.warns(UserWarning, match="has no training aids"):
+        assert not resolve({"learner": "recurrent", "belief_loss": True}).pointing.belief_loss
+
+
+@pytest.mark.parametrize(
+    ("given", "phrases"),
+    [
+        ({}, ["reward alone:", "structure built in"]),
+        (
+            {"learner": "gru", "feedback": "target"},
+            ["told the answer, and", "given each landmark's attributes"],
+        ),
+        ({"learner": "recurrent"}, ["reward alone:", "belong to one landmark"]),
+        ({"hard_distractors": True}, ["reward alone:", "structure built in", "need not name its whole kind"]),
+        ({"hard_distractors": True, "random_start": True}, ["reward", "structure", "random in generation 1"]),
+    ],
+)
+def test_a_report_says_what_agents_were_told_and_given(given, phrases):
+    for sentence, phrase in zip(caveats(flatten(resolve(given))), phrases, strict=True):
+        assert phrase in sentence

@@ -49,6 +49,12 @@ class Stateless(Forgetful):
         return self.gru(heard)[0]
 
 
+class Nosy(Forgetful):
+    def forward(self, heard, state):
+        queries, state = self.gru(heard, state)
+        return queries - queries.mean(1, keepdim=True), state
+
+
 @pytest.mark.parametrize(
     ("learner", "updates"), [("gru", 100), ("lstm", 100), ("transformer", 100), ("recurrent", 250)]
 )
@@ -93,6 +99,8 @@ def test_a_speaker_can_hear_its_own_earlier_symbols(speaker, depends):
         ({"learner": "recurrent", "entities": True, "attention": True}, "--entities has no effect"),
         ({"listener": f"{__name__}:Misshapen"}, r"must return \[steps, rows, features\]"),
         ({"listener": f"{__name__}:Forgetful"}, "Carry in its state"),
+        ({"listener": f"{__name__}:Nosy"}, "depends on the other rows"),
+        ({"speaker": f"{__name__}:Forgetful"}, r"needs a forward\(meanings, previous, state\)"),
         ({"listener": f"{__name__}:Stateless"}, "a tensor and its state"),
         ({"listener": f"{__name__}:Forgetful", "listener_args": {"depth": 2}}, "depth"),
     ],

@@ -22,6 +22,7 @@ from experiment.study import run_study
 from learners.core import rollout
 from scenarios import iterated, mpe
 from tests import toy_talk
+from tests.toy_talk import Lewis
 
 LEWIS = "tests.toy_talk:Lewis"
 SMOKE = {"preset": "smoke", "report": False, "width": 16, "evaluation_episodes": 20}
@@ -115,6 +116,7 @@ def test_evaluate_repeats_the_scores_and_can_add_noise(run, generations, capsys)
 
     assert scored()["seen"] == generations(run)[1]["seen"]
     assert scored("--channel-noise", "1")["seen"]["success"] < 0.35
+    assert scored("--channel-noise", "1")["seen"]["decoded"] == generations(run)[1]["seen"]["decoded"] > 0.5
     with pytest.raises(InputError, match="probability"):
         scored("--channel-noise", "2")
     with pytest.raises(InputError, match="Only a walking game"):
@@ -182,6 +184,17 @@ def test_noise_replaces_its_share_of_the_symbols():
     envs.reset(seed=0)
     heard = envs.step(np.zeros((1000, len(scenario.task.actions.sizes)), int))[0][1::2]
     assert heard[:, [0, 4]].mean() == pytest.approx(1 - 0.4 * 3 / 4, abs=0.04)
+
+
+class Misaddressed(Lewis):
+    def reset(self, seed=None, options=None):
+        observations, infos = super().reset(seed, options)
+        return observations, {agent: info | {"listener": "reciever"} for agent, info in infos.items()}
+
+
+def test_a_listener_that_is_no_agent_is_refused():
+    with pytest.raises(InputError, match="'reciever'. Name one of the agents"):
+        resolve({"scenario": f"{__name__}:Misaddressed"})
 
 
 def test_defaults_follow_the_games_length():

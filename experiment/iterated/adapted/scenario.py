@@ -139,6 +139,7 @@ class AdaptedScenario(Scenario):
                     talk.utter(self._speaker, padded[at : at + size]) for at in range(0, len(padded), size)
                 ]
                 world.speakers, world.dictated = (self._speaker,), {self._speaker: steps}
+                world.noise = 0  # these are the words as heard
             found.append(
                 self._reactions(envs, self._alone(agent, len(some)), [EVALUATION_SEED] * len(some))[1]
             )
@@ -156,7 +157,7 @@ class AdaptedScenario(Scenario):
         players, vocabulary = self._alone(agent, len(seeds)), talk.vocabularies(speaker)[0]
         with self._worlds(len(seeds)) as (envs, worlds):
             for world in worlds:
-                world.speakers = (speaker,)
+                world.speakers, world.noise = (speaker,), 0
             spoken, _ = self._reactions(envs, players, seeds)
             meant, reactions = [list(world.said[speaker]) for world in worlds], []
             for symbol in range(vocabulary):
