@@ -193,7 +193,7 @@ class Misaddressed(Lewis):
 
 
 def test_a_listener_that_is_no_agent_is_refused():
-    with pytest.raises(InputError, match="'reciever'. Name one of the agents"):
+    with pytest.raises(InputError, match=r"'reciever'\. Name one of the agents"):
         resolve({"scenario": f"{__name__}:Misaddressed"})
 
 
