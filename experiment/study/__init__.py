@@ -209,19 +209,23 @@ def _processes(options: Options) -> int:
     return options.processes
 
 
-def _follow(outcomes: Iterator[Outcome], count: int, folder: RunFolder, options: Options) -> int:
+def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, options: Options) -> int:
     """Show each outcome, and keep summary.json up to date. Returns how many cells failed."""
     failures: list[Values] = []
-    started, status = time.monotonic(), "failed"
+    started, status, done = time.monotonic(), "failed", 0
     try:
         folder.write_json("summary.json", {"status": "running", "failures": failures})
-        for done, (cell, error) in enumerate(outcomes, 1):
-            if error:
-                failures.append({"condition": cell.condition, "seed": cell.seed, "error": error})
-                folder.write_json("summary.json", {"status": "running", "failures": failures})
+        for outcomes in filter(None, batches):
+            before, done = done, done + len(outcomes)  # a batch's cells end together, and share one estimate
             left = timedelta(seconds=round((time.monotonic() - started) / done * (count - done)))
-            outcome = f"failed. {error}" if error else "finished."
-            print(f"[{done}/{count}, {left} left] {cell.condition}, seed {cell.seed}: {outcome}", flush=True)
+            for number, (cell, error) in enumerate(outcomes, before + 1):
+                if error:
+                    failures.append({"condition": cell.condition, "seed": cell.seed, "error": error})
+                    folder.write_json("summary.json", {"status": "running", "failures": failures})
+                outcome = (
+                    f"{cell.condition}, seed {cell.seed}: {'failed. ' + error if error else 'finished.'}"
+                )
+                print(f"[{number}/{count}, {left} left] {outcome}", flush=True)
         status = "failed" if failures else "finished"
     except KeyboardInterrupt:
         status = "interrupted"

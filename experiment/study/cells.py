@@ -106,8 +106,8 @@ def after_death(batch: Batch, deaths: Counter[Path]) -> tuple[list[Outcome], lis
     return outcomes, in_batches([replace(cell, largest_batch=math.ceil(len(batch) / 4)) for cell in again], 1)
 
 
-def run_locally(cells: Sequence[Cell], processes: int) -> Generator[Outcome, None, None]:
-    """Yields outcomes as they come.
+def run_locally(cells: Sequence[Cell], processes: int) -> Generator[list[Outcome], None, None]:
+    """Yields each batch's outcomes as they come.
 
     The standard library's pools give up all their work when one process dies, so this keeps its own.
     """
@@ -124,11 +124,11 @@ def run_locally(cells: Sequence[Cell], processes: int) -> Generator[Outcome, Non
             ready: Any = wait(busy)[0]
             batch = busy.pop(ready)
             try:
-                yield from zip(batch, ready.recv(), strict=True)
+                yield list(zip(batch, ready.recv(), strict=True))
             except (EOFError, OSError):
                 workers.pop(ready).join()
                 outcomes, again = after_death(batch, deaths)
-                yield from outcomes
+                yield outcomes
                 waiting.extendleft(again)
     finally:
         for worker in workers.values():

@@ -40,8 +40,8 @@ def connected(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def run_on_cluster(cells: Sequence[Cell]) -> Generator[Outcome, None, None]:
-    """Yields outcomes as they come. A lost worker's batch runs again, from the state that was sent."""
+def run_on_cluster(cells: Sequence[Cell]) -> Generator[list[Outcome], None, None]:
+    """Yields each batch's outcomes. A lost worker's batch runs again, from the state that was sent."""
     import ray
 
     # Ray's own retries would go on for ever with a batch that is too large for a node's memory.
@@ -67,12 +67,12 @@ def run_on_cluster(cells: Sequence[Cell]) -> Generator[Outcome, None, None]:
             results = [({}, f"It failed on Ray: {str(failure).strip().splitlines()[-1]}")] * len(batch)
         except ray.exceptions.RayError:
             outcomes, again = after_death(batch, deaths)
-            yield from outcomes
+            yield outcomes
             running |= submit(again)
             continue
-        for cell, (files, error) in zip(batch, results, strict=True):
+        for cell, (files, _) in zip(batch, results, strict=True):
             _unpack(files, cell.folder)
-            yield cell, error
+        yield [(cell, error) for cell, (_, error) in zip(batch, results, strict=True)]
 
 
 def _run_elsewhere(batch: Batch, sent: list[Files]) -> list[tuple[Files, str | None]]:

@@ -54,6 +54,12 @@ def test_the_flagship_is_a_valid_study(capsys):
     assert [line.split(",")[0] for line in lines[:3]] == ["iterated", "same_agent", "frozen_teacher"]
 
 
+def test_time_left_counts_the_whole_batch_that_ended(tmp_path, capsys):
+    study.run_study(saved(tmp_path, SMALL), out=tmp_path / "out", processes=1)
+    left = [line.split()[1] for line in capsys.readouterr().out.splitlines() if " left] " in line]
+    assert left[0] == left[1] and left[2:] == ["0:00:00"] * 2
+
+
 def test_a_killed_study_finishes_every_cell_and_repeats_none(tmp_path, generations, capsys):
     out, file = tmp_path / "out", saved(tmp_path, SMALL)
     command = [sys.executable, "-m", "experiment.study", file, "--out", str(out), "--processes", "1"]
