@@ -68,7 +68,7 @@ def lineages(root: Path) -> Figure:
 def first_generations(root: Path) -> Figure:
     learners = {"default": "additive", **{name: name for name in ("gru", "lstm", "transformer")}}
     games = {"full-3": "full_ref, 3 agents", "full-4": "full_ref, 4 agents", "complex": "complex_ref"}
-    shown = [("iterated", 1 / 3, learners), ("iterated", 1 / 3, {"recurrent": "recurrent"})]
+    shown = [("The default game", 1 / 3, labels) for labels in (learners, {"recurrent": "recurrent"})]
     shown += [("The other games, additive", 1 / 4, games)]
     figure, row = panels(len(shown))
     for axes, (title, chance, labels) in zip(row, shown, strict=True):
@@ -80,7 +80,7 @@ def first_generations(root: Path) -> Figure:
             by_step(axes, found, "charts/success", label, colour, style)
         axes.axhline(chance, color="black", linestyle=":", label="chance")
         axes.set(title=title, ylabel="success in training", ylim=(0, 1.03))
-        axes.legend(frameon=False, loc="center right", bbox_to_anchor=(1, 0.62))
+        axes.legend(frameon=False, loc="center right", bbox_to_anchor=(1, 0.52))
     return figure
 
 
