@@ -26,7 +26,7 @@ CONDITIONS = {
     "aided-mlp": (3, "--defaults 1 --learner mlp"),
     "gru-nine": (3, "--learner gru"),
     **{learner: (5, f"{ONE} --learner {learner}") for learner in ("gru", "lstm", "transformer")},
-    "recurrent": (3, f"{ONE} --learner recurrent"),
+    "recurrent": (8, f"{ONE} --learner recurrent"),
     **{f"full-{n}": (3, f"{ONE} --scenario full_ref --agents {n}") for n in (3, 4)},
     **{f"full-{n}-older": (5, f"{ONE} --scenario full_ref --agents {n} {OLDER_RULES}") for n in (2, 3, 4)},
     "complex": (3, f"{ONE} --scenario complex_ref"),

@@ -26,7 +26,8 @@ _SETTLING: Values = {"rate_schedule": "linear"}
 _LONG_WORD = 25
 _LONG_WORDS: Values = {"worlds": 128, "first_updates": 400, "symbol_entropy": 0.03}
 _CREDITED_APART: Values = {"credit_apart": True, "symbol_entropy": 0.02}
-_ENTITIES: Values = {
+_ENTITIES: Values = _SETTLING | {
+    "symbol_entropy": 0.05,  # with less, two kinds can stay on one word
     "prediction": False,
     "width": 32,
     "layers": 1,
