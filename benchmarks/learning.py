@@ -35,6 +35,7 @@ CONDITIONS = {
     "lewis-no-bias": (5, f"{ONE} --scenario tests.toy_talk:Lewis --signalling-bias 0 --symbol-entropy 0.1"),
     "speaker-listener": (3, f"{ONE} --scenario scenarios.mpe:simple_speaker_listener"),
 }
+LATER_SEEDS = {"recurrent": 108}  # where the first seeds led to a change of the defaults
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def figures(folder: Path) -> dict[str, float]:
 def main(options: Options) -> None:
     for name in options.names:
         count, flags = CONDITIONS[name]
-        folders = {seed: options.out / name / str(seed) for seed in range(FIRST_SEED, FIRST_SEED + count)}
+        first = LATER_SEEDS.get(name, FIRST_SEED)
+        folders = {seed: options.out / name / str(seed) for seed in range(first, first + count)}
         train_missing(dict.fromkeys(folders.values(), f"iterated {flags}"))
         table = pd.DataFrame({seed: figures(folder) for seed, folder in folders.items()}).T.astype(float)
         table = pd.concat([table, table.agg(["mean", "median"])]).dropna(axis=1, how="all")

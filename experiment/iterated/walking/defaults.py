@@ -33,7 +33,7 @@ _ENTITIES: Values = _SETTLING | {
     "layers": 1,
     "input_gain": 4.0,
     "worlds": 128,
-    "first_updates": 1000,
+    "first_updates": 2000,  # time for words that rest on chance to become fixed
     "later_updates": 300,
     "learning_rate": 5e-3,
     "epochs": 2,
