@@ -45,10 +45,10 @@ def test_add_a_game(tmp_path, generations):
     assert deaf["causal_influence_uniform"] == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.parametrize(("feedback", "updates"), [("reward", 100), ("target", 50)])
+@pytest.mark.parametrize(("feedback", "updates"), [("reward", 200), ("target", 100)])
 def test_add_a_speaker_and_a_listener(feedback, updates, tmp_path, generations):
     parts = {"speaker": "elman:Speaker", "listener": "elman:Listener", "speaker_args": {"width": 16}}
-    length = {"generations": 2, "first_updates": updates, "later_updates": 1}
+    length = {"generations": 2, "first_updates": updates, "later_updates": 1, "language_imitation": 150}
     run = train(out=tmp_path / "run", feedback=feedback, **TINY | parts | length)
     first, second = generations(run)
     assert first["seen"]["success"] > 0.9 and first["scrambled"]["success"] < 0.6

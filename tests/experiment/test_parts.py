@@ -56,7 +56,7 @@ class Nosy(Forgetful):
 
 
 @pytest.mark.parametrize(
-    ("learner", "updates"), [("gru", 100), ("lstm", 100), ("transformer", 100), ("recurrent", 250)]
+    ("learner", "updates"), [("gru", 200), ("lstm", 200), ("transformer", 200), ("recurrent", 500)]
 )
 def test_each_learns_to_talk_from_reward(learner, updates, tmp_path, generations):
     (found,) = generations(train(out=tmp_path, learner=learner, first_updates=updates, **TINY))
