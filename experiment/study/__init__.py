@@ -222,10 +222,9 @@ def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, opt
                 if error:
                     failures.append({"condition": cell.condition, "seed": cell.seed, "error": error})
                     folder.write_json("summary.json", {"status": "running", "failures": failures})
-                outcome = (
-                    f"{cell.condition}, seed {cell.seed}: {'failed. ' + error if error else 'finished.'}"
-                )
-                print(f"[{number}/{count}, {left} left] {outcome}", flush=True)
+                name = f"{cell.condition}, seed {cell.seed}"
+                outcome = f"failed. {error}" if error else "finished."
+                print(f"[{number}/{count}, {left} left] {name}: {outcome}", flush=True)
         status = "failed" if failures else "finished"
     except KeyboardInterrupt:
         status = "interrupted"
