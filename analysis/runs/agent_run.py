@@ -1,6 +1,5 @@
 """A single agent's stored run as pandas tables. docs/analysis.md lists their columns."""
 
-from analysis.core.stored import EFFORT
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -8,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.runs import agent_files
-from analysis.runs import run_files
-from analysis.runs.agent_files import OWN_TEST, SCORES
 from analysis.core.errors import InputError
+from analysis.core.stored import EFFORT
+from analysis.runs import agent_files, run_files
+from analysis.runs.agent_files import OWN_TEST, SCORES
 
 
 class AgentRun:

@@ -1,7 +1,6 @@
 """A stored run as pandas tables. docs/analysis.md lists their columns."""
 
 from collections.abc import Mapping
-from analysis.core.spelling import spell
 from dataclasses import asdict
 from functools import cached_property
 from itertools import product
@@ -11,12 +10,13 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.core.errors import InputError, check_choice
+from analysis.core.spelling import spell
+from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES
+from analysis.metrics.baselines import STRUCTURE_SCORES, structure
 from analysis.runs import run_files
 from analysis.runs.agent_files import is_agent_run
 from analysis.runs.agent_run import AgentRun
-from analysis.metrics.baselines import STRUCTURE_SCORES, structure
-from analysis.core.errors import InputError, check_choice
-from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES
 from analysis.runs.study_files import is_study
 
 
@@ -161,7 +161,9 @@ class Run:
 
     def _transcript(self, generation: int | None, ending: str) -> Path:
         if self._game is None:
-            raise InputError(f"{self.path} is of a game that does not talk, so it has no transcripts. Use scores.")
+            raise InputError(
+                f"{self.path} is of a game that does not talk, so it has no transcripts. Use scores."
+            )
         return self.path / "transcripts" / f"generation-{self._record(generation).generation:03d}.{ending}"
 
     def _spell(self, word: tuple[int, ...]) -> str:
@@ -176,8 +178,12 @@ def compare_words(runs: "Mapping[str, Run | tuple[Run, int]]") -> pd.DataFrame:
     pairs = {label: each if isinstance(each, tuple) else (each, None) for label, each in runs.items()}
     check_lineage(*(run for run, _ in pairs.values()))
     if len({tuple(kind_names(run)) for run, _ in pairs.values()}) != 1:
-        raise InputError("Dictionaries can stand side by side only if they have the same kinds. Give runs of one game.")
-    return pd.DataFrame({label: run.words(number).set_index("name")["word"] for label, (run, number) in pairs.items()})
+        raise InputError(
+            "Dictionaries can stand side by side only if they have the same kinds. Give runs of one game."
+        )
+    return pd.DataFrame(
+        {label: run.words(number).set_index("name")["word"] for label, (run, number) in pairs.items()}
+    )
 
 
 def check_lineage(*runs: object) -> None:

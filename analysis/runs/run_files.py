@@ -1,15 +1,10 @@
 """Read the files of a run folder, and check them. docs/run-folder.md describes them."""
 
-from analysis.core.stored import EPISODE_COLUMNS
 import io
 import json
-from analysis.core.stored import read_stored_json, reading
-from analysis.core.stored import CONDITIONS
 import math
-import stat
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -19,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from analysis.core import limits
 from analysis.core.errors import InputError
+from analysis.core.stored import EPISODE_COLUMNS, read_stored_json, reading
 
 _GZIP = 16 + zlib.MAX_WBITS
 _SEQUENCES = ("landmarks", "symbols", "moves")
@@ -161,7 +157,9 @@ def read_words(path: Path, kinds: int) -> list[tuple[int, ...]]:
 
 def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame:
     with reading(path):
-        table = _read_transcript(path, usecols=EPISODE_COLUMNS.__contains__, dtype=_EPISODE_TYPES, na_filter=False)
+        table = _read_transcript(
+            path, usecols=EPISODE_COLUMNS.__contains__, dtype=_EPISODE_TYPES, na_filter=False
+        )
         require(set(_EPISODE_TYPES) - set(table) in (set(), _OF_WALKING))
         require(len(table) > 0 and table["target"].between(0, kinds - 1).all())
         require(table["success"].isin([0, 1]).all())

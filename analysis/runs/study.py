@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.runs import study_files
+from analysis.core.errors import InputError, check_choice
+from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES
 from analysis.metrics.bootstrap import ESTIMATE, estimate
 from analysis.metrics.chance import beats_chance
-from analysis.core.errors import InputError, check_choice
+from analysis.runs import study_files
 from analysis.runs.run_files import Generation, read_document
-from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES
 
 HEADLINES = ("topsim", "seen_success", "held_out_success", "never_seen_success")
 _SCORES = [f"{episodes}_{score}" for score in (*SCORES, "episodes") for episodes in CONDITIONS]
