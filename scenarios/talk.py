@@ -1,11 +1,11 @@
 """What a game says about its talk in `metadata["talk"]`. docs/extending.md describes each key."""
 
 import difflib
-import itertools
 import math
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,31 +27,56 @@ class TalkError(WorldError):
 class Kinds:
     """Every meaning: a value of each attribute. They are numbered with the last attribute changing fastest.
 
-    `names` has the names of each attribute's values.
+    `names` has the names of each attribute's values. Only `values`, `features` and `meanings` list the kinds.
     """
 
     def __init__(self, names: Mapping[str, Sequence[str]]) -> None:
         self.names = {attribute: list(values) for attribute, values in names.items()}
         self.attributes = tuple(map(len, names.values()))
-        # [kinds, attributes]
-        self.values = np.array(list(itertools.product(*map(range, self.attributes))))
-        # [kinds, features]. One-hot per attribute, so that no colour lies between two others.
-        self.features = np.concatenate(
-            [np.eye(count, dtype=np.float32)[self.values[:, i]] for i, count in enumerate(self.attributes)],
-            axis=1,
-        )
-        self.meanings: list[tuple[int, ...]] = list(map(tuple, self.values.tolist()))
-        self._numbers = {meaning: kind for kind, meaning in enumerate(self.meanings)}
 
     def __len__(self) -> int:
-        return len(self.values)
+        return math.prod(self.attributes)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """[kinds, attributes]"""
+        return self.values_of(np.arange(len(self)))
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        """[kinds, features]"""
+        return self.one_hot(self.values)
+
+    @cached_property
+    def meanings(self) -> list[tuple[int, ...]]:
+        return list(map(self.meaning, range(len(self))))
+
+    def values_of(self, kinds: Any) -> np.ndarray:
+        """[...] -> [..., attributes]"""
+        return np.stack(np.unravel_index(np.asarray(kinds, int), self.attributes), -1)
+
+    def features_of(self, kinds: Any) -> np.ndarray:
+        """[...] -> [..., features]"""
+        return self.one_hot(self.values_of(kinds))
+
+    def one_hot(self, values: np.ndarray) -> np.ndarray:
+        """[..., attributes] -> [..., features]. One-hot in each, so that no colour lies between two others."""
+        features = np.zeros((*values.shape[:-1], sum(self.attributes)), np.float32)
+        np.put_along_axis(features, values + np.cumsum([0, *self.attributes[:-1]]), 1, -1)
+        return features
+
+    def meaning(self, kind: int) -> tuple[int, ...]:
+        return tuple(self.values_of(kind % len(self)).tolist())
 
     def number(self, meaning: Any) -> int | None:
         """None if `meaning` is none of these."""
+        kind = 0
         try:
-            return self._numbers.get(tuple(np.atleast_1d(meaning).tolist()))
+            for value, count in zip(np.atleast_1d(meaning).tolist(), self.attributes, strict=True):
+                kind = kind * count + range(count).index(value)
         except (TypeError, ValueError):
             return None
+        return kind
 
     def differences(self, kinds: np.ndarray) -> np.ndarray:
         """In how many attributes each of `kinds` [n] differs from every kind: [n, kinds]."""
@@ -64,7 +89,19 @@ class Kinds:
         return self.names[self.attribute_name(attribute)][value]
 
     def name(self, kind: int) -> str:
-        return " ".join(self.value_name(i, value) for i, value in enumerate(self.values[kind]))
+        return " ".join(self.value_name(i, value) for i, value in enumerate(self.values_of(kind)))
+
+    def named(self, name: str) -> int | None:
+        """The inverse of `name`."""
+        starts = [((), f"{name} ")]  # the values read so far, and the rest; a value's name may hold spaces
+        for names in self.names.values():
+            starts = [
+                ((*values, value), rest.removeprefix(f"{own} "))
+                for values, rest in starts
+                for value, own in enumerate(names)
+                if rest.startswith(f"{own} ")
+            ]
+        return next((self.number(values) for values, rest in starts if not rest), None)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,94 @@
+"""Things to talk about that a user brings: rows of attributes, or feature vectors with or without labels."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from scenarios.talk import Kinds
+
+_OUTLIER = 6.0  # deviations, at which a feature is cut
+_SQUARED_LENGTH = 4.0  # of a standardised vector: that of a few one-hot attributes
+
+
+class Referents(Kinds):
+    """Each referent is a kind, numbered by its row.
+
+    Args:
+        names: The names of each attribute's values. Empty for vectors without labels.
+        values: [referents, attributes], counting from 0. Without `vectors`, no two rows are equal.
+        vectors: [referents, size]: what the agents see, in place of the attributes. Finite, at any scale.
+        titles: A name for each vector, such as its image's file. By default its row's number.
+        pictures: [referents, height, width, 3], uint8: thumbnails, which only people see.
+    """
+
+    def __init__(
+        self,
+        names: Mapping[str, Sequence[str]],
+        values: np.ndarray,
+        vectors: np.ndarray | None = None,
+        titles: Sequence[str] | None = None,
+        pictures: np.ndarray | None = None,
+    ) -> None:
+        super().__init__(names)
+        self.values, self.vectors, self.titles, self.pictures = values, vectors, titles, pictures
+        if vectors is None:
+            self.features = self.one_hot(values)
+        else:
+            self.standardise()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def standardise(self, without: Sequence[int] = ()) -> None:
+        """Give the features one scale and no offset, as measured `without` some referents."""
+        if self.vectors is None:
+            return
+        # In double precision, since a large offset can leave single precision no digits for the differences.
+        vectors = self.vectors / np.abs(self.vectors).max(0).astype(float).clip(np.finfo(float).tiny)
+        known = np.delete(vectors, list(without), axis=0)
+        varies = np.ptp(known, axis=0) > 0
+        scores = (vectors - known.mean(0)) / np.where(varies, known.std(0), np.inf)
+        scale = np.sqrt(_SQUARED_LENGTH / max(1, varies.sum()))
+        self.features = (scores.clip(-_OUTLIER, _OUTLIER) * scale).astype(np.float32)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """[referents]: for each, the first referent with the same attribute values."""
+        if not self.attributes:
+            return np.arange(len(self))
+        _, firsts, places = np.unique(self.values, axis=0, return_index=True, return_inverse=True)
+        return firsts[places]
+
+    def values_of(self, kinds: Any) -> np.ndarray:
+        return self.values[kinds]
+
+    def features_of(self, kinds: Any) -> np.ndarray:
+        return self.features[kinds]
+
+    def meaning(self, kind: int) -> tuple[int, ...]:
+        """Labels do not tell vectors apart, so a vector goes by its row's number."""
+        return super().meaning(kind) if self.vectors is None else (kind % len(self),)
+
+    def number(self, meaning: Any) -> int | None:
+        try:
+            return self._numbers.get(tuple(np.atleast_1d(meaning).tolist()))
+        except (TypeError, ValueError):
+            return None
+
+    def name(self, kind: int) -> str:
+        if self.vectors is None:
+            return super().name(kind)
+        return f"row {kind}" if self.titles is None else self.titles[kind]
+
+    def named(self, name: str) -> int | None:
+        return self._by_name.get(name)
+
+    @cached_property
+    def _numbers(self) -> dict[tuple[int, ...], int]:
+        return {meaning: kind for kind, meaning in enumerate(self.meanings)}
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {self.name(kind): kind for kind in range(len(self))}
