@@ -46,11 +46,18 @@ def read_language(
         raise InputError(f"Cannot score {path}. {error}") from None
 
 
+def plain_value(cell: str) -> str:
+    """One spelling for cells that differ only in case, spacing or a whole number's decimal zeros."""
+    value = " ".join(cell.split())
+    value = whole[1] if (whole := WHOLE_DECIMAL.fullmatch(value)) else value
+    return unicodedata.normalize("NFKC", value).casefold()
+
+
 def _language(
     records: list[Record], symbols: Symbols, ignore: Sequence[str], match_case: bool
 ) -> LanguageTable:
     notes: list[str] = []
-    _check_for_spreadsheet_leftovers(records)
+    check_for_spreadsheet_leftovers(records)
     attributes = _attribute_names(records, [column_name(name) for name in ignore], notes)
     columns = [_attribute_values(records, name, match_case, notes) for name in attributes]
     _check_for_spreadsheet_numbers(records, symbols, notes)
@@ -94,10 +101,7 @@ def _attribute_values(records: list[Record], name: str, match_case: bool, notes:
     spellings: dict[str, str] = {}
     merged = ""
     for cell in sorted(set(cells)):
-        value = " ".join(cell.split())
-        if not match_case:
-            value = whole[1] if (whole := WHOLE_DECIMAL.fullmatch(value)) else value
-            value = unicodedata.normalize("NFKC", value).casefold()
+        value = " ".join(cell.split()) if match_case else plain_value(cell)
         values[cell] = value
         if spellings.setdefault(value, cell) != cell:
             merged = f"{spellings[value]!r} and {cell!r}"
@@ -117,12 +121,16 @@ def _doubts_about_column(records: list[Record], name: str, column: list[str]) ->
         yield f'{name!r} is the same in every row. If it is no part of a meaning, pass --ignore "{name}".'
     if marks := sorted(MISSING_MARKS & set(map(str.casefold, counts))):
         yield f"In {name!r}, {marks[0]!r} was scored as a value. Remove its rows if it marks missing data."
+    yield from possible_slips(name, counts)
+
+
+def possible_slips(name: str, counts: Counter[str]) -> Iterator[str]:
     lone = sorted(value for value, count in counts.items() if count == 1)
     if lone and len(lone) <= 2 <= len(counts) - len(lone):
         yield f"In {name!r}, most values recur but these occur once: {lone}. Check them for typing slips."
 
 
-def _check_for_spreadsheet_leftovers(records: list[Record]) -> None:
+def check_for_spreadsheet_leftovers(records: list[Record]) -> None:
     for line, message, attributes in records:
         for cell in (message, *attributes.values()):
             if isinstance(cell, str) and SPREADSHEET_ERROR.fullmatch(cell):

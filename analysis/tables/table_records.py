@@ -8,7 +8,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
+from statistics import median_high
 from typing import Any, NamedTuple
 
 from analysis.core import limits
@@ -18,6 +19,7 @@ MESSAGE = "message"
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 50
 CODE_FENCE = re.compile(r"```\w*\s*")
+REMARK = re.compile(r"\s*(#+|//)(\s|$)")  # but not a colour such as #ff0000
 
 
 class Record(NamedTuple):
@@ -33,10 +35,10 @@ def read_records(text: str) -> list[Record]:
     lines = _lines(text)
     if not any(map(str.strip, lines)):
         raise InputError("The file is empty. It needs a header such as colour,size,message and some rows.")
-    first_line = next((line.strip() for line in lines if not _is_blank_or_comment(line)), "")
-    is_json = first_line.startswith(("{", "[{")) or first_line == "["
     records, names = [], {MESSAGE}
-    for record in _json_records(lines) if is_json else _delimited_records(lines):
+    for record in (
+        _json_records(lines) if _is_json(lines) else _delimited_records(lines, *_find_header(lines))
+    ):
         records.append(record)
         names.update(record.attributes)
         if len(names) > limits.COLUMNS:
@@ -47,6 +49,18 @@ def read_records(text: str) -> list[Record]:
     if not records:
         raise InputError("There are no rows under the header. Add a row for each meaning and its message.")
     return records
+
+
+def plain_lines(text: str) -> list[str]:
+    """The lines of a table that needs no message, with its comments blanked."""
+    return ["\n" if REMARK.match(line) else line for line in _lines(text)]
+
+
+def plain_records(lines: list[str]) -> Iterator[Record]:
+    """The rows of a table in which every column is an attribute. Their messages are empty."""
+    if _is_json(lines):
+        return _json_records(lines, spoken=False)
+    return _delimited_records(lines, *_find_plain_header(lines), spoken=False)
 
 
 def column_name(cell: str) -> str:
@@ -83,7 +97,13 @@ def _is_blank_or_comment(line: str) -> bool:
     return not line.strip() or line.lstrip().startswith(("#", "//"))
 
 
-def _json_records(lines: list[str]) -> Iterator[Record]:
+def _is_json(lines: list[str]) -> bool:
+    first_line = next((line.strip() for line in lines if not _is_blank_or_comment(line)), "")
+    return first_line.startswith(("{", "[{")) or first_line == "["
+
+
+def _json_records(lines: list[str], spoken: bool = True) -> Iterator[Record]:
+    example = '{"colour": "red", "message": "01"}' if spoken else '{"colour": "red", "shape": "star"}'
     for line, text in enumerate(lines, start=1):
         if _is_blank_or_comment(text):
             continue
@@ -99,13 +119,13 @@ def _json_records(lines: list[str]) -> Iterator[Record]:
         except json.JSONDecodeError as error:
             raise InputError(
                 f"Line {line} is not valid JSON ({error.msg}, column {error.colno}). "
-                'Put one whole object on each line, such as {"colour": "red", "message": "01"}.'
+                f"Put one whole object on each line, such as {example}."
             ) from error
         except RecursionError:
             raise InputError(f"Line {line} nests JSON too deeply. Flatten it.") from None
         if not isinstance(cells, dict):
             raise InputError(f"Line {line} is not a JSON object. Put one object on each line, with no list.")
-        message = cells.pop(MESSAGE, None)
+        message = cells.pop(MESSAGE, None) if spoken else ""
         if not isinstance(message, str | list):
             raise InputError(f'Line {line} has no "message" that is text or a list. Use "" for silence.')
         yield Record(
@@ -129,8 +149,7 @@ def _json_text(value: Any) -> str:
     return _composed(value.strip()) if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
-def _delimited_records(lines: list[str]) -> Iterator[Record]:
-    start, delimiter = _find_header(lines)
+def _delimited_records(lines: list[str], start: int, delimiter: str, spoken: bool = True) -> Iterator[Record]:
     rows = _rows(lines, start, delimiter)
     header_line, header = next(rows)
     names = [column_name(cell) for cell in header]
@@ -140,7 +159,8 @@ def _delimited_records(lines: list[str]) -> Iterator[Record]:
         # Files joined end to end repeat their header.
         if not any(cells) or as_names == names:
             continue
-        if MESSAGE in as_names and (line == header_line + 1 or set(as_names) == set(names)):
+        reordered = set(as_names) == set(names)
+        if (MESSAGE in as_names and (line == header_line + 1 or reordered)) if spoken else reordered:
             raise InputError(f"Lines {header_line} and {line} both look like the header. Keep only one.")
         if any(cells[len(names) :]):
             raise InputError(
@@ -157,7 +177,7 @@ def _delimited_records(lines: list[str]) -> Iterator[Record]:
             for number, (name, cell) in enumerate(zip_longest(names, cells, fillvalue=""), start=1)
             if name or cell
         }
-        yield Record(line, attributes.pop(MESSAGE), attributes)
+        yield Record(line, attributes.pop(MESSAGE) if spoken else "", attributes)
 
 
 def _find_header(lines: list[str]) -> tuple[int, str]:
@@ -173,6 +193,24 @@ def _find_header(lines: list[str]) -> tuple[int, str]:
         f"{''.join(lines[:5]).strip()[:60]!r}. Save the table as CSV, with a header such as "
         "colour,size,message."
     )
+
+
+def _find_plain_header(lines: list[str]) -> tuple[int, str]:
+    """The index of the first line that is no title, and the delimiter that splits the most lines."""
+    top = lines[:HEADER_SEARCH_LINES]
+
+    def widths(delimiter: str) -> list[int]:
+        rows = (next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), []) for text in top)
+        return [sum(bool(cell.strip()) for cell in cells) for cells in rows]
+
+    delimiter = max(DELIMITERS, key=lambda each: sum(width > 1 for width in widths(each)))
+    filled = widths(delimiter)
+    usual = median_high([width for width in filled if width] or [1])
+    for index, (width, below) in enumerate(pairwise([*filled, 0])):
+        # A title fills one cell, or is narrower than the table and set apart from it.
+        if width >= usual or (width > 1 and below):
+            return index, delimiter
+    raise InputError("Found no header. Start the table with a line such as colour,shape.")
 
 
 def _rows(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
