@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,10 @@ _UNLIMITED = 2048  # tokens, for a model that allows more or names no limit
 
 def need_llm_extra() -> None:
     need_extra("llm", "transformers", "peft", "accelerate")
+
+
+def need_images_extra() -> None:
+    need_extra("images", "transformers", "huggingface_hub")
 
 
 def stored_name(name: str) -> str:
@@ -48,6 +52,23 @@ def load_encoder(name: str) -> Any:
     return model.get_encoder() if model.config.is_encoder_decoder else model
 
 
+def load_image_encoder(name: str) -> tuple[Any, Any, bool]:
+    """The image processor, the model, and whether the model's pooler, if it has one, was trained."""
+    with _loading(name, need_images_extra) as transformers:
+        model, found = transformers.AutoModel.from_pretrained(
+            name, output_loading_info=True, **_MODEL_OPTIONS
+        )
+    model = getattr(model, "vision_model", model)  # of a model that reads text too
+    if model.main_input_name != "pixel_values":
+        raise InputError(f"{name} does not encode images. Choose a model such as facebook/dinov2-small.")
+    # Weights that a checkpoint lacks are drawn at random. A classifier's checkpoint often has no pooler.
+    if lacking := sorted(key for key in found["missing_keys"] if "pooler" not in key):
+        raise InputError(f"{name} has no weights for {lacking[0]}. Choose another model.")
+    with _loading(name, need_images_extra) as transformers:
+        processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+    return processor, model, not found["missing_keys"]
+
+
 def load_language_model(name: str, weights: str) -> Any:
     """`weights` is pretrained, random or embeddings."""
     config = load_config(name)
@@ -75,8 +96,8 @@ def load_language_model(name: str, weights: str) -> Any:
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[Any]:
-    need_llm_extra()
+def _loading(name: str, need: Callable[[], None] = need_llm_extra) -> Iterator[Any]:
+    need()
     import transformers
 
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would ask a web service to convert

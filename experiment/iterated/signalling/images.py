@@ -1,0 +1,212 @@
+"""Referents from a folder of images, which a frozen model encodes once."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import file_digest, sha256
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock
+from PIL import Image, ImageOps
+from rich.console import Console
+from rich.progress import track
+
+from analysis.core.errors import InputError
+from analysis.core.stored import reading
+from analysis.core.text_files import read_text
+from analysis.tables.table_records import plain_lines
+from experiment.core.pretrained import load_image_encoder, need_images_extra
+from experiment.iterated.signalling import referent_rows as rows
+from experiment.iterated.signalling import referent_tables as tables
+from experiment.iterated.signalling.stored_referents import read_arrays, write_arrays
+from scenarios.signalling.referents import Referents
+
+SUFFIXES = {
+    ".avif",
+    ".bmp",
+    ".gif",
+    ".jfif",
+    ".jpeg",
+    ".jpg",
+    ".pgm",
+    ".png",
+    ".ppm",
+    ".tif",
+    ".tiff",
+    ".webp",
+}
+LABELS = "attributes.csv"
+THUMBNAIL = 48
+_FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")  # Pillow would run an EPS file
+_BATCH = 16
+_RECIPE = 1  # Raise it when the same images and model would give other vectors or thumbnails.
+
+
+def read_images(folder: Path, model: str, notes: list[str]) -> Referents:
+    found = {_title(file.relative_to(folder).as_posix()): file for file in _files(folder, ())}
+    titles = sorted(title for title, file in found.items() if file.suffix.lower() in SUFFIXES)
+    table = next((title for title in found if title.lower() == LABELS), None)
+    if len(titles) < rows.FEWEST:
+        raise InputError(
+            f"A game needs at least {rows.FEWEST} images, such as PNG or JPEG files, and it has "
+            f"{len(titles)}. Add more, or give the path of a table or an array."
+        )
+    if others := sorted(found.keys() - {*titles, table}):
+        notes.append(f"Files that are not images ({len(others):,}) were left out, such as {others[0]}.")
+    rows.check_bytes(len(titles) * THUMBNAIL**2 * 3)
+    try:
+        labels = _listed_labels(found[table], titles, notes) if table else _folder_labels(titles, notes)
+    except InputError as error:
+        raise InputError(f"In {table}: {error}" if table else str(error)) from None
+    vectors, pictures = _cached([found[title] for title in titles], model)
+    return rows.from_vectors(vectors, labels, notes, titles, pictures)
+
+
+def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, unless they lead in a circle."""
+    if folder.resolve() not in above:
+        for path in folder.iterdir():
+            if not path.name.startswith(".") and path.name != "__MACOSX":
+                yield from _files(path, (*above, folder.resolve())) if path.is_dir() else [path]
+
+
+def _title(path: str) -> str:
+    """One spelling of a relative path, whichever system wrote it."""
+    text = os.fsencode(path).decode(errors="backslashreplace") if not path.isprintable() else path
+    return PurePosixPath(unicodedata.normalize("NFC", text).replace("\\", "/")).as_posix()
+
+
+def _listed_labels(path: Path, titles: list[str], notes: list[str]) -> rows.Columns:
+    records, known = {}, set(titles)
+    for record in tables.read_rows(plain_lines(read_text(path))):
+        if "file" not in record.attributes:
+            raise InputError("There is no 'file' column. Add one, with each image's path in the folder.")
+        title = _title(record.attributes.pop("file"))
+        if title not in known:
+            raise InputError(
+                f"Line {record.line} names {title!r}, which is not among the images. "
+                f"Remove the row, or give a path within the folder, such as {titles[0]!r}."
+            )
+        if title in records:
+            raise InputError(f"Line {record.line} names {title!r} again. Keep one row for each image.")
+        records[title] = record
+    if missing := sorted(known - records.keys()):
+        raise InputError(f"There is no row for {missing[0]!r}. Add one for each image, or remove the image.")
+    columns = tables.attribute_columns([records[title] for title in titles], notes)
+    return tables.without_identifiers(columns, notes, len(titles))
+
+
+def _folder_labels(titles: list[str], notes: list[str]) -> rows.Columns:
+    """An attribute for each level of subfolders."""
+    folders = [title.split("/")[:-1] for title in titles]
+    depth = len(folders[0])
+    for title, parts in zip(titles, folders, strict=True):
+        if len(parts) != depth:
+            raise InputError(
+                f"Subfolders are labels, but {titles[0]} and {title} lie at different depths. "
+                f"Move one, or label the images in {LABELS}."
+            )
+    if depth:
+        notes.append("The names of the subfolders were taken as labels.")
+    names = ["label"] if depth == 1 else [f"label{level + 1}" for level in range(depth)]
+    return dict(zip(names, zip(*folders, strict=True), strict=True))
+
+
+def _cached(files: list[Path], model: str) -> tuple[np.ndarray, np.ndarray]:
+    """The vectors and the thumbnails."""
+    need_images_extra()
+    from huggingface_hub import cached_assets_path
+
+    key = _key(files, model)
+    try:
+        cache = cached_assets_path("glossogeny", "images") / f"{key}.npz"
+        with FileLock(cache.with_suffix(".lock")):  # A study's runs start together, and one encodes for all.
+            with suppress(InputError), reading(cache):
+                arrays = read_arrays(cache)
+                if len(arrays["vectors"]) == len(arrays["pictures"]) == len(files):
+                    return arrays["vectors"], arrays["pictures"]
+            vectors, pictures = _encode(files, model)
+            write_arrays(cache, vectors=vectors, pictures=pictures)
+    except OSError as error:
+        raise InputError(
+            f"The vectors cannot be kept in {error.filename}: {error.strerror}. "
+            "Set HF_ASSETS_CACHE to a folder that can be written."
+        ) from None
+    return vectors, pictures
+
+
+def _key(files: list[Path], model: str) -> str:
+    key = sha256(repr((_RECIPE, model)).encode())
+    if Path(model).is_dir():  # Its weights may be saved again, and are too large to read each time.
+        for file in sorted(filter(Path.is_file, Path(model).iterdir())):
+            key.update(repr((str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns)).encode())
+    for file in files:
+        with file.open("rb") as content:
+            key.update(file_digest(content, "sha256").digest())
+    return key.hexdigest()
+
+
+def _encode(files: list[Path], name: str) -> tuple[np.ndarray, np.ndarray]:
+    # Every image is opened first, so that a bad one is named before the slow part.
+    pictures, originals = [], []
+    firsts: dict[tuple[tuple[int, int], bytes], int] = {}
+    for place, image in enumerate(map(_open, _shown(files, "reading images"))):
+        pictures.append(_thumbnail(image))
+        originals.append(firsts.setdefault((image.size, sha256(image.tobytes()).digest()), place))
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    batches = []
+    # Loading draws random numbers, and a run must not depend on whether its vectors were cached.
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        processor, model, trained_pooler = load_image_encoder(name)
+        for start in _shown(range(0, len(files), _BATCH), "encoding images"):
+            images = list(map(_open, files[start : start + _BATCH]))
+            try:
+                pixels = processor(images=images, return_tensors="pt")["pixel_values"]
+                output = model.to(device)(pixel_values=pixels.to(device))
+                batches.append(_pooled(output, trained_pooler).cpu().numpy())
+            except Exception as error:  # each family of models raises its own kinds
+                cause = str(error).strip().partition("\n")[0].rstrip(".")
+                raise InputError(
+                    f"{name} cannot encode the images: {cause}. Choose another model."
+                ) from error
+    vectors = np.concatenate(batches)[originals]  # Equal images can round differently in two batches.
+    if not np.isfinite(vectors).all():
+        raise InputError(f"{name} gives vectors that are not finite. Choose another model.")
+    return vectors, np.stack(pictures)
+
+
+def _pooled(output: Any, trained_pooler: bool) -> torch.Tensor:
+    """The model's own summary of each image, or else the mean over its patches."""
+    if trained_pooler and output.get("pooler_output") is not None:
+        return output.pooler_output.flatten(1)
+    states = output.last_hidden_state
+    return states.mean(1) if states.ndim == 3 else states.mean((2, 3))
+
+
+def _open(path: Path) -> Image.Image:
+    """Upright, in RGB, and white where it was transparent."""
+    try:
+        with Image.open(path, formats=_FORMATS) as opened:
+            image = ImageOps.exif_transpose(opened)
+            if image.mode.startswith("I"):  # Converting 16 bits would cut every level above 255.
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            white = Image.new("RGBA", image.size, "white")
+            return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+    except Exception as error:  # each decoder raises its own kinds
+        raise InputError(f"The image {path} is damaged or too large. Save it again, or remove it.") from error
+
+
+def _thumbnail(image: Image.Image) -> np.ndarray:
+    width, height = (max(1, round(side * THUMBNAIL / max(image.size))) for side in image.size)
+    square = Image.new("RGB", (THUMBNAIL, THUMBNAIL), "white")
+    square.paste(image.resize((width, height)), ((THUMBNAIL - width) // 2, (THUMBNAIL - height) // 2))
+    return np.asarray(square)
+
+
+def _shown(items: Any, description: str) -> Any:
+    console = Console(stderr=True)
+    return track(items, description, console=console, transient=True) if console.is_terminal else items

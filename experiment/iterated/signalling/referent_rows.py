@@ -1,0 +1,116 @@
+"""Make referents of the rows that were read, whatever their format. Each choice made adds a note."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+
+import numpy as np
+from rich.filesize import decimal
+
+from analysis.core import limits
+from analysis.core.errors import InputError
+from scenarios.signalling.referents import Referents
+
+Columns = Mapping[str, Sequence[str]]  # each attribute's value in every row
+
+FEWEST = 4
+NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
+_ANSWERS = {"yes", "no", "true", "false"}
+
+
+def from_attributes(columns: Columns, notes: list[str]) -> Referents:
+    """The distinct rows, sorted."""
+    rows = len(next(iter(columns.values())))
+    names, values = _numbered(columns, rows, notes)
+    values = np.unique(values, axis=0)
+    _check_count(len(values))
+    if len(values) < rows:
+        notes.append(f"Repeats were merged, which left {len(values):,} referents of {rows:,}.")
+    widest = max(names, key=lambda name: len(names[name]))
+    if 4 * len(values) * sum(map(len, names.values())) > limits.RUN_FILE_BYTES:  # as one-hot features
+        raise InputError(
+            f"It has too many values: {widest!r} has {len(names[widest]):,}, in {len(values):,} referents. "
+            "Remove that column, or keep a sample of the rows."
+        )
+    return Referents(names, values)
+
+
+def from_objects(objects: np.ndarray, notes: list[str]) -> Referents:
+    """Whole numbers [objects, attributes] whose columns have no names."""
+    columns = {f"a{place}": whole_numbers(column) for place, column in enumerate(objects.T, start=1)}
+    return from_attributes(columns, notes)
+
+
+def from_vectors(
+    vectors: np.ndarray,
+    labels: Columns,
+    notes: list[str],
+    titles: Sequence[str] | None = None,
+    pictures: np.ndarray | None = None,
+) -> Referents:
+    """The first of each set of equal vectors, in order. A copy could be both trained on and held out."""
+    check_bytes(vectors.nbytes + (0 if pictures is None else pictures.nbytes))
+    firsts: dict[bytes, int] = {}
+    # Adding 0 turns -0.0 into 0.0.
+    originals = [firsts.setdefault(sha256(row + 0).digest(), place) for place, row in enumerate(vectors)]
+    kept = list(firsts.values())
+    if len(kept) == 1 < len(vectors):
+        raise InputError(f"All {len(vectors):,} vectors are equal. Check how they were made.")
+    _check_count(len(kept))
+    if copies := [place for place, original in enumerate(originals) if place != original]:
+        titles = titles or [f"row {place}" for place in range(len(vectors))]
+        notes.append(
+            f"Exact duplicates ({len(copies):,}) were merged with their originals, "
+            f"such as {titles[copies[0]]} with {titles[originals[copies[0]]]}."
+        )
+        if clashes := sum(any(each[i] != each[originals[i]] for each in labels.values()) for i in copies):
+            notes.append(f"Duplicates with other labels than their originals ({clashes:,}) lost their own.")
+        vectors, titles = vectors[kept], [titles[place] for place in kept]
+        pictures = None if pictures is None else pictures[kept]
+        labels = {name: [column[place] for place in kept] for name, column in labels.items()}
+    return Referents(*_numbered(labels, len(kept), notes), vectors, titles, pictures)
+
+
+def whole_numbers(column: np.ndarray) -> list[str]:
+    return [str(int(number)) for number in column.tolist()]
+
+
+def check_bytes(size: int) -> None:
+    if size > limits.RUN_FILE_BYTES:
+        raise InputError(
+            f"Its data take {decimal(size)}, and the limit is {decimal(limits.RUN_FILE_BYTES)}. "
+            "Keep a sample of the referents."
+        )
+
+
+def line_up_note(candidates: int) -> str:
+    return f"Only the objects of the file's line-ups of {candidates} are used: the game draws its own."
+
+
+def _check_count(count: int) -> None:
+    if count < FEWEST:
+        raise InputError(f"A game needs at least {FEWEST} distinct referents, and it has {count}. Add more.")
+
+
+def _numbered(columns: Columns, rows: int, notes: list[str]) -> tuple[dict[str, list[str]], np.ndarray]:
+    """The names of each attribute's values, and every row's values as numbers."""
+    found = {name: sorted(set(column), key=_natural_order) for name, column in columns.items()}
+    for name in [name for name, values in found.items() if len(values) == 1]:
+        notes.append(f"{name!r} is the same for every referent, and was left out.")
+        del found[name]
+    uses = Counter(value for values in found.values() for value in values)
+    names, numbered = {}, np.zeros((rows, len(found)), int)
+    for place, (name, values) in enumerate(found.items()):
+        numbers = {value: number for number, value in enumerate(values)}
+        numbered[:, place] = [numbers[value] for value in columns[name]]
+        # A value is shown without its column, so "4" or "yes" would say nothing.
+        vague = any(NUMBER.fullmatch(value) or value in _ANSWERS or uses[value] > 1 for value in values)
+        names[name] = [f"{name}-{value}" for value in values] if vague else values
+    return names, numbered
+
+
+def _natural_order(value: str) -> tuple[list[str | float], str]:
+    """2 comes before 10, and -2 before -1."""
+    parts = re.split(r"(^-\d+|\d+)", value)
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)], value
