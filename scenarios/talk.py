@@ -49,7 +49,7 @@ class Kinds:
 
     @cached_property
     def meanings(self) -> list[tuple[int, ...]]:
-        return list(map(self.meaning, range(len(self))))
+        return list(map(tuple, self.values.tolist()))
 
     def values_of(self, kinds: Any) -> np.ndarray:
         """[...] -> [..., attributes]"""
@@ -60,7 +60,7 @@ class Kinds:
         return self.one_hot(self.values_of(kinds))
 
     def one_hot(self, values: np.ndarray) -> np.ndarray:
-        """[..., attributes] -> [..., features]. One-hot in each, so that no colour lies between two others."""
+        """[..., attributes] -> [..., features], in which no colour lies between two others."""
         features = np.zeros((*values.shape[:-1], sum(self.attributes)), np.float32)
         np.put_along_axis(features, values + np.cumsum([0, *self.attributes[:-1]]), 1, -1)
         return features
@@ -93,7 +93,8 @@ class Kinds:
 
     def named(self, name: str) -> int | None:
         """The inverse of `name`."""
-        starts = [((), f"{name} ")]  # the values read so far, and the rest; a value's name may hold spaces
+        # The values read so far, and the rest of the name. A value's own name may hold spaces.
+        starts: list[tuple[tuple[int, ...], str]] = [((), f"{name} ")]
         for names in self.names.values():
             starts = [
                 ((*values, value), rest.removeprefix(f"{own} "))

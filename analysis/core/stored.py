@@ -24,11 +24,12 @@ MEASURES = (
 )
 EFFORT = ("step", "episodes", "seconds")
 SCORES = ("success", "return", "normalised_return", "symbols", "distinct_symbols", "last_reward", "decoded")
-# Only a walking game has landmarks, moves and reached.
+# Only a walking game has landmarks, moves and reached, and only a signalling game candidates and an answer.
 EPISODE_COLUMNS = (
-    *("condition", "episode", "mover", "guide", "target", "landmarks"),
-    *("symbols", "moves", "reached", "success", "return"),
+    *("condition", "episode", "mover", "guide", "target", "landmarks", "candidates"),
+    *("symbols", "moves", "reached", "answer", "success", "return"),
 )
+SHEET_COLUMNS = 32  # of media/kinds.png, which has a square picture of each listed kind
 
 
 @contextmanager

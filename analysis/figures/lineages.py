@@ -34,6 +34,8 @@ from analysis.metrics.bootstrap import ESTIMATE, estimate
 from analysis.runs.run import Run, check_lineage, kind_names, main_score
 from analysis.runs.study import Study, check_measure
 
+_MOST_GROUPS = 24  # in a legend
+
 
 def scores(run: Run, measure: str | None = None) -> Figure:
     """A column of `run.scores` by generation, a line per condition. By default success, if there is any."""
@@ -107,13 +109,16 @@ def features(run: Run, generation: int | None = None) -> Figure:
     first_attribute = run.kinds.iloc[:, 0].to_numpy()
     # With more kinds than markers, only the first attribute is marked.
     groups = np.array(kind_names(run)) if len(run.kinds) <= len(MARKERS) else first_attribute
+    if len(set(groups)) > _MOST_GROUPS:
+        groups = np.full(len(groups), "target")
+    places = run.kinds.index.get_indexer(table["target"])
     for style, group in enumerate(dict.fromkeys(groups)):
         look = line_look(style)
         look.update(linestyle="", alpha=0.65, markersize=6, markeredgecolor="black", markeredgewidth=0.5)
         value = first_attribute[groups == group][0]
         if value in CSS4_COLORS:
             look["color"] = value  # A legend that showed "red" in blue would mislead.
-        axes.plot(*points[groups[table["target"]] == group].T, **look, label=group)
+        axes.plot(*points[groups[places] == group].T, **look, label=group)
     return with_legend(axes, columns=3)
 
 

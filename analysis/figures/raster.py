@@ -9,7 +9,7 @@ import io
 
 from PIL import Image, ImageDraw, ImageFont
 
-from analysis.runs.run import Run, check_lineage, kind_names
+from analysis.runs.run import Run, check_lineage, names_of
 
 _EPISODES, _STEPS, _LABEL_LETTERS = 12, 60, 100
 _CELL, _FONT_SIZE = 40, 23  # pixels: twice the size it is meant to be seen at, for dense screens
@@ -23,8 +23,7 @@ def raster_png(run: Run, generation: int | None = None) -> bytes:
     # Every kind gets one row before any gets a second.
     turns = episodes.groupby("target").cumcount().sort_values(kind="stable")
     shown = episodes.loc[turns.index[:_EPISODES]].sort_values("target", kind="stable")
-    names = kind_names(run)
-    labels = [names[kind][:_LABEL_LETTERS] for kind in shown["target"]]
+    labels = [name[:_LABEL_LETTERS] for name in names_of(run, shown["target"])]
     rows = [symbols[:_STEPS] for symbols in shown["symbols"]]
 
     font = ImageFont.load_default(_FONT_SIZE)

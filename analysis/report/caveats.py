@@ -19,7 +19,12 @@ def caveats(settings: Mapping[str, Any]) -> list[str]:
     learner = str(settings.get("learner"))
     default = learner if learner in _FORMAT_1_PARTS else None
     parts = {role: settings.get(role) or default for role in ("speaker", "listener")}
-    if aids := [told for aid, told in _AIDS.items() if parts["speaker"] and settings.get(aid)]:
+    if settings.get("feedback") == "gumbel":
+        sentences = [
+            "The feedback was Gumbel-softmax, and not reward: the listener was told the answer, and its "
+            "gradient reached the speaker. Scores use hard symbols."
+        ]
+    elif aids := [told for aid, told in _AIDS.items() if parts["speaker"] and settings.get(aid)]:
         sentences = [f"The feedback was the target, and not reward alone: {', and '.join(aids)}."]
     elif ":" in learner:
         sentences = [f"The feedback was reward, unless the code of {learner} uses more."]
@@ -32,18 +37,34 @@ def caveats(settings: Mapping[str, Any]) -> list[str]:
             f"The additive {' and '.join(additive)} {'have' if additive[1:] else 'has'} structure built in, "
             "so neither topsim nor success on withheld kinds is evidence that a grammar was learnt."
         )
-    elif parts["listener"]:
+    elif parts["listener"] and not settings.get("task"):
         sentences.append("The listener is given each landmark's attributes, but not which symbols name them.")
     elif settings.get("entities"):
         sentences.append("The network is told which of its inputs belong to one landmark.")
+    sentences += _of_signalling(settings)
     if settings.get("random_start"):
         sentences.append(
             "Distractors were random in generation 1 and hard after it. "
             "The share of seen kinds decoded shows whether words still name whole kinds."
         )
-    elif settings.get("hard_distractors") and settings.get("hard_share") in (None, 1):
+    elif (
+        settings.get("hard_distractors")
+        and settings.get("hard_share") in (None, 1)
+        and not settings.get("referents")
+    ):
         sentences.append(
             "Among hard distractors, a word need not name its whole kind. That can lower topsim, "
             "so read it beside the share of seen kinds decoded."
         )
+    return sentences
+
+
+def _of_signalling(settings: Mapping[str, Any]) -> list[str]:
+    sentences = []
+    if settings.get("task") == "reconstruct":
+        sentences.append("The listener answers attribute by attribute, and success needs all of them right.")
+        if settings.get("feedback") == "reward":
+            sentences.append("The reward is the share that it has right.")
+    if settings.get("task") and settings.get("power_law"):
+        sentences.append("Success weighs each kind by its frequency, and the share decoded does not.")
     return sentences

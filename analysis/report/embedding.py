@@ -5,7 +5,7 @@ import io
 import re
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
-from analysis.core.stored import reading
+from analysis.core.stored import SHEET_COLUMNS, reading
 
 CLIP_BYTES = 1_100_000  # Two clips of this size, a third larger as text, leave the page under 5 MB.
 _KIND_PIXELS = 64
@@ -63,9 +63,24 @@ def png_picture(content: bytes) -> Picture:
 
 def kind_address(path: Path) -> str:
     with _opened(path, "PNG") as picture:
-        picture.thumbnail((_KIND_PIXELS, _KIND_PIXELS))
-        encoded = io.BytesIO()
-        picture.save(encoded, "PNG")
+        return _thumbnail_address(picture)
+
+
+def sheet_addresses(path: Path, places: Iterable[int]) -> dict[int, str]:
+    """The pictures at these `places` of a sheet."""
+    with _opened(path, "PNG") as sheet:
+        side = sheet.width // SHEET_COLUMNS
+        corners = {place: (place % SHEET_COLUMNS * side, place // SHEET_COLUMNS * side) for place in places}
+        return {
+            place: _thumbnail_address(sheet.crop((left, top, left + side, top + side)))
+            for place, (left, top) in corners.items()
+        }
+
+
+def _thumbnail_address(picture: Image.Image) -> str:
+    picture.thumbnail((_KIND_PIXELS, _KIND_PIXELS))
+    encoded = io.BytesIO()
+    picture.save(encoded, "PNG")
     return _address("png", encoded.getvalue())
 
 

@@ -9,7 +9,7 @@ from analysis.metrics.topography import hamming_topsim
 from analysis.report.caveats import ONE_LINEAGE, caveats
 from analysis.report.gaps import Gaps
 from analysis.report.tables import p_text
-from analysis.runs.run import Run
+from analysis.runs.run import Run, kind_count
 
 _SIGNIFICANCE = 0.05
 STATUSES = {
@@ -110,12 +110,13 @@ def _decoded(scores: pd.DataFrame) -> list[str]:
 
 def _language(run: Run, understood: bool) -> list[str]:
     distinct, kinds = len(set(run.words()["symbols"])), len(run.kinds)
+    listed = f"{kinds:,} {'sampled ' * (kinds < kind_count(run))}kinds"
     if distinct == 1:
-        return [f"It says the same for all {kinds} kinds."]
+        return [f"It says the same for all {listed}."]
     if distinct == kinds:
-        sentences = [f"Each of the {kinds} kinds has a word of its own."]
+        sentences = [f"Each of the {listed} has a word of its own."]
     else:
-        sentences = [f"The {kinds} kinds share {distinct} words."]
+        sentences = [f"The {listed} share {distinct:,} words."]
     topsim, first = run.structure().loc["topsim"], run.generations["topsim"].iloc[0]
     if math.isnan(topsim["value"]):
         alike = "kinds have only one attribute" if run.kinds.shape[1] == 1 else "the distances do not vary"

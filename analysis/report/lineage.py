@@ -7,12 +7,20 @@ import pandas as pd
 from analysis import figures
 from analysis.core.spacing import evenly_spaced
 from analysis.report import tables
-from analysis.report.embedding import Clip, figure_address, kind_address, png_picture, read_clip
+from analysis.report.embedding import (
+    Clip,
+    figure_address,
+    kind_address,
+    png_picture,
+    read_clip,
+    sheet_addresses,
+)
 from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
-from analysis.runs.run import Run, is_continuous, kind_names
+from analysis.runs.run import Run, is_continuous, kind_count, kind_names, variations
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
+_SHARED_WORDS, _SHARERS = 16, 12
 
 
 def lineage_page(run: Run) -> dict[str, Any]:
@@ -51,6 +59,8 @@ def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[s
     return {
         "continuous": is_continuous(run),
         "dictionary": _dictionary(run, words, gaps) if words else None,
+        "shared_words": _shared_words(run, words[ends[-1]], gaps) if ends[-1] in words else None,
+        "variations": gaps.attempt(_variations, run),
         "structure_figure": has_topsim and figure_address(figures.structure(run, "topsim", list(words))),
         "structure": tables.structure_table(run, list(words)),
         "measures": tables.measures_table(run, shown, words, episodes),
@@ -61,13 +71,54 @@ def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[s
 
 
 def _dictionary(run: Run, words: dict[int, pd.DataFrame], gaps: Gaps) -> dict[str, Any]:
-    names, rows = kind_names(run), []
-    entries = [table.to_dict("records") for table in words.values()]
-    for kind in evenly_spaced(run.kinds.index, _KINDS):
-        path = run.path / "media" / "kinds" / f"{kind}.png"
-        picture = gaps.attempt(kind_address, path) if path.exists() else None
-        rows.append({"name": names[kind], "picture": picture, "entries": [each[kind] for each in entries]})
-    return {"generations": list(words), "rows": rows}
+    names, places = kind_names(run), evenly_spaced(range(len(run.kinds)), _KINDS)
+    entries, pictures = [table.to_dict("records") for table in words.values()], _pictures(run, places, gaps)
+    rows = [
+        {"name": names[place], "picture": pictures.get(place), "entries": [each[place] for each in entries]}
+        for place in places
+    ]
+    return {"generations": list(words), "rows": rows, "kinds": kind_count(run)}
+
+
+def _pictures(run: Run, places: list[int], gaps: Gaps) -> dict[int, Any]:
+    if (sheet := run.path / "media" / "kinds.png").exists():
+        return gaps.attempt(sheet_addresses, sheet, places) or {}
+    # Older runs have a file for each kind.
+    paths = {place: run.path / "media" / "kinds" / f"{place}.png" for place in places}
+    return {place: gaps.attempt(kind_address, path) for place, path in paths.items() if path.exists()}
+
+
+def _shared_words(run: Run, words: pd.DataFrame, gaps: Gaps) -> list[dict[str, Any]] | None:
+    """The words that name the most images, each with some of them. None if the referents are not images."""
+    if not run.settings.get("referents") or not (run.path / "media" / "kinds.png").exists():
+        return None
+    named = sorted(words.groupby("word").indices.items(), key=lambda group: -len(group[1]))[:_SHARED_WORDS]
+    shown = {word: evenly_spaced(places.tolist(), _SHARERS) for word, places in named if len(places) > 1}
+    pictures = _pictures(run, [place for places in shown.values() for place in places], gaps)
+    rows, counts = words.to_dict("records"), words["word"].value_counts()
+    return [
+        {
+            "word": word,
+            "count": counts[word],
+            "images": [rows[at] | {"picture": pictures[at]} for at in places],
+        }
+        for word, places in shown.items()
+        if pictures
+    ]
+
+
+def _variations(run: Run) -> dict[str, Any] | None:
+    if (found := variations(run)) is None:
+        return None
+    generation, table = found
+    first, columns = table.index[0], {}
+    for place, attribute in enumerate(table.index.names):
+        fixed = first[:place] + first[place + 1 :]
+        words = table["word"].items()
+        columns[attribute] = [
+            (key[place], word) for key, word in words if key[:place] + key[place + 1 :] == fixed
+        ]
+    return {"generation": generation, "first": " ".join(first), "columns": columns}
 
 
 def _projection(run: Run, generation: int) -> str | None:

@@ -1,6 +1,7 @@
 """A stored run as pandas tables. docs/analysis.md lists their columns."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import cached_property
 from itertools import product
@@ -8,11 +9,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.core.errors import InputError, check_choice
 from analysis.core.spelling import spell
-from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES
+from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES, reading
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
 from analysis.runs import run_files
 from analysis.runs.agent_files import is_agent_run
@@ -70,8 +72,14 @@ class Run:
 
     @cached_property
     def kinds(self) -> pd.DataFrame:
-        """A row per kind and a column per attribute. Empty if the game does not talk."""
+        """A row per kind and a column per attribute. Empty if the game does not talk.
+
+        Of very many kinds, these are a sample. The index has their numbers.
+        """
         attributes = self._game.attributes if self._game else []
+        if self._game and (listed := self._game.kinds):
+            index, columns = pd.Index(listed.numbers, name="kind"), [each.name for each in attributes]
+            return pd.DataFrame(list(map(self._game.value_names, listed.values)), index, columns)
         rows = list(product(*(attribute.values for attribute in attributes))) if attributes else []
         return pd.DataFrame(rows, columns=[attribute.name for attribute in attributes]).rename_axis("kind")
 
@@ -102,7 +110,7 @@ class Run:
 
     @cached_property
     def cross_play(self) -> pd.DataFrame:
-        """Success with one generation speaking (rows) and another listening (columns). Empty if not stored."""
+        """Success with one generation speaking (rows) and another listening (columns), if it is stored."""
         path = self.path / "transcripts" / "cross-play.json"
         return run_files.read_cross_play(path) if path.exists() else pd.DataFrame()
 
@@ -125,12 +133,12 @@ class Run:
         if condition is not None:
             check_choice("condition", condition, CONDITIONS)
         path = self._transcript(generation, "episodes.csv.gz")
-        return run_files.read_episodes(path, len(self.kinds), condition)
+        return run_files.read_episodes(path, kind_count(self), condition)
 
     def features(self, generation: int | None = None) -> pd.DataFrame:
         """A row per listener: its `target` and its features at the end. Empty if not stored."""
         path = self._transcript(generation, "features.csv.gz")
-        return run_files.read_features(path, len(self.kinds)) if path.exists() else pd.DataFrame()
+        return run_files.read_features(path, self.kinds.index) if path.exists() else pd.DataFrame()
 
     def structure(self, generation: int | None = None) -> pd.DataFrame:
         """A row each for topsim, posdis and bosdis of the words, beside their shuffled baselines."""
@@ -177,13 +185,12 @@ def compare_words(runs: "Mapping[str, Run | tuple[Run, int]]") -> pd.DataFrame:
     """
     pairs = {label: each if isinstance(each, tuple) else (each, None) for label, each in runs.items()}
     check_lineage(*(run for run, _ in pairs.values()))
-    if len({tuple(kind_names(run)) for run, _ in pairs.values()}) != 1:
+    if len({_which_kinds(run) for run, _ in pairs.values()}) != 1:
         raise InputError(
             "Dictionaries can stand side by side only if they have the same kinds. Give runs of one game."
         )
-    return pd.DataFrame(
-        {label: run.words(number).set_index("name")["word"] for label, (run, number) in pairs.items()}
-    )
+    words = {label: run.words(number).set_index("name")["word"] for label, (run, number) in pairs.items()}
+    return pd.DataFrame(words).dropna()
 
 
 def check_lineage(*runs: object) -> None:
@@ -212,4 +219,45 @@ def is_continuous(run: Run) -> bool:
 
 
 def kind_names(run: Run) -> list[str]:
+    """Those of `run.kinds`, in order."""
+    if run._game and run._game.kinds and run._game.kinds.names:
+        return run._game.kinds.names
     return [" ".join(values) for values in run.kinds.to_numpy().tolist()]
+
+
+def names_of(run: Run, kinds: Iterable[int]) -> list[str]:
+    """Of any `kinds`, listed or not."""
+    game, listed = run._game, dict(zip(run.kinds.index, kind_names(run), strict=True))
+    assert game is not None
+    counts = [len(attribute.values) for attribute in game.attributes]
+
+    def unlisted(kind: int) -> str:
+        if run.settings.get("referents") or math.prod(counts) != game.count:
+            return f"referent {kind}"
+        return " ".join(game.value_names(map(int, np.unravel_index(kind, counts))))
+
+    return [listed.get(kind) or unlisted(kind) for kind in kinds]
+
+
+def kind_count(run: Run) -> int:
+    """Of the whole game, listed or not."""
+    return run._game.count if run._game else 0
+
+
+def variations(run: Run) -> tuple[int, pd.DataFrame] | None:
+    """A generation, and its `word` for a first meaning and for its variations in one attribute."""
+    path, game = run.path / "transcripts" / "variations.json", run._game
+    if game is None or not path.exists():
+        return None
+    with reading(path):
+        stored = run_files.read_document(path, run_files.Variations)
+        index = pd.MultiIndex.from_tuples([tuple(game.value_names(each)) for each in stored.values])
+        words = [run._spell(tuple(word)) for word in stored.words]
+        return stored.generation, pd.DataFrame({"word": words}, index.set_names(list(run.kinds.columns)))
+
+
+def _which_kinds(run: Run) -> tuple:
+    """Runs of one game may list different samples of its kinds."""
+    if run._game and kind_count(run) > len(run.kinds):
+        return kind_count(run), *(attribute.name for attribute in run._game.attributes)
+    return tuple(kind_names(run))

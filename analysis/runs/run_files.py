@@ -4,7 +4,7 @@ import io
 import json
 import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -17,8 +17,9 @@ from analysis.core.errors import InputError
 from analysis.core.stored import EPISODE_COLUMNS, read_stored_json, reading
 
 _GZIP = 16 + zlib.MAX_WBITS
-_SEQUENCES = ("landmarks", "symbols", "moves")
-_OF_WALKING = {"landmarks", "moves", "reached"}
+_SEQUENCES = ("landmarks", "candidates", "symbols", "moves", "answer")
+# The columns that each family of games adds.
+_ADDED: list[set[str]] = [set(), {"landmarks", "moves", "reached"}, {"answer"}, {"candidates", "answer"}]
 _EPISODE_TYPES = {
     "condition": str,
     **dict.fromkeys(("episode", "mover", "guide", "target", "reached", "success"), int),
@@ -39,16 +40,48 @@ class Attribute(Stored):
     values: list[str] = Field(min_length=1)
 
 
+class ListedKinds(Stored):
+    """Where the kinds with stored words are not simply every combination of values."""
+
+    count: Count
+    numbers: list[Count] = Field(min_length=1, max_length=limits.KINDS)
+    values: list[list[Count]]
+    names: list[str] | None = None
+
+
 class Game(Stored):
     attributes: list[Attribute] = Field(min_length=1, max_length=limits.COLUMNS)
     vocabulary: PositiveInt
     silence: int | None
     continuous: bool = False
+    kinds: ListedKinds | None = None
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
         require(len({attribute.name for attribute in self.attributes}) == len(self.attributes))
         return self
+
+    @model_validator(mode="after")
+    def _kinds_fit(self) -> Self:
+        if kinds := self.kinds:
+            require(
+                len(set(kinds.numbers))
+                == len(kinds.numbers)
+                == len(kinds.values)
+                == len(kinds.names or kinds.values)
+            )
+            require(all(map(self.has_values, kinds.values)))
+        return self
+
+    def has_values(self, values: list[int]) -> bool:
+        return all(value < len(each.values) for value, each in zip(values, self.attributes, strict=True))
+
+    def value_names(self, values: Iterable[int]) -> list[str]:
+        return [each.values[value] for value, each in zip(values, self.attributes, strict=True)]
+
+    @property
+    def count(self) -> int:
+        return self.kinds.count if self.kinds else math.prod(len(each.values) for each in self.attributes)
 
 
 class Config(Stored):
@@ -116,6 +149,11 @@ class Words(Stored):
     words: list[list[NonNegativeInt]]
 
 
+class Variations(Words):
+    generation: PositiveInt
+    values: list[list[Count]] = Field(min_length=2, max_length=limits.KINDS)
+
+
 class CrossPlay(Stored):
     generations: list[int]
     success: list[list[float | None]]
@@ -141,7 +179,7 @@ def unchecked_config(folder: Path) -> dict[str, Any]:
 
 def read_lineage_config(path: Path) -> LineageConfig:
     config = read_document(path, LineageConfig)
-    if config.game and math.prod(len(each.values) for each in config.game.attributes) > limits.KINDS:
+    if config.game and not config.game.kinds and config.game.count > limits.KINDS:
         raise _past_limit(path, limits.KINDS, "kinds")
     return config
 
@@ -160,7 +198,7 @@ def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame
         table = _read_transcript(
             path, usecols=EPISODE_COLUMNS.__contains__, dtype=_EPISODE_TYPES, na_filter=False
         )
-        require(set(_EPISODE_TYPES) - set(table) in (set(), _OF_WALKING))
+        require(set(table) ^ set(_EPISODE_TYPES).difference(*_ADDED) in _ADDED)
         require(len(table) > 0 and table["target"].between(0, kinds - 1).all())
         require(table["success"].isin([0, 1]).all())
         require(not table.duplicated(["condition", "episode", "mover", "guide"]).any())
@@ -174,11 +212,11 @@ def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame
     return table.astype({"success": bool})
 
 
-def read_features(path: Path, kinds: int) -> pd.DataFrame:
+def read_features(path: Path, kinds: pd.Index) -> pd.DataFrame:
     with reading(path):
         table = _read_transcript(path, dtype=float)
         require(min(table.shape) > 1 and (np.abs(table.to_numpy()) <= limits.MAGNITUDE).all())
-        require(table["target"].isin(range(kinds)).all())
+        require(table["target"].isin(kinds).all())
     return table.astype({"target": int})
 
 

@@ -33,3 +33,10 @@ def save_clip(path: Path, frames: Sequence[np.ndarray]) -> None:
 
 def save_picture(path: Path, picture: np.ndarray) -> None:
     write_atomically(path, imageio.imwrite("<bytes>", picture, extension=".png"))
+
+
+def sheet(pictures: Sequence[np.ndarray], columns: int) -> np.ndarray:
+    """`pictures` of one shape, row after row."""
+    height, width, depth = pictures[0].shape
+    tiles = np.stack([*pictures, *[np.full_like(pictures[0], 255)] * (-len(pictures) % columns)])
+    return tiles.reshape(-1, columns, height, width, depth).swapaxes(1, 2).reshape(-1, columns * width, depth)

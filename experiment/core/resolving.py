@@ -41,7 +41,7 @@ class Resolver(Generic[Groups]):
     fresh: Callable[[Values, Values], Groups]  # a new run's settings, from those given and the preset's
     free: Collection[str]  # what else a resumed run may change
     code: Collection[str]  # settings that name Python code if they hold a colon
-    runs: Collection[str]  # settings that name another run
+    runs: Collection[str]  # settings that name another run or a file, stored as a full path
     # From a run's settings to those that it lacks, where they were not today's defaults.
     before_stored: Callable[[Values], Values] = lambda stored: {}
     # From what is given with --resume to how a run would hold it.

@@ -11,18 +11,23 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from analysis.core.errors import InputError
 from experiment.core.importing import call_with, import_callable
-from experiment.core.settings import flag
+from experiment.core.settings import flag, names_in
 from experiment.iterated.adapted.scenario import AdaptedScenario
 from experiment.iterated.scenario import Scenario
-from experiment.iterated.settings import Settings
-from experiment.iterated.walking.scenario import BUILT_IN, WalkingScenario
+from experiment.iterated.settings import GameSettings, Settings
+from experiment.iterated.signalling import rules as signalling
+from experiment.iterated.signalling.scenario import SignallingScenario
+from experiment.iterated.signalling.stepped import SteppedScenario
+from experiment.iterated.walking import scenario as walking
+from experiment.iterated.walking.scenario import WalkingScenario
 from learners.core.learner import Learner
 from learners.core.policy import Policy
 from learners.recurrent.attention import ChannelAttention
 from scenarios.core.errors import WorldError
 
 # Families of games with a faster way to play than PettingZoo's, or with more to offer. Any other is adapted.
-FAMILIES = (WalkingScenario,)
+FAMILIES: tuple[Any, ...] = (WalkingScenario, SignallingScenario)
+BUILT_IN = walking.BUILT_IN | signalling.BUILT_IN
 
 
 def make_scenario(settings: Settings) -> Scenario:
@@ -30,7 +35,7 @@ def make_scenario(settings: Settings) -> Scenario:
     if name not in BUILT_IN and ":" not in name:
         raise InputError(f"There is no scenario {name!r}. Choose {', '.join(BUILT_IN)}, or module:function.")
     factory = import_callable(BUILT_IN.get(name, name), "scenario")
-    rules = {key: value for key, value in asdict(settings.game).items() if value is not None}
+    rules = _rules(settings)
     for key in rules.keys() & given.keys():
         raise InputError(f"{key} is a setting of its own. Give it as {flag(key)}, not in --scenario-args.")
     try:
@@ -45,6 +50,21 @@ def make_scenario(settings: Settings) -> Scenario:
         raise InputError(f"The scenario {name} cannot be played. {error}") from error
 
 
+def _rules(settings: Settings) -> dict[str, Any]:
+    """The settings that are arguments of the scenario's function."""
+    name, chosen = settings.world.scenario, asdict(settings.game) | asdict(settings.signalling)
+    rules = {key: value for key, value in chosen.items() if value is not None}
+    named = [*rules, *["referents"] * bool(settings.referent.referents)]
+    for key in named:
+        if name in signalling.BUILT_IN and key not in {*signalling.RULES, "referents"}:
+            raise InputError(f"{flag(key)} is a rule of the walking games, so leave it out.")
+        if name in walking.BUILT_IN and key not in names_in(GameSettings):
+            raise InputError(
+                f"{flag(key)} has no effect here, so leave it out. It needs --scenario signalling."
+            )
+    return rules | signalling.referent_arguments(settings)
+
+
 def _open(
     settings: Settings, factory: Callable[..., Any], arguments: dict[str, Any], noise: float = 0.0
 ) -> Scenario:
@@ -57,9 +77,10 @@ def _open(
         )
     with closing(env):
         for family in FAMILIES:
-            if family.takes(env):
+            if family.takes(env, settings):
                 return family(settings, env)
-        return AdaptedScenario(settings, make_env, env, noise)
+        adapted = SteppedScenario if SteppedScenario.takes(env) else AdaptedScenario
+        return adapted(settings, make_env, env, noise)
 
 
 def make_learner(settings: Settings, scenario: Scenario) -> Learner:
@@ -73,7 +94,9 @@ def make_learner(settings: Settings, scenario: Scenario) -> Learner:
             scenario.task, settings.ppo, settings.speech, settings.recurrent, settings.network.width
         )
     if any(name in family.own_learners for family in FAMILIES):
-        raise InputError(f"--learner {name} needs a walking game. Use --learner recurrent.")
+        raise InputError(
+            f"--learner {name} needs a walking game or --scenario signalling. Use --learner recurrent."
+        )
     if ":" not in name:
         choices = ", ".join([*scenario.own_learners, "recurrent"])
         raise InputError(f"There is no learner {name!r}. Choose {choices}, or module:class.")

@@ -32,7 +32,7 @@ def heading(lineage: Lineage) -> str:
     titles = "  ".join(["gen", *columns])
     if lineage.talk is None:
         return titles
-    chance = "" if lineage.chance is None else f", where chance is {lineage.chance:.2f}"
+    chance = "" if lineage.chance is None else f", where chance is {lineage.chance:{'.2f' if lineage.chance >= 0.01 else '.2g'}}"
     return f"Success{chance}. held{', hard' * ('hard' in columns)} and never are on withheld kinds.\n{titles}"
 
 
@@ -51,8 +51,8 @@ def _columns(lineage: Lineage) -> Mapping[str, tuple[str, str | None]]:
     return {title: names for title, names in _TALK_COLUMNS.items() if lacking.isdisjoint(names)}
 
 
-def dictionary(rows: list[list[str]], limit: int = 30) -> str:
+def dictionary(rows: list[list[str]], kinds: int, limit: int = 30) -> str:
     """`rows` are a kind, its word and its status."""
     widths = [max(len(row[column]) for row in rows[:limit]) for column in (0, 1)]
     lines = [f"  {kind:<{widths[0]}}  {word:<{widths[1]}}  {status}" for kind, word, status in rows[:limit]]
-    return "\n".join(lines + [f"  and {len(rows) - limit} more"] * (len(rows) > limit))
+    return "\n".join(lines + [f"  and {kinds - limit:,} more"] * (kinds > limit))

@@ -1,5 +1,6 @@
 """A lineage's scenario, learner and splits, and the generations that it has stored."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,6 @@ from experiment.iterated.choosing import make_learner, make_scenario
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Agent
 from experiment.iterated.settings import Settings
-from experiment.iterated.splits import Splits
 from learners.core.optimiser import under
 from learners.core.randomness import seeded
 
@@ -32,8 +32,8 @@ class Generation:
     number: int
     pupil: Agent
     teacher: Agent | None
-    train_kinds: list[int] | None
-    held_out_kinds: list[int] | None
+    train_kinds: Collection[int] | None
+    held_out_kinds: Collection[int] | None
 
     @property
     def agents(self) -> list[Agent]:
@@ -48,11 +48,8 @@ class Lineage:
         configure_torch(settings.machine)
         self.folder = RunFolder(run.out) if run.out else RunFolder.named(f"iterated-seed{run.seed}")
         self.scenario = scenario = make_scenario(settings)
-        self.talk, self.splits = scenario.talk, None
-        if self.talk:
-            self.splits = Splits(
-                self.talk.kinds, chain.train_kinds, chain.never_seen, run.seed, scenario.fewest_kinds
-            )
+        self.talk = scenario.talk
+        self.splits = scenario.split(chain.train_kinds, chain.never_seen, run.seed) if self.talk else None
         self.never_seen = self.splits.never_seen if self.splits else []
         self.chance = scenario.chance(self.splits.per_generation) if self.splits else None
         self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
@@ -114,7 +111,16 @@ class Lineage:
         kinds = self.splits.training(number)
         return Generation(number, pupil, teacher, kinds, self.splits.held_out(kinds))
 
+    def listed_among(self, kinds: Collection[int] | None) -> list[int] | None:
+        """Those of the `kinds` that a record holds."""
+        if kinds is None:
+            return None
+        lookup = set(kinds) if isinstance(kinds, list) else kinds
+        return [kind for kind in self.scenario.listed if kind in lookup]
+
     def stored_generation(self, record: Record) -> Generation:
         number = record[UNIT]
         teacher = self.load(number, "teacher") if number > 1 else None
+        if self.scenario.is_sampled:
+            return self.generation(number, self.load(number), teacher)
         return Generation(number, self.load(number), teacher, record["train_kinds"], record["held_out_kinds"])

@@ -18,6 +18,8 @@ from experiment.iterated.lineage import UNIT, Lineage
 from experiment.iterated.scenario import Word
 from scenarios.talk import Talk
 
+_MOST_LISTED = 2_000_000
+
 
 def load_agent(
     run: str | PathLike[str], generation: int | None = None, *, member: int = 0, allow_import: bool = False
@@ -37,6 +39,7 @@ class LoadedAgent:
     """Get one from `load_agent`.
 
     A meaning is a tuple of attribute values, by number or by name, or a kind's name, such as "red small".
+    A feature vector or an image goes by its number or its name.
     A message is a sequence of symbols, or a word as a dictionary spells it, such as "1.1".
     """
 
@@ -53,30 +56,31 @@ class LoadedAgent:
     @property
     def meanings(self) -> list[tuple[int, ...]]:
         """All of them, with the last attribute changing fastest."""
+        self._few_enough()
         return list(self._talk.kinds.meanings)
 
     def speak(self, meanings: Iterable[Any]) -> list[Word]:
         """The greedy word for each of the `meanings`, as a tuple of symbols."""
-        kinds = self._kinds(meanings)
-        words = measures.words_of(self._scenario, self.networks)
-        return [words[kind] for kind in kinds]
+        return self._scenario.speak(self.networks, self._kinds(meanings))
 
     def listen(self, messages: Iterable[Any], candidates: Iterable[Any] | None = None) -> np.ndarray:
         """The probability that each message means each candidate: [messages, candidates].
 
         By default, all meanings.
         """
-        kinds = self._kinds(self.meanings if candidates is None else candidates)
+        kinds = np.arange(self._few_enough()) if candidates is None else self._kinds(candidates)
         words = [self._word(message) for message in _listed(messages, "messages")]
-        if not kinds:
+        if not len(kinds):
             raise InputError("There are no candidates. Give one meaning or more, or None for all.")
-        beliefs = self._scenario.listen(self.networks, words or [()])
+        beliefs = self._scenario.listen_among(
+            self.networks, words or self.speak([self._talk.kinds.meaning(0)]), kinds
+        )
         if beliefs is None:
             raise InputError(
                 "This agent is one whole policy, and its game has no answer, so it never says what it heard. "
                 'Declare metadata["talk"]["answer"], or see what it understands with experiment.cross_play.'
             )
-        return softmax(beliefs[: len(words), kinds].astype(float), axis=1)
+        return softmax(beliefs[: len(words)].astype(float), axis=1)
 
     @property
     def _talk(self) -> Talk:
@@ -84,16 +88,20 @@ class LoadedAgent:
             raise InputError(f'The game of {self.path} has no metadata["talk"], so its agents have no words.')
         return self._scenario.talk
 
+    def _few_enough(self) -> int:
+        if (count := len(self._talk.kinds)) > _MOST_LISTED:
+            raise InputError(f"This game has {count:,} meanings, too many to list. Name those that you want.")
+        return count
+
     def _kinds(self, meanings: Iterable[Any]) -> list[int]:
         kinds, found = self._talk.kinds, []
-        named: dict[Any, int] = {kinds.name(kind): kind for kind in range(len(kinds))}
         for meaning in _listed(meanings, "meanings"):
             values = np.atleast_1d(_plain(meaning)).tolist()
             by_name = all(isinstance(value, str) for value in values)
-            if (kind := named.get(" ".join(values)) if by_name else kinds.number(values)) is None:
+            if (kind := kinds.named(" ".join(values)) if by_name else kinds.number(values)) is None:
                 raise InputError(
                     f"{reprlib.repr(meaning)} is not a meaning of this game. Give a list of tuples from "
-                    f"{kinds.meanings[0]} to {kinds.meanings[-1]}, or of names such as {kinds.name(0)!r}."
+                    f"{kinds.meaning(0)} to {kinds.meaning(-1)}, or of names such as {kinds.name(0)!r}."
                 )
             found.append(kind)
         return found
@@ -146,7 +154,8 @@ def cross_play(
 
 def _interface(agent: LoadedAgent) -> tuple:
     talk, task = agent._talk, agent._scenario.task
-    return talk.kinds.names, talk.sizes, talk.symbols, talk.steps, task.observation_size, task.actions.sizes
+    kinds = talk.kinds.names, len(talk.kinds)
+    return kinds, talk.sizes, talk.symbols, talk.steps, task.observation_size, type(task), task.actions.sizes
 
 
 def _listed(batch: Any, name: str) -> list[Any]:

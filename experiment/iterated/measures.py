@@ -1,7 +1,6 @@
 """Measures of a language that need its speakers."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from functools import lru_cache
 from itertools import combinations_with_replacement
@@ -19,7 +18,6 @@ from experiment.iterated.lineage import Generation, Lineage
 from experiment.iterated.scenario import MEASURED_EPISODES, Agent, Draw, Scenario, Word
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
-from learners.core.trainer import EpisodeTrainer
 
 _NEW_LISTENERS, _UNTRAINED = 3, 20
 
@@ -29,7 +27,7 @@ def measure(lineage: Lineage, generation: Generation, words: list[Word]) -> Reco
     found: Record = dict.fromkeys(MEASURES)
     if lineage.talk is None:
         return found
-    meanings, silence = lineage.talk.kinds.meanings, lineage.talk.silence
+    meanings, silence = lineage.scenario.listed_values, lineage.talk.silence
     found["topsim"] = analysis.topsim(meanings, words, max_rows=None)
     found["topsim_hamming"] = hamming_topsim(meanings, words)
     found |= untrained_topsim(lineage)
@@ -52,8 +50,7 @@ def measure(lineage: Lineage, generation: Generation, words: list[Word]) -> Reco
 @lru_cache(maxsize=16)  # a batch of lineages
 def untrained_topsim(lineage: Lineage) -> Record:
     """What networks of this kind score before any training. Shuffles miss the structure that is built in."""
-    assert lineage.talk is not None
-    meanings = lineage.talk.kinds.meanings
+    meanings = lineage.scenario.listed_values
     if len(meanings[0]) < 2:
         return {}
     agents = (lineage.new_agent(derive_seed(EVALUATION_SEED, "untrained", n)) for n in range(_UNTRAINED))
@@ -69,21 +66,8 @@ def untrained_topsim(lineage: Lineage) -> Record:
 
 
 def words_of(scenario: Scenario, agent: Agent) -> list[Word]:
-    """Each kind's greedy symbols; in a game that has silence, padded with it to the longest.
-
-    A speaker that also sees the scene may vary its word, so this is its most frequent over several scenes.
-    """
-    assert scenario.talk is not None
-    words, silence = (
-        [Counter(tries).most_common(1)[0][0] for tries in scenario.utterances(agent)],
-        scenario.talk.silence,
-    )
-    if silence is None:
-        return words
-    longest = max(
-        (place + 1 for word in words for place, symbol in enumerate(word) if symbol != silence), default=0
-    )
-    return [(*word, *[silence] * longest)[:longest] for word in words]
+    """The greedy word of each listed kind."""
+    return scenario.speak(agent, scenario.listed)
 
 
 def causal_influence(scenario: Scenario, agent: Agent) -> dict[str, float | None]:
@@ -102,7 +86,7 @@ def causal_influence(scenario: Scenario, agent: Agent) -> dict[str, float | None
     }
 
 
-def ease_of_teaching(lineage: Lineage, speaker: Agent, kinds: list[int] | None, updates: int) -> float:
+def ease_of_teaching(lineage: Lineage, speaker: Agent, kinds: Collection[int] | None, updates: int) -> float:
     """New listeners' mean success over their first `updates` with the frozen `speaker`, without imitation."""
     scenario, worlds, successes = lineage.scenario, lineage.settings.world.worlds, []
     seating = scenario.paired(1).expand(worlds, -1) if scenario.has_roles else scenario.paired(worlds)
@@ -113,12 +97,12 @@ def ease_of_teaching(lineage: Lineage, speaker: Agent, kinds: list[int] | None, 
                 scenario.seat([[listener, speaker]], seating),
                 [1.0] * len(listener) + [0.0] * len(speaker),
             )
-            trainer = EpisodeTrainer(lineage.learner, players, envs, rates)
+            trainer = scenario.trainer(lineage.learner, players, envs, rates)
             for update in range(updates):
                 rng = BatchRNG([derive_seed(EVALUATION_SEED, "teaching", attempt, update)], players.device)
                 rollout, progress = trainer.collect(rng), Progress(update / updates, first_stage=False)
                 trainer.update(trainer.credit(rollout, progress), progress, rng)
-                successes += rollout.successes.cpu()[seating.flatten() == 0].tolist()
+                successes += trainer.successes(rollout, seating.flatten() == 0)
     return float(np.nanmean(successes))
 
 

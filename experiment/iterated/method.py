@@ -6,8 +6,8 @@ Lists have an entry for each lineage of a batch. Those differ only in their seed
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from typing import Any
 
-from gymnasium.vector import VectorEnv
 from torch import nn
 
 from experiment.core.builder import Experiment, open_experiment
@@ -19,14 +19,14 @@ from experiment.iterated.planning import founder, plan
 from experiment.iterated.results import Results
 from experiment.iterated.scores import score, scoring_episodes
 from experiment.iterated.transcripts import write_transcripts
-from learners.core import imitation
-from learners.core.rollout import collect
-from learners.core.trainer import EpisodeTrainer
+from learners.core.trainer import LineageTrainer
 
 
 def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
     first = lineages[0]
     with open_experiment([plan(lineage, command) for lineage in lineages]) as experiment:
+        for lineage in lineages:
+            lineage.scenario.store(lineage.folder.path)
         results = [
             Results(*each, experiment.terminal) for each in zip(lineages, experiment.recorders, strict=True)
         ]
@@ -64,7 +64,7 @@ def hand_over(lineage: Lineage, number: int) -> Generation:
     return lineage.generation(number, pupil, teacher)
 
 
-def imitate(lineages: Sequence[Lineage], generations: Sequence[Generation], envs: VectorEnv) -> None:
+def imitate(lineages: Sequence[Lineage], generations: Sequence[Generation], envs: Any) -> None:
     """A pupil copies what its teacher says and does when playing with itself."""
     first, number = lineages[0], generations[0].number
     chain, scenario, task = first.settings.lineage, first.scenario, first.scenario.task
@@ -79,14 +79,14 @@ def imitate(lineages: Sequence[Lineage], generations: Sequence[Generation], envs
     pupils = scenario.seat([generation.agents[:1] for generation in generations], alone)
     teachers = scenario.seat([generation.agents[1:] for generation in generations], alone)
     seeds = [derive_seed(lineage.settings.run.seed, "demonstration", number) for lineage in lineages]
-    demonstration = collect(envs, teachers, seeds, rng=None)
-    imitation.imitate(first.learner, pupils, teachers, demonstration, steps, smoothing, chain.imitation_rate)
+    frozen = scenario.trainer(first.learner, teachers, envs, [0.0] * len(generations[0].pupil))
+    frozen.teach(pupils, seeds, steps, smoothing, chain.imitation_rate)
 
 
 def learn_by_playing(
     lineages: Sequence[Lineage],
     generations: Sequence[Generation],
-    envs: VectorEnv,
+    envs: Any,
     experiment: Experiment,
     results: Sequence[Results],
     seconds: float,
@@ -111,14 +111,14 @@ def learn_by_playing(
             each.show(record)
 
 
-def make_trainer(lineage: Lineage, generations: Sequence[Generation], envs: VectorEnv) -> EpisodeTrainer:
+def make_trainer(lineage: Lineage, generations: Sequence[Generation], envs: Any) -> LineageTrainer:
     """Who plays with whom, and how fast each learns."""
     chain, scenario, worlds = lineage.settings.lineage, lineage.scenario, lineage.settings.world.worlds
     pupil, teacher = generations[0].pupil, generations[0].teacher
     seating = scenario.paired(worlds, chain.self_play) if teacher else scenario.alone(worlds)
     players = scenario.seat([generation.agents for generation in generations], seating)
     rates = [1.0] * len(pupil) + [chain.teacher_rate] * len(teacher or ())
-    return EpisodeTrainer(lineage.learner, players, envs, rates)
+    return scenario.trainer(lineage.learner, players, envs, rates)
 
 
 def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder) -> dict:
@@ -134,7 +134,7 @@ def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder
         write_transcripts(lineage.folder, generation.number, words, played)
     facts = {
         "agents": [generation.number - 1, generation.number],
-        "train_kinds": generation.train_kinds,
-        "held_out_kinds": generation.held_out_kinds,
+        "train_kinds": lineage.listed_among(generation.train_kinds),
+        "held_out_kinds": lineage.listed_among(generation.held_out_kinds),
     }
     return recorder.finish_stage(facts, scores | measure(lineage, generation, words))

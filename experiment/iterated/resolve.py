@@ -50,11 +50,21 @@ def _fresh(given: Values, preset: Values) -> Settings:
     chosen = {"learner": learner, **chosen, **scenario.rules}
     settings = build(Settings, scenario.defaults(build(Settings, chosen)) | chosen)
     check_effect(Settings, given, *_rules(settings, scenario))
-    if settings.network.feedback != "reward" and learner not in scenario.own_learners:
+    _check_feedback(settings, scenario)
+    return settings
+
+
+def _check_feedback(settings: Settings, scenario: "Scenario") -> None:
+    feedback, learner = settings.network.feedback, settings.network.learner
+    if feedback != "reward" and learner not in scenario.own_learners:
         raise InputError(
             f"The learner {learner} is one whole policy, and learns from reward alone. Leave out --feedback."
         )
-    return settings
+    if feedback not in scenario.feedbacks:
+        raise InputError(
+            f"--feedback {feedback} needs --scenario signalling, since no gradient passes through a walk. "
+            f"Choose {' or '.join(scenario.feedbacks)}."
+        )
 
 
 def _suits_entities(chosen: Values) -> bool:
@@ -73,7 +83,11 @@ def _with_feedback(given: Values) -> Values:
     named = {name: given[name] for name in ("feedback", *_AIDS) if given.get(name) is not None}
     if not named:
         return given
-    aids = {name: named.get(name, named.get("feedback", "target") == "target") for name in _AIDS}
+    aids = {name: named.get(name, named.get("feedback") != "reward") for name in _AIDS}
+    if named.get("feedback") == "gumbel":
+        if not all(aids.values()):
+            raise InputError("--feedback gumbel needs the answer. Leave out the flags of the two aids.")
+        return given | aids
     return given | aids | {"feedback": "target" if any(aids.values()) else "reward"}
 
 
@@ -113,9 +127,10 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
     learner, talks = settings.network.learner, 'a game that talks: one with metadata["talk"]'
     has_parts, parts = (
         learner in scenario.own_learners,
-        "a walking game, and a learner with a speaker and a listener",
+        "a built-in game, and a learner with a speaker and a listener",
     )
     return [
+        *scenario.effects(settings),
         (names_in(PointingSettings), has_parts, parts),
         ({"speaker", "listener", "speaker_args", "listener_args"}, has_parts, parts),
         (names_in(RecurrentSettings), learner == "recurrent", "--learner recurrent"),
@@ -125,7 +140,7 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
             "a speaker and a listener, or --credit-apart",
         ),
         ({"random_start"}, settings.game.hard_distractors, "--hard-distractors"),
-        ({"ramp_again"}, scenario.has_entities, "a walking game"),
+        ({"ramp_again"}, scenario.has_entities or has_parts, parts),
         (
             {"entities"},
             scenario.has_entities and not _asks_for_one_row(flatten(settings)),
@@ -153,7 +168,7 @@ resolve = Resolver(
     _fresh,
     free={"generations", "vector"},
     code=("scenario", "learner", "speaker", "listener"),
-    runs=("warm_start",),
+    runs=("warm_start", "referents"),
     before_stored=_as_format_1,
     as_stored=lambda given: _with_feedback(given) if "feedback" in given else given,
 )

@@ -4,12 +4,12 @@ import traceback
 
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
-from analysis.core.stored import write_atomically
+from analysis.core.stored import SHEET_COLUMNS, write_atomically
 from analysis.figures.raster import raster_png
 from analysis.report import write_report
 from analysis.runs.run import Run
 from experiment.core.checkpoints import DamagedCheckpoint
-from experiment.core.clips import save_clip, save_picture
+from experiment.core.clips import save_clip, save_picture, sheet
 from experiment.core.recorder import Record, Recorder, stage_name
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.terminal import Terminal
@@ -19,6 +19,8 @@ from experiment.iterated.scenario import MEASURED_EPISODES, Draw
 
 _CROSS_PLAYERS = 10
 _CLIP_EPISODES = 3
+_MANY_KINDS = 100
+_VARIATIONS = 10  # of each attribute
 
 
 class Results:
@@ -52,10 +54,11 @@ class Results:
                 self._say(f"The report will lack some media. {error}")
         self._recorder.write_summary("finished")
         if talk:
+            run = Run(self._folder.path)
             self._say(
-                f"\nThe words of generation {last[UNIT]}{' (a dot is silence)' * (talk.silence is not None)}:"
+                f"\nThe words of generation {last[UNIT]}{' (a dot is silence)' * (run.silence is not None)}:"
             )
-            self._say(display.dictionary(_dictionary(Run(self._folder.path))))
+            self._say(display.dictionary(_dictionary(run), len(talk.kinds)))
         self._say(f"\nThe run is in {self._folder.path}")
         if self._reporting:
             self._say(f"Its report is {write_report([self._folder.path])}")
@@ -65,10 +68,8 @@ class Results:
         self._store_clips(generations)
         if lineage.talk is None:
             return
-        for kind in range(len(lineage.talk.kinds)):
-            if (picture := scenario.picture(kind)) is not None:
-                (self._folder.path / "media" / "kinds").mkdir(exist_ok=True)
-                save_picture(self._folder.path / "media" / "kinds" / f"{kind}.png", picture)
+        self._store_pictures()
+        self._store_variations(generations[-1])
         for number in generations:
             if found := scenario.listener_features(lineage.load(number)):
                 transcripts.write_features(self._folder, number, *found)
@@ -76,6 +77,32 @@ class Results:
         success = measures.cross_play(scenario, [lineage.load(number) for number in spaced])
         matrix = {"generations": spaced, "episodes": MEASURED_EPISODES, "success": success}
         self._folder.write_json("transcripts/cross-play.json", matrix, indent=None)
+
+    def _store_pictures(self) -> None:
+        scenario = self._lineage.scenario
+        pictures = [picture for kind in scenario.listed if (picture := scenario.picture(kind)) is not None]
+        if pictures:
+            save_picture(self._folder.path / "media" / "kinds.png", sheet(pictures, SHEET_COLUMNS))
+
+    def _store_variations(self, generation: int) -> None:
+        """Of many kinds, those in a dictionary seldom differ in one attribute alone, as these do."""
+        scenario, first = self._lineage.scenario, self._lineage.scenario.listed_values[0]
+        assert scenario.talk is not None
+        kinds = scenario.talk.kinds
+        if len(kinds) <= _MANY_KINDS or len(first) < 2:
+            return
+        meanings = [
+            (*first[:attribute], value, *first[attribute + 1 :])
+            for attribute, count in enumerate(kinds.attributes)
+            for value in range(min(count, _VARIATIONS))
+        ]
+        known = {
+            meaning: kind for meaning in (first, *meanings) if (kind := kinds.number(meaning)) is not None
+        }
+        if len(known) > 1:
+            words = scenario.speak(self._lineage.load(generation), list(known.values()))
+            document = {"generation": generation, "values": list(known), "words": words}
+            self._folder.write_json("transcripts/variations.json", document, indent=None)
 
     def _store_clips(self, generations: list[int]) -> None:
         scenario, seeds = self._lineage.scenario, range(EVALUATION_SEED, EVALUATION_SEED + _CLIP_EPISODES)

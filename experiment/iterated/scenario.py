@@ -1,21 +1,26 @@
 """What a lineage asks of a game. Nothing outside a subclass of `Scenario` knows which game it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from gymnasium.vector import VectorEnv
 from torch import Tensor, nn
 
 from analysis.core.errors import InputError
-from experiment.core.settings import Values
-from experiment.iterated.settings import Settings
+from experiment.core.resolving import Rule
+from experiment.core.settings import Values, names_in
+from experiment.iterated.settings import ReferentSettings, Settings
+from experiment.iterated.splits import Splits
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner, Task
+from learners.core.trainer import EpisodeTrainer, LineageTrainer
 from learners.recurrent.learner import RecurrentLearner
+from learners.signalling.settings import ExchangeSettings
 from scenarios.talk import Talk
 
 # One network that plays every seat, or one for each seat.
@@ -30,8 +35,8 @@ SCENES_PER_WORD = 15
 class Draw:
     """Which kinds a set of episodes is about."""
 
-    only: tuple[int, ...] | None = None  # no other kind appears at all
-    targets: tuple[int, ...] | None = None  # the speakers that count talk about these
+    only: Collection[int] | None = None  # no other kind appears at all
+    targets: Collection[int] | None = None  # the speakers that count talk about these
     hard: bool | None = None  # whether distractors are like the target; None leaves it to the game
 
 
@@ -66,7 +71,9 @@ class Scenario(ABC):
     default_learner = "recurrent"
     own_learners: tuple[str, ...] = ()  # that only this family of games can use
     recurrent_learner = RecurrentLearner
-    own_scores: tuple[str, ...] = ()  # likewise, conditions and measures
+    trainer: type[LineageTrainer] = EpisodeTrainer
+    feedbacks: tuple[str, ...] = ("reward", "target")  # that its own learners can use
+    own_scores: tuple[str, ...] = ()  # conditions and measures that only this family has
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
     fewest_kinds = 1  # that can fill a scene
     batches = False  # whether `vectorise` takes several runs
@@ -88,13 +95,13 @@ class Scenario(ABC):
     @abstractmethod
     def vectorise(
         self,
-        kinds: Sequence[list[int] | None],
+        kinds: Sequence[Collection[int] | None],
         worlds: int,
         workers: int = 0,
         device: Any = "cpu",
         generation: int | None = None,
-    ) -> VectorEnv:
-        """So many `worlds` to train in for each run's `kinds`, in which no other kind is talked about."""
+    ) -> Any:
+        """So many `worlds` for the `trainer`, for each run's `kinds`. No other kind is talked about there."""
 
     @abstractmethod
     def play(
@@ -108,8 +115,8 @@ class Scenario(ABC):
         """An episode for each row of `seating`. If `scrambled`, each hears the symbols of another."""
 
     @abstractmethod
-    def utterances(self, agent: Agent) -> list[list[Word]]:
-        """For each kind, what the first speaker says about it in several scenes."""
+    def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
+        """The first speaker's greedy word for each of the `kinds`."""
 
     @abstractmethod
     def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
@@ -130,6 +137,50 @@ class Scenario(ABC):
         self, agents: Sequence[Agent], seating: Tensor, draw: Draw, seeds: range, sampled: bool = False
     ) -> list[np.ndarray]:
         """RGB frames of an episode for each seed. `seating` is that of one world."""
+
+    @property
+    def listed(self) -> Sequence[int]:
+        """The kinds whose words are stored and measured: all, unless there are too many."""
+        return range(len(self.talk.kinds) if self.talk else 0)
+
+    @property
+    def listed_values(self) -> list[tuple[int, ...]]:
+        """Their attribute values."""
+        return self.talk.kinds.meanings if self.talk else []
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.talk is not None and len(self.listed) < len(self.talk.kinds)
+
+    def sample(self, kinds: Collection[int]) -> list[int]:
+        """Those to decode."""
+        return list(kinds)
+
+    def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
+        assert self.talk is not None
+        return Splits(self.talk.kinds, per_generation, never_seen, seed, self.fewest_kinds)
+
+    def listen_among(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
+        """As `listen`, up to a constant, for only these `kinds`."""
+        beliefs = self.listen(agent, words)
+        return None if beliefs is None else beliefs[:, kinds]
+
+    def decode(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
+        """The kind, among all, that the listener takes each word for."""
+        beliefs = self.listen(agent, words)
+        return None if beliefs is None else beliefs.argmax(1)
+
+    def identify(self, kinds: np.ndarray) -> np.ndarray:
+        """Numbers that are equal for the `kinds` that have the same right answer."""
+        return kinds
+
+    def effects(self, settings: Settings) -> list[Rule]:
+        """The settings whose effect depends on the family of games."""
+        needed = "--scenario signalling, and a learner with a speaker and a listener"
+        return [(names_in(ReferentSettings, ExchangeSettings), False, needed)]
+
+    def store(self, folder: Path) -> None:  # noqa: B027
+        """Write to the run's `folder` what the game needs besides its settings."""
 
     def describe(self) -> Values | None:
         """For config.json."""
@@ -189,3 +240,18 @@ class Scenario(ABC):
         by_network = firsts[seating] + torch.arange(self.task.agents) % counts[seating]
         networks: list[list[Any]] = [[network for agent in agents for network in agent] for agents in runs]
         return JointPolicy(networks, by_network.flatten(), self.task.actions)
+
+
+def usual_words(
+    utterances: Sequence[Sequence[Word]], silence: int | None, kinds: Sequence[int]
+) -> list[Word]:
+    """From every kind's `utterances` in several scenes, the most frequent for each of the `kinds`.
+
+    In a game that has silence, they are padded with it to the longest.
+    """
+    words = [Counter(tries).most_common(1)[0][0] for tries in utterances]
+    if silence is not None:
+        places = (place for word in words for place, symbol in enumerate(word, 1) if symbol != silence)
+        longest = max(places, default=0)
+        words = [(*word, *[silence] * longest)[:longest] for word in words]
+    return [words[kind] for kind in kinds]

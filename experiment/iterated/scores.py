@@ -1,14 +1,13 @@
 """A generation's scores, on fixed episodes that training never plays."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 import numpy as np
 
 from analysis.core.stored import CONDITIONS, SCORES
 from experiment.core.recorder import Record
 from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.measures import words_of
-from experiment.iterated.scenario import NO_SYMBOL, Agent, Draw, Episodes, Scenario, Word
+from experiment.iterated.scenario import NO_SYMBOL, Draw, Episodes, Scenario, Word
 from scenarios.talk import Talk
 
 
@@ -21,9 +20,9 @@ def scoring_episodes(lineage: Lineage, early: bool) -> int:
 
 def conditions(lineage: Lineage, generation: Generation) -> dict[str, Draw]:
     """The episodes of each condition that applies."""
-    seen = Draw(only=None if generation.train_kinds is None else tuple(generation.train_kinds))
+    seen = Draw(only=_hashable(generation.train_kinds))
     draws = {"seen": seen, "all": Draw(), "scrambled": seen} if lineage.talk else {"seen": seen}
-    if held_out := tuple(generation.held_out_kinds or ()):
+    if held_out := _hashable(generation.held_out_kinds):
         draws |= {
             "held_out": Draw(targets=held_out, hard=False),
             "held_out_hard": Draw(targets=held_out, hard=True),
@@ -46,12 +45,20 @@ def score(
         seating = scenario.paired(episodes) if name == "with_teacher" else scenario.alone(episodes)
         played[name] = scenario.play(generation.agents, seating, draw, sampled, scrambled=name == "scrambled")
         scores[name] = _summarise(played[name], lineage.talk)
-    words = words_of(scenario, generation.pupil) if lineage.talk else []
-    if words and (understood := _understood(scenario, generation.pupil, words)) is not None:
-        for name, draw in draws.items():
-            kinds = np.array(draw.targets or draw.only or range(len(words)))
-            scores[name]["decoded"] = _decoded(name, kinds, understood, scenario, generation, words)
-    return scores, played, words
+    if lineage.talk is None:
+        return scores, played, []
+    samples = {
+        name: scenario.sample(draw.targets or draw.only or scenario.listed) for name, draw in draws.items()
+    }
+    kinds = sorted(set(scenario.listed).union(*samples.values()))
+    words = scenario.speak(generation.pupil, kinds)
+    for name, share in _decoded(scenario, generation, kinds, words, samples).items():
+        scores[name]["decoded"] = share
+    return scores, played, [words[place] for place in np.searchsorted(kinds, scenario.listed)]
+
+
+def _hashable(kinds: Collection[int] | None) -> Collection[int] | None:
+    return tuple(kinds) if isinstance(kinds, list) else kinds
 
 
 def _summarise(episodes: Episodes, talk: Talk | None) -> Record:
@@ -67,24 +74,23 @@ def _summarise(episodes: Episodes, talk: Talk | None) -> Record:
     return found | episodes.scores | {"episodes": episodes.count}
 
 
-def _understood(scenario: Scenario, listener: Agent, words: Sequence[Word]) -> np.ndarray | None:
-    """The kind, among all, that the listener takes each word for."""
-    beliefs = scenario.listen(listener, words)
-    return None if beliefs is None else beliefs.argmax(1)
-
-
 def _decoded(
-    condition: str,
-    kinds: np.ndarray,
-    understood: np.ndarray,
     scenario: Scenario,
     generation: Generation,
+    kinds: list[int],
     words: list[Word],
-) -> float:
-    """The share of `kinds` that are picked out of all kinds, from their words."""
-    if condition == "scrambled":  # each is as likely to be heard as any other
-        return float((understood[kinds, None] == kinds).mean())
-    if condition == "with_teacher" and (teacher := generation.teacher):
-        pairs = (teacher, words), (generation.pupil, words_of(scenario, teacher))
-        return float(np.mean([np.asarray(_understood(scenario, *pair))[kinds] == kinds for pair in pairs]))
-    return float((understood[kinds] == kinds).mean())
+    samples: dict[str, list[int]],
+) -> dict[str, float]:
+    """The share of each condition's sample that is picked out of all kinds. The pupil has these `words`."""
+    if (understood := scenario.decode(generation.pupil, words)) is None:
+        return {}
+    shares, meant = {}, scenario.identify(np.array(kinds))
+    for condition, sample in samples.items():
+        places, readings = np.searchsorted(kinds, sample), [understood]
+        if condition == "with_teacher" and (teacher := generation.teacher):
+            pairs = (teacher, words), (generation.pupil, scenario.speak(teacher, kinds))
+            readings = [np.asarray(scenario.decode(*pair)) for pair in pairs]
+        taken = np.stack([scenario.identify(each)[places] for each in readings])
+        # When scrambled, each word is as likely to be heard as any other.
+        shares[condition] = float(((taken.T if condition == "scrambled" else taken) == meant[places]).mean())
+    return shares

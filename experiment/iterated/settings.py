@@ -19,6 +19,7 @@ from learners.core.settings import (
 )
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
+from learners.signalling.settings import ExchangeSettings
 
 PARTS = ("additive", "mlp", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
 
@@ -74,7 +75,7 @@ class ScenarioSettings:
     """The scenario and its worlds."""
 
     scenario: str = "iterated"
-    """iterated, full_ref, complex_ref, or module:function for any PettingZoo environment."""
+    """iterated, full_ref, complex_ref, signalling, or module:function for any PettingZoo environment."""
     scenario_args: Arguments = field(default_factory=dict)
     """Arguments for that function."""
     max_steps: Steps = 1000
@@ -87,7 +88,7 @@ class ScenarioSettings:
 
 @dataclass(frozen=True)
 class GameSettings:
-    """The rules of a walking game, and any game's noise. None: the scenario's own, here that of iterated."""
+    """The rules of a built-in game, and any game's noise. None: the scenario's own, here that of iterated."""
 
     agents: Few | None = None
     """Agents in a world (2)."""
@@ -96,9 +97,9 @@ class GameSettings:
     landmarks: Few | None = None
     """Landmarks in a world (3)."""
     vocabulary: Few | None = None
-    """Symbols, counting silence (2)."""
+    """Symbols, counting silence or the end symbol (2; signalling has 40)."""
     speech_cost: Weight | None = None
-    """Cost of a symbol other than silence (0.01)."""
+    """Cost of a symbol other than silence or the end symbol (0.01; signalling has 0)."""
     speech_window: Steps | None = None
     """Agents speak only in so many first steps (all)."""
     steps: Steps | None = None
@@ -120,6 +121,34 @@ class GameSettings:
 
 
 @dataclass(frozen=True)
+class SignallingSettings:
+    """More rules, for --scenario signalling. None: what suits the meanings."""
+
+    task: Literal["reconstruct", "discriminate"] | None = None
+    """The receiver names every attribute, or picks the target among candidates."""
+    candidates: Annotated[int, Field(ge=2, le=1024)] | None = None
+    """To pick among, the target included (5)."""
+    message_length: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """Symbols in a message, or the most that it may have (enough, with some to spare)."""
+    variable_length: bool | None = None
+    """Symbol 0 ends a message. What follows is never heard, charged or scored (no)."""
+    power_law: Weight | None = None
+    """Kind k is a target with the weight 1 / (k + 1) ** this. 1 is Zipf's law (0)."""
+
+
+@dataclass(frozen=True)
+class ReferentSettings:
+    """Your own things to talk about, for --scenario signalling."""
+
+    referents: Path | None = None
+    """A table of attributes, vectors in .npy or .npz, one of EGG's data files, or a folder of images."""
+    image_model: str = "facebook/dinov2-small"
+    """The frozen model that encodes images: a name on the Hugging Face hub, or a folder."""
+    split_by: Literal["referent", "label"] = "referent"
+    """What --train-kinds and --never-seen count and withhold."""
+
+
+@dataclass(frozen=True)
 class LearnerSettings:
     """The learner. The scenario and the learner may change any default; config.json holds what was used."""
 
@@ -135,8 +164,11 @@ class LearnerSettings:
     """Likewise."""
     listener_args: Arguments = field(default_factory=dict)
     """Arguments for the listener."""
-    feedback: Literal["reward", "target"] = "reward"
-    """reward: learn from the game's reward alone. target: use both training aids, which know the answer."""
+    feedback: Literal["reward", "target", "gumbel"] = "reward"
+    """reward: learn from the game's reward alone. target: use both training aids, which know the answer.
+
+    gumbel: in a signalling game, tell the listener the answer, and pass its gradient through the channel.
+    """
     width: Width = 32
     """Units in each hidden layer."""
     shared_network: bool = True
@@ -167,9 +199,12 @@ class Settings:
     run: RunSettings = field(default_factory=RunSettings)
     world: ScenarioSettings = field(default_factory=ScenarioSettings)
     game: GameSettings = field(default_factory=GameSettings)
+    signalling: SignallingSettings = field(default_factory=SignallingSettings)
+    referent: ReferentSettings = field(default_factory=ReferentSettings)
     network: LearnerSettings = field(default_factory=LearnerSettings)
     speech: SpeechSettings = field(default_factory=SpeechSettings)
     pointing: PointingSettings = field(default_factory=PointingSettings)
+    exchange: ExchangeSettings = field(default_factory=ExchangeSettings)
     recurrent: RecurrentSettings = field(default_factory=RecurrentSettings)
     ppo: PPOSettings = field(default_factory=PPOSettings)
     scoring: ScoringSettings = field(default_factory=ScoringSettings)

@@ -1,5 +1,7 @@
 """Which kinds each generation trains on, and which no generation does."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from analysis.core.errors import InputError
@@ -7,6 +9,22 @@ from experiment.core.seeds import derive_seed
 from scenarios.talk import Kinds
 
 _ATTEMPTS = 1000
+
+
+def training_count(wanted: int | None, never_seen: int, total: int, least: int, noun: str = "kinds") -> int:
+    """How many of the `total` each generation trains on."""
+    count = max(least, min(round(2 * total / 3), total - never_seen)) if wanted is None else wanted
+    if count < least:
+        raise InputError(
+            f"--train-kinds {count} is too few: it takes {least} {noun} to show every attribute "
+            f"value and to fill a scene. Choose {least} or more."
+        )
+    if count + never_seen > total:
+        raise InputError(
+            f"{count} training {noun} and {never_seen} never seen are more than the game's "
+            f"{total} {noun}. Lower --train-kinds or --never-seen, or give the game more attribute values."
+        )
+    return count
 
 
 class Splits:
@@ -17,33 +35,20 @@ class Splits:
     ) -> None:
         """It takes the `fewest` kinds to fill a scene."""
         self._kinds, self._seed = kinds, seed
-        total = len(kinds)
         least = max(*kinds.attributes, fewest)
-        if per_generation is None:
-            per_generation = max(least, min(round(2 * total / 3), total - never_seen))
-        if per_generation < least:
-            raise InputError(
-                f"--train-kinds {per_generation} is too few: it takes {least} kinds to show every attribute "
-                f"value and to fill a scene. Choose {least} or more."
-            )
-        if per_generation + never_seen > total:
-            raise InputError(
-                f"{per_generation} training kinds and {never_seen} never seen are more than the game's "
-                f"{total} kinds. Lower --train-kinds or --never-seen, or give the game more attribute values."
-            )
-        self.per_generation = per_generation
+        self.per_generation = training_count(per_generation, never_seen, len(kinds), least)
         random = np.random.default_rng(derive_seed(seed, "never seen"))
         self._spare_cover = self._cover(random)  # kept from the never-seen kinds, so that a split exists
         self.never_seen = self._spread(never_seen, random)
 
-    def training(self, generation: int) -> list[int]:
+    def training(self, generation: int) -> Collection[int]:
         random = np.random.default_rng(derive_seed(self._seed, "split", generation))
         covers = (self._cover(random) for _ in range(_ATTEMPTS))
         cover = next((cover for cover in covers if cover.isdisjoint(self.never_seen)), self._spare_cover)
         rest = random.permutation(self._others(cover | set(self.never_seen))).tolist()
         return sorted([*cover, *rest[: self.per_generation - len(cover)]])
 
-    def held_out(self, training: list[int]) -> list[int]:
+    def held_out(self, training: Collection[int]) -> Collection[int]:
         """Withheld from one generation, though its ancestors may have seen them."""
         return self._others({*training, *self.never_seen})
 

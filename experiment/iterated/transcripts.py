@@ -11,7 +11,7 @@ import numpy as np
 from analysis.core.stored import EPISODE_COLUMNS, write_atomically
 from experiment.core.recorder import stage_name
 from experiment.core.run_folder import RunFolder
-from experiment.iterated.scenario import Episodes, Word
+from experiment.iterated.scenario import NO_SYMBOL, Episodes, Word
 
 
 def write_transcripts(
@@ -51,10 +51,7 @@ def _columns(condition: str, episodes: Episodes) -> dict[str, list[Any]]:
 
 
 def _spaced(numbers: np.ndarray) -> list[str]:
-    names = np.array(
-        [*map(str, range(numbers.max(initial=0) + 1)), ""], dtype=object
-    )  # NO_SYMBOL is the last
-    return [" ".join(row).rstrip() for row in names[numbers].tolist()]
+    return [" ".join(str(each) for each in row if each != NO_SYMBOL) for row in numbers.tolist()]
 
 
 def _write_table(folder: RunFolder, name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -40,9 +40,14 @@ def imitate(
             _Masked(each.network, *masks) if masks else each.network for each in (pupil, teacher)
         ]
         lesson = learner.lesson(pair[0], pair[1], observations, hindsight, active, list(smoothing))
-        optimiser = Optimiser(pupil.network, PPOSettings(learning_rate=rate, optimiser_epsilon=1e-8))
-        for step in range(max(steps)):
-            optimiser.step(_loss, (lesson, [step < limit for limit in steps]))
+        study(pupil.network, lesson, steps, rate)
+
+
+def study(pupil: Policy, lesson: Lesson, steps: Sequence[int], rate: float) -> None:
+    """Each head is taught for its own number of `steps`."""
+    optimiser = Optimiser(pupil, PPOSettings(learning_rate=rate, optimiser_epsilon=1e-8))
+    for step in range(max(steps)):
+        optimiser.step(_loss, (lesson, [step < limit for limit in steps]))
 
 
 def _loss(network: Policy, data: tuple[Lesson, list[bool]]) -> tuple[Tensor, dict[str, Tensor]]:

@@ -12,7 +12,7 @@ from learners.core.policy import Policy
 from learners.core.stacking import stack
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Member:
     network: Policy
     index: int  # among one run's networks
@@ -32,6 +32,7 @@ class JointPolicy:
             actions,
             len(networks),
         )
+        self.seats = seating  # of one run
         rows = torch.arange(self.runs * len(seating)).view(self.runs, -1)
         self.members: list[Member] = []
         for index in seating.unique().tolist():

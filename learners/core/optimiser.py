@@ -1,4 +1,4 @@
-"""Every gradient step: `Optimiser.step`, with its rate, clipping and stored state."""
+"""Every gradient step, with its rate, clipping and stored state."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -127,6 +127,17 @@ class Optimiser:
             index, name = key.split(".")
             moments.setdefault(int(index), {})[name] = value
         self.torch.load_state_dict({**self.torch.state_dict(), "state": moments})
+
+
+def step_together(optimisers: Sequence[Optimiser], loss: Tensor) -> None:
+    """One gradient step of several networks, on a loss that passes through them all."""
+    for optimiser in optimisers:
+        optimiser.torch.zero_grad()
+    loss.backward()
+    for optimiser in optimisers:
+        if optimiser.settings.max_grad_norm:
+            stacking.clip_gradients(optimiser.policy, optimiser.settings.max_grad_norm)
+        optimiser.torch.step()
 
 
 def under(name: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:

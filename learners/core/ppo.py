@@ -19,6 +19,13 @@ from learners.core.stacking import Means
 Biases = Callable[[list[Head]], dict[str, Tensor]]
 
 
+def clipped_objective(log_ratios: Tensor, advantages: Tensor, clip: float) -> tuple[Tensor, Tensor, Tensor]:
+    """What each action adds to the objective, and its probability ratio before and after clipping."""
+    ratios = log_ratios.exp()
+    held = ratios.clamp(1 - clip, 1 + clip)
+    return torch.minimum(ratios * advantages, held * advantages), ratios, held
+
+
 def ppo_loss(
     policy: Network,
     batch: Batch,
@@ -41,12 +48,11 @@ def ppo_loss(
     )
     if shared:
         log_ratios = [_total(log_ratios)]
-    ratios = [log_ratio.exp() for log_ratio in log_ratios]
-    clipped = [ratio.clamp(1 - settings.clip, 1 + settings.clip) for ratio in ratios]
-    policy_loss = -_total(
-        mean(torch.minimum(ratio * advantages, held * advantages))
-        for ratio, held, advantages in zip(ratios, clipped, batch.advantages, strict=True)
+    objectives, ratios, clipped = zip(
+        *(clipped_objective(*each, settings.clip) for each in zip(log_ratios, batch.advantages, strict=True)),
+        strict=True,
     )
+    policy_loss = -_total(map(mean, objectives))
 
     values = assessment.values[: len(batch.active)]
     errors = (values - batch.value_targets).square()

@@ -14,3 +14,8 @@ class Progress:
 
     def fall(self, end: float = 1.0) -> float:
         return 1.0 - self.rise(0.0, end)
+
+
+def speech_ramp(progress: Progress, again: bool = False) -> float:
+    """The share of its cost that a symbol is charged. At full price, agents fall silent before words pay."""
+    return progress.rise(0.25, 0.75) if progress.first_stage or again else 1.0

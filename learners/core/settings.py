@@ -73,7 +73,7 @@ class SpeechSettings:
     leave_one_out: bool = True
     """A symbol's baseline in a walking game leaves out its own episode. Format 1 counted it in."""
     ramp_again: bool = False
-    """In a walking game, speech is free at the start of every generation, not only of the first."""
+    """In a built-in game, speech is free at the start of every generation, not only of the first."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """Turns episodes into updates of its networks."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
 import torch
-from gymnasium.vector import VectorEnv
 from torch import Tensor
 
+from learners.core.imitation import imitate
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner
 from learners.core.minibatches import EpisodeBatch
@@ -41,11 +42,14 @@ class Trainer(Protocol):
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None: ...
 
 
-class EpisodeTrainer:
-    """`rate_shares` multiply the learning rate of each of a run's networks. 0 freezes one."""
+class LineageTrainer(ABC):
+    """Trains the `players` of a generation, in the worlds that their scenario made.
+
+    `rate_shares` multiply the learning rate of each of a run's networks. 0 freezes one.
+    """
 
     def __init__(
-        self, learner: Learner, players: JointPolicy, envs: VectorEnv, rate_shares: Sequence[float]
+        self, learner: Learner, players: JointPolicy, envs: Any, rate_shares: Sequence[float]
     ) -> None:
         self.learner, self.players, self._envs, self.device = learner, players, envs, players.device
         self._optimisers = {
@@ -53,6 +57,64 @@ class EpisodeTrainer:
             for place, member in enumerate(players.members)
             if rate_shares[member.index]
         }
+
+    @abstractmethod
+    def collect(self, rng: BatchRNG) -> Any:
+        """A rollout: an episode in every world."""
+
+    @abstractmethod
+    def credit(self, rollout: Any, progress: Progress) -> Any:
+        """Batches to learn from."""
+
+    @abstractmethod
+    def update(self, batches: Any, progress: Progress, rng: BatchRNG) -> list[dict[str, float]]:
+        """Returns each run's diagnostics."""
+
+    @abstractmethod
+    def statistics(self, rollout: Any) -> list[RolloutStats]: ...
+
+    @abstractmethod
+    def successes(self, rollout: Any, seats: Tensor) -> list[float]:
+        """Those of one run's episodes, for the rows where `seats` is true."""
+
+    @abstractmethod
+    def teach(
+        self,
+        pupils: JointPolicy,
+        seeds: Sequence[int],
+        steps: Sequence[int],
+        smoothing: Sequence[float | None],
+        rate: float,
+    ) -> None:
+        """The players play greedily, and `pupils` copy them. The other arguments are those of `imitate`."""
+
+    def state(self, run: int) -> dict[str, Tensor]:
+        """Weights and optimiser moments of a run's networks that learn."""
+        return {
+            key.replace(".", f".{number}.", 1): value
+            for number, runs, ppo in self._numbered()
+            if runs.start <= run < runs.stop
+            for key, value in ppo.state(run - runs.start).items()
+        }
+
+    def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
+        def own(state: Mapping[str, Tensor], number: int) -> dict[str, Tensor]:
+            parts = {kind: under(f"{kind}.{number}", state) for kind in ("weights", "moments")}
+            return {f"{kind}.{key}": value for kind, part in parts.items() for key, value in part.items()}
+
+        for number, runs, ppo in self._numbered():
+            ppo.load_state([own(state, number) for state in states[runs]])
+
+    def _numbered(self) -> Iterator[tuple[int, slice, PPO]]:
+        """A checkpoint numbers the networks of a run that have a row."""
+        seated = sorted({member.index for member in self.players.members})
+        for place, ppo in self._optimisers.items():
+            member = self.players.members[place]
+            yield seated.index(member.index), member.runs, ppo
+
+
+class EpisodeTrainer(LineageTrainer):
+    """Steps a vector environment."""
 
     def collect(self, rng: BatchRNG) -> Rollout:
         return collect(self._envs, self.players, rng.seeds, rng)
@@ -98,29 +160,19 @@ class EpisodeTrainer:
         shape = self.players.runs, -1, self.learner.task.agents
         return [_statistics(*own) for own in zip(*(each.view(shape).cpu() for each in measures), strict=True)]
 
-    def state(self, run: int) -> dict[str, Tensor]:
-        """Weights and optimiser moments of a run's networks that learn."""
-        return {
-            key.replace(".", f".{number}.", 1): value
-            for number, runs, ppo in self._numbered()
-            if runs.start <= run < runs.stop
-            for key, value in ppo.state(run - runs.start).items()
-        }
+    def successes(self, rollout: Rollout, seats: Tensor) -> list[float]:
+        return rollout.successes.cpu()[seats].tolist()
 
-    def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
-        def own(state: Mapping[str, Tensor], number: int) -> dict[str, Tensor]:
-            parts = {kind: under(f"{kind}.{number}", state) for kind in ("weights", "moments")}
-            return {f"{kind}.{key}": value for kind, part in parts.items() for key, value in part.items()}
-
-        for number, runs, ppo in self._numbered():
-            ppo.load_state([own(state, number) for state in states[runs]])
-
-    def _numbered(self) -> Iterator[tuple[int, slice, PPO]]:
-        """A checkpoint numbers the networks of a run that have a row."""
-        seated = sorted({member.index for member in self.players.members})
-        for place, ppo in self._optimisers.items():
-            member = self.players.members[place]
-            yield seated.index(member.index), member.runs, ppo
+    def teach(
+        self,
+        pupils: JointPolicy,
+        seeds: Sequence[int],
+        steps: Sequence[int],
+        smoothing: Sequence[float | None],
+        rate: float,
+    ) -> None:
+        demonstration = collect(self._envs, self.players, seeds, rng=None)
+        imitate(self.learner, pupils, self.players, demonstration, steps, smoothing, rate)
 
 
 def _statistics(lengths: Tensor, returns: Tensor, last_rewards: Tensor, successes: Tensor) -> RolloutStats:

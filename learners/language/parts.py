@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from learners.core.columns import to_columns, to_rows
+from learners.language.sequences import SequenceListener, SequenceSpeaker, select_rows
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,16 @@ class Sizes:
     length: int  # of the longest word
 
 
-class Speaker(nn.Module):
+class Part(nn.Module):
     stackable = False
+    shares_beginnings = False  # whether it has `select`, so that words which begin alike are computed once
+
+    def select(self, state: Any, rows: Tensor) -> Any:
+        """The state of these `rows`, which may repeat."""
+        raise NotImplementedError
+
+
+class Speaker(Part):
     hears_itself = False  # whether a symbol depends on those said before it
 
     def forward(self, meanings: Tensor, previous: Any, state: Any) -> tuple[Tensor, Any]:
@@ -34,9 +43,7 @@ class Speaker(nn.Module):
         raise NotImplementedError
 
 
-class Listener(nn.Module):
-    stackable = False
-
+class Listener(Part):
     def forward(self, heard: Tensor, state: Any) -> tuple[Tensor, Any]:
         """`heard` [copies, steps, vocabulary, rows] -> a query after each [copies, steps, features, rows]
 
@@ -44,24 +51,33 @@ class Listener(nn.Module):
         """
         raise NotImplementedError
 
+    def at_end(self, heard: Tensor, lengths: Tensor) -> Tensor:
+        """The query [copies, 1, features, rows] after words of these `lengths` [copies, rows].
 
-class ModuleSpeaker(Speaker):
-    hears_itself = True
+        `heard` holds them whole, with blanks after them.
+        """
+        queries = self(heard, None)[0]
+        return queries.gather(1, lengths[:, None, None].expand(-1, 1, queries.shape[2], -1))
 
+
+class _Wrapping(Part):
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
-        self.module = module
+        self.module, self.shares_beginnings = module, type(module) in (SequenceSpeaker, SequenceListener)
+
+    def select(self, state: Any, rows: Tensor) -> Any:
+        return select_rows(state, rows)
+
+
+class ModuleSpeaker(_Wrapping, Speaker):
+    hears_itself = True
 
     def forward(self, meanings: Tensor, previous: Tensor, state: Any) -> tuple[Tensor, Any]:
         logits, state = self.module(to_rows(meanings)[0].contiguous(), to_rows(previous).contiguous(), state)
         return to_columns(logits, 1), state
 
 
-class ModuleListener(Listener):
-    def __init__(self, module: nn.Module) -> None:
-        super().__init__()
-        self.module = module
-
+class ModuleListener(_Wrapping, Listener):
     def forward(self, heard: Tensor, state: Any) -> tuple[Tensor, Any]:
         queries, state = self.module(to_rows(heard).contiguous(), state)
         return to_columns(queries, 1), state

@@ -47,6 +47,13 @@ class SequenceListener(nn.Module):
         return _QUERY_GAIN * self.query(hidden), state
 
 
+def select_rows(state: Any, rows: Tensor) -> Any:
+    """Every cell's state is a tensor, or several, with the rows on the second axis."""
+    if isinstance(state, Tensor):
+        return state.index_select(1, rows)
+    return type(state)(each.index_select(1, rows) for each in state)
+
+
 def _core(cell: Cell, inputs: int, width: int, length: int, layers: int = 1, **shape: int) -> nn.Module:
     """Maps [steps, rows, inputs] and a state to [steps, rows, width] and the next state."""
     if cell == "transformer":

@@ -63,6 +63,10 @@ class _SummingListener(Listener):
             sums = sums + before
         return self.query(sums), (vectors[:, steps:], sums[:, -1:])
 
+    def at_end(self, heard: Tensor, lengths: Tensor) -> Tensor:
+        vectors = per_copy(self.meanings, 3).flatten(2, 3).mT
+        return self.query(vectors @ heard[:, None, 1:].flatten(2, 3))
+
     def query(self, sums: Tensor) -> Tensor:
         raise NotImplementedError
 

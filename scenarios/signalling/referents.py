@@ -67,6 +67,10 @@ class Referents(Kinds):
     def features_of(self, kinds: Any) -> np.ndarray:
         return self.features[kinds]
 
+    @cached_property
+    def meanings(self) -> list[tuple[int, ...]]:
+        return list(map(self.meaning, range(len(self))))
+
     def meaning(self, kind: int) -> tuple[int, ...]:
         """Labels do not tell vectors apart, so a vector goes by its row's number."""
         return super().meaning(kind) if self.vectors is None else (kind % len(self),)

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial, reduce
 from itertools import islice
@@ -27,6 +27,7 @@ from experiment.iterated.scenario import (
     Episodes,
     Scenario,
     Word,
+    usual_words,
 )
 from experiment.iterated.settings import Settings
 from learners.core.heads import ActionFormat
@@ -88,7 +89,7 @@ class AdaptedScenario(Scenario):
 
     def vectorise(
         self,
-        kinds: Sequence[list[int] | None],
+        kinds: Sequence[Any],
         worlds: int,
         workers: int = 0,
         device: Any = "cpu",
@@ -115,7 +116,10 @@ class AdaptedScenario(Scenario):
         arrays: Any = *map(np.array, (episode, speaker, listener, meaning)), symbols, *map(np.array, outcomes)
         return Episodes(len(seating), *arrays)
 
-    def utterances(self, agent: Agent) -> list[list[Word]]:
+    def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
+        return usual_words(self._utterances(agent), self._talk.silence, kinds)
+
+    def _utterances(self, agent: Agent) -> list[list[Word]]:
         found: list[list[Word]] = [[] for _ in self._scenes]
         scenes = [(seed, kind) for kind, seeds in enumerate(self._scenes) for seed in seeds]
         for envs, worlds, some in self._in_chunks(scenes):
@@ -227,21 +231,23 @@ class AdaptedScenario(Scenario):
             self.talk = None
             warnings.warn(f"This game is trained as one without talk. {error}", stacklevel=1)
 
-    def _wrapping(self, only: Sequence[int] | None) -> Callable[[Any], Any]:
+    def _wrapping(self, only: Collection[int] | None) -> Callable[[Any], Any]:
         steps = self.settings.world.max_steps
         if self.talk is None:
             return partial(World, max_steps=steps)
         return partial(TalkingWorld, max_steps=steps, talk=self.talk, noise=self._noise, only=only)
 
     @contextmanager
-    def _worlds(self, count: int, only: Sequence[int] | None = None) -> Iterator[tuple[VectorEnv, list[Any]]]:
+    def _worlds(
+        self, count: int, only: Collection[int] | None = None
+    ) -> Iterator[tuple[VectorEnv, list[Any]]]:
         """A vector environment, and its worlds in full view."""
         envs: Any = self.vectorise([None if only is None else list(only)], count)
         with closing(envs):
             yield envs, envs.vec_envs
 
     def _in_chunks(
-        self, jobs: Sequence[Any], only: Sequence[int] | None = None
+        self, jobs: Sequence[Any], only: Collection[int] | None = None
     ) -> Iterator[tuple[VectorEnv, list[Any], Any]]:
         """Some of the `jobs` at a time, with a world for each."""
         whole, rest = divmod(len(jobs), _WORLDS_AT_ONCE)

@@ -24,6 +24,7 @@ from experiment.iterated.scenario import (
     Episodes,
     Scenario,
     Word,
+    usual_words,
 )
 from experiment.iterated.settings import PARTS, GameSettings, Settings
 from experiment.iterated.walking.defaults import walking_defaults
@@ -45,7 +46,7 @@ from scenarios.referential.block import Block
 from scenarios.referential.drawing import draw_kind, draw_world
 from scenarios.referential.physics import MOVES
 from scenarios.referential.scripted import scripted_returns
-from scenarios.talk import read_talk
+from scenarios.talk import Talk, read_talk
 
 BUILT_IN = {name: f"scenarios.{name}:parallel_env" for name in ("iterated", "full_ref", "complex_ref")}
 _KINDS_AT_ONCE = 100
@@ -54,6 +55,7 @@ _PAUSE = 4  # frames for which the end of an episode stays
 
 class WalkingScenario(Scenario):
     task: ReferentialTask
+    talk: Talk
     default_learner = "additive"
     own_learners = PARTS
     recurrent_learner = WalkingRecurrentLearner
@@ -62,7 +64,7 @@ class WalkingScenario(Scenario):
     has_entities = True
 
     @staticmethod
-    def takes(env: Any) -> bool:
+    def takes(env: Any, settings: Settings) -> bool:
         return type(env) is ReferentialEnv  # a subclass may have rules of its own, which blocks would skip
 
     def __init__(self, settings: Settings, env: ReferentialEnv) -> None:
@@ -114,7 +116,7 @@ class WalkingScenario(Scenario):
 
     def vectorise(
         self,
-        kinds: Sequence[list[int] | None],
+        kinds: Sequence[Any],
         worlds: int,
         workers: int = 0,
         device: Any = "cpu",
@@ -168,7 +170,10 @@ class WalkingScenario(Scenario):
             },
         )
 
-    def utterances(self, agent: Agent) -> list[list[Word]]:
+    def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
+        return usual_words(self._utterances(agent), self.talk.silence, kinds)
+
+    def _utterances(self, agent: Agent) -> list[list[Word]]:
         game, found = self.game, []
         tries = 1 if isinstance(agent[0], Pointer) else SCENES_PER_WORD  # its speaker never sees the scene
         for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
@@ -258,8 +263,8 @@ class WalkingScenario(Scenario):
         distinct = game.distinct_kinds or hard
         return replace(
             game,
-            landmark_ind=draw.only,
-            target_ind=draw.targets,
+            landmark_ind=None if draw.only is None else list(draw.only),
+            target_ind=None if draw.targets is None else list(draw.targets),
             hard_distractors=hard,
             hard_share=game.hard_share if draw.hard is None else 1.0,
             distinct_kinds=distinct,

@@ -1,0 +1,34 @@
+"""From a lineage's settings to the arguments of a signalling game, and back."""
+
+import warnings
+from dataclasses import fields
+from typing import Any
+
+from experiment.core.run_folder import RunFolder
+from experiment.core.settings import Values
+from experiment.iterated.settings import Settings
+from experiment.iterated.signalling.referent_files import read_referents
+from experiment.iterated.signalling.stored_referents import load_referents
+from scenarios.signalling.game import Game
+
+BUILT_IN = {"signalling": "scenarios.signalling:parallel_env"}
+RULES = {field.name for field in fields(Game)} - {"referents"}
+REFERENTS_FILE = "referents.npz"
+
+
+def stored_rules(settings: Settings, game: Game) -> Values:
+    return {name: getattr(game, name) for name in RULES} if settings.world.scenario in BUILT_IN else {}
+
+
+def referent_arguments(settings: Settings) -> dict[str, Any]:
+    """A run that has begun reads its own copy, so the user's file may move or change."""
+    given, out, rules = settings.referent, settings.run.out, settings.signalling
+    if given.referents is None:
+        return {}
+    if out and RunFolder(out).holds_run and (out / REFERENTS_FILE).exists():
+        return {"referents": load_referents(out / REFERENTS_FILE)}
+    brought = read_referents(given.referents, given.image_model)
+    for note in brought.notes:
+        warnings.warn(note, stacklevel=1)
+    has_line_ups = brought.candidates and rules.candidates is None and rules.task != "reconstruct"
+    return {"referents": brought.referents} | ({"candidates": brought.candidates} if has_line_ups else {})

@@ -1,0 +1,395 @@
+"""The signalling game as a scenario for a speaker and a listener, who take each message in one pass."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import log_softmax
+from torch import Tensor
+
+from analysis.core.errors import InputError
+from experiment.core.resolving import Rule
+from experiment.core.seeds import EVALUATION_SEED
+from experiment.core.settings import Values
+from experiment.iterated.language import part_maker
+from experiment.iterated.scenario import MEASURED_EPISODES, Agent, Draw, Episodes, Scenario, Word
+from experiment.iterated.settings import PARTS, Settings
+from experiment.iterated.signalling.defaults import signalling_defaults
+from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
+from experiment.iterated.signalling.splits import ReferentSplits, SampledSplits
+from experiment.iterated.signalling.stored_referents import save_referents
+from experiment.iterated.splits import Splits
+from learners.core.heads import ActionFormat
+from learners.core.learner import Learner
+from learners.core.randomness import BatchRNG
+from learners.language.at_once import Choices
+from learners.language.parts import Sizes
+from learners.signalling.exchanges import Scenes
+from learners.signalling.pair import Feedback, Pair, SignallingLearner, SignallingTask
+from learners.signalling.trainer import SignallingTrainer
+from scenarios.signalling.drawing import draw_round
+from scenarios.signalling.env import SignallingEnv
+from scenarios.signalling.game import END, Game
+from scenarios.signalling.pools import Pool, Shuffled, as_pool
+from scenarios.signalling.rounds import NO_SYMBOL, Rounds, cut, in_word
+from scenarios.talk import MAX_KINDS, Talk
+
+_SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50  # of more kinds than can be listed
+_AT_ONCE = 1000  # episodes or words
+_INTERVENED_EPISODES = 20
+_STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
+_OF_STEPPED_GAMES = (
+    *("moving_imitation", "minibatches", "discount", "gae_lambda", "clip_value", "entropy", "value_weight"),
+    *("reward_scale", "target_kl", "leave_one_out", "belief_critic"),
+)
+
+
+@dataclass
+class Dealer:
+    """Stands in for a vector environment: it deals each run episodes of that run's kinds."""
+
+    game: Game
+    pools: list[Pool]
+    hard: bool | None
+
+    def deal(self, run: int, seed: Sequence[int], scenes: int, repeats: int) -> Rounds:
+        return Rounds(self.game, seed, scenes, self.pools[run], hard=self.hard, repeats=repeats)
+
+    def close(self) -> None:
+        pass
+
+
+class SignallingScenario(Scenario):
+    task: SignallingTask
+    talk: Talk
+    default_learner = "mlp"
+    own_learners = PARTS
+    trainer = SignallingTrainer
+    feedbacks = ("reward", "target", "gumbel")
+    has_step_limit = True
+
+    @staticmethod
+    def takes(env: Any, settings: Settings) -> bool:
+        learner = settings.network.learner
+        return type(env) is SignallingEnv and learner != "recurrent" and ":" not in learner
+
+    def __init__(self, settings: Settings, env: SignallingEnv) -> None:
+        super().__init__(settings)
+        self.game = game = env.game
+        self.name, self.rules, self._kinds = game.name, stored_rules(settings, game), game.kinds
+        entries = [game.vocabulary, *game.answers]
+        # What the environment declares, but with the game's own kinds, which may be referents.
+        self.talk = Talk(
+            kinds=game.kinds,
+            sizes=[entries, entries],
+            factored=frozenset(),
+            symbols={0: [0]},
+            answers={} if game.candidates else {1: list(range(1, len(entries)))},
+            steps=game.length,
+            silence=END if game.variable_length else None,
+            chance=None,
+        )
+        self.task = SignallingTask(
+            agents=2,
+            observation_size=game.features * (1 + (game.candidates or 0)) // settings.exchange.repeats
+            + game.vocabulary,
+            actions=ActionFormat.choice(entries),
+            horizon=game.length + 1,
+            symbols=(0,),
+            answers=tuple(range(1, len(entries))),
+            sizes=Sizes(game.features, game.vocabulary, game.length),
+            attributes=() if game.candidates else game.kinds.attributes,
+            has_end=game.variable_length,
+            speech_cost=game.speech_cost,
+        )
+        self.own_scores = ("held_out_hard",) if game.candidates else ()
+        self.fewest_kinds = game.candidates or 1
+        self.batches = not game.has_vectors  # each run standardises vectors without its own never-seen ones
+        total = len(game.kinds)
+        self._listed = (
+            list(range(total)) if total <= MAX_KINDS else sorted(Shuffled(total, 0, range(_SAMPLE)))
+        )
+
+    def defaults(self, chosen: Settings) -> Values:
+        return signalling_defaults(chosen, self.game)
+
+    def effects(self, settings: Settings) -> list[Rule]:
+        gumbel, exchange = settings.network.feedback == "gumbel", settings.exchange
+        referents = self.game.referents
+        return [
+            (_OF_STEPPED_GAMES, False, "a game that is played step by step"),
+            (
+                ("straight_through", "temperature", "final_temperature", "learn_temperature"),
+                gumbel,
+                "--feedback gumbel",
+            ),
+            (("final_temperature",), not exchange.learn_temperature, "--no-learn-temperature"),
+            (
+                ("epochs", "clip", "normalise_advantages"),
+                not gumbel or settings.ppo.epochs == 1,
+                "another --feedback",
+            ),
+            (("split_by",), referents and referents.attributes, "--referents that have labels"),
+            (
+                ("image_model",),
+                referents and referents.pictures is not None,
+                "a folder of images as --referents",
+            ),
+        ]
+
+    def make_learner(self, name: str) -> Learner:
+        settings, task = self.settings, self.task
+        queried = replace(task.sizes, features=sum(task.attributes) or task.sizes.features)
+        aids, gumbel = settings.pointing, settings.network.feedback == "gumbel"
+        return SignallingLearner(
+            task,
+            settings.ppo,
+            settings.speech,
+            settings.exchange,
+            Feedback(bool(aids.belief_loss), bool(aids.belief_credit), gumbel),
+            part_maker("speaker", settings.network, task.sizes),
+            part_maker("listener", settings.network, queried),
+        )
+
+    @property
+    def listed(self) -> list[int]:
+        return self._listed
+
+    @property
+    def listed_values(self) -> list[tuple[int, ...]]:
+        """A referent without labels has its place as its one value."""
+        if not self._kinds.attributes:
+            return [(place,) for place in range(len(self._listed))]
+        return list(map(tuple, self._kinds.values_of(self._listed).tolist()))
+
+    def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
+        counts, referents = (per_generation, never_seen, seed, self.fewest_kinds), self.game.referents
+        splits: Splits
+        if referents is not None:
+            splits = ReferentSplits(referents, self.settings.referent.split_by == "label", *counts)
+            referents.standardise(without=splits.never_seen)
+        else:
+            splits = (SampledSplits if self.is_sampled else Splits)(self._kinds, *counts)
+        self._listed = sorted({*self._listed, *self.sample(splits.never_seen, _NEVER_SEEN_SAMPLE)})
+        return splits
+
+    def sample(self, kinds: Collection[int], most: int = _SAMPLE) -> list[int]:
+        if not self.is_sampled or len(kinds) <= most:
+            return list(kinds)
+        return self._pool(kinds).take(np.arange(most) * len(kinds) // most).tolist()
+
+    def chance(self, train_kinds: int) -> float | None:
+        referents = self.game.referents
+        if self.game.power_law:  # a guess does better than chance by favouring what is common
+            return None
+        if self.game.candidates:
+            return 1 / self.game.candidates
+        if referents is not None and self.game.has_vectors and self.settings.referent.split_by != "label":
+            return float(np.bincount(referents.labels).max() / len(referents))
+        return 1 / train_kinds
+
+    def describe(self) -> Values:
+        # A stored word stops before its end symbol, so it holds no silence.
+        found, game = {**(super().describe() or {}), "silence": None}, self.game
+        if not self.is_sampled and game.referents is None:
+            return found
+        listed: Values = {"count": len(self._kinds), "numbers": self._listed, "values": self.listed_values}
+        if game.has_vectors:
+            listed["names"] = list(map(self._kinds.name, self._listed))
+        if not self._kinds.attributes:
+            found["attributes"] = [{"name": "referent", "values": listed["names"]}]
+        return found | {"kinds": listed}
+
+    def store(self, folder: Path) -> None:
+        if self.game.referents is not None and not (folder / REFERENTS_FILE).exists():
+            save_referents(folder / REFERENTS_FILE, self.game.referents)
+
+    def can_draw(self, draw: Draw) -> bool:
+        return not draw.hard or bool(self.game.candidates)
+
+    def vectorise(
+        self,
+        kinds: Sequence[Collection[int] | None],
+        worlds: int,
+        workers: int = 0,
+        device: Any = "cpu",
+        generation: int | None = None,
+    ) -> Dealer:
+        is_random = generation == 1 and self.settings.lineage.random_start
+        return Dealer(self.game, list(map(self._pool, kinds)), False if is_random else None)
+
+    @torch.no_grad()
+    def play(
+        self,
+        agents: Sequence[Agent],
+        seating: Tensor,
+        draw: Draw,
+        sampled: bool = False,
+        scrambled: bool = False,
+    ) -> Episodes:
+        parts = []
+        for number, seats in enumerate(seating.tensor_split(-(-len(seating) // _AT_ONCE))):
+            rounds = self._deal(draw, EVALUATION_SEED + number, len(seats))
+            said, answers = self._exchange(agents, seats, rounds, sampled, scrambled)
+            right, cost, _ = rounds.judge(said, answers)
+            parts.append((rounds.targets, rounds.candidates, said, answers, right, right - cost))
+        targets, candidates, said, answers, right, returns = map(np.concatenate, zip(*parts, strict=True))
+        return Episodes(
+            count=len(seating),
+            episode=np.arange(len(seating)),
+            speaker=np.zeros(len(seating), int),
+            listener=np.ones(len(seating), int),
+            meaning=targets,
+            symbols=self._without_end(said),
+            success=right == 1,
+            returns=returns,
+            last_reward=returns,
+            columns={"answer": answers} | ({"candidates": candidates} if self.game.candidates else {}),
+        )
+
+    @torch.no_grad()
+    def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
+        said = [
+            _speaker(agent)
+            .say(self._meanings(agent, kinds[start : start + _AT_ONCE]))
+            .chosen[0]
+            .T.cpu()
+            .numpy()
+            for start in range(0, len(kinds), _AT_ONCE)
+        ]
+        rows = (row for part in said for row in self._without_end(part).tolist())
+        return [tuple(symbol for symbol in row if symbol != NO_SYMBOL) for row in rows]
+
+    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray:
+        return self.listen_among(agent, words, np.arange(len(self._kinds)))
+
+    def listen_among(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray:
+        return log_softmax(self._logits(self._queries(agent, words), kinds), axis=1)
+
+    def decode(self, agent: Agent, words: Sequence[Word]) -> np.ndarray:
+        queries, counts = self._queries(agent, words), self._kinds.attributes
+        if self.game.referents is None:  # the best meaning has the best value of each attribute
+            best = [part.argmax(1) for part in np.split(queries, np.cumsum(counts)[:-1], axis=1)]
+            return np.ravel_multi_index(best, counts)
+        parts = np.array_split(queries, -(-len(queries) // MEASURED_EPISODES))
+        return np.concatenate([self._logits(part, slice(None)).argmax(1) for part in parts])
+
+    def identify(self, kinds: np.ndarray) -> np.ndarray:
+        referents = self.game.referents
+        return kinds if referents is None or self.game.candidates else referents.labels[kinds]
+
+    @torch.no_grad()
+    def interventions(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+        """The first symbol is forced, and the rest of the word is kept."""
+        game, pair, count = self.game, _speaker(agent), _INTERVENED_EPISODES
+        if self.is_sampled and not game.candidates:
+            return None
+        rounds = self._deal(Draw(), EVALUATION_SEED, count)
+        meanings = self._meanings(agent, rounds.targets)
+        blank = meanings.new_zeros(1, 1, game.vocabulary, count) if pair.speaker.hears_itself else None
+        first = pair.speaker(meanings, blank, None)[0][0, 0].T.cpu().double().softmax(1).numpy()
+        forced = pair.say(meanings).chosen[0].T.cpu().numpy().repeat(game.vocabulary, axis=0)
+        forced[:, 0] = np.tile(np.arange(game.vocabulary), count)
+        by_scene = np.split(self._queries(agent, list(map(tuple, forced.tolist()))), count)
+        among = (
+            rounds.candidates
+            if game.candidates
+            else [np.unique(self.identify(np.array(self._listed)))] * count
+        )
+        logits = np.stack(list(map(self._logits, by_scene, among)))
+        return first, np.exp(log_softmax(logits.astype(float), axis=2))
+
+    def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
+        kinds = np.random.default_rng(EVALUATION_SEED).choice(self._listed, MEASURED_EPISODES)
+        return kinds, self._queries(agent, self.speak(agent, kinds.tolist()))
+
+    @torch.no_grad()
+    def frames(
+        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, seeds: range, sampled: bool = False
+    ) -> list[np.ndarray]:
+        frames = []
+        for seed in seeds:
+            rounds = self._deal(draw, seed, 1)
+            said, answers = self._exchange(agents, seating, rounds, sampled, False)
+            for steps in range((cut(self.game, said) != NO_SYMBOL).sum() + 1):
+                frames += [draw_round(rounds, said[:, :steps], None)] * _STEP_FRAMES
+            frames += [draw_round(rounds, said, answers[0])] * _ANSWER_FRAMES
+        return frames
+
+    def picture(self, kind: int) -> np.ndarray | None:
+        referents = self.game.referents
+        return None if referents is None or referents.pictures is None else referents.pictures[kind]
+
+    def _pool(self, kinds: Collection[int] | None) -> Pool:
+        return as_pool(kinds, len(self._kinds))
+
+    def _deal(self, draw: Draw, seed: int, scenes: int) -> Rounds:
+        targets = None if draw.targets is None else self._pool(draw.targets)
+        return Rounds(self.game, seed, scenes, self._pool(draw.only), targets, draw.hard)
+
+    def _exchange(
+        self, agents: Sequence[Agent], seating: Tensor, rounds: Rounds, sampled: bool, scrambled: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What is said [episodes, length], and what is answered [episodes, parts]."""
+        device, count = _device(agents[0]), len(seating)
+        scenes, rng = Scenes([rounds], device), BatchRNG([EVALUATION_SEED], device)
+
+        def seated(seat: int, steps: int, act: Any) -> Tensor:
+            draws, places = rng.uniform((1, steps, count)) if sampled else None, seating[:, seat].to(device)
+            parts = [act(agents[each], draws).chosen * (places == each) for each in places.unique().tolist()]
+            return reduce(torch.add, parts)
+
+        def answer(heard: Tensor, agent: Agent, draws: Tensor | None) -> Choices:
+            logits = _listener(agent).answer_logits(_listener(agent).hear(heard), scenes.candidates)
+            return Choices.of(logits, draws, lambda columns: columns)
+
+        said = seated(0, self.game.length, lambda agent, draws: _speaker(agent).say(scenes.meanings, draws))
+        heard = scenes.transmit(said.roll(1, 2) if scrambled else said)
+        answers = seated(1, len(self.game.answers), partial(answer, heard))
+        return said[0].T.cpu().numpy(), answers[0].T.cpu().numpy()
+
+    def _without_end(self, said: np.ndarray) -> np.ndarray:
+        return np.where(in_word(self.game, cut(self.game, said)), said, NO_SYMBOL)
+
+    def _meanings(self, agent: Agent, kinds: Any) -> Tensor:
+        return torch.as_tensor(
+            self._kinds.features_of(kinds).T[None, None], device=_device(agent)
+        ).contiguous()
+
+    @torch.no_grad()
+    def _queries(self, agent: Agent, words: Sequence[Word]) -> np.ndarray:
+        """[words, features]"""
+        game = self.game
+        for word in words:
+            if len(word) != game.length and not game.variable_length:
+                raise InputError(f"{word} has {len(word)} symbols, but a word here has {game.length}.")
+        symbols = cut(game, np.array([[*word, *[END] * (game.length - len(word))] for word in words]))
+        return (
+            _listener(agent)
+            .hear(torch.as_tensor(symbols.T[None], device=_device(agent)))[0, 0]
+            .T.cpu()
+            .numpy()
+        )
+
+    def _logits(self, queries: np.ndarray, kinds: Any) -> np.ndarray:
+        """[queries, kinds]"""
+        if self.game.has_vectors and self.game.candidates:
+            return queries @ self._kinds.features_of(kinds).T
+        starts = np.cumsum([0, *self._kinds.attributes[:-1]])
+        return reduce(np.add, (queries[:, columns] for columns in (self._kinds.values_of(kinds) + starts).T))
+
+
+def _speaker(agent: Agent) -> Pair:
+    return agent[0]  # type: ignore[return-value]
+
+
+def _listener(agent: Agent) -> Pair:
+    return agent[-1]  # type: ignore[return-value]
+
+
+def _device(agent: Agent) -> torch.device:
+    return next(agent.parameters()).device

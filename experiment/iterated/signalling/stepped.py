@@ -1,0 +1,25 @@
+"""The signalling game for a whole policy, which steps it as it would anybody's game."""
+
+from collections.abc import Callable
+from typing import Any
+
+from analysis.core.errors import InputError
+from experiment.iterated.adapted.scenario import AdaptedScenario
+from experiment.iterated.settings import Settings
+from experiment.iterated.signalling.rules import stored_rules
+from scenarios.signalling.env import SignallingEnv
+
+
+class SteppedScenario(AdaptedScenario):
+    @staticmethod
+    def takes(env: Any) -> bool:
+        return isinstance(env, SignallingEnv)
+
+    def __init__(
+        self, settings: Settings, make_env: Callable[..., Any], example: SignallingEnv, noise: float = 0.0
+    ) -> None:
+        if example.game.referents is not None:
+            raise InputError("--referents needs a speaker and a listener. Choose a --learner such as mlp.")
+        super().__init__(settings, make_env, example)
+        self.rules, self.adds_noise = stored_rules(settings, example.game), False
+        self.fewest_kinds = example.game.candidates or 1

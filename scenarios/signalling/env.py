@@ -1,0 +1,148 @@
+"""A signalling game as a PettingZoo environment, a symbol at a time."""
+
+import math
+import reprlib
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from scenarios.core.checks import check_choice
+from scenarios.signalling.drawing import draw_round
+from scenarios.signalling.game import END, Game
+from scenarios.signalling.pools import Pool, as_pool
+from scenarios.signalling.rounds import NO_SYMBOL, Rounds
+from scenarios.talk import TalkError
+
+PerAgent = dict[str, Any]
+SENDER, RECEIVER = "sender", "receiver"
+
+
+class SignallingEnv(ParallelEnv):
+    """Both agents have the same spaces, as SuperSuit needs. An `action_mask` in each info shows what counts.
+
+    `reset` gives the sender's info its `meaning`, and the last step both their `success`.
+    `reset(options={"meanings": [...]})` keeps the target and the candidates among those meanings.
+    """
+
+    def __init__(self, game: Game, render_mode: str | None = None) -> None:
+        check_choice("render_mode", render_mode, (None, "rgb_array"))
+        self.game, self.render_mode = game, render_mode
+        self.possible_agents = [SENDER, RECEIVER]
+        self.agents: list[str] = []
+        self.metadata = {
+            "name": game.name,
+            "render_modes": ["rgb_array"],
+            "render_fps": 2,
+            "is_parallelizable": True,
+            "talk": _declare_talk(game),
+        }
+        size = sum(map(math.prod, game.layout.values()))
+        self.observation_spaces = {
+            agent: spaces.Box(-np.inf, np.inf, (size,), np.float32) for agent in self.possible_agents
+        }
+        self.action_spaces = {
+            agent: spaces.MultiDiscrete([game.vocabulary, *game.answers]) for agent in self.possible_agents
+        }
+        self._random = np.random.default_rng()
+        self._offered: tuple[Any, Pool] = None, as_pool(None, len(game.kinds))
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[PerAgent, PerAgent]:
+        if seed is not None:
+            self._random = np.random.default_rng(seed)
+        self._round = Rounds(self.game, self._random, 1, self._pool((options or {}).get("meanings")))
+        self._said, self.agents = np.empty((1, 0), int), list(self.possible_agents)
+        self._answer: np.ndarray | None = None
+        infos = self._infos()
+        infos[SENDER]["meaning"] = self.game.kinds.meaning(int(self._round.targets[0]))
+        return self._observe(), infos
+
+    def step(self, actions: PerAgent) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
+        if not self.agents:
+            raise RuntimeError("No episode is running: call reset() first.")
+        speaking = self._said.shape[1] < self.game.length
+        agent = SENDER if speaking else RECEIVER
+        if (action := np.asarray(actions[agent])) not in (space := self.action_spaces[agent]):
+            raise ValueError(f"The action of the {agent} must be in {space}, not {actions[agent]}.")
+        reward, outcome = 0.0, {}
+        if speaking:
+            self._said = np.c_[self._said, action[:1]]
+        else:
+            self._answer, self.agents = action[1:], []
+            right, cost, _ = self._round.judge(self._said, action[None, 1:])
+            reward, outcome = float(right[0] - cost[0]), {"success": bool(right[0] == 1)}
+        return (
+            self._observe(),
+            dict.fromkeys(self.possible_agents, reward),
+            dict.fromkeys(self.possible_agents, not speaking),
+            dict.fromkeys(self.possible_agents, False),
+            {agent: info | outcome for agent, info in self._infos().items()},
+        )
+
+    def render(self) -> np.ndarray | None:
+        """An RGB frame, [height, width, 3]."""
+        return draw_round(self._round, self._said, self._answer) if self.render_mode else None
+
+    def _observe(self) -> PerAgent:
+        game, steps = self.game, self._said.shape[1]
+        sender, receiver = (
+            {name: np.zeros(shape, np.float32) for name, shape in game.layout.items()} for _ in range(2)
+        )
+        sender["target"], receiver["candidates"] = self._round.target_features, self._round.candidate_features
+        heard = self._round.transmit(self._said)[0]
+        sent = np.flatnonzero(heard != NO_SYMBOL)
+        for role, (parts, symbols) in enumerate([(sender, self._said[0]), (receiver, heard)]):
+            parts["message"][sent, symbols[sent]] = parts["step"][steps] = parts["role"][role] = 1
+        return {
+            agent: np.concatenate([part.ravel() for part in parts.values()])
+            for agent, parts in ((SENDER, sender), (RECEIVER, receiver))
+        }
+
+    def _infos(self) -> PerAgent:
+        """An entry that does not count in the next step allows only 0."""
+        game, answering = self.game, self._said.shape[1] == self.game.length
+        speaking = not answering and not (game.variable_length and END in self._said)
+        counts = {
+            SENDER: [speaking] + [False] * len(game.answers),
+            RECEIVER: [False] + [answering] * len(game.answers),
+        }
+        sizes = game.vocabulary, *game.answers
+        return {
+            agent: {
+                "action_mask": tuple(
+                    (np.arange(size) < (size if on else 1)).astype(np.int8)
+                    for size, on in zip(sizes, own, strict=True)
+                )
+            }
+            for agent, own in counts.items()
+        }
+
+    def _pool(self, meanings: Any) -> Pool:
+        # A lineage offers the same long list at every reset.
+        if (offered := None if meanings is None else list(map(tuple, meanings))) != self._offered[0]:
+            kinds: Any = None if offered is None else set(map(self.game.kinds.number, offered))
+            if kinds is not None and (None in kinds or not kinds):
+                raise TalkError(
+                    f'options["meanings"] must list meanings of this game, not {reprlib.repr(meanings)}.'
+                )
+            self._offered = offered, as_pool(kinds, len(self.game.kinds))
+        return self._offered[1]
+
+
+def _declare_talk(game: Game) -> dict[str, Any]:
+    talk: dict[str, Any] = {"symbols": {SENDER: [0]}, "steps": game.length}
+    if game.has_vectors:
+        talk["attributes"] = {"referent": len(game.kinds)}
+    else:
+        names = game.kinds.names
+        talk |= {"attributes": dict(zip(names, game.kinds.attributes, strict=True)), "names": names}
+        talk |= {} if game.candidates else {"answer": {RECEIVER: list(range(1, len(names) + 1))}}
+    talk |= {"chance": 1 / game.candidates} if game.candidates and not game.power_law else {}
+    return talk | ({"silence": END} if game.variable_length else {})
