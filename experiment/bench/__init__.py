@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,16 @@ _EQUAL = {"worlds": 512, "epochs": 2, "width": 64}  # for us and for BenchMARL
 _BARE = {"report": False, "device": "cpu"}
 _UPDATES, _LINEAGES = 10, 16
 _GRID, _GRID_FRAMES = "MiniGrid-DoorKey-5x5-v0", 20 * 2048
+_GET_EGG = (
+    "This needs EGG, which is not on PyPI. Run: "
+    "pip install --no-deps editdistance git+https://github.com/facebookresearch/EGG.git"
+)
+_MORE_RATIOS = {
+    "ratio_to_encoding_once": "a peer that encodes each prompt once",
+    "batched_ratio": "in a batch of 8 lineages",
+    "ratio_without_repeats": "with a new scene in every world",
+    "gumbel_ratio": "with Gumbel-softmax on both sides",
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class Options:
     """Measure speed beside the peers. A ratio is our rate over the peer's, with equal threads."""
 
     names: tyro.conf.Positional[tuple[str, ...]] = ()
-    """Benchmarks to run: supersuit, benchmarl, batched, torch_ac, llm. Default: all."""
+    """Benchmarks to run: supersuit, benchmarl, batched, egg, torch_ac, llm. Default: all."""
     json: bool = False
     """Print {NAME: {"ratio": ...}}."""
 
@@ -51,6 +62,42 @@ def benchmarl() -> dict[str, Any]:
 def batched() -> dict[str, Any]:
     """Sixteen such lineages in one batch, in total. Each has as many worlds as the peer."""
     return _beside_benchmarl(_LINEAGES)
+
+
+def egg() -> dict[str, Any]:
+    """One signalling lineage beside EGG's basic_games, both with GRUs that are trained by REINFORCE.
+
+    Ours plays each scene in 8 worlds, as it does by default. The other ratios change one thing each.
+    """
+    if not find_spec("egg"):
+        raise InputError(_GET_EGG)
+    from experiment.bench import egg_peer as peer
+
+    equal = {
+        "scenario": "signalling",
+        "attributes": [peer.VALUES] * peer.ATTRIBUTES,
+        "train_kinds": peer.VALUES**peer.ATTRIBUTES,
+        "vocabulary": peer.VOCABULARY,
+        "message_length": peer.LENGTH,
+        "variable_length": True,
+        "learner": "gru",
+        "feedback": "target",
+        "width": peer.WIDTH,
+        "worlds": peer.BATCH,
+        "generations": 1,
+        "first_updates": 400,
+    }
+
+    def ours(lineages: int = 1, **changes: Any) -> float:
+        return lineage_rate(lineages, "episodes", **equal | changes)
+
+    found = _compare(ours, lambda: peer.training_rate("rf"))
+    return found | {
+        "unit": "episodes/s",
+        "batched_ratio": ours(_LINEAGES // 2) / found["peer"],
+        "ratio_without_repeats": ours(repeats=1) / found["peer"],
+        "gumbel_ratio": ours(feedback="gumbel") / peer.training_rate("gs"),
+    }
 
 
 def torch_ac() -> dict[str, Any]:
@@ -86,14 +133,15 @@ def llm() -> dict[str, Any]:
     }
 
 
-def lineage_rate(lineages: int, **settings: Any) -> float:
-    """World steps per second of training, imitation included, in total over one batch."""
+def lineage_rate(lineages: int, count: str = "step", /, **settings: Any) -> float:
+    """World steps, or episodes, per second of training, imitation included, in total over one batch."""
     with _scratch() as scratch:
         batch = [{**settings, **_BARE, "seed": seed, "out": scratch / str(seed)} for seed in range(lineages)]
         runs = [
             RunFolder(run).read_json("summary.json")["generations"] for run in train_batch(batch, "bench")
         ]
-    return sum(run[-1]["step"] for run in runs) / sum(each["seconds"] for run in runs for each in run)
+    done = [run[-1]["step"] if count == "step" else sum(each[count] for each in run) for run in runs]
+    return sum(done) / sum(each["seconds"] for run in runs for each in run)
 
 
 def _beside_benchmarl(lineages: int) -> dict[str, Any]:
@@ -140,7 +188,7 @@ def _stepping_rate() -> float:
 
 
 _BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
-    each.__name__: each for each in (supersuit, benchmarl, batched, torch_ac, llm)
+    each.__name__: each for each in (supersuit, benchmarl, batched, egg, torch_ac, llm)
 }
 
 
@@ -149,11 +197,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     for name in options.names:
         if name not in _BENCHMARKS:
             raise InputError(f"There is no benchmark {name!r}. Choose from: {', '.join(_BENCHMARKS)}.")
-    results = {name: _BENCHMARKS[name]() for name in options.names or _BENCHMARKS}
+    names = list(options.names or _BENCHMARKS)
+    if not options.names and not find_spec("egg"):
+        print(f"egg is left out. {_GET_EGG}", file=sys.stderr)
+        names.remove("egg")
+    results = {name: _BENCHMARKS[name]() for name in names}
     if options.json:
         print(to_json(results, indent=2))
         return
     for name, found in results.items():
         print("{name}: {ratio:.1f}x ({ours:,.1f} against {peer:,.1f} {unit})".format(name=name, **found))
-        if "ratio_to_encoding_once" in found:
-            print(f"{name}: {found['ratio_to_encoding_once']:.1f}x a peer that encodes each prompt once")
+        for key in filter(found.__contains__, _MORE_RATIOS):
+            print(f"{name}: {found[key]:.1f}x {_MORE_RATIOS[key]}")

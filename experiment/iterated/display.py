@@ -32,7 +32,8 @@ def heading(lineage: Lineage) -> str:
     titles = "  ".join(["gen", *columns])
     if lineage.talk is None:
         return titles
-    chance = "" if lineage.chance is None else f", where chance is {lineage.chance:{'.2f' if lineage.chance >= 0.01 else '.2g'}}"
+    digits = ".2g" if (lineage.chance or 1) < 0.01 else ".2f"
+    chance = "" if lineage.chance is None else f", where chance is {lineage.chance:{digits}}"
     return f"Success{chance}. held{', hard' * ('hard' in columns)} and never are on withheld kinds.\n{titles}"
 
 

@@ -45,13 +45,12 @@ class Referents(Kinds):
         """Give the features one scale and no offset, as measured `without` some referents."""
         if self.vectors is None:
             return
-        # In double precision, since a large offset can leave single precision no digits for the differences.
-        vectors = self.vectors / np.abs(self.vectors).max(0).astype(float).clip(np.finfo(float).tiny)
-        known = np.delete(vectors, list(without), axis=0)
-        varies = np.ptp(known, axis=0) > 0
-        scores = (vectors - known.mean(0)) / np.where(varies, known.std(0), np.inf)
-        scale = np.sqrt(_SQUARED_LENGTH / max(1, varies.sum()))
-        self.features = (scores.clip(-_OUTLIER, _OUTLIER) * scale).astype(np.float32)
+        scores = _standard_scores(self.vectors, without)
+        # With the squared length as one more feature, a product with a query can measure a distance.
+        # Without it, a vector that lies between others could never be picked.
+        scores = np.c_[scores, _standard_scores(np.square(scores).sum(1, keepdims=True), without)]
+        varying = np.delete(scores, list(without), axis=0).any(0).sum()
+        self.features = (scores * np.sqrt(_SQUARED_LENGTH / max(1, varying))).astype(np.float32)
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -96,3 +95,12 @@ class Referents(Kinds):
     @cached_property
     def _by_name(self) -> dict[str, int]:
         return {self.name(kind): kind for kind in range(len(self))}
+
+
+def _standard_scores(columns: np.ndarray, without: Sequence[int]) -> np.ndarray:
+    """In double precision, since a large offset can leave single precision no digits for the differences."""
+    columns = columns.astype(float)
+    columns /= np.abs(columns).max(0).clip(np.finfo(float).tiny)  # so that no square overflows
+    known = np.delete(columns, list(without), axis=0)
+    deviations = np.where(np.ptp(known, axis=0) > 0, known.std(0), np.inf)
+    return ((columns - known.mean(0)) / deviations).clip(-_OUTLIER, _OUTLIER)

@@ -1,0 +1,57 @@
+"""EGG's own `basic_games` reconstruction game, timed over its training epochs."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from experiment.bench.isolation import in_fresh_process
+
+ATTRIBUTES, VALUES, VOCABULARY, LENGTH, WIDTH, BATCH = 3, 10, 20, 3, 64, 512
+_EPOCH = 100 * BATCH  # so long that starting each epoch's loader costs it little
+
+
+def training_rate(mode: str, epochs: int = 3) -> float:
+    """Episodes per second with one torch thread, after an epoch to warm up. `mode` is rf or gs.
+
+    Its data loader runs in a second process, and may use another core. It never validates.
+    """
+    return in_fresh_process(_measure, mode, epochs)
+
+
+def _measure(mode: str, epochs: int) -> float:
+    from egg.core import Trainer
+    from egg.zoo.basic_games import play
+
+    torch.set_num_threads(1)
+    seconds, train_epoch = [], Trainer.train_epoch
+
+    def timed(trainer: Any) -> Any:
+        started = time.perf_counter()
+        result = train_epoch(trainer)
+        seconds.append(time.perf_counter() - started)
+        return result
+
+    Trainer.train_epoch = timed
+    with tempfile.TemporaryDirectory() as scratch:
+        data = Path(scratch, "meanings.txt")
+        np.savetxt(data, np.random.default_rng(0).integers(VALUES, size=(_EPOCH, ATTRIBUTES)), fmt="%d")
+        options = {
+            **dict.fromkeys(("train_data", "validation_data"), data),
+            **dict.fromkeys(("sender_cell", "receiver_cell"), "gru"),
+            **dict.fromkeys(("sender_hidden", "receiver_hidden"), WIDTH),
+            "mode": mode,
+            "n_attributes": ATTRIBUTES,
+            "n_values": VALUES,
+            "vocab_size": VOCABULARY,
+            "max_len": LENGTH,
+            "batch_size": BATCH,
+            "n_epochs": 1 + epochs,
+            "validation_freq": 0,
+            "random_seed": 0,
+        }
+        play.main(["--no_cuda", *(f"--{name}={value}" for name, value in options.items())])
+    return epochs * _EPOCH / sum(seconds[1:])
