@@ -34,6 +34,7 @@ _MORE_RATIOS = {
     "ratio_to_encoding_once": "a peer that encodes each prompt once",
     "batched_ratio": "in a batch of 8 lineages",
     "ratio_without_repeats": "with a new scene in every world",
+    "ratio_at_512": "with batches of 512 on both sides",
     "gumbel_ratio": "with Gumbel-softmax on both sides",
 }
 
@@ -96,7 +97,8 @@ def egg() -> dict[str, Any]:
         "unit": "episodes/s",
         "batched_ratio": ours(_LINEAGES // 2) / found["peer"],
         "ratio_without_repeats": ours(repeats=1) / found["peer"],
-        "gumbel_ratio": ours(feedback="gumbel") / peer.training_rate("gs"),
+        "ratio_at_512": ours(worlds=512) / peer.training_rate("rf", 512),
+        "gumbel_ratio": ours(feedback="gumbel", first_updates=100) / peer.training_rate("gs"),
     }
 
 

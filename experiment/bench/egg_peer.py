@@ -10,19 +10,20 @@ import torch
 
 from experiment.bench.isolation import in_fresh_process
 
-ATTRIBUTES, VALUES, VOCABULARY, LENGTH, WIDTH, BATCH = 3, 10, 20, 3, 64, 512
-_EPOCH = 100 * BATCH  # so long that starting each epoch's loader costs it little
+ATTRIBUTES, VALUES, VOCABULARY, LENGTH, WIDTH = 3, 10, 20, 3, 64
+BATCH = 2048  # smaller ones slow EGG down, and larger ones gain it little
+_EPOCH = 50 * BATCH  # so long that starting each epoch's loader costs it little
 
 
-def training_rate(mode: str, epochs: int = 3) -> float:
+def training_rate(mode: str, batch: int = BATCH, epochs: int = 2) -> float:
     """Episodes per second with one torch thread, after an epoch to warm up. `mode` is rf or gs.
 
     Its data loader runs in a second process, and may use another core. It never validates.
     """
-    return in_fresh_process(_measure, mode, epochs)
+    return in_fresh_process(_measure, mode, batch, epochs)
 
 
-def _measure(mode: str, epochs: int) -> float:
+def _measure(mode: str, batch: int, epochs: int) -> float:
     from egg.core import Trainer
     from egg.zoo.basic_games import play
 
@@ -48,7 +49,7 @@ def _measure(mode: str, epochs: int) -> float:
             "n_values": VALUES,
             "vocab_size": VOCABULARY,
             "max_len": LENGTH,
-            "batch_size": BATCH,
+            "batch_size": batch,
             "n_epochs": 1 + epochs,
             "validation_freq": 0,
             "random_seed": 0,

@@ -37,7 +37,7 @@ class Options:
     """Train a lineage for every condition and seed, and compare the conditions."""
 
     file: tyro.conf.Positional[str]
-    """A study in TOML, or one that is shipped: transmission or flagship."""
+    """A study in TOML, or one that is shipped: transmission, thousand or flagship."""
     out: Path | None = None
     """The study's folder. Default: a new one under runs/."""
     seeds: tuple[int, ...] = ()

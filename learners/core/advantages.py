@@ -1,4 +1,4 @@
-"""Generalised advantage estimation (Schulman et al. 2016), and baselines that need no critic."""
+"""Generalised advantage estimation (Schulman et al. 2016)."""
 
 import torch
 from torch import Tensor
@@ -29,25 +29,3 @@ def estimate_advantages(
     for error, carry in zip(errors.unbind()[-2::-1], carried.unbind()[-2::-1], strict=True):
         advantages.append(torch.addcmul(error, carry, advantages[-1]))
     return torch.stack(advantages[::-1])
-
-
-def mean_of_others(amounts: Tensor, groups: Tensor, wider_groups: Tensor) -> Tensor:
-    """A baseline for `amounts` [steps, rows]: their mean over the other rows of each row's group.
-
-    A row that is alone there takes that of its wider group. Counted in, it would cancel its own credit.
-    """
-    baseline = torch.zeros_like(amounts)
-    for each in wider_groups, groups:
-        totals, sizes = _totals(amounts, each)
-        baseline = torch.where(sizes > 1, (totals - amounts) / (sizes - 1).clamp(min=1), baseline)
-    return baseline
-
-
-def mean_of_group(amounts: Tensor, groups: Tensor) -> Tensor:
-    return torch.div(*_totals(amounts, groups))
-
-
-def _totals(amounts: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
-    """For each row, its group's sum [steps, rows] and size [rows]."""
-    _, places, sizes = groups.unique(return_inverse=True, return_counts=True)
-    return amounts.new_zeros(len(amounts), len(sizes)).index_add(1, places, amounts)[:, places], sizes[places]

@@ -3,12 +3,13 @@
 Tensors are in columns, as in parts.py. Symbols are [copies, length, rows].
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from learners.language.branching import Tree, can_branch
 from learners.language.parts import Listener, Sizes, Speaker
 
 NO_SYMBOL = -1
@@ -23,20 +24,28 @@ class Choices:
     entropy: Tensor
 
     @classmethod
-    def of(cls, logits: Tensor, given: Tensor | None, to_rows: Callable[[Tensor], Tensor]) -> "Choices":
-        """From `logits` [copies, steps, choices, columns]. `to_rows` gives each row its column.
+    def of(cls, logits: Tensor, given: Tensor | None, place: Tensor | None = None) -> "Choices":
+        """From `logits` [copies, steps, choices, columns]. Rows may share a column, their `place` [rows].
 
         `given` [copies, steps, rows] are uniform draws to sample by, or the choices themselves if they are
         whole numbers. Without it, the most probable are taken.
         """
+
+        def by_row(columns: Tensor) -> Tensor:
+            return columns if place is None else columns.gather(-1, place.expand(*columns.shape[:-1], -1))
+
         log_probs = logits.log_softmax(2)
         shares = log_probs.exp()
         if given is None:
-            given = to_rows(logits.max(2).indices)
+            given = by_row(logits.max(2).indices)
         elif given.is_floating_point():
-            given = (to_rows(shares.detach()[:, :, :-1].cumsum(2)) <= given[:, :, None]).sum(2)
-        own = to_rows(log_probs).gather(2, given[:, :, None])[:, :, 0]
-        return cls(given, own, to_rows(-(shares * log_probs).sum(2)))
+            bounds = by_row(shares.detach()[:, :, :-1].cumsum(2))
+            given = (
+                (given[:, :, None] - bounds).sign_().clamp_(min=0).sum(2).long()
+            )  # faster than a comparison
+        columns = torch.arange(given.shape[2], device=given.device) if place is None else place
+        own = log_probs.flatten(2).gather(2, given * logits.shape[3] + columns)
+        return cls(given, own, by_row(-(shares * log_probs).sum(2)))
 
     @classmethod
     def joined(cls, steps: list["Choices"]) -> "Choices":
@@ -48,23 +57,23 @@ def say(speaker: Speaker, sizes: Sizes, meanings: Tensor, given: Tensor | None, 
 
     `given` is as in `Choices.of`.
     """
-    if not speaker.hears_itself:
-        return Choices.of(speaker(meanings, None, None)[0], given, lambda columns: columns.tile(repeats))
-    if not speaker.shares_beginnings:
-        meanings, repeats = meanings.tile(repeats), 1
     place = torch.arange(meanings.shape[3], device=meanings.device).tile(repeats)
-    previous, state = meanings.new_zeros(1, 1, sizes.vocabulary, meanings.shape[3]), None
+    if not speaker.hears_itself:
+        return Choices.of(speaker(meanings, None, None)[0], given, place)
+    by_step = [None] * sizes.length if given is None else given.split(1, dim=1)
     steps: list[Choices] = []
-    for step in range(sizes.length):
-        if steps:
-            symbols = steps[-1].chosen
-            if repeats > 1:
-                parents, symbols, place = _branch(place, symbols, sizes.vocabulary)
-                meanings, state = _columns(meanings, parents), speaker.select(state, parents)
-            previous = one_hot(symbols, sizes.vocabulary)
-        logits, state = speaker(meanings, previous, state)
-        own = None if given is None else given[:, step : step + 1]
-        steps.append(Choices.of(logits, own, lambda columns, place=place: _columns(columns, place)))  # type: ignore[misc]
+    if module := _branching(speaker):
+        tree = Tree(module.core, meanings[0, 0].T, place)
+        for own in by_step:
+            if steps:
+                tree.grow(steps[-1].chosen[0, 0])
+            steps.append(Choices.of(module.logits(tree.hidden).T[None, None], own, tree.place))
+    else:
+        meanings, state = meanings.tile(repeats), None
+        for own in by_step:
+            before = steps[-1].chosen if steps else torch.full_like(place, NO_SYMBOL)[None, None]
+            logits, state = speaker(meanings, one_hot(before, sizes.vocabulary), state)
+            steps.append(Choices.of(logits, own))
     return Choices.joined(steps)
 
 
@@ -93,17 +102,15 @@ def say_softly(
 def hear(listener: Listener, symbols: Tensor, vocabulary: int) -> Tensor:
     """The query [copies, 1, features, rows] at the end of each word. NO_SYMBOL fills up a short one."""
     lengths = (symbols != NO_SYMBOL).sum(1)
-    if not listener.shares_beginnings:
+    if not (module := _branching(listener)):
         return listener.at_end(after_blank(one_hot(symbols, vocabulary)), lengths)
-    query, state = listener(torch.zeros(1, 1, vocabulary, 1, device=symbols.device), None)
-    place = torch.zeros_like(lengths[0])
-    queries, last, columns = [query], place, 1
-    for step in range(int(lengths.max())):
-        parents, heard, place = _branch(place, symbols[:, step : step + 1].clamp(min=0), vocabulary)
-        query, state = listener(one_hot(heard, vocabulary), listener.select(state, parents))
-        queries.append(query)
-        last, columns = torch.where(lengths[0] > step, columns + place, last), columns + len(parents)
-    return _columns(torch.cat(queries, 3), last)
+    tree = Tree(module.core, torch.zeros(1, 0, device=symbols.device), torch.zeros_like(lengths[0]))
+    hidden, last, nodes = [tree.hidden], tree.place, 1
+    for step, heard in enumerate(symbols[0, : int(lengths.max())].clamp(min=0)):
+        tree.grow(heard)
+        hidden.append(tree.hidden)
+        last, nodes = torch.where(lengths[0] > step, nodes + tree.place, last), nodes + len(tree.hidden)
+    return module.query_of(torch.cat(hidden).index_select(0, last)).T[None, None]
 
 
 def one_hot(symbols: Tensor, vocabulary: int) -> Tensor:
@@ -118,14 +125,7 @@ def after_blank(heard: Tensor) -> Tensor:
     return nn.functional.pad(heard, (0, 0, 0, 0, 1, 0))
 
 
-def _branch(place: Tensor, symbols: Tensor, vocabulary: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Words that have begun alike are in one state, which is computed once, in the column `place` [rows].
-
-    After one more step of `symbols`, returns each new column's parent and symbol, and the rows' new places.
-    """
-    beginnings, place = (place * vocabulary + symbols[0, 0]).unique(return_inverse=True)
-    return beginnings // vocabulary, (beginnings % vocabulary)[None, None], place
-
-
-def _columns(tensor: Tensor, columns: Tensor) -> Tensor:
-    return tensor.gather(-1, columns.expand(*tensor.shape[:-1], -1))
+def _branching(part: Speaker | Listener) -> Any:
+    """Its module, if that can be computed as a tree."""
+    module = getattr(part, "module", part)
+    return module if can_branch(module) else None

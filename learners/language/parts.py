@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from learners.core.columns import to_columns, to_rows
-from learners.language.sequences import SequenceListener, SequenceSpeaker, select_rows
 
 
 @dataclass(frozen=True)
@@ -22,16 +21,8 @@ class Sizes:
     length: int  # of the longest word
 
 
-class Part(nn.Module):
+class Speaker(nn.Module):
     stackable = False
-    shares_beginnings = False  # whether it has `select`, so that words which begin alike are computed once
-
-    def select(self, state: Any, rows: Tensor) -> Any:
-        """The state of these `rows`, which may repeat."""
-        raise NotImplementedError
-
-
-class Speaker(Part):
     hears_itself = False  # whether a symbol depends on those said before it
 
     def forward(self, meanings: Tensor, previous: Any, state: Any) -> tuple[Tensor, Any]:
@@ -43,7 +34,9 @@ class Speaker(Part):
         raise NotImplementedError
 
 
-class Listener(Part):
+class Listener(nn.Module):
+    stackable = False
+
     def forward(self, heard: Tensor, state: Any) -> tuple[Tensor, Any]:
         """`heard` [copies, steps, vocabulary, rows] -> a query after each [copies, steps, features, rows]
 
@@ -60,24 +53,23 @@ class Listener(Part):
         return queries.gather(1, lengths[:, None, None].expand(-1, 1, queries.shape[2], -1))
 
 
-class _Wrapping(Part):
+class ModuleSpeaker(Speaker):
+    hears_itself = True
+
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
-        self.module, self.shares_beginnings = module, type(module) in (SequenceSpeaker, SequenceListener)
-
-    def select(self, state: Any, rows: Tensor) -> Any:
-        return select_rows(state, rows)
-
-
-class ModuleSpeaker(_Wrapping, Speaker):
-    hears_itself = True
+        self.module = module
 
     def forward(self, meanings: Tensor, previous: Tensor, state: Any) -> tuple[Tensor, Any]:
         logits, state = self.module(to_rows(meanings)[0].contiguous(), to_rows(previous).contiguous(), state)
         return to_columns(logits, 1), state
 
 
-class ModuleListener(_Wrapping, Listener):
+class ModuleListener(Listener):
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
     def forward(self, heard: Tensor, state: Any) -> tuple[Tensor, Any]:
         queries, state = self.module(to_rows(heard).contiguous(), state)
         return to_columns(queries, 1), state

@@ -44,14 +44,10 @@ class SequenceListener(nn.Module):
     def forward(self, heard: Tensor, state: Any) -> tuple[Tensor, Any]:
         """`heard` [steps, rows, vocabulary] -> queries [steps, rows, features]"""
         hidden, state = self.core(heard, state)
-        return _QUERY_GAIN * self.query(hidden), state
+        return self.query_of(hidden), state
 
-
-def select_rows(state: Any, rows: Tensor) -> Any:
-    """Every cell's state is a tensor, or several, with the rows on the second axis."""
-    if isinstance(state, Tensor):
-        return state.index_select(1, rows)
-    return type(state)(each.index_select(1, rows) for each in state)
+    def query_of(self, hidden: Tensor) -> Tensor:
+        return _QUERY_GAIN * self.query(hidden)
 
 
 def _core(cell: Cell, inputs: int, width: int, length: int, layers: int = 1, **shape: int) -> nn.Module:

@@ -5,7 +5,6 @@ import math
 import torch
 from torch import Tensor
 
-from learners.core.advantages import mean_of_group, mean_of_others
 from learners.core.learner import Credit, Learner
 from learners.core.rollout import Rollout
 from learners.core.schedules import Progress, speech_ramp
@@ -38,7 +37,7 @@ def credit_apart(
     goals = task.part(rollout.observations[0], "goal") @ symbols.new_tensor(_place_values(task.attributes))
     groups = seating * math.prod(task.attributes) + goals.long()
     baseline = (
-        mean_of_others(symbols, groups, seating) if speech.leave_one_out else mean_of_group(symbols, groups)
+        mean_of_others(symbols, groups, seating) if speech.leave_one_out else _mean_of_group(symbols, groups)
     )
     return Credit([moves, symbols - baseline], moves + values[:-1])
 
@@ -65,6 +64,28 @@ def of_hearers(task: ReferentialTask, amounts: Tensor) -> Tensor:
     by_seat = amounts.unflatten(1, (-1, task.agents)).unbind(2)
     total = sum(by_seat)
     return torch.stack([total - own for own in by_seat], 2).flatten(1)
+
+
+def mean_of_others(amounts: Tensor, groups: Tensor, wider_groups: Tensor) -> Tensor:
+    """A baseline for `amounts` [steps, rows]: their mean over the other rows of each row's group.
+
+    A row that is alone there takes that of its wider group. Counted in, it would cancel its own credit.
+    """
+    baseline = torch.zeros_like(amounts)
+    for each in wider_groups, groups:
+        totals, sizes = _totals(amounts, each)
+        baseline = torch.where(sizes > 1, (totals - amounts) / (sizes - 1).clamp(min=1), baseline)
+    return baseline
+
+
+def _mean_of_group(amounts: Tensor, groups: Tensor) -> Tensor:
+    return torch.div(*_totals(amounts, groups))
+
+
+def _totals(amounts: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
+    """For each row, its group's sum [steps, rows] and size [rows]."""
+    _, places, sizes = groups.unique(return_inverse=True, return_counts=True)
+    return amounts.new_zeros(len(amounts), len(sizes)).index_add(1, places, amounts)[:, places], sizes[places]
 
 
 def _place_values(counts: tuple[int, ...]) -> list[int]:

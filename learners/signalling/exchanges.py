@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from learners.core.advantages import mean_of_others
 from learners.core.ppo import clipped_objective
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress, speech_ramp
@@ -99,10 +98,10 @@ class Exchange:
         earned = self._belief(self.logits.detach()) if learner.feedback.belief_credit else outcome.right
         cost = outcome.cost * speech_ramp(progress, learner.speech.ramp_again)
         rewards = torch.stack([earned - cost, outcome.right])
-        copies, scenes = len(earned), self._scenes.episodes // self._scenes.repeats
-        copy = torch.arange(copies, device=earned.device).repeat_interleave(self._scenes.episodes)
-        scene = copy * scenes + torch.arange(len(copy), device=earned.device) % scenes
-        advantages = rewards - mean_of_others(rewards.flatten(1), scene, copy).view_as(rewards)
+        # The baseline is the mean of the scene's other episodes or, if it has none, of all others.
+        count = self._scenes.repeats if self._scenes.repeats > 1 else self._scenes.episodes
+        groups = rewards.unflatten(2, (count, -1))
+        advantages = ((groups - groups.mean(2, keepdim=True)) * (count / (count - 1))).flatten(2)
         if learner.ppo.normalise_advantages:
             advantages = advantages / (advantages.square().mean(2, keepdim=True).sqrt() + 1e-6)
         self._advantages = advantages
@@ -139,7 +138,8 @@ class Exchange:
         word = self._speaker.say(scenes.meanings, words, scenes.repeats)
         heard = scenes.transmit(word.chosen)
         logits = self._listener.answer_logits(self._listener.hear(heard), scenes.candidates)
-        return word, heard, logits, Choices.of(logits, answers, lambda columns: columns)
+        told = self._learner.feedback.belief_loss  # and so learns nothing from its own answer
+        return word, heard, logits, Choices.of(logits.detach() if told else logits, answers)
 
     def _belief(self, logits: Tensor) -> Tensor:
         return _log_belief(logits, self._scenes.right_answers)

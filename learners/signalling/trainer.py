@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -79,26 +80,27 @@ class SignallingTrainer(LineageTrainer):
     def update(self, batches: list[Any], progress: Progress, rng: BatchRNG) -> list[dict[str, float]]:
         optimisers, epochs = list(self._optimisers.values()), self.learner.ppo.epochs
         rate = max(optimiser.schedule(progress.fall()) for optimiser in optimisers)
-        totals: dict[str, Tensor] = {}
+        diagnostics: list[dict[str, Tensor]] = []
         for epoch in range(epochs):
-            losses = []
-            for meeting, exchange in zip(self._meetings, batches, strict=True):
-                loss, parts = exchange.loss(epoch, progress)
-                losses.append(meeting.share * loss.sum())
-                self._add(totals, meeting, parts, meeting.share / epochs)
-            step_together(optimisers, torch.stack(losses).sum())
-        return [{**own, "learning_rate": rate} for own in _by_run(totals)]
+            losses, parts = zip(*(exchange.loss(epoch, progress) for exchange in batches), strict=True)
+            weighed = [meeting.share * loss for meeting, loss in zip(self._meetings, losses, strict=True)]
+            step_together(optimisers, torch.cat(weighed).sum())
+            diagnostics += parts
+        return [{**own, "learning_rate": rate} for own in self._by_run(diagnostics, epochs)]
 
     def statistics(self, rollout: list[Any]) -> list[RolloutStats]:
-        totals: dict[str, Tensor] = {}
-        for meeting, exchange in zip(self._meetings, rollout, strict=True):
-            right, cost, length = vars(exchange.outcome).values()
-            charts = {"episodic_return": right - cost, "success": right == 1, "message_length": length}
-            self._add(totals, meeting, {k: v.float().mean(1) for k, v in charts.items()}, meeting.share)
+        charts = [
+            {
+                "episodic_return": (outcome.right - outcome.cost).mean(1),
+                "success": outcome.right.floor().mean(1),
+                "message_length": outcome.length.mean(1),
+            }
+            for outcome in (exchange.outcome for exchange in rollout)
+        ]
         scenes = sum(meeting.scenes for meeting in self._meetings if meeting.speaker.runs.start == 0)
         episodes = scenes * self.learner.settings.repeats
         steps = episodes * (self.learner.task.sizes.length + 1)
-        return [RolloutStats(steps, episodes, charts) for charts in _by_run(totals)]
+        return [RolloutStats(steps, episodes, own) for own in self._by_run(charts)]
 
     def successes(self, rollout: list[Any], seats: Tensor) -> list[float]:
         return [float(right == 1) for exchange in rollout for right in exchange.outcome.right[0].tolist()]
@@ -135,13 +137,13 @@ class SignallingTrainer(LineageTrainer):
         ]
         return Scenes(dealt, self.device)
 
-    def _add(
-        self, totals: dict[str, Tensor], meeting: Meeting, parts: dict[str, Tensor], share: float
-    ) -> None:
-        for name, values in parts.items():
-            if name not in totals:
-                totals[name] = values.new_zeros(self.players.runs)
-            totals[name][meeting.speaker.runs] += share * values.detach()
+    def _by_run(self, parts: Sequence[dict[str, Tensor]], count: int = 1) -> list[dict[str, float]]:
+        """The means of figures [copies], given for each meeting in turn, `count` times over."""
+        totals = np.zeros((self.players.runs, len(parts[0])))
+        for meeting, own in zip(self._meetings * count, parts, strict=True):
+            figures = torch.stack(list(own.values())).numpy(force=True).T
+            totals[meeting.speaker.runs] += meeting.share / count * figures
+        return [dict(zip(parts[0], own, strict=True)) for own in totals.tolist()]
 
 
 def _speaking_loss(pupil: Pair, scenes: Scenes, shown: Exchange, smoothing: float, _: list[bool]) -> Tensor:
@@ -166,7 +168,3 @@ def _copying_loss(logits: Tensor, choices: Tensor, smoothing: float) -> Tensor:
 def _pair(member: Member) -> Pair:
     assert isinstance(member.network, Pair)
     return member.network
-
-
-def _by_run(totals: dict[str, Tensor]) -> list[dict[str, float]]:
-    return [dict(zip(totals, own, strict=True)) for own in torch.stack(list(totals.values())).T.tolist()]

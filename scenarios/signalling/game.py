@@ -115,7 +115,7 @@ class Game:
     def _roomy_length(self) -> int:
         """With no words to spare, meanings that have come to share one seldom part again."""
         symbols = max(2, self.vocabulary - self.variable_length)
-        counts = [len(self.kinds) * symbols] if self.has_vectors else self.kinds.attributes
+        counts = [len(self.kinds) * symbols**2] if self.has_vectors else self.kinds.attributes
         return min(_LONGEST, sum(math.ceil(math.log(2 * count, symbols) - 1e-9) for count in counts))
 
     def _fill(self, name: str, value: object) -> None:

@@ -22,6 +22,7 @@ from experiment.iterated.signalling.referent_files import Brought
 from experiment.iterated.signalling.scenario import Dealer
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
+from learners.language import at_once
 from learners.signalling.exchanges import Exchange, GumbelExchange, Scenes
 from scenarios import signalling
 from scenarios.signalling.pools import Pool
@@ -126,12 +127,14 @@ def test_a_message_in_one_pass_equals_stepping_the_environment(learner, task):
     assert len(lengths) > 1
 
 
-@pytest.mark.parametrize("learner", ["gru", "lstm", "transformer"])
-def test_computing_shared_beginnings_once_changes_no_word_or_gradient(learner):
+@pytest.mark.parametrize("learner", ["gru", "lstm"])
+def test_computing_shared_beginnings_once_changes_no_word_or_gradient(learner, monkeypatch):
     lineage, found = lineage_of(learner=learner, feedback="target", **RAGGED), []
     for shares in True, False:
         [pair] = lineage.new_agent(0)
-        pair.speaker.shares_beginnings = pair.listener.shares_beginnings = shares
+        assert at_once.can_branch(pair.speaker.module) and at_once.can_branch(pair.listener.module)
+        if not shares:
+            monkeypatch.setattr(at_once, "can_branch", lambda module: False)
         scenes = Scenes([Rounds(lineage.scenario.game, 0, 6, Pool(25), repeats=8)], lineage.device)
         exchange = Exchange(lineage.learner, pair, pair, scenes, BatchRNG([0]))
         exchange.credit(Progress(0))

@@ -16,19 +16,35 @@ _COMMON: Values = {
     "imitation_smoothing": 0.1,
     "imitation_rate": 0.01,
     "self_play": 1.0,
-    "symbol_entropy": 0.1,
     "log_every": 10,
 }
-_FEEDBACK: dict[str, Values] = {
-    "reward": {},
-    "target": {"symbol_entropy": 0.15},
-    "gumbel": {"worlds": 256, "repeats": 1, "symbol_entropy": 0.0},
+# A gradient needs no baseline, and so no repeats.
+_GUMBEL: Values = {"worlds": 256, "repeats": 1, "symbol_entropy": 0.0}
+# Many inputs make large steps, and there are many referents to tell apart.
+_VECTORS: Values = {
+    "width": 128,
+    "repeats": 4,
+    "first_updates": 3000,
+    "later_updates": 1500,
+    "language_imitation": 100,
+    "learning_rate": 2e-3,
+    "imitation_rate": 3e-3,
+    "rate_schedule": "linear",
 }
-_SEQUENCES: Values = {"learning_rate": 5e-3, "max_grad_norm": 1.0}
+_TRANSFORMER: Values = {"learning_rate": 3e-3, "imitation_rate": 3e-3, "max_grad_norm": 1.0}
+_FEW_KINDS = 100
 
 
 def signalling_defaults(settings: Settings, game: Game) -> Values:
     """`settings` have their feedback and their parts resolved."""
     network = settings.network
-    found = _COMMON | _FEEDBACK[network.feedback]
-    return found | (_SEQUENCES if {network.speaker, network.listener} - _WHOLE_WORDS else {})
+    parts = {network.speaker, network.listener}
+    # Few kinds soon settle on words, shared ones too. A speaker that hears itself settles sooner still.
+    settles = len(game.kinds) <= _FEW_KINDS or (parts - _WHOLE_WORDS and not game.has_vectors)
+    return (
+        _COMMON
+        | {"symbol_entropy": 0.25 if settles else 0.15}
+        | (_VECTORS if game.has_vectors else {})
+        | (_TRANSFORMER if "transformer" in parts else {})
+        | (_GUMBEL if network.feedback == "gumbel" else {})
+    )

@@ -345,7 +345,7 @@ class SignallingScenario(Scenario):
 
         def answer(heard: Tensor, agent: Agent, draws: Tensor | None) -> Choices:
             logits = _listener(agent).answer_logits(_listener(agent).hear(heard), scenes.candidates)
-            return Choices.of(logits, draws, lambda columns: columns)
+            return Choices.of(logits, draws)
 
         said = seated(0, self.game.length, lambda agent, draws: _speaker(agent).say(scenes.meanings, draws))
         heard = scenes.transmit(said.roll(1, 2) if scrambled else said)

@@ -1,0 +1,64 @@
+"""A GRU or LSTM over many words as a tree: words that begin alike are in one state, which is computed once.
+
+It reads the weights of a `SequenceSpeaker` or `SequenceListener`, and gives what they would.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from learners.core.layers import tanh
+from learners.language.sequences import SequenceListener, SequenceSpeaker
+
+
+def can_branch(module: nn.Module) -> bool:
+    core = getattr(module, "core", None)
+    is_ours = type(module) in (SequenceSpeaker, SequenceListener)
+    return is_ours and isinstance(core, nn.GRU | nn.LSTM) and core.num_layers == 1
+
+
+class Tree:
+    """Starts with a node for each of the `meanings` [nodes, features], after one blank step.
+
+    `place` [rows] is the node that each row has reached, and `hidden` [nodes, width] their output.
+    """
+
+    def __init__(self, core: Any, meanings: Tensor, place: Tensor) -> None:
+        self._core, self.place, features = core, place, meanings.shape[1]
+        of_meanings, of_symbols = core.weight_ih_l0.split([features, core.input_size - features], 1)
+        self._of_symbols = of_symbols.T.contiguous()  # [vocabulary, gates]
+        self._meant = nn.functional.linear(meanings, of_meanings, core.bias_ih_l0)  # [first nodes, gates]
+        self._roots = torch.arange(len(meanings), device=place.device)
+        if not features:  # a listener's one first node, which may as well be part of every symbol
+            self._of_symbols = self._of_symbols + self._meant
+        self._has_meanings = bool(features)
+        self.hidden = self._kept = meanings.new_zeros(len(meanings), core.hidden_size)
+        self._step(self._meant, core.bias_hh_l0.expand_as(self._meant), self._kept)
+
+    def grow(self, symbols: Tensor) -> None:
+        """Each row reads one of the `symbols` [rows]."""
+        core, vocabulary = self._core, len(self._of_symbols)
+        nodes, self.place = (self.place * vocabulary + symbols).unique(return_inverse=True)
+        parents = nodes // vocabulary
+        read = self._of_symbols.index_select(0, nodes % vocabulary)
+        if self._has_meanings:
+            self._roots = self._roots[parents]
+            read = read + self._meant.index_select(0, self._roots)
+        # The costly product is taken once for a parent, not for each of its children.
+        recalled = nn.functional.linear(self.hidden, core.weight_hh_l0, core.bias_hh_l0)
+        self._step(read, recalled.index_select(0, parents), self._kept.index_select(0, parents))
+
+    def _step(self, read: Tensor, recalled: Tensor, kept: Tensor) -> None:
+        """torch's cells, with their gates in its order. `kept` is a GRU's state, or an LSTM's cell."""
+        width = kept.shape[1]
+        if isinstance(self._core, nn.GRU):
+            (read, read_new), (recalled, recalled_new) = (
+                each.split(2 * width, 1) for each in (read, recalled)
+            )
+            reset, update = (read + recalled).sigmoid().chunk(2, 1)
+            self.hidden = self._kept = tanh(torch.addcmul(read_new, reset, recalled_new)).lerp(kept, update)
+        else:
+            let_in, forget, new, let_out = (read + recalled).chunk(4, 1)
+            self._kept = torch.addcmul(forget.sigmoid() * kept, let_in.sigmoid(), tanh(new))
+            self.hidden = let_out.sigmoid() * tanh(self._kept)
