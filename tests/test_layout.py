@@ -9,7 +9,9 @@ from tests.surface import PACKAGES, ROOT
 
 # A family's classes, and the folders in which code may name them.
 FAMILY_CLASSES = {"Game", "ReferentialEnv", "ReferentialTask", "Pointer", "WalkingScenario"}
+FAMILY_CLASSES |= {"SignallingEnv", "SignallingScenario", "Pair"}
 FAMILY_FOLDERS = ("scenarios/referential", "learners/referential", "experiment/iterated/walking")
+FAMILY_FOLDERS += ("scenarios/signalling", "learners/signalling", "experiment/iterated/signalling")
 
 
 def class_tests(source):
