@@ -4,9 +4,9 @@ from experiment.core.settings import Values
 from experiment.iterated.settings import Settings
 from scenarios.signalling.game import Game
 
-_WHOLE_WORDS = {"additive", "mlp"}
 _COMMON: Values = {
     "width": 64,
+    "symbol_entropy": 0.25,  # few kinds soon settle on words, shared ones too
     "worlds": 512,
     "repeats": 8,
     "epochs": 1,
@@ -31,6 +31,14 @@ _VECTORS: Values = {
     "imitation_rate": 3e-3,
     "rate_schedule": "linear",
 }
+_MANY_KINDS: Values = {
+    "width": 256,
+    "repeats": 4,
+    "first_updates": 3000,
+    "later_updates": 1500,
+    "learning_rate": 3e-3,
+    "imitation_rate": 3e-3,
+}
 _TRANSFORMER: Values = {"learning_rate": 3e-3, "imitation_rate": 3e-3, "max_grad_norm": 1.0}
 _FEW_KINDS = 100
 
@@ -39,12 +47,18 @@ def signalling_defaults(settings: Settings, game: Game) -> Values:
     """`settings` have their feedback and their parts resolved."""
     network = settings.network
     parts = {network.speaker, network.listener}
-    # Few kinds soon settle on words, shared ones too. A speaker that hears itself settles sooner still.
-    settles = len(game.kinds) <= _FEW_KINDS or (parts - _WHOLE_WORDS and not game.has_vectors)
     return (
         _COMMON
-        | {"symbol_entropy": 0.25 if settles else 0.15}
+        | (_of_many_kinds(game, parts) if len(game.kinds) > _FEW_KINDS else {})
         | (_VECTORS if game.has_vectors else {})
         | (_TRANSFORMER if "transformer" in parts else {})
         | (_GUMBEL if network.feedback == "gumbel" else {})
     )
+
+
+def _of_many_kinds(game: Game, parts: set[str | None]) -> Values:
+    if game.has_vectors:
+        return {"symbol_entropy": 0.15}
+    # The more attributes there are, the less of the reward each symbol earns.
+    found = _MANY_KINDS | {"symbol_entropy": min(0.15, round(0.36 / len(game.kinds.attributes), 3))}
+    return found if parts <= {"additive", "mlp"} else found | {"width": 64, "learning_rate": 5e-3}
