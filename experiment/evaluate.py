@@ -44,7 +44,7 @@ def _evaluate_agent(options: EvaluateOptions) -> None:
 def _evaluate_lineage(options: EvaluateOptions) -> None:
     from experiment.iterated import display
     from experiment.iterated.lineage import Lineage
-    from experiment.iterated.measures import measure
+    from experiment.iterated.measures import measure, meet_everybody
     from experiment.iterated.scores import score, scoring_episodes
 
     changes: dict[str, Any] = {"ease_of_teaching": True} if options.ease_of_teaching else {}
@@ -59,8 +59,10 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
         print(display.heading(lineage))
     for record in records:
         generation = lineage.stored_generation(record)
-        scores, _, words = score(lineage, generation, scoring_episodes(lineage, early=False), options.sampled)
-        record |= scores | measure(lineage, generation, words)
+        scores, _, languages = score(
+            lineage, generation, scoring_episodes(lineage, early=False), options.sampled
+        )
+        record |= scores | measure(lineage, generation, languages, meet_everybody(lineage, generation))
         if not options.json:
             ease = record["ease_of_teaching"]
             print(display.row(lineage, record) + ("" if ease is None else f"  ease of teaching {ease:.2f}"))

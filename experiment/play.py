@@ -102,6 +102,9 @@ def _lineage_frames(options: PlayOptions) -> tuple[Iterator["np.ndarray"], str]:
     )
     if options.interactive:
         frames = _converse(_guiding(lineage, last.number, draw), options.seed)
+    elif last.others and len(records) == 1:  # two neighbours of a population
+        seating = scenario.in_pairs(lineage.population.spread(last.number, 1))
+        frames = scenario.frames(last.members, seating, draw, seeds, options.sampled)
     else:
         frames = scenario.frames([last.pupil, first.pupil], scenario.paired(1), draw, seeds, options.sampled)
     return iter(frames), f"play-{first.number}-{last.number}"

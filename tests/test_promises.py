@@ -65,7 +65,9 @@ def test_the_manual_names_only_flags_that_exist():
     known = {flag for command in COMMANDS for flag in surface.flags(command)}
     known |= {"--no-" + flag[2:] for flag in known} | {"--help", "--generation"}
     of_others = re.compile(
-        r"^.*(benchmarks\.|egg\.zoo|--n_attributes|--sender_cell|accelerate|ray start|tensorboard --|pip install).*$", re.MULTILINE
+        r"^.*(benchmarks\.|egg\.zoo|--n_attributes|--sender_cell"
+        r"|accelerate|ray start|tensorboard --|pip install).*$",
+        re.MULTILINE,
     )
     for page in [surface.ROOT / "README.md", *(surface.ROOT / "docs").glob("*.md")]:
         named = re.findall(r"(?<![\w-])--[a-z][\w-]*\w(?![\w*-])", of_others.sub("", page.read_text("utf-8")))

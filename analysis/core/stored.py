@@ -21,13 +21,14 @@ MEASURES = (
     *("topsim", "posdis", "bosdis", "word_change"),
     *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
     *("topsim_hamming", "untrained_topsim", "untrained_topsim_p95", "untrained_topsim_hamming"),
+    *("expressivity", "abbreviation", "synchrony", "pair_success", "stranger_success"),
 )
 EFFORT = ("step", "episodes", "seconds")
 SCORES = ("success", "return", "normalised_return", "symbols", "distinct_symbols", "last_reward", "decoded")
 # Only a walking game has landmarks, moves and reached, and only a signalling game candidates and an answer.
 EPISODE_COLUMNS = (
     *("condition", "episode", "mover", "guide", "target", "landmarks", "candidates"),
-    *("symbols", "moves", "reached", "answer", "success", "return"),
+    *("symbols", "moves", "reached", "answer", "success", "return", "mover_member", "guide_member"),
 )
 SHEET_COLUMNS = 32  # of media/kinds.png, which has a square picture of each listed kind
 

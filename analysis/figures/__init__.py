@@ -5,14 +5,17 @@ Lines differ in marker and dashes as well as in colour.
 
 from analysis.figures.agents import learning, logged, probes
 from analysis.figures.lineages import compare, conditions, features, scores, structure, training
+from analysis.figures.populations import dialects, pairs
 from analysis.figures.raster import raster_png
 
 __all__ = [
     "compare",
     "conditions",
+    "dialects",
     "features",
     "learning",
     "logged",
+    "pairs",
     "probes",
     "raster_png",
     "scores",

@@ -32,13 +32,13 @@ def word_change(words_before: Rows, words_after: Rows, silence: Hashable = None)
     if len(before) != len(after):
         raise InputError(f"Got {len(before)} words before and {len(after)} after. Give both for each kind.")
     changes = [
-        Levenshtein.normalized_distance(_unpadded(old, silence), _unpadded(new, silence))
+        Levenshtein.normalized_distance(unpadded(old, silence), unpadded(new, silence))
         for old, new in zip(before, after, strict=True)
     ]
     return fmean(changes) if changes else math.nan
 
 
-def _unpadded(word: tuple[Hashable, ...], silence: Hashable) -> tuple[Hashable, ...]:
+def unpadded(word: tuple[Hashable, ...], silence: Hashable) -> tuple[Hashable, ...]:
     while word and word[-1] == silence:
         word = word[:-1]
     return word

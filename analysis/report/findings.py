@@ -29,6 +29,10 @@ def findings(run: Run, gaps: Gaps) -> list[str]:
         return [*sentences, "No generation has finished."]
     if sentences:
         sentences.append(f"It has finished {last} of {run.settings.get('generations')} generations.")
+    if run.population > 1:
+        sentences.append(
+            f"Each generation has {run.population} members, scored over the edges of their graph."
+        )
     scores = run.scores[run.scores["generation"] == last].set_index("condition")
     if run.kinds.empty or scores["success"].isna().any():
         return sentences + _returns(run, scores)
@@ -112,12 +116,14 @@ def _language(run: Run, understood: bool) -> list[str]:
     distinct, kinds = len(set(run.words()["symbols"])), len(run.kinds)
     listed = f"{kinds:,} {'sampled ' * (kinds < kind_count(run))}kinds"
     if distinct == 1:
-        return [f"It says the same for all {listed}."]
+        return [f"{'Member 0' if run.population > 1 else 'It'} says the same for all {listed}."]
     if distinct == kinds:
         sentences = [f"Each of the {listed} has a word of its own."]
     else:
         sentences = [f"The {listed} share {distinct:,} words."]
     topsim, first = run.structure().loc["topsim"], run.generations["topsim"].iloc[0]
+    if run.population > 1:
+        sentences, first = ["What follows is of member 0.", *sentences], math.nan  # the stored one is a mean
     if math.isnan(topsim["value"]):
         alike = "kinds have only one attribute" if run.kinds.shape[1] == 1 else "the distances do not vary"
         return [*sentences, f"Topsim is undefined, because {alike}."]
@@ -148,4 +154,6 @@ def _language(run: Run, understood: bool) -> list[str]:
 
 
 def percent(share: float) -> str:
+    if 0 < share < 0.001:  # as chance is among very many kinds
+        return f"1 in {1 / share:,.0f}"
     return f"{share:z.1%}".replace(".0%", "%")

@@ -17,6 +17,7 @@ from analysis.report.embedding import (
 )
 from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
+from analysis.report.population import population_part
 from analysis.runs.run import Run, is_continuous, kind_count, kind_names, variations
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
@@ -43,6 +44,7 @@ def lineage_page(run: Run) -> dict[str, Any]:
         "shown": shown,
         "scores_figure": figure_address(figures.scores(run)),
         "scores": tables.scores_table(run, shown),
+        "population": gaps.attempt(population_part, run) if run.population > 1 else None,
         "clips": _clips(run, ends, gaps),
     }
     return page if run.kinds.empty else page | _language(run, shown, ends, gaps)

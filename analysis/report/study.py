@@ -11,7 +11,7 @@ from analysis import figures
 from analysis.report.contrasts import contrast_settings
 from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
-from analysis.report.study_findings import MEASURE_NAMES, study_findings
+from analysis.report.study_findings import claim_sentences, measure_name, study_findings
 from analysis.runs.study import HEADLINES, Study
 
 _PER_FIGURE = 6  # More conditions than this hide each other's intervals.
@@ -24,13 +24,12 @@ def study_page(study: Study) -> dict[str, Any]:
     gaps, measures, groups = Gaps(), _measures(study), _groups(study)[:_FIGURES_PER_MEASURE]
     drawn = [name for group in groups for name in group]
     seed_lines = study.results["condition"].isin(drawn).sum() * len(measures) <= _SEED_POINTS
-    headings = {
-        measure: MEASURE_NAMES[measure][0].upper() + MEASURE_NAMES[measure][1:] for measure in measures
-    }
+    headings = {measure: measure_name(measure)[0].upper() + measure_name(measure)[1:] for measure in measures}
     differing, common = contrast_settings(study.settings, absent="(default)")
     return {
         "title": study.name,
         "study": study,
+        "claims": claim_sentences(study),
         "findings": study_findings(study, measures, gaps),
         "gaps": gaps.messages,
         "figures": [
@@ -58,9 +57,10 @@ def study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
 
 
 def _measures(study: Study) -> list[str]:
-    wanted = [*HEADLINES, "seen_decoded", "never_seen_decoded", "topsim_hamming"]
+    wanted = [*study.claims["measure"], *HEADLINES, "seen_decoded", "never_seen_decoded", "topsim_hamming"]
+    wanted += ["synchrony", "pair_success"]
     wanted += ["seen_return"] if study.final["seen_success"].isna().any() else []
-    return [measure for measure in wanted if study.final[measure].notna().any()]
+    return [measure for measure in dict.fromkeys(wanted) if study.final[measure].notna().any()]
 
 
 def _groups(study: Study) -> list[list[str]]:

@@ -10,7 +10,7 @@ from analysis.report.gaps import Gaps
 from analysis.runs.run import Run
 from analysis.runs.study import Study
 
-MEASURE_NAMES = {
+_MEASURE_NAMES = {
     "topsim": "topsim",
     "seen_success": "success on seen kinds",
     "held_out_success": "success on held-out kinds",
@@ -19,6 +19,9 @@ MEASURE_NAMES = {
     "never_seen_decoded": "share of never-seen kinds decoded",
     "topsim_hamming": "topsim by Hamming distance",
     "seen_return": "return",
+    "seen_symbols": "symbols in a message",
+    "pair_success": "success of the mean pair",
+    "stranger_success": "success of pairs that never met",
 }
 _LEFT_TO_TABLES = ("held_out_success", "topsim_hamming")  # to keep the opening short
 _LISTED = 4  # With more conditions than this, a sentence gives only the extremes.
@@ -27,6 +30,26 @@ _STATUSES = {
     "running": "This study is still running, or was killed.",
     "interrupted": "This study was interrupted.",
 }
+
+
+def measure_name(measure: str) -> str:
+    return _MEASURE_NAMES.get(measure, measure.replace("_", " "))
+
+
+def claim_sentences(study: Study) -> list[str]:
+    """Each claim's verdict, with the figures behind it."""
+    sentences = []
+    for claim in study.claims.itertuples():
+        said = f"{measure_name(claim.measure)} is higher in {claim.higher} than in {claim.lower}"
+        found = "No seed has it in both."
+        if claim.pairs:
+            ends = (
+                f"95% interval {claim.low:+z.3f} to {claim.high:+z.3f}" if claim.pairs > 1 else "no interval"
+            )
+            pairs = f"{claim.pairs} of {_count(len(study.seeds), 'seed')}"
+            found = f"The paired difference is {claim.difference:+z.3f} ({ends}; {pairs})."
+        sentences.append(f"{claim.verdict.capitalize()}: the claim that {said}. {found}")
+    return sentences
 
 
 def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[str]]:
@@ -40,8 +63,9 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
     summary = study.summary(told)
     means = [_means(measure, summary[summary["measure"] == measure]) for measure in told]
     if "topsim" in told:
-        means.insert(1, _untrained(study))
-    return [sentences + _told(study, gaps), means, _first_pair(study, told[0]) + _cautions(study, summary)]
+        means.insert(told.index("topsim") + 1, _untrained(study))
+    compared = _first_pair(study, told[0]) if study.claims.empty else []
+    return [sentences + _told(study, gaps), means, compared + _cautions(study, summary)]
 
 
 def _lineages(study: Study) -> list[str]:
@@ -83,7 +107,7 @@ def _untrained(study: Study) -> str:
 
 def _means(measure: str, summary: pd.DataFrame) -> str:
     means = summary.set_index("condition")["mean"].dropna()
-    opening = f"Mean final {MEASURE_NAMES[measure]}"
+    opening = f"Mean final {measure_name(measure)}"
     if len(means) <= _LISTED:
         *others, last = (f"{mean:z.2f} in {name}" for name, mean in means.items())
         return f"{opening} is {', '.join(others)}{' and ' if others else ''}{last}."
@@ -100,7 +124,7 @@ def _first_pair(study: Study, measure: str) -> list[str]:
         return []
     pair = differences.iloc[0]
     return [
-        f"Seed for seed, {MEASURE_NAMES[measure]} in {pair['condition']} minus that in {pair['other']} "
+        f"Seed for seed, {measure_name(measure)} in {pair['condition']} minus that in {pair['other']} "
         f"averages {pair['mean']:+z.2f} over {pair['pairs']} pairs, with a 95% interval of "
         f"{pair['low']:+z.2f} to {pair['high']:+z.2f}"
         + (", which includes no difference." if pair["low"] <= 0 <= pair["high"] else ".")
@@ -117,7 +141,9 @@ def _cautions(study: Study, summary: pd.DataFrame) -> list[str]:
     if defined["seeds"].max() == 1:
         sentences.append("One seed gives no interval, and cannot show that a condition made a difference.")
     elif defined["seeds"].min() < _FEW_SEEDS:
-        sentences.append(f"Intervals from fewer than {_FEW_SEEDS} seeds, as here, tend to be too narrow.")
+        sentences.append(
+            f"Bootstrap intervals from fewer than {_FEW_SEEDS} seeds, as here, tend to be too narrow."
+        )
     return sentences
 
 

@@ -20,6 +20,7 @@ _STORED_MEASURES = {
     "causal_influence": "Causal influence (bits)",
     "causal_influence_uniform": "Causal influence, uniform (bits)",
     "ease_of_teaching": "Ease of teaching",
+    "abbreviation": "Abbreviation (symbols)",
 }
 
 

@@ -13,13 +13,17 @@ import numpy as np
 import pandas as pd
 
 from analysis.core.errors import InputError, check_choice
+from analysis.core.spacing import evenly_spaced
 from analysis.core.spelling import spell
 from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES, reading
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
+from analysis.metrics.dialects import dialects, synchrony
 from analysis.runs import run_files
 from analysis.runs.agent_files import is_agent_run
 from analysis.runs.agent_run import AgentRun
 from analysis.runs.study_files import is_study
+
+_DIALECT_KINDS = 100
 
 
 def load_run(path: str | PathLike[str]) -> "Run | AgentRun":
@@ -114,10 +118,50 @@ class Run:
         path = self.path / "transcripts" / "cross-play.json"
         return run_files.read_cross_play(path) if path.exists() else pd.DataFrame()
 
-    def words(self, generation: int | None = None) -> pd.DataFrame:
+    @property
+    def population(self) -> int:
+        """The members of each generation."""
+        size = self.settings.get("population")
+        return size if isinstance(size, int) else 1
+
+    def pairs(self, generation: int | None = None) -> pd.DataFrame:
+        """A row for each `speaker` and `listener` of a population: their success and their synchrony.
+
+        `weight` is the pair's share of the generation's play between members. Empty for a lineage of one.
+        """
+        if self.population == 1:
+            return pd.DataFrame()
+        stored, size = meetings(self, generation), self.population
+        index = pd.MultiIndex.from_product([range(size)] * 2, names=["speaker", "listener"])
+        columns = {
+            "success": np.array(stored.success, dtype=float),
+            "synchrony": synchrony(self._languages(generation), self.silence) if self._game else np.nan,
+            "weight": np.divide(stored.weights, np.sum(stored.weights) or 1),
+            "have_met": stored.have_met,
+        }
+        return pd.DataFrame(
+            {name: np.broadcast_to(each, (size, size)).ravel() for name, each in columns.items()}, index
+        )
+
+    def dialects(self, generations: Iterable[int] | None = None) -> pd.DataFrame:
+        """Each member's dialect (rows) in each of the `generations` (columns), by default in all.
+
+        Dialects are numbered from 1, and 0 is a language that no other member shares.
+        """
+        if self.population == 1:
+            return pd.DataFrame()
+        numbers = list(self.generations.index if generations is None else generations)
+        places = evenly_spaced(range(len(self.kinds)), _DIALECT_KINDS)
+        samples = ([[words[place] for place in places] for words in self._languages(n)] for n in numbers)
+        table = pd.DataFrame(dict(zip(numbers, dialects(samples, self.silence), strict=True)))
+        return table.rename_axis(index="member", columns="generation")
+
+    def words(self, generation: int | None = None, member: int = 0) -> pd.DataFrame:
         """A row per kind: its `name`, its `word` as text, the same as `symbols`, and its `status`."""
         record = self._record(generation)
-        words = run_files.read_words(self._transcript(generation, "words.json"), len(self.kinds))
+        if member not in range(self.population):
+            raise InputError(f"{self.path} has no member {member!r}. Choose from 0 to {self.population - 1}.")
+        words = self._languages(generation)[int(member)]
         statuses = dict.fromkeys(record.train_kinds or (), "seen")
         statuses |= dict.fromkeys(self._summary.never_seen_kinds, "never seen")
         columns = {
@@ -166,6 +210,11 @@ class Run:
                 f"{self.path} has no generation {generation!r}. Choose from 1 to {len(records)}."
             )
         return records[int(generation) - 1]
+
+    def _languages(self, generation: int | None) -> list[list[tuple[int, ...]]]:
+        return run_files.read_words(
+            self._transcript(generation, "words.json"), len(self.kinds), self.population
+        )
 
     def _transcript(self, generation: int | None, ending: str) -> Path:
         if self._game is None:
@@ -237,6 +286,14 @@ def names_of(run: Run, kinds: Iterable[int]) -> list[str]:
         return " ".join(game.value_names(map(int, np.unravel_index(kind, counts))))
 
     return [listed.get(kind) or unlisted(kind) for kind in kinds]
+
+
+def meetings(run: Run, generation: int | None) -> run_files.Meetings:
+    path = run.path / "transcripts" / f"generation-{run._record(generation).generation:03d}.population.json"
+    with reading(path):
+        stored = run_files.read_document(path, run_files.Meetings)
+        run_files.require(len(stored.success) == run.population)
+    return stored
 
 
 def kind_count(run: Run) -> int:

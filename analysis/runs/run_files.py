@@ -20,9 +20,10 @@ _GZIP = 16 + zlib.MAX_WBITS
 _SEQUENCES = ("landmarks", "candidates", "symbols", "moves", "answer")
 # The columns that each family of games adds.
 _ADDED: list[set[str]] = [set(), {"landmarks", "moves", "reached"}, {"answer"}, {"candidates", "answer"}]
+_MEMBERS = ("mover_member", "guide_member")  # of a population
 _EPISODE_TYPES = {
     "condition": str,
-    **dict.fromkeys(("episode", "mover", "guide", "target", "reached", "success"), int),
+    **dict.fromkeys(("episode", "mover", "guide", "target", "reached", "success", *_MEMBERS), int),
     **dict.fromkeys(_SEQUENCES, str),
     "return": float,
 }
@@ -131,6 +132,11 @@ class Generation(Stored):
     untrained_topsim: Number | None = None
     untrained_topsim_p95: Number | None = None
     untrained_topsim_hamming: Number | None = None
+    expressivity: Number | None = None
+    abbreviation: Number | None = None
+    synchrony: Number | None = None
+    pair_success: Number | None = None
+    stranger_success: Number | None = None
 
 
 class Summary(Stored):
@@ -147,6 +153,22 @@ class Summary(Stored):
 
 class Words(Stored):
     words: list[list[NonNegativeInt]]
+    others: list[list[list[NonNegativeInt]]] = []  # a population's other members
+
+
+class Meetings(Stored):
+    newcomers: list[Count]
+    episodes: Count
+    success: list[list[float | None]] = Field(min_length=2)
+    weights: list[list[Number]]
+    have_met: list[list[bool]]
+
+    @model_validator(mode="after")
+    def _square(self) -> Self:
+        tables: list[list] = [self.success, self.weights, self.have_met]
+        require({len(each) for table in tables for each in (table, *table)} == {len(self.success)})
+        require(all(member < len(self.success) for member in self.newcomers))
+        return self
 
 
 class Variations(Words):
@@ -184,13 +206,15 @@ def read_lineage_config(path: Path) -> LineageConfig:
     return config
 
 
-def read_words(path: Path, kinds: int) -> list[tuple[int, ...]]:
+def read_words(path: Path, kinds: int, members: int) -> list[list[tuple[int, ...]]]:
+    """Each member's."""
     with reading(path):
-        words = read_document(path, Words).words
-        require(len(words) == kinds)
-    if max(map(len, words)) > limits.WORD_SYMBOLS:
+        stored = read_document(path, Words)
+        languages = [stored.words, *stored.others]
+        require(list(map(len, languages)) == [kinds] * members)
+    if max(len(word) for words in languages for word in words) > limits.WORD_SYMBOLS:
         raise _past_limit(path, limits.WORD_SYMBOLS, "symbols in a word")
-    return [tuple(word) for word in words]
+    return [list(map(tuple, words)) for words in languages]
 
 
 def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame:
@@ -198,7 +222,7 @@ def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame
         table = _read_transcript(
             path, usecols=EPISODE_COLUMNS.__contains__, dtype=_EPISODE_TYPES, na_filter=False
         )
-        require(set(table) ^ set(_EPISODE_TYPES).difference(*_ADDED) in _ADDED)
+        require(set(table).difference(_MEMBERS) ^ set(_EPISODE_TYPES).difference(*_ADDED, _MEMBERS) in _ADDED)
         require(len(table) > 0 and table["target"].between(0, kinds - 1).all())
         require(table["success"].isin([0, 1]).all())
         require(not table.duplicated(["condition", "episode", "mover", "guide"]).any())

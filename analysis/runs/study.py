@@ -12,6 +12,7 @@ from analysis.core.errors import InputError, check_choice
 from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES
 from analysis.metrics.bootstrap import ESTIMATE, estimate
 from analysis.metrics.chance import beats_chance
+from analysis.metrics.claims import JUDGEMENT, judge
 from analysis.runs import study_files
 from analysis.runs.run_files import Generation, read_document
 
@@ -44,6 +45,7 @@ class Study:
         self.seeds: list[int] = config.seeds
         self.conditions: list[str] = [condition.name for condition in config.conditions]
         self.settings: dict[str, dict[str, Any]] = {each.name: each.settings for each in config.conditions}
+        self._claims = config.claims
         self._folders = {each.name: path / "cells" / each.folder for each in config.conditions}
 
     def __repr__(self) -> str:
@@ -89,6 +91,17 @@ class Study:
     def final(self) -> pd.DataFrame:
         """The rows of `results` for each cell's last generation."""
         return self.results.drop_duplicates(["condition", "seed"], keep="last").reset_index(drop=True)
+
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """A row per claim: `higher` minus `lower` in the last generation, its interval, and the `verdict`."""
+        rows = []
+        for claim in self._claims:
+            check_measure(claim.measure)
+            values = self._by_seed(claim.measure)
+            judged = judge(values[claim.higher] - values[claim.lower])
+            rows.append((claim.measure, claim.higher, claim.lower, *judged))
+        return pd.DataFrame(rows, columns=["measure", "higher", "lower", *JUDGEMENT])
 
     def summary(self, measures: Sequence[str] = HEADLINES) -> pd.DataFrame:
         """A row per measure and condition: the last generation's mean over seeds, its interval and median."""

@@ -1,4 +1,4 @@
-"""Read the files of a study folder, and check them against format 1."""
+"""Read the files of a study folder, and check them against their format."""
 
 import re
 from dataclasses import dataclass
@@ -18,11 +18,18 @@ class Condition(Stored):
     settings: dict[str, Any]
 
 
+class Claim(Stored):
+    measure: str
+    higher: str
+    lower: str
+
+
 class StudyConfig(Stored):
     name: str
     command: str
     seeds: list[Count] = Field(min_length=1)
     conditions: list[Condition] = Field(min_length=1)
+    claims: list[Claim] = Field([], max_length=limits.CLAIMS)
 
 
 class Failure(Stored):
@@ -65,6 +72,8 @@ def read_config(path: Path) -> StudyConfig:
     for noun, values in (("condition", names), ("folder", folders), ("seed", config.seeds)):
         if len(set(values)) < len(values):
             raise InputError(f"{path} lists a {noun} twice. Remove the repeat.")
+    for side in {side for claim in config.claims for side in (claim.higher, claim.lower)} - set(names):
+        raise InputError(f"{path} has a claim about the unknown condition {side!r}. Restore it from a copy.")
     return config
 
 

@@ -68,7 +68,7 @@ def batched() -> dict[str, Any]:
 def egg() -> dict[str, Any]:
     """One signalling lineage beside EGG's basic_games, both with GRUs that are trained by REINFORCE.
 
-    Ours plays each scene in 8 worlds, as it does by default. The other ratios change one thing each.
+    Ours plays each scene in 4 worlds, as it does by default. The other ratios change one thing each.
     """
     if not find_spec("egg"):
         raise InputError(_GET_EGG)

@@ -19,6 +19,7 @@ _TALK_COLUMNS = {
     " norm": ("seen", "normalised_return"),
     "topsim": ("topsim", None),
 }
+_POPULATION_COLUMNS = {"strangers": ("stranger_success", None), "synchrony": ("synchrony", None)}
 _OF_SOME_FAMILIES = {"held_out_hard", "normalised_return"}
 _RETURN_COLUMNS = {
     "    return": ("seen", "return"),
@@ -49,7 +50,10 @@ def _columns(lineage: Lineage) -> Mapping[str, tuple[str, str | None]]:
     if lineage.talk is None:
         return _RETURN_COLUMNS
     lacking = _OF_SOME_FAMILIES - set(lineage.scenario.own_scores)
-    return {title: names for title, names in _TALK_COLUMNS.items() if lacking.isdisjoint(names)}
+    columns = _TALK_COLUMNS
+    if lineage.population.size > 1:
+        columns, lacking = columns | _POPULATION_COLUMNS, lacking | {"with_teacher"}
+    return {title: names for title, names in columns.items() if lacking.isdisjoint(names)}
 
 
 def dictionary(rows: list[list[str]], kinds: int, limit: int = 30) -> str:

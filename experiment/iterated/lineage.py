@@ -1,6 +1,6 @@
 """A lineage's scenario, learner and splits, and the generations that it has stored."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import derive_seed
 from experiment.core.settings import build
 from experiment.iterated.choosing import make_learner, make_scenario
+from experiment.iterated.population import Population
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Agent
 from experiment.iterated.settings import Settings
@@ -34,10 +35,20 @@ class Generation:
     teacher: Agent | None
     train_kinds: Collection[int] | None
     held_out_kinds: Collection[int] | None
+    others: Sequence[Agent] = ()  # the rest of a population, which has no teacher
+
+    @property
+    def members(self) -> list[Agent]:
+        return [self.pupil, *self.others]
 
     @property
     def agents(self) -> list[Agent]:
-        return [self.pupil, self.teacher] if self.teacher else [self.pupil]
+        return [*self.members, self.teacher] if self.teacher else self.members
+
+
+def member_role(member: int) -> str:
+    """What a checkpoint calls it."""
+    return f"pupil-{member}" if member else "pupil"
 
 
 class Lineage:
@@ -47,6 +58,7 @@ class Lineage:
         self.settings, run, chain = settings, settings.run, settings.lineage
         configure_torch(settings.machine)
         self.folder = RunFolder(run.out) if run.out else RunFolder.named(f"iterated-seed{run.seed}")
+        self.population = Population(settings.members, run.seed)
         self.scenario = scenario = make_scenario(settings)
         self.talk = scenario.talk
         self.splits = scenario.split(chain.train_kinds, chain.never_seen, run.seed) if self.talk else None
@@ -54,7 +66,7 @@ class Lineage:
         self.chance = scenario.chance(self.splits.per_generation) if self.splits else None
         self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
         weights = sum(weight.numel() for weight in self.new_agent(0).parameters())
-        self.device = choose_device(settings.machine.device, weights)
+        self.device = choose_device(settings.machine.device, weights * self.population.size)
         self.workers = choose_workers(settings.machine)
 
     @classmethod
@@ -66,7 +78,8 @@ class Lineage:
     @property
     def batches(self) -> bool:
         """Whether it can train in one batch with lineages of other seeds."""
-        return self.scenario.batches and not self.workers and not self.settings.ppo.target_kl
+        is_plain = self.population.size == 1 and not self.workers and not self.settings.ppo.target_kl
+        return self.scenario.batches and is_plain
 
     @property
     def records(self) -> list[Record]:
@@ -90,26 +103,33 @@ class Lineage:
         with seeded(seed):
             return nn.ModuleList(self.learner.make_policy() for _ in range(networks)).to(self.device)
 
-    def new_pupil(self, generation: int) -> Agent:
-        return self.new_agent(derive_seed(self.settings.run.seed, "pupil", generation))
+    def new_pupil(self, generation: int, member: int = 0) -> Agent:
+        return self.new_agent(derive_seed(self.settings.run.seed, member_role(member), generation))
+
+    def newcomers(self, generation: int) -> list[int]:
+        goes_on = generation > 1 and self.settings.lineage.same_agent
+        return [] if goes_on else self.population.newcomers(generation)
+
+    def renews(self, key: str) -> bool:
+        """Whether a newcomer has a new weight for this `key` of its state."""
+        renew = self.settings.lineage.renew
+        return renew == "both" or (renew == "speaker") == self.scenario.speaks(key)
 
     def load(self, generation: int, role: str = "pupil", folder: RunFolder | None = None) -> Agent:
-        """The pupil or the teacher as a generation left it, in this run or in another's `folder`."""
-        path = (folder or self.folder).checkpoint(stage_name(UNIT, generation))
-        advice = (
-            "Use the same learner, width, kinds, vocabulary and speech window. "
-            "The recurrent learner needs --attention to change the number of agents."
-        )
-        agent = self.new_agent(0)
-        load_weights(agent, under(role, load_checkpoint(path)[0]), path, advice)
-        return agent
+        """One agent as a generation left it, in this run or in another's `folder`."""
+        return self._load(generation, [role], folder or self.folder)[0]
 
-    def generation(self, number: int, pupil: Agent, teacher: Agent | None) -> Generation:
+    def load_members(self, generation: int) -> list[Agent]:
+        return self._load(generation, list(map(member_role, range(self.population.size))), self.folder)
+
+    def generation(
+        self, number: int, pupil: Agent, teacher: Agent | None, others: Sequence[Agent] = ()
+    ) -> Generation:
         """Draws the generation's training kinds."""
         if self.splits is None:
-            return Generation(number, pupil, teacher, None, None)
+            return Generation(number, pupil, teacher, None, None, others)
         kinds = self.splits.training(number)
-        return Generation(number, pupil, teacher, kinds, self.splits.held_out(kinds))
+        return Generation(number, pupil, teacher, kinds, self.splits.held_out(kinds), others)
 
     def listed_among(self, kinds: Collection[int] | None) -> list[int] | None:
         """Those of the `kinds` that a record holds."""
@@ -120,7 +140,19 @@ class Lineage:
 
     def stored_generation(self, record: Record) -> Generation:
         number = record[UNIT]
-        teacher = self.load(number, "teacher") if number > 1 else None
+        pupil, *others = self.load_members(number)
+        teacher = self.load(number, "teacher") if number > 1 and not others else None
         if self.scenario.is_sampled:
-            return self.generation(number, self.load(number), teacher)
-        return Generation(number, self.load(number), teacher, record["train_kinds"], record["held_out_kinds"])
+            return self.generation(number, pupil, teacher, others)
+        return Generation(number, pupil, teacher, record["train_kinds"], record["held_out_kinds"], others)
+
+    def _load(self, generation: int, roles: list[str], folder: RunFolder) -> list[Agent]:
+        path = folder.checkpoint(stage_name(UNIT, generation))
+        advice = (
+            "Use the same learner, width, kinds, vocabulary and speech window. "
+            "The recurrent learner needs --attention to change the number of agents."
+        )
+        agents, state = [self.new_agent(0) for _ in roles], load_checkpoint(path)[0]
+        for agent, role in zip(agents, roles, strict=True):
+            load_weights(agent, under(role, state), path, advice)
+        return agents

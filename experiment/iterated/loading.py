@@ -14,7 +14,7 @@ from torch import nn
 from analysis.core.errors import InputError
 from analysis.core.spelling import read_word
 from experiment.iterated import measures
-from experiment.iterated.lineage import UNIT, Lineage
+from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.scenario import Word
 from scenarios.talk import Talk
 
@@ -26,13 +26,10 @@ def load_agent(
 ) -> "LoadedAgent":
     """The pupil of a lineage's generation, by default the last, on the CPU. The run is not changed.
 
+    In a population, it is the `member` with that number, from 0.
     `allow_import` lets the run name Python code to run: a game or a learner of your own.
     """
-    if member != 0:
-        raise InputError(
-            f"A generation of this run has one member, number 0, so there is no member {member}."
-        )
-    return LoadedAgent(Lineage.open(Path(run), allow_import), generation)
+    return LoadedAgent(Lineage.open(Path(run), allow_import), generation, member)
 
 
 class LoadedAgent:
@@ -43,15 +40,20 @@ class LoadedAgent:
     A message is a sequence of symbols, or a word as a dictionary spells it, such as "1.1".
     """
 
-    def __init__(self, lineage: Lineage, generation: int | None) -> None:
+    def __init__(self, lineage: Lineage, generation: int | None, member: int = 0) -> None:
+        if member not in range(size := lineage.population.size):
+            known = "one member, number 0" if size == 1 else f"the members 0 to {size - 1}"
+            raise InputError(f"A generation of this run has {known}, so there is no member {member!r}.")
+        self._member = int(member)
         self._scenario = lineage.scenario
         self.path: Path = lineage.folder.path
         self.generation: int = lineage.record(generation)[UNIT]
         # One network that plays every seat, or one for each seat. Changing them changes what the agent does.
-        self.networks: nn.ModuleList = lineage.load(self.generation)
+        self.networks: nn.ModuleList = lineage.load(self.generation, member_role(self._member))
 
     def __repr__(self) -> str:
-        return f"LoadedAgent({str(self.path)!r}, generation={self.generation})"
+        member = f", member={self._member}" if self._member else ""
+        return f"LoadedAgent({str(self.path)!r}, generation={self.generation}{member})"
 
     @property
     def meanings(self) -> list[tuple[int, ...]]:

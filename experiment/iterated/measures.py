@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations_with_replacement
 
@@ -10,7 +11,9 @@ import pandas as pd
 import torch
 
 import analysis
+from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import MEASURES
+from analysis.metrics.dialects import synchrony
 from analysis.metrics.topography import hamming_topsim
 from experiment.core.recorder import Record
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
@@ -20,31 +23,102 @@ from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 
 _NEW_LISTENERS, _UNTRAINED = 3, 20
+_PROBED_MEMBERS = 4  # for the measures that are slow
+_MEETING_EPISODES = 10_000  # of all pairs together
 
 
-def measure(lineage: Lineage, generation: Generation, words: list[Word]) -> Record:
-    """The measures of the pupil's language, which has these `words`. None where they do not apply."""
+@dataclass(frozen=True)
+class Meetings:
+    """Each is [speakers, listeners], of a population's members."""
+
+    success: np.ndarray  # on the generation's training kinds
+    episodes: int  # behind each
+    weights: np.ndarray  # how often the pair played in this generation
+    have_met: np.ndarray  # in any generation so far
+
+
+def measure(
+    lineage: Lineage, generation: Generation, languages: list[list[Word]], meetings: Meetings | None = None
+) -> Record:
+    """The measures of the members' `languages`, as means over the members. None where they do not apply."""
     found: Record = dict.fromkeys(MEASURES)
+    if meetings:
+        others = ~np.eye(len(meetings.success), dtype=bool)
+        for name, pairs in ("pair_success", others), ("stranger_success", others & ~meetings.have_met):
+            found[name] = float(pd.Series(meetings.success[pairs]).mean())
     if lineage.talk is None:
         return found
-    meanings, silence = lineage.scenario.listed_values, lineage.talk.silence
-    found["topsim"] = analysis.topsim(meanings, words, max_rows=None)
-    found["topsim_hamming"] = hamming_topsim(meanings, words)
-    found |= untrained_topsim(lineage)
-    found["posdis"], found["bosdis"] = (
-        analysis.posdis(meanings, words),
-        analysis.bosdis(meanings, words, silence),
-    )
+    scenario, silence = lineage.scenario, lineage.talk.silence
+    by_member = [_of_words(scenario, words, silence) for words in languages]
     if generation.number > 1:
-        before = words_of(lineage.scenario, lineage.load(generation.number - 1))
-        found["word_change"] = analysis.word_change(before, words, silence)
-    found |= causal_influence(lineage.scenario, generation.pupil)
-    if lineage.settings.scoring.ease_of_teaching:
-        updates = lineage.settings.scoring.teaching_updates
-        found["ease_of_teaching"] = ease_of_teaching(
-            lineage, generation.pupil, generation.train_kinds, updates
-        )
+        for own, words, elder in zip(
+            by_member, languages, lineage.load_members(generation.number - 1), strict=True
+        ):
+            own["word_change"] = analysis.word_change(words_of(scenario, elder), words, silence)
+    for member in evenly_spaced(range(len(languages)), _PROBED_MEMBERS):
+        agent, scoring = generation.members[member], lineage.settings.scoring
+        by_member[member] |= causal_influence(scenario, agent)
+        if scoring.ease_of_teaching:
+            ease = ease_of_teaching(lineage, agent, generation.train_kinds, scoring.teaching_updates)
+            by_member[member]["ease_of_teaching"] = ease
+    if len(languages) > 1:
+        found["synchrony"] = float(synchrony(languages, silence)[np.triu_indices(len(languages), 1)].mean())
+    means = pd.DataFrame(by_member, dtype=float).mean().dropna().to_dict()
+    return found | means | untrained_topsim(lineage)
+
+
+def needs(lineage: Lineage, column: str) -> str | None:
+    """What the lineage lacks for this column of a study's results, where that is plain before it trains."""
+    settings, is_alone = lineage.settings, lineage.population.size == 1
+    of_pairs = column in ("pair_success", "stranger_success", "synchrony")
+    of_words = column in MEASURES and not column.endswith("success")
+    has_kinds = lineage.splits is not None
+    faults = {
+        "a population of 2 or more": of_pairs and is_alone,
+        "a game that talks": (of_words or column.startswith(("held", "never", "scrambled")))
+        and not has_kinds,
+        "ease_of_teaching = true": column == "ease_of_teaching" and not settings.scoring.ease_of_teaching,
+        "a power_law": column == "abbreviation" and lineage.scenario.frequencies() is None,
+        "never_seen above 0": column.startswith("never_seen") and not lineage.never_seen,
+        "a second generation": column.startswith(("word_change", "with_"))
+        and settings.lineage.generations < 2,
+        "a population of one": column.startswith("with_teacher") and not is_alone,
+    }
+    return next((needed for needed, is_lacking in faults.items() if is_lacking), None)
+
+
+def _of_words(scenario: Scenario, words: list[Word], silence: int | None) -> Record:
+    meanings = scenario.listed_values
+    found = {
+        "topsim": analysis.topsim(meanings, words, max_rows=None),
+        "topsim_hamming": hamming_topsim(meanings, words),
+        "posdis": analysis.posdis(meanings, words),
+        "bosdis": analysis.bosdis(meanings, words, silence),
+        "expressivity": len(set(words)) / len(words),
+    }
+    if (frequencies := scenario.frequencies()) is not None:
+        lengths = np.array(list(map(len, words)))
+        found["abbreviation"] = float(lengths.mean() - np.average(lengths, weights=frequencies))
     return found
+
+
+def meet_everybody(lineage: Lineage, generation: Generation) -> Meetings | None:
+    """Every member speaks to every member, on the generation's training kinds. None if there is only one."""
+    population, scenario, kinds = lineage.population, lineage.scenario, generation.train_kinds
+    if (size := population.size) == 1:
+        return None
+    episodes = int(np.clip(_MEETING_EPISODES // size**2, 2, 10 * MEASURED_EPISODES))
+    seating = scenario.in_pairs(np.stack(np.divmod(np.arange(size**2).repeat(episodes), size), 1))
+    played = scenario.play(
+        generation.members, seating, Draw(only=tuple(kinds) if isinstance(kinds, list) else kinds)
+    )
+    speakers, listeners = seating.numpy()[played.episode, [played.speaker, played.listener]]
+    if lineage.talk is None:  # nobody speaks, so the pair is known by its sides
+        speakers, listeners = np.divmod(played.episode // episodes, size)
+    means = pd.Series(played.success, dtype=float).groupby(speakers * size + listeners).mean()
+    have_met = sum(population.weights(number) for number in {1, generation.number})
+    success = means.reindex(range(size**2)).to_numpy().reshape(size, size)
+    return Meetings(success, episodes, population.weights(generation.number), np.asarray(have_met) > 0)
 
 
 @lru_cache(maxsize=16)  # a batch of lineages

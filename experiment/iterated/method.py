@@ -1,4 +1,4 @@
-"""A lineage from top to bottom. docs/method.md gives the reasons.
+"""A lineage from top to bottom. docs/method.md and docs/populations.md give the reasons.
 
 Lists have an entry for each lineage of a batch. Those differ only in their seeds, and most batches hold one.
 """
@@ -6,19 +6,22 @@ Lists have an entry for each lineage of a batch. Those differ only in their seed
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 
 from experiment.core.builder import Experiment, open_experiment
 from experiment.core.recorder import Recorder
-from experiment.core.seeds import derive_seed
-from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.measures import measure
-from experiment.iterated.planning import founder, plan
+from experiment.iterated import teaching
+from experiment.iterated.lineage import Generation, Lineage, member_role
+from experiment.iterated.measures import measure, meet_everybody
+from experiment.iterated.planning import founders, plan
 from experiment.iterated.results import Results
+from experiment.iterated.scenario import Agent
 from experiment.iterated.scores import score, scoring_episodes
-from experiment.iterated.transcripts import write_transcripts
+from experiment.iterated.transcripts import write_population, write_transcripts
+from learners.core.imitation import study
 from learners.core.trainer import LineageTrainer
 
 
@@ -33,16 +36,14 @@ def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
         for number in experiment.remaining_stages():
             generations = [hand_over(lineage, number) for lineage in lineages]
             # A generation's worlds hold only its own training kinds.
-            kinds, worlds = (
-                [generation.train_kinds for generation in generations],
-                first.settings.world.worlds,
-            )
+            kinds = [generation.train_kinds for generation in generations]
+            worlds = len(seating(first, generations[0]))
             with closing(
                 first.scenario.vectorise(kinds, worlds, first.workers, first.device, number)
             ) as envs:
                 started = time.perf_counter()
-                if number > 1 and not first.settings.lineage.same_agent:
-                    imitate(lineages, generations, envs)
+                if number > 1:
+                    imitate(lineages, generations)
                 learn_by_playing(
                     lineages, generations, envs, experiment, results, time.perf_counter() - started
                 )
@@ -51,36 +52,53 @@ def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
 
 
 def hand_over(lineage: Lineage, number: int) -> Generation:
-    """Who is born, and who teaches."""
+    """Who is born, who lives on, and who teaches."""
     if number == 1:
-        # The first agent has no teacher, and invents a language with itself.
-        teacher, pupil = None, founder(lineage)
-    elif lineage.settings.lineage.same_agent:
-        # In the control, that agent simply goes on.
-        teacher, pupil = lineage.load(number - 1), lineage.load(number - 1)
-    else:
-        # Otherwise the last pupil becomes the teacher of one with fresh weights.
-        teacher, pupil = lineage.load(number - 1), lineage.new_pupil(number)
-    return lineage.generation(number, pupil, teacher)
+        # The first agents have no teacher, and invent a language.
+        pupil, *others = founders(lineage)
+        return lineage.generation(number, pupil, None, others)
+    members = lineage.load_members(number - 1)
+    for member in lineage.newcomers(number):  # none in the control, where the same agents simply go on
+        members[member] = renewed(lineage, members[member], lineage.new_pupil(number, member))
+    # One alone has nobody else to play with, so its predecessor stays on as its teacher.
+    teacher = lineage.load(number - 1) if len(members) == 1 else None
+    return lineage.generation(number, members[0], teacher, members[1:])
 
 
-def imitate(lineages: Sequence[Lineage], generations: Sequence[Generation], envs: Any) -> None:
-    """A pupil copies what its teacher says and does when playing with itself."""
+def renewed(lineage: Lineage, old: Agent, new: Agent) -> Agent:
+    """The `new` agent, with the `old` one's weights in any role that is not renewed."""
+    kept = {key: weight for key, weight in old.state_dict().items() if not lineage.renews(key)}
+    new.load_state_dict(kept, strict=False)
+    return new
+
+
+def imitate(lineages: Sequence[Lineage], generations: Sequence[Generation]) -> None:
+    """A newcomer copies what its teachers say and do when playing with themselves."""
     first, number = lineages[0], generations[0].number
-    chain, scenario, task = first.settings.lineage, first.scenario, first.scenario.task
+    chain, task = first.settings.lineage, first.scenario.task
     is_language = [head in task.symbols + task.answers for head in range(len(task.actions.sizes))]
     # Without talk, speech cannot be told from moves, so the lower limit holds for all.
     moving = chain.moving_imitation if first.talk else min(chain.moving_imitation, chain.language_imitation)
     steps = [chain.language_imitation if language else moving for language in is_language]
     smoothing = [chain.imitation_smoothing if language else None for language in is_language]
-    if not max(steps):
+    if not max(steps) or not first.newcomers(number):
         return
-    alone = scenario.alone(first.settings.world.worlds)
-    pupils = scenario.seat([generation.agents[:1] for generation in generations], alone)
-    teachers = scenario.seat([generation.agents[1:] for generation in generations], alone)
-    seeds = [derive_seed(lineage.settings.run.seed, "demonstration", number) for lineage in lineages]
-    frozen = scenario.trainer(first.learner, teachers, envs, [0.0] * len(generations[0].pupil))
-    frozen.teach(pupils, seeds, steps, smoothing, chain.imitation_rate)
+    newcomers = []
+    for lineage, generation in zip(lineages, generations, strict=True):
+        elders = lineage.load_members(number - 1)
+        for member in lineage.newcomers(number):
+            teachers = [elders[each] for each in lineage.population.teachers(number, member)]
+            newcomers.append(teaching.Newcomer(lineage, generation, member, teachers))
+    for batch in [newcomers] if first.scenario.batches else [[each] for each in newcomers]:
+        pupils = teaching.seat_pupils(batch)
+        seats = {member.network: member.index for member in pupils.members}
+        visits = [teaching.demonstrate(batch, pupils, n, smoothing) for n in range(len(batch[0].teachers))]
+        for taught in zip(*visits, strict=True):
+            (network, *_), lessons = zip(*taught, strict=True)
+            kept = [
+                name for name, _ in network.named_parameters() if not first.renews(f"{seats[network]}.{name}")
+            ]
+            study(network, lessons, steps, chain.imitation_rate, kept)
 
 
 def learn_by_playing(
@@ -91,17 +109,26 @@ def learn_by_playing(
     results: Sequence[Results],
     seconds: float,
 ) -> None:
-    """The pupil learns by PPO, with itself and with its teacher, and is then scored.
+    """The agents learn by playing, with themselves and with each other, and are then scored.
 
     Imitation took `seconds`.
     """
-    trainer = make_trainer(lineages[0], generations, envs)
+    first, chain = lineages[0], lineages[0].settings.lineage
+    trainer, listening = make_trainer(first, generations, envs), None
 
     def score_so_far(run: int) -> dict:
         return score(lineages[run], generations[run], scoring_episodes(lineages[run], early=True))[0]
 
     with experiment.stage(trainer, seconds) as stage:
         for progress, rng in stage.updates():
+            if first.population.size > 1:
+                drawn = seating(first, generations[0], rng.seeds[0])
+                trainer.players.reseat(first.scenario.networks_of(generations[0].agents, drawn))
+            is_alone = (
+                not progress.first_stage and progress.fraction < chain.listener_updates / chain.later_updates
+            )
+            if is_alone != listening:
+                trainer.pace(partial(pace, first, len(generations[0].pupil), listening := is_alone))
             rollout = trainer.collect(rng)
             batches = trainer.credit(rollout, progress)
             losses = trainer.update(batches, progress, rng)
@@ -111,14 +138,35 @@ def learn_by_playing(
             each.show(record)
 
 
+def seating(lineage: Lineage, generation: Generation, seed: int = 0) -> Tensor:
+    """Who plays with whom, [worlds, seats]. A population's pairs are drawn anew for each update."""
+    scenario, worlds, self_play = (
+        lineage.scenario,
+        lineage.settings.world.worlds,
+        lineage.settings.lineage.self_play,
+    )
+    if lineage.population.size == 1:
+        return scenario.paired(worlds, self_play) if generation.teacher else scenario.alone(worlds)
+    pairs = lineage.population.pairs(generation.number, worlds // scenario.repeats, self_play, seed)
+    return scenario.in_pairs(pairs.repeat(scenario.repeats, axis=0))
+
+
 def make_trainer(lineage: Lineage, generations: Sequence[Generation], envs: Any) -> LineageTrainer:
-    """Who plays with whom, and how fast each learns."""
-    chain, scenario, worlds = lineage.settings.lineage, lineage.scenario, lineage.settings.world.worlds
-    pupil, teacher = generations[0].pupil, generations[0].teacher
-    seating = scenario.paired(worlds, chain.self_play) if teacher else scenario.alone(worlds)
-    players = scenario.seat([generation.agents for generation in generations], seating)
-    rates = [1.0] * len(pupil) + [chain.teacher_rate] * len(teacher or ())
-    return scenario.trainer(lineage.learner, players, envs, rates)
+    first, runs = generations[0], [generation.agents for generation in generations]
+    players = lineage.scenario.seat(runs, seating(lineage, first), as_one=lineage.population.size > 1)
+    rates = [1.0] * sum(map(len, first.members)) + [lineage.settings.lineage.teacher_rate] * len(
+        first.teacher or ()
+    )
+    return lineage.scenario.trainer(lineage.learner, players, envs, rates)
+
+
+def pace(lineage: Lineage, networks: int, listener_alone: bool, index: int, name: str) -> float:
+    """How fast a weight learns, as a share of the rate. It is of network `index`; an agent has so many."""
+    chain, (agent, seat) = lineage.settings.lineage, divmod(index, networks)
+    rates = lineage.settings.members.member_rates or [1.0]
+    if lineage.scenario.speaks(f"{seat}.{name}"):
+        return rates[agent % len(rates)] * chain.speaker_rate * (not listener_alone)
+    return rates[agent % len(rates)] * chain.listener_rate
 
 
 def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder) -> dict:
@@ -126,15 +174,18 @@ def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder
 
     Returns the generation's record.
     """
-    roles = dict(zip(("pupil", "teacher"), generation.agents, strict=False))
+    roles = {member_role(member): agent for member, agent in enumerate(generation.members)}
+    roles |= {"teacher": generation.teacher} if generation.teacher else {}
     recorder.save_stage(nn.ModuleDict(roles).state_dict())
     early = generation.number < lineage.settings.lineage.generations
-    scores, played, words = score(lineage, generation, scoring_episodes(lineage, early))
-    if words:
-        write_transcripts(lineage.folder, generation.number, words, played)
+    scores, played, languages = score(lineage, generation, scoring_episodes(lineage, early))
+    if languages:
+        write_transcripts(lineage.folder, generation.number, languages, played)
+    if meetings := meet_everybody(lineage, generation):
+        write_population(lineage.folder, generation.number, lineage.newcomers(generation.number), meetings)
     facts = {
         "agents": [generation.number - 1, generation.number],
         "train_kinds": lineage.listed_among(generation.train_kinds),
         "held_out_kinds": lineage.listed_among(generation.held_out_kinds),
     }
-    return recorder.finish_stage(facts, scores | measure(lineage, generation, words))
+    return recorder.finish_stage(facts, scores | measure(lineage, generation, languages, meetings))

@@ -4,9 +4,11 @@ from analysis.core.errors import InputError
 from experiment.core.machine import check_memory
 from experiment.core.recorder import Plan, intact_records
 from experiment.core.run_folder import RunFolder
-from experiment.iterated.lineage import UNIT, Lineage
+from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.resolve import recorded
 from experiment.iterated.scenario import Agent
+
+_MOST_TAUGHT = 100_000
 
 
 def plan(lineage: Lineage, command: str) -> Plan:
@@ -17,12 +19,13 @@ def plan(lineage: Lineage, command: str) -> Plan:
             f"The run already has {finished} generations. Give --generations {finished} or more."
         )
     _check_memory(lineage)
+    _check_transmission(lineage)
     # The weights that training will start from must load.
     if finished:
         finished = len(intact_records(lineage.folder, UNIT))
-        lineage.load(finished)
+        lineage.load_members(finished)
     else:
-        founder(lineage)
+        founders(lineage)
     machine = {"device": str(lineage.device), "workers": lineage.workers}
     return Plan(
         module="experiment.iterated",
@@ -42,11 +45,11 @@ def plan(lineage: Lineage, command: str) -> Plan:
     )
 
 
-def founder(lineage: Lineage) -> Agent:
-    """Generation 1's network: a new one, or that of the run named for a warm start."""
+def founders(lineage: Lineage) -> list[Agent]:
+    """Generation 1's agents: new ones, or those of the run named for a warm start, in turn."""
     chain = lineage.settings.lineage
     if chain.warm_start is None:
-        return lineage.new_pupil(1)
+        return [lineage.new_pupil(1, member) for member in range(lineage.population.size)]
     source = RunFolder(chain.warm_start)
     summary = source.read_json("summary.json", "generations", "never_seen_kinds")
     theirs = source.read_json("config.json", "game")["game"]
@@ -58,7 +61,9 @@ def founder(lineage: Lineage) -> Agent:
             f"{source.path} may have trained on this run's never-seen kinds. Give both runs the same "
             "--seed and --never-seen."
         )
-    return lineage.load(chain.warm_start_generation or max(1, len(summary["generations"])), folder=source)
+    number = chain.warm_start_generation or max(1, len(summary["generations"]))
+    size = source.read_json("config.json", "settings")["settings"].get("population", 1)
+    return [lineage.load(number, member_role(each % size), source) for each in range(lineage.population.size)]
 
 
 def training_memory(lineage: Lineage) -> int:
@@ -66,6 +71,20 @@ def training_memory(lineage: Lineage) -> int:
     task, settings = lineage.learner.task, lineage.settings
     per_step = 6 * task.observation_size + 4 * settings.network.width * task.agents
     return 4 * per_step * settings.world.worlds * task.agents * ((task.horizon or 0) + 1)
+
+
+def _check_transmission(lineage: Lineage) -> None:
+    chain, fewest = lineage.settings.lineage, lineage.scenario.fewest_kinds
+    if chain.listener_updates > chain.later_updates:
+        raise InputError(
+            f"--listener-updates are part of the {chain.later_updates} --later-updates. Give no more."
+        )
+    if chain.taught_kinds and lineage.splits:
+        most = min(len(lineage.splits.training(1)), _MOST_TAUGHT)
+        if not fewest <= chain.taught_kinds <= most:
+            raise InputError(
+                f"--taught-kinds must be from {fewest}, to fill a scene, to {most:,} of the training kinds."
+            )
 
 
 def _check_memory(lineage: Lineage) -> None:

@@ -95,3 +95,11 @@ def general_defaults(settings: Settings, length: float | None = None) -> Values:
         | talk
         | ({"credit_apart": True, "prediction": False, **own} if learner == "recurrent" else {})
     )
+
+
+def population_defaults(settings: Settings) -> Values:
+    """`settings` have the defaults of a lineage."""
+    if (size := settings.members.population) == 1:
+        return {}
+    # Without any self-play, an agent may speak one language and understand another, and so teach neither.
+    return {"worlds": min(settings.world.worlds * size // 2, 1_000_000), "self_play": 0.25}

@@ -1,13 +1,15 @@
 """A lineage's complete settings, from those that a user gave."""
 
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.core.errors import InputError
 from experiment.core.resolving import Resolver, Rule, check_effect
 from experiment.core.settings import Values, build, flatten, names_in
-from experiment.iterated.presets import PRESETS
-from experiment.iterated.settings import PARTS, GameSettings, Settings
+from experiment.iterated.population import read_edges
+from experiment.iterated.presets import PRESETS, population_defaults
+from experiment.iterated.settings import GRAPHS, PARTS, GameSettings, PopulationSettings, Settings
 from learners.core.settings import SpeechSettings
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
@@ -47,11 +49,20 @@ def _fresh(given: Values, preset: Values) -> Settings:
         given = {name: value for name, value in given.items() if name not in named}
     if learner == "recurrent" and scenario.has_entities and not is_format_1:
         chosen = {"entities": _suits_entities(chosen)} | chosen
-    chosen = {"learner": learner, **chosen, **scenario.rules}
-    settings = build(Settings, scenario.defaults(build(Settings, chosen)) | chosen)
+    chosen = {"learner": learner, **chosen, **scenario.rules, **_graph_of_file(first_look)}
+    defaults = scenario.defaults(build(Settings, chosen))
+    settings = build(Settings, defaults | population_defaults(build(Settings, defaults | chosen)) | chosen)
     check_effect(Settings, given, *_rules(settings, scenario))
     _check_feedback(settings, scenario)
     return settings
+
+
+def _graph_of_file(settings: Settings) -> Values:
+    """The run stores the edges, so that it needs the file no more."""
+    graph = settings.members.graph
+    if settings.members.edges and graph != "complete":
+        raise InputError("--edges is a graph of its own. Leave out --graph.")
+    return {} if graph in GRAPHS else {"edges": read_edges(Path(graph))}
 
 
 def _check_feedback(settings: Settings, scenario: "Scenario") -> None:
@@ -131,6 +142,7 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
     )
     return [
         *scenario.effects(settings),
+        *_transmission_rules(settings, scenario),
         (names_in(PointingSettings), has_parts, parts),
         ({"speaker", "listener", "speaker_args", "listener_args"}, has_parts, parts),
         (names_in(RecurrentSettings), learner == "recurrent", "--learner recurrent"),
@@ -158,6 +170,25 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
         ({"warm_start_generation"}, settings.lineage.warm_start, "--warm-start"),
         ({"max_steps"}, not scenario.has_step_limit, "a scenario that is not a walking game; use --steps"),
         ({"train_kinds", "never_seen", "ease_of_teaching", "imitation_smoothing"}, scenario.talk, talks),
+    ]
+
+
+def _transmission_rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
+    chain, members = settings.lineage, settings.members
+    has_two_roles = settings.network.learner in scenario.own_learners or (
+        scenario.has_roles and not settings.network.shared_network
+    )
+    return [
+        (names_in(PopulationSettings) - {"population", "turnover"}, members.population > 1, "--population"),
+        ({"islands", "contact", "contact_from"}, members.graph == "islands", "--graph islands"),
+        ({"teacher_rate"}, members.population == 1, "a population of one, whose teacher stays on"),
+        ({"self_play"}, members.population == 1 or chain.self_play < 1, "to be below 1, for agents to meet"),
+        ({"taught_kinds", "drop_homonyms"}, scenario.talk, 'a game that talks: one with metadata["talk"]'),
+        (
+            {"renew", "listener_updates", "speaker_rate", "listener_rate"},
+            has_two_roles,
+            "a speaker and a listener; or a game in which only some agents speak, with --no-shared-network",
+        ),
     ]
 
 

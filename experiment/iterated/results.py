@@ -55,9 +55,8 @@ class Results:
         self._recorder.write_summary("finished")
         if talk:
             run = Run(self._folder.path)
-            self._say(
-                f"\nThe words of generation {last[UNIT]}{' (a dot is silence)' * (run.silence is not None)}:"
-            )
+            whose = f"{'member 0 of ' * (run.population > 1)}generation {last[UNIT]}"
+            self._say(f"\nThe words of {whose}{' (a dot is silence)' * (run.silence is not None)}:")
             self._say(display.dictionary(_dictionary(run), len(talk.kinds)))
         self._say(f"\nThe run is in {self._folder.path}")
         if self._reporting:
@@ -107,9 +106,9 @@ class Results:
     def _store_clips(self, generations: list[int]) -> None:
         scenario, seeds = self._lineage.scenario, range(EVALUATION_SEED, EVALUATION_SEED + _CLIP_EPISODES)
         for number in generations:
-            agent = self._lineage.load(number)
+            members, pair = self._lineage.load_members(number), self._lineage.population.spread(number, 1)
             try:
-                frames = scenario.frames([agent], scenario.alone(1), Draw(), seeds)
+                frames = scenario.frames(members, scenario.in_pairs(pair), Draw(), seeds)
             except Exception as error:  # a game that cannot draw has still trained
                 self._say(f"No clips. {error if isinstance(error, InputError) else traceback.format_exc()}")
                 return

@@ -76,6 +76,7 @@ class Scenario(ABC):
     own_scores: tuple[str, ...] = ()  # conditions and measures that only this family has
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
     fewest_kinds = 1  # that can fill a scene
+    repeats = 1  # worlds in a row that play one scene, and so need one pair of agents
     batches = False  # whether `vectorise` takes several runs
     adds_noise = False  # to the symbols of a game that has no noise of its own
     has_step_limit = False  # of its own, so that --max-steps does not apply
@@ -174,6 +175,10 @@ class Scenario(ABC):
         """Numbers that are equal for the `kinds` that have the same right answer."""
         return kinds
 
+    def frequencies(self) -> np.ndarray | None:
+        """Of the listed kinds as targets, up to a factor. None if they are all alike."""
+        return None
+
     def effects(self, settings: Settings) -> list[Rule]:
         """The settings whose effect depends on the family of games."""
         needed = "--scenario signalling, and a learner with a speaker and a listener"
@@ -233,13 +238,27 @@ class Scenario(ABC):
             seats = torch.tensor([seat not in self.talk.symbols for seat in range(len(seats))])
         return (((world + seats) % 2 == 0) & (world >= round(self_play * worlds))).long()
 
-    def seat(self, runs: Sequence[Sequence[Agent]], seating: Tensor) -> JointPolicy:
-        """`runs` has each run's agents. A run's networks are numbered agent after agent."""
-        counts = torch.tensor([len(agent) for agent in runs[0]])
+    def in_pairs(self, pairs: np.ndarray) -> Tensor:
+        """The seating of `pairs` [worlds, 2] of agents, of which the first has the speakers' side."""
+        return torch.as_tensor(pairs)[:, 1 - self.paired(1)[0]]
+
+    def speaks(self, key: str) -> bool:
+        """Whether the weight with this `key` in an agent's state is its speaker's, and not its listener's."""
+        seat, name = key.split(".", 1)
+        if self.settings.network.learner in self.own_learners:
+            return name.startswith(("speaker.", "log_temperature"))
+        return self.talk is not None and int(seat) in self.talk.symbols
+
+    def networks_of(self, agents: Sequence[Agent], seating: Tensor) -> Tensor:
+        """[rows]: who plays each seat of each world, with the networks numbered agent after agent."""
+        counts = torch.tensor([len(agent) for agent in agents])
         firsts = counts.cumsum(0) - counts
-        by_network = firsts[seating] + torch.arange(self.task.agents) % counts[seating]
+        return (firsts[seating] + torch.arange(self.task.agents) % counts[seating]).flatten()
+
+    def seat(self, runs: Sequence[Sequence[Agent]], seating: Tensor, as_one: bool = False) -> JointPolicy:
+        """`runs` has each run's agents. `as_one` stacks a population."""
         networks: list[list[Any]] = [[network for agent in agents for network in agent] for agents in runs]
-        return JointPolicy(networks, by_network.flatten(), self.task.actions)
+        return JointPolicy(networks, self.networks_of(runs[0], seating), self.task.actions, as_one)
 
 
 def usual_words(

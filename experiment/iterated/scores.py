@@ -7,7 +7,7 @@ import numpy as np
 from analysis.core.stored import CONDITIONS, SCORES
 from experiment.core.recorder import Record
 from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.scenario import NO_SYMBOL, Draw, Episodes, Scenario, Word
+from experiment.iterated.scenario import NO_SYMBOL, Agent, Draw, Episodes, Scenario, Word
 from scenarios.talk import Talk
 
 
@@ -36,25 +36,32 @@ def conditions(lineage: Lineage, generation: Generation) -> dict[str, Draw]:
 
 def score(
     lineage: Lineage, generation: Generation, episodes: int, sampled: bool = False
-) -> tuple[Record, dict[str, Episodes], list[Word]]:
-    """Each condition's score, or None; the episodes behind the scores; and the pupil's words."""
+) -> tuple[Record, dict[str, Episodes], list[list[Word]]]:
+    """Each condition's score, or None; the episodes behind the scores; and each member's listed words.
+
+    A population's score is the mean over its graph's edges.
+    """
     scenario, draws = lineage.scenario, conditions(lineage, generation)
     scores: Record = dict.fromkeys(CONDITIONS)
-    played = {}
+    played, among_members = {}, scenario.in_pairs(lineage.population.spread(generation.number, episodes))
     for name, draw in draws.items():
-        seating = scenario.paired(episodes) if name == "with_teacher" else scenario.alone(episodes)
+        seating = scenario.paired(episodes) if name == "with_teacher" else among_members
         played[name] = scenario.play(generation.agents, seating, draw, sampled, scrambled=name == "scrambled")
         scores[name] = _summarise(played[name], lineage.talk)
+        if generation.others:
+            members = seating.numpy()[played[name].episode, [played[name].speaker, played[name].listener]]
+            played[name].columns |= {"guide_member": members[0], "mover_member": members[1]}
     if lineage.talk is None:
         return scores, played, []
     samples = {
         name: scenario.sample(draw.targets or draw.only or scenario.listed) for name, draw in draws.items()
     }
     kinds = sorted(set(scenario.listed).union(*samples.values()))
-    words = scenario.speak(generation.pupil, kinds)
-    for name, share in _decoded(scenario, generation, kinds, words, samples).items():
+    languages = [scenario.speak(member, kinds) for member in generation.members]
+    for name, share in _decoded(lineage, generation, kinds, languages, samples).items():
         scores[name]["decoded"] = share
-    return scores, played, [words[place] for place in np.searchsorted(kinds, scenario.listed)]
+    listed = np.searchsorted(kinds, scenario.listed)
+    return scores, played, [[words[place] for place in listed] for words in languages]
 
 
 def _hashable(kinds: Collection[int] | None) -> Collection[int] | None:
@@ -75,22 +82,45 @@ def _summarise(episodes: Episodes, talk: Talk | None) -> Record:
 
 
 def _decoded(
-    scenario: Scenario,
+    lineage: Lineage,
     generation: Generation,
     kinds: list[int],
-    words: list[Word],
+    languages: list[list[Word]],
     samples: dict[str, list[int]],
 ) -> dict[str, float]:
-    """The share of each condition's sample that is picked out of all kinds. The pupil has these `words`."""
-    if (understood := scenario.decode(generation.pupil, words)) is None:
+    """The share of each condition's sample that is picked out of all kinds, from the words for `kinds`."""
+    scenario, weights = lineage.scenario, lineage.population.weights(generation.number)
+    meant, shares = scenario.identify(np.array(kinds)), {}
+    if (understood := _understood(scenario, generation.members, languages, weights)) is None:
         return {}
-    shares, meant = {}, scenario.identify(np.array(kinds))
     for condition, sample in samples.items():
-        places, readings = np.searchsorted(kinds, sample), [understood]
+        places, taken, often = np.searchsorted(kinds, sample), understood, weights.T[weights.T > 0]
         if condition == "with_teacher" and (teacher := generation.teacher):
-            pairs = (teacher, words), (generation.pupil, scenario.speak(teacher, kinds))
-            readings = [np.asarray(scenario.decode(*pair)) for pair in pairs]
-        taken = np.stack([scenario.identify(each)[places] for each in readings])
-        # When scrambled, each word is as likely to be heard as any other.
-        shares[condition] = float(((taken.T if condition == "scrambled" else taken) == meant[places]).mean())
+            both = [*languages, scenario.speak(teacher, kinds)]
+            taken, often = (
+                np.asarray(_understood(scenario, generation.agents, both, 1 - np.eye(2))),
+                np.ones(2),
+            )
+        if condition == "scrambled":  # each word is as likely to be heard as any other
+            ordered = np.sort(meant[places])
+            fits = ordered.searchsorted(taken[:, places], "right") - ordered.searchsorted(taken[:, places])
+            rates = fits.sum(1) / len(places) ** 2
+        else:
+            rates = (taken[:, places] == meant[places]).mean(1)
+        shares[condition] = float(np.average(rates, weights=often).clip(0, 1))
     return shares
+
+
+def _understood(
+    scenario: Scenario, agents: list[Agent], languages: list[list[Word]], weights: np.ndarray
+) -> np.ndarray | None:
+    """[pairs, kinds]: what each listener in turn takes the words of each speaker that it meets for."""
+    rows = []
+    for listener, often in zip(agents, weights.T, strict=True):
+        heard = [words for words, weight in zip(languages, often, strict=True) if weight]
+        distinct = list(dict.fromkeys(word for words in heard for word in words))
+        if (taken := scenario.decode(listener, distinct)) is None:
+            return None
+        reading = dict(zip(distinct, scenario.identify(taken).tolist(), strict=True))
+        rows += [[reading[word] for word in words] for words in heard]
+    return np.array(rows)

@@ -22,6 +22,7 @@ from learners.referential.settings import PointingSettings
 from learners.signalling.settings import ExchangeSettings
 
 PARTS = ("additive", "mlp", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
+GRAPHS = ("complete", "ring", "star", "islands")
 
 Few = Annotated[int, Field(ge=2, le=1000)]
 Steps = Annotated[int, Field(ge=1, le=100_000)]
@@ -47,8 +48,20 @@ class GenerationSettings:
     """Label smoothing on the teacher's symbols. It keeps the pupil exploring."""
     imitation_rate: Positive = 0.016
     """Learning rate of imitation."""
+    taught_kinds: Count | None = None
+    """A pupil is shown the words for only so many of its kinds, and then plays on all. None: for all."""
+    drop_homonyms: bool = False
+    """Of kinds for which the teacher has one word, only one is shown."""
+    renew: Literal["both", "speaker", "listener"] = "both"
+    """The part of a pupil that is new. The other keeps its predecessor's weights."""
+    listener_updates: CountOrZero = 0
+    """In so many first updates of each later generation, only listeners learn."""
+    speaker_rate: Weight = 1.0
+    """How fast speakers learn in play, as a share of --learning-rate."""
+    listener_rate: Weight = 1.0
+    """Likewise for listeners."""
     self_play: Share = 0.5
-    """Share of worlds in which the pupil plays with itself, not with its teacher."""
+    """Share of worlds in which an agent plays with itself, not with its teacher or a neighbour."""
     teacher_rate: Weight = 0.02
     """The teacher's learning rate, as a share of the pupil's. 0 freezes it."""
     same_agent: bool = False
@@ -68,6 +81,28 @@ class GenerationSettings:
 
     Those of 1 have --feedback target, and ignore an outside game's talk.
     """
+
+
+@dataclass(frozen=True)
+class PopulationSettings:
+    """Many agents in each generation."""
+
+    population: Annotated[int, Field(ge=1, le=256)] = 1
+    """Agents in a generation."""
+    graph: str = "complete"
+    """Who plays with whom: complete, ring, star, islands, or a file with two agents' numbers on each line."""
+    edges: tuple[tuple[int, int], ...] = ()
+    """Those pairs, in place of a file. A run stores its file's here."""
+    islands: Annotated[int, Field(ge=2, le=128)] = 2
+    """With --graph islands, how many. Within one, everybody meets."""
+    contact: Share = 0.0
+    """The share of an agent's partners that are from other islands."""
+    contact_from: Count = 1
+    """The first generation with that contact."""
+    turnover: Share = 1.0
+    """The share of the agents that each generation replaces, oldest first. At least one, unless it is 0."""
+    member_rates: tuple[Weight, ...] = ()
+    """How fast each agent learns in play, as a share of --learning-rate."""
 
 
 @dataclass(frozen=True)
@@ -196,6 +231,7 @@ class Settings:
     """Train a lineage of agents that talk, each generation learning from the one before."""
 
     lineage: GenerationSettings = field(default_factory=GenerationSettings)
+    members: PopulationSettings = field(default_factory=PopulationSettings)
     run: RunSettings = field(default_factory=RunSettings)
     world: ScenarioSettings = field(default_factory=ScenarioSettings)
     game: GameSettings = field(default_factory=GameSettings)

@@ -11,19 +11,26 @@ import numpy as np
 from analysis.core.stored import EPISODE_COLUMNS, write_atomically
 from experiment.core.recorder import stage_name
 from experiment.core.run_folder import RunFolder
+from experiment.iterated.measures import Meetings
 from experiment.iterated.scenario import NO_SYMBOL, Episodes, Word
 
 
 def write_transcripts(
-    folder: RunFolder, generation: int, words: list[Word], played: Mapping[str, Episodes]
+    folder: RunFolder, generation: int, languages: list[list[Word]], played: Mapping[str, Episodes]
 ) -> None:
-    """The words, and a row for each speaker that a score counts."""
-    folder.write_json(
-        _name(generation, "words.json"), {"generation": generation, "words": words}, indent=None
+    """Each member's words, and a row for each speaker that a score counts."""
+    words = {"generation": generation, "words": languages[0]} | (
+        {"others": languages[1:]} if languages[1:] else {}
     )
+    folder.write_json(_name(generation, "words.json"), words, indent=None)
     tables = [_columns(condition, episodes) for condition, episodes in played.items()]
     rows = (row for table in tables for row in zip(*table.values(), strict=True))
     _write_table(folder, _name(generation, "episodes.csv.gz"), list(tables[0]), rows)
+
+
+def write_population(folder: RunFolder, generation: int, newcomers: list[int], meetings: Meetings) -> None:
+    document = {"generation": generation, "newcomers": newcomers, **vars(meetings)}
+    folder.write_json(_name(generation, "population.json"), document, indent=None)
 
 
 def write_features(folder: RunFolder, generation: int, kinds: np.ndarray, features: np.ndarray) -> None:

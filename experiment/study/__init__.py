@@ -18,8 +18,9 @@ from experiment.core.command import command_line, read_options
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
 from experiment.study.cells import Cell, Outcome, run_locally
+from experiment.study.claims import check_measured, check_unchanged
 from experiment.study.cluster import connected, run_on_cluster
-from experiment.study.design import Condition, Design, check_seeds, read_design
+from experiment.study.design import Condition, Design, check_seeds, read_design, shipped_studies
 
 if TYPE_CHECKING:
     from experiment.iterated.lineage import Lineage
@@ -36,8 +37,8 @@ _BATCH = 16  # more lineages at once are no faster on a CPU
 class Options:
     """Train a lineage for every condition and seed, and compare the conditions."""
 
-    file: tyro.conf.Positional[str]
-    """A study in TOML, or one that is shipped: transmission, thousand or flagship."""
+    file: tyro.conf.Positional[str] = ""
+    """A study in TOML, or the name of one that is shipped."""
     out: Path | None = None
     """The study's folder. Default: a new one under runs/."""
     seeds: tuple[int, ...] = ()
@@ -58,6 +59,8 @@ class Options:
     """Log every cell to wandb, as one group."""
     allow_import: bool = False
     """Let the file name Python code (module:function) to run."""
+    list: bool = False
+    """Name the shipped studies, and run nothing."""
 
 
 def run_study(file: str | Path, **options: Any) -> Path:
@@ -126,13 +129,20 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
                     f"{design.path} has changed or lost the condition {stored['name']!r}. "
                     "Restore it, or choose a new --out."
                 )
+        check_unchanged(design.claims, config, design.path)
         added_to_file = [seed for seed in design.seeds if seed not in config["file_seeds"]]
         seeds = list(dict.fromkeys([*config["seeds"], *options.seeds, *added_to_file]))
     if len(seeds) * len(conditions) > CELLS:
         raise InputError(f"That makes over {CELLS:,} cells. Use fewer seeds or conditions.")
     if not seeds:
         raise InputError(f"No seeds. Write seeds = [0, 1, 2] at the top of {design.path}, or give --seeds.")
-    return {**config, "seeds": seeds, "file_seeds": design.seeds, "conditions": conditions}
+    return {
+        **config,
+        "seeds": seeds,
+        "file_seeds": design.seeds,
+        "conditions": conditions,
+        "claims": design.claims,
+    }
 
 
 def _means_the_same(stored: Values, written: Values | None, common: Values) -> bool:
@@ -153,10 +163,11 @@ def _cells(design: Design, config: Values, folder: RunFolder, options: Options, 
     flags |= {"wandb": options.wandb} if options.wandb else {}
     # A study keeps the defaults that it began with, for seeds and conditions that are added too.
     defaults = {**_CELL_DEFAULTS, "wandb_group": config["name"], "defaults": config.get("defaults", 1)}
-    batches = {
-        c.name: _largest_batch(_checked(c, defaults | flags, design, config["seeds"][0]), options, processes)
-        for c in design.conditions
-    }
+    batches = {}
+    for c in design.conditions:
+        lineage = _checked(c, defaults | flags, design, config["seeds"][0])
+        check_measured(design.claims, c.name, lineage)
+        batches[c.name] = _largest_batch(lineage, options, processes)
     return [
         Cell(
             c.name,
@@ -211,7 +222,11 @@ def _processes(options: Options) -> int:
 
 def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, options: Options) -> int:
     """Show each outcome, and keep summary.json up to date. Returns how many cells failed."""
+    from analysis import load_study
+    from analysis.report.study_findings import claim_sentences
+
     failures: list[Values] = []
+    verdicts: Values = {}
     started, status, done = time.monotonic(), "failed", 0
     try:
         folder.write_json("summary.json", {"status": "running", "failures": failures})
@@ -225,6 +240,10 @@ def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, opt
                 name = f"{cell.condition}, seed {cell.seed}"
                 outcome = f"failed. {error}" if error else "finished."
                 print(f"[{number}/{count}, {left} left] {name}: {outcome}", flush=True)
+        study = load_study(folder.path)
+        verdicts["claims"] = study.claims.to_dict("records")
+        for sentence in claim_sentences(study):
+            print(sentence)
         status = "failed" if failures else "finished"
     except KeyboardInterrupt:
         status = "interrupted"
@@ -232,7 +251,7 @@ def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, opt
         print(f"For the results so far: python -m analysis.report {shlex.quote(str(folder.path))}")
         raise
     finally:
-        folder.write_json("summary.json", {"status": status, "failures": failures})
+        folder.write_json("summary.json", {"status": status, "failures": failures, **verdicts})
     return len(failures)
 
 
@@ -245,4 +264,9 @@ def _resuming(folder: RunFolder, options: Options) -> str:
 
 def main(argv: Sequence[str] | None = None) -> None:
     options = read_options(_MODULE, Options, argv)
-    _run(options, command_line(_MODULE, argv))
+    if options.list:
+        print(shipped_studies())
+    elif options.file:
+        _run(options, command_line(_MODULE, argv))
+    else:
+        raise InputError("Name a study: a TOML file, or one of those that --list shows.")

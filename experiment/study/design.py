@@ -13,10 +13,11 @@ from analysis.core import limits
 from analysis.core.errors import InputError
 from experiment.core.settings import Values, read_toml, settings_in
 from experiment.iterated.settings import Settings
+from experiment.study.claims import read_claims
 
-SHIPPED = {path.stem: path for path in Path(__file__).parent.glob("*.toml")}
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shelf").glob("*.toml"))}
 
-_SECTIONS = ("seeds", "settings", "conditions", "grid")
+_SECTIONS = ("seeds", "settings", "conditions", "grid", "claims")
 _MAX_CONDITIONS = 1000
 _SET_BY_THE_STUDY = ("seed", "out")
 
@@ -42,6 +43,7 @@ class Design:
     path: Path
     conditions: list[Condition]
     seeds: list[int]
+    claims: list[Values]
 
 
 def read_design(file: str | Path) -> Design:
@@ -62,7 +64,17 @@ def read_design(file: str | Path) -> Design:
     ]
     points = _grid(_settings(document.get("grid", {}), f"[grid] of {path}"), path)
     conditions = _cross(named, points, shared, path)
-    return Design(path, conditions, check_seeds(document.get("seeds", []), f"seeds in {path}"))
+    seeds = check_seeds(document.get("seeds", []), f"seeds in {path}")
+    claims = read_claims(document.get("claims", []), [each.name for each in conditions], path)
+    return Design(path, conditions, seeds, claims)
+
+
+def shipped_studies() -> str:
+    """A line for each, with the question that opens its file."""
+    questions = {
+        name: path.read_text("utf-8").partition("\n")[0].lstrip("# ") for name, path in SHIPPED.items()
+    }
+    return "\n".join(f"{name:<17} {question}" for name, question in questions.items())
 
 
 def check_seeds(seeds: Any, place: str) -> list[int]:

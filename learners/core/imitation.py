@@ -1,8 +1,9 @@
 """A new network learns by copying another before it learns from reward."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from learners.core.joint_policy import JointPolicy
@@ -16,19 +17,17 @@ from learners.core.stacking import first_rows
 _ROWS = 128  # of each run's demonstration that are used; more only cost time
 
 
-def imitate(
+def make_lessons(
     learner: Learner,
     pupils: JointPolicy,
     teachers: JointPolicy,
     demonstration: Rollout,
-    steps: Sequence[int],
     smoothing: Sequence[float | None],
-    rate: float,
-) -> None:
-    """Train each of `pupils` on what its counterpart in `teachers` did in `demonstration`.
+) -> Iterator[tuple[Policy, Lesson]]:
+    """For each of `pupils`, a lesson in what its counterpart in `teachers` did in `demonstration`.
 
-    `steps` and `smoothing` are per head. A head with smoothing copies the teacher's best choice,
-    softened; one with None copies the teacher's probabilities.
+    `smoothing` is per head. A head with it copies the teacher's best choice, softened; one with None copies
+    the teacher's probabilities.
     """
     tensors = [demonstration.observations, learner.hindsight(demonstration), demonstration.active]
     tensors += [] if demonstration.masks is None else [demonstration.masks]
@@ -39,20 +38,25 @@ def imitate(
         pair: list[Any] = [
             _Masked(each.network, *masks) if masks else each.network for each in (pupil, teacher)
         ]
-        lesson = learner.lesson(pair[0], pair[1], observations, hindsight, active, list(smoothing))
-        study(pupil.network, lesson, steps, rate)
+        yield (
+            pupil.network,
+            learner.lesson(pair[0], pair[1], observations, hindsight, active, list(smoothing)),
+        )
 
 
-def study(pupil: Policy, lesson: Lesson, steps: Sequence[int], rate: float) -> None:
-    """Each head is taught for its own number of `steps`."""
+def study(
+    pupil: Policy, lessons: Sequence[Lesson], steps: Sequence[int], rate: float, kept: Sequence[str] = ()
+) -> None:
+    """Learn all the `lessons` at once. Each head has its own number of `steps`, and `kept` weights stay."""
     optimiser = Optimiser(pupil, PPOSettings(learning_rate=rate, optimiser_epsilon=1e-8))
+    optimiser.pace(dict.fromkeys(kept, (0.0,)))
     for step in range(max(steps)):
-        optimiser.step(_loss, (lesson, [step < limit for limit in steps]))
+        optimiser.step(_loss, (lessons, [step < limit for limit in steps]))
 
 
-def _loss(network: Policy, data: tuple[Lesson, list[bool]]) -> tuple[Tensor, dict[str, Tensor]]:
-    lesson, wanted = data
-    return lesson(wanted), {}
+def _loss(network: Policy, data: tuple[Sequence[Lesson], list[bool]]) -> tuple[Tensor, dict[str, Tensor]]:
+    lessons, wanted = data
+    return torch.stack([lesson(wanted) for lesson in lessons]).mean(0), {}
 
 
 class _Masked:

@@ -1,7 +1,8 @@
 """The networks that play the rows of a vector environment."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -12,47 +13,68 @@ from learners.core.policy import Policy
 from learners.core.stacking import stack
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Member:
     network: Policy
-    index: int  # among one run's networks
-    runs: slice  # that it plays for: several, if it is a stack
-    rows: Tensor
+    indices: tuple[int, ...]  # among one run's networks: several, if it is a stack of a population's
+    runs: slice  # that it plays for: several, if it is a stack of a batch's
+    rows: Tensor = field(init=False)
+
+    @property
+    def index(self) -> int:
+        return self.indices[0]
 
 
 class JointPolicy:
     """Each run has its own stretch of the rows, in which row i is played by `networks[run][seating[i]]`.
 
-    Networks without a row are left out.
+    Networks without a row are left out. The runs' networks are stacked or, `as_one`, those of a lone run that
+    have equally many rows. Stacking moves a network's weights, so it can be in only one stack that learns.
     """
 
-    def __init__(self, networks: Sequence[Sequence[Policy]], seating: Tensor, actions: ActionFormat) -> None:
-        self.device, self.actions, self.runs = (
-            next(networks[0][0].parameters()).device,
-            actions,
-            len(networks),
-        )
-        self.seats = seating  # of one run
-        rows = torch.arange(self.runs * len(seating)).view(self.runs, -1)
+    def __init__(
+        self,
+        networks: Sequence[Sequence[Policy]],
+        seating: Tensor,
+        actions: ActionFormat,
+        as_one: bool = False,
+    ) -> None:
+        self.device = next(networks[0][0].parameters()).device
+        self.actions, self.runs, self.as_one = actions, len(networks), as_one
+        assert self.runs == 1 or not as_one
+        groups = defaultdict(list)
+        for index, count in enumerate(seating.bincount().tolist()):
+            if count:
+                groups[count if as_one and networks[0][index].stackable else -index].append(index)
         self.members: list[Member] = []
-        for index in seating.unique().tolist():
-            stacks = stack([each[index] for each in networks])
+        for indices in groups.values():
+            stacks = stack([each[index] for each in networks for index in indices])
             size = self.runs // len(stacks)
-            for place, network in enumerate(stacks):
-                runs = slice(place * size, (place + 1) * size)
-                own = rows[runs, seating == index].flatten().to(self.device)
-                self.members.append(Member(network, index, runs, own))
+            self.members += [
+                Member(network, tuple(indices), slice(place * size, (place + 1) * size))
+                for place, network in enumerate(stacks)
+            ]
+        self.reseat(seating)
+
+    def reseat(self, seating: Tensor) -> None:
+        """Every network must keep its number of rows."""
+        self.seats, counts = seating, seating.bincount().tolist()  # of one run
+        by_network, runs = seating.argsort(stable=True).split(counts), torch.arange(self.runs)[:, None]
+        for member in self.members:
+            own = torch.cat([by_network[index] for index in member.indices])
+            member.rows = (runs[member.runs] * len(seating) + own).flatten().to(self.device)
         # [rows]: a number for each network of each run
-        self.seating = (seating * self.runs + rows // len(seating)).flatten().to(self.device)
+        self.seating = (seating * self.runs + runs).flatten().to(self.device)
         self._row_order = torch.cat([member.rows for member in self.members]).argsort()
+        self._is_one_network = len(self.members) == len(self.members[0].indices) == 1
 
     def share(self, tensor: Tensor, member: Member) -> Tensor:
         """The rows of `tensor` [steps, rows, ...] that one network plays."""
-        return tensor if len(self.members) == 1 else tensor.index_select(1, member.rows)
+        return tensor if self._is_one_network else tensor.index_select(1, member.rows)
 
     def join(self, shares: Sequence[Tensor]) -> Tensor:
         """The inverse of `share`, given every member's."""
-        if len(shares) == 1:
+        if self._is_one_network:
             return shares[0]
         rows_last = torch.cat([share.movedim(1, -1) for share in shares], -1)  # where torch is fastest
         return rows_last.gather(-1, self._row_order.expand_as(rows_last)).movedim(-1, 1)

@@ -52,7 +52,7 @@ class Microbatches:
 
 
 class Optimiser:
-    """Updates one network. `rate_share` multiplies the learning rate."""
+    """Updates one network. `rate_share` multiplies the learning rate. A stack may be `one_run`'s."""
 
     def __init__(
         self,
@@ -60,6 +60,7 @@ class Optimiser:
         settings: PPOSettings,
         rate_share: float = 1.0,
         microbatches: Microbatches | None = None,
+        one_run: bool = False,
     ) -> None:
         self.policy, self.settings, self._microbatches = (
             policy,
@@ -68,6 +69,7 @@ class Optimiser:
         )
         self.rate = settings.learning_rate * rate_share
         self._weights = [weight for weight in policy.parameters() if weight.requires_grad]
+        self._one_run, self._paces = one_run, dict[Tensor, Tensor]()
         self.torch: torch.optim.Optimizer
         if settings.optimiser == "rmsprop":
             self.torch = torch.optim.RMSprop(
@@ -75,7 +77,7 @@ class Optimiser:
             )
         else:
             # The fused step is faster, but how it rounds depends on a network's place in its stack.
-            kernel: dict[str, Any] = {"fused": not policy.stackable, "foreach": policy.stackable}
+            kernel: dict[str, Any] = {"foreach" if policy.stackable and not one_run else "fused": True}
             self.torch = torch.optim.Adam(
                 self._weights, self.rate, settings.adam_betas, settings.optimiser_epsilon, **kernel
             )
@@ -100,8 +102,25 @@ class Optimiser:
         if self.settings.max_grad_norm:
             diagnostics["grad_norm"] = stacking.clip_gradients(self.policy, self.settings.max_grad_norm)
         if not (unless and unless(diagnostics)):
-            self.torch.step()
+            self.descend()
         return diagnostics
+
+    def pace(self, shares: Mapping[str, Sequence[float]]) -> None:
+        """Multiply the steps of the weights named, by one share or by one for each copy of a stack."""
+        weights = dict(self.policy.named_parameters())
+        self._paces = {
+            weights[name]: weights[name].new_tensor(own).view(-1, *[1] * (weights[name].ndim - 1))
+            for name, own in shares.items()
+            if set(own) != {1}
+        }
+
+    @torch.no_grad()
+    def descend(self) -> None:
+        # An optimiser has one rate for a tensor, so the step is taken in full, and then shortened.
+        before = [weight.clone() for weight in self._paces]
+        self.torch.step()
+        for (weight, share), old in zip(self._paces.items(), before, strict=True):
+            weight.copy_(old.lerp_(weight, share.view(()) if share.numel() == 1 else share))
 
     def minimise(self, loss: Loss, parts: Iterable[Data], remaining: float) -> dict[str, float]:
         """A step on each of the `parts`, for one run. Returns the mean diagnostics."""
@@ -116,11 +135,11 @@ class Optimiser:
         moments = self.torch.state_dict()["state"]
         state = {f"weights.{name}": value for name, value in self.policy.state_dict().items()}
         state |= {f"moments.{i}.{name}": value for i in moments for name, value in moments[i].items()}
-        return stacking.state_of_copy(self.policy, state, run)
+        return state if self._one_run else stacking.state_of_copy(self.policy, state, run)
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
         """From every run's `state`."""
-        state = stacking.state_of_stack(self.policy, states)
+        state = states[0] if self._one_run else stacking.state_of_stack(self.policy, states)
         self.policy.load_state_dict(under("weights", state))
         moments: dict[int, dict[str, Tensor]] = {}
         for key, value in under("moments", state).items():
@@ -137,7 +156,7 @@ def step_together(optimisers: Sequence[Optimiser], loss: Tensor) -> None:
     for optimiser in optimisers:
         if optimiser.settings.max_grad_norm:
             stacking.clip_gradients(optimiser.policy, optimiser.settings.max_grad_norm)
-        optimiser.torch.step()
+        optimiser.descend()
 
 
 def under(name: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -23,10 +23,10 @@ class BatchRNG:
         self.seeds, self._device = list(seeds), device
         self._generators = [torch.Generator(device).manual_seed(seed) for seed in seeds]
 
-    def of(self, runs: slice) -> "BatchRNG":
-        """The generators of some of the seeds. Drawing from them advances these."""
+    def of(self, runs: slice, times: int = 1) -> "BatchRNG":
+        """The generators of some of the seeds, so many `times` over. Drawing from them advances these."""
         some = copy.copy(self)
-        some.seeds, some._generators = self.seeds[runs], self._generators[runs]
+        some.seeds, some._generators = self.seeds[runs] * times, self._generators[runs] * times
         return some
 
     def uniform(self, shape: Sequence[int]) -> Tensor:

@@ -1,7 +1,7 @@
 """Turns episodes into updates of its networks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
@@ -9,11 +9,12 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from learners.core.imitation import imitate
+from learners.core.imitation import make_lessons
 from learners.core.joint_policy import JointPolicy
-from learners.core.learner import Learner
+from learners.core.learner import Learner, Lesson
 from learners.core.minibatches import EpisodeBatch
 from learners.core.optimiser import under
+from learners.core.policy import Policy
 from learners.core.ppo import PPO
 from learners.core.randomness import BatchRNG
 from learners.core.rollout import Rollout, collect
@@ -53,7 +54,9 @@ class LineageTrainer(ABC):
     ) -> None:
         self.learner, self.players, self._envs, self.device = learner, players, envs, players.device
         self._optimisers = {
-            place: PPO(member.network, learner.ppo, rate_shares[member.index])
+            place: PPO(
+                member.network, learner.ppo, rate_shares[member.index], one_run=len(member.indices) > 1
+            )
             for place, member in enumerate(players.members)
             if rate_shares[member.index]
         }
@@ -78,15 +81,17 @@ class LineageTrainer(ABC):
         """Those of one run's episodes, for the rows where `seats` is true."""
 
     @abstractmethod
-    def teach(
-        self,
-        pupils: JointPolicy,
-        seeds: Sequence[int],
-        steps: Sequence[int],
-        smoothing: Sequence[float | None],
-        rate: float,
-    ) -> None:
-        """The players play greedily, and `pupils` copy them. The other arguments are those of `imitate`."""
+    def lessons(
+        self, pupils: JointPolicy, seeds: Sequence[int], smoothing: Sequence[float | None]
+    ) -> list[tuple[Policy, Lesson]]:
+        """The players play greedily, for each of `pupils` to copy. `smoothing` is per head."""
+
+    def pace(self, share: Callable[[int, str], float]) -> None:
+        """From now on, scale each weight's rate by the `share` for its network's index and its name."""
+        for place, optimiser in self._optimisers.items():
+            member = self.players.members[place]
+            names = (name for name, _ in member.network.named_parameters())
+            optimiser.pace({name: [share(index, name) for index in member.indices] for name in names})
 
     def state(self, run: int) -> dict[str, Tensor]:
         """Weights and optimiser moments of a run's networks that learn."""
@@ -151,7 +156,7 @@ class EpisodeTrainer(LineageTrainer):
         entropy_weights, diagnostics = self.learner.entropy_weights(progress), []
         biases = partial(self.learner.biases, progress=progress)
         for place, ppo in self._optimisers.items():
-            own = rng.of(self.players.members[place].runs)
+            own = rng.of(self.players.members[place].runs, len(self.players.members[place].indices))
             diagnostics += ppo.update(batches[place], entropy_weights, progress.fall(), own, biases)
         return diagnostics[: self.players.runs]
 
@@ -163,16 +168,11 @@ class EpisodeTrainer(LineageTrainer):
     def successes(self, rollout: Rollout, seats: Tensor) -> list[float]:
         return rollout.successes.cpu()[seats].tolist()
 
-    def teach(
-        self,
-        pupils: JointPolicy,
-        seeds: Sequence[int],
-        steps: Sequence[int],
-        smoothing: Sequence[float | None],
-        rate: float,
-    ) -> None:
+    def lessons(
+        self, pupils: JointPolicy, seeds: Sequence[int], smoothing: Sequence[float | None]
+    ) -> list[tuple[Policy, Lesson]]:
         demonstration = collect(self._envs, self.players, seeds, rng=None)
-        imitate(self.learner, pupils, self.players, demonstration, steps, smoothing, rate)
+        return list(make_lessons(self.learner, pupils, self.players, demonstration, smoothing))
 
 
 def _statistics(lengths: Tensor, returns: Tensor, last_rewards: Tensor, successes: Tensor) -> RolloutStats:

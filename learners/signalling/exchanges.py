@@ -14,10 +14,11 @@ from torch import Tensor
 from learners.core.ppo import clipped_objective
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress, speech_ramp
-from learners.language.at_once import NO_SYMBOL, Choices, after_blank, one_hot, say_softly
+from learners.language.at_once import NO_SYMBOL, Choices, one_hot
+from learners.signalling.crowd import Crowd
 from learners.signalling.pair import Pair, SignallingLearner
 
-_TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
+Role = Pair | Crowd
 
 
 class Rounds(Protocol):
@@ -81,7 +82,7 @@ class Exchange:
     """
 
     def __init__(
-        self, learner: SignallingLearner, speaker: Pair, listener: Pair, scenes: Scenes, rng: BatchRNG | None
+        self, learner: SignallingLearner, speaker: Role, listener: Role, scenes: Scenes, rng: BatchRNG | None
     ) -> None:
         self._learner, self._speaker, self._listener, self._scenes = learner, speaker, listener, scenes
         copies, parts = len(scenes.rounds), len(learner.task.attributes) or 1
@@ -151,8 +152,8 @@ class GumbelExchange:
     def __init__(
         self,
         learner: SignallingLearner,
-        speaker: Pair,
-        listener: Pair,
+        speaker: Role,
+        listener: Role,
         scenes: Scenes,
         rng: BatchRNG,
     ) -> None:
@@ -164,25 +165,23 @@ class GumbelExchange:
     def credit(self, progress: Progress) -> None:
         """Plays the episodes, since the temperature depends on `progress`."""
         learner, scenes, listener = self._learner, self._scenes, self._listener
-        self._temperature = self._temperature_at(progress)
-        said, logits = say_softly(
-            self._speaker.speaker,
+        settings = learner.settings
+        first, final = settings.temperature, settings.final_temperature or settings.temperature
+        said, logits, self._temperature = self._speaker.say_softly(
             scenes.meanings.tile(scenes.repeats),
             self._noise,
-            self._temperature,
-            learner.settings.straight_through,
+            first * (final / first) ** progress.fraction,
+            settings.straight_through,
         )
-        heard, length = after_blank(self._through_channel(said)), said.shape[1]
+        queries = listener.hear_softly(self._through_channel(said))
         # [copies, steps, episodes]: the weight of each step being spoken, and of its being the last.
         spoken, last = torch.ones_like(said[:, :, 0]), torch.ones_like(said[:, :1, 0])
         if learner.task.has_end:
             goes_on = (1 - said[:, :, 0]).cumprod(1)
             spoken = torch.cat([last, goes_on[:, :-1]], 1)
             last = torch.cat([(spoken - goes_on)[:, :-1], spoken[:, -1:]], 1)
-            queries = listener.listener(heard, None)[0][:, 1:]
             self._cost = learner.task.speech_cost * goes_on.sum(1)
         else:
-            queries = listener.listener.at_end(heard, torch.full_like(last[:, 0], length).long())
             self._cost = torch.zeros_like(last[:, 0])
         answers = [listener.answer_logits(each, scenes.candidates) for each in queries.split(1, dim=1)]
         right = scenes.right_answers
@@ -198,14 +197,7 @@ class GumbelExchange:
         parts = {"belief_loss": -self._belief.mean(1), "entropy": self._entropy.mean(1)}
         cost = speech_ramp(progress, learner.speech.ramp_again) * self._cost.mean(1)
         loss = parts["belief_loss"] + cost - _entropy_weight(learner, progress) * parts["entropy"]
-        return loss, parts | {"temperature": self._temperature.flatten().expand_as(loss)}
-
-    def _temperature_at(self, progress: Progress) -> Tensor:
-        settings = self._learner.settings
-        if settings.learn_temperature:
-            return self._speaker.log_temperature.exp().clamp(*_TEMPERATURES).view(-1, 1, 1, 1)
-        first, final = settings.temperature, settings.final_temperature or settings.temperature
-        return self._noise.new_tensor(first * (final / first) ** progress.fraction)
+        return loss, parts | {"temperature": self._temperature.mean(1)}
 
     def _through_channel(self, said: Tensor) -> Tensor:
         noise = self._scenes.noise

@@ -18,6 +18,8 @@ from learners.language import at_once
 from learners.language.parts import Listener, Sizes, Speaker
 from learners.signalling.settings import ExchangeSettings
 
+_TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
+
 
 @dataclass(frozen=True, kw_only=True)
 class SignallingTask(Task):
@@ -54,6 +56,21 @@ class Pair(Policy):
     def hear(self, symbols: Tensor) -> Tensor:
         return at_once.hear(self.listener, symbols, self.task.sizes.vocabulary)
 
+    def say_softly(self, meanings: Tensor, noise: Tensor, temperature: float, hard: bool) -> list[Tensor]:
+        """Symbols, their logits, and the temperature [copies, rows], which may be one that it has learnt."""
+        own = meanings.new_full((self.copies, 1, 1, 1), temperature)
+        if hasattr(self, "log_temperature"):
+            own = self.log_temperature.exp().clamp(*_TEMPERATURES).view_as(own)
+        said, logits = at_once.say_softly(self.speaker, meanings, noise, own, hard)
+        return [said, logits, own.detach()[:, 0, 0].expand(-1, meanings.shape[3])]
+
+    def hear_softly(self, heard: Tensor) -> Tensor:
+        """The query after each step at which a word may end: [copies, steps, features, rows]."""
+        padded = at_once.after_blank(heard)
+        if self.task.has_end:
+            return self.listener(padded, None)[0][:, 1:]
+        return self.listener.at_end(padded, torch.full_like(heard[:, 0, 0], heard.shape[1]).long())
+
     def answer_logits(self, queries: Tensor, candidates: Tensor | None) -> Tensor:
         """`queries` [copies, 1, features, rows] -> [copies, parts of an answer, choices, rows]
 
@@ -86,10 +103,11 @@ class SignallingLearner(Learner):
         feedback: Feedback,
         make_speaker: Callable[[], Speaker],
         make_listener: Callable[[], Listener],
+        lesson_scenes: int,
     ) -> None:
         super().__init__(task, ppo)
         self.speech, self.settings, self.feedback = speech, settings, feedback
-        self._makers = make_speaker, make_listener
+        self._makers, self.lesson_scenes = (make_speaker, make_listener), lesson_scenes
 
     def make_policy(self) -> Pair:
         make_speaker, make_listener = self._makers

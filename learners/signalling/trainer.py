@@ -11,17 +11,17 @@ import torch
 from torch import Tensor
 
 from learners.core.heads import RULED_OUT
-from learners.core.imitation import study
 from learners.core.joint_policy import JointPolicy, Member
+from learners.core.learner import Lesson
 from learners.core.optimiser import step_together
+from learners.core.policy import Policy
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats
 from learners.language.at_once import NO_SYMBOL, after_blank, one_hot
-from learners.signalling.exchanges import Exchange, GumbelExchange, Rounds, Scenes
+from learners.signalling.crowd import Crowd
+from learners.signalling.exchanges import Exchange, GumbelExchange, Role, Rounds, Scenes
 from learners.signalling.pair import Pair, SignallingLearner
-
-_LESSON_SCENES = 256
 
 
 class Dealer(Protocol):
@@ -30,12 +30,12 @@ class Dealer(Protocol):
 
 @dataclass(frozen=True)
 class Meeting:
-    """A speaker and a listener, which play for the same runs."""
+    """A speaker and a listener, which play for the same runs. A whole population is one meeting."""
 
-    speaker: Member
-    listener: Member
+    runs: slice
     scenes: int
     share: float  # of a run's scenes
+    members: tuple[Member, ...] = ()  # the two, unless it is a population
 
 
 class SignallingTrainer(LineageTrainer):
@@ -49,27 +49,32 @@ class SignallingTrainer(LineageTrainer):
         super().__init__(learner, players, envs, rate_shares)
         worlds = Counter(map(tuple, players.seats.view(-1, 2).tolist()))
         scenes = {pair: max(2, count // learner.settings.repeats) for pair, count in worlds.items()}
-        self._meetings = [
-            Meeting(speaker, listener, scenes[pair], scenes[pair] / sum(scenes.values()))
-            for speaker in players.members
-            for listener in players.members
-            if (pair := (speaker.index, listener.index)) in scenes and speaker.runs == listener.runs
-        ]
+        if players.as_one:
+            # Its loss is a mean over all agents, which would leave each with gradients below Adam's epsilon.
+            self._meetings = [Meeting(slice(0, 1), worlds.total() // learner.settings.repeats, 1.0)]
+            self._scale = sum(len(member.indices) for member in players.members)
+        else:
+            self._scale, self._meetings = (
+                1,
+                [
+                    Meeting(
+                        speaker.runs, scenes[pair], scenes[pair] / sum(scenes.values()), (speaker, listener)
+                    )
+                    for speaker in players.members
+                    for listener in players.members
+                    if (pair := (speaker.index, listener.index)) in scenes and speaker.runs == listener.runs
+                ],
+            )
 
     def collect(self, rng: BatchRNG) -> list[Any]:
-        kind, repeats = (
-            GumbelExchange if self.learner.feedback.gumbel else Exchange,
-            self.learner.settings.repeats,
-        )
-        exchanges = []
+        kind = GumbelExchange if self.learner.feedback.gumbel else Exchange
+        exchanges, repeats = [], self.learner.settings.repeats
         for meeting in self._meetings:
-            speaker, listener = meeting.speaker, meeting.listener
-            scenes = self._deal(
-                speaker.runs, rng.seeds, (speaker.index, listener.index), meeting.scenes, repeats
-            )
-            exchanges.append(
-                kind(self.learner, _pair(speaker), _pair(listener), scenes, rng.of(speaker.runs))
-            )
+            roles: list[Role] = [_pair(member) for member in meeting.members]
+            speaker, listener = roles or [Crowd(self.players, seat, repeats) for seat in (0, 1)]
+            purpose = [member.index for member in meeting.members] or [1]
+            scenes = self._deal(meeting.runs, rng.seeds, purpose, meeting.scenes, repeats)
+            exchanges.append(kind(self.learner, speaker, listener, scenes, rng.of(meeting.runs)))
         return exchanges
 
     def credit(self, rollout: list[Any], progress: Progress) -> list[Any]:
@@ -84,7 +89,7 @@ class SignallingTrainer(LineageTrainer):
         for epoch in range(epochs):
             losses, parts = zip(*(exchange.loss(epoch, progress) for exchange in batches), strict=True)
             weighed = [meeting.share * loss for meeting, loss in zip(self._meetings, losses, strict=True)]
-            step_together(optimisers, torch.cat(weighed).sum())
+            step_together(optimisers, self._scale * torch.cat(weighed).sum())
             diagnostics += parts
         return [{**own, "learning_rate": rate} for own in self._by_run(diagnostics, epochs)]
 
@@ -97,7 +102,7 @@ class SignallingTrainer(LineageTrainer):
             }
             for outcome in (exchange.outcome for exchange in rollout)
         ]
-        scenes = sum(meeting.scenes for meeting in self._meetings if meeting.speaker.runs.start == 0)
+        scenes = sum(meeting.scenes for meeting in self._meetings if meeting.runs.start == 0)
         episodes = scenes * self.learner.settings.repeats
         steps = episodes * (self.learner.task.sizes.length + 1)
         return [RolloutStats(steps, episodes, own) for own in self._by_run(charts)]
@@ -105,29 +110,20 @@ class SignallingTrainer(LineageTrainer):
     def successes(self, rollout: list[Any], seats: Tensor) -> list[float]:
         return [float(right == 1) for exchange in rollout for right in exchange.outcome.right[0].tolist()]
 
-    def teach(
-        self,
-        pupils: JointPolicy,
-        seeds: Sequence[int],
-        steps: Sequence[int],
-        smoothing: Sequence[float | None],
-        rate: float,
-    ) -> None:
-        """A pupil copies its teacher's words, and what the teacher takes them to mean, right or wrong."""
+    def lessons(
+        self, pupils: JointPolicy, seeds: Sequence[int], smoothing: Sequence[float | None]
+    ) -> list[tuple[Policy, Lesson]]:
+        """In the teacher's words, and in what the teacher takes them to mean, right or wrong."""
+        found: list[tuple[Policy, Lesson]] = []
         for meeting in self._meetings:
-            speaker, listener = meeting.speaker, meeting.listener
-            scenes = self._deal(speaker.runs, seeds, (), _LESSON_SCENES, 1)
+            speaker, listener = map(_pair, meeting.members)
+            scenes = self._deal(meeting.runs, seeds, (), self.learner.lesson_scenes, 1)
             with torch.no_grad():
-                shown = Exchange(self.learner, _pair(speaker), _pair(listener), scenes, None)
-            learners = [
-                _pair(pupils.members[self.players.members.index(each)]) for each in (speaker, listener)
-            ]
-            lessons = (
-                partial(_speaking_loss, learners[0], scenes, shown, smoothing[0] or 0.0),
-                partial(_listening_loss, learners[1], scenes, shown, smoothing[0] or 0.0),
-            )
-            for pupil, lesson in zip(learners, lessons, strict=True):
-                study(pupil, lesson, steps[:1], rate)
+                shown = Exchange(self.learner, speaker, listener, scenes, None)
+            for teacher, loss in zip(meeting.members, (_speaking_loss, _listening_loss), strict=True):
+                pupil = _pair(pupils.members[self.players.members.index(teacher)])
+                found.append((pupil, partial(loss, pupil, scenes, shown, smoothing[0] or 0.0)))
+        return found
 
     def _deal(
         self, runs: slice, seeds: Sequence[int], purpose: Sequence[int], scenes: int, repeats: int
@@ -142,7 +138,7 @@ class SignallingTrainer(LineageTrainer):
         totals = np.zeros((self.players.runs, len(parts[0])))
         for meeting, own in zip(self._meetings * count, parts, strict=True):
             figures = torch.stack(list(own.values())).numpy(force=True).T
-            totals[meeting.speaker.runs] += meeting.share / count * figures
+            totals[meeting.runs] += meeting.share / count * figures
         return [dict(zip(parts[0], own, strict=True)) for own in totals.tolist()]
 
 

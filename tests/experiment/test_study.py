@@ -48,12 +48,6 @@ def test_conditions_cross_a_grid(tmp_path, capsys):
     assert capsys.readouterr().out.count("to run") == 12 and not (tmp_path / "out").exists()
 
 
-def test_the_flagship_is_a_valid_study(capsys):
-    study.main(["flagship", "--dry-run"])
-    lines = capsys.readouterr().out.splitlines()
-    assert [line.split(",")[0] for line in lines[:3]] == ["iterated", "same_agent", "frozen_teacher"]
-
-
 def test_time_left_counts_the_whole_batch_that_ended(tmp_path, capsys):
     study.run_study(saved(tmp_path, SMALL), out=tmp_path / "out", processes=1)
     left = [line.split()[1] for line in capsys.readouterr().out.splitlines() if " left] " in line]

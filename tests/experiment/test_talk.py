@@ -128,7 +128,7 @@ def test_evaluate_repeats_the_scores_and_can_add_noise(run, generations, capsys)
 def test_speech_is_imitated_apart_from_other_actions(language, moving, run):
     lineage = Lineage.open(run, True, language_imitation=language, moving_imitation=moving)
     generation = method.hand_over(lineage, 2)
-    method.imitate([lineage], [generation], lineage.scenario.vectorise([generation.train_kinds], 64))
+    method.imitate([lineage], [generation])
     theirs, ours = (np.array(words_of(lineage.scenario, agent)) for agent in generation.agents)
     assert np.array_equal(theirs[generation.train_kinds], ours[generation.train_kinds]) == bool(language)
 

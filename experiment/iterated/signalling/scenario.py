@@ -1,8 +1,8 @@
 """The signalling game as a scenario for a speaker and a listener, who take each message in one pass."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,7 @@ from scenarios.talk import MAX_KINDS, Talk
 _SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50  # of more kinds than can be listed
 _AT_ONCE = 1000  # episodes or words
 _INTERVENED_EPISODES = 20
+_LESSON_SCENES = 256, 4096
 _STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
 _OF_STEPPED_GAMES = (
     *("moving_imitation", "minibatches", "discount", "gae_lambda", "clip_value", "entropy", "value_weight"),
@@ -107,7 +108,7 @@ class SignallingScenario(Scenario):
             speech_cost=game.speech_cost,
         )
         self.own_scores = ("held_out_hard",) if game.candidates else ()
-        self.fewest_kinds = game.candidates or 1
+        self.fewest_kinds, self.repeats = game.candidates or 1, settings.exchange.repeats
         self.batches = not game.has_vectors  # each run standardises vectors without its own never-seen ones
         total = len(game.kinds)
         self._listed = (
@@ -153,6 +154,8 @@ class SignallingScenario(Scenario):
             Feedback(bool(aids.belief_loss), bool(aids.belief_credit), gumbel),
             part_maker("speaker", settings.network, task.sizes),
             part_maker("listener", settings.network, queried),
+            # Enough to show nearly every kind that is taught.
+            int(np.clip(4 * (settings.lineage.taught_kinds or 0), *_LESSON_SCENES)),
         )
 
     @property
@@ -191,6 +194,9 @@ class SignallingScenario(Scenario):
         if referents is not None and self.game.has_vectors and self.settings.referent.split_by != "label":
             return float(np.bincount(referents.labels).max() / len(referents))
         return 1 / train_kinds
+
+    def frequencies(self) -> np.ndarray | None:
+        return (np.array(self._listed) + 1.0) ** -self.game.power_law if self.game.power_law else None
 
     def describe(self) -> Values:
         # A stored word stops before its end symbol, so it holds no silence.
@@ -338,18 +344,26 @@ class SignallingScenario(Scenario):
         device, count = _device(agents[0]), len(seating)
         scenes, rng = Scenes([rounds], device), BatchRNG([EVALUATION_SEED], device)
 
-        def seated(seat: int, steps: int, act: Any) -> Tensor:
-            draws, places = rng.uniform((1, steps, count)) if sampled else None, seating[:, seat].to(device)
-            parts = [act(agents[each], draws).chosen * (places == each) for each in places.unique().tolist()]
-            return reduce(torch.add, parts)
+        def seated(seat: int, act: Callable[..., Tensor], *inputs: Tensor | None) -> Tensor:
+            """Each agent acts on its own episodes."""
+            own = [(seating[:, seat] == each).nonzero()[:, 0].to(device) for each in range(len(agents))]
+            parts = [
+                act(agent, *(None if each is None else each[..., places] for each in inputs))
+                for agent, places in zip(agents, own, strict=True)
+                if len(places)
+            ]
+            return torch.cat(parts, -1)[..., torch.cat(own).argsort()]
 
-        def answer(heard: Tensor, agent: Agent, draws: Tensor | None) -> Choices:
-            logits = _listener(agent).answer_logits(_listener(agent).hear(heard), scenes.candidates)
-            return Choices.of(logits, draws)
-
-        said = seated(0, self.game.length, lambda agent, draws: _speaker(agent).say(scenes.meanings, draws))
+        word_draws, answer_draws = (
+            rng.uniform((1, steps, count)) if sampled else None
+            for steps in (self.game.length, len(self.game.answers))
+        )
+        said = seated(0, lambda agent, *own: _speaker(agent).say(*own).chosen, scenes.meanings, word_draws)
         heard = scenes.transmit(said.roll(1, 2) if scrambled else said)
-        answers = seated(1, len(self.game.answers), partial(answer, heard))
+        queries = seated(1, lambda agent, own: _listener(agent).hear(own), heard)
+        answers = Choices.of(
+            _listener(agents[0]).answer_logits(queries, scenes.candidates), answer_draws
+        ).chosen
         return said[0].T.cpu().numpy(), answers[0].T.cpu().numpy()
 
     def _without_end(self, said: np.ndarray) -> np.ndarray:

@@ -1,0 +1,22 @@
+"""The verdict on a claim that one condition scores higher than another."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+JUDGEMENT = ("pairs", "difference", "low", "high", "verdict")
+
+
+def judge(differences: ArrayLike) -> tuple[int, float, float, float, str]:
+    """What JUDGEMENT names, from each seed's higher less lower. NaN is left out.
+
+    The 95% interval is Student's, because a bootstrap of few seeds would let too many claims hold.
+    """
+    every = np.asarray(differences, dtype=float)
+    pairs = len(defined := every[~np.isnan(every)])
+    mean = float(defined.mean()) if pairs else math.nan
+    reach = float(stdtrit(pairs - 1, 0.975) * defined.std(ddof=1) / pairs**0.5) if pairs > 1 else math.nan
+    low, high = mean - reach, mean + reach
+    return pairs, mean, low, high, "held" if low > 0 else "reversed" if high < 0 else "unclear"

@@ -1,0 +1,138 @@
+"""Who is in a generation, who meets whom, and who is new. A lineage is a population of one."""
+
+import re
+import reprlib
+from pathlib import Path
+
+import numpy as np
+
+from analysis.core.errors import InputError
+from analysis.core.text_files import read_text
+from experiment.core.seeds import derive_seed
+from experiment.iterated.settings import GRAPHS, PopulationSettings
+
+Edges = tuple[tuple[int, int], ...]
+_CELL = re.compile(r"""(?:(?<![0-9-])-)?[^-\s,;|"'{}()]+""")  # 1-2 is two, and -1 is one
+_MOST_TEACHERS = 4  # of a newcomer
+
+
+class Population:
+    """Pairs are arrays [pairs, 2] of members' numbers. The first of a pair has the speakers' side."""
+
+    def __init__(self, settings: PopulationSettings, seed: int) -> None:
+        self.size, self._settings, self._seed = settings.population, settings, seed
+        members = np.arange(self.size)
+        self._islands = settings.islands if settings.graph == "islands" else 1
+        if self.size // self._islands < 2 <= self.size or (self.size > 1 and self.size % self._islands):
+            raise InputError(
+                f"{self.size} agents do not make {self._islands} equal islands of 2 or more. "
+                "Change --population or --islands."
+            )
+        self._edges: np.ndarray | None = None  # in both directions; None where every pair may meet
+        if settings.graph == "ring":
+            self._edges = _both_ways(np.c_[members, np.roll(members, 1)])
+        elif settings.graph == "star":
+            self._edges = _both_ways(np.c_[0 * members[1:], members[1:]])
+        elif settings.edges or settings.graph not in GRAPHS:
+            self._edges = _both_ways(_checked(settings.edges, self.size))
+        if len(settings.member_rates) not in (0, self.size):
+            raise InputError(
+                f"--member-rates needs a rate for each of the {self.size} agents. Give that many."
+            )
+
+    def weights(self, generation: int) -> np.ndarray:
+        """[members, members]: how often each pair meets, up to a factor. One alone has only itself."""
+        if self.size == 1:
+            return np.ones((1, 1))
+        if self._edges is not None:
+            weights = np.zeros((self.size, self.size))
+            weights[tuple(self._edges.T)] = 1
+            return weights
+        locals_, contact = self.size // self._islands, self._contact(generation)
+        island = np.arange(self.size) // locals_
+        home = (1 - contact) / (locals_ - 1) * (1 - np.eye(self.size))
+        return np.where(island[:, None] == island, home, contact / max(1, self.size - locals_))
+
+    def spread(self, generation: int, count: int) -> np.ndarray:
+        """So many pairs, shared among the edges by their weights, for scoring."""
+        weights = self.weights(generation)
+        return np.stack(np.divmod(_in_proportion(weights.ravel(), count, 0.5), self.size), 1)
+
+    def pairs(self, generation: int, count: int, self_play: float, seed: int) -> np.ndarray:
+        """About so many, for one update. Each member is in as many at every draw, so that they can stack."""
+        members, random = np.arange(self.size), np.random.default_rng([seed, 0])
+        alone = np.tile(members, round(self_play * count / self.size))
+        in_a_round = self.size if self._edges is None else len(self._edges)
+        rounds = max(1, round((count - len(alone)) / in_a_round))
+        if self._edges is not None:
+            met = np.tile(self._edges, (rounds, 1))
+        else:  # in a round, everybody speaks to the member so many islands, and so many places, further on
+            locals_ = self.size // self._islands
+            is_abroad = random.random((rounds, 1)) < self._contact(generation)
+            islands = is_abroad * random.integers(1, max(2, self._islands), (rounds, 1))
+            places = random.integers(1 - is_abroad, locals_)
+            others = (members // locals_ + islands) % self._islands * locals_ + (members + places) % locals_
+            met = np.c_[np.tile(members, rounds), others.ravel()]
+        return np.r_[np.c_[alone, alone], met]
+
+    def newcomers(self, generation: int) -> list[int]:
+        """The members that a generation replaces: the oldest, and at first in a random order."""
+        if generation == 1:
+            return list(range(self.size))
+        turnover = self._settings.turnover
+        count = max(1, round(turnover * self.size)) if turnover else 0
+        order = np.random.default_rng(derive_seed(self._seed, "turnover")).permutation(self.size)
+        return sorted(order.take((generation - 2) * count + np.arange(count), mode="wrap").tolist())
+
+    def teachers(self, generation: int, member: int) -> list[int]:
+        """Some of a newcomer's neighbours, by weight. All have equally many, if need be by repeats."""
+        weights = self.weights(generation)
+        count = min(_MOST_TEACHERS, int((weights > 0).sum(1).max()))
+        random = np.random.default_rng(derive_seed(self._seed, "teachers", generation, member))
+        order = random.permutation(self.size)
+        return order[_in_proportion(weights[member, order], count, random.random())].tolist()
+
+    def _contact(self, generation: int) -> float:
+        return (
+            self._settings.contact if self._islands > 1 and generation >= self._settings.contact_from else 0
+        )
+
+
+def read_edges(path: Path) -> Edges:
+    """A line for each edge, with two agents' numbers. A header, comments and networkx's {} are skipped."""
+    if not path.is_file():
+        raise InputError(f"There is no graph {str(path)!r}. Choose {', '.join(GRAPHS)}, or a file of edges.")
+    lines = [(number, line.partition("#")[0]) for number, line in enumerate(read_text(path).splitlines(), 1)]
+    rows = [(number, cells) for number, line in lines if (cells := _CELL.findall(line))]
+    if rows[1:] and rows[1][1][0].isdigit() and all(cell[0].isalpha() for cell in rows[0][1]):
+        rows = rows[1:]
+    for number, cells in rows:
+        if len(cells) != 2 or not all(re.fullmatch(r"-?[0-9]{1,9}", cell) for cell in cells):
+            raise InputError(
+                f"Line {number} of {path} is {reprlib.repr(' '.join(cells))}. Write the numbers of "
+                "two agents, counting from 0, such as 0 1, and no weight."
+            )
+    return tuple((int(first), int(second)) for _, (first, second) in rows)
+
+
+def _checked(edges: Edges, size: int) -> np.ndarray:
+    for first, second in edges:
+        for agent in {first, second} - set(range(size)):
+            raise InputError(
+                f"The edge {first} {second} names the unknown agent {agent}. With --population {size}, "
+                f"agents are numbered from 0 to {size - 1}."
+            )
+        if first == second:
+            raise InputError(f"The edge {first} {second} joins an agent to itself. Use --self-play for that.")
+    for agent in sorted(set(range(size)).difference(*edges)):
+        raise InputError(f"Agent {agent} is alone in the graph. Give it an edge, or lower --population.")
+    return np.array(edges)
+
+
+def _both_ways(edges: np.ndarray) -> np.ndarray:
+    return np.unique(np.r_[edges, edges[:, ::-1]], axis=0)
+
+
+def _in_proportion(weights: np.ndarray, count: int, offset: float) -> np.ndarray:
+    """So many places in `weights`, at even steps through their running total."""
+    return weights.cumsum().searchsorted((np.arange(count) + offset) / count * weights.sum(), "right")

@@ -1,0 +1,76 @@
+"""What a newcomer is shown of its teachers' language."""
+
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from experiment.core.seeds import derive_seed
+from experiment.iterated.lineage import Generation, Lineage
+from experiment.iterated.scenario import Agent
+from learners.core.joint_policy import JointPolicy
+from learners.core.learner import Lesson
+from learners.core.policy import Policy
+
+_WORLDS = 128  # of a demonstration in a population, whose own worlds are many
+
+
+@dataclass(frozen=True)
+class Newcomer:
+    lineage: Lineage
+    generation: Generation
+    member: int
+    teachers: list[Agent]
+
+    def seed(self, purpose: str, visit: int) -> int:
+        numbers = (self.member, visit) if self.lineage.population.size > 1 else ()
+        return derive_seed(self.lineage.settings.run.seed, purpose, self.generation.number, *numbers)
+
+    def taught_kinds(self, visit: int) -> Collection[int] | None:
+        """Those that one of its teachers shows it. The draw is the same for them all."""
+        chain, scenario, kinds = (
+            self.lineage.settings.lineage,
+            self.lineage.scenario,
+            self.generation.train_kinds,
+        )
+        if kinds is None or not (chain.taught_kinds or chain.drop_homonyms):
+            return kinds
+        count = chain.taught_kinds or len(scenario.sample(kinds))
+        if isinstance(kinds, list):
+            shown = np.random.default_rng(self.seed("taught", 0)).permutation(kinds)[:count].tolist()
+        else:  # too many to list, and in a random order already
+            shown = list(islice(kinds, count))
+        if chain.drop_homonyms:
+            by_word = dict(zip(scenario.speak(self.teachers[visit], shown), shown, strict=True))
+            # If too few are left to fill a scene, some homonyms must stay.
+            shown = list(dict.fromkeys([*by_word.values(), *shown]))[
+                : max(len(by_word), scenario.fewest_kinds)
+            ]
+        return sorted(shown)
+
+
+def seat_pupils(newcomers: Sequence[Newcomer]) -> JointPolicy:
+    """Newcomers are taught as a batch of runs is."""
+    return _seat(newcomers[0].lineage, [each.generation.members[each.member] for each in newcomers])
+
+
+def demonstrate(
+    newcomers: Sequence[Newcomer], pupils: JointPolicy, visit: int, smoothing: Sequence[float | None]
+) -> list[tuple[Policy, Lesson]]:
+    """One teacher of each plays with itself. Returns the networks of `pupils`, each with a lesson."""
+    lineage, number = newcomers[0].lineage, newcomers[0].generation.number
+    teachers, scenario = _seat(lineage, [each.teachers[visit] for each in newcomers]), lineage.scenario
+    kinds, frozen = [each.taught_kinds(visit) for each in newcomers], [0.0] * len(newcomers[0].teachers[0])
+    with closing(scenario.vectorise(kinds, _worlds(lineage), 0, lineage.device, number)) as envs:
+        seeds = [each.seed("demonstration", visit) for each in newcomers]
+        return scenario.trainer(lineage.learner, teachers, envs, frozen).lessons(pupils, seeds, smoothing)
+
+
+def _seat(lineage: Lineage, agents: Sequence[Agent]) -> JointPolicy:
+    return lineage.scenario.seat([[agent] for agent in agents], lineage.scenario.alone(_worlds(lineage)))
+
+
+def _worlds(lineage: Lineage) -> int:
+    return lineage.settings.world.worlds if lineage.population.size == 1 else _WORLDS

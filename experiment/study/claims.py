@@ -1,0 +1,83 @@
+"""A study's claims: read and checked before it runs, and fixed from then on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from analysis.core import limits
+from analysis.core.errors import InputError
+from experiment.core.settings import Values
+
+if TYPE_CHECKING:
+    from experiment.iterated.lineage import Lineage
+
+_KEYS = ("measure", "higher", "lower")
+
+
+def read_claims(written: Any, conditions: Sequence[str], path: Path) -> list[Values]:
+    """`written` are the [[claims]] of a study that has these `conditions`."""
+    tables = [written] if isinstance(written, dict) else written
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise InputError(
+            f"Write each claim of {path} under [[claims]], with a measure, a higher and a lower."
+        )
+    if len(tables) > limits.CLAIMS:
+        raise InputError(f"{path} has over {limits.CLAIMS} claims. Split the study.")
+    claims: list[Values] = []
+    for number, table in enumerate(tables, 1):
+        try:
+            claim = _read(table, conditions)
+            if any(_subject(claim) == _subject(other) for other in claims):
+                raise InputError("An earlier claim compares those conditions by that measure. Keep one.")
+        except InputError as error:
+            raise InputError(f"Claim {number} of {path} cannot be judged. {error}") from None
+        claims.append(claim)
+    return claims
+
+
+def check_measured(claims: Sequence[Values], condition: str, lineage: "Lineage") -> None:
+    """Refuses a claim about a measure that the `lineage` of this `condition` will lack."""
+    from experiment.iterated.measures import needs
+
+    for number, claim in enumerate(claims, 1):
+        if condition in (claim["higher"], claim["lower"]) and (lacking := needs(lineage, claim["measure"])):
+            raise InputError(
+                f"Claim {number} cannot be judged, because the condition {condition!r} will have no "
+                f"{claim['measure']}. That needs {lacking}."
+            )
+
+
+def check_unchanged(claims: Sequence[Values], config: Values, path: Path) -> None:
+    """A resumed study keeps the claims of its `config`, and may gain some only about new conditions."""
+    stored, known = config.get("claims", []), [condition["name"] for condition in config["conditions"]]
+    late = [
+        each for each in claims if each not in stored and each["higher"] in known and each["lower"] in known
+    ]
+    if late or any(each not in claims for each in stored):
+        raise InputError(
+            f"{path} has changed its claims, which are fixed before a study runs. Restore them, or choose a "
+            "new --out. analysis.load_study(...).differences compares any measure afterwards."
+        )
+
+
+def _read(table: Values, conditions: Sequence[str]) -> Values:
+    from analysis.runs.study import check_measure
+
+    claim = {key.lower(): value.strip() for key, value in table.items() if isinstance(value, str)}
+    if len(table) != len(_KEYS) or set(claim) != set(_KEYS):
+        raise InputError(f"It has {', '.join(table) or 'nothing'}. Give {', '.join(_KEYS)}, each in quotes.")
+    claim["measure"] = "_".join(claim["measure"].lower().replace("-", " ").split())
+    check_measure(claim["measure"])
+    names = {name.casefold(): name for name in conditions}
+    for side in "higher", "lower":
+        if claim[side].casefold() not in names:
+            known = "; ".join(conditions[:12])
+            raise InputError(f"There is no condition {claim[side]!r}. Choose one of the study's: {known}.")
+        claim[side] = names[claim[side].casefold()]
+    if claim["higher"] == claim["lower"]:
+        raise InputError(f"It compares {claim['higher']!r} with itself. Name two conditions.")
+    return {key: claim[key] for key in _KEYS}
+
+
+def _subject(claim: Values) -> tuple[str, set[str]]:
+    return claim["measure"], {claim["higher"], claim["lower"]}
