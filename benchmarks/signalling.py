@@ -21,7 +21,7 @@ from benchmarks.scaling import watch
 from experiment.iterated import train
 
 ONE = {"scenario": "signalling", "generations": 1}
-SEEDS = 8
+SEEDS, POPULATION_SEEDS = 8, 3
 
 # Name: the settings of experiment.iterated.
 CONDITIONS = {
@@ -30,14 +30,17 @@ CONDITIONS = {
         for feedback in ("reward", "target", "gumbel")
         for task in ("reconstruct", "discriminate")
     },
-    "shapes": ONE | {"referents": "shapes", "candidates": 8, "never_seen": 120},
+    "shapes": ONE | {"referents": "shape-images", "candidates": 8, "never_seen": 120},
     "vectors": ONE | {"referents": "vectors.npy"},
+    "taught": {"scenario": "signalling", "train_kinds": 25, "taught_kinds": 8},
+    "sixteen": {"scenario": "signalling", "population": 16},
+    "ring": {"population": 4, "graph": "ring"},
 }
 
 
 @dataclass(frozen=True)
 class Options:
-    names: tyro.conf.Positional[tuple[str, ...]] = (*CONDITIONS, "million")
+    names: tyro.conf.Positional[tuple[str, ...]] = (*CONDITIONS, "million", "crowd")
     """Conditions to run."""
     out: Path = Path("runs/benchmarks")
     """Where the runs go."""
@@ -61,7 +64,10 @@ def figures(settings: dict, folder: Path) -> dict[str, float]:
             train(**settings, seed=int(folder.name), out=folder, resume=folder.exists(), report=False)
     run = analysis.Run(folder)
     last = run.scores[run.scores["generation"] == len(run.generations)].set_index("condition")["success"]
-    return {**last, "chance": run.chance, "seconds": run.generations["seconds"].sum()}
+    seen = run.scores.query("condition == 'seen'")["success"]
+    of_pairs = run.generations[["pair_success", "stranger_success", "synchrony"]].iloc[-1].dropna()
+    course = {"seen_first": seen.iloc[0], "seen_worst_later": seen.iloc[1:].min()} if len(seen) > 1 else {}
+    return {**last, **course, **of_pairs, "chance": run.chance, "seconds": run.generations["seconds"].sum()}
 
 
 def cost(label: str, flags: str) -> float:
@@ -85,15 +91,22 @@ def million() -> None:
     print(f"{many / few:.1f}x the time an episode")
 
 
+def crowd() -> None:
+    few, many = (
+        cost(f"{n} agents", f"--generations 2 --first-updates 300 --population {n}") for n in (8, 64)
+    )
+    print(f"{many / few:.1f}x the time an episode")
+
+
 def main(options: Options) -> None:
     for name in options.names:
-        if name == "million":
-            million()
+        if measure := {"million": million, "crowd": crowd}.get(name):
+            measure()
             continue
         settings = dict(CONDITIONS[name])
         if "referents" in settings:
             settings["referents"] = make_referents(options.out / settings["referents"])
-        seeds = range(FIRST_SEED, FIRST_SEED + SEEDS)
+        seeds = range(FIRST_SEED, FIRST_SEED + (POPULATION_SEEDS if "population" in settings else SEEDS))
         table = pd.DataFrame({seed: figures(settings, options.out / name / str(seed)) for seed in seeds}).T
         table = pd.concat([table, table.agg(["median", "min"])]).astype(float)
         print(f"\n{name}\n{table.round(3).to_string()}", flush=True)

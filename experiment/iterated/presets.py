@@ -102,4 +102,4 @@ def population_defaults(settings: Settings) -> Values:
     if (size := settings.members.population) == 1:
         return {}
     # Without any self-play, an agent may speak one language and understand another, and so teach neither.
-    return {"worlds": min(settings.world.worlds * size // 2, 1_000_000), "self_play": 0.25}
+    return {"worlds": min(settings.world.worlds * size // 2, 1_000_000), "self_play": 0.5}

@@ -39,6 +39,8 @@ _MANY_KINDS: Values = {
     "learning_rate": 3e-3,
     "imitation_rate": 3e-3,
 }
+# Many agents take longer to agree, and cannot while they explore as much as one does.
+_POPULATION: Values = {"first_updates": 3000, "symbol_entropy": 0.2}
 _TRANSFORMER: Values = {"learning_rate": 3e-3, "imitation_rate": 3e-3, "max_grad_norm": 1.0}
 _FEW_KINDS = 100
 
@@ -49,6 +51,7 @@ def signalling_defaults(settings: Settings, game: Game) -> Values:
     parts = {network.speaker, network.listener}
     return (
         _COMMON
+        | (_POPULATION if settings.members.population > 1 else {})
         | (_of_many_kinds(game, parts) if len(game.kinds) > _FEW_KINDS else {})
         | (_VECTORS if game.has_vectors else {})
         | (_TRANSFORMER if "transformer" in parts else {})
