@@ -46,8 +46,7 @@ def claim_sentences(study: Study) -> list[str]:
             ends = (
                 f"95% interval {claim.low:+z.3f} to {claim.high:+z.3f}" if claim.pairs > 1 else "no interval"
             )
-            pairs = f"{claim.pairs} of {_count(len(study.seeds), 'seed')}"
-            found = f"The paired difference is {claim.difference:+z.3f} ({ends}; {pairs})."
+            found = f"The paired difference is {claim.difference:+z.3f} over {_count(claim.pairs, 'seed')} ({ends})."
         sentences.append(f"{claim.verdict.capitalize()}: the claim that {said}. {found}")
     return sentences
 
