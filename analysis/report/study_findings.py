@@ -46,7 +46,8 @@ def claim_sentences(study: Study) -> list[str]:
             ends = (
                 f"95% interval {claim.low:+z.3f} to {claim.high:+z.3f}" if claim.pairs > 1 else "no interval"
             )
-            found = f"The paired difference is {claim.difference:+z.3f} over {_count(claim.pairs, 'seed')} ({ends})."
+            seeds = _count(claim.pairs, "seed")
+            found = f"Over {seeds}, the paired difference is {claim.difference:+z.3f} ({ends})."
         sentences.append(f"{claim.verdict.capitalize()}: the claim that {said}. {found}")
     return sentences
 
