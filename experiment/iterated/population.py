@@ -13,6 +13,7 @@ from experiment.iterated.settings import GRAPHS, PopulationSettings
 
 Edges = tuple[tuple[int, int], ...]
 _CELL = re.compile(r"""(?:(?<![0-9-])-)?[^-\s,;|"'{}()]+""")  # 1-2 is two, and -1 is one
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #REF!
 _MOST_TEACHERS = 4  # of a newcomer
 
 
@@ -102,17 +103,24 @@ def read_edges(path: Path) -> Edges:
     """A line for each edge, with two agents' numbers. A header, comments and networkx's {} are skipped."""
     if not path.is_file():
         raise InputError(f"There is no graph {str(path)!r}. Choose {', '.join(GRAPHS)}, or a file of edges.")
-    lines = [(number, line.partition("#")[0]) for number, line in enumerate(read_text(path).splitlines(), 1)]
-    rows = [(number, cells) for number, line in lines if (cells := _CELL.findall(line))]
-    if rows[1:] and rows[1][1][0].isdigit() and all(cell[0].isalpha() for cell in rows[0][1]):
+    lines = enumerate(read_text(path).splitlines(), 1)
+    rows = [(number, cells) for number, line in lines if (cells := _CELL.findall(_COMMENT.sub("", line)))]
+    if rows[1:] and all(cell[0].isalpha() for cell in rows[0][1]):
         rows = rows[1:]
     for number, cells in rows:
-        if len(cells) != 2 or not all(re.fullmatch(r"-?[0-9]{1,9}", cell) for cell in cells):
+        if len(cells) != 2 or not all(map(_is_whole, cells)):
             raise InputError(
                 f"Line {number} of {path} is {reprlib.repr(' '.join(cells))}. Write the numbers of "
                 "two agents, counting from 0, such as 0 1, and no weight."
             )
-    return tuple((int(first), int(second)) for _, (first, second) in rows)
+    return tuple((int(float(first)), int(float(second))) for _, (first, second) in rows)
+
+
+def _is_whole(cell: str) -> bool:
+    try:
+        return float(cell).is_integer()  # NumPy saves 1 as 1.0e+00
+    except ValueError:
+        return False
 
 
 def _checked(edges: Edges, size: int) -> np.ndarray:

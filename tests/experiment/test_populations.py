@@ -207,6 +207,7 @@ def test_homonyms_can_be_dropped_from_a_lesson():
     "text",
     [
         "0 1\n1 2\n",
+        "0.0e+00 1.0e+00\n1.0 2.0",
         "\ufeffsource,target\r\n0,1\r\n\r\n1, 2",
         "# a path\n0 1 {}\n1\t2 # last\n",
         '"0";"1"\n1-2\n',
@@ -233,6 +234,7 @@ def test_a_run_keeps_its_graph(tmp_path):
         ({"graph": "\n"}, "Agent 0 is alone"),
         ({"graph": "0 1\n2 2\n"}, "to itself"),
         ({"graph": "0 1\n2 3 0.5\n"}, "Line 2"),
+        ({"graph": "from,to\n#REF!,1\n1,2\n"}, "Line 2"),
         ({"graph": "rign"}, "complete, ring"),
         ({"graph": "islands", "islands": 3}, "equal islands"),
         ({"contact": 0.1}, "--graph islands"),
