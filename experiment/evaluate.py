@@ -96,6 +96,8 @@ def _compare(options: EvaluateOptions, lineage: "Lineage", other: Path) -> None:
         )
     else:
         chance = "" if lineage.chance is None else f", where chance is {lineage.chance:.2f}"
+        if any(analysis.Run(each.path).population > 1 for each in agents.values()):
+            print("A population plays by its member 0.\n")
         print(f"{words.to_string()}\n\nSuccess on all kinds{chance}:\n{success.round(2).to_string()}")
 
 

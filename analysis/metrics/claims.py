@@ -14,7 +14,7 @@ def judge(differences: ArrayLike) -> tuple[int, float, float, float, str]:
 
     The 95% interval is Student's, because a bootstrap of few seeds would let too many claims hold.
     """
-    every = np.asarray(differences, dtype=float)
+    every = np.asarray(differences, dtype=float).round(12)  # or a rounding error could hold
     pairs = len(defined := every[~np.isnan(every)])
     mean = float(defined.mean()) if pairs else math.nan
     reach = float(stdtrit(pairs - 1, 0.975) * defined.std(ddof=1) / pairs**0.5) if pairs > 1 else math.nan

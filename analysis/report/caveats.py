@@ -41,7 +41,7 @@ def caveats(settings: Mapping[str, Any]) -> list[str]:
         sentences.append("The listener is given each landmark's attributes, but not which symbols name them.")
     elif settings.get("entities"):
         sentences.append("The network is told which of its inputs belong to one landmark.")
-    sentences += _of_signalling(settings)
+    sentences += _of_signalling(settings) + _of_survivors(settings)
     if settings.get("random_start"):
         sentences.append(
             "Distractors were random in generation 1 and hard after it. "
@@ -68,3 +68,10 @@ def _of_signalling(settings: Mapping[str, Any]) -> list[str]:
     if settings.get("task") and settings.get("power_law"):
         sentences.append("Success weighs each kind by its frequency, and the share decoded does not.")
     return sentences
+
+
+def _of_survivors(settings: Mapping[str, Any]) -> list[str]:
+    all_new = settings.get("turnover", 1) == 1 and settings.get("renew", "both") == "both"
+    if all_new and not settings.get("same_agent"):
+        return []
+    return ["Networks lived on, so they may have trained on held-out kinds before."]

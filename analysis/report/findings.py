@@ -95,7 +95,7 @@ def _withheld(scores: pd.DataFrame) -> list[str]:
     parts = [
         f"{percent(scores.loc[condition, 'success'])} on kinds {description}"
         for condition, description in (
-            ("held_out", "held out of its own training"),
+            ("held_out", "held out of this generation"),
             ("never_seen", "that no generation trained on"),
         )
         if condition in scores.index

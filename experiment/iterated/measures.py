@@ -69,20 +69,28 @@ def measure(
 
 def needs(lineage: Lineage, column: str) -> str | None:
     """What the lineage lacks for this column of a study's results, where that is plain before it trains."""
-    settings, is_alone = lineage.settings, lineage.population.size == 1
-    of_pairs = column in ("pair_success", "stranger_success", "synchrony")
+    settings, scenario, splits = lineage.settings, lineage.scenario, lineage.splits
+    size, generations = lineage.population.size, settings.lineage.generations
+    of_kinds = column.startswith(("held", "never", "scrambled")) or column.endswith(("decoded", "symbols"))
     of_words = column in MEASURES and not column.endswith("success")
-    has_kinds = lineage.splits is not None
+    of_structure = "topsim" in column or column in ("posdis", "bosdis")
+    of_other_games = {"held_out_hard", "normalised_return"} - set(scenario.own_scores)
+    ever_meet = lineage.population.have_met(generations) | np.eye(size, dtype=bool)
     faults = {
-        "a population of 2 or more": of_pairs and is_alone,
-        "a game that talks": (of_words or column.startswith(("held", "never", "scrambled")))
-        and not has_kinds,
-        "ease_of_teaching = true": column == "ease_of_teaching" and not settings.scoring.ease_of_teaching,
-        "a power_law": column == "abbreviation" and lineage.scenario.frequencies() is None,
+        "a population of 2 or more": column in ("pair_success", "stranger_success", "synchrony")
+        and size == 1,
+        "a population of one": column.startswith("with_teacher") and size > 1,
+        "a graph in which some never meet": column == "stranger_success" and ever_meet.all(),
+        "a game that talks": (of_kinds or of_words) and not splits,
+        "another game or task": any(name in column for name in of_other_games),
+        "two attributes or more": of_structure and splits and len(scenario.listed_values[0]) < 2,
+        "fewer train_kinds": column.startswith("held") and splits and not splits.held_out(splits.training(1)),
         "never_seen above 0": column.startswith("never_seen") and not lineage.never_seen,
-        "a second generation": column.startswith(("word_change", "with_"))
-        and settings.lineage.generations < 2,
-        "a population of one": column.startswith("with_teacher") and not is_alone,
+        "a second generation": column.startswith(("word_change", "with_")) and generations < 2,
+        "ease_of_teaching = true": column == "ease_of_teaching" and not settings.scoring.ease_of_teaching,
+        "a power_law, variable_length, and a learner with a speaker": (
+            column == "abbreviation" and scenario.frequencies() is None
+        ),
     }
     return next((needed for needed, is_lacking in faults.items() if is_lacking), None)
 
@@ -116,9 +124,10 @@ def meet_everybody(lineage: Lineage, generation: Generation) -> Meetings | None:
     if lineage.talk is None:  # nobody speaks, so the pair is known by its sides
         speakers, listeners = np.divmod(played.episode // episodes, size)
     means = pd.Series(played.success, dtype=float).groupby(speakers * size + listeners).mean()
-    have_met = sum(population.weights(number) for number in {1, generation.number})
     success = means.reindex(range(size**2)).to_numpy().reshape(size, size)
-    return Meetings(success, episodes, population.weights(generation.number), np.asarray(have_met) > 0)
+    return Meetings(
+        success, episodes, population.weights(generation.number), population.have_met(generation.number)
+    )
 
 
 @lru_cache(maxsize=16)  # a batch of lineages
@@ -162,7 +171,9 @@ def causal_influence(scenario: Scenario, agent: Agent) -> dict[str, float | None
 
 def ease_of_teaching(lineage: Lineage, speaker: Agent, kinds: Collection[int] | None, updates: int) -> float:
     """New listeners' mean success over their first `updates` with the frozen `speaker`, without imitation."""
-    scenario, worlds, successes = lineage.scenario, lineage.settings.world.worlds, []
+    scenario, successes = lineage.scenario, []
+    # As many as one pair has, so that a population's figure compares with a lineage's.
+    worlds = max(2, 2 * lineage.settings.world.worlds // max(2, lineage.population.size))
     seating = scenario.paired(1).expand(worlds, -1) if scenario.has_roles else scenario.paired(worlds)
     with closing(scenario.vectorise([kinds], worlds, device=lineage.device)) as envs:
         for attempt in range(_NEW_LISTENERS):

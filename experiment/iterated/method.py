@@ -153,7 +153,8 @@ def seating(lineage: Lineage, generation: Generation, seed: int = 0) -> Tensor:
 
 def make_trainer(lineage: Lineage, generations: Sequence[Generation], envs: Any) -> LineageTrainer:
     first, runs = generations[0], [generation.agents for generation in generations]
-    players = lineage.scenario.seat(runs, seating(lineage, first), as_one=lineage.population.size > 1)
+    as_one = lineage.population.size > 1 and not lineage.settings.ppo.target_kl  # which stops each by itself
+    players = lineage.scenario.seat(runs, seating(lineage, first), as_one)
     rates = [1.0] * sum(map(len, first.members)) + [lineage.settings.lineage.teacher_rate] * len(
         first.teacher or ()
     )

@@ -8,7 +8,7 @@ from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.resolve import recorded
 from experiment.iterated.scenario import Agent
 
-_MOST_TAUGHT = 100_000
+_MOST_TAUGHT = 5000  # A lesson is one batch.
 
 
 def plan(lineage: Lineage, command: str) -> Plan:

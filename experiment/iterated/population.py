@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.core.errors import InputError
 from analysis.core.text_files import read_text
-from experiment.core.seeds import derive_seed
+from experiment.core.seeds import EVALUATION_SEED, derive_seed
 from experiment.iterated.settings import GRAPHS, PopulationSettings
 
 Edges = tuple[tuple[int, int], ...]
@@ -54,17 +54,24 @@ class Population:
         home = (1 - contact) / (locals_ - 1) * (1 - np.eye(self.size))
         return np.where(island[:, None] == island, home, contact / max(1, self.size - locals_))
 
+    def have_met(self, generation: int) -> np.ndarray:
+        """[members, members]: whether their places have been joined, up to this generation."""
+        return self.weights(1) + self.weights(generation) > 0
+
     def spread(self, generation: int, count: int) -> np.ndarray:
         """So many pairs, shared among the edges by their weights, for scoring."""
-        weights = self.weights(generation)
-        return np.stack(np.divmod(_in_proportion(weights.ravel(), count, 0.5), self.size), 1)
+        # Even steps through the edges in order would meet the same few listeners again and again.
+        order = np.random.default_rng(EVALUATION_SEED).permutation(self.size**2)
+        chosen = order[_in_proportion(self.weights(generation).ravel()[order], count, 0.5)]
+        return np.stack(np.divmod(np.sort(chosen), self.size), 1)
 
     def pairs(self, generation: int, count: int, self_play: float, seed: int) -> np.ndarray:
         """About so many, for one update. Each member is in as many at every draw, so that they can stack."""
         members, random = np.arange(self.size), np.random.default_rng([seed, 0])
-        alone = np.tile(members, round(self_play * count / self.size))
         in_a_round = self.size if self._edges is None else len(self._edges)
-        rounds = max(1, round((count - len(alone)) / in_a_round))
+        rounds = max(1, round((1 - self_play) * count / in_a_round))
+        each_alone = self_play / (1 - self_play) * rounds * in_a_round / self.size
+        alone = np.tile(members, max(round(each_alone), self_play > 0))
         if self._edges is not None:
             met = np.tile(self._edges, (rounds, 1))
         else:  # in a round, everybody speaks to the member so many islands, and so many places, further on

@@ -180,6 +180,7 @@ def _transmission_rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
     )
     return [
         (names_in(PopulationSettings) - {"population", "turnover"}, members.population > 1, "--population"),
+        ({"turnover"}, members.population > 1 or not members.turnover, "--population"),
         ({"islands", "contact", "contact_from"}, members.graph == "islands", "--graph islands"),
         ({"teacher_rate"}, members.population == 1, "a population of one, whose teacher stays on"),
         ({"self_play"}, members.population == 1 or chain.self_play < 1, "to be below 1, for agents to meet"),

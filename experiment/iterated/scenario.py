@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -56,6 +56,11 @@ class Episodes:
     # What a family of games adds:
     scores: dict[str, float | None] = field(default_factory=dict)
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # of the transcript
+
+    def among(self, kept: np.ndarray) -> "Episodes":
+        """With only the entries where `kept` is true."""
+        arrays = {name: each[kept] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, **arrays, columns={name: each[kept] for name, each in self.columns.items()})
 
 
 class Scenario(ABC):
@@ -176,7 +181,7 @@ class Scenario(ABC):
         return kinds
 
     def frequencies(self) -> np.ndarray | None:
-        """Of the listed kinds as targets, up to a factor. None if they are all alike."""
+        """Of the listed kinds as targets, up to a factor. None if that cannot bear on the length of words."""
         return None
 
     def effects(self, settings: Settings) -> list[Rule]:
@@ -258,7 +263,9 @@ class Scenario(ABC):
     def seat(self, runs: Sequence[Sequence[Agent]], seating: Tensor, as_one: bool = False) -> JointPolicy:
         """`runs` has each run's agents. `as_one` stacks a population."""
         networks: list[list[Any]] = [[network for agent in agents for network in agent] for agents in runs]
-        return JointPolicy(networks, self.networks_of(runs[0], seating), self.task.actions, as_one)
+        return JointPolicy(
+            networks, self.networks_of(runs[0], seating), self.task.actions, len(runs[0][0]) * as_one
+        )
 
 
 def usual_words(

@@ -47,10 +47,12 @@ def score(
     for name, draw in draws.items():
         seating = scenario.paired(episodes) if name == "with_teacher" else among_members
         played[name] = scenario.play(generation.agents, seating, draw, sampled, scrambled=name == "scrambled")
-        scores[name] = _summarise(played[name], lineage.talk)
-        if generation.others:
+        if generation.others and lineage.talk:
             members = seating.numpy()[played[name].episode, [played[name].speaker, played[name].listener]]
             played[name].columns |= {"guide_member": members[0], "mover_member": members[1]}
+            if (meet := members[0] != members[1]).any():  # with over two seats, a member also hears itself
+                played[name] = played[name].among(meet)
+        scores[name] = _summarise(played[name], lineage.talk)
     if lineage.talk is None:
         return scores, played, []
     samples = {

@@ -49,7 +49,7 @@ class GenerationSettings:
     imitation_rate: Positive = 0.016
     """Learning rate of imitation."""
     taught_kinds: Count | None = None
-    """A pupil is shown the words for only so many of its kinds, and then plays on all. None: for all."""
+    """A pupil is shown the words for only so many of its kinds, and then plays on all. None: for any."""
     drop_homonyms: bool = False
     """Of kinds for which the teacher has one word, only one is shown."""
     renew: Literal["both", "speaker", "listener"] = "both"

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from experiment.iterated.scenario import Agent
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Lesson
 from learners.core.policy import Policy
+from scenarios.signalling.pools import Pool
 
 _WORLDS = 128  # of a demonstration in a population, whose own worlds are many
 
@@ -38,10 +38,11 @@ class Newcomer:
         if kinds is None or not (chain.taught_kinds or chain.drop_homonyms):
             return kinds
         count = chain.taught_kinds or len(scenario.sample(kinds))
-        if isinstance(kinds, list):
-            shown = np.random.default_rng(self.seed("taught", 0)).permutation(kinds)[:count].tolist()
-        else:  # too many to list, and in a random order already
-            shown = list(islice(kinds, count))
+        random = np.random.default_rng(self.seed("taught", 0))
+        if isinstance(kinds, Pool):  # too many to list
+            shown = kinds.take(random.choice(len(kinds), count, replace=False)).tolist()
+        else:
+            shown = random.permutation(list(kinds))[:count].tolist()
         if chain.drop_homonyms:
             by_word = dict(zip(scenario.speak(self.teachers[visit], shown), shown, strict=True))
             # If too few are left to fill a scene, some homonyms must stay.

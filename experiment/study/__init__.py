@@ -109,6 +109,7 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
     """The study's config.json. A resumed study may gain seeds and conditions, but keeps those it has."""
     seeds = check_seeds(options.seeds, "--seeds") or design.seeds
     conditions = [{"name": c.name, "folder": c.folder, "settings": c.settings} for c in design.conditions]
+    inputs = {c.name: fingerprint for c in design.conditions if (fingerprint := c.fingerprint)}
     config: Values = {
         "module": _MODULE,
         "name": folder.path.resolve().name,
@@ -129,6 +130,12 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
                     f"{design.path} has changed or lost the condition {stored['name']!r}. "
                     "Restore it, or choose a new --out."
                 )
+        for name, fingerprint in config.get("inputs", {}).items():
+            if inputs.get(name) != fingerprint:
+                raise InputError(
+                    f"The graph or the referents of the condition {name!r} have changed or moved. "
+                    "Restore them, or choose a new --out."
+                )
         check_unchanged(design.claims, config, design.path)
         added_to_file = [seed for seed in design.seeds if seed not in config["file_seeds"]]
         seeds = list(dict.fromkeys([*config["seeds"], *options.seeds, *added_to_file]))
@@ -142,6 +149,7 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
         "file_seeds": design.seeds,
         "conditions": conditions,
         "claims": design.claims,
+        "inputs": inputs,
     }
 
 

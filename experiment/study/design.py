@@ -12,7 +12,7 @@ from typing import Any
 from analysis.core import limits
 from analysis.core.errors import InputError
 from experiment.core.settings import Values, read_toml, settings_in
-from experiment.iterated.settings import Settings
+from experiment.iterated.settings import GRAPHS, Settings
 from experiment.study.claims import read_claims
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shelf").glob("*.toml"))}
@@ -36,6 +36,21 @@ class Condition:
             if plain == self.name
             else f"{plain or 'x'}-{hashlib.sha256(self.name.encode()).hexdigest()[:8]}"
         )
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Of the edges and referents that it names. A folder is known by its files' names and sizes."""
+        named = [self.settings.get(name) for name in ("graph", "referents")]
+        paths = [Path(each).expanduser() for each in named if isinstance(each, str) and each not in GRAPHS]
+        digests = []
+        for path in filter(Path.exists, paths):
+            if path.is_file():
+                with path.open("rb") as file:
+                    digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+            else:
+                files = sorted(filter(Path.is_file, path.rglob("[!.]*")))
+                digests += [f"{each.relative_to(path).as_posix()} {each.stat().st_size}" for each in files]
+        return hashlib.sha256(ascii(digests).encode()).hexdigest() if digests else None
 
 
 @dataclass(frozen=True)

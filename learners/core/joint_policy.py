@@ -28,8 +28,9 @@ class Member:
 class JointPolicy:
     """Each run has its own stretch of the rows, in which row i is played by `networks[run][seating[i]]`.
 
-    Networks without a row are left out. The runs' networks are stacked or, `as_one`, those of a lone run that
-    have equally many rows. Stacking moves a network's weights, so it can be in only one stack that learns.
+    Networks without a row are left out. The runs' networks are stacked. Or, for a lone run whose agents
+    each have so many `seats` with a network, those of one seat that have equally many rows are.
+    Stacking moves a network's weights, so it can be in only one stack that learns.
     """
 
     def __init__(
@@ -37,15 +38,17 @@ class JointPolicy:
         networks: Sequence[Sequence[Policy]],
         seating: Tensor,
         actions: ActionFormat,
-        as_one: bool = False,
+        seats: int = 0,
     ) -> None:
         self.device = next(networks[0][0].parameters()).device
-        self.actions, self.runs, self.as_one = actions, len(networks), as_one
-        assert self.runs == 1 or not as_one
+        self.actions, self.runs, self.as_one = actions, len(networks), seats > 0
+        assert self.runs == 1 or not seats
         groups = defaultdict(list)
         for index, count in enumerate(seating.bincount().tolist()):
             if count:
-                groups[count if as_one and networks[0][index].stackable else -index].append(index)
+                groups[
+                    (count, index % seats) if seats and networks[0][index].stackable else (0, index)
+                ].append(index)
         self.members: list[Member] = []
         for indices in groups.values():
             stacks = stack([each[index] for each in networks for index in indices])

@@ -41,7 +41,7 @@ def test_a_verdict_follows_the_paired_interval():
     assert ends == pytest.approx(list(stats.ttest_1samp(differences, 0).confidence_interval()))
     assert (pairs, mean, verdict) == (4, pytest.approx(0.1875), "held")
     assert judge([-each for each in differences])[-1] == "reversed"
-    assert {judge(each)[-1] for each in ([], [1], [0, 0], [0.1, 0.3], [-1, 1, 2])} == {"unclear"}
+    assert {judge(each)[-1] for each in ([], [1], [0, 0], [4e-16] * 3, [0.1, 0.3], [-1, 1, 2])} == {"unclear"}
 
 
 def test_claims_are_judged_open_the_report_and_stay_fixed(tmp_path, capsys):
@@ -65,6 +65,19 @@ def test_claims_are_judged_open_the_report_and_stay_fixed(tmp_path, capsys):
     assert study.run_study(saved(tmp_path, grown), out=out, resume=True, dry_run=True) == out
 
 
+def test_a_study_refuses_to_resume_on_another_graph(tmp_path):
+    (graph := tmp_path / "edges.txt").write_text("0 1\n1 2\n")
+    file = saved(
+        tmp_path,
+        STUDY.replace("first_updates = 100", f"first_updates = 1\npopulation = 3\ngraph = '{graph}'"),
+    )
+    out = study.run_study(file, out=tmp_path / "out", seeds=[1], processes=1)
+    study.run_study(file, out=out, resume=True, dry_run=True)
+    graph.write_text("0 1\n0 2\n")
+    with pytest.raises(InputError, match=r"graph .* changed"):
+        study.run_study(file, out=out, resume=True, seeds=[2])
+
+
 def test_a_claim_is_read_as_it_is_typed(tmp_path):
     typed = claim("Seen-Success", " Trained").replace("[[claims]]", "[Claims]").replace("lower", "Lower")
     assert (
@@ -84,8 +97,11 @@ def test_a_claim_is_read_as_it_is_typed(tmp_path):
         (claim("synchrony"), "a population of 2"),
         (claim("never_seen_success"), "never_seen above 0"),
         (claim("ease_of_teaching"), "ease_of_teaching = true"),
+        (claim("held_out_hard_success"), "another game or task"),
+        ("train_kinds = 9\n" + claim("held_out_success"), "fewer train_kinds"),
+        ("attributes = [9]\n" + claim("topsim"), "two attributes"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_claim_that_cannot_be_judged_is_refused(text, message, tmp_path):
     with pytest.raises(InputError, match=message):

@@ -15,6 +15,7 @@ from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import method, teaching, train
 from experiment.iterated.lineage import Lineage
+from experiment.iterated.measures import ease_of_teaching
 from experiment.iterated.population import Population, read_edges
 from experiment.iterated.resolve import resolve
 from experiment.iterated.settings import PopulationSettings
@@ -110,7 +111,10 @@ def test_a_crowd_acts_as_its_members_would(graph, learner):
 
 @pytest.mark.parametrize(
     "game",
-    [GAME | BRIEF | {"graph": "star"}, WALKING | {"graph": "ring", "member_rates": [1, 0.5, 2]}],
+    [
+        GAME | BRIEF | {"graph": "star", "shared_network": False},
+        WALKING | {"graph": "ring", "member_rates": [1, 0.5, 2]},
+    ],
     ids=len,
 )
 def test_a_stopped_population_resumes_to_the_same_end(game, tmp_path, generations, monkeypatch):
@@ -153,6 +157,42 @@ def test_pairs_and_teachers_follow_the_graph(settings):
         met / met.sum() == pytest.approx(weights / weights.sum(), abs=0.004) and not met[weights == 0].any()
     )
     assert all(weights[member, six.teachers(2, member)].all() for member in range(6))
+
+
+@pytest.mark.parametrize(("size", "episodes"), [(40, 200), (100, 1000)])
+def test_a_large_population_is_scored_on_all_its_members(size, episodes):
+    speakers, listeners = population(size).spread(1, episodes).T
+    assert min(len(set(speakers)), len(set(listeners))) > 0.9 * size
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"edges": tuple(zip(*np.triu_indices(16, 1), strict=True))}], ids=len
+)
+def test_self_play_keeps_its_share_among_few_worlds(settings):
+    speakers, listeners = population(16, **settings).pairs(1, 8, 0.5, seed=0).T
+    assert (speakers == listeners).mean() == 0.5
+
+
+def test_a_member_that_hears_itself_is_not_scored(tmp_path):
+    run = train(**WALKING, scenario="full_ref", agents=3, population=2, target_kl=0.02, out=tmp_path)
+    rows = analysis.load_run(run).episodes()
+    assert (rows["guide_member"] != rows["mover_member"]).all()
+
+
+def test_ease_of_teaching_does_not_depend_on_the_size_of_the_population():
+    lineages = [Lineage(resolve(GAME | {"population": size, "symbol_entropy": 0.1})) for size in (1, 8)]
+    assert len({ease_of_teaching(each, each.new_agent(0), None, updates=3) for each in lineages}) == 1
+
+
+def test_newcomers_among_very_many_kinds_have_lessons_of_their_own():
+    lineage = Lineage(
+        resolve(
+            QUICK | {"scenario": "signalling", "attributes": [10] * 4, "population": 2, "taught_kinds": 9}
+        )
+    )
+    generation = method.hand_over(lineage, 1)
+    one, other = (teaching.Newcomer(lineage, generation, member, []).taught_kinds(0) for member in (0, 1))
+    assert len({*one, *other}) == 18 and all(kind in generation.train_kinds for kind in one)
 
 
 @pytest.mark.parametrize(("turnover", "count"), [(0, 0), (0.01, 1), (0.5, 3), (1, 6)])
@@ -240,6 +280,8 @@ def test_a_run_keeps_its_graph(tmp_path):
         ({"contact": 0.1}, "--graph islands"),
         ({"member_rates": [1, 2]}, "each of the 4"),
         ({"population": 1, "graph": "ring"}, "--population"),
+        ({"population": 1, "turnover": 0.5}, "--population"),
+        ({"feedback": "gumbel", "epochs": 2}, "another --feedback"),
         ({"taught_kinds": 10}, "to 9 of"),
         ({"listener_updates": 4}, "--later-updates"),
     ],

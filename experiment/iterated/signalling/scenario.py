@@ -41,7 +41,7 @@ from scenarios.talk import MAX_KINDS, Talk
 _SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50  # of more kinds than can be listed
 _AT_ONCE = 1000  # episodes or words
 _INTERVENED_EPISODES = 20
-_LESSON_SCENES = 256, 4096
+_LESSON_SCENES = 256
 _STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
 _OF_STEPPED_GAMES = (
     *("moving_imitation", "minibatches", "discount", "gae_lambda", "clip_value", "entropy", "value_weight"),
@@ -129,11 +129,8 @@ class SignallingScenario(Scenario):
                 "--feedback gumbel",
             ),
             (("final_temperature",), not exchange.learn_temperature, "--no-learn-temperature"),
-            (
-                ("epochs", "clip", "normalise_advantages"),
-                not gumbel or settings.ppo.epochs == 1,
-                "another --feedback",
-            ),
+            (("normalise_advantages",), not gumbel, "another --feedback"),
+            (("clip",), settings.ppo.epochs > 1, "more --epochs"),
             (("split_by",), referents and referents.attributes, "--referents that have labels"),
             (
                 ("image_model",),
@@ -146,6 +143,10 @@ class SignallingScenario(Scenario):
         settings, task = self.settings, self.task
         queried = replace(task.sizes, features=sum(task.attributes) or task.sizes.features)
         aids, gumbel = settings.pointing, settings.network.feedback == "gumbel"
+        if gumbel and settings.ppo.epochs > 1:
+            raise InputError(
+                "--epochs above 1 needs another --feedback: gumbel learns from each episode once."
+            )
         return SignallingLearner(
             task,
             settings.ppo,
@@ -155,7 +156,7 @@ class SignallingScenario(Scenario):
             part_maker("speaker", settings.network, task.sizes),
             part_maker("listener", settings.network, queried),
             # Enough to show nearly every kind that is taught.
-            int(np.clip(4 * (settings.lineage.taught_kinds or 0), *_LESSON_SCENES)),
+            max(_LESSON_SCENES, 4 * (settings.lineage.taught_kinds or 0)),
         )
 
     @property
@@ -196,7 +197,9 @@ class SignallingScenario(Scenario):
         return 1 / train_kinds
 
     def frequencies(self) -> np.ndarray | None:
-        return (np.array(self._listed) + 1.0) ** -self.game.power_law if self.game.power_law else None
+        if not (self.game.power_law and self.game.variable_length):
+            return None
+        return (np.array(self._listed) + 1.0) ** -self.game.power_law
 
     def describe(self) -> Values:
         # A stored word stops before its end symbol, so it holds no silence.
