@@ -99,8 +99,8 @@ def test_a_batch_resumes_within_a_generation(lose_one_checkpoint, learner, tmp_p
 def test_a_cell_that_fails_does_not_fail_its_batch(tmp_path, monkeypatch):
     new_pupil = Lineage.new_pupil
 
-    def poisoned(lineage, generation):
-        pupil = new_pupil(lineage, generation)
+    def poisoned(lineage, generation, member):
+        pupil = new_pupil(lineage, generation, member)
         if (lineage.settings.run.seed, generation) == (2, 2):
             pupil[0].critic[0].bias.data.fill_(torch.nan)
         return pupil

@@ -145,7 +145,7 @@ def test_a_random_start_has_random_distractors_in_generation_1_alone(tmp_path, m
     monkeypatch.setattr(WalkingScenario, "vectorise", spy)
     game = {"attributes": (5, 5), "train_kinds": 25, "hard_distractors": True}
     train(preset="smoke", random_start=True, report=False, out=tmp_path / "run", **game)
-    assert hard == [False, True]
+    assert hard == [False, True, True]  # generation 2 has worlds for its lesson too
     with pytest.raises(InputError, match="needs --hard-distractors"):
         resolve({"random_start": True})
 

@@ -257,8 +257,10 @@ def test_a_withheld_kind_never_appears_in_training(vector, tmp_path, monkeypatch
 
         return watched
 
-    for module in ("learners.core.trainer", "experiment.iterated.method"):  # play, and demonstrations
-        monkeypatch.setattr(f"{module}.collect", watching(sys.modules["learners.core.rollout"].collect))
+    # It collects both play and demonstrations.
+    monkeypatch.setattr(
+        "learners.core.trainer.collect", watching(sys.modules["learners.core.rollout"].collect)
+    )
     run = train(out=tmp_path, attributes=(4, 4), never_seen=3, hard_distractors=True, vector=vector, **SMOKE)
     summary = json.loads((run / "summary.json").read_text())
     assert len(met) == 4 + 1 + 2 and len(summary["never_seen_kinds"]) == 3

@@ -236,7 +236,7 @@ def test_vectors_are_learnt_split_by_label_and_kept_in_the_run(tmp_path, generat
     file = tmp_path / "things.npz"
     np.savez(file, features=1e6 + 1e-3 * random.normal(size=(60, 12)), labels=labels)
     settings = {"referents": file, "split_by": "label", "never_seen": 1, "generations": 1, "worlds": 256}
-    run = train(**GAME, **settings, first_updates=300, later_updates=2, out=tmp_path / "run")
+    run = train(**GAME, **settings, first_updates=700, later_updates=2, out=tmp_path / "run")
     [record], words = generations(run), analysis.load_run(run).words()
     assert record["seen"]["success"] > 0.9
     assert words.groupby(labels)["status"].agg(set).map(len).eq(1).all()
