@@ -70,7 +70,7 @@ def _legible(label: str) -> str:
 
 
 def with_legend(axes: Axes, columns: int) -> Figure:
-    drawn: list[Artist] = [*axes.lines, *axes.collections]
+    drawn: list[Artist] = [*axes.lines, *axes.collections, *axes.patches]
     return lay_out(axes, drawn, [_legible(str(artist.get_label())) for artist in drawn], columns)
 
 
