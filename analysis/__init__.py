@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.core.errors import InputError
 from analysis.metrics.baselines import structure
-from analysis.metrics.concepts import context_independence
+from analysis.metrics.concepts import best_matching, context_independence
+from analysis.metrics.dialects import synchrony
+from analysis.metrics.grammars import Grammar, grammar
+from analysis.metrics.transmission import generalisation_score, stability, transmission_error
 from analysis.metrics.disentanglement import bosdis, posdis
 from analysis.metrics.influence import causal_influence, instantaneous_coordination, speaker_consistency
 from analysis.metrics.information import ambiguity, attribute_information, message_entropy
 from analysis.metrics.topography import topsim
-from analysis.metrics.words import message_length, word_change
+from analysis.metrics.words import abbreviation, expressivity, message_length, word_change
 
 if TYPE_CHECKING:
     from analysis.runs.agent_run import AgentRun
@@ -19,15 +22,21 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AgentRun",
+    "Grammar",
     "InputError",
     "Run",
     "Study",
+    "abbreviation",
     "ambiguity",
     "attribute_information",
+    "best_matching",
     "bosdis",
     "causal_influence",
     "compare_words",
     "context_independence",
+    "expressivity",
+    "generalisation_score",
+    "grammar",
     "instantaneous_coordination",
     "load_run",
     "load_study",
@@ -35,8 +44,11 @@ __all__ = [
     "message_length",
     "posdis",
     "speaker_consistency",
+    "stability",
     "structure",
+    "synchrony",
     "topsim",
+    "transmission_error",
     "word_change",
 ]
 

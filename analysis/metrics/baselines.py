@@ -10,6 +10,7 @@ import numpy as np
 from analysis.core.errors import InputError
 from analysis.metrics.corpus import Corpus, Rows
 from analysis.metrics.disentanglement import Disentanglement
+from analysis.metrics.distances import Correlation, MeaningDistance, MessageDistance
 from analysis.metrics.topography import MAX_ROWS, Topography
 
 STRUCTURE_SCORES = ("topsim", "posdis", "bosdis")
@@ -19,7 +20,7 @@ TIE = 1e-9  # Scores this close are equal but for rounding.
 
 @dataclass(frozen=True)
 class StructureScore:
-    """One score and its permutation test. Where the score is undefined, the four numbers are NaN."""
+    """One score and its permutation test. Where the score is undefined, its numbers are NaN."""
 
     value: float = math.nan
     shuffled_mean: float = math.nan
@@ -27,6 +28,7 @@ class StructureScore:
     p_value: float = math.nan  # the chance of a shuffled score at least as high
     shuffles: int = 0
     exact: bool = False  # whether the shuffles were all the permutations there are
+    z: float = math.nan  # the score less the shuffles' mean, over their deviation: for topsim, Mantel's z
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ def structure(
     shuffles: int | None = None,
     max_rows: int | None = MAX_ROWS,
     seed: int = 0,
+    message_distance: MessageDistance = "edit",
+    meaning_distance: MeaningDistance = "hamming",
+    correlation: Correlation = "spearman",
 ) -> Structure:
     """Topsim, posdis and bosdis, each with a shuffled baseline and a one-sided permutation p-value.
 
@@ -64,6 +69,7 @@ def structure(
             no more permutations than this, each is used once and the test is exact.
         max_rows: With more distinct rows than this, topsim uses a sample of this size. None uses them all.
         seed: Picks the shuffles and the sample.
+        message_distance, meaning_distance, correlation: As for `topsim`.
     """
     if shuffles is not None and shuffles < 1:
         raise InputError(f"A baseline cannot be made from {shuffles} shuffles. Ask for 1 or more.")
@@ -73,7 +79,8 @@ def structure(
     sample = corpus.sample(max_rows, seed)
     topsim = posdis = bosdis = StructureScore()
     if len(sample.meanings) > 1:
-        topsim = _permutation_test(Topography(sample), sample.meanings, shuffles, seed)
+        scorer = Topography(sample, message_distance, meaning_distance, correlation)
+        topsim = _permutation_test(scorer, scorer.meanings, shuffles, seed)
     if corpus.messages:
         posdis = _permutation_test(Disentanglement.of_positions(corpus), corpus.meanings, shuffles, seed)
         bosdis = _permutation_test(Disentanglement.of_symbol_counts(corpus), corpus.meanings, shuffles, seed)
@@ -109,6 +116,7 @@ def _permutation_test(
         p_value,
         len(scores),
         exact,
+        float((value - scores.mean()) / scores.std()) if scores.std() > TIE else math.nan,
     )
 
 

@@ -7,6 +7,8 @@ from itertools import product
 from statistics import fmean
 from typing import Literal
 
+import numpy as np
+
 from analysis.core.errors import check_choice
 from analysis.metrics.corpus import Rows, paired_rows
 
@@ -50,3 +52,27 @@ def context_independence(
     for (concept, symbol), count in together.items():
         best[concept] = max(best[concept], (count / symbol_totals[symbol], count / concept_totals[concept]))
     return fmean(math.prod(best[concept]) for concept in concept_totals)
+
+
+def best_matching(meanings: Rows, messages: Rows, silence: Hashable = None) -> float:
+    """How far symbols can be matched one to one with attribute values (Carmeli et al., 2024).
+
+    It is the rows in which a symbol meets its match, over the sum of each row's distinct symbols or its
+    attributes, whichever are more. 1 is a word that holds its values' symbols and no other.
+    """
+    from scipy.sparse import csr_array  # slow to import
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    symbols, values, met, most = dict[Hashable, int](), dict[Hashable, int](), Counter[tuple[int, int]](), 0
+    for (meaning, message), count in Counter(paired_rows(meanings, messages)).items():
+        said = [symbols.setdefault(each, len(symbols)) for each in set(message) - {silence}]
+        meant = [values.setdefault(each, len(values)) for each in enumerate(meaning)]
+        met.update(dict.fromkeys(product(said, meant), count))
+        most += count * max(len(said), len(meant))
+    if not met:
+        return math.nan
+    # Each symbol may also stay unmatched, in a column of its own. A weight of 0 would be no edge, so all gain 1.
+    met.update({(symbol, len(values) + symbol): 0 for symbol in range(len(symbols))})
+    weights = csr_array((np.array(list(met.values())) + 1.0, np.array(list(met), np.int32).T))
+    matches = min_weight_full_bipartite_matching(weights, maximize=True)
+    return float(weights[matches].sum() - len(symbols)) / most

@@ -1,7 +1,8 @@
 """Turn meanings and messages into counted rows of integers, the form that the metrics work on."""
 
+import reprlib
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
@@ -17,16 +18,45 @@ Rows = Iterable[Any]
 
 def as_tuples(rows: Rows) -> list[tuple[Hashable, ...]]:
     """Give every row as a tuple of plain Python values."""
-    if hasattr(rows, "__array__"):
-        rows = np.asarray(rows).tolist()
-    # Tensors hash by identity, so equal symbols would look different until they are unwrapped.
+    if hasattr(rows, "tolist"):
+        rows = rows.tolist()
+    elif hasattr(rows, "__array__"):  # a data frame
+        rows = np.asarray(rows, object).tolist()
     plain = (row.tolist() if hasattr(row, "tolist") else row for row in rows)
-    return [tuple(row) if isinstance(row, Iterable) else (row,) for row in plain]
+    found = [tuple(row) if isinstance(row, Iterable) else (row,) for row in plain]
+    if set(map(type, chain.from_iterable(found))) <= {int, str, float}:
+        return found
+    return [tuple(chain.from_iterable(map(_values, row))) for row in found]
+
+
+def _values(item: Any) -> list[Hashable]:
+    """What one item of a row stands for. A one-hot of zeros is padding, and stands for nothing."""
+    # Tensors hash by identity, so equal symbols would look different until they are unwrapped.
+    item = item.tolist() if hasattr(item, "tolist") else item
+    if not isinstance(item, list):
+        return [item]
+    weights = [each.tolist() if hasattr(each, "tolist") else each for each in item]
+    if len(weights) == 1 and not isinstance(weights[0], list):
+        return weights
+    if all(isinstance(each, int | float) and each >= 0 for each in weights):
+        if not any(weights):
+            return []
+        if abs(sum(weights) - 1) < 0.01:
+            return [weights.index(max(weights))]
+    raise InputError(
+        f"{reprlib.repr(item)} is neither a value, a one-hot nor probabilities. If it holds logits, take the argmax."
+    )
 
 
 def paired_rows(meanings: Rows, messages: Rows) -> list[tuple[tuple[Hashable, ...], tuple[Hashable, ...]]]:
     """Pair each meaning with its message, checking that they fit together."""
+    if len(getattr(messages, "columns", ())) == 1:  # a data frame whose cells are whole messages
+        messages = np.asarray(messages)[:, 0]
     meanings, messages = as_tuples(meanings), as_tuples(messages)
+    for noun, rows in ("meaning", meanings), ("message", messages):
+        for gap in filter(_is_missing, set(chain.from_iterable(rows))):
+            number = next(at for at, row in enumerate(rows) if any(each is gap for each in row))
+            raise InputError(f"The {noun} at index {number} holds {gap}. Fill in the gap, or leave it out.")
     if len(meanings) != len(messages):
         raise InputError(
             f"Got {len(meanings)} meanings and {len(messages)} messages. Give one message for each meaning."
@@ -37,6 +67,10 @@ def paired_rows(meanings: Rows, messages: Rows) -> list[tuple[tuple[Hashable, ..
             f"Every meaning needs the same number of attributes, at least one, but these have {widths}."
         )
     return list(zip(meanings, messages, strict=True))
+
+
+def _is_missing(value: Hashable) -> bool:
+    return value is None or type(value).__name__ == "NAType" or value != value  # pandas's NA, and NaN
 
 
 @dataclass(frozen=True)
@@ -52,6 +86,7 @@ class Corpus:
     counts: np.ndarray  # [rows]
     messages: list[list[int]]  # [rows][length]
     silence: int | None = None  # the silent symbol's number, if it occurs
+    given: Sequence[tuple[Hashable, ...]] = ()  # [meanings]: their values as they were given
 
     @classmethod
     def of(cls, meanings: Rows, messages: Rows, silence: Hashable = None) -> Self:
@@ -61,12 +96,12 @@ class Corpus:
             return cls(np.zeros((0, 1), int), np.zeros(0, int), np.zeros(0, int), [])
         row_meanings, row_messages = zip(*counted, strict=True)
         values = np.column_stack([_number_values(column) for column in zip(*row_meanings, strict=True)])
-        distinct, meaning_numbers = np.unique(values, axis=0, return_inverse=True)
+        distinct, firsts, meaning_numbers = np.unique(values, axis=0, return_index=True, return_inverse=True)
         counts = np.array(list(counted.values()))
 
         order = name_free_order(meaning_numbers, counts, *_number_symbols(row_messages, silence))
         numbered, silent = _number_symbols([row_messages[row] for row in order], silence)
-        return cls(distinct, meaning_numbers[order], counts[order], numbered, silent)
+        return cls(distinct, meaning_numbers[order], counts[order], numbered, silent, [row_meanings[at] for at in firsts])
 
     @property
     def meaning_counts(self) -> np.ndarray:
@@ -83,7 +118,8 @@ class Corpus:
         rows = np.flatnonzero(counts)
         kept, row_meanings = np.unique(self.row_meanings[rows], return_inverse=True)
         messages = [self.messages[row] for row in rows]
-        return type(self)(self.meanings[kept], row_meanings, counts[rows], messages, self.silence)
+        given = [self.given[at] for at in kept]
+        return type(self)(self.meanings[kept], row_meanings, counts[rows], messages, self.silence, given)
 
 
 def _number_values(column: tuple[Hashable, ...]) -> list[int]:

@@ -6,9 +6,8 @@ from itertools import count
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 
+from analysis.core.errors import InputError
 from analysis.metrics.corpus import Rows, as_tuples
 from analysis.metrics.words import unpadded
 
@@ -18,6 +17,8 @@ ONE_DIALECT = 0.6  # the least mean synchrony between two groups that share one
 def synchrony(languages: Sequence[Rows], silence: Hashable = None) -> np.ndarray:
     """[speakers, speakers]: how alike two speakers' words for one kind are, which is 1 less `word_change`."""
     words = [[unpadded(word, silence) for word in as_tuples(language)] for language in languages]
+    if len(set(map(len, words))) != 1 or not words[0]:
+        raise InputError("Give each speaker's words for the same kinds, in the same order.")
     distances = (cdist(own, own, scorer=Levenshtein.normalized_distance) for own in zip(*words, strict=True))
     return 1 - sum(distances, np.zeros((len(words), len(words)))) / len(words[0])
 
@@ -27,6 +28,9 @@ def dialects(generations: Iterable[Sequence[Rows]], silence: Hashable = None) ->
 
     A dialect keeps its number while its most typical speaker stays close to that of the generation before.
     """
+    from scipy.cluster.hierarchy import fcluster, linkage  # slow to import
+    from scipy.spatial.distance import squareform
+
     typical: dict[int, Rows] = {}
     unused = count(1)
     for languages in generations:

@@ -1,19 +1,37 @@
 """The form of words, whatever they mean: their length, and how they change between generations."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from statistics import fmean
 
 from rapidfuzz.distance import Levenshtein
 
 from analysis.core.errors import InputError
-from analysis.metrics.corpus import Rows, as_tuples
+from analysis.metrics.corpus import Rows, as_tuples, paired_rows
 
 
 def message_length(messages: Rows, silence: Hashable = None) -> float:
     """The mean number of symbols in messages [rows][length], not counting `silence`."""
     lengths = [sum(symbol != silence for symbol in message) for message in as_tuples(messages)]
     return fmean(lengths) if lengths else math.nan
+
+
+def expressivity(meanings: Rows, messages: Rows) -> float:
+    """Distinct messages over distinct meanings. It is 1 if each meaning has one word of its own."""
+    rows = paired_rows(meanings, messages)
+    return len({word for _, word in rows}) / len({meaning for meaning, _ in rows}) if rows else math.nan
+
+
+def abbreviation(messages: Rows, frequencies: Iterable[float], silence: Hashable = None) -> float:
+    """The mean length of a dictionary's words, less their mean length in use at these `frequencies`.
+
+    It is above 0 if frequent meanings have the shorter words. Shuffled dictionaries average 0.
+    """
+    lengths = [sum(symbol != silence for symbol in message) for message in as_tuples(messages)]
+    weights = [float(each) for each in frequencies]
+    if len(weights) != len(lengths) or not all(each >= 0 for each in weights) or not 0 < sum(weights) < math.inf:
+        raise InputError(f"Give a frequency of 0 or more for each of the {len(lengths)} words, and not all 0.")
+    return round(fmean(lengths) - fmean(lengths, weights), 12)
 
 
 def word_change(words_before: Rows, words_after: Rows, silence: Hashable = None) -> float:

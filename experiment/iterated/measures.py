@@ -102,11 +102,10 @@ def _of_words(scenario: Scenario, words: list[Word], silence: int | None) -> Rec
         "topsim_hamming": hamming_topsim(meanings, words),
         "posdis": analysis.posdis(meanings, words),
         "bosdis": analysis.bosdis(meanings, words, silence),
-        "expressivity": len(set(words)) / len(words),
+        "expressivity": analysis.expressivity(scenario.listed, words),
     }
     if (frequencies := scenario.frequencies()) is not None:
-        lengths = np.array(list(map(len, words)))
-        found["abbreviation"] = float(lengths.mean() - np.average(lengths, weights=frequencies))
+        found["abbreviation"] = analysis.abbreviation(words, frequencies)
     return found
 
 

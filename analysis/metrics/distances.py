@@ -1,0 +1,84 @@
+"""How far apart two messages are, and two meanings."""
+
+from collections.abc import Callable, Hashable, Sequence
+from itertools import combinations
+from numbers import Real
+from typing import Any, Literal, get_args
+
+import numpy as np
+from rapidfuzz.distance import Hamming, Levenshtein
+from rapidfuzz.process import cdist
+
+from analysis.core.errors import InputError, check_choice
+
+MessageDistance = Literal["edit", "edit-longer", "edit-raw", "hamming"]
+VectorDistance = Literal["euclidean", "cosine"]
+# A name; a function of two meanings; or for each attribute "category", "quantity" or an angle's period.
+MeaningDistance = Literal["hamming"] | VectorDistance | Callable[[Any, Any], float] | Sequence[str | float]
+Correlation = Literal["spearman", "pearson"]
+
+
+def message_distances(
+    messages: Sequence[Sequence[Hashable]],
+    others: Sequence[Sequence[Hashable]],
+    kind: MessageDistance,
+    pairs: Any = ...,
+) -> np.ndarray:
+    """[messages, others], or only the `pairs` where that mask is true."""
+    check_choice("message distance", kind, get_args(MessageDistance))
+    lengths = [np.array([len(each) for each in side], np.int32) for side in (messages, others)]
+    if kind == "hamming" and len({*lengths[0], *lengths[1]}) > 1:
+        raise InputError("Hamming distance needs messages of one length. Pad them, or use edit distance.")
+    scorer = Hamming.distance if kind == "hamming" else Levenshtein.distance
+    edits = cdist(messages, others, scorer=scorer, dtype=np.int32)[pairs]
+    if kind == "edit":
+        return 2 * edits / np.add.outer(*lengths)[pairs].clip(1)
+    return edits / np.maximum.outer(*lengths)[pairs].clip(1) if kind == "edit-longer" else edits
+
+
+def meaning_distances(meanings: Sequence[tuple[Any, ...]], kind: MeaningDistance) -> np.ndarray:
+    """[meanings, meanings], rounded so that equal distances tie."""
+    if callable(kind):
+        found = np.zeros((len(meanings), len(meanings)))
+        for one, other in combinations(range(len(meanings)), 2):
+            found[one, other] = found[other, one] = kind(meanings[one], meanings[other])
+    elif isinstance(kind, str) and kind != "hamming":
+        check_choice("meaning distance", kind, ("hamming", *get_args(VectorDistance)))
+        found = _of_vectors(_numbers(meanings), kind)
+    else:
+        columns = list(zip(*meanings, strict=True))
+        kinds = ["category"] * len(columns) if isinstance(kind, str) else list(kind)
+        if len(kinds) != len(columns):
+            raise InputError(f"Got {len(kinds)} distances for {len(columns)} attributes. Give one for each.")
+        found = sum(map(_of_attribute, columns, kinds), np.zeros((len(meanings), len(meanings))))
+    if not np.isfinite(found).all():
+        raise InputError("A distance between meanings is not finite. With cosine, leave out vectors of zeros.")
+    largest = np.abs(found).max(initial=0) or 1
+    return (found / largest).round(12) * largest
+
+
+def _of_vectors(vectors: np.ndarray, kind: Any) -> np.ndarray:
+    from scipy.spatial.distance import pdist, squareform  # slow to import, and seldom needed
+
+    return squareform(pdist(vectors, kind))
+
+
+def _of_attribute(values: tuple[Any, ...], kind: str | float) -> np.ndarray:
+    """From 0 to 1, so that attributes weigh alike."""
+    if kind == "category":
+        numbers = {value: number for number, value in enumerate(values)}
+        codes = [numbers[value] for value in values]
+        return np.not_equal.outer(codes, codes)
+    if kind != "quantity" and not (isinstance(kind, Real) and 0 < kind < np.inf):
+        raise InputError(f'{kind!r} is no kind of attribute. Use "category", "quantity", or a period above 0.')
+    gaps = np.abs(np.subtract.outer(_numbers(values), _numbers(values)))
+    if isinstance(kind, str):
+        return gaps / (gaps.max() or 1)
+    return np.minimum(gaps % kind, -gaps % kind) / (kind / 2)
+
+
+def _numbers(values: Sequence[Any]) -> np.ndarray:
+    try:
+        return np.array(values, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Quantities, angles and vectors must be numbers ({error}).") from None

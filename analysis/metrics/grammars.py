@@ -1,0 +1,174 @@
+"""A language's grammar: which symbols stand for each attribute's values, in what order, and the exceptions."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from analysis.core.errors import InputError
+from analysis.metrics.corpus import Rows, as_tuples, paired_rows
+from analysis.metrics.rule_search import Row, Word, best_rule, say, share_said
+
+_MOST_ROWS = 2000  # distinct ones that the search reads
+_FEW_ROWS = 200
+_ESTABLISHED = 0.8  # the share of a value's words that have its part
+
+
+def grammar(meanings: Rows, messages: Rows, *, names: Sequence[str] | None = None) -> "Grammar":
+    """The rule that says most messages [rows][length] from their meanings [rows][attributes].
+
+    `names` are those of the attributes: by default a data frame's columns, or else their numbers.
+    """
+    rows = paired_rows(meanings, messages)
+    if not rows:
+        raise InputError("There are no rows to find a grammar in. Give some meanings and their messages.")
+    numbered = [f"attribute {number + 1}" for number in range(len(rows[0][0]))]
+    names = [str(name) for name in (getattr(meanings, "columns", numbered) if names is None else names)]
+    if len(names) != len(numbered) or len(set(names)) < len(names):
+        raise InputError(f"There are {len(numbered)} attributes. Give each a name of its own.")
+    # Sorted, so that the order of the rows settles no tie.
+    return Grammar(Counter(dict(sorted(Counter(rows).items(), key=repr))), names)
+
+
+class Grammar:
+    """Get one from `grammar`. Its `str` states it in plain words."""
+
+    def __init__(self, counts: Counter[Row], names: list[str]) -> None:
+        self._counts, self._slots = counts, best_rule(_sample(counts))
+        self.names: list[str] = names
+        # The share of rows that the rule says exactly, without its exceptions.
+        self.coverage: float = share_said(self._slots, counts)
+
+    def __repr__(self) -> str:
+        return f"<Grammar: {self}>"
+
+    def __str__(self) -> str:
+        if not self.found:
+            if len({word for _, word in self._counts}) == 1:
+                return "There is no grammar: every meaning has the same word."
+            beside = f", against {self.shuffled_coverage:.0%} of shuffled ones" if self.coverage >= 0.5 else ""
+            return f"There is no grammar: the best rule says {self.coverage:.0%} of the words{beside}."
+        sentences = [self._order_in_words()]
+        if unsaid := [name for name in self.names if name not in self.order]:
+            sentences.append(f"Nothing names {' or '.join(unsaid)}.")
+        count = len(self.exceptions)
+        sentences.append(
+            f"This rule says {self.coverage:.0%} of the words, with {count or 'no'} exception{'s' * (count != 1)}. "
+            f"If they are shuffled, the best rule says {self.shuffled_coverage:.0%}."
+        )
+        return " ".join(sentences)
+
+    @cached_property
+    def found(self) -> bool:
+        """Whether the coverage is at least half way from that of shuffled words to 1."""
+        return self.coverage >= 0.5 and 2 * self.coverage - 1 >= self.shuffled_coverage < 1
+
+    @cached_property
+    def shuffled_coverage(self) -> float:
+        """The mean coverage when the words are dealt to the meanings at random. It is high if they are few."""
+        counts, random, shares = _sample(self._counts), np.random.default_rng(0), []
+        meanings = list(dict.fromkeys(meaning for meaning, _ in counts))
+        for _ in range(10 if len(counts) <= _FEW_ROWS else 1):
+            other = dict(zip(meanings, [meanings[at] for at in random.permutation(len(meanings))], strict=True))
+            shuffled = Counter({(other[meaning], word): count for (meaning, word), count in counts.items()})
+            shares.append(share_said(best_rule(shuffled), shuffled))
+        return fmean(shares)
+
+    @property
+    def order(self) -> list[str]:
+        """The attributes as a word names them. One that it names in two places is here twice."""
+        return [self.names[slot.attribute] for slot in self._slots if slot.attribute is not None and self.found]
+
+    @property
+    def parts(self) -> dict[str, dict[Hashable, list[Word]]]:
+        """For each attribute that is named and each of its values, a run of symbols for each place."""
+        parts: dict[str, dict[Hashable, list[Word]]] = {name: {} for name in self.order}
+        for slot in self._slots:
+            if self.found and slot.attribute is not None:
+                for value in sorted(slot.runs, key=lambda each: (len(str(each)) * str(each).isdigit(), str(each))):
+                    parts[self.names[slot.attribute]].setdefault(value, []).append(slot.runs[value])
+        return parts
+
+    @cached_property
+    def exceptions(self) -> dict[tuple[Hashable, ...], Word]:
+        """The meanings whose commonest word is not the rule's, with that word. Without a grammar, all."""
+        usual = dict(row for row, _ in reversed(self._counts.most_common()))
+        return {
+            meaning: usual[meaning]
+            for meaning, _ in self._counts
+            if not self.found or self._counts[meaning, self._by_rule(meaning)] < self._counts[meaning, usual[meaning]]  # type: ignore[index]
+        }
+
+    def say(self, meaning: Any) -> Word | None:
+        """An exception's own word, or else the rule's. None if that needs an unknown value, or a grammar."""
+        [values] = as_tuples([meaning])
+        if len(values) != len(self.names):
+            raise InputError(f"{meaning!r} is no meaning of this language. Give {len(self.names)} values.")
+        return self.exceptions.get(values, self._by_rule(values))
+
+    def _by_rule(self, meaning: Sequence[Hashable]) -> Word | None:
+        return say(self._slots, meaning) if self.found else None
+
+    def _order_in_words(self) -> str:
+        if any(len(set(map(len, slot.runs.values()))) > 1 for slot in self._slots):
+            steps = ["a fixed part" if s.attribute is None else self.names[s.attribute] for s in self._slots]
+            return f"A word says {', then '.join(steps)}."
+        owners = [slot.attribute for slot in self._slots for _ in next(iter(slot.runs.values()))]
+        clauses = []
+        for attribute in dict.fromkeys(owner for owner in owners if owner is not None):
+            *others, last = (str(place) for place, owner in enumerate(owners, 1) if owner == attribute)
+            places = f"symbols {', '.join(others)} and {last} name" if others else f"symbol {last} names"
+            clauses.append(f"{places} {self.names[attribute]}")
+        return f"In each word, {'; '.join(clauses)}."
+
+
+def owners(rule: Grammar, meaning: Sequence[Hashable], word: Word) -> list[int | None]:
+    """For each symbol of the `word`, the attribute whose regular part it is in, if any."""
+    found: list[int | None] = [None] * len(word)
+    for attribute, places in _parts_in(rule, meaning, word):
+        for place in places or ():
+            found[place] = attribute
+    return found
+
+
+def first_generations(rule: Grammar, history: Mapping[Any, Sequence[Row]]) -> dict[tuple[str, Hashable], Any]:
+    """For each attribute's name and value, the generation since which most of its words have had its part.
+
+    `history` has each generation's rows, and ends with those of the `rule`. A gap in a value's use is skipped.
+    """
+    since: dict[tuple[str, Hashable], Any] = {}
+    lost: set[tuple[str, Hashable]] = set()
+    for generation, rows in reversed(list(history.items())):
+        words, with_part = Counter[tuple[str, Hashable]](), Counter[tuple[str, Hashable]]()
+        for meaning, word in rows:
+            parts = list(_parts_in(rule, meaning, word))
+            for attribute in {attribute for attribute, _ in parts}:
+                words[key := (rule.names[attribute], meaning[attribute])] += 1
+                with_part[key] += all(places is not None for each, places in parts if each == attribute)
+        lost |= {key for key, count in words.items() if with_part[key] < _ESTABLISHED * count}
+        since |= dict.fromkeys(words.keys() - lost, generation)
+    return since
+
+
+def _parts_in(rule: Grammar, meaning: Sequence[Hashable], word: Word) -> Iterator[tuple[int, range | None]]:
+    """Each slot's attribute, and where the `word` has its run: at the rule's place, from the start or the end."""
+    if (regular := rule._by_rule(meaning)) is None:
+        return
+    runs = [slot.run(meaning) or () for slot in rule._slots]
+    for slot, run, start in zip(rule._slots, runs, accumulate(map(len, runs), initial=0), strict=False):
+        if slot.attribute is not None:
+            starts = (at for at in (start, start + len(word) - len(regular)) if at >= 0)
+            places = (range(at, at + len(run)) for at in starts if word[at : at + len(run)] == run)
+            yield slot.attribute, next(places, None)
+
+
+def _sample(counts: Counter[Row]) -> Counter[Row]:
+    if len(counts) <= _MOST_ROWS:
+        return counts
+    rows, chances = list(counts), np.array(list(counts.values())) / counts.total()
+    drawn = np.random.default_rng(0).multinomial(_MOST_ROWS, chances)
+    return Counter({rows[at]: int(drawn[at]) for at in np.flatnonzero(drawn)})

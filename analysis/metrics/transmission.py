@@ -1,0 +1,71 @@
+"""One language beside another: what a learner kept, and how it named what it was never shown."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from statistics import fmean
+
+import numpy as np
+
+from analysis.metrics.corpus import Rows, paired_rows
+from analysis.metrics.distances import MeaningDistance, MessageDistance, meaning_distances, message_distances
+
+Usage = Counter[tuple[Hashable, ...]]  # how often a meaning had each message
+
+
+def transmission_error(
+    meanings_before: Rows,
+    messages_before: Rows,
+    meanings: Rows,
+    messages: Rows,
+    *,
+    message_distance: MessageDistance = "edit",
+) -> float:
+    """The mean distance between a meaning's old and new message, over the meanings that both languages have.
+
+    A meaning that has several rows counts once, with the mean over its pairs. NaN if none is shared.
+    """
+    errors = [
+        np.average(
+            message_distances(list(old), list(new), message_distance),
+            weights=np.outer(list(old.values()), list(new.values())),
+        )
+        for old, new in _shared(meanings_before, messages_before, meanings, messages)
+    ]
+    return fmean(errors) if errors else math.nan
+
+
+def stability(meanings_before: Rows, messages_before: Rows, meanings: Rows, messages: Rows) -> float:
+    """The share of those meanings whose message is unchanged."""
+    kept = [
+        sum(count * new[message] for message, count in old.items()) / (old.total() * new.total())
+        for old, new in _shared(meanings_before, messages_before, meanings, messages)
+    ]
+    return fmean(kept) if kept else math.nan
+
+
+def generalisation_score(
+    taught_meanings: Rows,
+    taught_messages: Rows,
+    new_meanings: Rows,
+    new_messages: Rows,
+    *,
+    meaning_distance: MeaningDistance = "hamming",
+    message_distance: MessageDistance = "edit-longer",
+) -> float:
+    """Pearson's r of meaning and message distance, over pairs of a taught and a new row (Raviv et al., 2021)."""
+    taught, new = paired_rows(taught_meanings, taught_messages), paired_rows(new_meanings, new_messages)
+    if not taught or not new:
+        return math.nan
+    meanings, messages = zip(*paired_rows(*zip(*taught, *new, strict=True)), strict=True)
+    apart = meaning_distances(meanings, meaning_distance)[: len(taught), len(taught) :].ravel()
+    unlike = message_distances(messages[: len(taught)], messages[len(taught) :], message_distance).ravel()
+    return float(np.corrcoef(apart, unlike)[0, 1]) if np.ptp(apart) and np.ptp(unlike) else math.nan
+
+
+def _shared(*languages: Rows) -> Iterator[tuple[Usage, Usage]]:
+    before, after = defaultdict[Hashable, Usage](Counter), defaultdict[Hashable, Usage](Counter)
+    for usage, language in (before, languages[:2]), (after, languages[2:]):
+        for meaning, message in paired_rows(*language):
+            usage[meaning][message] += 1
+    return ((old, after[meaning]) for meaning, old in before.items() if meaning in after)
