@@ -10,7 +10,9 @@ from analysis.core.errors import InputError
 TABLE_BYTES = 50_000_000
 TABLE_LINES = 1_000_000
 TABLE_LINE_CHARACTERS = 100_000  # within the csv module's limit on a cell
+SHEET_CELLS = 2_000_000
 COLUMNS = 256
+GROUPS = 10_000
 MESSAGE_SYMBOLS = 1000
 SHUFFLES = 1_000_000
 SAMPLE_ROWS = 10_000  # Topsim needs a few GB for this many.

@@ -1,24 +1,26 @@
 """Read anybody's language from a table: a message column, and a column for each attribute."""
 
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from analysis.core import limits
 from analysis.core.errors import InputError
-from analysis.core.text_files import read_text
-from analysis.tables.table_records import Record, column_name, read_records
-
-Symbols = Literal["auto", "characters", "tokens"]
+from analysis.metrics.distances import MeaningDistance
+from analysis.metrics.grammars import Grammar, grammar
+from analysis.tables import columns
+from analysis.tables.columns import WHOLE_DECIMAL, plain_value
+from analysis.tables.options import Symbols, TableOptions
+from analysis.tables.table_files import read_rows
+from analysis.tables.table_records import Record, column_name
 
 # How a spreadsheet shows a long run of digits that it took for a number.
 SCIENTIFIC_NOTATION = re.compile(r"\d[.,]\d+[eE]\+\d+")
-WHOLE_DECIMAL = re.compile(r"(-?\d+)[.,]0{1,2}")
-SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)")
+DATE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")  # as a workbook's is read
+SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE|UNCALCULATED)!)")
 BRACKETED = re.compile(r"\[.*\]|\(.*\)", re.DOTALL)
 MISSING_MARKS = {"nan", "n/a", "null", "inf", "infinity"}
 TOTAL_LABELS = {"total", "totals", "grand total", "sum"}
@@ -26,56 +28,126 @@ TOTAL_LABELS = {"total", "totals", "grand total", "sum"}
 
 @dataclass(frozen=True)
 class LanguageTable:
-    """A language as read from a file."""
+    """A language as read from a table, or from one group of its rows."""
 
     attributes: list[str]  # sorted by name, so that the order of columns changes no seeded result
     meanings: list[tuple[str, ...]]  # [rows][attributes]
     messages: list[tuple[str, ...]]  # [rows][length]
     symbols: Symbols  # how messages were split; never "auto"
     notes: list[str]  # choices made in reading, and signs that the file may not say what its author meant
+    meaning_distance: MeaningDistance
+    by: dict[str, str]  # the group's columns and its generation's, with their values as the file spells them
+    chain: tuple[str, ...]  # those values, without the generation
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return grammar(self.meanings, self.messages, names=self.attributes)
+
+    def spell(self, word: Sequence[Hashable]) -> str:
+        return (" " if self.symbols == "tokens" else "").join(map(str, word))
 
 
-def read_language(
-    path: Path, symbols: Symbols = "auto", ignore: Sequence[str] = (), match_case: bool = False
-) -> LanguageTable:
-    """Read a CSV, TSV or JSON Lines file. docs/metrics.md describes the formats and the options."""
-    text = read_text(path)
-    try:
-        return _language(read_records(text), symbols, ignore, match_case)
-    except InputError as error:
-        raise InputError(f"Cannot score {path}. {error}") from None
-
-
-def plain_value(cell: str) -> str:
-    """One spelling for cells that differ only in case, spacing or a whole number's decimal zeros."""
-    value = " ".join(cell.split())
-    value = whole[1] if (whole := WHOLE_DECIMAL.fullmatch(value)) else value
-    return unicodedata.normalize("NFKC", value).casefold()
-
-
-def _language(
-    records: list[Record], symbols: Symbols, ignore: Sequence[str], match_case: bool
-) -> LanguageTable:
+def read_languages(paths: Sequence[Path], options: TableOptions) -> list[LanguageTable]:
+    """One for each group, chain after chain. docs/tables.md describes the formats and the options."""
+    if not paths:
+        raise InputError("Name a file to score, before any flag that takes several values.")
     notes: list[str] = []
+    records, extras = read_rows(list(paths), options, notes)
+    try:
+        return _languages(records, extras, options, list(dict.fromkeys(notes)))
+    except InputError as error:
+        raise InputError(f"Cannot score {paths[0] if len(paths) == 1 else 'these files'}. {error}") from None
+
+
+def _languages(
+    records: list[Record], extras: set[str], options: TableOptions, notes: list[str]
+) -> list[LanguageTable]:
+    names = sorted({name for record in records for name in record.attributes})
+    records = columns.filtered(records, options.where, names)
+    grouping = {name: columns.look_up(name, names, "--by") for name in options.by}
+    if generation := options.generation:
+        grouping = {name: own for name, own in grouping.items() if own != column_name(generation)}
+        grouping[generation] = columns.look_up(generation, names, "--generation")
+    attributes = _attribute_names(records, names, {*grouping.values(), *extras}, options, notes)
+    used = {*attributes, *grouping.values()}
+    for record in records:  # what is not read may hold anything
+        for name in record.attributes.keys() - used:
+            del record.attributes[name]
     check_for_spreadsheet_leftovers(records)
-    attributes = _attribute_names(records, [column_name(name) for name in ignore], notes)
-    columns = [_attribute_values(records, name, match_case, notes) for name in attributes]
+    distance = columns.meaning_distance(attributes, options)
+    kinds = (
+        distance
+        if isinstance(distance, list)
+        else ["category" if distance == "hamming" else ""] * len(attributes)
+    )
+    values = [
+        _attribute_values(records, name, options.match_case, notes)
+        if kind == "category"
+        else _numbers(records, name)
+        for name, kind in zip(attributes, kinds, strict=True)
+    ]
+    meanings, (messages, symbols) = (
+        list(zip(*values, strict=True)),
+        _messages(records, options.symbols, notes),
+    )
+    tables = []
+    for by, rows in _groups(records, grouping, options):
+        own, said, own_notes = [meanings[row] for row in rows], [messages[row] for row in rows], list(notes)
+        if empty := said.count(()):
+            own_notes.append(f"Empty messages ({empty}) were scored as saying nothing.")
+        if not options.attributes:
+            own_notes += columns.posing_as_attributes(attributes, own)
+        chain = tuple(by.values())[: -1 if generation else None]
+        tables.append(LanguageTable(attributes, own, said, symbols, own_notes, distance, by, chain))
+    return tables
+
+
+def _groups(
+    records: list[Record], grouping: dict[str, str], options: TableOptions
+) -> Iterator[tuple[dict[str, str], list[int]]]:
+    """Each group's values and rows. `grouping` has the columns by the names that the user gave."""
+    groups, places, spellings = defaultdict(list), [], []
+    for given, name in grouping.items():
+        cells = _cells(records, name, "")
+        plain = {cell: cell if options.match_case else plain_value(cell) for cell in set(cells)}
+        is_generation, values = given == options.generation, list(plain.values())
+        order = columns.generations_in_order(values, name) if is_generation else columns.in_order(values)
+        ranks = {value: rank for rank, value in enumerate(order)}
+        places.append([ranks[plain[cell]] for cell in cells])
+        spellings.append({ranks[plain[cell]]: cell for cell in reversed(cells)})
+    for row, *key in zip(range(len(records)), *places, strict=True):
+        groups[tuple(key)].append(row)
+    if len(groups) > limits.GROUPS:
+        raise InputError(f"That makes over {limits.GROUPS:,} groups. Give --by fewer columns.")
+    for group in sorted(groups):
+        yield (
+            {name: own[rank] for name, own, rank in zip(grouping, spellings, group, strict=True)},
+            groups[group],
+        )
+
+
+def _messages(
+    records: list[Record], symbols: Symbols, notes: list[str]
+) -> tuple[list[tuple[str, ...]], Symbols]:
     _check_for_spreadsheet_numbers(records, symbols, notes)
     if symbols == "auto":
         _check_for_printed_lists(records)
         symbols = _tell_symbols(records)
-    messages = [_split(record, symbols) for record in records]
-    if empty := messages.count(()):
-        notes.append(f"Empty messages ({empty}) were scored as saying nothing.")
-    return LanguageTable(attributes, list(zip(*columns, strict=True)), messages, symbols, notes)
+    return [_split(record, symbols) for record in records], symbols
 
 
-def _attribute_names(records: list[Record], ignore: list[str], notes: list[str]) -> list[str]:
-    names = sorted({name for record in records for name in record.attributes})
-    for name in ignore:
-        if name not in names:
-            raise InputError(f"There is no column {name!r} to ignore. The attribute columns are {names}.")
-    attributes = [name for name in names if name not in ignore]
+def _attribute_names(
+    records: list[Record], names: list[str], others: set[str], options: TableOptions, notes: list[str]
+) -> list[str]:
+    """`others` are no attributes unless they are named as such."""
+    ignored = {columns.look_up(name, names, "--ignore") for name in options.ignore}
+    if options.attributes:
+        return sorted({columns.look_up(name, names, "--attributes") for name in options.attributes})
+    tested = {column_name(re.split("!?=", test)[0]) for test in options.where}
+    varied = {
+        name for name in tested if len({plain_value(each.attributes.get(name, "")) for each in records}) > 1
+    }
+    attributes = [name for name in names if name not in ignored | others | (tested - varied)]
     for name in [name for name in attributes if name.startswith("unnamed ")]:
         cells = {record.attributes.get(name, "") for record in records}
         if name != "unnamed 1" or len(cells) < len(records) or not all(map(str.isdigit, cells)):
@@ -90,13 +162,29 @@ def _attribute_names(records: list[Record], ignore: list[str], notes: list[str])
     return attributes
 
 
-def _attribute_values(records: list[Record], name: str, match_case: bool, notes: list[str]) -> list[str]:
+def _cells(records: list[Record], name: str, or_else: str) -> list[str]:
     cells = [record.attributes.get(name, "") for record in records]
     if "" in cells:
         raise InputError(
-            f"Line {records[cells.index('')].line} has no value for {name!r}. Fill it in, remove the row, "
-            f'or leave the column out with --ignore "{name}".'
+            f"Line {records[cells.index('')].line} has no value for {name!r}. Fill it in, or remove the row{or_else}."
         )
+    return cells
+
+
+def _numbers(records: list[Record], name: str) -> list[str]:
+    """In one spelling, which `float` reads."""
+    cells = _cells(records, name, "")
+    numbers = {cell: columns.as_number(cell) for cell in dict.fromkeys(cells)}
+    for cell in (cell for cell, number in numbers.items() if number is None):
+        raise InputError(
+            f"Line {records[cells.index(cell)].line} has {cell[:60]!r} for {name!r}, which is not clearly a "
+            "number. Write it with a decimal point, and no unit or mark for thousands."
+        )
+    return [repr(numbers[cell]).removesuffix(".0") for cell in cells]
+
+
+def _attribute_values(records: list[Record], name: str, match_case: bool, notes: list[str]) -> list[str]:
+    cells = _cells(records, name, f', or choose the columns with --attributes or --ignore "{name}"')
     values: dict[str, str] = {}
     spellings: dict[str, str] = {}
     merged = ""
@@ -135,7 +223,7 @@ def check_for_spreadsheet_leftovers(records: list[Record]) -> None:
         for cell in (message, *attributes.values()):
             if isinstance(cell, str) and SPREADSHEET_ERROR.fullmatch(cell):
                 raise InputError(
-                    f"Line {line} holds the spreadsheet error {cell}. Correct or remove the row."
+                    f"Line {line} holds the spreadsheet error {cell}. Correct or remove the row, and save the sheet."
                 )
     *body, last = records
     cells = {
@@ -149,12 +237,19 @@ def check_for_spreadsheet_leftovers(records: list[Record]) -> None:
 
 
 def _check_for_spreadsheet_numbers(records: list[Record], symbols: Symbols, notes: list[str]) -> None:
-    texts = {record.message: record.line for record in reversed(records) if isinstance(record.message, str)}
+    texts: dict[str, int | str] = {}  # with the line where each first is
+    for line, message, _ in records:
+        if isinstance(message, str):
+            texts.setdefault(message, line)
+    for text in filter(DATE.fullmatch, texts):
+        raise InputError(
+            f"Line {texts[text]}: a message became the date {text}. Format the column as text, and retype it."
+        )
     rewritten = [
         text for text in texts if SCIENTIFIC_NOTATION.fullmatch(text) or WHOLE_DECIMAL.fullmatch(text)
     ]
     if symbols == "auto" and rewritten:
-        text = min(rewritten, key=texts.__getitem__)
+        text = rewritten[0]
         raise InputError(
             f"Line {texts[text]}: the message {text!r} looks like digits that were saved as a number. Export "
             "the column as text, or pass --symbols characters if each character really is a symbol."

@@ -1,4 +1,4 @@
-"""Split the text of a CSV, TSV or JSON Lines table into records. Every cell stays text."""
+"""Split the text of a CSV, TSV, JSON or JSON Lines table into records. Every cell stays text."""
 
 import csv
 import io
@@ -19,26 +19,26 @@ MESSAGE = "message"
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 50
 CODE_FENCE = re.compile(r"```\w*\s*")
+JSON_ARRAY = re.compile(r"\s*(```\w*\s*)?\[\s*[{\[\]]")
 REMARK = re.compile(r"\s*(#+|//)(\s|$)")  # but not a colour such as #ff0000
+
+
+class NoMessageColumn(InputError):
+    pass
 
 
 class Record(NamedTuple):
     """One row. Column names are in lower case; a message given as a JSON list is a tuple of symbols."""
 
-    line: int
+    line: int | str  # or a longer place, which reads well after "Line"
     message: str | tuple[str, ...]
     attributes: dict[str, str]
 
 
-def read_records(text: str) -> list[Record]:
+def read_records(text: str, message: str = MESSAGE) -> list[Record]:
     """The rows of a table, whose format is told from the text because file names are often wrong."""
-    lines = _lines(text)
-    if not any(map(str.strip, lines)):
-        raise InputError("The file is empty. It needs a header such as colour,size,message and some rows.")
-    records, names = [], {MESSAGE}
-    for record in (
-        _json_records(lines) if _is_json(lines) else _delimited_records(lines, *_find_header(lines))
-    ):
+    records, names, message = [], {MESSAGE}, column_name(message)
+    for record in _any_records(text, message):
         records.append(record)
         names.update(record.attributes)
         if len(names) > limits.COLUMNS:
@@ -51,6 +51,17 @@ def read_records(text: str) -> list[Record]:
     return records
 
 
+def _any_records(text: str, message: str) -> Iterator[Record]:
+    if JSON_ARRAY.match(text):
+        return _array_records(text, message)
+    lines = _lines(text)
+    if not any(map(str.strip, lines)):
+        raise InputError("The file is empty. It needs a header such as colour,size,message and some rows.")
+    if _is_json(lines):
+        return _json_records(lines, message)
+    return _delimited_records(lines, *_find_header(lines, message), message)
+
+
 def plain_lines(text: str) -> list[str]:
     """The lines of a table that needs no message, with its comments blanked."""
     return ["\n" if REMARK.match(line) else line for line in _lines(text)]
@@ -59,8 +70,8 @@ def plain_lines(text: str) -> list[str]:
 def plain_records(lines: list[str]) -> Iterator[Record]:
     """The rows of a table in which every column is an attribute. Their messages are empty."""
     if _is_json(lines):
-        return _json_records(lines, spoken=False)
-    return _delimited_records(lines, *_find_plain_header(lines), spoken=False)
+        return _json_records(lines, None)
+    return _delimited_records(lines, *_find_plain_header(lines), None)
 
 
 def column_name(cell: str) -> str:
@@ -87,7 +98,7 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _check_names(names: list[str], line: int) -> None:
+def _check_names(names: list[str], line: int | str) -> None:
     if len(set(names)) < len(names):
         [(repeated, _)] = Counter(names).most_common(1)
         raise InputError(f"Line {line} names the column {repeated!r} twice. Rename or remove one of them.")
@@ -102,40 +113,70 @@ def _is_json(lines: list[str]) -> bool:
     return first_line.startswith(("{", "[{")) or first_line == "["
 
 
-def _json_records(lines: list[str], spoken: bool = True) -> Iterator[Record]:
-    example = '{"colour": "red", "message": "01"}' if spoken else '{"colour": "red", "shape": "star"}'
+def _json_records(lines: list[str], message: str | None) -> Iterator[Record]:
+    example = '{"colour": "red", "message": "01"}' if message else '{"colour": "red", "shape": "star"}'
     for line, text in enumerate(lines, start=1):
-        if _is_blank_or_comment(text):
-            continue
-        try:
-            # Numbers are kept as they were typed, so that they read exactly as they would in a CSV file.
-            cells = json.loads(
-                text,
-                parse_int=str,
-                parse_float=str,
-                parse_constant=lambda _: None,
-                object_pairs_hook=partial(_json_cells, line),
-            )
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"Line {line} is not valid JSON ({error.msg}, column {error.colno}). "
-                f"Put one whole object on each line, such as {example}."
-            ) from error
-        except RecursionError:
-            raise InputError(f"Line {line} nests JSON too deeply. Flatten it.") from None
-        if not isinstance(cells, dict):
-            raise InputError(f"Line {line} is not a JSON object. Put one object on each line, with no list.")
-        message = cells.pop(MESSAGE, None) if spoken else ""
-        if not isinstance(message, str | list):
-            raise InputError(f'Line {line} has no "message" that is text or a list. Use "" for silence.')
-        yield Record(
-            line,
-            tuple(map(_json_text, message)) if isinstance(message, list) else _json_text(message),
-            {name: _json_text(value) for name, value in cells.items()},
+        if not _is_blank_or_comment(text):
+            cells = _parse_json(text, line, f"Put one whole object on each line, such as {example}.")
+            yield _json_record(cells, line, message)
+
+
+def _array_records(text: str, message: str) -> Iterator[Record]:
+    unfenced = re.sub(r"(?m)^\s*?```\w*[ \t\r]*$", lambda fence: "\n" * fence[0].count("\n"), text)
+    rows = _parse_json(unfenced, None, "Give one array, with an object for each row.")
+    if len(rows) > limits.TABLE_LINES:
+        raise InputError(f"The file has more than {limits.TABLE_LINES:,} rows. Score a sample of them.")
+    return (_json_record(cells, f"{number} of the array", message) for number, cells in enumerate(rows, 1))
+
+
+def _parse_json(text: str, line: int | None, fix: str) -> Any:
+    """`text` is that `line`, or else a whole file."""
+    try:
+        # Numbers are kept as they were typed, so that they read exactly as they would in a CSV file.
+        return json.loads(
+            text,
+            parse_int=str,
+            parse_float=str,
+            parse_constant=lambda _: None,
+            object_pairs_hook=partial(_json_cells, line or "1, or a later one,"),
         )
+    except json.JSONDecodeError as error:
+        place = f"Line {line or error.lineno}"
+        raise InputError(f"{place} is not valid JSON ({error.msg}, column {error.colno}). {fix}") from error
+    except RecursionError:
+        raise InputError(f"Line {line or 1} nests JSON too deeply. Flatten it.") from None
 
 
-def _json_cells(line: int, fields: list[tuple[str, Any]]) -> dict[str, Any]:
+def _json_record(cells: Any, line: int | str, message: str | None) -> Record:
+    if not isinstance(cells, dict):
+        raise InputError(f"Line {line} is not a JSON object. Give each row as one, with its columns' names.")
+    if message and message not in cells:
+        raise _no_message_column(f'Line {line} has no "{message}".', list(cells))
+    said = cells.pop(message) if message else ""
+    lengths = {len(each) if isinstance(each, list) else -1 for each in (said, *cells.values())}
+    if isinstance(said, dict) or (len(cells) > 1 and len(lengths) == 1 and min(lengths) > 3):
+        raise InputError(
+            f'Line {line} holds whole columns. Save an object for each row, as with orient="records".'
+        )
+    if not isinstance(said, str | list):
+        raise InputError(f'Line {line} has no "{message}" that is text or a list. Use "" for silence.')
+    if isinstance(said, list) and None in said:
+        raise InputError(f"Line {line} has null or NaN among its symbols. Leave it out, or write a symbol.")
+    return Record(
+        line,
+        tuple(map(_json_text, said)) if isinstance(said, list) else _json_text(said),
+        {name: _json_text(value) for name, value in cells.items()},
+    )
+
+
+def _no_message_column(finding: str, names: list[str]) -> NoMessageColumn:
+    listed = ", ".join(name[:40] for name in names[:30])
+    return NoMessageColumn(
+        f"{finding} The columns seem to be: {listed!r}. Name the messages' with --message COLUMN."
+    )
+
+
+def _json_cells(line: int | str, fields: list[tuple[str, Any]]) -> dict[str, Any]:
     """Left to itself, the json module keeps the last of two fields with one name."""
     names = [column_name(_composed(name)) for name, _ in fields]
     _check_names(names, line)
@@ -149,7 +190,7 @@ def _json_text(value: Any) -> str:
     return _composed(value.strip()) if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
-def _delimited_records(lines: list[str], start: int, delimiter: str, spoken: bool = True) -> Iterator[Record]:
+def _delimited_records(lines: list[str], start: int, delimiter: str, message: str | None) -> Iterator[Record]:
     rows = _rows(lines, start, delimiter)
     header_line, header = next(rows)
     names = [column_name(cell) for cell in header]
@@ -160,7 +201,7 @@ def _delimited_records(lines: list[str], start: int, delimiter: str, spoken: boo
         if not any(cells) or as_names == names:
             continue
         reordered = set(as_names) == set(names)
-        if (MESSAGE in as_names and (line == header_line + 1 or reordered)) if spoken else reordered:
+        if (message in as_names and (line == header_line + 1 or reordered)) if message else reordered:
             raise InputError(f"Lines {header_line} and {line} both look like the header. Keep only one.")
         if any(cells[len(names) :]):
             raise InputError(
@@ -177,22 +218,24 @@ def _delimited_records(lines: list[str], start: int, delimiter: str, spoken: boo
             for number, (name, cell) in enumerate(zip_longest(names, cells, fillvalue=""), start=1)
             if name or cell
         }
-        yield Record(line, attributes.pop(MESSAGE) if spoken else "", attributes)
+        yield Record(line, attributes.pop(message) if message else "", attributes)
 
 
-def _find_header(lines: list[str]) -> tuple[int, str]:
+def _find_header(lines: list[str], message: str) -> tuple[int, str]:
     """The index of the first line with a message column and another, and the delimiter that shows it."""
     for index, text in enumerate(islice(lines, HEADER_SEARCH_LINES)):
         for delimiter in DELIMITERS:
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
             names = [column_name(cell) for cell in cells if cell.strip()]
-            if MESSAGE in names and len(names) > 1:
+            if message in names and len(names) > 1:
                 return index, delimiter
-    raise InputError(
-        "Found no header with a 'message' column and at least one attribute column; the file starts "
-        f"{''.join(lines[:5]).strip()[:60]!r}. Save the table as CSV, with a header such as "
-        "colour,size,message."
+    rows = (
+        [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter), []) if cell.strip()]
+        for text in lines[:HEADER_SEARCH_LINES]
+        for delimiter in DELIMITERS
     )
+    finding = f"Found no header with a {message!r} column and at least one attribute column."
+    raise _no_message_column(finding, max(rows, key=len))
 
 
 def _find_plain_header(lines: list[str]) -> tuple[int, str]:

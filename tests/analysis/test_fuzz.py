@@ -92,7 +92,7 @@ def test_language_tables(table, tmp_path):
     path.write_bytes(table.encode())
 
     def read():
-        scores = score_file(Settings(path, shuffles=1))
+        scores = score_file(Settings((path,), shuffles=1))
         assert scores["rows"]["read"] >= scores["rows"]["meanings"] >= 1
         assert all(scores[name] is None or abs(scores[name]) <= 1 for name in ("topsim", "posdis", "bosdis"))
         assert json.dumps(scores, allow_nan=False)

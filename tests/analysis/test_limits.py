@@ -32,7 +32,7 @@ def long_message(symbols):
 def score(tmp_path):
     def score(text, **options):
         (tmp_path / "table").write_text(text)
-        return score_file(Settings(tmp_path / "table", **options))
+        return score_file(Settings((tmp_path / "table",), **options))
 
     return score
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from analysis.core import limits
 from analysis.core.errors import InputError
+from analysis.tables.columns import plain_value
 from analysis.tables.language_table import (
     MISSING_MARKS,
     check_for_spreadsheet_leftovers,
-    plain_value,
     possible_slips,
 )
 from analysis.tables.table_records import Record, plain_lines, plain_records

@@ -1,0 +1,153 @@
+"""Every score of a table's languages, ready for JSON: what is undefined is None."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from analysis.core import limits
+from analysis.core.errors import InputError
+from analysis.metrics.baselines import STRUCTURE_SCORES, Structure, structure
+from analysis.metrics.concepts import best_matching, context_independence
+from analysis.metrics.grammars import Grammar
+from analysis.metrics.information import ambiguity, attribute_information, entropy, message_entropy
+from analysis.metrics.topography import hamming_topsim
+from analysis.metrics.transmission import stability, transmission_error
+from analysis.metrics.words import expressivity, message_length
+from analysis.tables.language_table import LanguageTable
+from analysis.tables.options import TableOptions
+
+_LISTED_EXCEPTIONS = 100
+
+
+def check_limits(options: TableOptions) -> None:
+    for flag, value, most in (
+        ("--shuffles", options.shuffles or 0, limits.SHUFFLES),
+        ("--max-rows", options.max_rows, limits.SAMPLE_ROWS),
+    ):
+        if value > most:
+            raise InputError(f"{flag} is {value:,}, above the limit. Use {most:,} or fewer.")
+
+
+def score_groups(tables: list[LanguageTable], options: TableOptions) -> list[dict[str, Any]]:
+    """Each table's scores. A generation follows the one before it, of its own chain."""
+    groups = []
+    for before, table in zip([None, *tables], tables, strict=False):
+        handed_on = {"transmission_error": math.nan, "stability": math.nan, "shared_meanings": None}
+        if before and options.generation and before.chain == table.chain:
+            both = before.meanings, before.messages, table.meanings, table.messages
+            handed_on = {
+                "transmission_error": transmission_error(*both, message_distance=options.message_distance),
+                "stability": stability(*both),
+                "shared_meanings": len(set(before.meanings) & set(table.meanings)),
+            }
+        groups.append({"by": table.by, **_nan_to_none(handed_on), **score_table(table, options)})
+    return groups
+
+
+def score_table(table: LanguageTable, options: TableOptions) -> dict[str, Any]:
+    meanings, messages, silence = table.meanings, table.messages, options.silence
+    found = structure(
+        meanings,
+        messages,
+        silence,
+        shuffles=options.shuffles,
+        max_rows=options.max_rows,
+        seed=options.seed,
+        message_distance=options.message_distance,
+        meaning_distance=table.meaning_distance,
+        correlation=options.correlation,
+    )
+    baselines = {name: asdict(getattr(found, name)) for name in STRUCTURE_SCORES}
+    values = {name: baseline.pop("value") for name, baseline in baselines.items()}
+    method = "sampled" if found.sampled_rows else "grouped" if found.distinct_rows < found.rows else "all"
+    scores = {
+        **values,
+        "mantel_z": found.topsim.z,
+        "topsim_hamming": hamming_topsim(meanings, messages, options.max_rows, options.seed),
+        "baselines": baselines,
+        "message_entropy": message_entropy(messages),
+        "attribute_information": dict(
+            zip(table.attributes, attribute_information(meanings, messages), strict=True)
+        ),
+        "attribute_entropy": dict(
+            zip(table.attributes, map(entropy, zip(*meanings, strict=True)), strict=True)
+        ),
+        "ambiguity": ambiguity(meanings, messages),
+        "expressivity": expressivity(meanings, messages),
+        "message_length": message_length(messages, silence),
+        "context_independence": context_independence(meanings, messages, silence),
+        "best_matching": best_matching(meanings, messages, silence),
+        "grammar": _grammar(table.grammar, table),
+        "rows": {
+            "read": found.rows,
+            "distinct": found.distinct_rows,
+            "meanings": found.meanings,
+            "method": method,
+            "sampled": found.sampled_rows,
+        },
+        "distances": {
+            "meaning": table.meaning_distance,
+            "message": options.message_distance,
+            "correlation": options.correlation,
+        },
+        "symbols": table.symbols,
+        "silence": silence,
+        "seed": options.seed,
+        "notes": table.notes + _method_notes(table, found, options),
+    }
+    return _nan_to_none(scores)
+
+
+def _grammar(rule: Grammar, table: LanguageTable) -> dict[str, Any]:
+    exceptions = list(rule.exceptions.items())[: _LISTED_EXCEPTIONS * rule.found]
+    return {
+        "found": rule.found,
+        "text": str(rule),
+        "coverage": rule.coverage,
+        "order": rule.order,
+        "parts": {
+            name: {value: [table.spell(run) for run in runs] for value, runs in parts.items()}
+            for name, parts in rule.parts.items()
+        },
+        "exceptions": [
+            {"meaning": list(meaning), "message": table.spell(word)} for meaning, word in exceptions
+        ],
+    }
+
+
+def _method_notes(table: LanguageTable, found: Structure, options: TableOptions) -> list[str]:
+    notes = []
+    if found.distinct_rows < found.rows:
+        notes.append(
+            f"The {found.rows:,} rows were grouped into {found.distinct_rows:,} distinct ones, "
+            "each weighted by its count."
+        )
+    if found.meanings < found.rows:
+        notes.append(
+            "Meanings repeat. Topsim leaves out pairs of rows with the same meaning, which would inflate it, "
+            "and a shuffle moves a meaning's rows together."
+        )
+    if found.sampled_rows:
+        notes.append(
+            f"Topsim and its baseline use {found.sampled_rows:,} rows sampled with seed {options.seed}. "
+            "The other scores use every row."
+        )
+    if len(set(map(len, table.messages))) > 1:
+        divides = "Topsim divides edit distance by a pair's mean length, and posdis"
+        subject = divides if options.message_distance == "edit" else "Posdis"
+        notes.append(f"Messages differ in length. {subject} counts 'already ended' as a symbol.")
+    if table.meaning_distance != "hamming":
+        notes.append(
+            "Only topsim and its baseline use the chosen meaning distance. To the rest, values are categories."
+        )
+    if len(table.attributes) < 2:
+        notes.append("Posdis and bosdis compare attributes, so they are undefined with only one.")
+    if options.silence is not None and not any(options.silence in message for message in table.messages):
+        notes.append(f"The silent symbol {options.silence!r} occurs in no message.")
+    return notes
+
+
+def _nan_to_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _nan_to_none(item) for key, item in value.items()}
+    return None if isinstance(value, float) and math.isnan(value) else value
