@@ -80,9 +80,9 @@ class Rounds:
         """[scenes, any]: kinds of `only` that are near the target, best first, and then the target."""
         kinds, targets = self.game.kinds, self.targets[:, None]
         if self.game.referents is not None:
-            own = slice(-1 if self.game.has_vectors else None)  # without the added squared length
-            features = kinds.features_of(only.listed)[:, own]
-            distances = np.square(features).sum(1) - 2 * self.target_features[:, own] @ features.T
+            given = slice(-1 if self.game.has_vectors else None)  # without the added squared length
+            features = kinds.features_of(only.listed)[:, given]
+            distances = np.square(features).sum(1) - 2 * self.target_features[:, given] @ features.T
             return only.listed[(distances + 1e-4 * random.random(distances.shape)).argsort(1)]
         # Those that differ in one attribute.
         counts = np.array(kinds.attributes)
