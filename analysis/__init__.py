@@ -7,12 +7,12 @@ from analysis.core.errors import InputError
 from analysis.metrics.baselines import structure
 from analysis.metrics.concepts import best_matching, context_independence
 from analysis.metrics.dialects import synchrony
-from analysis.metrics.grammars import Grammar, grammar
-from analysis.metrics.transmission import generalisation_score, stability, transmission_error
 from analysis.metrics.disentanglement import bosdis, posdis
+from analysis.metrics.grammars import Grammar, grammar
 from analysis.metrics.influence import causal_influence, instantaneous_coordination, speaker_consistency
 from analysis.metrics.information import ambiguity, attribute_information, message_entropy
 from analysis.metrics.topography import topsim
+from analysis.metrics.transmission import generalisation_score, stability, transmission_error
 from analysis.metrics.words import abbreviation, expressivity, message_length, word_change
 
 if TYPE_CHECKING:

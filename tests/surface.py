@@ -24,6 +24,7 @@ OTHERS = {
     "experiment.study": "experiment.study:Options",
     "experiment.bench": "experiment.bench:Options",
     "analysis.report": "analysis.report.__main__:Settings",
+    "analysis.paper": "analysis.paper:Settings",
     "analysis.score": "analysis.score:Settings",
 }
 

@@ -1,6 +1,6 @@
 """Words as text: symbols in a row, with a dot for silence, and with spaces if there are more than ten."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from analysis.core.errors import InputError
 
@@ -8,8 +8,12 @@ _NOTHING = "(silence)"
 
 
 def spell(word: Sequence[int], vocabulary: int, silence: int | None) -> str:
-    letters = ("." if symbol == silence else str(symbol) for symbol in word)
-    return (" " if vocabulary > 10 else "").join(letters).rstrip(". ") or _NOTHING
+    return spell_all(word, vocabulary, silence).rstrip(". ") or _NOTHING
+
+
+def spell_all(symbols: Sequence[Hashable], vocabulary: int, silence: int | None) -> str:
+    """With any silence at the end."""
+    return (" " if vocabulary > 10 else "").join("." if each == silence else str(each) for each in symbols)
 
 
 def read_word(text: str, vocabulary: int, silence: int | None) -> tuple[int, ...]:

@@ -71,7 +71,7 @@ def best_matching(meanings: Rows, messages: Rows, silence: Hashable = None) -> f
         most += count * max(len(said), len(meant))
     if not met:
         return math.nan
-    # Each symbol may also stay unmatched, in a column of its own. A weight of 0 would be no edge, so all gain 1.
+    # A symbol may stay unmatched, in a column of its own. A weight of 0 would be no edge, so all gain 1.
     met.update({(symbol, len(values) + symbol): 0 for symbol in range(len(symbols))})
     weights = csr_array((np.array(list(met.values())) + 1.0, np.array(list(met), np.int32).T))
     matches = min_weight_full_bipartite_matching(weights, maximize=True)

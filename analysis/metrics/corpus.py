@@ -44,7 +44,7 @@ def _values(item: Any) -> list[Hashable]:
         if abs(sum(weights) - 1) < 0.01:
             return [weights.index(max(weights))]
     raise InputError(
-        f"{reprlib.repr(item)} is neither a value, a one-hot nor probabilities. If it holds logits, take the argmax."
+        f"{reprlib.repr(item)} is no value, one-hot or probabilities. If it holds logits, take the argmax."
     )
 
 
@@ -101,7 +101,14 @@ class Corpus:
 
         order = name_free_order(meaning_numbers, counts, *_number_symbols(row_messages, silence))
         numbered, silent = _number_symbols([row_messages[row] for row in order], silence)
-        return cls(distinct, meaning_numbers[order], counts[order], numbered, silent, [row_meanings[at] for at in firsts])
+        return cls(
+            distinct,
+            meaning_numbers[order],
+            counts[order],
+            numbered,
+            silent,
+            [row_meanings[at] for at in firsts],
+        )
 
     @property
     def meaning_counts(self) -> np.ndarray:

@@ -52,7 +52,9 @@ def meaning_distances(meanings: Sequence[tuple[Any, ...]], kind: MeaningDistance
             raise InputError(f"Got {len(kinds)} distances for {len(columns)} attributes. Give one for each.")
         found = sum(map(_of_attribute, columns, kinds), np.zeros((len(meanings), len(meanings))))
     if not np.isfinite(found).all():
-        raise InputError("A distance between meanings is not finite. With cosine, leave out vectors of zeros.")
+        raise InputError(
+            "A distance between meanings is not finite. With cosine, leave out vectors of zeros."
+        )
     largest = np.abs(found).max(initial=0) or 1
     return (found / largest).round(12) * largest
 
@@ -70,7 +72,9 @@ def _of_attribute(values: tuple[Any, ...], kind: str | float) -> np.ndarray:
         codes = [numbers[value] for value in values]
         return np.not_equal.outer(codes, codes)
     if kind != "quantity" and not (isinstance(kind, Real) and 0 < kind < np.inf):
-        raise InputError(f'{kind!r} is no kind of attribute. Use "category", "quantity", or a period above 0.')
+        raise InputError(
+            f'{kind!r} is no kind of attribute. Use "category", "quantity", or a period above 0.'
+        )
     gaps = np.abs(np.subtract.outer(_numbers(values), _numbers(values)))
     if isinstance(kind, str):
         return gaps / (gaps.max() or 1)

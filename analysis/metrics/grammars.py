@@ -1,4 +1,4 @@
-"""A language's grammar: which symbols stand for each attribute's values, in what order, and the exceptions."""
+"""A language's grammar: which symbols stand for each value, in what order, and the exceptions."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -50,14 +50,16 @@ class Grammar:
         if not self.found:
             if len({word for _, word in self._counts}) == 1:
                 return "There is no grammar: every meaning has the same word."
-            beside = f", against {self.shuffled_coverage:.0%} of shuffled ones" if self.coverage >= 0.5 else ""
+            beside = (
+                f", against {self.shuffled_coverage:.0%} of shuffled ones" if self.coverage >= 0.5 else ""
+            )
             return f"There is no grammar: the best rule says {self.coverage:.0%} of the words{beside}."
         sentences = [self._order_in_words()]
         if unsaid := [name for name in self.names if name not in self.order]:
             sentences.append(f"Nothing names {' or '.join(unsaid)}.")
-        count = len(self.exceptions)
+        listed = f"{len(self.exceptions) or 'no'} exception{'s' * (len(self.exceptions) != 1)}"
         sentences.append(
-            f"This rule says {self.coverage:.0%} of the words, with {count or 'no'} exception{'s' * (count != 1)}. "
+            f"This rule says {self.coverage:.0%} of the words, with {listed}. "
             f"If they are shuffled, the best rule says {self.shuffled_coverage:.0%}."
         )
         return " ".join(sentences)
@@ -69,11 +71,13 @@ class Grammar:
 
     @cached_property
     def shuffled_coverage(self) -> float:
-        """The mean coverage when the words are dealt to the meanings at random. It is high if they are few."""
+        """The mean coverage when words are dealt to meanings at random. It is high if they are few."""
         counts, random, shares = _sample(self._counts), np.random.default_rng(0), []
         meanings = list(dict.fromkeys(meaning for meaning, _ in counts))
         for _ in range(10 if len(counts) <= _FEW_ROWS else 1):
-            other = dict(zip(meanings, [meanings[at] for at in random.permutation(len(meanings))], strict=True))
+            other = dict(
+                zip(meanings, [meanings[at] for at in random.permutation(len(meanings))], strict=True)
+            )
             shuffled = Counter({(other[meaning], word): count for (meaning, word), count in counts.items()})
             shares.append(share_said(best_rule(shuffled), shuffled))
         return fmean(shares)
@@ -81,7 +85,9 @@ class Grammar:
     @property
     def order(self) -> list[str]:
         """The attributes as a word names them. One that it names in two places is here twice."""
-        return [self.names[slot.attribute] for slot in self._slots if slot.attribute is not None and self.found]
+        return [
+            self.names[slot.attribute] for slot in self._slots if slot.attribute is not None and self.found
+        ]
 
     @property
     def parts(self) -> dict[str, dict[Hashable, list[Word]]]:
@@ -89,7 +95,9 @@ class Grammar:
         parts: dict[str, dict[Hashable, list[Word]]] = {name: {} for name in self.order}
         for slot in self._slots:
             if self.found and slot.attribute is not None:
-                for value in sorted(slot.runs, key=lambda each: (len(str(each)) * str(each).isdigit(), str(each))):
+                for value in sorted(
+                    slot.runs, key=lambda each: (len(str(each)) * str(each).isdigit(), str(each))
+                ):
                     parts[self.names[slot.attribute]].setdefault(value, []).append(slot.runs[value])
         return parts
 
@@ -97,11 +105,12 @@ class Grammar:
     def exceptions(self) -> dict[tuple[Hashable, ...], Word]:
         """The meanings whose commonest word is not the rule's, with that word. Without a grammar, all."""
         usual = dict(row for row, _ in reversed(self._counts.most_common()))
-        return {
-            meaning: usual[meaning]
-            for meaning, _ in self._counts
-            if not self.found or self._counts[meaning, self._by_rule(meaning)] < self._counts[meaning, usual[meaning]]  # type: ignore[index]
+        regular = {
+            meaning
+            for (meaning, word), count in self._counts.items()
+            if word == self._by_rule(meaning) and count == self._counts[meaning, usual[meaning]]
         }
+        return {meaning: usual[meaning] for meaning, _ in self._counts if meaning not in regular}
 
     def say(self, meaning: Any) -> Word | None:
         """An exception's own word, or else the rule's. None if that needs an unknown value, or a grammar."""
@@ -138,7 +147,7 @@ def owners(rule: Grammar, meaning: Sequence[Hashable], word: Word) -> list[int |
 def first_generations(rule: Grammar, history: Mapping[Any, Sequence[Row]]) -> dict[tuple[str, Hashable], Any]:
     """For each attribute's name and value, the generation since which most of its words have had its part.
 
-    `history` has each generation's rows, and ends with those of the `rule`. A gap in a value's use is skipped.
+    `history` has each generation's rows, and ends with those of the `rule`.
     """
     since: dict[tuple[str, Hashable], Any] = {}
     lost: set[tuple[str, Hashable]] = set()
@@ -155,7 +164,7 @@ def first_generations(rule: Grammar, history: Mapping[Any, Sequence[Row]]) -> di
 
 
 def _parts_in(rule: Grammar, meaning: Sequence[Hashable], word: Word) -> Iterator[tuple[int, range | None]]:
-    """Each slot's attribute, and where the `word` has its run: at the rule's place, from the start or the end."""
+    """Each slot's attribute, and where the `word` has its run, counting from the start or the end."""
     if (regular := rule._by_rule(meaning)) is None:
         return
     runs = [slot.run(meaning) or () for slot in rule._slots]

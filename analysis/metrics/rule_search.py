@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -16,6 +17,7 @@ Word = tuple[Hashable, ...]
 Row = tuple[tuple[Hashable, ...], Word]  # a meaning and its word
 _ENDED = object()  # pads words to one length
 _BEAM = 8
+_FEW_ROWS, _STEMMED = 50, 4
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,34 @@ def say(slots: Sequence[Slot], meaning: Sequence[Hashable]) -> Word | None:
 
 
 def share_said(slots: Sequence[Slot], counts: Counter[Row]) -> float:
-    return sum(count for (meaning, word), count in counts.items() if say(slots, meaning) == word) / counts.total()
+    return (
+        sum(count for (meaning, word), count in counts.items() if say(slots, meaning) == word)
+        / counts.total()
+    )
 
 
 def best_rule(counts: Counter[Row]) -> list[Slot]:
+    rules = [_searched(counts)]
+    is_ragged = len({len(word) for _, word in counts}) > 1
+    if is_ragged and len(counts) <= _FEW_ROWS and share_said(rules[0], counts) < 1:
+        attributes = len(next(iter(counts))[0])
+        rules += [_after_stems(counts, attribute) for attribute in range(min(attributes, _STEMMED))]
+    return max(rules, key=lambda slots: share_said(slots, counts))
+
+
+def _after_stems(counts: Counter[Row], attribute: int) -> list[Slot]:
+    """A rule that opens with what all a value's words begin with. Few rows may leave their lengths open."""
+    stems: dict[Hashable, Word] = {}
+    for meaning, word in counts:
+        pairs = zip(stems.get(meaning[attribute], word), word, strict=False)
+        stems[meaning[attribute]] = tuple(
+            symbol for symbol, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)
+        )
+    rests = Counter({(m, word[len(stems[m[attribute]]) :]): count for (m, word), count in counts.items()})
+    return _tidied([Slot(attribute, stems), *_searched(rests)])
+
+
+def _searched(counts: Counter[Row]) -> list[Slot]:
     """Of runs that follow each other, or of positions that count from the start, whichever says more."""
     rows, weights = list(counts), np.array(list(counts.values()))
     lengths = np.array([len(word) for _, word in rows])
@@ -92,15 +118,18 @@ class _Search:
         for _ in range(len(self._uneven) + self._columns):
             grown = [longer for start in beam for longer in self._grown(start)]
             grown.sort(key=lambda start: (-self._weights[start.right].sum(), -start.agreed))
-            distinct = {(each.stretched, each.right.tobytes()): None for each in grown}
-            firsts = {(each.stretched, each.right.tobytes()): each for each in reversed(grown)}
-            beam = [firsts[key] for key in distinct][:_BEAM]
+            distinct: dict[Hashable, _Start] = {}
+            for each in grown:
+                distinct.setdefault((each.stretched, each.right.tobytes()), each)
+            beam = list(distinct.values())[:_BEAM]
             if not beam[0].right.any():
                 return ()
         return beam[0].slots or ((Slot(None, {None: ()}),) if self._rows else ())
 
     def _grown(self, start: _Start) -> Iterator[_Start]:
-        steps: list[tuple[int | None, bool]] = [(each, True) for each in sorted(self._uneven - start.stretched)]
+        steps: list[tuple[int | None, bool]] = [
+            (each, True) for each in sorted(self._uneven - start.stretched)
+        ]
         if start.columns < self._columns:
             # Of equals, the first wins: no attribute, and then that of the slot before.
             last = [slot.attribute for slot in start.slots[-1:]]
@@ -143,6 +172,6 @@ def _tidied(slots: Sequence[Slot]) -> list[Slot]:
         if len(distinct := set(runs.values())) == 1:
             attribute, runs = None, {None: distinct.pop()}
         if tidy and tidy[-1].attribute == attribute:
-            runs = {value: run + runs[value] for value, run in tidy.pop().runs.items()}
+            runs = {value: run + runs[value] for value, run in tidy.pop().runs.items() if value in runs}
         tidy.append(Slot(attribute, runs))
     return [slot for slot in tidy if any(slot.runs.values())] or tidy

@@ -8,7 +8,13 @@ import numpy as np
 
 from analysis.core.errors import check_choice
 from analysis.metrics.corpus import Corpus, Rows, as_tuples
-from analysis.metrics.distances import Correlation, MeaningDistance, MessageDistance, meaning_distances, message_distances
+from analysis.metrics.distances import (
+    Correlation,
+    MeaningDistance,
+    MessageDistance,
+    meaning_distances,
+    message_distances,
+)
 
 MAX_ROWS = 3000  # Pairs grow with the square of this: 4.5 million of them, in a few hundred MB.
 
@@ -89,7 +95,9 @@ class Topography:
         weights = np.outer(counts, counts)[row_pairs]
         if message_distance != "hamming" and len(set(map(len, corpus.messages))) == 1:
             message_distance = "edit-raw"  # which correlates alike, and is faster
-        distances, levels = _in_levels(message_distances(corpus.messages, corpus.messages, message_distance, row_pairs))
+        distances, levels = _in_levels(
+            message_distances(corpus.messages, corpus.messages, message_distance, row_pairs)
+        )
         level_weights = np.bincount(levels, weights)
         ranks = self._centred(distances, level_weights)
         self._message_spread = level_weights @ ranks**2
@@ -115,7 +123,9 @@ class Topography:
 
         cells = (distances + levels * np.arange(count)[:, np.newaxis]).ravel()
         weights, rank_sums = (
-            np.bincount(cells, np.broadcast_to(values, distances.shape).ravel(), count * levels).reshape(count, -1)
+            np.bincount(cells, np.broadcast_to(values, distances.shape).ravel(), count * levels).reshape(
+                count, -1
+            )
             for values in (self._weights, self._rank_sums)
         )
         ranks = self._centred(self._distances, weights)
@@ -135,7 +145,7 @@ class Topography:
         return hamming
 
     def _centred(self, distances: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Ascending `distances`, or their average ranks, less the mean. `weights` [..., levels] count the pairs."""
+        """Ascending `distances`, or their ranks, less the mean. `weights` [..., levels] count the pairs."""
         total = weights.sum(axis=-1, keepdims=True)
         if self._by_rank:
             return weights.cumsum(axis=-1) - weights / 2 - total / 2

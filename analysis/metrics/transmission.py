@@ -53,7 +53,7 @@ def generalisation_score(
     meaning_distance: MeaningDistance = "hamming",
     message_distance: MessageDistance = "edit-longer",
 ) -> float:
-    """Pearson's r of meaning and message distance, over pairs of a taught and a new row (Raviv et al., 2021)."""
+    """Pearson's r of the two distances, over pairs of a taught and a new row (Raviv et al., 2021)."""
     taught, new = paired_rows(taught_meanings, taught_messages), paired_rows(new_meanings, new_messages)
     if not taught or not new:
         return math.nan

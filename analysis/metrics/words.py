@@ -29,8 +29,14 @@ def abbreviation(messages: Rows, frequencies: Iterable[float], silence: Hashable
     """
     lengths = [sum(symbol != silence for symbol in message) for message in as_tuples(messages)]
     weights = [float(each) for each in frequencies]
-    if len(weights) != len(lengths) or not all(each >= 0 for each in weights) or not 0 < sum(weights) < math.inf:
-        raise InputError(f"Give a frequency of 0 or more for each of the {len(lengths)} words, and not all 0.")
+    if (
+        len(weights) != len(lengths)
+        or not all(each >= 0 for each in weights)
+        or not 0 < sum(weights) < math.inf
+    ):
+        raise InputError(
+            f"Give a frequency of 0 or more for each of the {len(lengths)} words, and not all 0."
+        )
     return round(fmean(lengths) - fmean(lengths, weights), 12)
 
 

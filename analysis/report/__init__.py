@@ -1,12 +1,12 @@
-"""One self-contained HTML page about a run or a study, or comparing several runs."""
+"""One self-contained HTML page about a run or a study, or comparing several runs; and a paper's parts."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from analysis.report.writing import write_report, write_study
+    from analysis.report.writing import write_paper, write_report, write_study
 
-__all__ = ["write_report", "write_study"]
+__all__ = ["write_paper", "write_report", "write_study"]
 
 
 def __getattr__(name: str) -> Any:

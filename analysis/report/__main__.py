@@ -8,16 +8,21 @@ from pathlib import Path
 import tyro
 
 from analysis.core.command import run_command
+from analysis.core.errors import InputError
+from analysis.tables.options import TableOptions
 
 
 @dataclass(frozen=True)
-class Settings:
-    """Write one self-contained HTML page about a run or a study. Given several runs, compare them."""
+class Settings(TableOptions):
+    """Write one self-contained HTML page about a run or a study. Given several runs, compare them.
+
+    Given a table of anybody's languages, draw its chains. The flags other than --out say how to read it.
+    """
 
     runs: tyro.conf.Positional[tuple[Path, ...]]
-    """Run folders, or one study folder, which also gets results.csv and figures/."""
+    """Run folders, or one study folder, which also gets results.csv and figures/. Or tables."""
     out: Path | None = None
-    """The file to write. By default RUN/report.html, or comparison.html here for several runs."""
+    """The file to write. By default RUN/report.html, or else comparison.html or languages.html here."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,8 +34,16 @@ def _write(argv: Sequence[str] | None) -> str:
     settings = tyro.cli(Settings, args=argv, prog="python -m analysis.report")
 
     from analysis.report import write_report, write_study
+    from analysis.report.writing import write_chains
     from analysis.runs.study_files import is_study
 
+    if settings.runs and all(path.is_file() for path in settings.runs):
+        return f"Wrote {write_chains(settings.runs, settings, settings.out)}"
+    for name, default in vars(TableOptions()).items():
+        if getattr(settings, name) != default:
+            raise InputError(
+                f"--{name.replace('_', '-')} is for tables. Give files that exist, or leave it out."
+            )
     if len(settings.runs) == 1 and is_study(settings.runs[0]):
         return f"Wrote {write_study(settings.runs[0], settings.out)}"
     return f"Wrote {write_report(settings.runs, settings.out)}"

@@ -12,6 +12,7 @@ from analysis.report.contrasts import LINES, contrast_runs, differences, labels,
 from analysis.report.embedding import figure_address
 from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
+from analysis.report.grammar_part import run_grammar
 from analysis.runs.run import Run, compare_words, kind_names
 
 _CONDITIONS = ("seen", "held_out", "never_seen")
@@ -38,6 +39,11 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
         },
         "drawn": len(drawn),
         "words": _words(drawn, gaps),
+        "grammars": {
+            label: rule
+            for label, run in drawn.items()
+            if not run.kinds.empty and (rule := gaps.attempt(run_grammar, run))
+        },
         "differing": differing,
         "settings": common,
     }

@@ -17,9 +17,10 @@ _VALUE = re.compile(
 
 
 def results_csv(results: pd.DataFrame) -> bytes:
-    table = results.assign(condition=results["condition"].map(_as_text))
+    named = results.filter(["condition", "higher", "lower"])
+    table = results.assign(**named.map(_as_text))
     # Some spreadsheets also split at these, and what follows could then start a formula.
-    splits = any(re.search("[;\t\r]", name) for name in set(results["condition"]))
+    splits = any(re.search("[;\t\r]", name) for name in set(named.to_numpy().ravel()))
     quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
     text = table.to_csv(index=False, lineterminator="\n", quoting=quoting)
     # Excel needs the byte-order mark to see UTF-8. Plain ASCII is spared it, since it trips simple readers.

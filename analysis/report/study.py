@@ -11,7 +11,9 @@ from analysis import figures
 from analysis.report.contrasts import contrast_settings
 from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
+from analysis.report.grammar_part import run_grammar
 from analysis.report.study_findings import claim_sentences, measure_name, study_findings
+from analysis.runs.run import Run
 from analysis.runs.study import HEADLINES, Study
 
 _PER_FIGURE = 6  # More conditions than this hide each other's intervals.
@@ -42,6 +44,7 @@ def study_page(study: Study) -> dict[str, Any]:
         "summaries": {heading: _summary(study, measure) for measure, heading in headings.items()},
         "differences": {heading: _differences(study, measure) for measure, heading in headings.items()},
         "seeds": _every_seed(study, measures),
+        "grammars": _grammars(study, drawn, gaps),
         "counts": study.counts.set_axis(["Finished", "Not finished", "At chance"], axis=1).astype(str),
         "failures": _failures(study),
         "differing": differing,
@@ -49,16 +52,16 @@ def study_page(study: Study) -> dict[str, Any]:
     }
 
 
-def study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
+def study_figures(study: Study, measures: list[str] | None = None) -> Iterator[tuple[str, Figure]]:
     """The figures to export, each with its file's stem."""
-    for measure in _measures(study):
+    for measure in measures or _measures(study):
         for number, group in enumerate(_groups(study), 1):
             yield measure if number == 1 else f"{measure}-{number}", figures.conditions(study, measure, group)
 
 
 def _measures(study: Study) -> list[str]:
     wanted = [*study.claims["measure"], *HEADLINES, "seen_decoded", "never_seen_decoded", "topsim_hamming"]
-    wanted += ["synchrony", "pair_success"]
+    wanted += ["posdis", "bosdis", "synchrony", "pair_success"]
     wanted += ["seen_return"] if study.final["seen_success"].isna().any() else []
     return [measure for measure in dict.fromkeys(wanted) if study.final[measure].notna().any()]
 
@@ -105,6 +108,18 @@ def _every_seed(study: Study, measures: list[str]) -> dict[str, pd.DataFrame]:
     table = table.rename(columns={"seen_return": "return", "topsim_hamming": "hamming"})
     table = table.rename(columns=lambda name: name.removesuffix("_success").replace("_", " ").capitalize())
     return {name: rows.droplevel("condition") for name, rows in table.groupby("condition", sort=False)}
+
+
+def _grammars(study: Study, conditions: list[str], gaps: Gaps) -> dict[str, Any]:
+    """That of each condition's first finished seed."""
+    firsts = study.cells[study.cells["status"] == "finished"].drop_duplicates("condition")
+    return {
+        f"{cell.condition}, seed {cell.seed}": rule
+        for cell in firsts[firsts["condition"].isin(conditions)].itertuples()
+        if (run := gaps.attempt(Run, cell.path))
+        and not run.kinds.empty
+        and (rule := gaps.attempt(run_grammar, run))
+    }
 
 
 def _failures(study: Study) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ _MEASURE_NAMES = {
     "pair_success": "success of the mean pair",
     "stranger_success": "success of pairs that never met",
 }
-_LEFT_TO_TABLES = ("held_out_success", "topsim_hamming")  # to keep the opening short
+_LEFT_TO_TABLES = ("held_out_success", "topsim_hamming", "posdis", "bosdis")  # to keep the opening short
 _LISTED = 4  # With more conditions than this, a sentence gives only the extremes.
 _FEW_SEEDS = 10
 _STATUSES = {
@@ -57,15 +57,15 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
     status = gaps.attempt(lambda: study.status)
     sentences = [_STATUSES[status]] if status in _STATUSES else []
     sentences += _lineages(study)
-    told = [measure for measure in measures if measure not in _LEFT_TO_TABLES]
-    if not told:
+    stated = [measure for measure in measures if measure not in _LEFT_TO_TABLES]
+    if not stated:
         return [sentences]
-    summary = study.summary(told)
-    means = [_means(measure, summary[summary["measure"] == measure]) for measure in told]
-    if "topsim" in told:
-        means.insert(told.index("topsim") + 1, _untrained(study))
-    compared = _first_pair(study, told[0]) if study.claims.empty else []
-    return [sentences + _told(study, gaps), means, compared + _cautions(study, summary)]
+    summary = study.summary(stated)
+    means = [_means(measure, summary[summary["measure"] == measure]) for measure in stated]
+    if "topsim" in stated:
+        means.insert(stated.index("topsim") + 1, _untrained(study))
+    compared = _first_pair(study, stated[0]) if study.claims.empty else []
+    return [sentences + told(study, gaps), means, compared + _cautions(study, summary)]
 
 
 def _lineages(study: Study) -> list[str]:
@@ -79,7 +79,7 @@ def _lineages(study: Study) -> list[str]:
     return sentences
 
 
-def _told(study: Study, gaps: Gaps) -> list[str]:
+def told(study: Study, gaps: Gaps) -> list[str]:
     """Each caveat once, with its conditions if it does not hold for all."""
     finished = study.cells[study.cells["status"] == "finished"].drop_duplicates("condition")
     holders = defaultdict(list)

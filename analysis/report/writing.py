@@ -10,15 +10,19 @@ import jinja2
 from analysis.core.errors import InputError
 from analysis.core.stored import write_atomically
 from analysis.report.agent import agent_comparison_page, agent_page
+from analysis.report.chains import chains_page
 from analysis.report.comparison import comparison_page
 from analysis.report.embedding import figure_file
 from analysis.report.lineage import lineage_page
+from analysis.report.paper_parts import paper_files
 from analysis.report.spreadsheet import results_csv
 from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
 from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run, load_run
 from analysis.runs.study import load_study
+from analysis.runs.study_files import is_study
+from analysis.tables.options import TableOptions
 
 _SIGNATURE = b'<meta name="generator" content="Glossogeny report">'
 
@@ -53,6 +57,28 @@ def write_study(path: str | os.PathLike[str], out: str | os.PathLike[str] | None
         for ending in ("pdf", "svg"):
             _write(study.path / "figures" / f"{stem}.{ending}", figure_file(figure, ending))
     _write(out, _render("study.html.jinja", study_page(study)))
+    return out
+
+
+def write_chains(files: Sequence[Path], options: TableOptions, out: Path | None) -> Path:
+    """The report of anybody's languages, from a table. By default it is languages.html, here."""
+    out = out or Path("languages.html")
+    _check_replaceable(out)
+    _write(out, _render("chains.html.jinja", chains_page(files, options)))
+    return out
+
+
+def write_paper(path: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
+    """Write the methods, tables and figures of a study or a lineage, and return their folder.
+
+    By default that is PATH/paper. It must be new or empty, since you may have edited an earlier one.
+    """
+    source = load_study(path) if is_study(Path(path)) else Run(path)
+    out = Path(out or source.path / "paper")
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} exists, and may hold your edits. Move it, or choose another --out.")
+    for name, content in list(paper_files(source)):
+        _write(out / name, content)
     return out
 
 

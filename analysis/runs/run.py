@@ -1,7 +1,7 @@
 """A stored run as pandas tables. docs/analysis.md lists their columns."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from itertools import product
@@ -14,10 +14,11 @@ import pandas as pd
 
 from analysis.core.errors import InputError, check_choice
 from analysis.core.spacing import evenly_spaced
-from analysis.core.spelling import spell
+from analysis.core.spelling import spell, spell_all
 from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES, reading
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
 from analysis.metrics.dialects import dialects, synchrony
+from analysis.metrics.grammars import Grammar, grammar
 from analysis.runs import run_files
 from analysis.runs.agent_files import is_agent_run
 from analysis.runs.agent_run import AgentRun
@@ -60,6 +61,7 @@ class Run:
         self.silence: int | None = config.game.silence if config.game else None
         self._game = config.game
         self._structures: dict[int, pd.DataFrame] = {}
+        self._grammars: dict[tuple[int, int], Grammar] = {}
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
@@ -195,6 +197,12 @@ class Run:
             self._structures[number] = pd.DataFrame(rows, pd.Index(STRUCTURE_SCORES, name="score"))
         return self._structures[number].copy()
 
+    def grammar(self, generation: int | None = None, member: int = 0) -> Grammar:
+        """That of the words of all listed kinds, withheld ones included. Meanings are their values' names."""
+        if (key := (self._record(generation).generation, member)) not in self._grammars:
+            self._grammars[key] = grammar(self.kinds, self.words(*key)["symbols"])
+        return self._grammars[key]
+
     @cached_property
     def _summary(self) -> run_files.Summary:
         return run_files.read_document(self.path / "summary.json", run_files.Summary)
@@ -294,6 +302,12 @@ def meetings(run: Run, generation: int | None) -> run_files.Meetings:
         stored = run_files.read_document(path, run_files.Meetings)
         run_files.require(len(stored.success) == run.population)
     return stored
+
+
+def letters(run: Run, symbols: Sequence[Hashable]) -> str:
+    """A part of a word, as the dictionary spells it."""
+    assert run._game is not None
+    return spell_all(symbols, run._game.vocabulary, run.silence)
 
 
 def kind_count(run: Run) -> int:

@@ -68,7 +68,8 @@ def in_order(values: Sequence[str]) -> list[str]:
 def generations_in_order(values: Sequence[str], name: str) -> list[str]:
     if len({re.sub(r"-?\d+(\.\d+)?", "0", value) for value in set(values)}) > 1:
         raise InputError(
-            f"The generations in {name!r} have no clear order: {in_order(values)[-8:]}. Number them, such as 0, 1, 2."
+            f"The generations in {name!r} have no clear order: {in_order(values)[-8:]}. "
+            "Number them, such as 0, 1, 2."
         )
     return in_order(values)
 

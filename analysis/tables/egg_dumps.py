@@ -69,7 +69,7 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _messages(said: np.ndarray, keep_after_end: bool, notes: list[str]) -> list[tuple[str, ...]]:
-    """`said` are symbols [episodes, steps], or weights [episodes, steps, symbols]. One symbol has no steps."""
+    """`said` are symbols [episodes, steps] or weights [episodes, steps, symbols], perhaps without steps."""
     if not said.ndim or not 0 < len(said) <= limits.TABLE_LINES or not said.size:
         raise InputError(f"The dump must have from 1 to {limits.TABLE_LINES:,} episodes. Score another.")
     are_weights = (

@@ -95,7 +95,7 @@ def _languages(
         own, said, own_notes = [meanings[row] for row in rows], [messages[row] for row in rows], list(notes)
         if empty := said.count(()):
             own_notes.append(f"Empty messages ({empty}) were scored as saying nothing.")
-        if not options.attributes:
+        if not options.attributes and extras <= {"file"}:  # a dump's columns are no guess
             own_notes += columns.posing_as_attributes(attributes, own)
         chain = tuple(by.values())[: -1 if generation else None]
         tables.append(LanguageTable(attributes, own, said, symbols, own_notes, distance, by, chain))
@@ -166,7 +166,8 @@ def _cells(records: list[Record], name: str, or_else: str) -> list[str]:
     cells = [record.attributes.get(name, "") for record in records]
     if "" in cells:
         raise InputError(
-            f"Line {records[cells.index('')].line} has no value for {name!r}. Fill it in, or remove the row{or_else}."
+            f"Line {records[cells.index('')].line} has no value for {name!r}. "
+            f"Fill it in, or remove the row{or_else}."
         )
     return cells
 
@@ -223,7 +224,7 @@ def check_for_spreadsheet_leftovers(records: list[Record]) -> None:
         for cell in (message, *attributes.values()):
             if isinstance(cell, str) and SPREADSHEET_ERROR.fullmatch(cell):
                 raise InputError(
-                    f"Line {line} holds the spreadsheet error {cell}. Correct or remove the row, and save the sheet."
+                    f"Line {line} holds the spreadsheet error {cell}. Correct or remove the row, and save it."
                 )
     *body, last = records
     cells = {

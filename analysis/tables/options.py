@@ -36,7 +36,7 @@ class TableOptions:
     quantities: tuple[str, ...] = ()
     """Attributes that topsim compares by their difference, over their range."""
     circular: tuple[str, ...] = ()
-    """Attributes that are angles, as COLUMN=PERIOD. It compares them by the shorter arc, over half the period."""
+    """Angles, as COLUMN=PERIOD. Topsim compares them by the shorter arc, over half the period."""
     meaning_distance: Literal["hamming", "euclidean", "cosine"] = "hamming"
     """`hamming` sums over the attributes. The others take them all as one vector."""
     message_distance: MessageDistance = "edit"

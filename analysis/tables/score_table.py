@@ -51,7 +51,7 @@ def scores_text(scores: dict[str, Any]) -> str:
 
 
 def groups_text(groups: list[dict[str, Any]]) -> str:
-    """A row for each group, and then their grammars. Of a chain, only the last generation's is shown in full."""
+    """A row for each group, and then the grammar of each chain's last generation."""
     shown = [
         name
         for name in _OF_GROUPS
@@ -93,7 +93,10 @@ def _grammar(rule: dict[str, Any]) -> list[str | Table]:
     for name, parts in rule["parts"].items():
         said = [f"{value}: {' … '.join(run or '∅' for run in runs)}" for value, runs in parts.items()]
         table.add_row(name, ", ".join(said[:_SHOWN_PARTS]) + ", …" * (len(said) > _SHOWN_PARTS))
-    listed = [f"{' '.join(each['meaning'])}: {each['message'] or '∅'}" for each in rule["exceptions"]]
+    listed = [
+        f"{each['message'] or '∅'} ({', '.join(map(' '.join, each['meaning'].items()))})"
+        for each in rule["exceptions"]
+    ]
     more = ", …" * (len(listed) > _SHOWN_EXCEPTIONS)
     return [
         rule["text"],

@@ -110,7 +110,8 @@ def _grammar(rule: Grammar, table: LanguageTable) -> dict[str, Any]:
             for name, parts in rule.parts.items()
         },
         "exceptions": [
-            {"meaning": list(meaning), "message": table.spell(word)} for meaning, word in exceptions
+            {"meaning": dict(zip(rule.names, meaning, strict=True)), "message": table.spell(word)}
+            for meaning, word in exceptions
         ],
     }
 
@@ -138,7 +139,7 @@ def _method_notes(table: LanguageTable, found: Structure, options: TableOptions)
         notes.append(f"Messages differ in length. {subject} counts 'already ended' as a symbol.")
     if table.meaning_distance != "hamming":
         notes.append(
-            "Only topsim and its baseline use the chosen meaning distance. To the rest, values are categories."
+            "Only topsim and its z use the chosen meaning distance. To the rest, values are categories."
         )
     if len(table.attributes) < 2:
         notes.append("Posdis and bosdis compare attributes, so they are undefined with only one.")

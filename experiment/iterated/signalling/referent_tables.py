@@ -52,7 +52,7 @@ def read_rows(lines: list[str]) -> list[Record]:
     for record in plain_records(lines):
         records.append(record)
         names.update(record.attributes)
-        _check_width(len(names), record.line)
+        _check_width(len(names), int(record.line))
     if not names:
         raise InputError("There are no rows under the header. Add a row for each referent.")
     check_for_spreadsheet_leftovers(records)

@@ -1,0 +1,202 @@
+"""A paper's methods, in plain text, from the settings that runs really used."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from analysis.report.caveats import caveats
+from analysis.report.tables import setting_texts
+from analysis.runs.run import Run, kind_count
+from analysis.runs.study import Study
+
+# Settings that change no result.
+_BOOKKEEPING = {
+    *("out", "seed", "resume", "report", "allow_import", "checkpoint_seconds", "log_every", "workers"),
+    *("wandb", "wandb_project", "wandb_tags", "wandb_group", "wandb_entity"),
+}
+
+
+def run_methods(run: Run) -> list[str]:
+    """Paragraphs."""
+    trained = f"We trained one run with seed {run.settings.get('seed')}, so its figures have no interval."
+    return [" ".join([*_described(run), *_told(run), trained, _software([run])])]
+
+
+def study_methods(study: Study) -> list[str]:
+    """Paragraphs: the first condition in full, how the others differ from it, and the statistics."""
+    finished = study.cells[study.cells["status"] == "finished"]
+    runs = {cell.condition: Run(cell.path) for cell in finished.drop_duplicates("condition").itertuples()}
+    (name, first), *others = runs.items()
+    paragraphs = [" ".join([f"The condition {name} was as follows.", *_described(first), *_told(first)])]
+    base = setting_texts(first.settings)
+    for other, run in others:
+        own = setting_texts(run.settings)
+        changed = [
+            f"{key} = {text}"
+            for key, text in own.items()
+            if key not in _BOOKKEEPING and text not in (base.get(key), "null")
+        ]
+        told = _told(run) if _told(run) != _told(first) else []
+        paragraphs.append(
+            " ".join([f"The condition {other} had instead: {', '.join(changed) or 'no change'}.", *told])
+        )
+    _, not_finished, at_chance = study.counts.sum()
+    sentences = [
+        f"Each condition ran with the {_count(len(study.seeds), 'seed')} {_listed(study.seeds)}.",
+        f"Of {len(study.cells)} runs, {not_finished} did not finish and are left out, and {at_chance} "
+        "ended at chance and are included.",
+        "We report each run's last generation, as the mean over seeds with a 95% bootstrap interval.",
+    ]
+    if not study.claims.empty:
+        sentences.append(
+            "Claims were written into the study's file before it ran. Each is judged by the 95% Student's t "
+            "interval of its differences, paired by seed, with no correction for multiple comparisons."
+        )
+    return [*paragraphs, " ".join([*sentences, _software([Run(path) for path in finished["path"]])])]
+
+
+def _described(run: Run) -> list[str]:
+    return [*_game(run), *_training(run.settings), *_transmission(run), *_scoring(run)]
+
+
+def _told(run: Run) -> list[str]:
+    return [] if run.kinds.empty else caveats(run.settings)
+
+
+def _game(run: Run) -> list[str]:
+    settings = run.settings
+    if settings.get("task"):
+        answer = f"picked the target among {settings.get('candidates')} candidates"
+        answer = "named the target's attributes" if settings["task"] == "reconstruct" else answer
+        game, length = (
+            f"a one-shot signalling game, in which the listener {answer}",
+            settings.get("message_length"),
+        )
+    elif settings.get("landmarks"):
+        game = (
+            f"the referential game {settings.get('scenario')}, in which {settings.get('agents')} agents "
+            f"walk to targets among {settings['landmarks']} landmarks in {settings.get('steps')} steps"
+        )
+        length = settings.get("speech_window") or settings.get("steps")
+    else:
+        arguments = setting_texts(settings).get("scenario_args", "{}")
+        game, length = (
+            f"the game {settings.get('scenario')}{f' with {arguments}' * (arguments != '{}')}",
+            None,
+        )
+    sentences = [f"Agents played {game}."]
+    if run.kinds.empty:
+        return sentences
+    counts = [str(run.kinds[name].nunique()) for name in run.kinds]
+    source = f"referents from {settings['referents']}" if settings.get("referents") else "meanings"
+    sentences.append(
+        f"There were {kind_count(run):,} {source}, whose attributes had {_listed(counts)} values."
+    )
+    if length:
+        most = "up to " if settings.get("variable_length") or run.silence is not None else ""
+        sentences.append(
+            f"A message had {most}{length} symbols from a vocabulary of {settings.get('vocabulary')}."
+        )
+    options = {
+        "hard_distractors": "Distractors resembled the target.",
+        "power_law": "Targets followed a power law with exponent {}.",
+        "speech_cost": "Each symbol cost {}.",
+        "channel_noise": "The channel replaced a symbol with probability {}.",
+        "continuous_actions": "Actions and messages were continuous.",
+    }
+    return sentences + _where_set(options, settings)
+
+
+def _training(settings: Mapping[str, Any]) -> list[str]:
+    texts, learner = setting_texts(settings), settings.get("learner")
+    parts = (
+        settings.get("speaker")
+        and f"a speaker ({settings['speaker']}) and a listener ({settings.get('listener')})"
+    )
+    given = [texts[key] for key in ("learner_args", "speaker_args", "listener_args") if settings.get(key)]
+    method = "gradient descent" if settings.get("feedback") == "gumbel" else "PPO"
+    later = (
+        f", and each later one {settings.get('later_updates')}" if settings.get("generations") != 1 else ""
+    )
+    optimiser = {"adam": "Adam", "rmsprop": "RMSProp"}.get(settings.get("optimiser", "adam"))
+    return [
+        f"An agent was {parts or f'the learner {learner}'}, of width {settings.get('width')}"
+        + (f" unless its arguments say otherwise: {', '.join(given)}." if given else "."),
+        f"It learnt by {method}, with {optimiser} at a {settings.get('rate_schedule', 'constant')} rate of "
+        f"{settings.get('learning_rate')}, and {_count(settings.get('epochs', 1), 'epoch')} on each batch of "
+        f"{settings.get('worlds')} episodes.",
+        f"The first generation had {settings.get('first_updates')} updates{later}.",
+        *_where_set({"warm_start": "It began from the weights of {}."}, settings),
+    ]
+
+
+def _transmission(run: Run) -> list[str]:
+    settings, sentences = run.settings, []
+    if run.population > 1:
+        graph = "given" if settings.get("edges") else settings.get("graph")
+        sentences.append(f"A population of {run.population} played in pairs, on the {graph} graph.")
+        if graph == "islands":
+            sentences.append(
+                f"There were {settings.get('islands')} islands, with a share {settings.get('contact')} of "
+                f"partners from the others from generation {settings.get('contact_from')}."
+            )
+    if (generations := len(run.generations)) == 1:
+        return sentences
+    if settings.get("same_agent") or settings.get("turnover") == 0:
+        return [*sentences, f"Nobody was replaced in the {generations} generations."]
+    who = f"a share {settings.get('turnover')} of the population" if run.population > 1 else "the agent"
+    part = "" if settings.get("renew", "both") == "both" else f"the {settings['renew']} of "
+    teacher, steps = "neighbours" if run.population > 1 else "predecessor", settings.get("language_imitation")
+    sentences += [
+        f"There were {generations} generations, and each after the first replaced {part}{who}.",
+        f"A newcomer imitated the language of its {teacher} for {steps} gradient steps."
+        if steps
+        else "Newcomers did not imitate the language.",
+        f"In a share {settings.get('self_play')} of episodes an agent played with itself, "
+        f"and in any others with its {teacher}.",
+    ]
+    options = {
+        "taught_kinds": "A lesson showed {} meanings.",
+        "drop_homonyms": "Homonyms were dropped from lessons.",
+        "listener_updates": "In the first {} updates of each later generation, only listeners learnt.",
+    }
+    return sentences + _where_set(options, settings)
+
+
+def _scoring(run: Run) -> list[str]:
+    settings = run.settings
+    sentences = [
+        f"The last weights were scored greedily, on {settings.get('evaluation_episodes')} fixed episodes."
+    ]
+    if run.kinds.empty:
+        return sentences
+    is_listed = len(run.kinds) == kind_count(run)
+    trained = len(run.generations["train_kinds"].iloc[-1]) if is_listed else settings.get("train_kinds")
+    withheld = int((run.words()["status"] == "never seen").sum()) if is_listed else settings.get("never_seen")
+    return [
+        f"Each generation trained on {trained or 'two thirds'} of the meanings, "
+        f"and {withheld or 'none'} were withheld from all generations.",
+        *sentences,
+        "Topsim is the Spearman correlation of Hamming distance between meanings with edit distance between "
+        f"their greedy words{'' if is_listed else f', on a sample of {len(run.kinds):,} meanings'}.",
+    ]
+
+
+def _software(runs: list[Run]) -> str:
+    versions = pd.DataFrame([run.versions for run in runs])
+    used = [f"{name} {' or '.join(versions[name].dropna().unique())}" for name in versions]
+    return f"We used {_listed(used)}."
+
+
+def _where_set(sentences: Mapping[str, str], settings: Mapping[str, Any]) -> list[str]:
+    return [sentence.format(settings[name]) for name, sentence in sentences.items() if settings.get(name)]
+
+
+def _listed(items: list[Any]) -> str:
+    *others, last = map(str, items or ["no"])
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

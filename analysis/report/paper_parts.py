@@ -1,0 +1,136 @@
+"""A paper's parts, from a study or a lineage: its methods, its results and its figures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from analysis import figures
+from analysis.core.errors import InputError
+from analysis.core.spacing import evenly_spaced
+from analysis.core.stored import EFFORT, MEASURES
+from analysis.metrics.baselines import STRUCTURE_SCORES
+from analysis.report import markup
+from analysis.report.caveats import caveats
+from analysis.report.embedding import figure_file
+from analysis.report.gaps import Gaps
+from analysis.report.methods import run_methods, study_methods
+from analysis.report.spreadsheet import results_csv
+from analysis.report.study import study_figures
+from analysis.report.study_findings import measure_name, told
+from analysis.runs.run import Run, main_score
+from analysis.runs.study import Study
+
+_GENERATIONS = 6  # in a lineage's table
+
+
+@dataclass(frozen=True)
+class _Table:
+    cells: pd.DataFrame  # text
+    corner: str
+    caption: str
+    data: pd.DataFrame  # every digit, for the CSV file
+    columns: int = 3  # that fit across a page
+
+
+def paper_files(source: Run | Study) -> Iterator[tuple[str, bytes]]:
+    """Each file's name and content."""
+    if (source.final if isinstance(source, Study) else source.generations).empty:
+        raise InputError(f"{source.path} has no finished results yet. Continue it with --resume.")
+    if isinstance(source, Study):
+        methods, tables, drawn = study_methods(source), _study_tables(source), _study_figures(source)
+    else:
+        methods, tables, drawn = run_methods(source), {"results": _run_table(source)}, _run_figures(source)
+    texts = {
+        "methods.md": "\n\n".join(map(markup.markdown, methods)) + "\n",
+        "methods.tex": "\n\n".join(map(markup.latex, methods)) + "\n",
+    }
+    for stem, table in tables.items():
+        texts[f"{stem}.md"] = markup.markdown_table(table.cells, table.corner, table.caption)
+        texts[f"{stem}.tex"] = markup.latex_table(table.cells, table.corner, table.caption, table.columns)
+        yield f"{stem}.csv", results_csv(table.data)
+    yield from ((name, text.encode(errors="replace")) for name, text in texts.items())
+    for stem, figure in drawn:
+        yield from ((f"figures/{stem}.{ending}", figure_file(figure, ending)) for ending in ("pdf", "svg"))
+
+
+def _study_measures(study: Study) -> list[str]:
+    defined = study.final.iloc[:, 3:].dropna(axis=1, how="all")
+    return [name for name in defined if name not in EFFORT and not name.endswith("_episodes")]
+
+
+def _study_tables(study: Study) -> dict[str, _Table]:
+    summary = study.summary(_study_measures(study))
+    most = summary["seeds"].max()
+    text = [
+        _estimate(row.mean, row.low, row.high) + f", n = {row.seeds}" * (0 < row.seeds < most)
+        for row in summary.itertuples()
+    ]
+    cells = summary.assign(text=text).pivot(index="measure", columns="condition", values="text")
+    cells = cells.loc[summary["measure"].unique(), study.conditions].rename(_heading)
+    chances = study.cells.dropna(subset="chance").groupby("condition")["chance"].mean()
+    cells.loc["Chance success"] = [f"{chances[name]:.2g}" if name in chances else "-" for name in cells]
+    said = " ".join(told(study, Gaps()))
+    caption = f"The last generation: means over {most} seeds, or n, with 95% bootstrap intervals. {said}"
+    tables = {"results": _Table(cells, "Measure", caption, summary)}
+    if not (claims := study.claims).empty:
+        rows = {
+            f"{_heading(row.measure)}: {row.higher} > {row.lower}": (
+                _estimate(row.difference, row.low, row.high, 3),
+                row.pairs,
+                row.verdict,
+            )
+            for row in claims.itertuples()
+        }
+        cells = pd.DataFrame(rows.values(), list(rows), ["Difference", "Seeds", "Verdict"])
+        caption = f"Claims: differences paired by seed, with 95% Student's t intervals. {said}"
+        tables["claims"] = _Table(cells, "Claim", caption, claims)
+    return tables
+
+
+def _study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
+    def is_drawn(name: str) -> bool:
+        return name.endswith(("success", "decoded", "seen_return")) or (
+            name in MEASURES and "untrained" not in name
+        )
+
+    return study_figures(
+        study, list(dict.fromkeys([*study.claims["measure"], *filter(is_drawn, _study_measures(study))]))
+    )
+
+
+def _run_table(run: Run) -> _Table:
+    scores = run.scores.drop(columns="episodes").pivot(index="generation", columns="condition")
+    scores.columns = [f"{condition}_{score}" for score, condition in scores.columns]
+    data = scores.join(run.generations[list(MEASURES)]).dropna(axis=1, how="all")
+    cells = data.loc[evenly_spaced(data.index, _GENERATIONS)].T.map(_number).rename(_heading)
+    chance = [f"Chance success is {run.chance:.2g}."] if run.chance else []
+    said = [] if run.kinds.empty else caveats(run.settings)
+    caption = " ".join(["One run, by generation.", *chance, *said])
+    return _Table(cells, "Generation", caption, data.reset_index(), _GENERATIONS)
+
+
+def _run_figures(run: Run) -> Iterator[tuple[str, Figure]]:
+    yield main_score(run), figures.scores(run)
+    if not run.training.empty:
+        yield "training", figures.training(run)
+    for score in STRUCTURE_SCORES:
+        if run.generations[score].notna().any():
+            yield score, figures.structure(run, score)
+    if run.population > 1 and not run.kinds.empty:
+        yield from ((f"pairs-{each}", figures.pairs(run, each)) for each in ("success", "synchrony"))
+        yield "dialects", figures.dialects(run)
+
+
+def _heading(measure: str) -> str:
+    return measure_name(measure)[0].upper() + measure_name(measure)[1:]
+
+
+def _estimate(mean: float, low: float, high: float, digits: int = 2) -> str:
+    ends = "" if pd.isna(low) else f" ({_number(low, digits)}, {_number(high, digits)})"
+    return _number(mean, digits) + ends
+
+
+def _number(value: float, digits: int = 2) -> str:
+    return "-" if pd.isna(value) else f"{value:z.{digits}f}".replace("-", "\N{MINUS SIGN}")
