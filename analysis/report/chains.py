@@ -106,14 +106,19 @@ def _findings(chains: list[list[Scored]], options: TableOptions) -> list[str]:
         course = f"{ends[0]:z.2f} in the first generation, and " if options.generation else ""
         sentences.append(f"Mean topsim is {course}{ends[1]:z.2f}{' in the last' * bool(course)}.")
     verb = "end with" if options.generation else "have"
-    distance = first.meaning_distance
-    kinds = distance if isinstance(distance, str) else f"a sum over the attributes, {distance}"
     return [
         *sentences,
         f"Those that {verb} a grammar: {found} of {count}.",
         f"Topsim is the {options.correlation.capitalize()} correlation of {options.message_distance} "
-        f"distance between messages with that between meanings ({kinds}).",
+        f"distance between messages with that between meanings ({_meaning_distance(first)}).",
     ]
+
+
+def _meaning_distance(table: LanguageTable) -> str:
+    if not isinstance(kinds := table.meaning_distance, list):
+        return str(kinds)
+    named = (kind if isinstance(kind, str) else f"circle of {kind:g}" for kind in kinds)
+    return ", plus ".join(f"{name} as a {kind}" for name, kind in zip(table.attributes, named, strict=True))
 
 
 def _chain(chain: list[Scored], results: pd.DataFrame) -> dict[str, Any]:

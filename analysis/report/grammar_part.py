@@ -37,7 +37,7 @@ def grammar_part(
         "tables": tables,
         "is_dated": since is not None,
         "exceptions": [
-            (" ".join(map(str, meaning)), spell(word[:_SYMBOLS]))
+            (", ".join(map("{} {}".format, rule.names, meaning)), spell(word[:_SYMBOLS]))
             for meaning, word in exceptions[:_EXCEPTIONS]
         ],
         "more_exceptions": len(exceptions) > _EXCEPTIONS,

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.report.caveats import caveats
+from analysis.report.findings import percent
 from analysis.report.tables import setting_texts
 from analysis.runs.run import Run, kind_count
 from analysis.runs.study import Study
@@ -128,6 +129,14 @@ def _training(settings: Mapping[str, Any]) -> list[str]:
         f"{settings.get('worlds')} episodes.",
         f"The first generation had {settings.get('first_updates')} updates{later}.",
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
+        *_where_set(
+            {"symbol_entropy": "A bonus for the entropy of symbols faded from {}."}, settings if parts else {}
+        ),
+        *(
+            [f"Each scene was played in {repeats} episodes."]
+            if (repeats := settings.get("repeats", 1)) > 1
+            else []
+        ),
     ]
 
 
@@ -138,14 +147,14 @@ def _transmission(run: Run) -> list[str]:
         sentences.append(f"A population of {run.population} played in pairs, on the {graph} graph.")
         if graph == "islands":
             sentences.append(
-                f"There were {settings.get('islands')} islands, with a share {settings.get('contact')} of "
+                f"There were {settings.get('islands')} islands, with {percent(settings.get('contact', 0))} of "
                 f"partners from the others from generation {settings.get('contact_from')}."
             )
     if (generations := len(run.generations)) == 1:
         return sentences
     if settings.get("same_agent") or settings.get("turnover") == 0:
         return [*sentences, f"Nobody was replaced in the {generations} generations."]
-    who = f"a share {settings.get('turnover')} of the population" if run.population > 1 else "the agent"
+    who = f"{percent(settings.get('turnover', 1))} of the population" if run.population > 1 else "the agent"
     part = "" if settings.get("renew", "both") == "both" else f"the {settings['renew']} of "
     teacher, steps = "neighbours" if run.population > 1 else "predecessor", settings.get("language_imitation")
     sentences += [
@@ -153,8 +162,8 @@ def _transmission(run: Run) -> list[str]:
         f"A newcomer imitated the language of its {teacher} for {steps} gradient steps."
         if steps
         else "Newcomers did not imitate the language.",
-        f"In a share {settings.get('self_play')} of episodes an agent played with itself, "
-        f"and in any others with its {teacher}.",
+        f"It played {percent(alone := settings.get('self_play', 0))} of its episodes with itself"
+        + (f", and the rest with its {teacher}." if alone < 1 else "."),
     ]
     options = {
         "taught_kinds": "A lesson showed {} meanings.",

@@ -62,7 +62,7 @@ def _study_measures(study: Study) -> list[str]:
 
 def _study_tables(study: Study) -> dict[str, _Table]:
     summary = study.summary(_study_measures(study))
-    most = summary["seeds"].max()
+    most = int(summary["seeds"].max())
     text = [
         _estimate(row.mean, row.low, row.high) + f", n = {row.seeds}" * (0 < row.seeds < most)
         for row in summary.itertuples()

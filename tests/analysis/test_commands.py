@@ -36,7 +36,7 @@ def one_message(errors):
     ("error", "status", "cause"), [(MemoryError, 1, "out of memory"), (KeyboardInterrupt, 130, "interrupted")]
 )
 def test_both_commands_end_with_one_message(error, status, cause, monkeypatch, capsys):
-    monkeypatch.setattr(score, "read_language", raising(error))
+    monkeypatch.setattr(score, "read_languages", raising(error))
     monkeypatch.setattr(writing, "load_run", raising(error))
     for command in (score, report):
         try:
@@ -49,7 +49,7 @@ def test_both_commands_end_with_one_message(error, status, cause, monkeypatch, c
 def test_a_request_to_stop_is_a_ctrl_c(monkeypatch):
     before = signal.getsignal(signal.SIGTERM)
     monkeypatch.setattr(
-        score, "read_language", lambda *_: signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)
+        score, "read_languages", lambda *_: signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)
     )
     assert score.main(["anything"]) == 143
     assert signal.getsignal(signal.SIGTERM) == before

@@ -101,7 +101,7 @@ def test_a_container_is_scored_as_its_values(name):
     ("messages", "options", "cause"),
     [
         ([(None, 1), *REGULAR[1:]], {}, "index 0 holds None"),
-        (pd.DataFrame([*REGULAR[:5], (1,)]), {}, "index 5 holds nan"),
+        (pd.DataFrame([*REGULAR[:5], (1, math.nan)]), {}, "index 5 holds nan"),
         (np.full((6, 2, 3), -0.5), {}, "take the argmax"),
         (REGULAR, {"meaning_distance": [360]}, "one for each"),
         (REGULAR, {"meaning_distance": ["category", -1]}, "period above 0"),

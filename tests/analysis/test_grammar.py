@@ -13,7 +13,7 @@ WORDS = ["ka-o", "ka-uu", "mip-o", "mip-uu", "t-o", "t-uu"]
 
 
 def language(seed, letters, irregular=0.0):
-    """3 attributes of 5 values, with parts of 1 to 3 symbols in a random order. Returns the regular ones too."""
+    """Words for 5 x 5 x 5 meanings, from parts of 1 to 3 symbols; and the meanings that are regular."""
     draw = random.Random(seed)
     runs = [run for length in (1, 2, 3) for run in product(range(letters), repeat=length)]
     weights = [letters ** -len(run) for run in runs]

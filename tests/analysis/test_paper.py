@@ -44,7 +44,7 @@ def test_a_studys_parts_hold_every_measure_and_keep_names_as_text(tmp_path, caps
     [
         (
             "population-format-2",
-            ["population of 3", "star graph", "Gumbel-softmax", "share 0.5 of the population"],
+            ["population of 3", "star graph", "Gumbel-softmax", "50% of the population"],
         ),
         ("talk-format-2", ["the learner recurrent", "trained on 3 of the meanings, and 1 ", "reward alone"]),
     ],

@@ -22,7 +22,7 @@ from analysis.report.gaps import Gaps
 from analysis.report.tables import measures_table
 
 SECTIONS = [
-    *("Scores", "Dictionary", "Structure", "Cross-play", "Symbols, step by step"),
+    *("Scores", "Grammar", "Dictionary", "Structure", "Cross-play", "Symbols, step by step"),
     *("What the listener makes of it", "Clips", "Settings"),
 ]
 

@@ -80,7 +80,7 @@ def test_a_study_is_self_contained_and_fits_a_phone(make_study, tmp_path):
     failure = {"condition": MARKUP, "seed": 1, "error": MARKUP + "long" * 50}
     study = make_study({MARKUP: [{}, None], "$x^$\x07": [{}, {}], "long" * 50: [{}, {}]}, [failure])
     found = on_a_phone(write_study(study).read_text(encoding="utf-8"), tmp_path)
-    assert (found["requests"], found["broken"], found["overflow"], found["images"]) == ([], 0, 0, 4)
+    assert (found["requests"], found["broken"], found["overflow"], found["images"]) == ([], 0, 0, 6)
     assert f"{MARKUP}, seed 1: failed. {MARKUP}long" in found["text"]
 
 

@@ -105,7 +105,7 @@ def score(run):
 
 @pytest.mark.parametrize("name", SAME_AS_CLEAN)
 def test_a_file_scores_the_same_however_it_was_saved(name, score):
-    how_it_was_read = {"notes": None, "symbols": None}
+    how_it_was_read = {"notes": None, "symbols": None, "grammar": None}  # which quotes the symbols
     assert score(SAME_AS_CLEAN[name]) | how_it_was_read == score(CLEAN) | how_it_was_read
 
 

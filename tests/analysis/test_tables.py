@@ -132,7 +132,7 @@ def test_the_report_draws_chains(file, tmp_path, capsys):
         text in page
         for text in ("Chain B", "Transmission error", "symbol 1 names shape", '<u class="c0">u</u>')
     )
-    assert "&lt;b&gt; 350" in page and "<b> 350" not in page
+    assert "350 &lt;b&gt;" in page and "350 <b>" not in page
     assert score.main([str(file), *CHAINS]) == 0 and "symbol 1 names shape" in capsys.readouterr().out
 
 
@@ -180,7 +180,8 @@ def test_a_dump_runs_no_code(dump, tmp_path, scored):
         def __reduce__(self):
             return open, (str(tmp_path / "touched"), "w")
 
-    assert "could run code" in scored(path := dump(sender_input=INPUTS, message=VALUES, aux=Touch()))
+    path = dump(sender_input=INPUTS, message=VALUES, aux=Touch())
+    assert "could run code" in scored(path)
     assert not (tmp_path / "touched").exists()
     path.write_bytes(path.read_bytes()[:500])
     assert "cut short" in scored(path)
