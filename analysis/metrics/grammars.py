@@ -48,6 +48,8 @@ class Grammar:
 
     def __str__(self) -> str:
         if not self.found:
+            if len(self.names) == 1:
+                return "There is no grammar to find, because a meaning has only one attribute."
             if len({word for _, word in self._counts}) == 1:
                 return "There is no grammar: every meaning has the same word."
             beside = (
@@ -67,7 +69,11 @@ class Grammar:
     @cached_property
     def found(self) -> bool:
         """Whether the coverage is at least half way from that of shuffled words to 1."""
-        return self.coverage >= 0.5 and 2 * self.coverage - 1 >= self.shuffled_coverage < 1
+        return (
+            len(self.names) > 1
+            and self.coverage >= 0.5
+            and 2 * self.coverage - 1 >= self.shuffled_coverage < 1
+        )
 
     @cached_property
     def shuffled_coverage(self) -> float:

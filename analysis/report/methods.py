@@ -1,6 +1,7 @@
 """A paper's methods, in plain text, from the settings that runs really used."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -90,10 +91,12 @@ def _game(run: Run) -> list[str]:
     if run.kinds.empty:
         return sentences
     counts = [str(run.kinds[name].nunique()) for name in run.kinds]
-    source = f"referents from {settings['referents']}" if settings.get("referents") else "meanings"
-    sentences.append(
-        f"There were {kind_count(run):,} {source}, whose attributes had {_listed(counts)} values."
-    )
+    if referents := settings.get("referents"):
+        sentences.append(f"The meanings were {kind_count(run):,} referents, from {PurePath(referents).name}.")
+    else:
+        sentences.append(
+            f"There were {kind_count(run):,} meanings, whose attributes had {_listed(counts)} values."
+        )
     if length:
         most = "up to " if settings.get("variable_length") or run.silence is not None else ""
         sentences.append(
@@ -124,8 +127,8 @@ def _training(settings: Mapping[str, Any]) -> list[str]:
     return [
         f"An agent was {parts or f'the learner {learner}'}, of width {settings.get('width')}"
         + (f" unless its arguments say otherwise: {', '.join(given)}." if given else "."),
-        f"It learnt by {method}, with {optimiser} at a {settings.get('rate_schedule', 'constant')} rate of "
-        f"{settings.get('learning_rate')}, and {_count(settings.get('epochs', 1), 'epoch')} on each batch of "
+        f"It learnt by {method}, with {optimiser} at a rate of {settings.get('learning_rate')} "
+        f"({settings.get('rate_schedule', 'constant')} schedule), and {_count(settings.get('epochs', 1), 'epoch')} on each batch of "
         f"{settings.get('worlds')} episodes.",
         f"The first generation had {settings.get('first_updates')} updates{later}.",
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
@@ -147,8 +150,8 @@ def _transmission(run: Run) -> list[str]:
         sentences.append(f"A population of {run.population} played in pairs, on the {graph} graph.")
         if graph == "islands":
             sentences.append(
-                f"There were {settings.get('islands')} islands, with {percent(settings.get('contact', 0))} of "
-                f"partners from the others from generation {settings.get('contact_from')}."
+                f"There were {settings.get('islands')} islands, with {percent(settings.get('contact', 0))} "
+                f"of partners from the others from generation {settings.get('contact_from')}."
             )
     if (generations := len(run.generations)) == 1:
         return sentences
