@@ -128,7 +128,8 @@ def _training(settings: Mapping[str, Any]) -> list[str]:
         f"An agent was {parts or f'the learner {learner}'}, of width {settings.get('width')}"
         + (f" unless its arguments say otherwise: {', '.join(given)}." if given else "."),
         f"It learnt by {method}, with {optimiser} at a rate of {settings.get('learning_rate')} "
-        f"({settings.get('rate_schedule', 'constant')} schedule), and {_count(settings.get('epochs', 1), 'epoch')} on each batch of "
+        f"({settings.get('rate_schedule', 'constant')} schedule), "
+        f"and {_count(settings.get('epochs', 1), 'epoch')} on each batch of "
         f"{settings.get('worlds')} episodes.",
         f"The first generation had {settings.get('first_updates')} updates{later}.",
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
