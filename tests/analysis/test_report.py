@@ -138,7 +138,8 @@ def test_damaged_files_are_named_and_the_rest_is_shown(folder):
         (folder / name).write_bytes(content[: len(content) // 2])
     (folder / "metrics.jsonl").unlink()
     report = write_report([folder])
-    assert headings(report) == ["What could not be read", *SECTIONS]
+    # The grammar is that of the last words.
+    assert headings(report) == ["What could not be read", *(each for each in SECTIONS if each != "Grammar")]
     for name in [*damaged, "metrics.jsonl"]:
         assert text_of(report).count(name) == 1
 

@@ -83,8 +83,8 @@ def test_return_stands_in_where_there_is_no_success(make_study, foreign_folder):
 
 def test_a_large_study_is_split_and_the_page_keeps_to_its_limits(make_study, monkeypatch):
     study = load_study(make_study({f"c{place}": [{"topsim": place / 10}] * 2 for place in range(7)}))
-    monkeypatch.setattr(study_page, "HEADLINES", ["topsim"])
-    assert [stem for stem, _ in study_page.study_figures(study)][:2] == ["topsim", "topsim-2"]
+    monkeypatch.setattr(study_page, "_measures", lambda study: ["topsim"])
+    assert [stem for stem, _ in study_page.study_figures(study)] == ["topsim", "topsim-2"]
     monkeypatch.setattr(study_page, "_FIGURES_PER_MEASURE", 1)
     sizes = []
     for points in (16, 15):  # 4 conditions are drawn, with 2 seeds of 2 generations

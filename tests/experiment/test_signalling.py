@@ -309,7 +309,7 @@ def test_a_whole_policy_steps_the_same_game(tmp_path, generations):
         ({"scenario": "iterated", "feedback": "gumbel"}, "needs --scenario signalling"),
         ({"learner": "recurrent", "feedback": "gumbel"}, "one whole policy"),
         ({"temperature": 2.0}, "needs --feedback gumbel"),
-        ({"feedback": "gumbel", "epochs": 3}, "--epochs has no effect"),
+        ({"feedback": "gumbel", "epochs": 3}, "--epochs above 1 needs"),
         ({"discount": 0.5}, "--discount has no effect"),
         ({"split_by": "label"}, "--referents that have labels"),
         ({"candidates": 20, "train_kinds": 10}, "it takes 20 kinds"),
