@@ -11,7 +11,7 @@ import tyro
 
 from analysis.core.command import run_command
 from analysis.tables.language_table import read_languages
-from analysis.tables.options import TableOptions
+from analysis.tables.options import TableOptions, gathered
 from analysis.tables.score_table import groups_text, scores_text
 from analysis.tables.scoring import check_limits, score_groups, score_table
 
@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _output(argv: Sequence[str] | None) -> str:
-    settings = tyro.cli(Settings, args=argv, prog="python -m analysis.score")
+    settings = tyro.cli(Settings, args=gathered(argv), prog="python -m analysis.score")
     scores = score_file(settings)
     if settings.json:
         return json.dumps(scores, indent=2, allow_nan=False)

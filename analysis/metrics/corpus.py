@@ -2,7 +2,7 @@
 
 import reprlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
@@ -21,8 +21,13 @@ def as_tuples(rows: Rows) -> list[tuple[Hashable, ...]]:
     if hasattr(rows, "tolist"):
         rows = rows.tolist()
     elif hasattr(rows, "__array__"):  # a data frame
-        rows = np.asarray(rows, object).tolist()
-    plain = (row.tolist() if hasattr(row, "tolist") else row for row in rows)
+        cells = np.asarray(rows, object)
+        rows = (cells[:, 0] if cells.shape[1:] == (1,) else cells).tolist()  # one column holds whole rows
+    plain = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
+    if plain and isinstance(first := plain[0], Mapping):
+        if not all(isinstance(row, Mapping) and row.keys() == first.keys() for row in plain):
+            raise InputError(f"The first row has the keys {list(first)}. Give every row the same.")
+        plain = [[row[key] for key in first] for row in plain]
     found = [tuple(row) if isinstance(row, Iterable) else (row,) for row in plain]
     if set(map(type, chain.from_iterable(found))) <= {int, str, float}:
         return found
@@ -50,8 +55,8 @@ def _values(item: Any) -> list[Hashable]:
 
 def paired_rows(meanings: Rows, messages: Rows) -> list[tuple[tuple[Hashable, ...], tuple[Hashable, ...]]]:
     """Pair each meaning with its message, checking that they fit together."""
-    if len(getattr(messages, "columns", ())) == 1:  # a data frame whose cells are whole messages
-        messages = np.asarray(messages)[:, 0]
+    if len(getattr(meanings, "columns", ())) == 1:  # where text is one value, and no row of letters
+        meanings = [(cell,) if isinstance(cell, str) else cell for cell in np.asarray(meanings, object)[:, 0]]
     meanings, messages = as_tuples(meanings), as_tuples(messages)
     for noun, rows in ("meaning", meanings), ("message", messages):
         for gap in filter(_is_missing, set(chain.from_iterable(rows))):

@@ -14,20 +14,27 @@ from analysis.metrics.corpus import Rows, as_tuples, paired_rows
 from analysis.metrics.rule_search import Row, Word, best_rule, say, share_said
 
 _MOST_ROWS = 2000  # distinct ones that the search reads
-_FEW_ROWS = 200
+_FEW_ROWS, _TOO_FEW_ROWS = 200, 9
 _ESTABLISHED = 0.8  # the share of a value's words that have its part
 
 
 def grammar(meanings: Rows, messages: Rows, *, names: Sequence[str] | None = None) -> "Grammar":
     """The rule that says most messages [rows][length] from their meanings [rows][attributes].
 
-    `names` are those of the attributes: by default a data frame's columns, or else their numbers.
+    `names` are the attributes': by default a data frame's columns, a dict's keys, or their numbers.
     """
+    if not hasattr(meanings, "columns") and not hasattr(meanings, "tolist"):
+        meanings = list(meanings)
+        if names is None and meanings and isinstance(meanings[0], Mapping):
+            names = list(meanings[0])
     rows = paired_rows(meanings, messages)
     if not rows:
         raise InputError("There are no rows to find a grammar in. Give some meanings and their messages.")
     numbered = [f"attribute {number + 1}" for number in range(len(rows[0][0]))]
-    names = [str(name) for name in (getattr(meanings, "columns", numbered) if names is None else names)]
+    if names is None:
+        columns = getattr(meanings, "columns", ())
+        names = columns if len(columns) == len(numbered) else numbered
+    names = list(map(str, names))
     if len(names) != len(numbered) or len(set(names)) < len(names):
         raise InputError(f"There are {len(numbered)} attributes. Give each a name of its own.")
     # Sorted, so that the order of the rows settles no tie.
@@ -60,10 +67,15 @@ class Grammar:
         if unsaid := [name for name in self.names if name not in self.order]:
             sentences.append(f"Nothing names {' or '.join(unsaid)}.")
         listed = f"{len(self.exceptions) or 'no'} exception{'s' * (len(self.exceptions) != 1)}"
+        if self.coverage < 1 and len({meaning for meaning, _ in self._counts}) < len(self._counts):
+            listed += " among the meanings' commonest words"
+        share = self.coverage if self.coverage == 1 else min(self.coverage, 0.99)
         sentences.append(
-            f"This rule says {self.coverage:.0%} of the words, with {listed}. "
+            f"This rule says {share:.0%} of the words, with {listed}. "
             f"If they are shuffled, the best rule says {self.shuffled_coverage:.0%}."
         )
+        if len(self._counts) < _TOO_FEW_ROWS:
+            sentences.append("So few words can fit a rule by luck.")
         return " ".join(sentences)
 
     @cached_property
@@ -120,6 +132,11 @@ class Grammar:
 
     def say(self, meaning: Any) -> Word | None:
         """An exception's own word, or else the rule's. None if that needs an unknown value, or a grammar."""
+        if hasattr(meaning, "keys") and set(self.names) <= {str(key) for key in meaning.keys()}:  # noqa: SIM118
+            by_name = {str(key): value for key, value in meaning.items()}
+            meaning = [by_name[name] for name in self.names]
+        elif isinstance(meaning, Mapping):
+            raise InputError(f"{meaning!r} is no meaning of this language. Its attributes are {self.names}.")
         [values] = as_tuples([meaning])
         if len(values) != len(self.names):
             raise InputError(f"{meaning!r} is no meaning of this language. Give {len(self.names)} values.")
@@ -130,7 +147,11 @@ class Grammar:
 
     def _order_in_words(self) -> str:
         if any(len(set(map(len, slot.runs.values()))) > 1 for slot in self._slots):
-            steps = ["a fixed part" if s.attribute is None else self.names[s.attribute] for s in self._slots]
+            fixed = {False: "a fixed part", True: "padding"}
+            steps = [
+                fixed[bool(s.fills_to)] if s.attribute is None else self.names[s.attribute]
+                for s in self._slots
+            ]
             return f"A word says {', then '.join(steps)}."
         owners = [slot.attribute for slot in self._slots for _ in next(iter(slot.runs.values()))]
         clauses = []

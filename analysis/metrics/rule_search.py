@@ -13,6 +13,8 @@ from itertools import takewhile
 
 import numpy as np
 
+from analysis.metrics.words import unpadded
+
 Word = tuple[Hashable, ...]
 Row = tuple[tuple[Hashable, ...], Word]  # a meaning and its word
 _ENDED = object()  # pads words to one length
@@ -24,6 +26,7 @@ _FEW_ROWS, _STEMMED = 50, 4
 class Slot:
     attribute: int | None  # None if every word has the same run here
     runs: dict[Hashable, Word]  # by the attribute's value, or else by None
+    fills_to: int = 0  # if it is padding, the length that its run is repeated to
 
     def run(self, meaning: Sequence[Hashable]) -> Word | None:
         return self.runs.get(None if self.attribute is None else meaning[self.attribute])
@@ -31,6 +34,8 @@ class Slot:
 
 def say(slots: Sequence[Slot], meaning: Sequence[Hashable]) -> Word | None:
     runs = [slot.run(meaning) for slot in slots]
+    if slots and slots[-1].fills_to:
+        runs[-1] = slots[-1].runs[None] * (slots[-1].fills_to - sum(len(run or ()) for run in runs[:-1]))
     return None if None in runs or not slots else tuple(symbol for run in runs for symbol in run or ())
 
 
@@ -47,7 +52,17 @@ def best_rule(counts: Counter[Row]) -> list[Slot]:
     if is_ragged and len(counts) <= _FEW_ROWS and share_said(rules[0], counts) < 1:
         attributes = len(next(iter(counts))[0])
         rules += [_after_stems(counts, attribute) for attribute in range(min(attributes, _STEMMED))]
+    elif not is_ragged and share_said(rules[0], counts) < 1:
+        rules.append(_before_padding(counts))
     return max(rules, key=lambda slots: share_said(slots, counts))
+
+
+def _before_padding(counts: Counter[Row]) -> list[Slot]:
+    """A rule for words of one length, as if their commonest last symbol only filled them up."""
+    [(padding, _)] = Counter(word[-1] for _, word in counts).most_common(1)
+    bare = Counter({(meaning, unpadded(word, padding)): count for (meaning, word), count in counts.items()})
+    slots = _searched(bare)
+    return slots and [*slots, Slot(None, {None: (padding,)}, fills_to=len(next(iter(counts))[1]))]
 
 
 def _after_stems(counts: Counter[Row], attribute: int) -> list[Slot]:

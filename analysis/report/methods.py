@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.report.caveats import caveats
 from analysis.report.findings import percent
 from analysis.report.tables import setting_texts
-from analysis.runs.run import Run, kind_count
+from analysis.runs.run import Run, kind_count, meetings
 from analysis.runs.study import Study
 
 # Settings that change no result.
@@ -17,6 +17,7 @@ _BOOKKEEPING = {
     *("out", "seed", "resume", "report", "allow_import", "checkpoint_seconds", "log_every", "workers"),
     *("wandb", "wandb_project", "wandb_tags", "wandb_group", "wandb_entity"),
 }
+_RATES = ("speaker_rate", "listener_rate", "member_rates")
 
 
 def run_methods(run: Run) -> list[str]:
@@ -35,9 +36,9 @@ def study_methods(study: Study) -> list[str]:
     for other, run in others:
         own = setting_texts(run.settings)
         changed = [
-            f"{key} = {text}"
+            f"no {key}" if text == "null" else f"{key} = {text}"
             for key, text in own.items()
-            if key not in _BOOKKEEPING and text not in (base.get(key), "null")
+            if key not in _BOOKKEEPING and text != base.get(key, "null")
         ]
         told = _told(run) if _told(run) != _told(first) else []
         paragraphs.append(
@@ -45,9 +46,9 @@ def study_methods(study: Study) -> list[str]:
         )
     _, not_finished, at_chance = study.counts.sum()
     sentences = [
-        f"Each condition ran with the {_count(len(study.seeds), 'seed')} {_listed(study.seeds)}.",
-        f"Of {len(study.cells)} runs, {not_finished} did not finish and are left out, and {at_chance} "
-        "ended at chance and are included.",
+        f"Each condition ran with {_count(len(study.seeds), 'seed')}: {_listed(study.seeds)}.",
+        f"We left out {_count(not_finished, 'run')} that did not finish, of {len(study.cells)}.",
+        *[f"We kept {_count(at_chance, 'run')} that ended at chance."] * bool(at_chance),
         "We report each run's last generation, as the mean over seeds with a 95% bootstrap interval.",
     ]
     if not study.claims.empty:
@@ -95,18 +96,25 @@ def _game(run: Run) -> list[str]:
         sentences.append(f"The meanings were {kind_count(run):,} referents, from {PurePath(referents).name}.")
     else:
         sentences.append(
-            f"There were {kind_count(run):,} meanings, whose attributes had {_listed(counts)} values."
+            f"There were {kind_count(run):,} meanings, whose attribute{'s' * (len(counts) > 1)} had "
+            f"{_listed(counts)} values."
         )
     if length:
         most = "up to " if settings.get("variable_length") or run.silence is not None else ""
         sentences.append(
             f"A message had {most}{length} symbols from a vocabulary of {settings.get('vocabulary')}."
         )
+    hard = 1 if settings.get("hard_share") is None else settings["hard_share"]
+    noise = (
+        "added noise of deviation {}"
+        if settings.get("continuous_actions")
+        else "replaced a symbol with probability {}"
+    )
     options = {
-        "hard_distractors": "Distractors resembled the target.",
+        "hard_distractors": f"Distractors resembled the target in {percent(hard)} of scenes.",
         "power_law": "Targets followed a power law with exponent {}.",
         "speech_cost": "Each symbol cost {}.",
-        "channel_noise": "The channel replaced a symbol with probability {}.",
+        "channel_noise": f"The channel {noise}.",
         "continuous_actions": "Actions and messages were continuous.",
     }
     return sentences + _where_set(options, settings)
@@ -132,6 +140,7 @@ def _training(settings: Mapping[str, Any]) -> list[str]:
         f"and {_count(settings.get('epochs', 1), 'epoch')} on each batch of "
         f"{settings.get('worlds')} episodes.",
         f"The first generation had {settings.get('first_updates')} updates{later}.",
+        *(f"In play, {name} was {texts[name]}." for name in _RATES if settings.get(name, 1) not in (1, [])),
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
         *_where_set(
             {"symbol_entropy": "A bonus for the entropy of symbols faded from {}."}, settings if parts else {}
@@ -158,7 +167,11 @@ def _transmission(run: Run) -> list[str]:
         return sentences
     if settings.get("same_agent") or settings.get("turnover") == 0:
         return [*sentences, f"Nobody was replaced in the {generations} generations."]
-    who = f"{percent(settings.get('turnover', 1))} of the population" if run.population > 1 else "the agent"
+    who = (
+        f"{len(meetings(run, None).newcomers)} of the {run.population} agents"
+        if run.population > 1
+        else "the agent"
+    )
     part = "" if settings.get("renew", "both") == "both" else f"the {settings['renew']} of "
     teacher, steps = "neighbours" if run.population > 1 else "predecessor", settings.get("language_imitation")
     sentences += [
@@ -187,12 +200,16 @@ def _scoring(run: Run) -> list[str]:
     is_listed = len(run.kinds) == kind_count(run)
     trained = len(run.generations["train_kinds"].iloc[-1]) if is_listed else settings.get("train_kinds")
     withheld = int((run.words()["status"] == "never seen").sum()) if is_listed else settings.get("never_seen")
+    topsim = (
+        "Topsim is the Spearman correlation of Hamming distance between meanings with edit distance between "
+        "their greedy words, over the pair's mean length"
+        + ("." if is_listed else f", on a sample of {len(run.kinds):,} meanings.")
+    )
     return [
         f"Each generation trained on {trained or 'two thirds'} of the meanings, "
-        f"and {withheld or 'none'} were withheld from all generations.",
+        f"and we withheld {withheld or 'none'} from all generations.",
         *sentences,
-        "Topsim is the Spearman correlation of Hamming distance between meanings with edit distance between "
-        f"their greedy words{'' if is_listed else f', on a sample of {len(run.kinds):,} meanings'}.",
+        *[topsim] * bool(run.generations["topsim"].notna().any()),
     ]
 
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from analysis.core.errors import InputError
 from analysis.metrics.distances import MeaningDistance
@@ -66,7 +66,10 @@ def in_order(values: Sequence[str]) -> list[str]:
 
 
 def generations_in_order(values: Sequence[str], name: str) -> list[str]:
-    if len({re.sub(r"-?\d+(\.\d+)?", "0", value) for value in set(values)}) > 1:
+    """They may differ in one number, and in nothing else."""
+    pieces = [re.split(r"(-?\d+(?:\.\d+)?)", value) for value in set(values)]
+    varying = [place for place, each in enumerate(zip_longest(*pieces)) if len(set(each)) > 1]
+    if varying[1:] or any(place % 2 == 0 for place in varying):
         raise InputError(
             f"The generations in {name!r} have no clear order: {in_order(values)[-8:]}. "
             "Number them, such as 0, 1, 2."

@@ -13,6 +13,8 @@ from analysis.core.errors import InputError
 from analysis.tables.table_records import Record
 
 _END = 0
+HAS_ENDS = "Every message closes with 0, which was taken for the end symbol."
+HAS_NO_ENDS = "Messages were scored whole, with 0 as an ordinary symbol."
 
 
 class _Interaction:
@@ -81,7 +83,9 @@ def _messages(said: np.ndarray, keep_after_end: bool, notes: list[str]) -> list[
         raise InputError("The dump's messages are neither symbols nor one-hots. Make them discrete first.")
     rows = said.astype(int).reshape(len(said), -1).tolist()
     # EGG closes every message of variable length with an end symbol.
-    if not keep_after_end and len(rows[0]) > 1 and all(row[-1] == _END for row in rows):
+    has_ends = not keep_after_end and len(rows[0]) > 1 and all(row[-1] == _END for row in rows)
+    notes.append(HAS_ENDS if has_ends else HAS_NO_ENDS)
+    if has_ends:
         if any(any(row[row.index(_END) :]) for row in rows):
             notes.append(
                 "Messages were cut at their first 0, where a receiver stops listening. EGG's own metrics "
@@ -101,7 +105,10 @@ def _attributes(inputs: np.ndarray, notes: list[str]) -> np.ndarray:
     """[episodes, attributes]. EGG does not store where one attribute's one-hot ends and the next begins."""
     if (blocks := _one_hot_blocks(inputs)) is not None:
         notes.append(f"The sender's input was read as one-hots of {len(blocks)} attribute(s).")
-        return np.stack([block.argmax(1) for block in blocks], 1)
+        widths = np.array([block.shape[1] for block in blocks])
+        # Where unequal blocks part is a guess, so a value goes by its column, as in every other dump.
+        starts = (widths.cumsum() - widths) * bool(np.ptp(widths))
+        return np.stack([block.argmax(1) for block in blocks], 1) + starts
     if inputs.shape[1] > limits.COLUMNS:
         return inputs[:, :0]
     if (inputs != inputs.round()).any():
@@ -117,10 +124,10 @@ def _one_hot_blocks(inputs: np.ndarray) -> list[np.ndarray] | None:
         return None
     # A block ends at the first place where every row has had one more 1.
     ends = [int((totals == count).all(0).argmax()) + 1 for count in range(1, int(totals[0, -1]))]
-    blocks = np.split(inputs, ends, axis=1)
-    return (
-        blocks if len(blocks) <= limits.COLUMNS and all((each.sum(1) == 1).all() for each in blocks) else None
-    )
+    if len(ends) >= limits.COLUMNS:
+        return None
+    splits = np.array_split(inputs, len(ends) + 1, axis=1), np.split(inputs, ends, axis=1)
+    return next((blocks for blocks in splits if all((each.sum(1) == 1).all() for each in blocks)), None)
 
 
 def _named(stem: str, values: np.ndarray) -> dict[str, list[str]]:

@@ -134,8 +134,16 @@ def _attribute_names(
     }
     attributes = [name for name in names if name not in ignored | others | (tested - varied)]
     for name in [name for name in attributes if name.startswith("unnamed ")]:
-        cells = {record.attributes.get(name, "") for record in records}
-        if name != "unnamed 1" or len(cells) < len(records) or not all(map(str.isdigit, cells)):
+        numbered = [
+            (each.attributes.get("file"), each.attributes[name])
+            for each in records
+            if name in each.attributes
+        ]
+        if (
+            name != "unnamed 1"
+            or len(set(numbered)) < len(numbered)
+            or not all(n.isdigit() for _, n in numbered)
+        ):
             raise InputError(
                 f"Column {name.split()[-1]} has values but no name. Name it in the header, "
                 f'or leave it out with --ignore "{name}".'

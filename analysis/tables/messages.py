@@ -6,7 +6,7 @@ from analysis.core import limits
 from analysis.core.errors import InputError
 from analysis.tables.columns import WHOLE_DECIMAL
 from analysis.tables.options import Symbols
-from analysis.tables.table_records import Record
+from analysis.tables.table_records import NO_MESSAGE, Record
 
 # How a spreadsheet shows a long run of digits that it took for a number.
 SCIENTIFIC_NOTATION = re.compile(r"\d[.,]\d+[eE]\+\d+")
@@ -18,10 +18,15 @@ def read_messages(
     records: list[Record], symbols: Symbols, notes: list[str]
 ) -> tuple[list[tuple[str, ...]], Symbols]:
     """Each record's symbols, and how they were told apart."""
+    for record in (each for each in records if each.message == NO_MESSAGE):
+        raise InputError(
+            f'Line {record.line} has no "message" that is text or a list. Use "" for silence, or leave the '
+            "row out with --where."
+        )
     _check_for_spreadsheet_numbers(records, symbols, notes)
     if symbols == "auto":
         _check_for_printed_lists(records)
-        symbols = _tell_symbols(records)
+        symbols = _tell_symbols(records, notes)
     return [_split(record, symbols) for record in records], symbols
 
 
@@ -61,7 +66,7 @@ def _check_for_printed_lists(records: list[Record]) -> None:
         )
 
 
-def _tell_symbols(records: list[Record]) -> Symbols:
+def _tell_symbols(records: list[Record], notes: list[str]) -> Symbols:
     """Tokens if messages have spaces, unless the file seems to mix the two ways of writing."""
     texts = [(record, record.message.split()) for record in records if isinstance(record.message, str)]
     spaced = [(record, tokens) for record, tokens in texts if len(tokens) > 1]
@@ -74,12 +79,17 @@ def _tell_symbols(records: list[Record]) -> Symbols:
         for record, tokens in texts
         if len(tokens) == 1 and len(tokens[0]) > 1 and tokens[0] not in vocabulary
     ]
-    if unclear and (len(unclear) > len(spaced) or all(len(token) == 1 for token in vocabulary)):
+    if unclear and (len(unclear) >= len(spaced) or all(len(token) == 1 for token in vocabulary)):
         with_spaces, without = spaced[0][0], unclear[0]
         raise InputError(
             f"Line {with_spaces.line} has spaces in its message ({with_spaces.message[:60]!r}) but line "
             f"{without.line} has none ({without.message[:60]!r}), so it is unclear what a symbol is. Pass "
             "--symbols characters to ignore spaces, or --symbols tokens to split at them."
+        )
+    if unclear:
+        notes.append(
+            f"Messages were split at spaces, so {len(unclear):,} such as {unclear[0].message[:60]!r} are one "
+            "symbol each. If letters are the symbols, pass --symbols characters."
         )
     return "tokens"
 

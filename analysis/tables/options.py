@@ -1,5 +1,7 @@
 """The flags that say how a table is read and scored. `analysis.score` and `analysis.report` share them."""
 
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,3 +51,15 @@ class TableOptions:
     """With more distinct rows than this, topsim uses a sample of this size."""
     seed: int = 0
     """Picks the shuffles and the sample."""
+
+
+def gathered(argv: Sequence[str] | None) -> list[str]:
+    """With `--by a --by b` as `--by a b`. Left to itself, the parser keeps only the last."""
+    lists = {f"--{name}": list[str]() for name, default in vars(TableOptions()).items() if default == ()}
+    target = others = list[str]()
+    for word in sys.argv[1:] if argv is None else argv:
+        flag, _, value = word.partition("=")
+        if word.startswith("--"):
+            target = lists.get(flag, others)
+        target += [word] if target is others or flag not in lists else [value] * bool(value)
+    return others + [word for flag, values in lists.items() if values for word in (flag, *values)]

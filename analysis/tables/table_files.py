@@ -5,7 +5,7 @@ from pathlib import Path
 
 from analysis.core.errors import InputError
 from analysis.core.text_files import read_text
-from analysis.tables.egg_dumps import read_dump
+from analysis.tables.egg_dumps import HAS_ENDS, HAS_NO_ENDS, read_dump
 from analysis.tables.options import TableOptions
 from analysis.tables.table_records import NoMessageColumn, Record, column_name, read_records
 from analysis.tables.workbooks import read_sheets
@@ -34,6 +34,10 @@ def read_rows(paths: list[Path], options: TableOptions, notes: list[str]) -> tup
                 record.attributes.setdefault("file", str(path))
         records += [each._replace(line=f"{each.line} of {path}") for each in own] if paths[1:] else own
         extras |= added
+    if HAS_ENDS in notes and HAS_NO_ENDS in notes:
+        raise InputError(
+            "Only some of these dumps end every message in 0. Pass --keep-after-end, to cut none."
+        )
     return records, extras
 
 
@@ -73,7 +77,8 @@ def _workbook(path: Path, options: TableOptions) -> list[Record]:
         except NoMessageColumn as error:  # such as a sheet of notes
             lacking.append((len(sheets[name]), f"In sheet {name!r}: {error}"))
         except InputError as error:
-            raise InputError(f"In sheet {name!r}: {error}") from None
+            other = " If another sheet holds the table, name it with --sheet." * (len(chosen) > 1)
+            raise InputError(f"In sheet {name!r}: {error}{other}") from None
     if len(tables) > 1:
         raise InputError(f"The sheets {list(tables)} each hold a table. Choose one with --sheet.")
     if not tables:

@@ -16,6 +16,9 @@ from analysis.core import limits
 from analysis.core.errors import InputError
 
 MESSAGE = "message"
+NO_MESSAGE = "\0"  # of a JSON row that has none, which --where may yet leave out
+_NO_COLUMN = "\0\0"
+WHOLE_FLOAT = re.compile(r"^(-?[0-9]+)\.0+$")
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 50
 CODE_FENCE = re.compile(r"```\w*\s*")
@@ -48,7 +51,9 @@ def read_records(text: str, message: str = MESSAGE) -> list[Record]:
             )
     if not records:
         raise InputError("There are no rows under the header. Add a row for each meaning and its message.")
-    return records
+    if all(record.message == _NO_COLUMN for record in records):
+        raise _no_message_column(f'No row has "{message}".', sorted(names - {MESSAGE}))
+    return [each._replace(message=NO_MESSAGE) if each.message == _NO_COLUMN else each for each in records]
 
 
 def _any_records(text: str, message: str) -> Iterator[Record]:
@@ -115,10 +120,11 @@ def _is_json(lines: list[str]) -> bool:
 
 def _json_records(lines: list[str], message: str | None) -> Iterator[Record]:
     example = '{"colour": "red", "message": "01"}' if message else '{"colour": "red", "shape": "star"}'
+    is_alone = bool(message) and sum(not _is_blank_or_comment(text) for text in lines) == 1
     for line, text in enumerate(lines, start=1):
         if not _is_blank_or_comment(text):
             cells = _parse_json(text, line, f"Put one whole object on each line, such as {example}.")
-            yield _json_record(cells, line, message)
+            yield _json_record(cells, line, message, is_alone)
 
 
 def _array_records(text: str, message: str) -> Iterator[Record]:
@@ -147,21 +153,25 @@ def _parse_json(text: str, line: int | None, fix: str) -> Any:
         raise InputError(f"Line {line or 1} nests JSON too deeply. Flatten it.") from None
 
 
-def _json_record(cells: Any, line: int | str, message: str | None) -> Record:
+def _json_record(cells: Any, line: int | str, message: str | None, is_alone: bool = False) -> Record:
     if not isinstance(cells, dict):
         raise InputError(f"Line {line} is not a JSON object. Give each row as one, with its columns' names.")
     if message and message not in cells:
-        raise _no_message_column(f'Line {line} has no "{message}".', list(cells))
+        return Record(line, _NO_COLUMN, {name: _json_text(value) for name, value in cells.items()})
     said = cells.pop(message) if message else ""
     lengths = {len(each) if isinstance(each, list) else -1 for each in (said, *cells.values())}
-    if isinstance(said, dict) or (len(cells) > 1 and len(lengths) == 1 and min(lengths) > 3):
+    if isinstance(said, dict) or (is_alone and cells and len(lengths) == 1 and min(lengths) > 3):
         raise InputError(
             f'Line {line} holds whole columns. Save an object for each row, as with orient="records".'
         )
-    if not isinstance(said, str | list):
-        raise InputError(f'Line {line} has no "{message}" that is text or a list. Use "" for silence.')
-    if isinstance(said, list) and None in said:
-        raise InputError(f"Line {line} has null or NaN among its symbols. Leave it out, or write a symbol.")
+    if isinstance(said, list):
+        if None in said:
+            raise InputError(
+                f"Line {line} has null or NaN among its symbols. Leave it out, or write a symbol."
+            )
+        said = [WHOLE_FLOAT.sub(r"\1", each) if isinstance(each, str) else each for each in said]
+    elif not isinstance(said, str):
+        said = NO_MESSAGE
     return Record(
         line,
         tuple(map(_json_text, said)) if isinstance(said, list) else _json_text(said),

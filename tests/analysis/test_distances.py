@@ -85,6 +85,8 @@ CONTAINERS = {
     "padded one-hots": lambda rows: np.pad(np.eye(5)[np.array(rows)], ((0, 0), (0, 1), (0, 0))),
     "a data frame": pd.DataFrame,
     "a series": pd.Series,
+    "one column of a frame": lambda rows: pd.DataFrame({"rows": rows}),
+    "dicts": lambda rows: [{"b": b, "a": a} if a else {"a": a, "b": b} for a, b in rows],
 }
 
 

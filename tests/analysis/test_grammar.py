@@ -35,6 +35,12 @@ def test_it_says_meanings_that_it_was_not_shown(seed, letters, irregular):
     assert rule.coverage == pytest.approx(len(regular.intersection(shown)) / 87)
 
 
+def test_padding_hides_no_grammar():
+    words = {meaning: (*word, *[-1] * 9)[:9] for meaning, word in language(0, 8)[0].items()}
+    rule = analysis.grammar(list(words)[:87], list(words.values())[:87])
+    assert all(rule.say(meaning) == word for meaning, word in words.items()) and "then padding" in str(rule)
+
+
 def test_shuffled_words_have_no_grammar():
     words, _ = language(0, 8)
     rule = analysis.grammar(list(words)[:87], random.Random(0).sample(list(words.values()), 87))

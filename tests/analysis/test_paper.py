@@ -10,6 +10,7 @@ import pytest
 import analysis
 from analysis import paper
 from analysis.report import markup, write_paper
+from analysis.report.methods import study_methods
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 NAME = r"[50%] \input{x} & $a_b$ | <i>"
@@ -44,9 +45,12 @@ def test_a_studys_parts_hold_every_measure_and_keep_names_as_text(tmp_path, caps
     [
         (
             "population-format-2",
-            ["population of 3", "star graph", "Gumbel-softmax", "50% of the population"],
+            ["population of 3", "star graph", "Gumbel-softmax", "2 of the 3 agents"],
         ),
-        ("talk-format-2", ["the learner recurrent", "trained on 3 of the meanings, and 1 ", "reward alone"]),
+        (
+            "talk-format-2",
+            ["the learner recurrent", "trained on 3 of the meanings, and we withheld 1 ", "reward alone"],
+        ),
     ],
 )
 def test_a_runs_methods_come_from_its_settings(name, phrases, tmp_path):
@@ -54,6 +58,22 @@ def test_a_runs_methods_come_from_its_settings(name, phrases, tmp_path):
     phrases = [*phrases, f"torch {run.versions['torch']}", f"had {run.settings['first_updates']} updates"]
     assert [phrase for phrase in phrases if phrase not in methods.read_text("utf-8")] == []
     assert "None" not in methods.read_text("utf-8")
+
+
+def test_a_condition_that_lacks_a_setting_is_said_to(tmp_path):
+    folder = shutil.copytree(FIXTURES / "study-format-1", tmp_path / "study")
+    config = json.loads((folder / "config.json").read_text())
+    [first] = config["conditions"]
+    config["conditions"].append(first | {"name": "control", "folder": "control"})
+    (folder / "config.json").write_text(json.dumps(config))
+    shutil.copytree(folder / "cells" / first["folder"], folder / "cells/control")
+    for name, kinds in (first["folder"], 3), ("control", None):
+        cell = json.loads((path := folder / "cells" / name / "seed-0/config.json").read_text())
+        cell["settings"]["taught_kinds"] = kinds
+        path.write_text(json.dumps(cell))
+    assert (
+        study_methods(analysis.load_study(folder))[1] == "The condition control had instead: no taught_kinds."
+    )
 
 
 def test_a_wide_table_is_split_into_pages():

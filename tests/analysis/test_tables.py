@@ -77,6 +77,30 @@ def test_a_filter_and_distances_reach_the_score(file, scored):
     )
 
 
+def test_a_repeated_flag_adds_to_its_values(file, scored):
+    assert scored(file, *COLUMNS, "--where", "chain=A", "--where=gen=1")["rows"]["read"] == 9
+
+
+def test_json_rows_without_a_message_can_be_filtered_out(tmp_path, scored):
+    rows = [
+        {"task": "test", "a": a, "b": b, "message": [a, float(b) if a else b]}
+        for a in (0, 1, 2)
+        for b in (0, 1)
+    ]
+    (path := tmp_path / "log.json").write_text(
+        json.dumps([{"task": "welcome"}, {"task": "x", "message": None}, *rows])
+    )
+    assert scored(path, "--where", "task=test")["topsim"] == 1
+
+
+def test_files_of_several_chains_are_no_run_of_generations(tmp_path, scored):
+    files = [tmp_path / f"chain{chain}-gen{generation}.csv" for chain in (1, 2) for generation in (1, 2)]
+    for path in files:
+        TABLE[["Shape", "Angle", "Word"]][:9].to_csv(path)
+    assert "no clear order" in scored(*files, "--message", "word", "--generation", "file")
+    assert scored(*files[:2], "--message", "word", "--generation", "file")["groups"][1]["stability"] == 1
+
+
 def test_every_format_gives_the_same_groups(file, tmp_path, scored):
     clean = scored(file, *CHAINS)
     TABLE.to_json(tmp_path / "array.json", orient="records", indent=2)
@@ -173,6 +197,15 @@ def test_what_follows_a_dumps_end_symbol_is_scored_only_on_request(dump, scored)
     last = scored(*paths, "--generation", "epoch")["groups"][1]
     assert (last["posdis"], last["transmission_error"]) == (1, 0) and "--keep-after-end" in str(last["notes"])
     assert scored(paths[1], "--keep-after-end")["posdis"] == analysis.posdis(VALUES, noisy) < 1
+
+
+def test_dumps_are_read_alike_or_not_at_all(dump, scored):
+    whole, part = (
+        dump(1, sender_input=INPUTS, message=ENDED),
+        dump(2, sender_input=INPUTS[:4], message=ENDED[:4]),
+    )
+    assert scored(whole, part, "--generation", "epoch")["groups"][1]["shared_meanings"] == 4
+    assert "--keep-after-end" in scored(whole, dump(3, sender_input=INPUTS, message=VALUES))
 
 
 def test_a_dump_runs_no_code(dump, tmp_path, scored):
