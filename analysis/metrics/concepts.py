@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from analysis.core.errors import check_choice
 from analysis.metrics.corpus import Rows, paired_rows
@@ -60,8 +61,7 @@ def best_matching(meanings: Rows, messages: Rows, silence: Hashable = None) -> f
     It is the rows in which a symbol meets its match, over the sum of each row's distinct symbols or its
     attributes, whichever are more. 1 is a word that holds its values' symbols and no other.
     """
-    from scipy.sparse import csr_array  # slow to import
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching  # slow to import
 
     symbols, values, met, most = dict[Hashable, int](), dict[Hashable, int](), Counter[tuple[int, int]](), 0
     for (meaning, message), count in Counter(paired_rows(meanings, messages)).items():

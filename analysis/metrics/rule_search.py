@@ -12,6 +12,7 @@ from functools import cache
 from itertools import takewhile
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from analysis.metrics.words import unpadded
 
@@ -48,12 +49,13 @@ def share_said(slots: Sequence[Slot], counts: Counter[Row]) -> float:
 
 def best_rule(counts: Counter[Row]) -> list[Slot]:
     rules = [_searched(counts)]
-    is_ragged = len({len(word) for _, word in counts}) > 1
-    if is_ragged and len(counts) <= _FEW_ROWS and share_said(rules[0], counts) < 1:
+    if share_said(rules[0], counts) == 1:
+        return rules[0]
+    if len({len(word) for _, word in counts}) == 1:
+        rules.append(_before_padding(counts))
+    elif len(counts) <= _FEW_ROWS:
         attributes = len(next(iter(counts))[0])
         rules += [_after_stems(counts, attribute) for attribute in range(min(attributes, _STEMMED))]
-    elif not is_ragged and share_said(rules[0], counts) < 1:
-        rules.append(_before_padding(counts))
     return max(rules, key=lambda slots: share_said(slots, counts))
 
 
@@ -95,7 +97,6 @@ def _fit_lengths(rows: list[Row], weights: np.ndarray, lengths: np.ndarray) -> t
     The fit has least absolute deviations, so that irregular words do not bend it. This is its dual.
     """
     from scipy.optimize import linprog  # slow to import
-    from scipy.sparse import csr_array
 
     numbers: dict[tuple[int, Hashable], int] = {}
     values = np.array([[numbers.setdefault(each, len(numbers)) for each in enumerate(m)] for m, _ in rows]).T

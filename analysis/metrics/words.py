@@ -12,7 +12,7 @@ from analysis.metrics.corpus import Rows, as_tuples, paired_rows
 
 def message_length(messages: Rows, silence: Hashable = None) -> float:
     """The mean number of symbols in messages [rows][length], not counting `silence`."""
-    lengths = [sum(symbol != silence for symbol in message) for message in as_tuples(messages)]
+    lengths = _lengths(messages, silence)
     return fmean(lengths) if lengths else math.nan
 
 
@@ -27,7 +27,7 @@ def abbreviation(messages: Rows, frequencies: Iterable[float], silence: Hashable
 
     It is above 0 if frequent meanings have the shorter words. Shuffled dictionaries average 0.
     """
-    lengths = [sum(symbol != silence for symbol in message) for message in as_tuples(messages)]
+    lengths = _lengths(messages, silence)
     weights = [float(each) for each in frequencies]
     if (
         len(weights) != len(lengths)
@@ -60,6 +60,10 @@ def word_change(words_before: Rows, words_after: Rows, silence: Hashable = None)
         for old, new in zip(before, after, strict=True)
     ]
     return fmean(changes) if changes else math.nan
+
+
+def _lengths(messages: Rows, silence: Hashable) -> list[int]:
+    return [sum(symbol != silence for symbol in message) for message in as_tuples(messages)]
 
 
 def unpadded(word: tuple[Hashable, ...], silence: Hashable) -> tuple[Hashable, ...]:

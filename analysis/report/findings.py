@@ -41,9 +41,14 @@ def findings(run: Run, gaps: Gaps) -> list[str]:
     return sentences + (gaps.attempt(_language, run, understood) or [])
 
 
-def cautions(run: Run) -> list[str]:
+def caveats_of(run: Run) -> list[str]:
     """How to read a game that talks."""
-    return [] if run.kinds.empty else [*caveats(run.settings), ONE_LINEAGE]
+    return [] if run.kinds.empty else caveats(run.settings)
+
+
+def cautions(run: Run) -> list[str]:
+    """Those, for a lineage that stands alone."""
+    return (told := caveats_of(run)) and [*told, ONE_LINEAGE]
 
 
 def _returns(run: Run, scores: pd.DataFrame) -> list[str]:

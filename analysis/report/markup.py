@@ -19,7 +19,7 @@ _LATEX = str.maketrans(
         "\N{MINUS SIGN}": "$-$",
     }
 )
-_COLUMNS = 3  # of numbers, that fit across a page
+COLUMNS = 3  # of numbers, that fit across a page
 _ROWS = 40
 
 
@@ -31,7 +31,7 @@ def markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|#~&$@])", r"\\\1", _one_line(text))
 
 
-def latex_table(table: pd.DataFrame, corner: str, caption: str, columns: int = _COLUMNS) -> str:
+def latex_table(table: pd.DataFrame, corner: str, caption: str, columns: int = COLUMNS) -> str:
     """`table` holds text. It needs no package, and is split if it would not fit on a page."""
     floats = []
     for left in range(0, len(table.columns), columns):

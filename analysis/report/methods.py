@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.report.caveats import caveats
-from analysis.report.findings import percent
-from analysis.report.tables import setting_texts
+from analysis.report.findings import caveats_of, percent
+from analysis.report.tables import counted, setting_texts
 from analysis.runs.run import Run, kind_count, meetings
-from analysis.runs.study import Study
+from analysis.runs.study import Study, first_finished
 
 # Settings that change no result.
 _BOOKKEEPING = {
@@ -23,15 +22,14 @@ _RATES = ("speaker_rate", "listener_rate", "member_rates")
 def run_methods(run: Run) -> list[str]:
     """Paragraphs."""
     trained = f"We trained one run with seed {run.settings.get('seed')}, so its figures have no interval."
-    return [" ".join([*_described(run), *_told(run), trained, _software([run])])]
+    return [" ".join([*_described(run), *caveats_of(run), trained, _software([run])])]
 
 
 def study_methods(study: Study) -> list[str]:
     """Paragraphs: the first condition in full, how the others differ from it, and the statistics."""
-    finished = study.cells[study.cells["status"] == "finished"]
-    runs = {cell.condition: Run(cell.path) for cell in finished.drop_duplicates("condition").itertuples()}
+    runs = {cell.condition: Run(cell.path) for cell in first_finished(study).itertuples()}
     (name, first), *others = runs.items()
-    paragraphs = [" ".join([f"The condition {name} was as follows.", *_described(first), *_told(first)])]
+    paragraphs = [" ".join([f"The condition {name} was as follows.", *_described(first), *caveats_of(first)])]
     base = setting_texts(first.settings)
     for other, run in others:
         own = setting_texts(run.settings)
@@ -40,15 +38,15 @@ def study_methods(study: Study) -> list[str]:
             for key, text in own.items()
             if key not in _BOOKKEEPING and text != base.get(key, "null")
         ]
-        told = _told(run) if _told(run) != _told(first) else []
+        told = caveats_of(run) if caveats_of(run) != caveats_of(first) else []
         paragraphs.append(
             " ".join([f"The condition {other} had instead: {', '.join(changed) or 'no change'}.", *told])
         )
     _, not_finished, at_chance = study.counts.sum()
     sentences = [
-        f"Each condition ran with {_count(len(study.seeds), 'seed')}: {_listed(study.seeds)}.",
-        f"We left out {_count(not_finished, 'run')} that did not finish, of {len(study.cells)}.",
-        *[f"We kept {_count(at_chance, 'run')} that ended at chance."] * bool(at_chance),
+        f"Each condition ran with {counted(len(study.seeds), 'seed')}: {_listed(study.seeds)}.",
+        f"We left out {counted(not_finished, 'run')} that did not finish, of {len(study.cells)}.",
+        *[f"We kept {counted(at_chance, 'run')} that ended at chance."] * bool(at_chance),
         "We report each run's last generation, as the mean over seeds with a 95% bootstrap interval.",
     ]
     if not study.claims.empty:
@@ -56,15 +54,12 @@ def study_methods(study: Study) -> list[str]:
             "Claims were written into the study's file before it ran. Each is judged by the 95% Student's t "
             "interval of its differences, paired by seed, with no correction for multiple comparisons."
         )
-    return [*paragraphs, " ".join([*sentences, _software([Run(path) for path in finished["path"]])])]
+    finished = study.cells.loc[study.cells["status"] == "finished", "path"]
+    return [*paragraphs, " ".join([*sentences, _software(list(map(Run, finished)))])]
 
 
 def _described(run: Run) -> list[str]:
     return [*_game(run), *_training(run.settings), *_transmission(run), *_scoring(run)]
-
-
-def _told(run: Run) -> list[str]:
-    return [] if run.kinds.empty else caveats(run.settings)
 
 
 def _game(run: Run) -> list[str]:
@@ -137,7 +132,7 @@ def _training(settings: Mapping[str, Any]) -> list[str]:
         + (f" unless its arguments say otherwise: {', '.join(given)}." if given else "."),
         f"It learnt by {method}, with {optimiser} at a rate of {settings.get('learning_rate')} "
         f"({settings.get('rate_schedule', 'constant')} schedule), "
-        f"and {_count(settings.get('epochs', 1), 'epoch')} on each batch of "
+        f"and {counted(settings.get('epochs', 1), 'epoch')} on each batch of "
         f"{settings.get('worlds')} episodes.",
         f"The first generation had {settings.get('first_updates')} updates{later}.",
         *(f"In play, {name} was {texts[name]}." for name in _RATES if settings.get(name, 1) not in (1, [])),
@@ -226,7 +221,3 @@ def _where_set(sentences: Mapping[str, str], settings: Mapping[str, Any]) -> lis
 def _listed(items: list[Any]) -> str:
     *others, last = map(str, items or ["no"])
     return f"{', '.join(others)} and {last}" if others else last
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

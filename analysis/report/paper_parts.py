@@ -12,13 +12,13 @@ from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import EFFORT, MEASURES
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.report import markup
-from analysis.report.caveats import caveats
 from analysis.report.embedding import figure_file
+from analysis.report.findings import caveats_of
 from analysis.report.gaps import Gaps
 from analysis.report.methods import run_methods, study_methods
 from analysis.report.spreadsheet import results_csv
 from analysis.report.study import study_figures
-from analysis.report.study_findings import measure_name, told
+from analysis.report.study_findings import measure_heading, told
 from analysis.runs.run import Run, main_score
 from analysis.runs.study import Study
 
@@ -31,7 +31,7 @@ class _Table:
     corner: str
     caption: str
     data: pd.DataFrame  # every digit, for the CSV file
-    columns: int = 3  # that fit across a page
+    columns: int = markup.COLUMNS
 
 
 def paper_files(source: Run | Study) -> Iterator[tuple[str, bytes]]:
@@ -68,7 +68,7 @@ def _study_tables(study: Study) -> dict[str, _Table]:
         for row in summary.itertuples()
     ]
     cells = summary.assign(text=text).pivot(index="measure", columns="condition", values="text")
-    cells = cells.loc[summary["measure"].unique(), study.conditions].rename(_heading)
+    cells = cells.loc[summary["measure"].unique(), study.conditions].rename(measure_heading)
     chances = study.cells.dropna(subset="chance").groupby("condition")["chance"].mean()
     cells.loc["Chance success"] = [f"{chances[name]:.2g}" if name in chances else "-" for name in cells]
     said = " ".join(told(study, Gaps()))
@@ -76,7 +76,7 @@ def _study_tables(study: Study) -> dict[str, _Table]:
     tables = {"results": _Table(cells, "Measure", caption, summary)}
     if not (claims := study.claims).empty:
         rows = {
-            f"{_heading(row.measure)}: {row.higher} > {row.lower}": (
+            f"{measure_heading(row.measure)}: {row.higher} > {row.lower}": (
                 _estimate(row.difference, row.low, row.high, 3),
                 row.pairs,
                 row.verdict,
@@ -104,10 +104,9 @@ def _run_table(run: Run) -> _Table:
     scores = run.scores.drop(columns="episodes").pivot(index="generation", columns="condition")
     scores.columns = [f"{condition}_{score}" for score, condition in scores.columns]
     data = scores.join(run.generations[list(MEASURES)]).dropna(axis=1, how="all")
-    cells = data.loc[evenly_spaced(data.index, _GENERATIONS)].T.map(_number).rename(_heading)
+    cells = data.loc[evenly_spaced(data.index, _GENERATIONS)].T.map(_number).rename(measure_heading)
     chance = [f"Chance success is {run.chance:.2g}."] if run.chance else []
-    said = [] if run.kinds.empty else caveats(run.settings)
-    caption = " ".join(["One run, by generation.", *chance, *said])
+    caption = " ".join(["One run, by generation.", *chance, *caveats_of(run)])
     return _Table(cells, "Generation", caption, data.reset_index(), _GENERATIONS)
 
 
@@ -121,10 +120,6 @@ def _run_figures(run: Run) -> Iterator[tuple[str, Figure]]:
     if run.population > 1 and not run.kinds.empty:
         yield from ((f"pairs-{each}", figures.pairs(run, each)) for each in ("success", "synchrony"))
         yield "dialects", figures.dialects(run)
-
-
-def _heading(measure: str) -> str:
-    return measure_name(measure)[0].upper() + measure_name(measure)[1:]
 
 
 def _estimate(mean: float, low: float, high: float, digits: int = 2) -> str:

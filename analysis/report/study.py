@@ -12,9 +12,9 @@ from analysis.report.contrasts import contrast_settings
 from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import run_grammar
-from analysis.report.study_findings import claim_sentences, measure_name, study_findings
+from analysis.report.study_findings import claim_sentences, measure_heading, study_findings
 from analysis.runs.run import Run
-from analysis.runs.study import HEADLINES, Study
+from analysis.runs.study import HEADLINES, Study, first_finished
 
 _PER_FIGURE = 6  # More conditions than this hide each other's intervals.
 _ALL_PAIRS = 4  # With more conditions than this, only the first is compared with the others.
@@ -26,7 +26,7 @@ def study_page(study: Study) -> dict[str, Any]:
     gaps, measures, groups = Gaps(), _measures(study), _groups(study)[:_FIGURES_PER_MEASURE]
     drawn = [name for group in groups for name in group]
     seed_lines = study.results["condition"].isin(drawn).sum() * len(measures) <= _SEED_POINTS
-    headings = {measure: measure_name(measure)[0].upper() + measure_name(measure)[1:] for measure in measures}
+    headings = {measure: measure_heading(measure) for measure in measures}
     differing, common = contrast_settings(study.settings, absent="(default)")
     return {
         "title": study.name,
@@ -112,7 +112,7 @@ def _every_seed(study: Study, measures: list[str]) -> dict[str, pd.DataFrame]:
 
 def _grammars(study: Study, conditions: list[str], gaps: Gaps) -> dict[str, Any]:
     """That of each condition's first finished seed."""
-    firsts = study.cells[study.cells["status"] == "finished"].drop_duplicates("condition")
+    firsts = first_finished(study)
     return {
         f"{cell.condition}, seed {cell.seed}": rule
         for cell in firsts[firsts["condition"].isin(conditions)].itertuples()

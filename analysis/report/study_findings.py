@@ -7,8 +7,9 @@ import pandas as pd
 
 from analysis.report.caveats import caveats
 from analysis.report.gaps import Gaps
+from analysis.report.tables import counted
 from analysis.runs.run import Run
-from analysis.runs.study import Study
+from analysis.runs.study import Study, first_finished
 
 _MEASURE_NAMES = {
     "topsim": "topsim",
@@ -36,6 +37,11 @@ def measure_name(measure: str) -> str:
     return _MEASURE_NAMES.get(measure, measure.replace("_", " "))
 
 
+def measure_heading(measure: str) -> str:
+    name = measure_name(measure)
+    return name[0].upper() + name[1:]
+
+
 def claim_sentences(study: Study) -> list[str]:
     """Each claim's verdict, with the figures behind it."""
     sentences = []
@@ -46,7 +52,7 @@ def claim_sentences(study: Study) -> list[str]:
             ends = (
                 f"95% interval {claim.low:+z.3f} to {claim.high:+z.3f}" if claim.pairs > 1 else "no interval"
             )
-            seeds = _count(claim.pairs, "seed")
+            seeds = counted(claim.pairs, "seed")
             found = f"Over {seeds}, the paired difference is {claim.difference:+z.3f} ({ends})."
         sentences.append(f"{claim.verdict.capitalize()}: the claim that {said}. {found}")
     return sentences
@@ -70,8 +76,8 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
 
 def _lineages(study: Study) -> list[str]:
     finished, not_finished, at_chance = study.counts.sum()
-    design = f"{_count(len(study.conditions), 'condition')} with {_count(len(study.seeds), 'seed')}"
-    sentences = [f"{finished} of {_count(len(study.cells), 'lineage')} finished, from {design}."]
+    design = f"{counted(len(study.conditions), 'condition')} with {counted(len(study.seeds), 'seed')}"
+    sentences = [f"{finished} of {counted(len(study.cells), 'lineage')} finished, from {design}."]
     if not_finished:
         sentences.append(f"The results leave out {not_finished} that failed or did not finish.")
     if at_chance:
@@ -81,7 +87,7 @@ def _lineages(study: Study) -> list[str]:
 
 def told(study: Study, gaps: Gaps) -> list[str]:
     """Each caveat once, with its conditions if it does not hold for all."""
-    finished = study.cells[study.cells["status"] == "finished"].drop_duplicates("condition")
+    finished = first_finished(study)
     holders = defaultdict(list)
     for cell in finished.itertuples():
         if (run := gaps.attempt(Run, cell.path)) and not run.kinds.empty:
@@ -145,7 +151,3 @@ def _cautions(study: Study, summary: pd.DataFrame) -> list[str]:
             f"Bootstrap intervals from fewer than {_FEW_SEEDS} seeds, as here, tend to be too narrow."
         )
     return sentences
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

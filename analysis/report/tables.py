@@ -31,6 +31,10 @@ def number_text(value: Any, digits: int = 2) -> str:
     return f"{value:z.{digits}f}" if isinstance(value, float) else str(value)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def p_text(p_value: float) -> str:
     return number_text(p_value, 3)
 

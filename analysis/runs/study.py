@@ -155,6 +155,11 @@ class Study:
         }
 
 
+def first_finished(study: Study) -> pd.DataFrame:
+    """The row of `study.cells` for each condition's first finished seed."""
+    return study.cells[study.cells["status"] == "finished"].drop_duplicates("condition")
+
+
 def check_measure(measure: str) -> None:
     if measure not in _MEASURES:
         raise InputError(

@@ -99,7 +99,7 @@ def score_table(table: LanguageTable, options: TableOptions) -> dict[str, Any]:
 
 
 def _grammar(rule: Grammar, table: LanguageTable) -> dict[str, Any]:
-    exceptions = list(rule.exceptions.items())[: _LISTED_EXCEPTIONS * rule.found]
+    exceptions = list(rule.exceptions.items())[:_LISTED_EXCEPTIONS] if rule.found else []
     return {
         "found": rule.found,
         "text": str(rule),

@@ -20,7 +20,6 @@ _TALK_COLUMNS = {
     "topsim": ("topsim", None),
 }
 _POPULATION_COLUMNS = {"strangers": ("stranger_success", None), "synchrony": ("synchrony", None)}
-_OF_SOME_FAMILIES = {"held_out_hard", "normalised_return"}
 _RETURN_COLUMNS = {
     "    return": ("seen", "return"),
     "with teacher": ("with_teacher", "return"),
@@ -49,7 +48,7 @@ def row(lineage: Lineage, record: Record) -> str:
 def _columns(lineage: Lineage) -> Mapping[str, tuple[str, str | None]]:
     if lineage.talk is None:
         return _RETURN_COLUMNS
-    lacking = _OF_SOME_FAMILIES - set(lineage.scenario.own_scores)
+    lacking = lineage.scenario.lacking_scores
     columns = _TALK_COLUMNS
     if lineage.population.size > 1:
         columns, lacking = columns | _POPULATION_COLUMNS, lacking | {"with_teacher"}

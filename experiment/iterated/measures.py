@@ -19,6 +19,7 @@ from experiment.core.recorder import Record
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
 from experiment.iterated.lineage import Generation, Lineage
 from experiment.iterated.scenario import MEASURED_EPISODES, Agent, Draw, Scenario, Word
+from experiment.iterated.scores import conditions
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 
@@ -74,7 +75,6 @@ def needs(lineage: Lineage, column: str) -> str | None:
     of_kinds = column.startswith(("held", "never", "scrambled")) or column.endswith(("decoded", "symbols"))
     of_words = column in MEASURES and not column.endswith("success")
     of_structure = "topsim" in column or column in ("posdis", "bosdis")
-    of_other_games = {"held_out_hard", "normalised_return"} - set(scenario.own_scores)
     ever_meet = lineage.population.have_met(generations) | np.eye(size, dtype=bool)
     faults = {
         "a population of 2 or more": column in ("pair_success", "stranger_success", "synchrony")
@@ -82,7 +82,7 @@ def needs(lineage: Lineage, column: str) -> str | None:
         "a population of one": column.startswith("with_teacher") and size > 1,
         "a graph in which some never meet": column == "stranger_success" and ever_meet.all(),
         "a game that talks": (of_kinds or of_words) and not splits,
-        "another game or task": any(name in column for name in of_other_games),
+        "another game or task": any(name in column for name in scenario.lacking_scores),
         "two attributes or more": of_structure and splits and len(scenario.listed_values[0]) < 2,
         "fewer train_kinds": column.startswith("held") and splits and not splits.held_out(splits.training(1)),
         "never_seen above 0": column.startswith("never_seen") and not lineage.never_seen,
@@ -111,15 +111,13 @@ def _of_words(scenario: Scenario, words: list[Word], silence: int | None) -> Rec
 
 def meet_everybody(lineage: Lineage, generation: Generation) -> Meetings | None:
     """Every member speaks to every member, on the generation's training kinds. None if there is only one."""
-    population, scenario, kinds = lineage.population, lineage.scenario, generation.train_kinds
+    population, scenario = lineage.population, lineage.scenario
     if (size := population.size) == 1:
         return None
     episodes = int(np.clip(_MEETING_EPISODES // size**2, 2, 10 * MEASURED_EPISODES))
     seating = scenario.in_pairs(np.stack(np.divmod(np.arange(size**2).repeat(episodes), size), 1))
-    played = scenario.play(
-        generation.members, seating, Draw(only=tuple(kinds) if isinstance(kinds, list) else kinds)
-    )
-    speakers, listeners = seating.numpy()[played.episode, [played.speaker, played.listener]]
+    played = scenario.play(generation.members, seating, conditions(lineage, generation)["seen"])
+    speakers, listeners = played.players(seating)
     if lineage.talk is None:  # nobody speaks, so the pair is known by its sides
         speakers, listeners = np.divmod(played.episode // episodes, size)
     means = pd.Series(played.success, dtype=float).groupby(speakers * size + listeners).mean()
@@ -196,9 +194,7 @@ def cross_play(scenario: Scenario, agents: Sequence[Agent], episodes: int = MEAS
     for pair in combinations_with_replacement(range(len(agents)), 2):
         seating = torch.tensor(pair)[1 - scenario.paired(episodes)]
         played = scenario.play(agents, seating, Draw(hard=False))
-        speakers, listeners = (
-            seating.numpy()[played.episode, seats] for seats in (played.speaker, played.listener)
-        )
+        speakers, listeners = played.players(seating)
         for speaker, listener in pair, pair[::-1]:
             if (met := (speakers == speaker) & (listeners == listener)).any():
                 success[speaker, listener] = played.success[met].mean(dtype=np.float64)

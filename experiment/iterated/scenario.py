@@ -57,6 +57,10 @@ class Episodes:
     scores: dict[str, float | None] = field(default_factory=dict)
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # of the transcript
 
+    def players(self, seating: Tensor) -> np.ndarray:
+        """[2, entries]: the agent that spoke, and the one that listened."""
+        return seating.numpy()[self.episode, [self.speaker, self.listener]]
+
     def among(self, kept: np.ndarray) -> "Episodes":
         """With only the entries where `kept` is true."""
         arrays = {name: each[kept] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
@@ -153,6 +157,11 @@ class Scenario(ABC):
     def listed_values(self) -> list[tuple[int, ...]]:
         """Their attribute values."""
         return self.talk.kinds.meanings if self.talk else []
+
+    @property
+    def lacking_scores(self) -> set[str]:
+        """Those that only other families, or other tasks, have."""
+        return {"held_out_hard", "normalised_return"}.difference(self.own_scores)
 
     @property
     def is_sampled(self) -> bool:

@@ -48,7 +48,7 @@ def score(
         seating = scenario.paired(episodes) if name == "with_teacher" else among_members
         played[name] = scenario.play(generation.agents, seating, draw, sampled, scrambled=name == "scrambled")
         if generation.others and lineage.talk:
-            members = seating.numpy()[played[name].episode, [played[name].speaker, played[name].listener]]
+            members = played[name].players(seating)
             played[name].columns |= {"guide_member": members[0], "mover_member": members[1]}
             if (meet := members[0] != members[1]).any():  # with over two seats, a member also hears itself
                 played[name] = played[name].among(meet)
