@@ -110,13 +110,13 @@ def _findings(chains: list[list[Scored]], options: TableOptions) -> list[str]:
         *sentences,
         f"Those that {verb} a grammar: {found} of {count}.",
         f"Topsim is the {options.correlation.capitalize()} correlation of {options.message_distance} "
-        f"distance between messages with that between meanings ({_meaning_distance(first)}).",
+        f"distance between messages with that between meanings ({_meaning_distance(first, options)}).",
     ]
 
 
-def _meaning_distance(table: LanguageTable) -> str:
+def _meaning_distance(table: LanguageTable, options: TableOptions) -> str:
     if not isinstance(kinds := table.meaning_distance, list):
-        return str(kinds)
+        return options.meaning_distance
     named = (kind if isinstance(kind, str) else f"circle of {kind:g}" for kind in kinds)
     return ", plus ".join(f"{name} as a {kind}" for name, kind in zip(table.attributes, named, strict=True))
 
@@ -124,10 +124,7 @@ def _meaning_distance(table: LanguageTable) -> str:
 def _chain(chain: list[Scored], results: pd.DataFrame) -> dict[str, Any]:
     tables = {name: table for name, (table, _) in zip(results.index, chain, strict=True)}
     shown = [results.index[place] for place in evenly_spaced(range(len(chain)), _GENERATIONS)]
-    last, history = (
-        chain[-1][0],
-        {name: list(zip(t.meanings, t.messages, strict=True)) for name, t in tables.items()},
-    )
+    last, history = chain[-1][0], {name: table.rows for name, table in tables.items()}
     meanings = {" ".join(meaning): meaning for name in shown for meaning in tables[name].meanings}
     names = in_order(list(meanings))
     words = {name: _dictionary(tables[name]) for name in shown}
@@ -154,6 +151,6 @@ def _chain(chain: list[Scored], results: pd.DataFrame) -> dict[str, Any]:
 def _dictionary(table: LanguageTable) -> dict[tuple[str, ...], list[tuple[str, ...]]]:
     """Each meaning's words, commonest first."""
     words = defaultdict(list)
-    for (meaning, word), _ in Counter(zip(table.meanings, table.messages, strict=True)).most_common():
+    for (meaning, word), _ in Counter(table.rows).most_common():
         words[meaning].append(word)
     return words

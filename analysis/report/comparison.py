@@ -12,7 +12,7 @@ from analysis.report.contrasts import LINES, contrast_runs, differences, labels,
 from analysis.report.embedding import figure_address
 from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
-from analysis.report.grammar_part import run_grammar
+from analysis.report.grammar_part import Pieces, coloured_words, run_grammar
 from analysis.runs.run import Run, compare_words, kind_names
 
 _CONDITIONS = ("seen", "held_out", "never_seen")
@@ -25,6 +25,7 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
     drawn = dict(list(scored.items())[:LINES])
     results = pd.DataFrame({label: _last_results(run) for label, run in scored.items()}, dtype=object)
     results = results.dropna(how="all").T
+    words = _words(drawn, gaps)
     differing, common = contrast_runs(named)
     return {
         "title": f"{len(runs)} runs compared",
@@ -38,7 +39,8 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
             if any(_is_measured(run, what) for run in drawn.values())
         },
         "drawn": len(drawn),
-        "words": _words(drawn, gaps),
+        "words": words,
+        "pieces": {} if words is None else {label: _pieces(run, words.index) for label, run in drawn.items()},
         "grammars": {
             label: rule
             for label, run in drawn.items()
@@ -54,6 +56,12 @@ def _words(runs: dict[str, Run], gaps: Gaps) -> pd.DataFrame | None:
     names = {tuple(kind_names(run)) for run in runs.values()}
     words = gaps.attempt(compare_words, runs) if len(names) == 1 and all(names) else None
     return None if words is None else words.iloc[evenly_spaced(range(len(words)), _KINDS)]
+
+
+def _pieces(run: Run, shown: pd.Index) -> dict[str, Pieces]:
+    names = kind_names(run)
+    places = [place for place, name in enumerate(names) if name in shown]
+    return {names[place]: pieces for place, pieces in coloured_words(run, None, places).items()}
 
 
 def _has_scores(run: Run) -> bool:

@@ -1,17 +1,24 @@
 """A grammar as the reports show it: in words, as a table, and in the colours of each word's parts."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from typing import Any
 
+from analysis.core.errors import InputError
+from analysis.core.spacing import evenly_spaced
 from analysis.metrics.grammars import Grammar, first_generations, owners
 from analysis.metrics.rule_search import Row, Word
+from analysis.metrics.words import unpadded
 from analysis.runs.run import Run, letters
 
 _VALUES, _EXCEPTIONS, _SYMBOLS = 30, 12, 100  # the most that are shown
+_DATED = 100  # generations in which a part is looked for
 _COLOURS = 6  # in report.css
 
 Spelling = Callable[[Word], str]
+Pieces = list[tuple[str, int | None]]  # of a word, each with its colour
 
 
 def grammar_part(
@@ -46,7 +53,7 @@ def grammar_part(
 
 def coloured(
     rule: Grammar, meaning: Sequence[Hashable], word: Word, spell: Spelling, shown: int | None = None
-) -> list[tuple[str, int | None]]:
+) -> Pieces:
     """The word's first `shown` symbols in pieces, each with the colour of the attribute that it names."""
     owned = list(zip(word, owners(rule, meaning, word), strict=True))[:shown][:_SYMBOLS]
     pieces = [
@@ -56,10 +63,22 @@ def coloured(
     return pieces + [("…", None)] * (len(word[:shown]) > _SYMBOLS)
 
 
-def run_rows(run: Run, generation: int | None = None) -> list[Row]:
+def coloured_words(run: Run, generation: int | None, places: Iterable[int]) -> dict[int, Pieces]:
+    """The words at these `places` of the dictionary. Empty if there is no grammar."""
+    if not (rule := run.grammar(generation)).found:
+        return {}
+    rows, spell = _rows(run, generation), partial(letters, run)
+    return {at: coloured(rule, *rows[at], spell, len(unpadded(rows[at][1], run.silence))) for at in places}
+
+
+def run_grammar(run: Run) -> dict[str, Any]:
+    """The `grammar_part` of the last generation."""
+    rule, history = run.grammar(), {}
+    for number in evenly_spaced(run.generations.index, _DATED) if rule.found else ():
+        with suppress(InputError):  # the dictionary tells of damaged files
+            history[number] = _rows(run, number)
+    return grammar_part(rule, partial(letters, run), history)
+
+
+def _rows(run: Run, generation: int | None) -> list[Row]:
     return list(zip(map(tuple, run.kinds.to_numpy().tolist()), run.words(generation)["symbols"], strict=True))
-
-
-def run_grammar(run: Run, generation: int | None = None) -> dict[str, Any]:
-    """The `grammar_part` of one generation, undated."""
-    return grammar_part(run.grammar(generation), lambda word: letters(run, word))

@@ -1,15 +1,11 @@
 """Gather what the report of one lineage shows. A part that cannot be read is None, or absent."""
 
-from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from analysis import figures
-from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
-from analysis.metrics.words import unpadded
 from analysis.report import tables
 from analysis.report.embedding import (
     Clip,
@@ -21,12 +17,11 @@ from analysis.report.embedding import (
 )
 from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
-from analysis.report.grammar_part import coloured, grammar_part, run_rows
+from analysis.report.grammar_part import coloured_words, run_grammar
 from analysis.report.population import population_part
-from analysis.runs.run import Run, is_continuous, kind_count, kind_names, letters, variations
+from analysis.runs.run import Run, is_continuous, kind_count, kind_names, variations
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
-_DATED = 100  # generations in which a part is looked for
 _SHARED_WORDS, _SHARERS = 16, 12
 
 
@@ -67,7 +62,7 @@ def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[s
     return {
         "continuous": is_continuous(run),
         "dictionary": _dictionary(run, words, gaps) if words else None,
-        "grammar": gaps.attempt(_grammar, run) if ends[-1] in words else None,
+        "grammar": gaps.attempt(run_grammar, run) if ends[-1] in words else None,
         "shared_words": _shared_words(run, words[ends[-1]], gaps) if ends[-1] in words else None,
         "variations": gaps.attempt(_variations, run),
         "structure_figure": has_topsim and figure_address(figures.structure(run, "topsim", list(words))),
@@ -82,26 +77,14 @@ def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[s
 def _dictionary(run: Run, words: dict[int, pd.DataFrame], gaps: Gaps) -> dict[str, Any]:
     names, places = kind_names(run), evenly_spaced(range(len(run.kinds)), _KINDS)
     entries, pictures = [table.to_dict("records") for table in words.values()], _pictures(run, places, gaps)
-    meanings, spell = run.kinds.to_numpy().tolist(), partial(letters, run)
     for number, column in zip(words, entries, strict=True):
-        if (rule := run.grammar(number)).found:
-            for place in places:
-                word = column[place]["symbols"]
-                said = len(unpadded(word, run.silence))
-                column[place]["pieces"] = coloured(rule, meanings[place], word, spell, said)
+        for place, pieces in coloured_words(run, number, places).items():
+            column[place]["pieces"] = pieces
     rows = [
         {"name": names[place], "picture": pictures.get(place), "entries": [each[place] for each in entries]}
         for place in places
     ]
     return {"generations": list(words), "rows": rows, "kinds": kind_count(run)}
-
-
-def _grammar(run: Run) -> dict[str, Any]:
-    rule, history = run.grammar(), {}
-    for number in evenly_spaced(run.generations.index, _DATED) if rule.found else ():
-        with suppress(InputError):  # the dictionary tells of damaged files
-            history[number] = run_rows(run, number)
-    return grammar_part(rule, partial(letters, run), history)
 
 
 def _pictures(run: Run, places: list[int], gaps: Gaps) -> dict[int, Any]:

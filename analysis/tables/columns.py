@@ -1,13 +1,14 @@
 """What a table's columns are for: which choose rows, which group them, and which make up a meaning."""
 
 import math
+import pkgutil
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
-from analysis.core.errors import InputError
+from analysis.core.errors import InputError, check_choice
 from analysis.metrics.distances import MeaningDistance
 from analysis.tables.options import TableOptions
 from analysis.tables.table_records import Record, column_name
@@ -90,9 +91,25 @@ def meaning_distance(attributes: list[str], options: TableOptions) -> MeaningDis
         kinds[name] = as_number(period) or 0
     if kinds and options.meaning_distance != "hamming":
         raise InputError(
-            "--meaning-distance takes all attributes as a vector. Leave out --quantities and --circular."
+            "--meaning-distance takes all attributes together. Leave out --quantities and --circular."
         )
+    if ":" in options.meaning_distance:
+        return _own_distance(options.meaning_distance, attributes)
+    check_choice("meaning distance", options.meaning_distance, ("hamming", "euclidean", "cosine"))
     return [kinds.get(name, "category") for name in attributes] if kinds else options.meaning_distance
+
+
+def _own_distance(name: str, attributes: list[str]) -> MeaningDistance:
+    """The user's function, which gets each meaning as a dict from attributes to text."""
+    try:
+        distance = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"Cannot import {name!r}: {error}. Give module:function, from this folder."
+        ) from None
+    if not callable(distance):
+        raise InputError(f"{name!r} is no function. Name one that takes two meanings.")
+    return lambda *meanings: distance(*(dict(zip(attributes, each, strict=True)) for each in meanings))
 
 
 def as_number(cell: str) -> float | None:

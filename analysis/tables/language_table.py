@@ -40,6 +40,10 @@ class LanguageTable:
     def grammar(self) -> Grammar:
         return grammar(self.meanings, self.messages, names=self.attributes)
 
+    @property
+    def rows(self) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
+        return list(zip(self.meanings, self.messages, strict=True))
+
     def spell(self, word: Sequence[Hashable]) -> str:
         return (" " if self.symbols == "tokens" else "").join(map(str, word))
 
@@ -75,7 +79,7 @@ def _languages(
     kinds = (
         distance
         if isinstance(distance, list)
-        else ["category" if distance == "hamming" else ""] * len(attributes)
+        else ["" if distance in ("euclidean", "cosine") else "category"] * len(attributes)
     )
     values = [
         _attribute_values(records, name, options.match_case, notes)

@@ -39,8 +39,8 @@ class TableOptions:
     """Attributes that topsim compares by their difference, over their range."""
     circular: tuple[str, ...] = ()
     """Angles, as COLUMN=PERIOD. Topsim compares them by the shorter arc, over half the period."""
-    meaning_distance: Literal["hamming", "euclidean", "cosine"] = "hamming"
-    """`hamming` sums over the attributes. The others take them all as one vector."""
+    meaning_distance: str = "hamming"
+    """hamming sums over the attributes; euclidean and cosine take them as one vector. Or module:function."""
     message_distance: MessageDistance = "edit"
     """Edit distance over the mean length, over the longer one, or raw; or the places that differ."""
     correlation: Correlation = "spearman"

@@ -91,7 +91,13 @@ def _grammar(rule: dict[str, Any]) -> list[str | Table]:
         return [rule["text"]]
     table = Table("Attribute", "Part for each value")
     for name, parts in rule["parts"].items():
-        said = [f"{value}: {' … '.join(run or '∅' for run in runs)}" for value, runs in parts.items()]
+        since = {
+            value: f" (since {each})" for value, each in rule.get("since", {}).get(name, {}).items() if each
+        }
+        said = [
+            f"{value}: {' … '.join(run or '∅' for run in runs)}{since.get(value, '')}"
+            for value, runs in parts.items()
+        ]
         table.add_row(name, ", ".join(said[:_SHOWN_PARTS]) + ", …" * (len(said) > _SHOWN_PARTS))
     listed = [
         f"{each['message'] or '∅'} ({', '.join(map(' '.join, each['meaning'].items()))})"

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import asdict
+from itertools import groupby
 from typing import Any
 
 from analysis.core import limits
 from analysis.core.errors import InputError
 from analysis.metrics.baselines import STRUCTURE_SCORES, Structure, structure
 from analysis.metrics.concepts import best_matching, context_independence
-from analysis.metrics.grammars import Grammar
+from analysis.metrics.grammars import Grammar, first_generations
 from analysis.metrics.information import ambiguity, attribute_information, entropy, message_entropy
 from analysis.metrics.topography import hamming_topsim
 from analysis.metrics.transmission import stability, transmission_error
@@ -41,6 +42,15 @@ def score_groups(tables: list[LanguageTable], options: TableOptions) -> list[dic
                 "shared_meanings": len(set(before.meanings) & set(table.meanings)),
             }
         groups.append({"by": table.by, **_nan_to_none(handed_on), **score_table(table, options)})
+    for _, scored in groupby(zip(tables, groups, strict=True), lambda each: each[0].chain):
+        *earlier, (last, scores) = scored
+        if options.generation and earlier:
+            history = {each.by[options.generation]: each.rows for each in (*(t for t, _ in earlier), last)}
+            since = first_generations(last.grammar, history)
+            scores["grammar"]["since"] = {
+                name: {value: since.get((name, value)) for value in parts}
+                for name, parts in last.grammar.parts.items()
+            }
     return groups
 
 
@@ -86,7 +96,9 @@ def score_table(table: LanguageTable, options: TableOptions) -> dict[str, Any]:
             "sampled": found.sampled_rows,
         },
         "distances": {
-            "meaning": table.meaning_distance,
+            "meaning": options.meaning_distance
+            if callable(table.meaning_distance)
+            else table.meaning_distance,
             "message": options.message_distance,
             "correlation": options.correlation,
         },

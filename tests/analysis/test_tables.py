@@ -77,6 +77,27 @@ def test_a_filter_and_distances_reach_the_score(file, scored):
     )
 
 
+def arc(one, other):
+    gap = abs(float(one["angle"]) - float(other["angle"]))
+    return (one["shape"] != other["shape"]) + min(gap, 360 - gap) / 180
+
+
+def test_a_function_of_ones_own_is_a_distance(file, scored):
+    own = scored(file, *COLUMNS, "--meaning-distance", f"{__name__}:arc")
+    assert (
+        own["topsim"]
+        == scored(file, *COLUMNS, "--circular", "angle=360")["topsim"]
+        != scored(file, *COLUMNS)["topsim"]
+    )
+    assert "Cannot import" in scored(file, *COLUMNS, "--meaning-distance", "absent:arc")
+    assert "hamming, euclidean" in scored(file, *COLUMNS, "--meaning-distance", "cosin")
+
+
+def test_a_chains_parts_are_dated(file, scored):
+    groups = scored(file, *CHAINS)["groups"]
+    assert [groups[last]["grammar"]["since"]["shape"]["ring"] for last in (2, 5)] == ["2", "10"]
+
+
 def test_a_repeated_flag_adds_to_its_values(file, scored):
     assert scored(file, *COLUMNS, "--where", "chain=A", "--where=gen=1")["rows"]["read"] == 9
 

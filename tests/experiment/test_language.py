@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import imageio.v3 as imageio
 import numpy as np
@@ -167,6 +168,7 @@ def test_two_runs_side_by_side(run, stored_run, tmp_path, capsys):
     (trained, to_untrained), (to_trained, untrained) = found["cross_play"]
     assert trained > 0.75 > to_trained and max(to_untrained, untrained) < 0.5
     page = write_report([run, other], tmp_path / "both.html").read_text(encoding="utf-8")
+    page = re.sub(r'<u class="c\d">|</u>', "", page)  # the colours of a word's parts
     assert f"<td>{words[0][0]}</td><td>{words[1][0]}</td>" in page
     with pytest.raises(InputError, match="cannot play together"):
         evaluate.main([str(run), "--against", str(stored_run)])

@@ -2,6 +2,10 @@
 
 import json
 import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +14,7 @@ import torch
 import analysis
 from analysis import figures
 from analysis.core.errors import InputError
-from experiment import evaluate, load_agent, play
+from experiment import evaluate, iterated, load_agent, play
 from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import method, teaching, train
@@ -133,6 +137,22 @@ def test_a_stopped_population_resumes_to_the_same_end(game, tmp_path, generation
     assert (tmp_path / "run/checkpoints/unfinished.safetensors").exists()
     resumed = train(out=tmp_path / "run", resume=True)
     assert generations(resumed) == generations(whole) and torch.equal(weights(resumed, 2), weights(whole, 2))
+
+
+def test_a_killed_population_resumes_to_the_same_scores(tmp_path, generations):
+    flags = (
+        "--scenario signalling --population 3 --turnover 0.5 --generations 2 --first-updates 5 --no-report"
+    )
+    flags += " --later-updates 150 --worlds 96 --evaluation-episodes 20 --checkpoint-seconds 0.05"
+    command, run = [sys.executable, "-m", "experiment.iterated", *flags.split()], tmp_path / "run"
+    with subprocess.Popen([*command, "--out", run], cwd=Path(__file__).parents[2]) as process:
+        for name in "transcripts/generation-001.population.json", "checkpoints/unfinished.safetensors":
+            while process.poll() is None and not (run / name).exists():
+                time.sleep(0.01)
+        process.kill()
+    assert not (run / "checkpoints/generation-002.safetensors").exists()
+    iterated.main([*flags.split(), "--out", str(tmp_path / "whole")])
+    assert generations(train(out=run, resume=True)) == generations(tmp_path / "whole")
 
 
 @pytest.mark.parametrize(
