@@ -14,6 +14,7 @@ from experiment.iterated.settings import PARTS, LearnerSettings
 from learners.core.randomness import seeded
 from learners.language import sequences, whole_words
 from learners.language.parts import ModuleListener, ModuleSpeaker, Sizes, fault_of
+from learners.language.transformer import HEADS
 
 _MOST = {"width": 8192, "layers": 64, "heads": 64}
 _ARGUMENTS = {
@@ -41,14 +42,14 @@ def part_maker(role: str, settings: LearnerSettings, sizes: Sizes) -> Callable[[
     """Makes a new speaker or listener, as `role` says. Fails here if it cannot."""
     name = getattr(settings, role) or settings.learner
     arguments = settings.learner_args | getattr(settings, f"{role}_args")
-    wrap = ModuleSpeaker if role == "speaker" else ModuleListener
     if name not in PARTS:
+        wrap = ModuleSpeaker if role == "speaker" else ModuleListener
         make = _users_maker(role, name, sizes, arguments)
         return lambda: wrap(make())
     arguments = _checked(role, name, arguments, settings.width)
     if name in _CLASSES[role]:
         return lambda: _CLASSES[role][name](sizes, **arguments)
-    return lambda: wrap(_CLASSES[role]["sequence"](*astuple(sizes), name, **arguments))
+    return lambda: _CLASSES[role]["sequence"](sizes, name, **arguments)
 
 
 def _checked(role: str, name: str, arguments: Values, width: int) -> Values:
@@ -61,7 +62,7 @@ def _checked(role: str, name: str, arguments: Values, width: int) -> Values:
                 f"The {role}'s {key} is {reprlib.repr(value)}. Give a whole number from 1 to {_MOST[key]}."
             )
     arguments = {"width": width} | arguments if _ARGUMENTS[name] else {}
-    if name == "transformer" and arguments["width"] % arguments.get("heads", sequences.HEADS):
+    if name == "transformer" and arguments["width"] % arguments.get("heads", HEADS):
         raise InputError(
             f"The {role}'s heads do not divide its width of {arguments['width']}. Change one of them."
         )

@@ -63,7 +63,7 @@ class _Curiosity(Bonus, Network):
             max_grad_norm=settings.curiosity_grad_norm,
         )
         self.optimiser = Optimiser(self.to(device), rmsprop)
-        self.optimiser.torch.param_groups[0]["momentum"] = settings.curiosity_momentum
+        self.optimiser.momentum = settings.curiosity_momentum
 
 
 def _summed_over_time(bonus: _Curiosity, steps: _Steps) -> tuple[Tensor, dict[str, Tensor]]:

@@ -13,7 +13,12 @@ def to_columns(rows: Tensor, copies: int) -> Tensor:
 
     Rows come last because torch is many times slower along a short last axis.
     """
-    return rows.unflatten(1, (copies, -1)).permute(1, 0, 3, 2).contiguous()
+    return as_columns(rows, copies).contiguous()
+
+
+def as_columns(rows: Tensor, copies: int) -> Tensor:
+    """Likewise, but a view. A product of matrices reads either order as fast."""
+    return rows.unflatten(1, (copies, -1)).permute(1, 0, 3, 2)
 
 
 def to_rows(columns: Tensor) -> Tensor:
@@ -46,3 +51,7 @@ class TwoLayers(nn.Sequential):
             return out_of @ activation(into @ inputs) + bias
         groups = zip(inputs.split(fitting), into.split(fitting), out_of.split(fitting), strict=True)
         return torch.cat([last @ activation(hidden @ part) for part, hidden, last in groups]) + bias
+
+
+def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
+    return (per_copy(layer.weight, 2) @ inputs).add_(per_copy(layer.bias, 1).unsqueeze(-1))

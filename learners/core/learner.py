@@ -15,6 +15,7 @@ from learners.core.policy import Policy
 from learners.core.rollout import Rollout
 from learners.core.schedules import Progress
 from learners.core.settings import PPOSettings
+from learners.core.stacking import Means
 
 # The loss of one step of imitation, given which heads are still being taught.
 Lesson = Callable[[list[bool]], Tensor]
@@ -81,9 +82,12 @@ class Learner:
 
     def hindsight(self, rollout: Rollout) -> Tensor:
         """Every agent's observation, the row's own first: [steps + 1, rows, agents, size]."""
-        joint = rollout.observations.unflatten(1, (-1, self.task.agents))
-        views = [joint.roll(-turn, dims=2) for turn in range(self.task.agents)]
-        return torch.stack(views, dim=3).flatten(1, 2)
+        (steps, rows, size), agents = rollout.observations.shape, self.task.agents
+        own = torch.arange(steps * rows, device=rollout.observations.device)[:, None]
+        in_turn = own - own % agents + (own + torch.arange(agents, device=own.device)) % agents
+        return (
+            rollout.observations.flatten(0, 1).index_select(0, in_turn.flatten()).view(steps, rows, -1, size)
+        )
 
     def credit(
         self,
@@ -142,6 +146,6 @@ class Learner:
             parts = [head.imitation_loss(example)[:-1] for head, example, on in pairs if on]
             # Left untrained, the critic and the other losses would undo the copy in the first updates.
             parts += [(view.values - shown.values).square()[:-1], *view.losses.values()]
-            return torch.stack(parts).sum(0)[active].mean()
+            return Means(active, pupil)(torch.stack(parts).sum(0)).sum()
 
         return loss

@@ -1,7 +1,8 @@
 """One network's training data, and its division into minibatches."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self, TypeVar
 
 import torch
@@ -20,12 +21,12 @@ class Data:
     def map(self, select: Callable[..., Tensor], *others: Self) -> Self:
         """Apply `select` to every tensor, together with its counterparts in `others`."""
         parts: dict[str, Any] = {}
-        for field in fields(self):
-            values = [getattr(batch, field.name) for batch in (self, *others)]
+        for name in (each.name for each in fields(self)):
+            values = [getattr(batch, name) for batch in (self, *others)]
             if isinstance(values[0], list):
-                parts[field.name] = list(map(select, *values))
-            elif values[0] is not None:
-                parts[field.name] = select(*values)
+                parts[name] = list(map(select, *values))
+            elif isinstance(values[0], Tensor):
+                parts[name] = select(*values)
         return type(self)(**parts)
 
     def joined(self, other: Self) -> Self:
@@ -60,9 +61,12 @@ class EpisodeBatch(Batch):
 
     hindsight: Tensor  # [steps + 1 or 1, rows, ...]
     masks: Tensor | None = None  # [steps + 1, rows, sum of head sizes]
+    # A replay of the whole batch with the present weights, if one was made already. It serves once.
+    replayed: deque[Assessment] = field(default_factory=deque)
 
     def replay(self, policy: Any) -> Assessment:
-        return policy.assess(self.observations, self.hindsight).masked(self.masks)
+        view = self.replayed.pop() if self.replayed else policy.assess(self.observations, self.hindsight)
+        return view.masked(self.masks)
 
 
 @dataclass

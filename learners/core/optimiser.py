@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
+from torch.optim.rmsprop import rmsprop
 
 from learners.core import stacking
 from learners.core.minibatches import Data
@@ -70,17 +72,10 @@ class Optimiser:
         self.rate = settings.learning_rate * rate_share
         self._weights = [weight for weight in policy.parameters() if weight.requires_grad]
         self._one_run, self._paces = one_run, dict[Tensor, Tensor]()
-        self.torch: torch.optim.Optimizer
-        if settings.optimiser == "rmsprop":
-            self.torch = torch.optim.RMSprop(
-                self._weights, self.rate, settings.rmsprop_alpha, settings.optimiser_epsilon
-            )
-        else:
-            # The fused step is faster, but how it rounds depends on a network's place in its stack.
-            kernel: dict[str, Any] = {"foreach" if policy.stackable and not one_run else "fused": True}
-            self.torch = torch.optim.Adam(
-                self._weights, self.rate, settings.adam_betas, settings.optimiser_epsilon, **kernel
-            )
+        self.momentum = 0.0  # of RMSprop
+        self._rate_now, self._moments = self.rate, dict[int, dict[str, Tensor]]()
+        # Adam's fused step is faster, but how it rounds depends on a network's place in its stack.
+        self._is_fused = settings.optimiser == "adam" and (one_run or not policy.stackable)
 
     def schedule(self, remaining: float) -> float:
         """Set the rate for when this share of training is left, and return it."""
@@ -89,15 +84,14 @@ class Optimiser:
         # The warm-up starts from a tenth, so that a first update is not wasted.
         cosine = min(1, 0.1 + (1 - remaining) / _WARM_UP) * math.sin(math.pi / 2 * remaining) ** 2
         share = {"constant": 1, "linear": remaining, "cosine": cosine}[settings.rate_schedule]
-        rate = self.rate * (share + (1 - share) * settings.final_rate / settings.learning_rate)
-        self.torch.param_groups[0]["lr"] = rate
-        return rate
+        self._rate_now = self.rate * (share + (1 - share) * settings.final_rate / settings.learning_rate)
+        return self._rate_now
 
     def step(
         self, loss: Loss, data: Any, unless: Callable[[dict[str, Tensor]], bool] | None = None
     ) -> dict[str, Tensor]:
         """One gradient step, `unless` the loss's diagnostics speak against it. Returns those, each [runs]."""
-        self.torch.zero_grad()
+        self.zero_grad()
         diagnostics = self._microbatches.backward(loss, data)
         if self.settings.max_grad_norm:
             diagnostics["grad_norm"] = stacking.clip_gradients(self.policy, self.settings.max_grad_norm)
@@ -114,13 +108,51 @@ class Optimiser:
             if set(own) != {1}
         }
 
+    def zero_grad(self) -> None:
+        for weight in self._weights:
+            weight.grad = None
+
     @torch.no_grad()
     def descend(self) -> None:
         # An optimiser has one rate for a tensor, so the step is taken in full, and then shortened.
         before = [weight.clone() for weight in self._paces]
-        self.torch.step()
+        self._move_weights()
         for (weight, share), old in zip(self._paces.items(), before, strict=True):
             weight.copy_(old.lerp_(weight, share.view(()) if share.numel() == 1 else share))
+
+    def _move_weights(self) -> None:
+        """By torch's functions. Its classes around them import its compiler, which takes a second."""
+        settings, is_adam = self.settings, self.settings.optimiser == "adam"
+        names = (
+            ["exp_avg", "exp_avg_sq"]
+            if is_adam
+            else ["square_avg", *["momentum_buffer"] * bool(self.momentum)]
+        )
+        moved: dict[int, Any] = {
+            i: weight for i, weight in enumerate(self._weights) if weight.grad is not None
+        }
+        for index in moved.keys() - self._moments.keys():
+            blank = {name: torch.zeros_like(moved[index]) for name in names}
+            self._set_moments(index, {"step": torch.zeros(()), **blank})
+        steps, first, *second = ([self._moments[index][name] for index in moved] for name in ["step", *names])
+        weights, gradients = list(moved.values()), [weight.grad for weight in moved.values()]
+        shared: dict[str, Any] = {"lr": self._rate_now, "eps": settings.optimiser_epsilon, "weight_decay": 0}
+        if is_adam:
+            shared |= dict(zip(("beta1", "beta2"), settings.adam_betas, strict=True))
+            shared |= {"fused" if self._is_fused else "foreach": True, "amsgrad": False, "maximize": False}
+            adam(weights, gradients, first, second[0], [], steps, **shared)
+        else:
+            shared |= {"alpha": settings.rmsprop_alpha, "momentum": self.momentum, "centered": False}
+            rmsprop(weights, gradients, first, [], second[0] if second else [], steps, **shared)
+
+    def _set_moments(self, index: int, moments: Mapping[str, Tensor]) -> None:
+        weight = self._weights[index]
+        self._moments[index] = {
+            name: value.to(weight.device if self._is_fused else "cpu", copy=True)
+            if name == "step"
+            else torch.empty_like(weight).copy_(value)
+            for name, value in moments.items()
+        }
 
     def minimise(self, loss: Loss, parts: Iterable[Data], remaining: float) -> dict[str, float]:
         """A step on each of the `parts`, for one run. Returns the mean diagnostics."""
@@ -132,7 +164,7 @@ class Optimiser:
 
     def state(self, run: int) -> dict[str, Tensor]:
         """One run's weights and optimiser moments, flat, as a checkpoint holds them."""
-        moments = self.torch.state_dict()["state"]
+        moments = self._moments
         state = {f"weights.{name}": value for name, value in self.policy.state_dict().items()}
         state |= {f"moments.{i}.{name}": value for i in moments for name, value in moments[i].items()}
         return state if self._one_run else stacking.state_of_copy(self.policy, state, run)
@@ -145,13 +177,14 @@ class Optimiser:
         for key, value in under("moments", state).items():
             index, name = key.split(".")
             moments.setdefault(int(index), {})[name] = value
-        self.torch.load_state_dict({**self.torch.state_dict(), "state": moments})
+        for number, own in moments.items():
+            self._set_moments(number, own)
 
 
 def step_together(optimisers: Sequence[Optimiser], loss: Tensor) -> None:
     """One gradient step of several networks, on a loss that passes through them all."""
     for optimiser in optimisers:
-        optimiser.torch.zero_grad()
+        optimiser.zero_grad()
     loss.backward()
     for optimiser in optimisers:
         if optimiser.settings.max_grad_norm:

@@ -35,6 +35,9 @@ class Policy(Network):
     """A network that is replayed from the start of its episodes."""
 
     hears_itself = False
+    # Whether `assess` depends only on its arguments and the weights. The replay that gave the values for
+    # credit then serves the first gradient step too.
+    replays_alike = False
 
     def forward(self, observations: Tensor, memory: Any = None) -> tuple[list[Head], Any]:
         """Heads over [steps, rows] for `observations` [steps, rows, size], and the memory after them.

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from learners.core.heads import Categorical
+from learners.core.heads import Categorical, Head
 from learners.core.policy import Network, Policy
 
 
@@ -50,10 +50,10 @@ def clip_gradients(network: Network, longest: float) -> Tensor:
     weights = [weight for weight in network.parameters() if weight.grad is not None]
     if not network.stackable:
         return nn.utils.clip_grad_norm_(weights, longest)[None]
-    by_copy = [weight.grad.view(network.copies, -1) for weight in weights]  # type: ignore[union-attr]
-    norms = torch.cat(by_copy, 1).square().sum(1, keepdim=True).sqrt()
+    gradients = [weight.grad.view(network.copies, -1) for weight in weights]  # type: ignore[union-attr]
+    norms = torch.cat(gradients, 1).square().sum(1, keepdim=True).sqrt()
     scale = (longest / (norms + 1e-6)).clamp(max=1)
-    for gradient in by_copy:
+    for gradient in gradients:
         gradient.mul_(scale)
     return norms[:, 0]
 
@@ -101,6 +101,11 @@ class StackedCategorical(Categorical):
 
     def _ungrouped(self, values: Tensor) -> Tensor:
         return values.movedim(0, -2).flatten(-2)
+
+
+def by_copy(head: Head, copies: int) -> Head:
+    """The `head` of a stack of so many `copies`."""
+    return StackedCategorical(head.logits, copies) if copies > 1 and isinstance(head, Categorical) else head
 
 
 def sum_by_copy(values: Tensor, copies: int) -> Tensor:

@@ -1,6 +1,7 @@
 """Turns episodes into updates of its networks."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -130,8 +131,11 @@ class EpisodeTrainer(LineageTrainer):
         players, hindsight = self.players, self.learner.hindsight(rollout)
         members, share = players.members, players.share
         inputs = [(share(rollout.observations, member), share(hindsight, member)) for member in members]
-        views = [member.network.assess(*own) for member, own in zip(members, inputs, strict=True)]
-        values = players.join([view.values for view in views])
+        views, kept = [], [self._keeps_replay(place) for place in range(len(members))]
+        for member, own, is_kept in zip(members, inputs, kept, strict=True):
+            with torch.set_grad_enabled(is_kept):
+                views.append(member.network.assess(*own))
+        values = players.join([view.values.detach() for view in views])
         signals = {name: players.join([view.signals[name] for view in views]) for name in views[0].signals}
         credit = self.learner.credit(rollout, values, signals, players.seating, progress)
         return [
@@ -142,12 +146,18 @@ class EpisodeTrainer(LineageTrainer):
                 actions=[share(each, member) for each in rollout.actions],
                 log_probs=[share(each, member) for each in rollout.log_probs],
                 active=share(rollout.active, member),
-                values=view.values[:-1],
+                values=view.values[:-1].detach(),
                 value_targets=share(credit.value_targets, member),
                 advantages=[share(each, member) for each in credit.advantages],
+                replayed=deque([view] if is_kept else []),
             )
-            for member, view, (observations, known) in zip(members, views, inputs, strict=True)
+            for member, view, (observations, known), is_kept in zip(members, views, inputs, kept, strict=True)
         ]
+
+    def _keeps_replay(self, place: int) -> bool:
+        """Whether a member's first gradient step will replay just what `credit` does."""
+        is_whole = place in self._optimisers and self.learner.ppo.minibatches == 1
+        return is_whole and self.players.members[place].network.replays_alike
 
     def update(
         self, batches: list[EpisodeBatch], progress: Progress, rng: BatchRNG

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from learners.language.branching import Tree, can_branch
 from learners.language.parts import Listener, Sizes, Speaker
+from learners.language.sequences import QUERY_GAIN
 
 NO_SYMBOL = -1
 
@@ -110,7 +111,7 @@ def hear(listener: Listener, symbols: Tensor, vocabulary: int) -> Tensor:
         tree.grow(heard)
         hidden.append(tree.hidden)
         last, nodes = torch.where(lengths[0] > step, nodes + tree.place, last), nodes + len(tree.hidden)
-    return module.query_of(torch.cat(hidden).index_select(0, last)).T[None, None]
+    return (QUERY_GAIN * module.query(torch.cat(hidden).index_select(0, last))).T[None, None]
 
 
 def one_hot(symbols: Tensor, vocabulary: int) -> Tensor:
@@ -127,5 +128,4 @@ def after_blank(heard: Tensor) -> Tensor:
 
 def _branching(part: Speaker | Listener) -> Any:
     """Its module, if that can be computed as a tree."""
-    module = getattr(part, "module", part)
-    return module if can_branch(module) else None
+    return part.module if can_branch(part) else None

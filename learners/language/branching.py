@@ -12,10 +12,9 @@ from learners.core.layers import tanh
 from learners.language.sequences import SequenceListener, SequenceSpeaker
 
 
-def can_branch(module: nn.Module) -> bool:
-    core = getattr(module, "core", None)
-    is_ours = type(module) in (SequenceSpeaker, SequenceListener)
-    return is_ours and isinstance(core, nn.GRU | nn.LSTM) and core.num_layers == 1
+def can_branch(part: nn.Module) -> bool:
+    core = part.module.core if isinstance(part, SequenceSpeaker | SequenceListener) else None
+    return isinstance(core, nn.GRU | nn.LSTM) and core.num_layers == 1
 
 
 class Tree:

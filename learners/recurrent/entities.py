@@ -7,9 +7,13 @@ the rest of the observation, speaks, and attends over the landmarks. Nothing say
 import torch
 from torch import Tensor, nn
 
+from learners.core.cells import recur
+from learners.core.columns import as_columns, linear, to_columns, to_rows
+from learners.core.dense import dense
 from learners.core.heads import Head
 from learners.core.policy import Assessment, Policy
-from learners.recurrent.network import Memory, dense_layers, orthogonal
+from learners.core.stacking import by_copy
+from learners.recurrent.network import Memory, clock, dense_layers, orthogonal
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
 
@@ -20,9 +24,12 @@ _VALUE_SCALE = 3.0  # about the size of a discounted return
 
 
 class EntityPolicy(Policy):
+    replays_alike = True
+
     def __init__(self, task: ReferentialTask, settings: RecurrentSettings, width: int) -> None:
         super().__init__()
         self.task, self.views = task, task.agents if settings.central_critic else 1
+        self.stackable = settings.stacks
         landmark = sum(task.layout[name][-1] for name in _LANDMARK_PARTS)
         rest = task.observation_size - landmark * task.layout["landmark_kinds"][0]
         held = settings.memory_width or width
@@ -37,30 +44,38 @@ class EntityPolicy(Policy):
         self.critic = dense_layers(landmark + rest + 1, width, settings.layers, 1)
 
     def forward(self, observations: Tensor, memory: Memory | None = None) -> tuple[list[Head], Memory]:
-        rest = self._rest(observations)
-        hidden, state = self.gru(rest, memory.state if memory else None)
-        # The moves do not see the state, so what was heard can act only through attention.
-        moves = self.moves(torch.cat([self._attend(self.query(hidden), observations), rest], -1))
-        return self.task.actions.heads([moves, self.symbols(hidden)]), Memory(state, hidden[-1])
+        return self._act(*self._apart(observations), memory)
 
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
         """`hindsight` [steps + 1, rows, agents, size] is every agent's observation, the row's own first."""
-        steps, rows, _ = observations.shape
-        query = self.critic_query(self._rest(hindsight if self.views > 1 else observations).flatten(2))
-        clock = torch.arange(steps, device=observations.device)[:, None, None] / self.task.horizon
-        view = [self._attend(query, observations), self._rest(observations), clock.expand(-1, rows, 1)]
-        return Assessment(self(observations)[0], _VALUE_SCALE * self.critic(torch.cat(view, -1))[..., 0])
+        landmarks, rest = self._apart(observations)
+        others = [self._rest(as_columns(hindsight[:, :, seat], self.copies)) for seat in range(1, self.views)]
+        attended = _attend(dense([self.critic_query], rest, *others), landmarks)
+        values = _VALUE_SCALE * dense(self.critic, attended, rest, clock(rest, self.task.horizon))
+        return Assessment(self._act(landmarks, rest, None)[0], to_rows(values)[..., 0])
 
     def features(self, memory: Memory) -> Tensor:
-        return memory.features
+        return to_rows(memory.features)[0]
 
-    def _rest(self, observations: Tensor) -> Tensor:
+    def _act(self, landmarks: Tensor, rest: Tensor, memory: Memory | None) -> tuple[list[Head], Memory]:
+        hidden, state = recur(self.gru, rest, memory.state if memory else None)
+        # The moves do not see the state, so what was heard can act only through attention.
+        moves = dense(self.moves, _attend(linear(self.query, hidden), landmarks), rest)
+        heads = self.task.actions.heads([to_rows(moves), to_rows(linear(self.symbols, hidden))])
+        return [by_copy(head, self.copies) for head in heads], Memory(state, hidden[:, -1:])
+
+    def _apart(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """The landmarks [copies, steps, landmarks, landmark size, rows], and the rest as columns."""
+        seen, layout = to_columns(observations, self.copies), self.task.parts
+        parts = [seen[:, :, layout.columns[n]].unflatten(2, layout.shapes[n]) for n in _LANDMARK_PARTS]
+        return torch.cat(parts, 3), self._rest(seen)
+
+    def _rest(self, seen: Tensor) -> Tensor:
         columns = self.task.parts.columns
-        return torch.cat([observations[..., columns[n]] for n in columns if n not in _LANDMARK_PARTS], -1)
+        return torch.cat([seen[:, :, columns[name]] for name in columns if name not in _LANDMARK_PARTS], 2)
 
-    def _attend(self, query: Tensor, observations: Tensor) -> Tensor:
-        """The landmarks' mean, weighed by their match with `query`. Both are [steps, rows, landmark size]."""
-        landmarks = torch.cat([self.task.part(observations, name) for name in _LANDMARK_PARTS], -1)
-        landmarks = landmarks.movedim((-2, -1), (0, 1)).contiguous()  # short last axes are slow
-        weights = (landmarks * (_QUERY_GAIN * query).movedim(-1, 0)).sum(1, keepdim=True).softmax(0)
-        return (weights * landmarks).sum(0).movedim(0, -1)
+
+def _attend(query: Tensor, landmarks: Tensor) -> Tensor:
+    """The landmarks' mean, weighed by their match with `query`. Both are columns of a landmark's size."""
+    weights = (landmarks * (_QUERY_GAIN * query).unsqueeze(2)).sum(3, keepdim=True).softmax(2)
+    return (weights * landmarks).sum(2)

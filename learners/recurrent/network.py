@@ -1,28 +1,38 @@
-"""The recurrent learner's network. It knows nothing of what an observation means."""
+"""The recurrent learner's network. It knows nothing of what an observation means.
+
+Inside, tensors are columns, [copies, steps, features, rows], so that a stack of many is computed as one.
+"""
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from learners.core.cells import recur
+from learners.core.columns import as_columns, to_rows
+from learners.core.dense import dense
 from learners.core.heads import Head
 from learners.core.learner import Task
 from learners.core.policy import Assessment, Policy
+from learners.core.stacking import by_copy
 from learners.recurrent.attention import ChannelAttention
 from learners.recurrent.settings import RecurrentSettings
 
 
 @dataclass
 class Memory:
-    state: Tensor | None  # of the GRU, [layers, rows, memory width]
-    features: Tensor  # [rows, width]: the actor's last
+    state: Any  # of the GRU
+    features: Tensor  # [copies, 1, width, rows]: the actor's last
 
 
 class RecurrentPolicy(Policy):
+    replays_alike = True
+
     def __init__(self, task: Task, settings: RecurrentSettings, width: int) -> None:
         super().__init__()
-        self.task, self.settings = task, settings
+        self.task, self.settings, self.stackable = task, settings, settings.stacks
         self.encoder: nn.Module = nn.Identity()
         size, views = task.observation_size, task.agents
         if settings.attention:
@@ -36,37 +46,42 @@ class RecurrentPolicy(Policy):
         self.value = orthogonal(width, 1, gain=1.0)
 
     def forward(self, observations: Tensor, memory: Memory | None = None) -> tuple[list[Head], Memory]:
-        logits, _, memory = self._act(self.encoder(observations), memory)
-        return self.task.heads(logits, observations), memory
+        encoded = as_columns(self.encoder(observations), self.copies)
+        logits, _, memory = self._act(encoded, memory)
+        return self._heads(logits, observations), memory
 
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
         """`hindsight` [steps + 1, rows, agents, size] is every agent's observation, the row's own first."""
-        encoded = self.encoder(observations)
-        logits, predicted, _ = self._act(encoded, None)
-        losses = {}
-        if predicted is not None:
-            losses["prediction_loss"] = (predicted[:-1] - encoded[1:].detach()).square().mean(-1)
-        values = self.value(self.critic(self._critic_view(encoded, hindsight), None)[0]).squeeze(-1)
-        return Assessment(self.task.heads(logits, observations), values, losses)
+        encoded, losses = as_columns(self.encoder(observations), self.copies), {}
+        if self.predictor is None:
+            logits = self.actor([encoded], None, self.logits)[0]
+        else:
+            logits, predicted, _ = self._act(encoded, None)
+            errors = (predicted[:, :-1] - encoded[:, 1:].detach()).square().mean(2, keepdim=True)
+            losses["prediction_loss"] = to_rows(errors)[..., 0]
+        values = self.critic(self._critic_view(encoded, hindsight), None, self.value)[0]
+        return Assessment(self._heads(logits, observations), to_rows(values)[..., 0], losses)
 
     def features(self, memory: Memory) -> Tensor:
-        return memory.features
+        return to_rows(memory.features)[0]
 
-    def _act(self, encoded: Tensor, memory: Memory | None) -> tuple[Tensor, Tensor | None, Memory]:
-        features, state = self.actor(encoded, memory.state if memory else None)
-        predicted = None if self.predictor is None else self.predictor(features)
-        inputs = features if predicted is None else torch.cat([features, predicted], -1)
-        return self.logits(inputs), predicted, Memory(state, features[-1])
+    def _act(self, encoded: Tensor, memory: Memory | None) -> tuple[Tensor, Any, Memory]:
+        """Logits, the next observation as predicted or None, and the memory."""
+        features, state = self.actor([encoded], memory.state if memory else None)
+        predicted = None if self.predictor is None else dense(self.predictor, features)
+        inputs = [features] if predicted is None else [features, predicted]
+        return dense([self.logits], *inputs), predicted, Memory(state, features[:, -1:])
 
-    def _critic_view(self, encoded: Tensor, hindsight: Tensor) -> Tensor:
+    def _heads(self, logits: Tensor, observations: Tensor) -> list[Head]:
+        return [by_copy(head, self.copies) for head in self.task.heads(to_rows(logits), observations)]
+
+    def _critic_view(self, encoded: Tensor, hindsight: Tensor) -> list[Tensor]:
         parts = [encoded]
-        if self.settings.central_critic:
-            others = self.encoder(hindsight[:, :, 1:])
-            parts.append(others.mean(2) if self.settings.attention else others.flatten(2))
-        if self.task.horizon is not None:
-            clock = torch.arange(len(encoded), device=encoded.device) / self.task.horizon
-            parts.append(clock[:, None, None].expand(-1, encoded.shape[1], 1))
-        return torch.cat(parts, -1)
+        if self.settings.central_critic and self.settings.attention:
+            parts.append(as_columns(self.encoder(hindsight[:, :, 1:]).mean(2), self.copies))
+        elif self.settings.central_critic:
+            parts = [as_columns(hindsight.flatten(2), self.copies)]
+        return parts if self.task.horizon is None else [*parts, clock(encoded, self.task.horizon)]
 
 
 class _Trunk(nn.Module):
@@ -78,11 +93,18 @@ class _Trunk(nn.Module):
             self.gru.get_parameter("weight_ih_l0").data *= settings.input_gain
         self.layers = dense_layers(inputs if self.gru is None else held, width, settings.layers)
 
-    def forward(self, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        """[steps, rows, inputs] -> [steps, rows, width], and the GRU's state after them."""
+    def forward(self, parts: list[Tensor], state: Any, *head: nn.Module) -> tuple[Tensor, Any]:
+        """The output of its layers and of any `head` after them, and the GRU's next state."""
         if self.gru is not None:
-            inputs, state = self.gru(inputs, state)
-        return self.layers(inputs), state
+            hidden, state = recur(self.gru, torch.cat(parts, 2) if parts[1:] else parts[0], state)
+            parts = [hidden]
+        return dense([*self.layers, *head], *parts), state
+
+
+def clock(like: Tensor, horizon: int) -> Tensor:
+    """The share of the episode that has passed, as one feature beside those of the columns `like`."""
+    copies, steps, _, rows = like.shape
+    return (torch.arange(steps, device=like.device) / horizon)[:, None, None].repeat(copies, 1, 1, rows)
 
 
 def dense_layers(inputs: int, width: int, count: int, outputs: int | None = None) -> nn.Sequential:

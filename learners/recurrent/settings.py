@@ -37,3 +37,8 @@ class RecurrentSettings:
 
     On there, unless --attention, --prediction or --memory none asks for the other network.
     """
+
+    @property
+    def stacks(self) -> bool:
+        """The attention is torch's own, and the bias would compare rows of different networks."""
+        return not (self.attention or self.signalling_bias)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from learners.core.columns import TwoLayers, per_copy, to_columns, to_rows
 from learners.core.heads import Head
 from learners.core.policy import Assessment, Policy
-from learners.core.stacking import StackedCategorical
+from learners.core.stacking import by_copy
 from learners.language.parts import Listener, Speaker
 from learners.language.whole_words import TABLE_GAIN
 from learners.referential.settings import PointingSettings
@@ -40,6 +40,8 @@ class Memory:
 
 
 class Pointer(Policy):
+    replays_alike = True
+
     def __init__(
         self,
         task: ReferentialTask,
@@ -97,9 +99,7 @@ class Pointer(Policy):
         return to_rows(self.listener(heard, None)[0])[-1]
 
     def head(self, logits: Tensor) -> Head:
-        if self.copies > 1 and not self.task.actions.continuous:
-            return StackedCategorical(to_rows(logits), self.copies)
-        return self.task.actions.head(to_rows(logits))
+        return by_copy(self.task.actions.head(to_rows(logits)), self.copies)
 
     def start(self, observations: Tensor) -> Memory:
         """From the first of an episode's `observations` [steps, rows, size]."""

@@ -15,6 +15,7 @@ from learners.core.learner import Learner, Task
 from learners.core.policy import Policy
 from learners.core.settings import PPOSettings, SpeechSettings
 from learners.language import at_once
+from learners.language.branching import can_branch
 from learners.language.parts import Listener, Sizes, Speaker
 from learners.signalling.settings import ExchangeSettings
 
@@ -46,7 +47,8 @@ class Pair(Policy):
     ) -> None:
         super().__init__()
         self.task, self.speaker, self.listener = task, speaker, listener
-        self.stackable = speaker.stackable and listener.stackable
+        # A tree of words saves more than a stack would, and each network's has a shape of its own.
+        self.stackable = all(part.stackable and not can_branch(part) for part in (speaker, listener))
         if temperature is not None:
             self.log_temperature = nn.Parameter(torch.tensor([math.log(temperature)]))
 

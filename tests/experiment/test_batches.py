@@ -30,7 +30,13 @@ VARIANTS = [
         "belief_credit": False,
     },
     {"continuous_actions": True, "channel_noise": 0.1, "same_agent": True, "steps": 8},
-    {"learner": "recurrent", "steps": 4, "width": 8},  # no stack: each network is called by itself
+    {"learner": "recurrent", "steps": 4, "width": 8},
+    {"learner": "recurrent", "attention": True, "steps": 4, "width": 8},  # no stack: each is called by itself
+]
+STACKED = [
+    *({"learner": name} for name in ("additive", "mlp", "gru", "lstm", "transformer", "recurrent")),
+    {"learner": "recurrent", "prediction": True, "minibatches": 1},
+    {"learner": "recurrent", "memory": "none", "prediction": False, "minibatches": 1},
 ]
 
 
@@ -56,6 +62,14 @@ def test_changing_one_lineages_seed_leaves_the_others_unchanged(settings, tmp_pa
 
     alone = train(out=tmp_path / "alone", seed=3, **SMOKE, **settings)
     assert torch.allclose(weights(alone), weights(first[2]), atol=1e-3)
+
+
+@pytest.mark.parametrize("settings", STACKED, ids=str)
+def test_every_shipped_learner_stacks_and_ends_bit_for_bit_as_alone(settings, tmp_path):
+    settings = {**settings, "steps": 4}
+    assert Lineage(resolve(settings)).new_pupil(1)[0].stackable
+    alone = train(out=tmp_path / "alone", seed=2, **SMOKE, **settings)
+    assert torch.equal(weights(alone), weights(together(tmp_path, [1, 2], **settings)[1]))
 
 
 def test_every_lineage_of_a_batch_learns_to_talk(tmp_path, generations):

@@ -132,7 +132,7 @@ def test_computing_shared_beginnings_once_changes_no_word_or_gradient(learner, m
     lineage, found = lineage_of(learner=learner, feedback="target", **RAGGED), []
     for shares in True, False:
         [pair] = lineage.new_agent(0)
-        assert at_once.can_branch(pair.speaker.module) and at_once.can_branch(pair.listener.module)
+        assert at_once.can_branch(pair.speaker) and at_once.can_branch(pair.listener)
         if not shares:
             monkeypatch.setattr(at_once, "can_branch", lambda module: False)
         scenes = Scenes([Rounds(lineage.scenario.game, 0, 6, Pool(25), repeats=8)], lineage.device)
