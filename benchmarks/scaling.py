@@ -14,6 +14,12 @@ import psutil
 STUDY = "[conditions.short]\ngenerations = 2\nfirst_updates = 10\nlater_updates = 10\n"
 # Ten times the default lineage's.
 TENFOLD = {"worlds": "--worlds 2560", "kinds": "--attributes 10 6", "generations": "--generations 90"}
+# A smoke run of one generation, where training hides no other cost.
+SMOKE = {
+    "vocabulary": ("--vocabulary", 100),
+    "steps": ("--steps", 75),
+    "episodes": ("--vocabulary 200 --evaluation-episodes", 10_000),
+}
 
 
 def watch(*arguments: str) -> tuple[float, list[int]]:
@@ -42,9 +48,16 @@ def cost(job: int | str) -> tuple[float, int]:
     return seconds, max(samples)
 
 
+def jobs(name: str) -> list[int | str]:
+    if name in SMOKE:
+        flag, size = SMOKE[name]
+        return [f"--preset smoke --generations 1 {flag} {times * size}" for times in (1, 10)]
+    return [16, 160] if name == "lineages" else ["", TENFOLD[name]]
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [*TENFOLD, "lineages"]:
-        few, many = (cost(16), cost(160)) if name == "lineages" else (cost(""), cost(TENFOLD[name]))
+    for name in sys.argv[1:] or [*TENFOLD, *SMOKE, "lineages"]:
+        few, many = map(cost, jobs(name))
         print(
             f"{name}: {many[0]:.0f} against {few[0]:.0f} s, {many[0] / few[0]:.1f}x. "
             f"Peak memory {many[1] / 1e6:.0f} against {few[1] / 1e6:.0f} MB, {many[1] / few[1]:.2f}x",

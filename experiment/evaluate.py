@@ -59,7 +59,7 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
         print(display.heading(lineage))
     for record in records:
         generation = lineage.stored_generation(record)
-        scores, _, languages = score(
+        scores, languages = score(
             lineage, generation, scoring_episodes(lineage, early=False), options.sampled
         )
         record |= scores | measure(lineage, generation, languages, meet_everybody(lineage, generation))

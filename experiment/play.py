@@ -62,11 +62,12 @@ def main(argv: Sequence[str] | None = None) -> None:
                 "A lineage's episodes are in its transcripts/ folder. --out takes a .gif or .mp4."
             )
         frames, name = _lineage_frames(options)
-    recorded = show(frames, options.pause) if options.show else list(frames)
+    frames = iter(show(frames, options.pause) if options.show else frames)
+    first = list(itertools.islice(frames, 1))  # a person may have played none
     out = options.out or (None if options.interactive or options.show else _free_name(options.run, name))
-    if out and recorded:
+    if out and first:
         out.parent.mkdir(parents=True, exist_ok=True)
-        save_clip(out, recorded)
+        save_clip(out, itertools.chain(first, frames))
         print(f"The clip is in {out}")
 
 
@@ -101,13 +102,13 @@ def _lineage_frames(options: PlayOptions) -> tuple[Iterator["np.ndarray"], str]:
         range(options.seed, options.seed + options.episodes),
     )
     if options.interactive:
-        frames = _converse(_guiding(lineage, last.number, draw), options.seed)
+        frames = iter(_converse(_guiding(lineage, last.number, draw), options.seed))
     elif last.others and len(records) == 1:  # two neighbours of a population
         seating = scenario.in_pairs(lineage.population.spread(last.number, 1))
         frames = scenario.frames(last.members, seating, draw, seeds, options.sampled)
     else:
         frames = scenario.frames([last.pupil, first.pupil], scenario.paired(1), draw, seeds, options.sampled)
-    return iter(frames), f"play-{first.number}-{last.number}"
+    return frames, f"play-{first.number}-{last.number}"
 
 
 def _check(options: PlayOptions) -> None:

@@ -9,9 +9,10 @@ import io
 
 from PIL import Image, ImageDraw, ImageFont
 
-from analysis.runs.run import Run, check_lineage, names_of
+from analysis.runs.run import Run, check_lineage, first_episodes, names_of
 
 _EPISODES, _STEPS, _LABEL_LETTERS = 12, 60, 100
+_READ = 2000  # rows of the transcript, to choose those episodes from
 _CELL, _FONT_SIZE = 40, 23  # pixels: twice the size it is meant to be seen at, for dense screens
 _GOLDEN_TURN = 0.382  # of the colour wheel, which keeps neighbouring symbols apart
 
@@ -19,7 +20,7 @@ _GOLDEN_TURN = 0.382  # of the colour wheel, which keeps neighbouring symbols ap
 def raster_png(run: Run, generation: int | None = None) -> bytes:
     """A PNG with a row per episode, labelled by target, and a column for each of the first 60 symbols."""
     check_lineage(run)
-    episodes = run.episodes(generation, "all")
+    episodes = first_episodes(run, generation, _READ)
     # Every kind gets one row before any gets a second.
     turns = episodes.groupby("target").cumcount().sort_values(kind="stable")
     shown = episodes.loc[turns.index[:_EPISODES]].sort_values("target", kind="stable")

@@ -332,3 +332,10 @@ def _which_kinds(run: Run) -> tuple:
     if run._game and kind_count(run) > len(run.kinds):
         return kind_count(run), *(attribute.name for attribute in run._game.attributes)
     return tuple(kind_names(run))
+
+
+def first_episodes(run: Run, generation: int | None, most: int) -> pd.DataFrame:
+    """So many rows of `run.episodes(generation, "all")`, without the cost of reading the rest."""
+    return run_files.read_episodes(
+        run._transcript(generation, "episodes.csv.gz"), kind_count(run), "all", most
+    )

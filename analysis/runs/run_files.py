@@ -1,10 +1,12 @@
 """Read the files of a run folder, and check them. docs/run-folder.md describes them."""
 
+import gzip
 import io
 import json
 import math
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -217,10 +219,14 @@ def read_words(path: Path, kinds: int, members: int) -> list[list[tuple[int, ...
     return [list(map(tuple, words)) for words in languages]
 
 
-def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame:
+def read_episodes(path: Path, kinds: int, condition: str | None, most: int | None = None) -> pd.DataFrame:
+    """With `most`, only so many first rows of the `condition` are read."""
     with reading(path):
         table = _read_transcript(
-            path, usecols=EPISODE_COLUMNS.__contains__, dtype=_EPISODE_TYPES, na_filter=False
+            _unpacked(path) if most is None else _first_rows(path, f"{condition},".encode(), most),
+            usecols=EPISODE_COLUMNS.__contains__,
+            dtype=_EPISODE_TYPES,
+            na_filter=False,
         )
         require(set(table).difference(_MEMBERS) ^ set(_EPISODE_TYPES).difference(*_ADDED, _MEMBERS) in _ADDED)
         require(len(table) > 0 and table["target"].between(0, kinds - 1).all())
@@ -238,17 +244,34 @@ def read_episodes(path: Path, kinds: int, condition: str | None) -> pd.DataFrame
 
 def read_features(path: Path, kinds: pd.Index) -> pd.DataFrame:
     with reading(path):
-        table = _read_transcript(path, dtype=float)
+        table = _read_transcript(_unpacked(path), dtype=float)
         require(min(table.shape) > 1 and (np.abs(table.to_numpy()) <= limits.MAGNITUDE).all())
         require(table["target"].isin(kinds).all())
     return table.astype({"target": int})
 
 
-def _read_transcript(path: Path, **options: Any) -> pd.DataFrame:
+def _unpacked(path: Path) -> bytes:
     content = zlib.decompressobj(wbits=_GZIP)
     text = content.decompress(path.read_bytes(), limits.RUN_FILE_BYTES + 1)
     limits.check_size(path, len(text), limits.RUN_FILE_BYTES)
     require(content.eof and not content.unused_data)
+    return text
+
+
+def _first_rows(path: Path, start: bytes, most: int) -> bytes:
+    """The heading, and lines with this `start`."""
+    with gzip.open(path) as file:
+        lines = iter(partial(file.readline, limits.RUN_FILE_BYTES // 100), b"")
+        kept = [next(lines, b"")]
+        for line in lines:
+            limits.check_size(path, file.tell(), limits.RUN_FILE_BYTES)
+            kept += [line] * line.startswith(start)
+            if len(kept) > most:
+                break
+    return b"".join(kept)
+
+
+def _read_transcript(text: bytes, **options: Any) -> pd.DataFrame:
     with np.errstate(invalid="ignore"):  # pandas would warn of an infinite count before refusing it
         return pd.read_csv(io.BytesIO(text), **options)
 

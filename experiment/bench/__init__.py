@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import statistics
 import sys
 import tempfile
 import time
@@ -22,15 +23,23 @@ from scenarios.core.extras import need_extra
 __all__: list[str] = []
 
 _PEER_WORLDS, _PEER_STEPS = 16, 500
-_EQUAL = {"worlds": 512, "epochs": 2, "width": 64}  # for us and for BenchMARL
+_LENGTH: dict[str, Any] = {"generations": 1, "first_updates": 20, "evaluation_episodes": 100}
+_LENGTH |= {"worlds": 1024, "epochs": 2, "minibatches": 1}
+_IN_A_BATCH = {"worlds": 256, "first_updates": 15}
+_EQUAL = {"learner": "recurrent", "memory": "none", "prediction": False, "width": 64, "layers": 2}
+# BenchMARL's hidden layers: as ours are there, and with about as many weights as our default network has.
+_EQUAL_WIDTHS, _SHRUNK_WIDTHS = (64, 64), (10,)
+_RACE_SEEDS = range(100, 105)
 _BARE = {"report": False, "device": "cpu"}
-_UPDATES, _LINEAGES = 10, 16
+_LINEAGES = 16
 _GRID, _GRID_FRAMES = "MiniGrid-DoorKey-5x5-v0", 20 * 2048
 _GET_EGG = (
     "This needs EGG, which is not on PyPI. Run: "
     "pip install --no-deps editdistance git+https://github.com/facebookresearch/EGG.git"
 )
 _MORE_RATIOS = {
+    "ratio_with_a_teacher": "over two generations, with imitation and the teacher's network",
+    "default_ratio": "with our default network, and the peer's shrunk to match",
     "ratio_to_encoding_once": "a peer that encodes each prompt once",
     "batched_ratio": "in a batch of 8 lineages",
     "ratio_without_repeats": "with a new scene in every world",
@@ -41,10 +50,10 @@ _MORE_RATIOS = {
 
 @dataclass(frozen=True)
 class Options:
-    """Measure speed beside the peers. A ratio is our rate over the peer's, with equal threads."""
+    """Measure speed beside the peers. A ratio says how many times as fast we are, with equal threads."""
 
     names: tyro.conf.Positional[tuple[str, ...]] = ()
-    """Benchmarks to run: supersuit, benchmarl, batched, egg, torch_ac, llm. Default: all."""
+    """Benchmarks to run: supersuit, benchmarl, batched, time_to_return, egg, torch_ac, llm. Default: all."""
     json: bool = False
     """Print {NAME: {"ratio": ...}}."""
 
@@ -56,13 +65,46 @@ def supersuit() -> dict[str, Any]:
 
 
 def benchmarl() -> dict[str, Any]:
-    """One lineage beside BenchMARL's MAPPO on VMAS's simple_reference, learning included on both sides."""
-    return _beside_benchmarl(lineages=1)
+    """One lineage beside BenchMARL's MAPPO on VMAS's simple_reference, learning included on both sides.
+
+    Actor and critic have two hidden layers of 64 on both sides, and one network plays every seat.
+    """
+    found = _beside_benchmarl(1, _EQUAL, _EQUAL_WIDTHS)
+    # A second generation, with imitation at the default's share of its updates.
+    later = lineage_rate(
+        1,
+        **_EQUAL | _LENGTH | {"generations": 2, "later_updates": 20},
+        language_imitation=15,
+        moving_imitation=15,
+    )
+    small = _beside_benchmarl(1, {}, _SHRUNK_WIDTHS)
+    return found | {
+        "ratio_with_a_teacher": later / found["peer"],
+        "default_ratio": small["ratio"],
+        "default": small,
+    }
 
 
 def batched() -> dict[str, Any]:
-    """Sixteen such lineages in one batch, in total. Each has as many worlds as the peer."""
-    return _beside_benchmarl(_LINEAGES)
+    """Sixteen such lineages in one batch, in total."""
+    found = _beside_benchmarl(_LINEAGES, _EQUAL | _IN_A_BATCH, _EQUAL_WIDTHS)
+    small = _beside_benchmarl(_LINEAGES, _IN_A_BATCH, _SHRUNK_WIDTHS)
+    return found | {"default_ratio": small["ratio"], "default": small}
+
+
+def time_to_return() -> dict[str, Any]:
+    """The median CPU time in which each learns VMAS's simple_reference to a fixed return."""
+    need_extra("bench", "benchmarl", "vmas")
+    from experiment.bench import benchmarl_peer, race
+
+    pairs = [(race.ours(race.OUR_RECIPE, s), benchmarl_peer.race(race.PEER_RECIPE, s)) for s in _RACE_SEEDS]
+    runs = dict(zip(("our_runs", "peer_runs"), zip(*pairs, strict=True), strict=True))
+    ours, peer = (statistics.median(run["seconds"] for run in side) for side in runs.values())
+    weights = {"our_weights": pairs[0][0]["weights"], "peer_weights": pairs[0][1]["weights"]}
+    unit = f"s to a return of {race.RETURN:g}"
+    if missed := sum(not run["reached"] for pair in pairs for run in pair):
+        unit += f", but {missed} runs were stopped short of it"
+    return {"ratio": peer / ours, "ours": ours, "peer": peer, "unit": unit, **weights, **runs}
 
 
 def egg() -> dict[str, Any]:
@@ -103,7 +145,10 @@ def egg() -> dict[str, Any]:
 
 
 def torch_ac() -> dict[str, Any]:
-    """`experiment.grid` beside torch-ac, with its network and settings. Its workers may use every core."""
+    """`experiment.grid` beside torch-ac, with its network and settings. Its workers may use every core.
+
+    Only our side has the fast MiniGrid view.
+    """
     need_extra("bench", "torch_ac", "minigrid")
     from experiment.bench.torch_ac_peer import training_rate
     from experiment.grid import train
@@ -146,19 +191,25 @@ def lineage_rate(lineages: int, count: str = "step", /, **settings: Any) -> floa
     return sum(done) / sum(each["seconds"] for run in runs for each in run)
 
 
-def _beside_benchmarl(lineages: int) -> dict[str, Any]:
+def _beside_benchmarl(lineages: int, settings: dict[str, Any], widths: tuple[int, ...]) -> dict[str, Any]:
     need_extra("bench", "benchmarl", "vmas")
-    from experiment.bench.benchmarl_peer import training_rate
+    from experiment.bench.benchmarl_peer import best_worlds, training_rate
+    from experiment.iterated.lineage import Lineage
+    from experiment.iterated.resolve import resolve
 
-    length = {
-        "generations": 2,
-        "first_updates": _UPDATES,
-        "later_updates": 3 * _UPDATES,
-        "evaluation_episodes": 100,
+    settings, peers = _LENGTH | settings, []
+    worlds = best_worlds(settings["epochs"], widths)
+
+    def peer_rate() -> float:
+        peers.append(training_rate(worlds, settings["epochs"], widths))
+        return peers[-1]["rate"]
+
+    return _compare(lambda: lineage_rate(lineages, **settings), peer_rate) | {
+        "our_weights": sum(each.numel() for each in Lineage(resolve(settings)).new_agent(0).parameters()),
+        "peer_weights": peers[0]["weights"],
+        "our_worlds": lineages * settings["worlds"],
+        "peer_worlds": worlds,
     }
-    return _compare(
-        lambda: lineage_rate(lineages, **_EQUAL, **length), lambda: training_rate(**_EQUAL, updates=_UPDATES)
-    )
 
 
 def _compare(our_rate: Callable[[], float], peer_rate: Callable[[], float]) -> dict[str, Any]:
@@ -190,7 +241,7 @@ def _stepping_rate() -> float:
 
 
 _BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
-    each.__name__: each for each in (supersuit, benchmarl, batched, egg, torch_ac, llm)
+    each.__name__: each for each in (supersuit, benchmarl, batched, time_to_return, egg, torch_ac, llm)
 }
 
 
@@ -209,5 +260,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         return
     for name, found in results.items():
         print("{name}: {ratio:.1f}x ({ours:,.1f} against {peer:,.1f} {unit})".format(name=name, **found))
+        if "our_weights" in found:
+            print("{name}: {our_weights:,} against {peer_weights:,} weights".format(name=name, **found))
         for key in filter(found.__contains__, _MORE_RATIOS):
             print(f"{name}: {found[key]:.1f}x {_MORE_RATIOS[key]}")

@@ -1,15 +1,17 @@
 """Measuring in a fresh interpreter, because the peers print, seed generators and set the start method."""
 
+import ast
 import contextlib
 import subprocess
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import psutil
 
 
-def in_fresh_process(measure: Callable[..., float], *arguments: int | str) -> float:
-    """What a module-level function returns. Its output is shown only if it fails."""
+def in_fresh_process(measure: Callable[..., Any], *arguments: object) -> Any:
+    """The plain data that a module-level function returns. Its output is shown only if it fails."""
     # Not multiprocessing: its children have a start method already, and torch-ac then fails to import.
     code = f"from {measure.__module__} import {measure.__name__} as f; print('\\n', f(*{arguments!r}))"
     pipe = subprocess.PIPE
@@ -26,4 +28,4 @@ def in_fresh_process(measure: Callable[..., float], *arguments: int | str) -> fl
             raise
     if child.returncode:
         raise RuntimeError(f"{measure.__module__} failed:\n{errors.decode(errors='replace')}")
-    return float(output.split()[-1])
+    return ast.literal_eval(output.decode(errors="replace").splitlines()[-1])

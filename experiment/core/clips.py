@@ -1,10 +1,10 @@
 """Writing frames as a picture, a GIF or an MP4."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import imageio.v3 as imageio
+import imageio
 import numpy as np
 from PIL import Image
 
@@ -14,25 +14,28 @@ CLIP_FORMATS = (".gif", ".mp4")
 _FRAMES_PER_SECOND = 8
 
 
-def encode_clip(frames: Sequence[np.ndarray], suffix: str) -> bytes:
-    """`frames` are RGB, [height, width, 3]. `suffix` is one of CLIP_FORMATS."""
-    if suffix != ".gif":
-        return imageio.imwrite(
-            "<bytes>", list(frames), extension=suffix, fps=_FRAMES_PER_SECOND, macro_block_size=2
-        )
-    # Left to choose each frame's colours itself, Pillow takes many times as long.
-    first, *rest = (Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE) for frame in frames)
+def encode_clip(frames: Iterable[np.ndarray], suffix: str) -> bytes:
+    """`frames` are RGB, [height, width, 3], and none is kept as it is. `suffix` is one of CLIP_FORMATS."""
     file = io.BytesIO()
-    first.save(file, "GIF", save_all=True, append_images=rest, duration=1000 / _FRAMES_PER_SECOND, loop=0)
+    if suffix != ".gif":
+        with imageio.v2.get_writer(file, format="mp4", fps=_FRAMES_PER_SECOND, macro_block_size=2) as film:
+            for frame in frames:
+                film.append_data(frame)
+        return file.getvalue()
+    # Left to choose each frame's colours itself, Pillow takes many times as long.
+    rest = (Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE) for frame in frames)
+    next(rest).save(
+        file, "GIF", save_all=True, append_images=rest, duration=1000 / _FRAMES_PER_SECOND, loop=0
+    )
     return file.getvalue()
 
 
-def save_clip(path: Path, frames: Sequence[np.ndarray]) -> None:
+def save_clip(path: Path, frames: Iterable[np.ndarray]) -> None:
     write_atomically(path, encode_clip(frames, path.suffix.lower()))
 
 
 def save_picture(path: Path, picture: np.ndarray) -> None:
-    write_atomically(path, imageio.imwrite("<bytes>", picture, extension=".png"))
+    write_atomically(path, imageio.v3.imwrite("<bytes>", picture, extension=".png"))
 
 
 def sheet(pictures: Sequence[np.ndarray], columns: int) -> np.ndarray:

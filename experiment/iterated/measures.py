@@ -158,11 +158,10 @@ def causal_influence(scenario: Scenario, agent: Agent) -> dict[str, float | None
     """
     if (interventions := scenario.interventions(agent)) is None:
         return {"causal_influence": None, "causal_influence_uniform": None}
-    symbols, reactions = interventions
-    uniform = np.full_like(symbols, 1 / symbols.shape[-1])
+    trials, reactions = interventions
     return {
-        "causal_influence": analysis.causal_influence(symbols, reactions),
-        "causal_influence_uniform": analysis.causal_influence(uniform, reactions),
+        "causal_influence": analysis.causal_influence(trials.own, reactions),
+        "causal_influence_uniform": analysis.causal_influence(trials.uniform, reactions),
     }
 
 

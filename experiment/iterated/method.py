@@ -20,7 +20,7 @@ from experiment.iterated.planning import founders, plan
 from experiment.iterated.results import Results
 from experiment.iterated.scenario import Agent
 from experiment.iterated.scores import score, scoring_episodes
-from experiment.iterated.transcripts import write_population, write_transcripts
+from experiment.iterated.transcripts import Transcript, write_population, write_transcripts
 from learners.core.imitation import study
 from learners.core.trainer import LineageTrainer
 
@@ -179,9 +179,12 @@ def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder
     roles |= {"teacher": generation.teacher} if generation.teacher else {}
     recorder.save_stage(nn.ModuleDict(roles).state_dict())
     early = generation.number < lineage.settings.lineage.generations
-    scores, played, languages = score(lineage, generation, scoring_episodes(lineage, early))
+    transcript = Transcript()
+    scores, languages = score(
+        lineage, generation, scoring_episodes(lineage, early), transcribe=transcript.add
+    )
     if languages:
-        write_transcripts(lineage.folder, generation.number, languages, played)
+        write_transcripts(lineage.folder, generation.number, languages, transcript)
     if meetings := meet_everybody(lineage, generation):
         write_population(lineage.folder, generation.number, lineage.newcomers(generation.number), meetings)
     facts = {

@@ -9,7 +9,7 @@ from analysis.figures.raster import raster_png
 from analysis.report import write_report
 from analysis.runs.run import Run
 from experiment.core.checkpoints import DamagedCheckpoint
-from experiment.core.clips import save_clip, save_picture, sheet
+from experiment.core.clips import encode_clip, save_picture, sheet
 from experiment.core.recorder import Record, Recorder, stage_name
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.terminal import Terminal
@@ -108,12 +108,14 @@ class Results:
         for number in generations:
             members, pair = self._lineage.load_members(number), self._lineage.population.spread(number, 1)
             try:
-                frames = scenario.frames(members, scenario.in_pairs(pair), Draw(), seeds)
+                clip = encode_clip(
+                    scenario.frames(members, scenario.in_pairs(pair), Draw(), seeds, brief=True), ".gif"
+                )
             except Exception as error:  # a game that cannot draw has still trained
                 self._say(f"No clips. {error if isinstance(error, InputError) else traceback.format_exc()}")
                 return
             path = self._folder.path / "media" / f"{stage_name(UNIT, number)}.gif"
-            save_clip(path, frames)
+            write_atomically(path, clip)
             self._recorder.logger.picture(f"clips/generation_{number}", path, self._recorder.position.step)
 
 

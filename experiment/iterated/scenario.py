@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from analysis.core.errors import InputError
 from experiment.core.resolving import Rule
 from experiment.core.settings import Values, names_in
+from experiment.iterated.interventions import Trials
 from experiment.iterated.settings import ReferentSettings, Settings
 from experiment.iterated.splits import Splits
 from learners.core.joint_policy import JointPolicy
@@ -29,6 +30,7 @@ Word = tuple[int, ...]
 NO_SYMBOL = -1
 MEASURED_EPISODES = 100  # behind each measure, and each cell of the cross-play matrix
 SCENES_PER_WORD = 15
+BRIEF_STEPS = 75  # shown of an episode
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,17 @@ class Episodes:
         """[2, entries]: the agent that spoke, and the one that listened."""
         return seating.numpy()[self.episode, [self.speaker, self.listener]]
 
-    def among(self, kept: np.ndarray) -> "Episodes":
-        """With only the entries where `kept` is true."""
-        arrays = {name: each[kept] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+    @classmethod
+    def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
+        """The `parts` number their episodes as one. Their scores are left out."""
+        names = [name for name, each in vars(parts[0]).items() if isinstance(each, np.ndarray)]
+        arrays: Any = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+        return cls(sum(part.count for part in parts), **arrays, columns=columns)
+
+    def among(self, kept: np.ndarray | slice) -> "Episodes":
+        """With only the entries that are `kept`."""
+        arrays: Any = {name: each[kept] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
         return replace(self, **arrays, columns={name: each[kept] for name, each in self.columns.items()})
 
 
@@ -133,10 +143,8 @@ class Scenario(ABC):
         """Log-probabilities [words, kinds] of what is meant. None if the listener never says."""
 
     @abstractmethod
-    def interventions(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
-        """A speaker's probabilities [..., symbols], and its listener's [..., symbols, actions] if made to
-        hear each.
-        """
+    def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
+        """A speaker's symbols, and its listener's probabilities [..., trials, actions] on hearing each."""
 
     @abstractmethod
     def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
@@ -144,9 +152,15 @@ class Scenario(ABC):
 
     @abstractmethod
     def frames(
-        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, seeds: range, sampled: bool = False
-    ) -> list[np.ndarray]:
-        """RGB frames of an episode for each seed. `seating` is that of one world."""
+        self,
+        agents: Sequence[Agent],
+        seating: Tensor,
+        draw: Draw,
+        seeds: range,
+        sampled: bool = False,
+        brief: bool = False,
+    ) -> Iterator[np.ndarray]:
+        """RGB frames of an episode for each seed. `seating` is one world's. `brief` ones may skip steps."""
 
     @property
     def listed(self) -> Sequence[int]:

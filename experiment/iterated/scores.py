@@ -1,6 +1,6 @@
 """A generation's scores, on fixed episodes that training never plays."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -35,26 +35,32 @@ def conditions(lineage: Lineage, generation: Generation) -> dict[str, Draw]:
 
 
 def score(
-    lineage: Lineage, generation: Generation, episodes: int, sampled: bool = False
-) -> tuple[Record, dict[str, Episodes], list[list[Word]]]:
-    """Each condition's score, or None; the episodes behind the scores; and each member's listed words.
+    lineage: Lineage,
+    generation: Generation,
+    episodes: int,
+    sampled: bool = False,
+    transcribe: Callable[[str, Episodes], None] | None = None,
+) -> tuple[Record, list[list[Word]]]:
+    """Each condition's score, or None, and each member's listed words. `transcribe` gets the episodes.
 
     A population's score is the mean over its graph's edges.
     """
     scenario, draws = lineage.scenario, conditions(lineage, generation)
     scores: Record = dict.fromkeys(CONDITIONS)
-    played, among_members = {}, scenario.in_pairs(lineage.population.spread(generation.number, episodes))
+    among_members = scenario.in_pairs(lineage.population.spread(generation.number, episodes))
     for name, draw in draws.items():
         seating = scenario.paired(episodes) if name == "with_teacher" else among_members
-        played[name] = scenario.play(generation.agents, seating, draw, sampled, scrambled=name == "scrambled")
+        played = scenario.play(generation.agents, seating, draw, sampled, scrambled=name == "scrambled")
         if generation.others and lineage.talk:
-            members = played[name].players(seating)
-            played[name].columns |= {"guide_member": members[0], "mover_member": members[1]}
+            members = played.players(seating)
+            played.columns |= {"guide_member": members[0], "mover_member": members[1]}
             if (meet := members[0] != members[1]).any():  # with over two seats, a member also hears itself
-                played[name] = played[name].among(meet)
-        scores[name] = _summarise(played[name], lineage.talk)
+                played = played.among(meet)
+        scores[name] = _summarise(played, lineage.talk)
+        if transcribe and lineage.talk:
+            transcribe(name, played)
     if lineage.talk is None:
-        return scores, played, []
+        return scores, []
     samples = {
         name: scenario.sample(draw.targets or draw.only or scenario.listed) for name, draw in draws.items()
     }
@@ -63,7 +69,7 @@ def score(
     for name, share in _decoded(lineage, generation, kinds, languages, samples).items():
         scores[name]["decoded"] = share
     listed = np.searchsorted(kinds, scenario.listed)
-    return scores, played, [[words[place] for place in listed] for words in languages]
+    return scores, [[words[place] for place in listed] for words in languages]
 
 
 def _hashable(kinds: Collection[int] | None) -> Collection[int] | None:

@@ -3,7 +3,7 @@
 import csv
 import gzip
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,18 +14,44 @@ from experiment.core.run_folder import RunFolder
 from experiment.iterated.measures import Meetings
 from experiment.iterated.scenario import NO_SYMBOL, Episodes, Word
 
+_ROWS_AT_ONCE = 10_000
+
+
+class _Table:
+    """A CSV file that is compressed as it grows."""
+
+    def __init__(self) -> None:
+        self._packed = io.BytesIO()
+        self._text = io.TextIOWrapper(gzip.GzipFile("", "wb", 3, self._packed, mtime=0), "utf-8", newline="")
+        self.write_rows = csv.writer(self._text, lineterminator="\n").writerows
+
+    def save(self, path: Path) -> None:
+        self._text.close()
+        write_atomically(path, self._packed.getvalue())
+
+
+class Transcript(_Table):
+    """A row for each speaker that a score counts."""
+
+    _has_heading = False
+
+    def add(self, condition: str, episodes: Episodes) -> None:
+        for first in range(0, len(episodes.episode), _ROWS_AT_ONCE):
+            columns = _columns(condition, episodes.among(slice(first, first + _ROWS_AT_ONCE)))
+            self.write_rows([] if self._has_heading else [list(columns)])
+            self.write_rows(zip(*columns.values(), strict=True))
+            self._has_heading = True
+
 
 def write_transcripts(
-    folder: RunFolder, generation: int, languages: list[list[Word]], played: Mapping[str, Episodes]
+    folder: RunFolder, generation: int, languages: list[list[Word]], played: Transcript
 ) -> None:
-    """Each member's words, and a row for each speaker that a score counts."""
+    """Each member's words, and the episodes."""
     words = {"generation": generation, "words": languages[0]} | (
         {"others": languages[1:]} if languages[1:] else {}
     )
     folder.write_json(_name(generation, "words.json"), words, indent=None)
-    tables = [_columns(condition, episodes) for condition, episodes in played.items()]
-    rows = (row for table in tables for row in zip(*table.values(), strict=True))
-    _write_table(folder, _name(generation, "episodes.csv.gz"), list(tables[0]), rows)
+    played.save(folder.path / _name(generation, "episodes.csv.gz"))
 
 
 def write_population(folder: RunFolder, generation: int, newcomers: list[int], meetings: Meetings) -> None:
@@ -36,7 +62,9 @@ def write_population(folder: RunFolder, generation: int, newcomers: list[int], m
 def write_features(folder: RunFolder, generation: int, kinds: np.ndarray, features: np.ndarray) -> None:
     columns = ["target", *(f"feature_{index}" for index in range(features.shape[1]))]
     rows = ([kind, *(f"{x:.4g}" for x in row)] for kind, row in zip(kinds, features.tolist(), strict=True))
-    _write_table(folder, _name(generation, "features.csv.gz"), columns, rows)
+    table = _Table()
+    table.write_rows([columns, *rows])
+    table.save(folder.path / _name(generation, "features.csv.gz"))
 
 
 def _columns(condition: str, episodes: Episodes) -> dict[str, list[Any]]:
@@ -58,15 +86,7 @@ def _columns(condition: str, episodes: Episodes) -> dict[str, list[Any]]:
 
 
 def _spaced(numbers: np.ndarray) -> list[str]:
-    return [" ".join(str(each) for each in row if each != NO_SYMBOL) for row in numbers.tolist()]
-
-
-def _write_table(folder: RunFolder, name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(rows)
-    write_atomically(folder.path / name, gzip.compress(text.getvalue().encode(), compresslevel=3, mtime=0))
+    return [" ".join([str(each) for each in row if each != NO_SYMBOL]) for row in numbers.tolist()]
 
 
 def _name(generation: int, ending: str) -> str:

@@ -159,11 +159,10 @@ class Pipeline:
             experiment.terminal.describe("making the report")
             path = self.folder.path / "media" / f"{stage_name(UNIT, len(recorder.records))}.gif"
             try:
-                frames = list(film(self.model, self.environment, _CLIP_EPISODES, _CLIP_STEPS))
+                save_clip(path, film(self.model, self.environment, _CLIP_EPISODES, _CLIP_STEPS))
             except InputError as error:
                 say(f"No clip. {error}")
             else:
-                save_clip(path, frames)
                 recorder.logger.picture("clips/agent", path, recorder.position.step)
         recorder.write_summary("finished")
         if best := summarise(recorder.records)["best_round"]:

@@ -18,6 +18,7 @@ from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
 from experiment.iterated.adapted.trial import play_at_random, try_talking
+from experiment.iterated.interventions import Trials
 from experiment.iterated.presets import general_defaults
 from experiment.iterated.scenario import (
     MEASURED_EPISODES,
@@ -149,7 +150,7 @@ class AdaptedScenario(Scenario):
             )
         return np.concatenate(found)
 
-    def interventions(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+    def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """The first symbol is forced, and the rest of the word is kept."""
         talk, speaker, sizes = self._talk, self._speaker, self.task.actions.sizes
         if (
@@ -164,11 +165,12 @@ class AdaptedScenario(Scenario):
                 world.speakers, world.noise = (speaker,), 0
             spoken, _ = self._reactions(envs, players, seeds)
             meant, reactions = [list(world.said[speaker]) for world in worlds], []
-            for symbol in range(vocabulary):
-                for world, said in zip(worlds, meant, strict=True):
+            trials = Trials.of(np.exp(spoken[:, :vocabulary]))
+            for symbols in trials.symbols.T:
+                for world, said, symbol in zip(worlds, meant, symbols, strict=True):
                     world.dictated = {speaker: [np.r_[symbol, first[1:]] for first in said[:1]] + said[1:]}
                 reactions.append(self._reactions(envs, players, seeds)[1])
-        return np.exp(spoken[:, :vocabulary]), np.exp(np.stack(reactions, 1))
+        return trials, np.exp(np.stack(reactions, 1))
 
     def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
         kinds, points = [], []
@@ -186,9 +188,15 @@ class AdaptedScenario(Scenario):
         return np.array(kinds), np.array(points)
 
     def frames(
-        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, seeds: range, sampled: bool = False
-    ) -> list[np.ndarray]:
-        players, frames = self.seat([agents], seating), []
+        self,
+        agents: Sequence[Agent],
+        seating: Tensor,
+        draw: Draw,
+        seeds: range,
+        sampled: bool = False,
+        brief: bool = False,
+    ) -> Iterator[np.ndarray]:
+        players = self.seat([agents], seating)
         rng = BatchRNG(seeds[:1], players.device) if sampled else None
         try:
             env = self._make_env(render_mode="rgb_array")
@@ -198,11 +206,10 @@ class AdaptedScenario(Scenario):
             world.targets = draw.targets
             for seed in seeds:
                 opening = world.reset(seed)
-                frames.append(self._frame(world))
-                frames += [
+                yield self._frame(world)
+                yield from (
                     self._frame(world) for _ in islice(turns(world, players, opening, rng), _MAX_FRAMES)
-                ]
-        return frames
+                )
 
     @property
     def _talk(self) -> Talk:

@@ -1,6 +1,6 @@
 """The signalling game as a scenario for a speaker and a listener, who take each message in one pass."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
@@ -12,11 +12,13 @@ from scipy.special import log_softmax
 from torch import Tensor
 
 from analysis.core.errors import InputError
+from analysis.core.spacing import evenly_spaced
 from experiment.core.resolving import Rule
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
+from experiment.iterated.interventions import Trials
 from experiment.iterated.language import part_maker
-from experiment.iterated.scenario import MEASURED_EPISODES, Agent, Draw, Episodes, Scenario, Word
+from experiment.iterated.scenario import BRIEF_STEPS, MEASURED_EPISODES, Agent, Draw, Episodes, Scenario, Word
 from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.signalling.defaults import signalling_defaults
 from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
@@ -292,7 +294,7 @@ class SignallingScenario(Scenario):
         return kinds if referents is None or self.game.candidates else referents.labels[kinds]
 
     @torch.no_grad()
-    def interventions(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+    def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """The first symbol is forced, and the rest of the word is kept."""
         game, pair, count = self.game, _speaker(agent), _INTERVENED_EPISODES
         if self.is_sampled and not game.candidates:
@@ -300,9 +302,9 @@ class SignallingScenario(Scenario):
         rounds = self._deal(Draw(), EVALUATION_SEED, count)
         meanings = self._meanings(agent, rounds.targets)
         blank = meanings.new_zeros(1, 1, game.vocabulary, count) if pair.speaker.hears_itself else None
-        first = pair.speaker(meanings, blank, None)[0][0, 0].T.cpu().double().softmax(1).numpy()
-        forced = pair.say(meanings).chosen[0].T.cpu().numpy().repeat(game.vocabulary, axis=0)
-        forced[:, 0] = np.tile(np.arange(game.vocabulary), count)
+        first = Trials.of(pair.speaker(meanings, blank, None)[0][0, 0].T.cpu().double().softmax(1).numpy())
+        forced = pair.say(meanings).chosen[0].T.cpu().numpy().repeat(first.symbols.shape[1], axis=0)
+        forced[:, 0] = first.symbols.ravel()
         by_scene = np.split(self._queries(agent, list(map(tuple, forced.tolist()))), count)
         among = (
             rounds.candidates
@@ -318,16 +320,21 @@ class SignallingScenario(Scenario):
 
     @torch.no_grad()
     def frames(
-        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, seeds: range, sampled: bool = False
-    ) -> list[np.ndarray]:
-        frames = []
+        self,
+        agents: Sequence[Agent],
+        seating: Tensor,
+        draw: Draw,
+        seeds: range,
+        sampled: bool = False,
+        brief: bool = False,
+    ) -> Iterator[np.ndarray]:
         for seed in seeds:
             rounds = self._deal(draw, seed, 1)
             said, answers = self._exchange(agents, seating, rounds, sampled, False)
-            for steps in range((cut(self.game, said) != NO_SYMBOL).sum() + 1):
-                frames += [draw_round(rounds, said[:, :steps], None)] * _STEP_FRAMES
-            frames += [draw_round(rounds, said, answers[0])] * _ANSWER_FRAMES
-        return frames
+            spoken = range((cut(self.game, said) != NO_SYMBOL).sum() + 1)
+            for steps in evenly_spaced(spoken, BRIEF_STEPS) if brief else spoken:
+                yield from [draw_round(rounds, said[:, :steps], None)] * _STEP_FRAMES
+            yield from [draw_round(rounds, said, answers[0])] * _ANSWER_FRAMES
 
     def picture(self, kind: int) -> np.ndarray | None:
         referents = self.game.referents

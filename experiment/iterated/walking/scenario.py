@@ -1,6 +1,7 @@
 """A walking game as a scenario. Its worlds step in blocks, far faster than through PettingZoo."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice, pairwise
@@ -13,10 +14,13 @@ from gymnasium.vector import VectorEnv
 from torch import Tensor, nn
 
 from analysis.core.errors import InputError
+from analysis.core.spacing import evenly_spaced
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values, names_in
+from experiment.iterated.interventions import Trials
 from experiment.iterated.language import part_maker
 from experiment.iterated.scenario import (
+    BRIEF_STEPS,
     MEASURED_EPISODES,
     SCENES_PER_WORD,
     Agent,
@@ -50,6 +54,10 @@ from scenarios.talk import Talk, read_talk
 
 BUILT_IN = {name: f"scenarios.{name}:parallel_env" for name in ("iterated", "full_ref", "complex_ref")}
 _KINDS_AT_ONCE = 100
+_NUMBERS_AT_ONCE, _WORLDS_AT_ONCE = (
+    2**23,
+    (100, 2500),
+)  # so that a score's memory does not grow with its episodes
 _PAUSE = 4  # frames for which the end of an episode stays
 
 
@@ -140,35 +148,25 @@ class WalkingScenario(Scenario):
         sampled: bool = False,
         scrambled: bool = False,
     ) -> Episodes:
-        players, block = (
-            self.seat([agents], seating),
-            Watched(self._game(draw), len(seating), scrambled=scrambled),
+        game, parts, yardsticks = self._game(draw), [], []
+        rng = BatchRNG([EVALUATION_SEED], next(agents[0].parameters()).device) if sampled else None
+        per_world = game.agents * (self.task.observation_size + game.speech_steps * game.vocabulary)
+        at_once = np.clip(_NUMBERS_AT_ONCE // per_world, *_WORLDS_AT_ONCE)
+        for numbers in np.array_split(np.arange(len(seating)), -(-len(seating) // at_once)):
+            block = Watched(
+                game, len(numbers), seed := EVALUATION_SEED + int(numbers[0]), scrambled=scrambled
+            )
+            for _ in block.turns(self.seat([agents], seating[numbers]), rng):
+                pass
+            parts.append(block.episodes(numbers))
+            yardsticks.append(self._yardsticks(draw, len(numbers), seed)[:, block.worlds.scenes.focal])
+        episodes = Episodes.joined(parts)
+        never_told, told = (float(each.mean()) for each in np.concatenate(yardsticks, 1))
+        gain = episodes.returns.mean(dtype=np.float64) - never_told
+        episodes.scores["normalised_return"] = (
+            float(gain / (told - never_told)) if told > never_told else None
         )
-        for _ in block.turns(players, BatchRNG([EVALUATION_SEED], players.device) if sampled else None):
-            pass
-        scenes = block.worlds.scenes
-        world, mover = counted = np.nonzero(scenes.focal)
-        guide, reached = scenes.guides[counted], block.worlds.nearest_landmarks()[counted]
-        earned = np.stack(block.earned, -1)[world, guide]
-        never_told, told = (float(each[counted].mean()) for each in self._yardsticks(draw, len(seating)))
-        gain = earned.sum(-1).mean(dtype=np.float64) - never_told
-        return Episodes(
-            count=len(seating),
-            episode=world,
-            speaker=guide,
-            listener=mover,
-            meaning=scenes.target_kinds[counted],
-            symbols=block.worlds.said[world, guide],
-            success=reached == scenes.targets[counted],
-            returns=earned.sum(-1),
-            last_reward=earned[:, -1],
-            scores={"normalised_return": float(gain / (told - never_told)) if told > never_told else None},
-            columns={
-                "landmarks": np.take_along_axis(scenes.landmark_kinds[world], scenes.slots[counted], axis=1),
-                "moves": np.stack(block.moves, -1)[counted],
-                "reached": scenes.landmark_kinds[world, reached],
-            },
-        )
+        return episodes
 
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
         return usual_words(self._utterances(agent), self.talk.silence, kinds)
@@ -202,8 +200,8 @@ class WalkingScenario(Scenario):
         )
 
     @torch.no_grad()
-    def interventions(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
-        """Each symbol of the speech window is forced in turn, with the mover's state and memory fixed."""
+    def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
+        """At each step of the speech window, symbols are forced, with the mover's state and memory fixed."""
         game, count = self.game, MEASURED_EPISODES
         if game.continuous_actions or game.steps < 2:
             return None
@@ -214,18 +212,17 @@ class WalkingScenario(Scenario):
         columns = torch.as_tensor(channel.reshape(-1, 1) + np.arange(game.vocabulary), device=players.device)
         spoken, answers = [], []
         for speaking, listening in pairwise(islice(block.turns(players), game.speech_steps + 1)):
-            spoken.append(speaking.logits[SYMBOL].cpu().double().softmax(-1)[guide_rows])
+            spoken.append(Trials.of(speaking.logits[SYMBOL].cpu().double().softmax(-1)[guide_rows].numpy()))
             # What the channel lets through, so that a guide who cannot be heard has no influence.
             volume = listening.observations.gather(1, columns).sum(1, keepdim=True)
-            forced = (
-                listening.observations.scatter(1, columns, volume * symbol)
-                for symbol in torch.eye(game.vocabulary, device=players.device)
-            )
+            unheard = listening.observations.scatter(1, columns, 0.0)
+            places = columns[:, :1] + torch.tensor(spoken[-1].symbols, device=players.device)
+            forced = (unheard.scatter(1, place, volume) for place in places.split(1, 1))
             moves = [
                 players.logits(observations, listening.memory_before)[0][MOVE] for observations in forced
             ]
             answers.append(torch.stack(moves, 1).cpu().double().softmax(-1))
-        return torch.stack(spoken).numpy(), torch.stack(answers).numpy()
+        return Trials.joined(spoken), torch.stack(answers).numpy()
 
     @torch.no_grad()
     def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
@@ -233,23 +230,30 @@ class WalkingScenario(Scenario):
             Watched(self.game, MEASURED_EPISODES),
             self.seat([[agent]], self.alone(MEASURED_EPISODES)),
         )
-        *_, last = block.turns(players, BatchRNG([EVALUATION_SEED], players.device))
+        (last,) = deque(block.turns(players, BatchRNG([EVALUATION_SEED], players.device)), maxlen=1)
         features = players.features(last.memory)
         return (
             None if features is None else (block.worlds.scenes.target_kinds.ravel(), features.cpu().numpy())
         )
 
     def frames(
-        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, seeds: range, sampled: bool = False
-    ) -> list[np.ndarray]:
-        players, frames = self.seat([agents], seating), []
+        self,
+        agents: Sequence[Agent],
+        seating: Tensor,
+        draw: Draw,
+        seeds: range,
+        sampled: bool = False,
+        brief: bool = False,
+    ) -> Iterator[np.ndarray]:
+        players, steps = self.seat([agents], seating), self.game.steps
         rng = BatchRNG(seeds[:1], players.device) if sampled else None
+        shown = set(evenly_spaced(range(1, steps + 1), BRIEF_STEPS if brief else steps))
         for seed in seeds:
             block = Watched(self._game(draw), 1, seed)
-            frames.append(draw_world(block.worlds, 0))
-            frames += [draw_world(block.worlds, 0) for _ in block.turns(players, rng)]
-            frames += frames[-1:] * _PAUSE
-        return frames
+            yield draw_world(block.worlds, 0)
+            for _ in block.turns(players, rng):
+                if block.worlds.time in shown:
+                    yield from [draw_world(block.worlds, 0)] * (1 + _PAUSE * block.worlds.finished)
 
     def picture(self, kind: int) -> np.ndarray:
         return draw_kind(self.game, kind)
@@ -274,8 +278,8 @@ class WalkingScenario(Scenario):
         """The network of this seat, playing every seat."""
         return self.seat([[nn.ModuleList([agent[seat % len(agent)]])]], self.alone(worlds))
 
-    def _scripted_returns(self, draw: Draw, count: int) -> list[np.ndarray]:
-        """Of the movers that are never told, and told, on the same episodes."""
-        return [
-            scripted_returns(self._game(draw), count, EVALUATION_SEED, told=told) for told in (False, True)
-        ]
+    def _scripted_returns(self, draw: Draw, count: int, seed: int) -> np.ndarray:
+        """[2, worlds, agents]: of the movers that are never told, and told, on the same episodes."""
+        return np.stack(
+            [scripted_returns(self._game(draw), count, seed, told=told) for told in (False, True)]
+        )

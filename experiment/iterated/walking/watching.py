@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from experiment.core.seeds import EVALUATION_SEED
+from experiment.iterated.scenario import Episodes
 from learners.core.joint_policy import JointPolicy
 from learners.core.randomness import BatchRNG
 from learners.core.rollout import Turn, turns
@@ -38,6 +39,29 @@ class Watched(Block):
 
     def turns(self, players: JointPolicy, rng: BatchRNG | None = None) -> Iterator[Turn]:
         return turns(self, players, (self._opening, {}), rng)
+
+    def episodes(self, numbers: np.ndarray) -> Episodes:
+        """Those that have just ended, which have these `numbers`."""
+        scenes = self.worlds.scenes
+        world, mover = counted = np.nonzero(scenes.focal)
+        guide, reached = scenes.guides[counted], self.worlds.nearest_landmarks()[counted]
+        earned = np.stack(self.earned, -1)[world, guide]
+        return Episodes(
+            count=len(numbers),
+            episode=numbers[world],
+            speaker=guide,
+            listener=mover,
+            meaning=scenes.target_kinds[counted],
+            symbols=self.worlds.said[world, guide].astype(np.int16),
+            success=reached == scenes.targets[counted],
+            returns=earned.sum(-1),
+            last_reward=earned[:, -1].copy(),
+            columns={
+                "landmarks": np.take_along_axis(scenes.landmark_kinds[world], scenes.slots[counted], axis=1),
+                "moves": np.stack(self.moves, -1)[counted].astype(np.int8),
+                "reached": scenes.landmark_kinds[world, reached],
+            },
+        )
 
     def step(self, actions: Array) -> tuple[Array, Array, np.ndarray, np.ndarray, dict[str, Array]]:
         game, time = self.worlds.game, self.worlds.time
