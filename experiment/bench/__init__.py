@@ -28,7 +28,7 @@ _LENGTH |= {"worlds": 1024, "epochs": 2, "minibatches": 1}
 _IN_A_BATCH = {"worlds": 256, "first_updates": 15}
 _EQUAL = {"learner": "recurrent", "memory": "none", "prediction": False, "width": 64, "layers": 2}
 # BenchMARL's hidden layers: as ours are there, and with about as many weights as our default network has.
-_EQUAL_WIDTHS, _SHRUNK_WIDTHS = (64, 64), (10,)
+_EQUAL_WIDTHS, _SHRUNK_WIDTHS = (64, 64), (7,)
 _RACE_SEEDS = range(100, 105)
 _BARE = {"report": False, "device": "cpu"}
 _LINEAGES = 16
@@ -97,7 +97,7 @@ def time_to_return() -> dict[str, Any]:
     need_extra("bench", "benchmarl", "vmas")
     from experiment.bench import benchmarl_peer, race
 
-    pairs = [(race.ours(race.OUR_RECIPE, s), benchmarl_peer.race(race.PEER_RECIPE, s)) for s in _RACE_SEEDS]
+    pairs = [(race.ours(race.RECIPE, s), benchmarl_peer.race(race.RECIPE, s)) for s in _RACE_SEEDS]
     runs = dict(zip(("our_runs", "peer_runs"), zip(*pairs, strict=True), strict=True))
     ours, peer = (statistics.median(run["seconds"] for run in side) for side in runs.values())
     weights = {"our_weights": pairs[0][0]["weights"], "peer_weights": pairs[0][1]["weights"]}

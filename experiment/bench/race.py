@@ -35,8 +35,7 @@ class Recipe(NamedTuple):
     learning_rate: float
 
 
-# Each side's fastest of the same seven, on seed 0.
-OUR_RECIPE, PEER_RECIPE = Recipe(128, 2, 4, 1e-2), Recipe(128, 2, 4, 1e-2)
+RECIPE = Recipe(128, 2, 4, 1e-2)  # the fastest of seven for both sides, on seed 0
 
 
 class Finished(Exception):

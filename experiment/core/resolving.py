@@ -29,6 +29,7 @@ from experiment.core.settings import (
 Rule = tuple[Collection[str], object, str]
 
 _FREE_ON_RESUME = names_in(RunSettings, MachineSettings, WandbSettings) - {"seed", "preset"}
+_FREE_ON_RESUME |= {"evaluation_episodes"}  # each score says how many it had
 
 
 @dataclass(frozen=True)
