@@ -1,16 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install -c constraints.txt
+
+# On Linux, the usual torch brings several GB of CUDA. `make run CUDA=yes` takes it without a GPU in sight.
+CUDA ?= $(if $(shell command -v nvidia-smi),yes,no)
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+CPU_TORCH := $(shell grep '^torch==' constraints.txt)+cpu
 
 .PHONY: run test lint
 
 run: $(VENV)/installed
 	$(BIN)/python -m experiment.iterated --generations 9
 
-test: $(VENV)/installed
+test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -n 2
 
-lint: $(VENV)/installed
+lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -18,5 +24,17 @@ lint: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -c constraints.txt -e ".[dev]"
+	@$(BIN)/python -c 'import sys; sys.exit(sys.version_info >= (3, 13))' || command -v cc >/dev/null || \
+	  { echo "From Python 3.13, SuperSuit needs a C compiler. Install one, or remove $(VENV) and give PYTHON=python3.12."; exit 1; }
+ifeq ($(shell uname -s) $(CUDA),Linux no)
+	@$(BIN)/python -m pip show -q torch 2>/dev/null || \
+	  $(INSTALL) --no-deps $(CPU_TORCH) 2>/dev/null || \
+	  $(INSTALL) --no-deps --retries 1 --timeout 15 --index-url $(TORCH_INDEX) $(CPU_TORCH) || \
+	  echo "The CPU build of torch cannot be fetched, so the usual one follows."
+endif
+	$(INSTALL) -e .
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(INSTALL) -e ".[dev]"
 	touch $@

@@ -19,20 +19,29 @@ from typing import Any
 import psutil
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from analysis.core import checksums
 from benchmarks.runs import FIRST_SEED
 
 SHORT = "--checkpoint-seconds 0.5 --evaluation-episodes 10"
 STUDY = (
     "seeds = [0, 1, 2]\n[settings]\ngenerations = 3\nworlds = 32\n[conditions.a]\n[conditions.b]\nwidth = 8"
 )
-# Name: the kills wanted, and the flags.
+LINEAGE = (
+    "--checkpoint-seconds 0.3 --generations 3 --first-updates 40 --later-updates 20 --evaluation-episodes 100"
+)
+# Name: the kills wanted, and the command.
 COMMANDS = {
-    "iterated": (50, ""),
-    "grid": (10, f"{SHORT} --frames 20000 --workers 1"),
-    "llm": (10, f"{SHORT} --model tiny --frames 1500 --cloning-frames 1000 --worlds 8"),
-    "text_gym": (10, f"{SHORT} --frames 12000 --validation-episodes 4"),
-    "social": (10, f"{SHORT} --frames 30000 --worlds 64"),
-    "study": (10, "--processes 1"),
+    "walking": (70, f"iterated {LINEAGE} --steps 10 --worlds 64"),
+    "signalling": (65, f"iterated {LINEAGE} --scenario signalling --learner gru"),
+    "population": (
+        65,
+        f"iterated {LINEAGE} --scenario signalling --population 4 --graph ring --turnover 0.5",
+    ),
+    "grid": (10, f"grid {SHORT} --frames 20000 --workers 1"),
+    "llm": (10, f"llm {SHORT} --model tiny --frames 1500 --cloning-frames 1000 --worlds 8"),
+    "text_gym": (10, f"text_gym {SHORT} --frames 12000 --validation-episodes 4"),
+    "social": (10, f"social {SHORT} --frames 30000 --worlds 64"),
+    "study": (10, "study --processes 1"),
 }
 _TIMINGS = ("seconds", "charts/SPS", "charts/duration")
 
@@ -71,6 +80,7 @@ def faults(out: Path, unbroken: Path) -> list[str]:
         return [{k: v for k, v in each.items() if k not in _TIMINGS} for each in stages(run) + rows(run)]
 
     found = [] if (out / "report.html").exists() else ["no report"]
+    found += checksums.faults(out).values()
     for whole in (log.parent for log in unbroken.rglob("metrics.jsonl")):
         run = out / whole.relative_to(unbroken)
         found += log_faults(run)
@@ -98,14 +108,14 @@ def trial(name: str, scratch: Path) -> bool:
     (wanted, flags), chance = COMMANDS[name], random.Random(0)
     (scratch / "study.toml").write_text(STUDY)
     which = [str(scratch / "study.toml")] if name == "study" else ["--seed", str(FIRST_SEED)]
-    command = [sys.executable, "-m", f"experiment.{name}", *which, *flags.split(), "--resume", "--out"]
+    command = [sys.executable, "-m", *f"experiment.{flags}".split(), *which, "--resume", "--out"]
     started = time.perf_counter()
     subprocess.run([*command, str(scratch / "unbroken")], check=True, capture_output=True)
     whole, kills, found = time.perf_counter() - started, [], []
     while sum(kills) < wanted:
         out, count = scratch / str(len(kills)), 0
         # Any moment of the run can come first, from the imports to the report.
-        while killed([*command, str(out)], chance.uniform(0, whole * (0.4 + 0.4 * (name != "iterated")))):
+        while killed([*command, str(out)], chance.uniform(0, whole * 0.8)):
             count += 1
         kills.append(count)
         found += faults(out, scratch / "unbroken")

@@ -35,7 +35,7 @@ CONDITIONS = {
     "lewis-no-bias": (5, f"{ONE} --scenario tests.toy_talk:Lewis --signalling-bias 0 --symbol-entropy 0.1"),
     "speaker-listener": (3, f"{ONE} --scenario scenarios.mpe:simple_speaker_listener"),
 }
-LATER_SEEDS = {"recurrent": 108}  # where the first seeds led to a change of the defaults
+LATER_SEEDS = {"recurrent": 108, "transformer": 105}  # where the first seeds led to a change of the defaults
 
 
 @dataclass(frozen=True)

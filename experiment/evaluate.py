@@ -51,7 +51,7 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
     for name in "evaluation_episodes", "channel_noise":
         if getattr(options, name) is not None:
             changes[name] = getattr(options, name)
-    lineage = Lineage.open(options.run, options.allow_import, **changes)
+    lineage = Lineage.open(options.run, options.allow_import, device=options.device or "cpu", **changes)
     if options.against:
         return _compare(options, lineage, options.against)
     records = list(map(lineage.record, options.generations)) or lineage.records or [lineage.record(None)]
@@ -72,17 +72,19 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
 
 def _compare(options: EvaluateOptions, lineage: "Lineage", other: Path) -> None:
     import analysis
-    from experiment.iterated.loading import LoadedAgent, cross_play, load_agent
+    from experiment.iterated.lineage import Lineage
+    from experiment.iterated.loading import LoadedAgent, cross_play
 
     if options.sampled or options.ease_of_teaching or len(options.generations) > 1:
         raise InputError(
             "--against compares one generation's greedy play. Leave out --sampled and "
             "--ease-of-teaching, and name one generation at most."
         )
-    ours = LoadedAgent(lineage, options.generations[0] if options.generations else None)
+    generation = options.generations[0] if options.generations else None
+    theirs = Lineage.open(other, options.allow_import, device=str(lineage.device))
+    ours = LoadedAgent(lineage, generation)
     agents = {
-        f"{each.path}, generation {each.generation}": each
-        for each in (ours, load_agent(other, allow_import=options.allow_import))
+        f"{each.path}, generation {each.generation}": each for each in (ours, LoadedAgent(theirs, None))
     }
     success = cross_play(agents, lineage.settings.scoring.evaluation_episodes)
     words = analysis.compare_words(

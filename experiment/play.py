@@ -58,9 +58,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     else:
         options.refuse([*SINGLE_AGENT_OPTIONS, "sampler", "formula"])
         if _wants_lines(options):
-            raise InputError(
-                "A lineage's episodes are in its transcripts/ folder. --out takes a .gif or .mp4."
-            )
+            stored = sorted(options.run.glob("transcripts/*.episodes.csv.gz"))
+            where = f" Its last scored episodes are in {stored[-1]}." if stored else ""
+            raise InputError(f"For a lineage, --out takes a .gif or .mp4.{where}")
         frames, name = _lineage_frames(options)
     frames = iter(show(frames, options.pause) if options.show else frames)
     first = list(itertools.islice(frames, 1))  # a person may have played none
@@ -88,7 +88,7 @@ def _lineage_frames(options: PlayOptions) -> tuple[Iterator["np.ndarray"], str]:
     from experiment.iterated.scenario import Draw
     from experiment.iterated.scores import conditions
 
-    lineage = Lineage.open(options.run, options.allow_import)
+    lineage = Lineage.open(options.run, options.allow_import, device=options.device or "cpu")
     records = [lineage.record(number) for number in options.generations or [None]]
     first, last = (lineage.stored_generation(record) for record in (records[0], records[-1]))
     draws = conditions(lineage, last) if lineage.talk else {"all": Draw()}

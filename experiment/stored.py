@@ -19,6 +19,12 @@ _MODELS = {
     "experiment.social": "experiment.social.model:SocialModel",
     "experiment.text_gym": "experiment.text_gym.model:TextModel",
 }
+PIPELINES = {
+    "experiment.grid": "experiment.grid.pipeline:GridPipeline",
+    "experiment.llm": "experiment.llm.pipeline:LanguageModelPipeline",
+    "experiment.social": "experiment.social.pipeline:SocialPipeline",
+    "experiment.text_gym": "experiment.text_gym.pipeline:TextPipeline",
+}
 
 
 def is_single_agent(options: StoredRun) -> bool:
@@ -32,8 +38,12 @@ def open_agent(options: StoredRun) -> tuple["Model", "Record", "Environment"]:
     kind = pkgutil.resolve_name(_MODELS[options.module])
     options.refuse(["generations", *(name for name in _SPECIAL_OPTIONS if name not in kind.own_options)])
     model, record = kind.open(
-        options.run, options.round, options.best, allow_import=options.allow_import, device="auto"
+        options.run,
+        options.round,
+        options.best,
+        allow_import=options.allow_import,
+        device=options.device or "auto",
     )
-    configure_torch(model.settings.machine)
+    configure_torch(model.settings.machine, model.device)
     task = {name: value for name in ("sampler", "formula") if (value := getattr(options, name)) is not None}
     return model, record, model.environment(options.env, options.env_args, **task)

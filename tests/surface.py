@@ -23,6 +23,7 @@ OTHERS = {
     "experiment.play": "experiment.core.options:PlayOptions",
     "experiment.study": "experiment.study:Options",
     "experiment.bench": "experiment.bench:Options",
+    "experiment.dashboard": "experiment.dashboard:Options",
     "analysis.report": "analysis.report.__main__:Settings",
     "analysis.paper": "analysis.paper:Settings",
     "analysis.score": "analysis.score:Settings",

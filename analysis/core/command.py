@@ -4,7 +4,9 @@ import io
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from analysis.core.errors import InputError
@@ -22,6 +24,7 @@ def run_command(work: Callable[[], str | None], memory_fix: str) -> int:
     earlier_handler, status = signal.signal(signal.SIGTERM, _terminate), 1
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to stop
+    earlier_format, warnings.formatwarning = warnings.formatwarning, _as_one_line
     try:
         if output := work():
             _print(output)
@@ -37,8 +40,19 @@ def run_command(work: Callable[[], str | None], memory_fix: str) -> int:
         status = 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
     finally:
         signal.signal(signal.SIGTERM, earlier_handler)
+        warnings.formatwarning = earlier_format
     print(f"error: {message}", file=sys.stderr)
     return status
+
+
+def _as_one_line(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, line: str | None = None
+) -> str:
+    """Where in our code a warning arose tells a user nothing. Where in theirs does."""
+    is_ours = any(
+        Path(filename).is_relative_to(Path(__file__).parents[2] / name) for name in ("analysis", "experiment")
+    )
+    return f"warning: {message}\n" if is_ours else f"{filename}:{lineno}: {category.__name__}: {message}\n"
 
 
 def _terminate(*signal_and_frame: object) -> NoReturn:

@@ -9,10 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from analysis.core import limits
+from analysis.core import checksums, limits
 from analysis.core.errors import InputError
 
 FORMAT = 2
+LINEAGES = "iterated"  # the pipeline of a study that names none
 PARTIAL = ".partial"  # ends the name of a file while it is being written
 
 # The names in a generation's record.
@@ -42,6 +43,7 @@ def reading(path: Path, largest: int = limits.RUN_FILE_BYTES) -> Iterator[None]:
             raise InputError(f"{path} is not an ordinary file. Restore it from a copy of the run.")
         limits.check_size(path, found.st_size, largest)
         yield
+        checksums.warn_if_changed(path)  # damage that still reads well
     except InputError:
         raise
     except FileNotFoundError:

@@ -32,7 +32,7 @@ from analysis.figures.drawing import (
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.metrics.bootstrap import ESTIMATE, estimate
 from analysis.runs.run import Run, check_lineage, kind_names, main_score
-from analysis.runs.study import Study, check_measure
+from analysis.runs.study import Study, check_column, of_lineages, random_scores
 
 _MOST_GROUPS = 24  # in a legend
 
@@ -146,25 +146,35 @@ def compare(runs: Mapping[str, Run], what: str = "seen") -> Figure:
 
 
 def conditions(
-    study: Study, measure: str = "topsim", names: Sequence[str] | None = None, seed_lines: bool = True
+    study: Study, measure: str | None = None, names: Sequence[str] | None = None, seed_lines: bool = True
 ) -> Figure:
     """A column of `study.results` by generation: each condition's mean, its 95% interval, and every seed.
 
     `names` are the conditions to draw, by default all. The axes are the same whichever are chosen.
+    The measure is by default topsim. Single agents are drawn against frames, by default with their return.
     """
     if not isinstance(study, Study):
         raise InputError(f"{study!r} is not a study. Give one from analysis.load_study.")
-    check_measure(measure)
+    measure = measure or ("topsim" if of_lineages(study) else "return")
+    check_column(study, measure)
     names = study.conditions if names is None else [names] if isinstance(names, str) else names
-    results = study.results[["condition", "seed", "generation", measure]]
+    across = "generation" if of_lineages(study) else "step"
+    # An agent's rounds may end at one step, as when it is scored before any training.
+    results = study.results.assign(across=study.results[across]).drop_duplicates(
+        ["condition", "seed", "across"], keep="last"
+    )
     up = measure.replace("d_out", "d-out").replace("r_seen", "r-seen").replace("_", " ")
-    axes = _generation_axes(up, max(results["generation"], default=1))
+    axes = (
+        _generation_axes(up, max(results["across"], default=1))
+        if of_lineages(study)
+        else step_axes("frames", up)
+    )
     legend: dict[Artist, str] = {}
     for style, name in enumerate(names):
         check_choice("condition", name, study.conditions)
         rows = results[results["condition"] == name]
         if rows[measure].notna().any():
-            by_seed = rows.pivot(index="generation", columns="seed", values=measure)
+            by_seed = rows.pivot(index="across", columns="seed", values=measure)
             legend[_mean_of_seeds(axes, by_seed, style, seed_lines)] = name
     if measure in ("topsim", "topsim_hamming"):
         untrained = study.final[study.final["condition"].isin(names)].groupby("condition")[
@@ -173,7 +183,9 @@ def conditions(
         for place, height in enumerate(untrained.mean().dropna().round(2).unique()):
             line = axes.axhline(height, color="black", linestyle=":", linewidth=1)
             legend |= {} if place else {line: "untrained"}
-    if measure.endswith("success"):
+    if not of_lineages(study):
+        legend |= _random_policies(axes, random_scores(study, measure).filter(list(legend.values())), measure)
+    elif measure.endswith("success"):
         legend |= _chances(axes, study.cells[study.cells["condition"].isin(legend.values())])
     elif results[measure].notna().any():
         ends = [results[measure].min(), results[measure].max()]
@@ -196,7 +208,9 @@ def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, style: int, seed_lines: bo
         faint = min(0.6, 1.8 / math.sqrt(by_seed.shape[1]))
         dashes, marker = line_look(style)["linestyle"], "_" if alone else ""
         axes.plot(across, heights, color=colour, ls=dashes, marker=marker, lw=0.5, alpha=faint, zorder=1.6)
-    band = curve.reindex([1, 1]).set_axis([0.97, 1.03]) if alone else curve  # a point has no width
+    band = (
+        curve.iloc[[0, 0]].set_axis(curve.index[0] * np.array([0.97, 1.03])) if alone else curve
+    )  # a point has no width
     axes.fill_between(band.index, band["low"], band["high"], color=colour, alpha=0.2, lw=0, zorder=1.7)
     draw_line(axes, curve["mean"], "mean", style)
     axes.lines[-1].set(linewidth=1.8, markeredgecolor="white", markeredgewidth=0.5, markersize=5.5)
@@ -212,6 +226,19 @@ def _chances(axes: Axes, cells: pd.DataFrame) -> dict[Artist, str]:
         _chance(axes, chance)
         legend[axes.lines[-1]] = "chance" if len(levels) == 1 else f"chance {chance:.2f}: {'; '.join(names)}"
     return legend
+
+
+def _random_policies(axes: Axes, scores: pd.Series, measure: str) -> dict[Artist, str]:
+    """`scores` are by condition."""
+    if measure.endswith("success"):
+        axes.set_ylim(-0.04, 1.04)
+    levels = {level: "; ".join(map(str, names.index)) for level, names in scores.groupby(scores)}
+    return {
+        axes.axhline(level, color="black", linestyle=":", linewidth=1.2): (
+            "random policy" if len(levels) == 1 else f"random {level:z.2f}: {names}"
+        )
+        for level, names in levels.items()
+    }
 
 
 def _principal_components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

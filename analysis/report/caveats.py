@@ -59,6 +59,19 @@ def caveats(settings: Mapping[str, Any]) -> list[str]:
     return sentences
 
 
+def agent_caveats(settings: Mapping[str, Any]) -> list[str]:
+    """What a single agent was given besides its environment's reward."""
+    given = {
+        "cloning_frames": "The agent first cloned a teacher's actions.",
+        "warm_start": "The agent started from another run's weights.",
+        "pretrained_formula": "The encoder of formulas was trained in another run.",
+    }
+    sentences = [sentence for name, sentence in given.items() if settings.get(name)]
+    if any(settings.get(name) for name in ("bonuses", "novelty_bonus", "reshape_reward", "shaping")):
+        sentences.append("Training had a bonus or a shaped reward, which the scores leave out.")
+    return sentences
+
+
 def _of_signalling(settings: Mapping[str, Any]) -> list[str]:
     sentences = []
     if settings.get("task") == "reconstruct":

@@ -19,9 +19,10 @@ from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import coloured_words, run_grammar
 from analysis.report.population import population_part
-from analysis.runs.run import Run, is_continuous, kind_count, kind_names, variations
+from analysis.runs.run import Run, first_episodes, is_continuous, kind_count, kind_names, variations
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
+_EPISODE_ROWS = 20_000  # behind the measures that come from transcripts
 _SHARED_WORDS, _SHARERS = 16, 12
 
 
@@ -57,7 +58,9 @@ def _training_figure(run: Run) -> str | None:
 
 def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[str, Any]:
     words = {number: table for number in shown if (table := gaps.attempt(run.words, number)) is not None}
-    episodes = {n: table for n in ends if (table := gaps.attempt(run.episodes, n, "all")) is not None}
+    episodes = {
+        n: table for n in ends if (table := gaps.attempt(first_episodes, run, n, _EPISODE_ROWS)) is not None
+    }
     has_topsim = run.generations["topsim"].notna().any()
     return {
         "continuous": is_continuous(run),

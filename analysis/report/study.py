@@ -12,12 +12,13 @@ from analysis.report.contrasts import contrast_settings
 from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import run_grammar
-from analysis.report.study_findings import claim_sentences, measure_heading, study_findings
+from analysis.report.study_findings import cell_noun, claim_sentences, measure_heading, study_findings
 from analysis.runs.run import Run
-from analysis.runs.study import HEADLINES, Study, first_finished
+from analysis.runs.study import HEADLINES, Study, first_finished, headlines, of_lineages, unit
 
 _PER_FIGURE = 6  # More conditions than this hide each other's intervals.
 _ALL_PAIRS = 4  # With more conditions than this, only the first is compared with the others.
+_OTHER_TESTS = 6  # test sets of a single agent that the page shows
 # These keep the page under 5 MB.
 _FIGURES_PER_MEASURE, _SEED_POINTS, _ERROR_LENGTH = 4, 120_000, 400
 
@@ -31,6 +32,8 @@ def study_page(study: Study) -> dict[str, Any]:
     return {
         "title": study.name,
         "study": study,
+        "unit": unit(study),
+        "cell": cell_noun(study),
         "claims": claim_sentences(study),
         "findings": study_findings(study, measures, gaps),
         "gaps": gaps.messages,
@@ -60,10 +63,25 @@ def study_figures(study: Study, measures: list[str] | None = None) -> Iterator[t
 
 
 def _measures(study: Study) -> list[str]:
+    if not of_lineages(study):
+        tests = [name for name in study.results if name.endswith("_success")][:_OTHER_TESTS]
+        tests = [
+            name if study.final[name].notna().any() else name.removesuffix("success") + "return"
+            for name in tests
+        ]
+        return _defined(study, [*study.claims["measure"], *headlines(study.pipeline), *tests])
     wanted = [*study.claims["measure"], *HEADLINES, "seen_decoded", "never_seen_decoded", "topsim_hamming"]
     wanted += ["posdis", "bosdis", "synchrony", "pair_success"]
     wanted += ["seen_return"] if study.final["seen_success"].isna().any() else []
-    return [measure for measure in dict.fromkeys(wanted) if study.final[measure].notna().any()]
+    return _defined(study, wanted)
+
+
+def _defined(study: Study, wanted: list[str]) -> list[str]:
+    return [
+        measure
+        for measure in dict.fromkeys(wanted)
+        if measure in study.final and study.final[measure].notna().any()
+    ]
 
 
 def _groups(study: Study) -> list[list[str]]:
@@ -103,8 +121,11 @@ def _estimates(rows: pd.DataFrame, counted: str, sign: str) -> pd.DataFrame:
 
 
 def _every_seed(study: Study, measures: list[str]) -> dict[str, pd.DataFrame]:
-    final = study.final.set_index(["condition", "seed"])
-    table = final[[*measures, "generation"] if final["generation"].nunique() > 1 else measures]
+    final, length = (
+        study.final.set_index(["condition", "seed"]),
+        "generation" if of_lineages(study) else "step",
+    )
+    table = final[list(dict.fromkeys([*measures, length])) if final[length].nunique() > 1 else measures]
     table = table.rename(columns={"seen_return": "return", "topsim_hamming": "hamming"})
     table = table.rename(columns=lambda name: name.removesuffix("_success").replace("_", " ").capitalize())
     return {name: rows.droplevel("condition") for name, rows in table.groupby("condition", sort=False)}
@@ -116,7 +137,8 @@ def _grammars(study: Study, conditions: list[str], gaps: Gaps) -> dict[str, Any]
     return {
         f"{cell.condition}, seed {cell.seed}": rule
         for cell in firsts[firsts["condition"].isin(conditions)].itertuples()
-        if (run := gaps.attempt(Run, cell.path))
+        if of_lineages(study)
+        and (run := gaps.attempt(Run, cell.path))
         and not run.kinds.empty
         and (rule := gaps.attempt(run_grammar, run))
     }

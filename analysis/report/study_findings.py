@@ -2,14 +2,16 @@
 
 import math
 from collections import defaultdict
+from typing import Any
 
 import pandas as pd
 
-from analysis.report.caveats import caveats
+from analysis.report.caveats import agent_caveats, caveats
 from analysis.report.gaps import Gaps
 from analysis.report.tables import counted
+from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run
-from analysis.runs.study import Study, first_finished
+from analysis.runs.study import Study, first_finished, of_lineages, random_scores, unit
 
 _MEASURE_NAMES = {
     "topsim": "topsim",
@@ -42,6 +44,10 @@ def measure_heading(measure: str) -> str:
     return name[0].upper() + name[1:]
 
 
+def cell_noun(study: Study) -> str:
+    return "lineage" if of_lineages(study) else "agent"
+
+
 def claim_sentences(study: Study) -> list[str]:
     """Each claim's verdict, with the figures behind it."""
     sentences = []
@@ -62,7 +68,7 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
     """Paragraphs: what finished, what it scored, and how far to trust that."""
     status = gaps.attempt(lambda: study.status)
     sentences = [_STATUSES[status]] if status in _STATUSES else []
-    sentences += _lineages(study)
+    sentences += _finished(study)
     stated = [measure for measure in measures if measure not in _LEFT_TO_TABLES]
     if not stated:
         return [sentences]
@@ -70,18 +76,21 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
     means = [_means(measure, summary[summary["measure"] == measure]) for measure in stated]
     if "topsim" in stated:
         means.insert(stated.index("topsim") + 1, _untrained(study))
+    if not (random := random_scores(study, stated[0])).empty:
+        means.insert(1, f"A random policy gets {_ends(random)}.")
     compared = _first_pair(study, stated[0]) if study.claims.empty else []
     return [sentences + told(study, gaps), means, compared + _cautions(study, summary)]
 
 
-def _lineages(study: Study) -> list[str]:
+def _finished(study: Study) -> list[str]:
     finished, not_finished, at_chance = study.counts.sum()
     design = f"{counted(len(study.conditions), 'condition')} with {counted(len(study.seeds), 'seed')}"
-    sentences = [f"{finished} of {counted(len(study.cells), 'lineage')} finished, from {design}."]
+    sentences = [f"{finished} of {counted(len(study.cells), cell_noun(study))} finished, from {design}."]
     if not_finished:
         sentences.append(f"The results leave out {not_finished} that failed or did not finish.")
     if at_chance:
-        sentences.append(f"The results include {at_chance} that did not clearly beat chance on seen kinds.")
+        baseline = "chance on seen kinds" if of_lineages(study) else "a random policy"
+        sentences.append(f"The results include {at_chance} that did not clearly beat {baseline}.")
     return sentences
 
 
@@ -90,8 +99,9 @@ def told(study: Study, gaps: Gaps) -> list[str]:
     finished = first_finished(study)
     holders = defaultdict(list)
     for cell in finished.itertuples():
-        if (run := gaps.attempt(Run, cell.path)) and not run.kinds.empty:
-            for sentence in caveats(run.settings):
+        run: Any = gaps.attempt(Run if of_lineages(study) else AgentRun, cell.path)
+        if run and not (of_lineages(study) and run.kinds.empty):
+            for sentence in (caveats if of_lineages(study) else agent_caveats)(run.settings):
                 holders[sentence].append(cell.condition)
     return [
         sentence if len(names) == len(finished) else f"In {_some(names)}, {sentence[0].lower()}{sentence[1:]}"
@@ -107,8 +117,11 @@ def _untrained(study: Study) -> str:
     means = study.final.groupby("condition")["untrained_topsim"].mean().dropna()
     if means.empty:
         return "There is no figure for untrained networks."
-    ends = dict.fromkeys(f"{end:z.2f}" for end in (means.min(), means.max()))
-    return f"Untrained networks average {' to '.join(ends)}."
+    return f"Untrained networks average {_ends(means)}."
+
+
+def _ends(values: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{end:z.2f}" for end in (values.min(), values.max())))
 
 
 def _means(measure: str, summary: pd.DataFrame) -> str:
@@ -142,8 +155,10 @@ def _cautions(study: Study, summary: pd.DataFrame) -> list[str]:
     defined = summary[summary["seeds"] > 0]
     if defined["undefined"].any():
         sentences.append("Some scores are undefined: means leave them out, and the tables count them.")
-    if study.final["generation"].nunique() > 1:
-        sentences.append("The lineages differ in length, and each is compared at its own last generation.")
+    if study.final["generation" if of_lineages(study) else "step"].nunique() > 1:
+        sentences.append(
+            f"The {cell_noun(study)}s differ in length, and each is compared at its own last {unit(study)}."
+        )
     if defined["seeds"].max() == 1:
         sentences.append("One seed gives no interval, and cannot show that a condition made a difference.")
     elif defined["seeds"].min() < _FEW_SEEDS:

@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from analysis.core import checksums
 from analysis.core.errors import InputError
 from analysis.core.stored import write_atomically
 from analysis.report.agent import agent_comparison_page, agent_page
@@ -20,44 +21,51 @@ from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
 from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run, load_run
-from analysis.runs.study import load_study
+from analysis.runs.study import Study, load_study, of_lineages
 from analysis.runs.study_files import is_study
 from analysis.tables.options import TableOptions
 
 _SIGNATURE = b'<meta name="generator" content="Glossogeny report">'
+_GAPS = b'<section class="gaps">'
 
 
 def write_report(runs: Sequence[str | os.PathLike[str]], out: str | os.PathLike[str] | None = None) -> Path:
     """Write the report of one run folder, or a comparison of several of one kind, and return its path.
 
     By default that is RUN/report.html, or comparison.html in the working folder. An earlier report is
-    replaced; any other file is left alone, with an InputError.
+    replaced; any other file is left alone, with an InputError. If files have been damaged since a whole
+    report was written there, it stays, and the new one is report-with-gaps.html.
     """
     if isinstance(runs, str | Path) or not runs:
         raise InputError("Give one run folder or more. In Python, give them as a list.")
     # Keyed by real path, so that a run named twice counts once.
     loaded = list({run.path.resolve(): run for run in map(load_run, runs)}.values())
     alone = len(loaded) == 1
-    out = Path(out or (loaded[0].path / "report.html" if alone else "comparison.html"))
-    _check_replaceable(out)
-    _write(out, _page(loaded))
-    return out
+    target = Path(out or (loaded[0].path / "report.html" if alone else "comparison.html"))
+    _check_replaceable(target)
+    template, page = _page(loaded)
+    content = _render(template, _with_damage(page, [run.path for run in loaded]))
+    return _write_page(target, content, aside=out is None and _GAPS in content and _is_whole(target))
 
 
 def write_study(path: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
     """Write a study's results.csv, figures/ and report.html into its folder, and return the page's path.
 
-    `out` puts the page elsewhere. As in `write_report`, it replaces only an earlier report.
+    `out` puts the page elsewhere. As in `write_report`, it replaces only an earlier report, and what damage has
+    made worse goes beside the earlier files, with -with-gaps in its name.
     """
     study = load_study(path)
-    out = Path(out or study.path / "report.html")
-    _check_replaceable(out)
-    _write(study.path / "results.csv", results_csv(study.results))
-    for stem, figure in study_figures(study):
+    target, table = Path(out or study.path / "report.html"), study.path / "results.csv"
+    _check_replaceable(target)
+    results, page = results_csv(study.results), _with_damage(study_page(study), [study.path])
+    is_hurt = page["gaps"] or (study.cells["status"] != "finished").any()
+    has_lost = table.is_file() and results.count(b"\n") < table.read_bytes().count(b"\n")
+    aside = bool(is_hurt and table.is_file() and (has_lost or checksums.fault(study.path, "config.json")))
+    _write(_aside(table) if aside else table, results)
+    for stem, figure in () if aside else study_figures(study):
         for ending in ("pdf", "svg"):
             _write(study.path / "figures" / f"{stem}.{ending}", figure_file(figure, ending))
-    _write(out, _render("study.html.jinja", study_page(study)))
-    return out
+    return _write_page(target, _render("study.html.jinja", page), aside and out is None)
 
 
 def write_chains(files: Sequence[Path], options: TableOptions, out: Path | None) -> Path:
@@ -74,6 +82,8 @@ def write_paper(path: str | os.PathLike[str], out: str | os.PathLike[str] | None
     By default that is PATH/paper. It must be new or empty, since you may have edited an earlier one.
     """
     source = load_study(path) if is_study(Path(path)) else Run(path)
+    if isinstance(source, Study) and not of_lineages(source):
+        raise InputError(f"{path} is a study of single agents. Use its report, results.csv and figures/.")
     out = Path(out or source.path / "paper")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists, and may hold your edits. Move it, or choose another --out.")
@@ -82,7 +92,8 @@ def write_paper(path: str | os.PathLike[str], out: str | os.PathLike[str] | None
     return out
 
 
-def _page(runs: Sequence[Run | AgentRun]) -> bytes:
+def _page(runs: Sequence[Run | AgentRun]) -> tuple[str, dict[str, Any]]:
+    """A template, and what fills it."""
     lineages = [run for run in runs if isinstance(run, Run)]
     agents = [run for run in runs if isinstance(run, AgentRun)]
     if lineages and agents:
@@ -91,12 +102,37 @@ def _page(runs: Sequence[Run | AgentRun]) -> bytes:
             "so they cannot be compared. Give runs of one kind."
         )
     if len(agents) == 1:
-        return _render("agent.html.jinja", agent_page(agents[0]))
+        return "agent.html.jinja", agent_page(agents[0])
     if agents:
-        return _render("agent_comparison.html.jinja", agent_comparison_page(agents))
+        return "agent_comparison.html.jinja", agent_comparison_page(agents)
     if len(lineages) == 1:
-        return _render("lineage.html.jinja", lineage_page(lineages[0]))
-    return _render("comparison.html.jinja", comparison_page(lineages))
+        return "lineage.html.jinja", lineage_page(lineages[0])
+    return "comparison.html.jinja", comparison_page(lineages)
+
+
+def _with_damage(page: dict[str, Any], folders: list[Path]) -> dict[str, Any]:
+    """Its gaps gain the files that have changed or gone unnoticed. No page reads the CSV log."""
+    gaps = page.get("gaps", [])
+    for folder in folders:
+        faults = checksums.faults(folder)
+        known = {name for name in faults if any(str(folder / name) in gap for gap in gaps)}
+        gaps = gaps + [fault for name, fault in faults.items() if name not in (*known, "metrics.csv")]
+    return page | {"gaps": gaps}
+
+
+def _is_whole(report: Path) -> bool:
+    return report.is_file() and _GAPS not in report.read_bytes()
+
+
+def _aside(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}-with-gaps")
+
+
+def _write_page(target: Path, content: bytes, aside: bool) -> Path:
+    if aside:
+        _check_replaceable(target := _aside(target))
+    _write(target, content)
+    return target
 
 
 def _render(template: str, page: dict[str, Any]) -> bytes:

@@ -34,6 +34,7 @@ class Round(Stored):
     seconds: Number
     eval: Score
     tests: dict[str, Score]
+    test_set: dict[str, Number] | None = None  # a social one's mean
 
 
 class Summary(Stored):

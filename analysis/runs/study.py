@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from analysis.core.errors import InputError, check_choice
-from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES
+from analysis.core.stored import CONDITIONS, EFFORT, LINEAGES, MEASURES, SCORES
 from analysis.metrics.bootstrap import ESTIMATE, estimate
 from analysis.metrics.chance import beats_chance
 from analysis.metrics.claims import JUDGEMENT, judge
-from analysis.runs import study_files
+from analysis.runs import agent_files, agent_study, study_files
 from analysis.runs.run_files import Generation, read_document
 
 HEADLINES = ("topsim", "seen_success", "held_out_success", "never_seen_success")
@@ -27,7 +27,7 @@ def load_study(path: str | PathLike[str]) -> "Study":
 
 
 class Study:
-    """Conditions x seeds. A cell is one lineage, and only finished cells have results.
+    """Conditions x seeds. A cell is one lineage or one single agent, and only finished cells have results.
 
     Cells are read once, when first needed. To follow a study that is still running, load it again.
     """
@@ -42,6 +42,7 @@ class Study:
         self.path: Path = path
         self.name: str = config.name
         self.command: str = config.command
+        self.pipeline: str = config.pipeline
         self.seeds: list[int] = config.seeds
         self.conditions: list[str] = [condition.name for condition in config.conditions]
         self.settings: dict[str, dict[str, Any]] = {each.name: each.settings for each in config.conditions}
@@ -76,16 +77,22 @@ class Study:
 
     @cached_property
     def results(self) -> pd.DataFrame:
-        """A row per finished cell and generation, and a column per score and measure."""
+        """A row per finished cell and generation or round, and a column per score and measure."""
+        flattened: Any = _flattened if of_lineages(self) else agent_study.flattened
         rows = [
-            {"condition": condition, "seed": seed, **_flattened(record)}
+            {"condition": condition, "seed": seed, **flattened(record)}
             for (condition, seed), cell in self._cells.items()
-            if cell.summary
-            for record in cell.summary.generations
+            for record in cell.stages
         ]
-        table = pd.DataFrame(rows, columns=["condition", "seed", "generation", *_MEASURES])
-        whole = dict.fromkeys(["seed", "generation", "step", "episodes"], "int64")
-        return table.astype(dict.fromkeys(_MEASURES, float) | whole)
+        measures = _MEASURES
+        if not of_lineages(self):
+            named = [*(name for row in rows for name in row), *(claim.measure for claim in self._claims)]
+            measures = list(
+                dict.fromkeys([*agent_files.SCORES, *filter(agent_study.is_column, named), *EFFORT])
+            )
+        table = pd.DataFrame(rows, columns=["condition", "seed", unit(self), *measures])
+        whole = dict.fromkeys(["seed", unit(self), "step", "episodes"], "int64")
+        return table.astype(dict.fromkeys(measures, float) | whole)
 
     @cached_property
     def final(self) -> pd.DataFrame:
@@ -97,13 +104,13 @@ class Study:
         """A row per claim: `higher` minus `lower` in the last generation, its interval, and the `verdict`."""
         rows = []
         for claim in self._claims:
-            check_measure(claim.measure)
+            check_column(self, claim.measure)
             values = self._by_seed(claim.measure)
             judged = judge(values[claim.higher] - values[claim.lower])
             rows.append((claim.measure, claim.higher, claim.lower, *judged))
         return pd.DataFrame(rows, columns=["measure", "higher", "lower", *JUDGEMENT])
 
-    def summary(self, measures: Sequence[str] = HEADLINES) -> pd.DataFrame:
+    def summary(self, measures: Sequence[str] | None = None) -> pd.DataFrame:
         """A row per measure and condition: the last generation's mean over seeds, its interval and median."""
         rows = [
             (measure, condition, *estimate(values))
@@ -112,7 +119,9 @@ class Study:
         ]
         return pd.DataFrame(rows, columns=["measure", "condition", "seeds", *ESTIMATE[1:]])
 
-    def differences(self, measures: Sequence[str] = HEADLINES, condition: str | None = None) -> pd.DataFrame:
+    def differences(
+        self, measures: Sequence[str] | None = None, condition: str | None = None
+    ) -> pd.DataFrame:
         """One `condition`, by default the first, minus each `other`: seed by seed, in the last generation."""
         first = self.conditions[0] if condition is None else condition
         check_choice("condition", first, self.conditions)
@@ -125,10 +134,12 @@ class Study:
                 rows.append((measure, first, other, *estimate(ours - theirs)))
         return pd.DataFrame(rows, columns=["measure", "condition", "other", "pairs", *ESTIMATE[1:]])
 
-    def _checked(self, measures: Sequence[str]) -> Sequence[str]:
+    def _checked(self, measures: Sequence[str] | None) -> Sequence[str]:
+        if measures is None:
+            return headlines(self.pipeline)
         listed = [measures] if isinstance(measures, str) else measures
         for measure in listed:
-            check_measure(measure)
+            check_column(self, measure)
         return listed
 
     def _by_seed(self, measure: str) -> dict[str, pd.Series]:
@@ -149,7 +160,9 @@ class Study:
         except InputError:
             errors = {}  # The cells speak for themselves, and `status` reports the damage.
         return {
-            (name, seed): study_files.read_cell(self._folder(name, seed), errors.get((name, seed)))
+            (name, seed): study_files.read_cell(
+                self._folder(name, seed), errors.get((name, seed)), self.pipeline
+            )
             for name in self.conditions
             for seed in self.seeds
         }
@@ -160,11 +173,45 @@ def first_finished(study: Study) -> pd.DataFrame:
     return study.cells[study.cells["status"] == "finished"].drop_duplicates("condition")
 
 
-def check_measure(measure: str) -> None:
-    if measure not in _MEASURES:
-        raise InputError(
-            f"There is no measure {measure!r}. Choose a column of results, such as {', '.join(HEADLINES)}."
-        )
+def of_lineages(study: Study) -> bool:
+    return study.pipeline == LINEAGES
+
+
+def unit(study: Study) -> str:
+    return "generation" if of_lineages(study) else "round"
+
+
+def headlines(pipeline: str) -> tuple[str, ...]:
+    return HEADLINES if pipeline == LINEAGES else agent_study.HEADLINES
+
+
+def check_measure(measure: str, pipeline: str) -> None:
+    """Whether a study of this `pipeline` could have such a column."""
+    if not (
+        measure in _MEASURES if pipeline == LINEAGES else measure in EFFORT or agent_study.is_column(measure)
+    ):
+        raise _no_measure(measure, pipeline)
+
+
+def check_column(study: Study, measure: str) -> None:
+    check_measure(measure, study.pipeline)
+    if measure not in study.results:
+        raise _no_measure(measure, study.pipeline)
+
+
+def _no_measure(measure: str, pipeline: str) -> InputError:
+    examples = ", ".join(headlines(pipeline))
+    return InputError(f"There is no measure {measure!r}. Choose a column of results, such as {examples}.")
+
+
+def random_scores(study: Study, measure: str) -> pd.Series:
+    """By condition, a random policy's score in a study of single agents. Empty for another test set."""
+    found = {
+        name: cell.summary.random.model_dump(by_alias=True).get(measure)
+        for (name, _), cell in study._cells.items()
+        if isinstance(cell.summary, agent_files.Summary) and measure in agent_files.SCORES
+    }
+    return pd.Series(found, dtype=float).dropna()
 
 
 def _flattened(record: Generation) -> dict[str, Any]:
@@ -175,7 +222,9 @@ def _flattened(record: Generation) -> dict[str, Any]:
 
 
 def _against_chance(cell: study_files.Cell) -> tuple[float | None, bool | None]:
-    """Chance, and whether the last generation beat it on seen kinds."""
+    """Chance, and whether the last generation beat it on seen kinds. An agent's is a random policy's."""
+    if isinstance(cell.summary, agent_files.Summary):
+        return agent_study.against_random(cell.summary)
     if cell.summary is None or cell.summary.chance is None:
         return None, None
     chance, seen = cell.summary.chance, cell.summary.generations[-1].seen

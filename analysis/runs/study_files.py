@@ -7,8 +7,10 @@ from typing import Any
 
 from pydantic import Field
 
-from analysis.core import limits
+from analysis.core import checksums, limits
 from analysis.core.errors import InputError
+from analysis.core.stored import LINEAGES
+from analysis.runs import agent_files
 from analysis.runs.run_files import Count, Stored, Summary, read_document, unchecked_config
 
 
@@ -30,6 +32,7 @@ class StudyConfig(Stored):
     seeds: list[Count] = Field(min_length=1)
     conditions: list[Condition] = Field(min_length=1)
     claims: list[Claim] = Field([], max_length=limits.CLAIMS)
+    pipeline: str = LINEAGES
 
 
 class Failure(Stored):
@@ -49,7 +52,14 @@ class Cell:
 
     status: str
     error: str | None = None
-    summary: Summary | None = None
+    summary: Summary | agent_files.Summary | None = None
+
+    @property
+    def stages(self) -> list[Any]:
+        """Its generations or rounds."""
+        if self.summary is None:
+            return []
+        return self.summary.generations if isinstance(self.summary, Summary) else self.summary.rounds
 
 
 def is_study(folder: Path) -> bool:
@@ -77,13 +87,15 @@ def read_config(path: Path) -> StudyConfig:
     return config
 
 
-def read_cell(folder: Path, error: str | None) -> Cell:
+def read_cell(folder: Path, error: str | None, pipeline: str) -> Cell:
     """`error` is what the study recorded, if the cell failed."""
     path = folder / "summary.json"
     try:
+        if fault := checksums.fault(folder, path.name):
+            return Cell("damaged", fault)
         if not path.exists():
             return Cell("failed" if error else "unfinished" if folder.exists() else "not started", error)
-        summary = read_document(path, Summary)
+        summary: Any = read_document(path, Summary if pipeline == LINEAGES else agent_files.Summary)
     except OSError as refusal:
         return Cell(
             "damaged", f"{path} cannot be opened: {refusal.strerror}. Check its name and permissions."
@@ -92,6 +104,6 @@ def read_cell(folder: Path, error: str | None) -> Cell:
         return Cell("damaged", str(damage))
     if summary.status != "finished":
         return Cell("failed" if error or summary.status == "failed" else "unfinished", error)
-    if not summary.generations:
-        return Cell("damaged", f"{path} is finished but has no generations. Restore it from a copy.")
-    return Cell("finished", error, summary)
+    if not (cell := Cell("finished", error, summary)).stages:
+        return Cell("damaged", f"{path} is finished but has no results. Restore it from a copy.")
+    return cell

@@ -16,6 +16,7 @@ import tyro
 
 from analysis.core.errors import InputError
 from experiment.core.command import read_options
+from experiment.core.pretrained import need_llm_extra
 from experiment.core.run_folder import RunFolder, to_json
 from experiment.iterated import train_batch
 from scenarios.core.extras import need_extra
@@ -164,9 +165,7 @@ def torch_ac() -> dict[str, Any]:
 
 def llm() -> dict[str, Any]:
     """Flan-T5 small scoring 6 actions after 250 tokens, beside a forward pass for each action."""
-    need_extra("bench", "transformers", "minigrid")
-    # BenchMARL brings torchvision, which breaks transformers if it was built for another torch.
-    sys.modules.setdefault("torchvision", None)  # type: ignore[arg-type]
+    need_llm_extra()
     from experiment.bench.scoring import scoring_rates
 
     rates = scoring_rates()

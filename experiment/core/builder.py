@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from analysis.core.errors import InputError
 from experiment.core.logger import as_scalars
 from experiment.core.recorder import Plan, Record, Recorder
 from experiment.core.seeds import derive_seed
@@ -44,6 +45,10 @@ def open_experiment(plans: Sequence[Plan]) -> Iterator["Experiment"]:
                 experiment.terminal.say(f"Stopped. {advice}")
             elif isinstance(error, OSError):
                 error.add_note(f"What was finished is stored. {advice}")
+            elif isinstance(error, RuntimeError) and "without overflow" in str(error):
+                raise InputError(
+                    "A setting is too large for 32-bit numbers. Start again with a lower rate or clip."
+                ) from error
             raise
 
 

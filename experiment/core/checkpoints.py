@@ -1,5 +1,6 @@
 """Checkpoints are safetensors files, so opening one runs no code."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor, nn
 
 from analysis.core.errors import InputError
@@ -15,26 +17,36 @@ from experiment.core.run_folder import to_json
 
 
 class DamagedCheckpoint(InputError):
-    """A file that is there, but cannot be read."""
+    """A file that is there, but is not as it was written."""
+
+
+class MissingCheckpoint(InputError):
+    """A file that is not there."""
 
 
 def save_checkpoint(path: Path, tensors: Mapping[str, Tensor], facts: dict[str, Any] | None = None) -> None:
     # Cloned, since safetensors refuses tensors that share memory, as a GRU's do on CUDA.
     stored = {name: tensor.detach().cpu().clone().contiguous() for name, tensor in tensors.items()}
-    write_atomically(
-        path, safetensors.torch.save(stored, {"glossogeny": to_json({"format": FORMAT, **(facts or {})})})
-    )
+    facts = {"format": FORMAT, **(facts or {})}
+    facts["checksum"] = _checksum(stored, facts)
+    write_atomically(path, safetensors.torch.save(stored, {"glossogeny": to_json(facts)}))
 
 
 def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """The tensors, and the facts saved with them."""
     if not path.is_file():
-        raise InputError(f"The checkpoint {path} is missing. Restore it from a copy, or start a new run.")
+        raise MissingCheckpoint(
+            f"The checkpoint {path} is missing. Restore it from a copy, or start a new run."
+        )
     try:
         with safetensors.safe_open(path, "pt") as file:
             facts = json.loads(file.metadata()["glossogeny"])
             tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+        # Older ones have none. A damaged key would hide it, but then the tensors are whole.
+        written, is_known = facts.pop("checksum", None), facts.get("format") in range(1, FORMAT + 1)
+        if written and is_known and written != _checksum(tensors, facts):
+            raise ValueError
+    except (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError):
         raise DamagedCheckpoint(
             f"The checkpoint {path} is damaged. Restore it from a copy. If it is the run's last but not its "
             "first, --resume trains that part again."
@@ -44,14 +56,20 @@ def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 
 def is_damaged(path: Path) -> bool:
-    """Reads only the header, which also tells whether the file was cut short."""
     try:
-        with safetensors.safe_open(path, "pt"):
-            return False
-    except FileNotFoundError:
-        return False
-    except safetensors.SafetensorError:
+        if path.is_file():
+            load_checkpoint(path)
+    except DamagedCheckpoint:
         return True
+    return False
+
+
+def _checksum(tensors: Mapping[str, Tensor], facts: dict[str, Any]) -> str:
+    digest = hashlib.sha256(to_json(facts).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def load_weights(network: nn.Module, weights: Mapping[str, Tensor], source: Path, advice: str) -> None:

@@ -34,8 +34,8 @@ def save_clip(path: Path, frames: Iterable[np.ndarray]) -> None:
     write_atomically(path, encode_clip(frames, path.suffix.lower()))
 
 
-def save_picture(path: Path, picture: np.ndarray) -> None:
-    write_atomically(path, imageio.v3.imwrite("<bytes>", picture, extension=".png"))
+def encode_picture(picture: np.ndarray) -> bytes:
+    return imageio.v3.imwrite("<bytes>", picture, extension=".png")
 
 
 def sheet(pictures: Sequence[np.ndarray], columns: int) -> np.ndarray:

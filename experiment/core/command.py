@@ -1,5 +1,6 @@
 """What all commands share: reading flags, and ending with a message in place of a traceback."""
 
+import json
 import multiprocessing
 import re
 import shlex
@@ -12,7 +13,7 @@ import tyro
 
 from analysis.core.command import run_command
 from analysis.core.errors import InputError
-from experiment.core.settings import Values, flatten
+from experiment.core.settings import Values, flag, flatten, literal, setting_names, takes
 from scenarios.core.errors import WorkerLost, WorldError, from_users_code
 
 Options = TypeVar("Options")
@@ -28,10 +29,37 @@ def read_options(module: str, kind: type[Options], argv: Sequence[str] | None) -
 
 def given_flags(module: str, kind: type, argv: Sequence[str] | None) -> Values:
     """The settings that the command line names, so that they can override those from other layers."""
-    argv = sys.argv[1:] if argv is None else argv
-    parsed: Any = read_options(module, kind, argv)
-    named = {word[2:].partition("=")[0].replace("-", "_") for word in argv if word.startswith("--")}
-    return {name: value for name, value in flatten(parsed).items() if {name, f"no_{name}"} & named}
+    swept: Values = {}
+    words = [word for word in (sys.argv[1:] if argv is None else argv) if not _take_swept(kind, word, swept)]
+    parsed: Any = read_options(module, kind, words)
+    named = {word[2:].partition("=")[0].replace("-", "_") for word in words if word.startswith("--")}
+    given = {name: value for name, value in flatten(parsed).items() if {name, f"no_{name}"} & named}
+    for name in given.keys() & swept.keys():
+        if given[name] != swept[name]:
+            raise InputError(f"{flag(name)} is given twice, in different forms. Remove one.")
+    return given | swept
+
+
+def _take_swept(kind: type, word: str, swept: Values) -> bool:
+    """A sweep's agent writes --name=VALUE as Python would: True, None, [5, 5] or {'width': 64}."""
+    key, equals, text = word.removeprefix("--").partition("=")
+    name, dot, argument = key.partition(".")
+    name, value = name.replace("-", "_"), literal(text)
+    if not (word.startswith("--") and equals and name in setting_names(kind)):
+        return False
+    if dot:
+        if is_table := takes(kind, name, {}):
+            swept[name] = swept.get(name, {}) | {argument: value}
+        return is_table
+    if isinstance(value, float) and value.is_integer() and not takes(kind, name, value):
+        value = int(value)  # a sweep may draw 64.0 for a count
+    is_word = isinstance(value, str) or takes(kind, name, text) or takes(kind, name, [text])
+    # What fits nothing is still taken if it is a list or a table, whose fault the settings name best.
+    fits = not isinstance(value, str) and takes(kind, name, value)
+    if fits or (isinstance(value, list | dict) and not is_word):
+        swept[name] = json.loads(json.dumps(value))
+        return True
+    return False
 
 
 def command_line(module: str, argv: Sequence[str] | None) -> str:

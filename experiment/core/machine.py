@@ -1,6 +1,8 @@
 """Choosing the device and the number of workers."""
 
 import math
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -11,15 +13,17 @@ from experiment.core.settings import MachineSettings
 
 # Below this, the cost of each call outweighs the arithmetic, and the CPU is faster.
 _WEIGHTS_WORTH_A_GPU = 100_000
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/cpu.max")
-_CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
+_CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def wants_gpu(name: str, weights: int) -> bool:
+    """Whether this --device would take a CUDA device if there were one."""
+    return name.startswith("cuda") or (name == "auto" and weights >= _WEIGHTS_WORTH_A_GPU)
 
 
 def choose_device(name: str, weights: int) -> torch.device:
     if name == "auto":
-        return torch.device(
-            "cuda" if weights >= _WEIGHTS_WORTH_A_GPU and torch.cuda.is_available() else "cpu"
-        )
+        return torch.device("cuda" if wants_gpu(name, weights) and torch.cuda.is_available() else "cpu")
     available = ["cpu"]
     if torch.cuda.is_available():
         available += ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
@@ -38,14 +42,16 @@ def choose_workers(settings: MachineSettings) -> int:
 
 
 def available_cores() -> int:
-    """Within this process's CPU affinity and its container's limit."""
+    """Within this process's CPU affinity, and the limits of its container and its Slurm job."""
     process = psutil.Process()
-    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    if _CONTAINER_LIMIT.exists():
-        quota, period = _CONTAINER_LIMIT.read_text().split()
-        if quota != "max":
-            cores = min(cores, math.ceil(int(quota) / int(period)))
-    return cores
+    limits = [len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1]
+    limits += _from_slurm("SLURM_CPUS_PER_TASK") or _from_slurm("SLURM_CPUS_ON_NODE")
+    for group in _control_groups("cpu"):
+        numbers = _numbers_in(group / "cpu.max") or _numbers_in(
+            group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us"
+        )
+        limits += [math.ceil(numbers[0] / numbers[1])] if numbers[1:] else []
+    return min(limits)
 
 
 def available_memory() -> int:
@@ -62,15 +68,46 @@ def check_memory(needed: int, advice: str) -> None:
 
 
 def _memory_limit() -> int:
-    """The least of the machine's, the container's and `ulimit -v`."""
+    """The least of the machine's, the container's, the Slurm job's and `ulimit -v`."""
     limits = [psutil.virtual_memory().total]
-    if _CONTAINER_MEMORY.exists() and (text := _CONTAINER_MEMORY.read_text().strip()) != "max":
-        limits.append(int(text))
+    limits += [2**20 * megabytes for megabytes in _from_slurm("SLURM_MEM_PER_NODE")]
+    limits += [
+        2**20 * each * cores
+        for each in _from_slurm("SLURM_MEM_PER_CPU")
+        for cores in _from_slurm("SLURM_CPUS_ON_NODE")
+    ]
+    for group in _control_groups("memory"):
+        limits += _numbers_in(group / "memory.max") + _numbers_in(group / "memory.limit_in_bytes")
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)  # no limit is -1
 
 
-def configure_torch(settings: MachineSettings) -> None:
+def _control_groups(controller: str) -> Iterator[Path]:
+    """The folders of this process's group and of all above it, in cgroup v2 and v1. Each may set a limit."""
+    yield from (_CGROUPS, _CGROUPS / controller)  # a container sees its own group as the root
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controllers, own = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            root, group = _CGROUPS / controller if controllers else _CGROUPS, Path(own.lstrip("/"))
+            yield from (root / each for each in (group, *group.parents))
+
+
+def _numbers_in(*paths: Path) -> list[int]:
+    """None at all if a file is absent, or sets no limit: by max, or by -1."""
+    words = [word for path in paths if os.access(path, os.R_OK) for word in path.read_text().split()]
+    return list(map(int, words)) if all(map(str.isdecimal, words)) else []
+
+
+def _from_slurm(name: str) -> list[int]:
+    return [int(text)] if (text := os.environ.get(name, "")).isdecimal() and int(text) else []
+
+
+def configure_torch(settings: MachineSettings, device: torch.device) -> None:
     torch.set_num_threads(settings.threads)
     torch.backends.cudnn.deterministic = settings.deterministic
+    if device.type == "cuda":  # a CPU repeats itself anyway, and this takes a second to import
+        if settings.deterministic:
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        # An operation that has no repeatable form, as a user's network may have, warns and goes on.
+        torch.use_deterministic_algorithms(settings.deterministic, warn_only=True)

@@ -38,6 +38,8 @@ class StoredRun:
     """Sample the actions, as a single agent does by default."""
     seed: int = 0
     """The seed of the first episode. A lineage's scores always use their own."""
+    device: str | None = None
+    """cpu, cuda, cuda:N, mps or auto. Default: cpu for a lineage, and auto for a single agent."""
     allow_import: bool = False
     """Let the run name Python code (module:function) to run."""
 

@@ -2,8 +2,10 @@
 
 import copy
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,21 @@ _UNLIMITED = 2048  # tokens, for a model that allows more or names no limit
 
 
 def need_llm_extra() -> None:
+    _hide_broken_torchvision()
     need_extra("llm", "transformers", "peft", "accelerate")
 
 
 def need_images_extra() -> None:
+    _hide_broken_torchvision()
     need_extra("images", "transformers", "huggingface_hub")
+
+
+def _hide_broken_torchvision() -> None:
+    """BenchMARL brings one. If it is for another torch, transformers fails on it, but can do without."""
+    try:
+        import_module("torchvision")
+    except (ImportError, RuntimeError, OSError):
+        sys.modules["torchvision"] = None  # type: ignore[assignment]
 
 
 def stored_name(name: str) -> str:

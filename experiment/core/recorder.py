@@ -1,8 +1,6 @@
 """One run's progress, and what its folder holds of it: config, summary, logs and checkpoints."""
 
 import platform
-import sys
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -15,10 +13,12 @@ from torch import Tensor
 from analysis.core.errors import InputError
 from experiment.core.board import TensorBoard
 from experiment.core.checkpoints import DamagedCheckpoint, is_damaged, load_checkpoint, save_checkpoint
+from experiment.core.log_files import LogFiles
 from experiment.core.logger import Dashboard, Logger, as_scalars
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import RunSettings, Values, WandbSettings
-from experiment.core.wandb_run import Wandb
+from experiment.core.terminal import tell
+from experiment.core.wandb_run import Wandb, new_run_id
 
 Record = dict[str, Any]
 
@@ -60,18 +60,18 @@ def stage_name(unit: str, number: int) -> str:
 
 def finished_records(folder: RunFolder, unit: str) -> list[Record]:
     """A stage is finished once summary.json lists it."""
-    if not (folder.path / "summary.json").exists() and not folder.checkpoint(stage_name(unit, 2)).exists():
+    if not (folder.path / "summary.json").exists() and not any(folder.path.glob("checkpoints/*.safetensors")):
         return []  # not begun, or stopped before its first summary
     return folder.read_json("summary.json", f"{unit}s")[f"{unit}s"]
 
 
-def intact_records(folder: RunFolder, unit: str, tell: bool = False) -> list[Record]:
+def intact_records(folder: RunFolder, unit: str, telling: bool = False) -> list[Record]:
     """Those of the finished stages, without any at the end whose checkpoints are damaged."""
     records = finished_records(folder, unit)
     while len(records) > 1 and is_damaged(path := folder.checkpoint(stage_name(unit, len(records)))):
         records.pop()
-        if tell:
-            print(f"{path} is damaged. Falling back to {unit} {len(records)}.", file=sys.stderr)
+        if telling:
+            tell(f"{path} is damaged. Falling back to {unit} {len(records)}.")
     return records
 
 
@@ -80,7 +80,7 @@ class Recorder:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.folder = plan, plan.folder
-        self.records = intact_records(self.folder, plan.unit, tell=True)
+        self.records = intact_records(self.folder, plan.unit, telling=True)
         if len(self.records) != plan.finished:
             raise InputError(f"Another process has just added to {self.folder.path}. Run the command again.")
         self.restart_stage()
@@ -104,9 +104,10 @@ class Recorder:
             dashboards.append(
                 closing.enter_context(Wandb(path, plan.unit, run_id, plan.wandb, plan.settings))
             )
-        self.logger = Logger(path, plan.unit, step, begun, dashboards)
+        self.logger = Logger(LogFiles(self.folder, plan.unit, step, begun), plan.unit, dashboards)
 
     def save_unfinished(self, state: Mapping[str, Tensor]) -> None:
+        self.logger.files.seal()
         save_checkpoint(self.folder.checkpoint(_UNFINISHED), self._sound(state), asdict(self.position))
 
     def save_stage(self, state: Mapping[str, Tensor]) -> None:
@@ -118,12 +119,20 @@ class Recorder:
         """Returns the stage's record, as summary.json lists it."""
         position = self.position
         self.logger.scalars(as_scalars(scores), position.step, position.stage, final=True)
+        self.logger.files.seal()
         effort = {"step": position.step, "episodes": position.episodes, "seconds": position.seconds}
         self.records.append({self.plan.unit: position.stage, **facts, **effort, **scores})
         self.write_summary("running")
         self.folder.checkpoint(_UNFINISHED).unlink(missing_ok=True)
         self.restart_stage()
         return self.records[-1]
+
+    def amend_stage(self, scores: Record, measures: Record) -> None:
+        """Give the last finished stage other `scores`. Its `measures` share their row in the logs."""
+        record = self.records[-1]
+        self.logger.amend(as_scalars(scores | measures), record["step"], len(self.records))
+        record |= scores
+        self.write_summary("running")
 
     def write_summary(self, status: str) -> None:
         self.status = status
@@ -150,7 +159,7 @@ class Recorder:
         try:
             state, facts = load_checkpoint(path)
         except DamagedCheckpoint:
-            print(f"{path} is damaged, so its {self.plan.unit} starts again.", file=sys.stderr)
+            tell(f"{path} is damaged, so its {self.plan.unit} starts again.")
             return
         if facts["stage"] == self.position.stage:  # or it was left by a kill just after its stage finished
             self.position = Position(**{name: facts[name] for name in asdict(self.position)})
@@ -164,7 +173,7 @@ class Recorder:
             config = self.folder.read_json("config.json", "id", "resumed")
             config["resumed"].append({**start, "step": self.position.step})
         else:
-            config = {"module": plan.module, "id": uuid.uuid4().hex[:12], **start, "resumed": []}
+            config = {"module": plan.module, "id": new_run_id(), **start, "resumed": []}
         self.folder.write_json("config.json", {**config, "settings": plan.settings, **plan.facts})
         return config["id"]
 

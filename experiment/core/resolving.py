@@ -1,8 +1,9 @@
 """From what a user gave to complete settings: defaults, then the preset, the file and the flags."""
 
 import re
-import sys
-from collections.abc import Callable, Collection, Mapping
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
@@ -24,6 +25,8 @@ from experiment.core.settings import (
     read_toml,
     settings_in,
 )
+from experiment.core.terminal import tell
+from experiment.core.wandb_run import from_environment
 
 # The names of some settings, whether they apply, and what they need.
 Rule = tuple[Collection[str], object, str]
@@ -50,9 +53,8 @@ class Resolver(Generic[Groups]):
 
     def __call__(self, flags: Mapping[str, Any]) -> Groups:
         check_names(self.kind, flags)
-        file = flags.get("config")
-        from_file = settings_in(self.kind, read_toml(Path(file)), str(file)) if file else {}
-        self.check_imports(from_file, flags, str(file))
+        from_file = self._in_file(flags)
+        self.check_imports(from_file, flags, str(flags.get("config")))
         given = {**from_file, **flags}
         checked = flatten(build(self.kind, given))
         given |= {name: Path(checked[name]).resolve() for name in self.runs if checked[name]}
@@ -67,14 +69,33 @@ class Resolver(Generic[Groups]):
                 raise InputError(
                     f"{folder.path} holds no run to resume. Check the path, or leave out --resume."
                 )
-            print(f"{folder.path} holds no run to resume, so a new one starts there.", file=sys.stderr)
+            tell(f"{folder.path} holds no run to resume, so a new one starts there.")
         if checked["preset"] is not None and checked["preset"] not in self.presets:
             raise InputError(
                 f"There is no preset {checked['preset']!r}. Choose from: {', '.join(self.presets)}."
             )
-        settings = self.fresh(given, self.presets.get(checked["preset"], {}))
+        outside = from_environment() if checked["wandb"] != "disabled" else {}
+        settings = self.fresh(outside | given, self.presets.get(checked["preset"], {}))
         self._check_optimiser(given, flatten(settings))
+        _warn_of_logging(self.kind, given, flatten(settings))
         return settings
+
+    @contextmanager
+    def naming_file(self, flags: Mapping[str, Any]) -> Iterator[None]:
+        """A refusal that speaks of a setting from the --config file, or of its value, names that file."""
+        from_file = {name: value for name, value in self._in_file(flags).items() if name not in flags}
+        try:
+            yield
+        except InputError as error:
+            message, file = str(error), flags.get("config")
+            named = [name for name, value in from_file.items() if _mentions(message, name, value)]
+            if not named or str(file) in message:
+                raise
+            raise InputError(f"{message} {file} sets {', '.join(named)}.") from error
+
+    def _in_file(self, flags: Mapping[str, Any]) -> Values:
+        file = flags.get("config")
+        return settings_in(self.kind, read_toml(Path(file)), str(file)) if file else {}
 
     def stored(self, folder: RunFolder, flags: Mapping[str, Any]) -> Values:
         """A run's settings. Those that name code are refused unless `flags` allow or repeat them."""
@@ -119,10 +140,18 @@ class Resolver(Generic[Groups]):
             ({"rmsprop_alpha"}, chosen["optimiser"] == "rmsprop", "--optimiser rmsprop"),
             ({"adam_betas"}, chosen["optimiser"] == "adam", "--optimiser adam"),
         )
+        steps = chosen["epochs"] * chosen["minibatches"]
+        warn_of_effect(
+            self.kind, given, ({"clip", "clip_value"}, steps > 1, "more --epochs or --minibatches")
+        )
 
     def _resumed(self, folder: RunFolder, given: Values, flags: Mapping[str, Any]) -> Groups:
+        folder.check_intact()
         stored = self.stored(folder, flags)
+        if (stored | given).get("wandb", "disabled") != stored.get("wandb", "disabled") == "disabled":
+            given = from_environment() | given  # a run that logs already stays where it is
         settings = build(self.kind, stored | self.as_stored(given))
+        _warn_of_logging(self.kind, given, flatten(settings))
         check_unchanged(flatten(build(self.kind, stored)), flatten(settings), {*_FREE_ON_RESUME, *self.free})
         return settings
 
@@ -133,10 +162,43 @@ def task_defaults(by_pattern: Mapping[str, Values], env: str) -> Values:
     return {name: value for values in fitting for name, value in values.items()}
 
 
+class IdleSetting(UserWarning):
+    """A setting that does nothing, and that an earlier release accepted."""
+
+    def __init__(self, name: str, need: str) -> None:
+        super().__init__(f"{flag(name)} has no effect here. It needs {need}.")
+        self.name = name
+
+
 def check_effect(kind: Any, given: Values, *rules: Rule) -> None:
     """A setting that would be ignored is more likely a slip than a wish."""
+    for name, need in _idle(kind, given, rules):
+        raise InputError(f"{flag(name)} has no effect here, so leave it out. It needs {need}.")
+
+
+def warn_of_effect(kind: Any, given: Values, *rules: Rule) -> None:
+    """For settings that were released without a check, and so must keep working."""
+    for name, need in _idle(kind, given, rules):
+        warnings.warn(IdleSetting(name, need), stacklevel=1)
+
+
+def _idle(kind: Any, given: Values, rules: Collection[Rule]) -> Iterator[tuple[str, str]]:
     defaults = flatten(kind())
     for names, applies, need in rules:
         for name in sorted(given.keys() & names):
             if not applies and given[name] != defaults[name]:
-                raise InputError(f"{flag(name)} has no effect here, so leave it out. It needs {need}.")
+                yield name, need
+
+
+def _warn_of_logging(kind: Any, given: Values, chosen: Values) -> None:
+    names = names_in(WandbSettings) - {"wandb"}
+    warn_of_effect(kind, given, (names, chosen["wandb"] != "disabled", "--wandb online or offline"))
+
+
+def _mentions(message: str, name: str, value: Any) -> bool:
+    values = [
+        each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str) and each
+    ]
+    return any(
+        re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", message) for word in (flag(name), name, *values)
+    )

@@ -2,25 +2,27 @@
 
 import json
 import math
+import re
 import secrets
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import filelock
-
+from analysis.core import checksums
 from analysis.core.errors import InputError
 from analysis.core.stored import FORMAT, PARTIAL, read_stored_json, write_atomically
+from experiment.core.locking import LEASE, LOCK, locked
 
-_LOCK = ".lock"
 _SUBFOLDERS = ("checkpoints", "media", "tensorboard", "transcripts")
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = Path(path)
+        check_utf8(str(path), "The path")
 
     @classmethod
     def named(cls, name: str) -> "RunFolder":
@@ -36,22 +38,21 @@ class RunFolder:
 
     @contextmanager
     def claimed(self, resume: bool) -> Iterator[None]:
-        """Hold the folder against other processes. The system frees the lock if this one dies."""
-        if not (self.path / _LOCK).exists():
+        """Hold the folder against other processes."""
+        if not (self.path / LOCK).exists():
             self._check_free(resume)
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise InputError(
-                f"{self.path} is in use by another run. Stop it, or choose another --out."
-            ) from None
-        try:
+        with locked(self.path):
             self._check_free(resume)
             yield
-        finally:
-            lock.release()
+
+    def check_intact(self) -> None:
+        """Refuse damage that a resume would build on, and tell of the rest. The logs mend themselves."""
+        for name, fault in checksums.faults(self.path).items():
+            if "/" in name:
+                warnings.warn(fault, checksums.DamageWarning, 1)
+            elif name not in checksums.LOGS:
+                raise InputError(fault)
 
     def make_subfolders(self) -> None:
         for name in _SUBFOLDERS:
@@ -65,16 +66,48 @@ class RunFolder:
 
     def write_json(self, name: str, document: dict[str, Any], indent: int | None = 2) -> None:
         content = {key: value for key, value in document.items() if key != "format"}
-        write_atomically(self.path / name, (to_json({"format": FORMAT, **content}, indent) + "\n").encode())
+        self.write(name, (to_json({"format": FORMAT, **content}, indent) + "\n").encode())
+
+    def write(self, name: str, content: bytes) -> Path:
+        """A file and its checksum. Wherever a kill falls, the list allows what is on the disk."""
+        path, listed = self.path / name, checksums.read_list(self.path)
+        if name in listed and path.exists():
+            old = checksums.checksum(name, path.read_bytes())
+            self._write_list(
+                listed | {name: [checksums.checksum(name, content), *[old] * (old in listed[name])]}
+            )
+        write_atomically(path, content)
+        self.vouch({name: content})
+        return path
+
+    def vouch(self, contents: Mapping[str, bytes | None]) -> None:
+        """List the checksums of files with these `contents`. None takes a file off the list."""
+        listed = checksums.read_list(self.path)
+        after = {name: sums for name, sums in listed.items() if name not in contents}
+        after |= {
+            name: [checksums.checksum(name, each)] for name, each in contents.items() if each is not None
+        }
+        if after != listed:
+            self._write_list(after)
+
+    def _write_list(self, listed: checksums.Listed) -> None:
+        write_atomically(self.path / checksums.LIST, checksums.encode(listed, FORMAT))
 
     def _check_free(self, resume: bool) -> None:
         if self.holds_run:
             if not resume:
                 raise InputError(f"{self.path} already holds a run. Add --resume, or choose another --out.")
         elif self.path.exists() and (
-            not self.path.is_dir() or {p.name for p in self.path.iterdir()} - {_LOCK, f"config.json{PARTIAL}"}
+            not self.path.is_dir()
+            or {p.name for p in self.path.iterdir()} - {LOCK, LEASE, f"config.json{PARTIAL}"}
         ):
             raise InputError(f"{self.path} exists and is not an empty folder. Choose another --out.")
+
+
+def check_utf8(text: str, what: str) -> None:
+    """Bytes of another encoding reach Python as surrogates, which no stored file can hold."""
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(f"{what} {text[:200]!a} is not valid UTF-8. Use one that is.")
 
 
 def to_json(document: Any, indent: int | None = None) -> str:

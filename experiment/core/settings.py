@@ -21,6 +21,7 @@ import pydantic
 import tyro
 
 from analysis.core.errors import InputError
+from experiment.core.run_folder import check_utf8
 from learners.core.settings import Count, CountOrZero, Weight
 
 Groups = TypeVar("Groups")
@@ -38,11 +39,11 @@ def _parse_arguments(words: list[str]) -> dict[str, Any]:
         name, equals, text = word.partition("=")
         if not equals or not name or name in arguments:
             raise ValueError(f"write {reprlib.repr(word)} as NAME=VALUE, with each name once")
-        arguments[name] = _literal(text)
+        arguments[name] = literal(text)
     return arguments
 
 
-def _literal(text: str) -> Any:
+def literal(text: str) -> Any:
     """A number, switch, list or the like, if the text is one that JSON can store. Otherwise the text."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about text that only looks like Python
@@ -104,7 +105,7 @@ class MachineSettings:
     workers: Annotated[CountOrZero, pydantic.Field(le=1024)] | Literal["auto"] = 0
     """Processes that step the worlds. 0: this one. auto: one per available core."""
     deterministic: bool = True
-    """On CUDA, choose cuDNN's repeatable algorithms."""
+    """On CUDA, choose torch's repeatable algorithms, which are slower."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class WandbSettings:
     """Weights & Biases. TensorBoard is always on."""
 
     wandb: Literal["disabled", "offline", "online"] = "disabled"
-    """Whether and how to log to wandb. Its files stay in the run folder."""
+    """Whether and how to log to wandb. WANDB_PROJECT and the like stand in for the flags below."""
     wandb_project: str = "glossogeny"
     """The project to log to."""
     wandb_entity: str | None = None
@@ -145,11 +146,13 @@ def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
         for group in fields(kind)  # type: ignore[arg-type]
     }
     try:
-        text = json.dumps(nested, default=str, allow_nan=False)
+        text = json.dumps(nested, default=str, allow_nan=False, ensure_ascii=False)
     except ValueError:
         raise InputError("A setting is nan or inf. Give every number a finite value.") from None
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
+    for name, value in values.items():
+        check_utf8(json.dumps(value, default=str, ensure_ascii=False), flag(name))
     try:
         return _validator(kind).validate_json(text, strict=True)  # type: ignore[arg-type]
     except pydantic.ValidationError as error:
@@ -163,6 +166,17 @@ def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
         raise InputError(
             f"{flag(name)} cannot be {reprlib.repr(values[name])}: it {', or '.join(dict.fromkeys(reasons))}."
         ) from None
+
+
+def takes(kind: Any, name: str, value: Any) -> bool:
+    """Whether the setting of this `name` can have this `value`, whatever the others have."""
+    groups: list[Any] = [group.type for group in fields(kind)]
+    wanted: Any = next(each.type for group in groups for each in fields(group) if each.name == name)
+    try:
+        pydantic.TypeAdapter(wanted).validate_json(json.dumps(value), strict=True)
+    except pydantic.ValidationError:
+        return False
+    return True
 
 
 @cache

@@ -1,11 +1,12 @@
 """Ctrl-C, and a scheduler's SIGTERM."""
 
 import signal
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+
+from experiment.core.terminal import tell
 
 
 @contextmanager
@@ -26,8 +27,8 @@ def stop_deferred() -> Iterator[list[int]]:
     def note(number: int, frame: object) -> None:
         requests.append(number)
         restore()
-        with suppress(OSError, RuntimeError):  # the same signal may have ended whatever reads this
-            print("Stopping at the next checkpoint. Ctrl-C again stops at once.", file=sys.stderr)
+        with suppress(RuntimeError):  # the signal may have come in the middle of another message
+            tell("Stopping at the next checkpoint. Ctrl-C again stops at once.")
 
     for number in handlers:
         signal.signal(number, note)

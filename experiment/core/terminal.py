@@ -1,12 +1,40 @@
 """Progress and messages on the terminal."""
 
+import os
+import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from pathlib import Path
+from typing import IO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 _SECONDS_BETWEEN_LINES = 30  # where output goes to a file, and a bar cannot be redrawn
+
+
+def say(text: str) -> None:
+    """Print, and go on if nobody reads it any more, as after `| head`."""
+    with _unless_closed(sys.stdout):
+        print(text, flush=True)
+
+
+def tell(text: str) -> None:
+    """Likewise, of something that is amiss."""
+    with _unless_closed(sys.stderr):
+        print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def _unless_closed(stream: IO[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError:
+        # From here on it goes nowhere, which also spares a complaint when Python exits.
+        with suppress(OSError), Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def plain_console() -> Console:
@@ -37,10 +65,15 @@ class Terminal:
 
     def __exit__(self, *error: object) -> None:
         if self._console.is_terminal:
-            self._bar.stop()
+            with _unless_closed(self._console.file):
+                self._bar.stop()
 
     def say(self, text: str) -> None:
-        self._console.print(text, soft_wrap=True)
+        if self._console.is_terminal:  # above the bar
+            with _unless_closed(self._console.file):
+                self._console.print(text, soft_wrap=True)
+        else:
+            say(text)
         self._last_line = time.monotonic()
 
     def describe(self, description: str) -> None:

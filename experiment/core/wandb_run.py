@@ -1,7 +1,8 @@
 """wandb, as an output of the logger."""
 
 import os
-import sys
+import uuid
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from analysis.core.errors import InputError
 from experiment.core.settings import Values, WandbSettings
+from experiment.core.terminal import tell
 
 _UPLOAD_SECONDS = 300  # to wait at a run's end, in case the network has gone
 
@@ -28,10 +30,14 @@ class Wandb(AbstractContextManager["Wandb"]):
         self._run: Any = None
         self._failed = False
         # In a group, such as a study, a folder's own name may say only the seed.
-        name = "/".join(self._folder.parts[-2:]) if options.wandb_group else self._folder.name
+        own, chosen = self._folder.parts[-2:], os.environ.get("WANDB_NAME")
+        if options.wandb_group and own[-1].startswith("seed-"):
+            name = "/".join(filter(None, [chosen, *own]))
+        else:
+            name = chosen or "/".join(own if options.wandb_group else own[-1:])
         with self._surviving(), self._files_in_folder():
             self._run = wandb.init(
-                dir=self._folder,
+                dir=os.environ.get("WANDB_DIR") or self._folder,
                 mode=options.wandb,
                 project=options.wandb_project,
                 entity=options.wandb_entity,
@@ -39,10 +45,15 @@ class Wandb(AbstractContextManager["Wandb"]):
                 tags=options.wandb_tags,
                 name=name,
                 id=run_id,
-                resume="allow" if options.wandb == "online" else None,
+                resume="allow",  # offline too, so that `wandb sync` joins a run's files
                 config=settings,
                 reinit="create_new",
-                settings=wandb.Settings(console="off", quiet=True, finish_timeout=_UPLOAD_SECONDS),
+                settings=wandb.Settings(
+                    console=os.environ.get("WANDB_CONSOLE", "off"),  # type: ignore[arg-type]
+                    quiet=True,
+                    finish_timeout=_UPLOAD_SECONDS,
+                    allow_offline_artifacts=False,  # they hold full paths, which break when a run is moved
+                ),
             )
             self._run.define_metric("*", step_metric="step")
 
@@ -84,10 +95,9 @@ class Wandb(AbstractContextManager["Wandb"]):
 
     def _give_up(self, failure: Exception) -> None:
         if not self._failed:
-            print(
+            tell(
                 f"wandb failed ({failure!r}), so the run goes on without it. Every row is still in "
-                f"{self._folder / 'metrics.csv'} and in TensorBoard.",
-                file=sys.stderr,
+                f"{self._folder / 'metrics.csv'} and in TensorBoard."
             )
         self._failed = True
 
@@ -95,29 +105,55 @@ class Wandb(AbstractContextManager["Wandb"]):
     def _files_in_folder(self) -> Iterator[None]:
         """Only environment variables keep wandb's staged tables and its cache out of the home folder."""
         places = {
-            f"WANDB_{kind}_DIR": str(self._folder / "wandb" / kind.lower()) for kind in ("DATA", "CACHE")
+            name: str(self._folder / "wandb" / kind.lower())
+            for kind in ("DATA", "CACHE")
+            if (name := f"WANDB_{kind}_DIR") not in os.environ
         }
-        before = {name: os.environ[name] for name in places if name in os.environ}
         os.environ.update(places)
         try:
             yield
         finally:
             for name in places:
                 del os.environ[name]
-            os.environ.update(before)
+
+
+def new_run_id() -> str:
+    """In a sweep, wandb has chosen it."""
+    return (_in_sweep() and os.environ.get("WANDB_RUN_ID")) or uuid.uuid4().hex[:12]
+
+
+def from_environment() -> Values:
+    """The settings that wandb's own variables give."""
+    names = {"project": "PROJECT", "entity": "ENTITY", "group": "RUN_GROUP", "tags": "TAGS"}
+    found: Values = {
+        f"wandb_{ours}": text for ours, theirs in names.items() if (text := os.environ.get(f"WANDB_{theirs}"))
+    }
+    if tags := found.get("wandb_tags"):
+        found["wandb_tags"] = [tag.strip() for tag in tags.split(",") if tag.strip()]
+    return found
+
+
+def _in_sweep() -> bool:
+    return bool(os.environ.get("WANDB_SWEEP_ID"))
 
 
 def check_wandb(options: WandbSettings) -> None:
     """Find what would stop wandb before a run folder is made."""
     if options.wandb == "disabled":
+        if _in_sweep():
+            warnings.warn("The sweep will get no results. Add --wandb online to its command.", stacklevel=1)
         return
+    if os.environ.get("WANDB_RUN_ID") and not _in_sweep():
+        warnings.warn("WANDB_RUN_ID is not used: each run keeps the id in its config.json.", stacklevel=1)
+    if (mode := os.environ.get("WANDB_MODE")) and mode != options.wandb == "offline":
+        warnings.warn(f"--wandb offline overrides WANDB_MODE={mode}.", stacklevel=1)
     import wandb
 
     try:
         wandb.Settings(project=options.wandb_project, run_tags=options.wandb_tags)
         # login also answers False if the caller has a run of their own under way.
         if options.wandb == "online" and wandb.run is None and not wandb.login():
-            raise wandb.Error("you are not logged in, or WANDB_MODE is offline")
+            raise wandb.Error("you are not logged in, or WANDB_MODE is offline or disabled")
     except (wandb.Error, ValueError) as error:
         raise InputError(
             f"wandb cannot start: {error}. Check the --wandb-* settings; to log online, run `wandb login`."

@@ -23,13 +23,14 @@ def train_batch(batch: Sequence[Values], command: str) -> list[Path]:
     # Imported late, so that --help and most errors need not wait for torch.
     from experiment.iterated.resolve import resolve
 
-    settings = [resolve(flags) for flags in batch]
+    with resolve.naming_file(batch[0]):
+        settings = [resolve(flags) for flags in batch]
 
-    from experiment.iterated.lineage import Lineage
-    from experiment.iterated.method import train_lineages
+        from experiment.iterated.lineage import Lineage
+        from experiment.iterated.method import train_lineages
 
-    lineages = list(map(Lineage, settings))
-    train_lineages(lineages, command)
+        lineages = list(map(Lineage, settings))
+        train_lineages(lineages, command)
     return [lineage.folder.path for lineage in lineages]
 
 

@@ -56,7 +56,7 @@ class Lineage:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, run, chain = settings, settings.run, settings.lineage
-        configure_torch(settings.machine)
+        configure_torch(settings.machine, torch.device("cpu"))
         self.folder = RunFolder(run.out) if run.out else RunFolder.named(f"iterated-seed{run.seed}")
         self.population = Population(settings.members, run.seed)
         self.scenario = scenario = make_scenario(settings)
@@ -65,13 +65,14 @@ class Lineage:
         self.never_seen = self.splits.never_seen if self.splits else []
         self.chance = scenario.chance(self.splits.per_generation) if self.splits else None
         self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
-        weights = sum(weight.numel() for weight in self.new_agent(0).parameters())
-        self.device = choose_device(settings.machine.device, weights * self.population.size)
+        self.weights = self.population.size * sum(weight.numel() for weight in self.new_agent(0).parameters())
+        self.device = choose_device(settings.machine.device, self.weights)
+        configure_torch(settings.machine, self.device)
         self.workers = choose_workers(settings.machine)
 
     @classmethod
     def open(cls, path: Path, allow_import: bool = False, **changes: object) -> "Lineage":
-        """A stored lineage, on the CPU. `changes` replace settings."""
+        """A stored lineage, by default on the CPU. `changes` replace settings."""
         stored = resolve.stored(RunFolder(path), {"allow_import": allow_import})
         return cls(build(Settings, stored | {"out": path, "device": "cpu", "workers": 0, **changes}))
 

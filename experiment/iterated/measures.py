@@ -18,14 +18,14 @@ from analysis.metrics.topography import hamming_topsim
 from experiment.core.recorder import Record
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
 from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.scenario import MEASURED_EPISODES, Agent, Draw, Scenario, Word
+from experiment.iterated.scenario import Agent, Draw, Scenario, Word
 from experiment.iterated.scores import conditions
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 
 _NEW_LISTENERS, _UNTRAINED = 3, 20
 _PROBED_MEMBERS = 4  # for the measures that are slow
-_MEETING_EPISODES = 10_000  # of all pairs together
+_MEETINGS = 100  # times --measure-episodes, for all pairs together
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def meet_everybody(lineage: Lineage, generation: Generation) -> Meetings | None:
     population, scenario = lineage.population, lineage.scenario
     if (size := population.size) == 1:
         return None
-    episodes = int(np.clip(_MEETING_EPISODES // size**2, 2, 10 * MEASURED_EPISODES))
+    episodes = int(np.clip(_MEETINGS * scenario.measured // size**2, 2, 10 * scenario.measured))
     seating = scenario.in_pairs(np.stack(np.divmod(np.arange(size**2).repeat(episodes), size), 1))
     played = scenario.play(generation.members, seating, conditions(lineage, generation)["seen"])
     speakers, listeners = played.players(seating)
@@ -187,7 +187,7 @@ def ease_of_teaching(lineage: Lineage, speaker: Agent, kinds: Collection[int] | 
     return float(np.nanmean(successes))
 
 
-def cross_play(scenario: Scenario, agents: Sequence[Agent], episodes: int = MEASURED_EPISODES) -> np.ndarray:
+def cross_play(scenario: Scenario, agents: Sequence[Agent], episodes: int) -> np.ndarray:
     """Success on all kinds with agent i as the speaker (row) and agent j as the listener (column)."""
     success = np.full((len(agents), len(agents)), np.nan)
     for pair in combinations_with_replacement(range(len(agents)), 2):

@@ -82,6 +82,13 @@ _SHORT_RECURRENT: Values = {
 _LONG_RECURRENT: Values = {"symbol_entropy": 0.02, "input_gain": 3.0}
 
 
+def outside_smoke(talks: bool) -> Values:
+    """More for the smoke preset, since an outside game may be slow. One that talks must reach its end."""
+    return {"evaluation_episodes": 10, "measure_episodes": 4, "worlds": 4} | (
+        {} if talks else {"max_steps": 50}
+    )
+
+
 def general_defaults(settings: Settings, length: float | None = None) -> Values:
     """Empty unless the learner is a general one. `length` is that of an episode, in a game that talks."""
     learner = settings.network.learner

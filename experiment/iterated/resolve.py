@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from analysis.core.errors import InputError
-from experiment.core.resolving import Resolver, Rule, check_effect
+from experiment.core.resolving import Resolver, Rule, check_effect, warn_of_effect
 from experiment.core.settings import Values, build, flatten, names_in
 from experiment.iterated.population import read_edges
-from experiment.iterated.presets import PRESETS, population_defaults
+from experiment.iterated.presets import PRESETS, outside_smoke, population_defaults
 from experiment.iterated.settings import GRAPHS, PARTS, GameSettings, PopulationSettings, Settings
 from learners.core.settings import SpeechSettings
 from learners.recurrent.settings import RecurrentSettings
@@ -30,6 +30,8 @@ def _fresh(given: Values, preset: Values) -> Settings:
     chosen = preset | given
     first_look = build(Settings, chosen)
     scenario = make_scenario(first_look)
+    if given.get("preset") == "smoke" and not scenario.has_step_limit:
+        chosen = preset | outside_smoke(scenario.talk is not None) | given
     learner = chosen.get("learner", scenario.default_learner)
     if is_format_1 := first_look.lineage.defaults == 1:
         chosen = _FORMAT_1 | chosen
@@ -54,6 +56,7 @@ def _fresh(given: Values, preset: Values) -> Settings:
     settings = build(Settings, defaults | population_defaults(build(Settings, defaults | chosen)) | chosen)
     check_effect(Settings, given, *_rules(settings, scenario))
     _check_feedback(settings, scenario)
+    warn_of_effect(Settings, given, *_released_rules(settings, scenario))
     return settings
 
 
@@ -190,6 +193,33 @@ def _transmission_rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
             has_two_roles,
             "a speaker and a listener; or a game in which only some agents speak, with --no-shared-network",
         ),
+    ]
+
+
+def _released_rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
+    chain, scoring, actions = settings.lineage, settings.scoring, scenario.task.actions
+    early, has_choices = scoring.early_evaluation_episodes or 0, not actions.continuous or actions.choices
+    of_lessons = {"imitation_rate", "imitation_smoothing", "taught_kinds", "drop_homonyms"}
+    of_pupils = {"language_imitation", "moving_imitation", "renew", "turnover", *of_lessons}
+    imitates = chain.same_agent or chain.language_imitation or chain.moving_imitation
+    return [
+        (
+            {"entropy", "symbol_entropy"},
+            has_choices,
+            "discrete actions, since --action-noise fixes the entropy of others",
+        ),
+        ({"teaching_updates"}, scoring.ease_of_teaching, "--ease-of-teaching"),
+        ({"teacher_rate"}, chain.self_play < 1, "--self-play below 1, for the teacher to play"),
+        (of_pupils, not chain.same_agent, "new pupils, and so --no-same-agent"),
+        (of_lessons, imitates, "--language-imitation or --moving-imitation above 0"),
+        ({"contact_from"}, settings.members.contact, "--contact above 0"),
+        (
+            {"early_evaluation_episodes"},
+            early < scoring.evaluation_episodes,
+            "to be below --evaluation-episodes",
+        ),
+        ({"workers"}, scenario.steps_worlds, "a game that is played step by step"),
+        ({"vector"}, scenario.has_entities, "a walking game"),
     ]
 
 

@@ -8,14 +8,14 @@ from analysis.core.stored import SHEET_COLUMNS, write_atomically
 from analysis.figures.raster import raster_png
 from analysis.report import write_report
 from analysis.runs.run import Run
-from experiment.core.checkpoints import DamagedCheckpoint
-from experiment.core.clips import encode_clip, save_picture, sheet
+from experiment.core.checkpoints import DamagedCheckpoint, MissingCheckpoint
+from experiment.core.clips import encode_clip, encode_picture, sheet
 from experiment.core.recorder import Record, Recorder, stage_name
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.terminal import Terminal
 from experiment.iterated import display, measures, transcripts
 from experiment.iterated.lineage import UNIT, Lineage
-from experiment.iterated.scenario import MEASURED_EPISODES, Draw
+from experiment.iterated.scenario import Draw
 
 _CROSS_PLAYERS = 10
 _CLIP_EPISODES = 3
@@ -50,7 +50,7 @@ class Results:
             self._terminal.describe("making the report")
             try:
                 self._store_media(sorted({1, last[UNIT]}))
-            except DamagedCheckpoint as error:
+            except (DamagedCheckpoint, MissingCheckpoint) as error:
                 self._say(f"The report will lack some media. {error}")
         self._recorder.write_summary("finished")
         if talk:
@@ -73,15 +73,17 @@ class Results:
             if found := scenario.listener_features(lineage.load(number)):
                 transcripts.write_features(self._folder, number, *found)
         spaced = evenly_spaced(range(1, generations[-1] + 1), _CROSS_PLAYERS)
-        success = measures.cross_play(scenario, [lineage.load(number) for number in spaced])
-        matrix = {"generations": spaced, "episodes": MEASURED_EPISODES, "success": success}
+        success = measures.cross_play(
+            scenario, [lineage.load(number) for number in spaced], scenario.measured
+        )
+        matrix = {"generations": spaced, "episodes": scenario.measured, "success": success}
         self._folder.write_json("transcripts/cross-play.json", matrix, indent=None)
 
     def _store_pictures(self) -> None:
         scenario = self._lineage.scenario
         pictures = [picture for kind in scenario.listed if (picture := scenario.picture(kind)) is not None]
         if pictures:
-            save_picture(self._folder.path / "media" / "kinds.png", sheet(pictures, SHEET_COLUMNS))
+            self._folder.write("media/kinds.png", encode_picture(sheet(pictures, SHEET_COLUMNS)))
 
     def _store_variations(self, generation: int) -> None:
         """Of many kinds, those in a dictionary seldom differ in one attribute alone, as these do."""
@@ -114,8 +116,7 @@ class Results:
             except Exception as error:  # a game that cannot draw has still trained
                 self._say(f"No clips. {error if isinstance(error, InputError) else traceback.format_exc()}")
                 return
-            path = self._folder.path / "media" / f"{stage_name(UNIT, number)}.gif"
-            write_atomically(path, clip)
+            path = self._folder.write(f"media/{stage_name(UNIT, number)}.gif", clip)
             self._recorder.logger.picture(f"clips/generation_{number}", path, self._recorder.position.step)
 
 

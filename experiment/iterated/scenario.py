@@ -28,8 +28,6 @@ from scenarios.talk import Talk
 Agent: TypeAlias = nn.ModuleList
 Word = tuple[int, ...]
 NO_SYMBOL = -1
-MEASURED_EPISODES = 100  # behind each measure, and each cell of the cross-play matrix
-SCENES_PER_WORD = 15
 BRIEF_STEPS = 75  # shown of an episode
 
 
@@ -97,12 +95,15 @@ class Scenario(ABC):
     fewest_kinds = 1  # that can fill a scene
     repeats = 1  # worlds in a row that play one scene, and so need one pair of agents
     batches = False  # whether `vectorise` takes several runs
+    steps_worlds = True  # whether it has worlds for workers to step
     adds_noise = False  # to the symbols of a game that has no noise of its own
     has_step_limit = False  # of its own, so that --max-steps does not apply
     has_entities = False  # whether observations list like things, for the recurrent learner to attend over
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.rules = settings, {}
+        self.measured = settings.scoring.measure_episodes
+        self.scenes_per_word = max(1, 15 * self.measured // 100)  # for a speaker that sees the scene
 
     @abstractmethod
     def defaults(self, chosen: Settings) -> Values:

@@ -220,6 +220,8 @@ class ScoringSettings:
     """Fixed episodes behind each score."""
     early_evaluation_episodes: Episodes | None = None
     """At most this many before the last generation, to save time."""
+    measure_episodes: Annotated[int, Field(ge=2, le=10_000)] = 100
+    """Episodes behind cross-play and the listener's features. Other measures that play scale with it."""
     ease_of_teaching: bool = False
     """Also measure how fast new listeners learn each generation's language."""
     teaching_updates: Steps = 15

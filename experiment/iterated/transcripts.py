@@ -3,12 +3,11 @@
 import csv
 import gzip
 import io
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from analysis.core.stored import EPISODE_COLUMNS, write_atomically
+from analysis.core.stored import EPISODE_COLUMNS
 from experiment.core.recorder import stage_name
 from experiment.core.run_folder import RunFolder
 from experiment.iterated.measures import Meetings
@@ -25,9 +24,9 @@ class _Table:
         self._text = io.TextIOWrapper(gzip.GzipFile("", "wb", 3, self._packed, mtime=0), "utf-8", newline="")
         self.write_rows = csv.writer(self._text, lineterminator="\n").writerows
 
-    def save(self, path: Path) -> None:
+    def save(self, folder: RunFolder, name: str) -> None:
         self._text.close()
-        write_atomically(path, self._packed.getvalue())
+        folder.write(name, self._packed.getvalue())
 
 
 class Transcript(_Table):
@@ -51,7 +50,7 @@ def write_transcripts(
         {"others": languages[1:]} if languages[1:] else {}
     )
     folder.write_json(_name(generation, "words.json"), words, indent=None)
-    played.save(folder.path / _name(generation, "episodes.csv.gz"))
+    played.save(folder, _name(generation, "episodes.csv.gz"))
 
 
 def write_population(folder: RunFolder, generation: int, newcomers: list[int], meetings: Meetings) -> None:
@@ -64,7 +63,7 @@ def write_features(folder: RunFolder, generation: int, kinds: np.ndarray, featur
     rows = ([kind, *(f"{x:.4g}" for x in row)] for kind, row in zip(kinds, features.tolist(), strict=True))
     table = _Table()
     table.write_rows([columns, *rows])
-    table.save(folder.path / _name(generation, "features.csv.gz"))
+    table.save(folder, _name(generation, "features.csv.gz"))
 
 
 def _columns(condition: str, episodes: Episodes) -> dict[str, list[Any]]:

@@ -17,22 +17,24 @@ def train(**settings: Any) -> Path | None:
 
     Among several processes, all but the first return None.
     """
-    return _train(settings, f"{_MODULE}.train()")
+    return train_one(settings, f"{_MODULE}.train()")
 
 
-def _train(flags: dict[str, Any], command: str) -> Path | None:
+def train_one(flags: dict[str, Any], command: str) -> Path | None:
     # Imported late, so that --help and most errors need not wait for torch.
     from experiment.llm.processes import launched_together, lead_or_serve
     from experiment.llm.resolve import resolve
 
     if launched_together():
         return lead_or_serve(flags, command)
-    settings = resolve(flags)
+    with resolve.naming_file(flags):
+        settings = resolve(flags)
 
-    from experiment.llm.pipeline import LanguageModelPipeline
+        from experiment.llm.pipeline import LanguageModelPipeline
 
-    return LanguageModelPipeline(settings).run(command)
+        pipeline = LanguageModelPipeline(settings)
+    return pipeline.run(command)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))
+    train_one(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))

@@ -43,7 +43,7 @@ def lead_or_serve(flags: Values, command: str) -> Path | None:
     if not state.is_main_process:
         if start := broadcast_object_list([None])[0]:
             model = LanguageModel(placed(start[0]), start[1])
-            configure_torch(model.settings.machine)
+            configure_torch(model.settings.machine, model.device)
             ignore_stops()
             try:
                 DistributedMicrobatches(model.network, model.settings.policy.pass_size, state).serve()

@@ -10,9 +10,12 @@ from typing import ClassVar
 from gymnasium.vector import VectorEnv
 
 from analysis.core.errors import InputError
+from analysis.core.stored import EFFORT
 from analysis.report import write_report
+from analysis.runs.agent_files import SCORES
+from analysis.runs.agent_study import HEADLINES, column
 from experiment.core.builder import Experiment, open_experiment
-from experiment.core.clips import save_clip
+from experiment.core.clips import encode_clip
 from experiment.core.machine import check_memory, choose_workers, configure_torch
 from experiment.core.recorder import Plan, Record, intact_records, stage_name
 from experiment.core.run_folder import RunFolder
@@ -40,7 +43,7 @@ class Pipeline:
     def __init__(self, model: Model, environment: Environment) -> None:
         self.model, self.settings, self.environment = model, model.settings, environment
         run, name = self.settings.run, model.resolve.module.removeprefix("experiment.")
-        configure_torch(self.settings.machine)
+        configure_torch(self.settings.machine, model.device)
         self.folder = RunFolder(run.out) if run.out else RunFolder.named(f"{name}-seed{run.seed}")
         self.records = intact_records(self.folder, UNIT) if run.resume else []
         if self.records:
@@ -100,6 +103,19 @@ class Pipeline:
         count = count or self.settings.scoring.evaluation_episodes
         return score(play_episodes(actor, environment.make, count, self.settings.ppo.discount, seed))
 
+    def needs(self, measure: str) -> str | None:
+        """What it lacks for this column of a study's results, where that is plain before it trains."""
+        tested = [column(name, score) for name in self.test_names() for score in HEADLINES]
+        if measure not in (*SCORES, *EFFORT, *tested):
+            return f"a test set of that name. This one has: {', '.join(tested) or 'none'}"
+        if measure == "success":
+            trial = self.score(RandomActor(self.model.spaces["actions"]), self.environment, 2)
+            return "an environment that reports success" if trial["success"] is None else None
+        return None
+
+    def test_names(self) -> list[str]:
+        return list(self.tests)
+
     def _remaining_rounds(
         self, updates: Sequence[int], envs: VectorEnv
     ) -> Iterator[tuple[Trainer, str, tuple[float, float]]]:
@@ -157,12 +173,12 @@ class Pipeline:
         (recorder,), say = experiment.recorders, experiment.terminal.say
         if self.settings.run.report:
             experiment.terminal.describe("making the report")
-            path = self.folder.path / "media" / f"{stage_name(UNIT, len(recorder.records))}.gif"
             try:
-                save_clip(path, film(self.model, self.environment, _CLIP_EPISODES, _CLIP_STEPS))
+                clip = encode_clip(film(self.model, self.environment, _CLIP_EPISODES, _CLIP_STEPS), ".gif")
             except InputError as error:
                 say(f"No clip. {error}")
             else:
+                path = self.folder.write(f"media/{stage_name(UNIT, len(recorder.records))}.gif", clip)
                 recorder.logger.picture("clips/agent", path, recorder.position.step)
         recorder.write_summary("finished")
         if best := summarise(recorder.records)["best_round"]:

@@ -55,7 +55,7 @@ def _best_round(records: list[Record]) -> int | None:
 
 def stored_record(folder: RunFolder, number: int | None = None, best: bool = False) -> Record:
     """That of a finished round: the last, unless given its `number` or asked for the `best`."""
-    records = finished_records(folder, UNIT) if number else intact_records(folder, UNIT, tell=True)
+    records = finished_records(folder, UNIT) if number else intact_records(folder, UNIT, telling=True)
     if not records:
         raise InputError(f"{folder.path} has no finished round yet. Continue it with --resume.")
     if best and number is not None:

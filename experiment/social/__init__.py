@@ -14,19 +14,21 @@ _MODULE = "experiment.social"
 
 def train(**settings: Any) -> Path:
     """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
-    return _train(settings, f"{_MODULE}.train()")
+    return train_one(settings, f"{_MODULE}.train()")
 
 
-def _train(flags: dict[str, Any], command: str) -> Path:
+def train_one(flags: dict[str, Any], command: str) -> Path:
     # Imported late, so that --help and most errors need not wait for torch.
     from experiment.social.resolve import resolve
 
-    settings = resolve(flags)
+    with resolve.naming_file(flags):
+        settings = resolve(flags)
 
-    from experiment.social.pipeline import SocialPipeline
+        from experiment.social.pipeline import SocialPipeline
 
-    return SocialPipeline(settings).run(command)
+        pipeline = SocialPipeline(settings)
+    return pipeline.run(command)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))
+    train_one(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))

@@ -57,6 +57,9 @@ class SocialPipeline(Pipeline):
     def trainer(self, envs: VectorEnv, phase: str) -> Explorer:
         return _SocialTrainer(self.model, envs)
 
+    def test_names(self) -> list[str]:
+        return [*self.tests, *self._test_set, *["test_set"] * bool(self._test_set)]
+
     def evaluate(self) -> Record:
         found, tests = super().evaluate(), self.settings.tests
         scores = {

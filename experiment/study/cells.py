@@ -5,8 +5,9 @@ import io
 import math
 import multiprocessing
 import traceback
+import warnings
 from collections import Counter, defaultdict, deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -14,10 +15,13 @@ from typing import Any
 
 import numpy as np
 
+from analysis.core import checksums
 from analysis.core.errors import InputError
+from analysis.core.stored import LINEAGES
+from experiment.core.resolving import IdleSetting
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
-from experiment.iterated import train_batch
+from experiment.study.pipelines import train
 from scenarios.core.errors import WorldError, from_users_code
 from scenarios.core.workers import deaf_to_ctrl_c, follow_parent
 
@@ -31,13 +35,19 @@ class Cell:
     settings: Values
     folder: Path
     largest_batch: int = 1  # of cells of its condition
+    pipeline: str = LINEAGES
+    cpus: int = 1
+    wants_gpu: bool = False  # any one, if there is one
 
     @property
     def finished(self) -> bool:
         if self.settings.get("report") and not (self.folder / "report.html").exists():
             return False
         try:
-            return RunFolder(self.folder).read_json("summary.json", "status")["status"] == "finished"
+            return (
+                not checksums.fault(self.folder, "summary.json")
+                and RunFolder(self.folder).read_json("summary.json", "status")["status"] == "finished"
+            )
         except InputError:
             return False
 
@@ -84,8 +94,9 @@ def run_batch(batch: Batch) -> list[str | None]:
         for cell in batch
     ]
     try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            train_batch(flags, command="experiment.study")
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+            warnings.simplefilter("ignore", IdleSetting)  # the study has told of those that matter
+            train(batch[0].pipeline, flags)
     except Exception as error:  # one cell must not stop the others
         if len(batch) > 1:  # they go on alone, which shows the one at fault
             return [None if cell.finished else run_batch((cell,))[0] for cell in batch]
@@ -106,7 +117,16 @@ def after_death(batch: Batch, deaths: Counter[Path]) -> tuple[list[Outcome], lis
     return outcomes, in_batches([replace(cell, largest_batch=math.ceil(len(batch) / 4)) for cell in again], 1)
 
 
-def run_locally(cells: Sequence[Cell], processes: int) -> Generator[list[Outcome], None, None]:
+def on_free_gpu(batch: Batch, others: Iterable[Batch], gpus: int) -> Batch:
+    """The `batch` on the GPU that the `others` use least, if it wants one and there is a choice."""
+    if not batch[0].wants_gpu or gpus < 2:
+        return batch
+    used = Counter(each[0].settings.get("device") for each in others)
+    device = min((f"cuda:{index}" for index in range(gpus)), key=used.__getitem__)
+    return tuple(replace(cell, settings=cell.settings | {"device": device}) for cell in batch)
+
+
+def run_locally(cells: Sequence[Cell], processes: int, gpus: int = 0) -> Generator[list[Outcome], None, None]:
     """Yields each batch's outcomes as they come.
 
     The standard library's pools give up all their work when one process dies, so this keeps its own.
@@ -118,7 +138,7 @@ def run_locally(cells: Sequence[Cell], processes: int) -> Generator[list[Outcome
         while waiting or busy:
             while waiting and len(busy) < processes:
                 pipe = next((pipe for pipe in workers if pipe not in busy), None) or _start(workers)
-                busy[pipe] = waiting.popleft()
+                busy[pipe] = on_free_gpu(waiting.popleft(), busy.values(), gpus)
                 with contextlib.suppress(OSError):  # a dead worker shows when its answer is read
                     pipe.send(busy[pipe])
             ready: Any = wait(busy)[0]

@@ -1,20 +1,17 @@
 """A study's claims: read and checked before it runs, and fixed from then on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from analysis.core import limits
 from analysis.core.errors import InputError
 from experiment.core.settings import Values
 
-if TYPE_CHECKING:
-    from experiment.iterated.lineage import Lineage
-
 _KEYS = ("measure", "higher", "lower")
 
 
-def read_claims(written: Any, conditions: Sequence[str], path: Path) -> list[Values]:
+def read_claims(written: Any, conditions: Sequence[str], path: Path, pipeline: str) -> list[Values]:
     """`written` are the [[claims]] of a study that has these `conditions`."""
     tables = [written] if isinstance(written, dict) else written
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
@@ -26,7 +23,7 @@ def read_claims(written: Any, conditions: Sequence[str], path: Path) -> list[Val
     claims: list[Values] = []
     for number, table in enumerate(tables, 1):
         try:
-            claim = _read(table, conditions)
+            claim = _read(table, conditions, pipeline)
             if any(_subject(claim) == _subject(other) for other in claims):
                 raise InputError("An earlier claim compares those conditions by that measure. Keep one.")
         except InputError as error:
@@ -35,12 +32,10 @@ def read_claims(written: Any, conditions: Sequence[str], path: Path) -> list[Val
     return claims
 
 
-def check_measured(claims: Sequence[Values], condition: str, lineage: "Lineage") -> None:
-    """Refuses a claim about a measure that the `lineage` of this `condition` will lack."""
-    from experiment.iterated.measures import needs
-
+def check_measured(claims: Sequence[Values], condition: str, needs: Callable[[str], str | None]) -> None:
+    """Refuses a claim about a measure for which this `condition` `needs` something."""
     for number, claim in enumerate(claims, 1):
-        if condition in (claim["higher"], claim["lower"]) and (lacking := needs(lineage, claim["measure"])):
+        if condition in (claim["higher"], claim["lower"]) and (lacking := needs(claim["measure"])):
             raise InputError(
                 f"Claim {number} cannot be judged, because the condition {condition!r} will have no "
                 f"{claim['measure']}. That needs {lacking}."
@@ -60,14 +55,14 @@ def check_unchanged(claims: Sequence[Values], config: Values, path: Path) -> Non
         )
 
 
-def _read(table: Values, conditions: Sequence[str]) -> Values:
+def _read(table: Values, conditions: Sequence[str], pipeline: str) -> Values:
     from analysis.runs.study import check_measure
 
     claim = {key.lower(): value.strip() for key, value in table.items() if isinstance(value, str)}
     if len(table) != len(_KEYS) or set(claim) != set(_KEYS):
         raise InputError(f"It has {', '.join(table) or 'nothing'}. Give {', '.join(_KEYS)}, each in quotes.")
     claim["measure"] = "_".join(claim["measure"].lower().replace("-", " ").split())
-    check_measure(claim["measure"])
+    check_measure(claim["measure"], pipeline)
     names = {name.casefold(): name for name in conditions}
     for side in "higher", "lower":
         if claim[side].casefold() not in names:

@@ -4,14 +4,16 @@ import logging
 import signal
 import tempfile
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from analysis.core import checksums
 from analysis.core.errors import InputError
 from analysis.core.stored import write_atomically
+from experiment.core.terminal import say
 from experiment.study.cells import Batch, Cell, Outcome, after_death, in_batches, run_batch
 from scenarios.core.extras import need_extra
 
@@ -24,7 +26,7 @@ def connected(address: str) -> Iterator[None]:
     need_extra("ray", "ray")
     import ray
 
-    print(f"Connecting to Ray at {address}", flush=True)
+    say(f"Connecting to Ray at {address}")
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
@@ -45,20 +47,27 @@ def run_on_cluster(cells: Sequence[Cell]) -> Generator[list[Outcome], None, None
     import ray
 
     # Ray's own retries would go on for ever with a batch that is too large for a node's memory.
-    task = ray.remote(num_cpus=1, max_retries=0)(_run_elsewhere)
+    task = ray.remote(max_retries=0)(_run_elsewhere)
 
     def submit(batches: Sequence[Batch]) -> dict[Any, Batch]:
-        return {task.remote(batch, [_pack(cell.folder) for cell in batch]): batch for batch in batches}
+        offered = ray.cluster_resources()
+        return {
+            task.options(**resources(batch[0], offered)).remote(
+                batch, [_pack(cell.folder) for cell in batch]
+            ): batch
+            for batch in batches
+        }
 
     def cores() -> int:
         return int(ray.cluster_resources().get("CPU", 0))
 
-    running, deaths = submit(in_batches(cells, max(1, cores()))), Counter[Path]()
+    at_once = cores() // max((cell.cpus for cell in cells), default=1)
+    running, deaths = submit(in_batches(cells, max(1, at_once))), Counter[Path]()
+    _say_if_stuck(running.values())
     while running:
         ready, _ = ray.wait(list(running), timeout=_SECONDS_BETWEEN_CHECKS)
         if not ready:
-            if not cores():
-                print("The cluster has no CPUs. Add a node, or stop with Ctrl-C.", flush=True)
+            _say_if_stuck(running.values())
             continue
         batch = running.pop(ready[0])
         try:
@@ -75,6 +84,22 @@ def run_on_cluster(cells: Sequence[Cell]) -> Generator[list[Outcome], None, None
         yield [(cell, error) for cell, (_, error) in zip(batch, results, strict=True)]
 
 
+def resources(cell: Cell, offered: Mapping[str, float]) -> dict[str, int]:
+    """What its task asks for. With --device auto, it does without a GPU where the cluster has none."""
+    needs_gpu = str(cell.settings.get("device")).startswith("cuda")
+    return {"num_cpus": cell.cpus, "num_gpus": int(needs_gpu or (cell.wants_gpu and "GPU" in offered))}
+
+
+def _say_if_stuck(batches: Iterable[Batch]) -> None:
+    """An autoscaler may still bring a node that fits, so this is no error."""
+    import ray
+
+    offered, nodes = ray.cluster_resources(), [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    for cpus, gpus in {tuple(resources(batch[0], offered).values()) for batch in batches}:
+        if not any(node.get("CPU", 0) >= cpus and node.get("GPU", 0) >= gpus for node in nodes):
+            say(f"No node has {cpus} CPUs and {gpus} GPUs for a cell. Add one, or stop with Ctrl-C.")
+
+
 def _run_elsewhere(batch: Batch, sent: list[Files]) -> list[tuple[Files, str | None]]:
     with tempfile.TemporaryDirectory() as scratch:
         here = tuple(replace(cell, folder=Path(scratch, *cell.folder.parts[-2:])) for cell in batch)
@@ -89,11 +114,12 @@ def _pack(folder: Path) -> Files:
 
 
 def _unpack(files: Files, folder: Path) -> None:
-    """A kill is harmless: a new folder appears whole, and in an old one summary.json changes last."""
+    """A kill is harmless: a new folder appears whole, and an old one's summary changes after the rest."""
     if not files:
         return
     target = folder if folder.exists() else folder.with_name(f"{folder.name}.partial")
-    for name in sorted(files, key=lambda name: name == "summary.json"):
+    (target / checksums.LIST).unlink(missing_ok=True)  # or, after a kill, it would accuse the new files
+    for name in sorted(files, key=lambda name: (name == checksums.LIST, name == "summary.json")):
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(target / name, files[name])
     if target != folder:

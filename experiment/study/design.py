@@ -11,13 +11,15 @@ from typing import Any
 
 from analysis.core import limits
 from analysis.core.errors import InputError
+from analysis.core.stored import LINEAGES
 from experiment.core.settings import Values, read_toml, settings_in
-from experiment.iterated.settings import GRAPHS, Settings
+from experiment.iterated.settings import GRAPHS
 from experiment.study.claims import read_claims
+from experiment.study.pipelines import NAMES, settings_of
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shelf").glob("*.toml"))}
 
-_SECTIONS = ("seeds", "settings", "conditions", "grid", "claims")
+_SECTIONS = ("pipeline", "seeds", "settings", "conditions", "grid", "claims")
 _MAX_CONDITIONS = 1000
 _SET_BY_THE_STUDY = ("seed", "out")
 
@@ -59,6 +61,7 @@ class Design:
     conditions: list[Condition]
     seeds: list[int]
     claims: list[Values]
+    pipeline: str = LINEAGES
 
 
 def read_design(file: str | Path) -> Design:
@@ -72,16 +75,22 @@ def read_design(file: str | Path) -> Design:
         raise InputError(f"{path} has one heading twice, in different spellings. Join them.")
     for key in document.keys() - set(_SECTIONS):
         raise InputError(f"Unknown key {key!r} in {path}. A study has: {', '.join(_SECTIONS)}.")
-    shared = _settings(document.get("settings", {}), f"[settings] of {path}")
+    pipeline = (
+        str(document.get("pipeline", LINEAGES)).strip().lower().removeprefix("experiment.").replace("-", "_")
+    )
+    if pipeline not in NAMES:
+        raise InputError(f"{path} names the pipeline {pipeline!r}. Choose from: {', '.join(NAMES)}.")
+    kind = settings_of(pipeline)
+    shared = _settings(kind, document.get("settings", {}), f"[settings] of {path}")
     named = [
-        Condition(name, _settings(table, f"[conditions.{name}] of {path}"))
+        Condition(name, _settings(kind, table, f"[conditions.{name}] of {path}"))
         for name, table in _table(document.get("conditions", {}), f"[conditions] of {path}").items()
     ]
-    points = _grid(_settings(document.get("grid", {}), f"[grid] of {path}"), path)
+    points = _grid(_settings(kind, document.get("grid", {}), f"[grid] of {path}"), path)
     conditions = _cross(named, points, shared, path)
     seeds = check_seeds(document.get("seeds", []), f"seeds in {path}")
-    claims = read_claims(document.get("claims", []), [each.name for each in conditions], path)
-    return Design(path, conditions, seeds, claims)
+    claims = read_claims(document.get("claims", []), [each.name for each in conditions], path, pipeline)
+    return Design(path, conditions, seeds, claims, pipeline)
 
 
 def shipped_studies() -> str:
@@ -153,8 +162,12 @@ def _grid(axes: Values, path: Path) -> list[Condition]:
     return [Condition(", ".join(f"{k}={v}" for k, v in point.items()), point) for point in points if point]
 
 
-def _settings(table: Any, place: str) -> Values:
-    values = settings_in(Settings, _table(table, place), place)
+def _settings(kind: type, table: Any, place: str) -> Values:
+    if "pipeline" in _table(table, place):
+        raise InputError(
+            f"{place} sets pipeline, which is the whole study's. Move it above the first heading."
+        )
+    values = settings_in(kind, table, place)
     for name in values.keys() & set(_SET_BY_THE_STUDY):
         raise InputError(f"{place} sets {name}, which the study chooses for each cell. Remove it.")
     return values

@@ -14,19 +14,21 @@ _MODULE = "experiment.text_gym"
 
 def train(**settings: Any) -> Path:
     """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
-    return _train(settings, f"{_MODULE}.train()")
+    return train_one(settings, f"{_MODULE}.train()")
 
 
-def _train(flags: dict[str, Any], command: str) -> Path:
+def train_one(flags: dict[str, Any], command: str) -> Path:
     # Imported late, so that --help and most errors need not wait for torch.
     from experiment.text_gym.resolve import resolve
 
-    settings = resolve(flags)
+    with resolve.naming_file(flags):
+        settings = resolve(flags)
 
-    from experiment.text_gym.pipeline import TextPipeline
+        from experiment.text_gym.pipeline import TextPipeline
 
-    return TextPipeline(settings).run(command)
+        pipeline = TextPipeline(settings)
+    return pipeline.run(command)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    _train(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))
+    train_one(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))

@@ -13,6 +13,7 @@ WidthOrZero = Annotated[int, Field(ge=0, le=8192)]
 Depth = Annotated[int, Field(ge=1, le=64)]  # also of heads and units, which multiply a width
 Passes = Annotated[int, Field(ge=1, le=10_000)]
 Positive = Annotated[float, Field(gt=0)]
+Rate = Annotated[float, Field(gt=0, le=1e30)]  # a larger step would not fit a 32-bit number
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
@@ -22,7 +23,7 @@ Decay = Annotated[float, Field(ge=0, lt=1)]
 class PPOSettings:
     """Proximal policy optimisation."""
 
-    learning_rate: Positive = 0.01
+    learning_rate: Rate = 0.01
     """The optimiser's step size."""
     optimiser: Literal["adam", "rmsprop"] = "adam"
     """The optimiser."""

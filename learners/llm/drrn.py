@@ -73,7 +73,7 @@ class DRRNTrainer(SegmentTrainer):
 
     @torch.no_grad()
     def _draw(self, rng: BatchRNG) -> _Replayed:
-        chosen = (rng.uniform([self._batch]).double() * len(self._replay)).long().tolist()
+        chosen = (rng.uniform([self._batch]).cpu().double() * len(self._replay)).long().tolist()
         *texts, actions, rewards, terminated = zip(*(self._replay[index] for index in chosen), strict=True)
         before, after = (
             _padded([torch.from_numpy(row.astype(np.float32)) for row in each]) for each in texts

@@ -13,6 +13,8 @@ from experiment.iterated import train, train_batch
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.study.cells import Cell, in_batches, run_batch
+from experiment.study.pipelines import check
+from experiment.study.planning import largest_batch
 from learners.core.randomness import BatchRNG
 from learners.core.rollout import collect
 from scenarios.referential.block import Block
@@ -145,7 +147,7 @@ def test_batches_are_even_and_keep_every_process_busy():
 def test_a_batch_shrinks_to_the_memory_there_is(monkeypatch):
     def largest(memory, **settings):
         monkeypatch.setattr("experiment.core.machine.available_memory", lambda: memory)
-        return study._largest_batch(Lineage(resolve(settings)), study.Options(""), processes=2)
+        return largest_batch(check("iterated", settings).batch_memory, study.Options(""), processes=2)
 
     assert largest(64e9) == 16 and 1 < largest(1.3e9) < 16 and largest(0.5e9) == 1
     assert largest(64e9, learner="recurrent") == 16

@@ -21,7 +21,6 @@ from experiment.iterated.adapted.trial import play_at_random, try_talking
 from experiment.iterated.interventions import Trials
 from experiment.iterated.presets import general_defaults
 from experiment.iterated.scenario import (
-    MEASURED_EPISODES,
     NO_SYMBOL,
     Agent,
     Draw,
@@ -42,7 +41,6 @@ from scenarios.core.vector import join_openings, vectorise_worlds
 from scenarios.talk import MAX_KINDS, Talk, TalkError, read_talk
 
 _WORLDS_AT_ONCE = 50  # an environment may be large
-_INTERVENED_EPISODES = 20
 _MAX_FRAMES = 200  # of an episode
 
 
@@ -158,7 +156,7 @@ class AdaptedScenario(Scenario):
             or not 1 < math.prod(sizes[head] for head in self._reacting) <= MAX_KINDS
         ):
             return None
-        seeds = range(EVALUATION_SEED, EVALUATION_SEED + _INTERVENED_EPISODES)
+        seeds = range(EVALUATION_SEED, EVALUATION_SEED + max(2, self.measured // 5))
         players, vocabulary = self._alone(agent, len(seeds)), talk.vocabularies(speaker)[0]
         with self._worlds(len(seeds)) as (envs, worlds):
             for world in worlds:
@@ -174,9 +172,7 @@ class AdaptedScenario(Scenario):
 
     def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
         kinds, points = [], []
-        for envs, worlds, seeds in self._in_chunks(
-            range(EVALUATION_SEED, EVALUATION_SEED + MEASURED_EPISODES)
-        ):
+        for envs, worlds, seeds in self._in_chunks(range(EVALUATION_SEED, EVALUATION_SEED + self.measured)):
             players, last = self._alone(agent, len(seeds)), np.zeros(1)
             for turn in self._turns(envs, players, seeds, BatchRNG(seeds[:1], players.device)):
                 if (features := players.features(turn.memory)) is None:
@@ -230,7 +226,9 @@ class AdaptedScenario(Scenario):
             self.talk = talk = read_talk(declared, action_spaces(example))
             if self._noise > 1 and not all(map(talk.is_continuous, talk.symbols)):
                 raise InputError("--channel-noise is a probability for discrete symbols. Choose 1 or less.")
-            trial = try_talking(self._wrapping(None)(example), self.settings.world.max_steps)
+            trial = try_talking(
+                self._wrapping(None)(example), self.settings.world.max_steps, self.scenes_per_word
+            )
             self._length, self._speaker, self._scenes = trial.length, trial.speaker, trial.scenes
         except TalkError as error:
             if not (isinstance(declared, dict) and declared.get("optional")):

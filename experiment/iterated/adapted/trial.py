@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from experiment.core.seeds import EVALUATION_SEED
-from experiment.iterated.scenario import SCENES_PER_WORD
 from scenarios.adapter.talking import TalkingWorld
 from scenarios.adapter.world import World
 
@@ -20,12 +19,12 @@ class Trial:
     scenes: list[list[int]]  # for each kind, seeds that give it to that speaker
 
 
-def try_talking(world: TalkingWorld, max_steps: int) -> Trial:
+def try_talking(world: TalkingWorld, max_steps: int, scenes_per_word: int) -> Trial:
     lengths, speakers = [], set()
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + _EPISODES):
         lengths.append(play_at_random(world, seed, max_steps))
         speakers |= set(world.counted())
-    return Trial(float(np.mean(lengths)), min(speakers), _find_scenes(world, min(speakers)))
+    return Trial(float(np.mean(lengths)), min(speakers), _find_scenes(world, min(speakers), scenes_per_word))
 
 
 def play_at_random(world: World, seed: int, steps: int) -> int:
@@ -44,13 +43,13 @@ def play_at_random(world: World, seed: int, steps: int) -> int:
     return world.steps
 
 
-def _find_scenes(world: TalkingWorld, speaker: int) -> list[list[int]]:
+def _find_scenes(world: TalkingWorld, speaker: int, most: int) -> list[list[int]]:
     """Sorting seeds once spares drawing each again and again."""
     kinds = len(world.talk.kinds)
-    wanted = min(SCENES_PER_WORD, max(3, _WORD_EPISODES // kinds))
+    wanted = min(most, max(3, _WORD_EPISODES // kinds))
     scenes: list[list[int]] = [[] for _ in range(kinds)]
     world.speakers, lacking = (speaker,), kinds * wanted
-    for seed in range(EVALUATION_SEED, EVALUATION_SEED + 10 * kinds * wanted):
+    for seed in range(EVALUATION_SEED, EVALUATION_SEED + 10 * kinds * max(3, wanted)):
         world.reset(seed)
         if len(own := scenes[world.meanings[speaker]]) < wanted:
             own.append(seed)

@@ -14,11 +14,12 @@ from torch import Tensor
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from experiment.core.resolving import Rule
+from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
 from experiment.iterated.interventions import Trials
 from experiment.iterated.language import part_maker
-from experiment.iterated.scenario import BRIEF_STEPS, MEASURED_EPISODES, Agent, Draw, Episodes, Scenario, Word
+from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Episodes, Scenario, Word
 from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.signalling.defaults import signalling_defaults
 from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
@@ -42,7 +43,7 @@ from scenarios.talk import MAX_KINDS, Talk
 
 _SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50  # of more kinds than can be listed
 _AT_ONCE = 1000  # episodes or words
-_INTERVENED_EPISODES = 20
+_DECODED_AT_ONCE = 100  # words, each against all referents
 _LESSON_SCENES = 256
 _STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
 _OF_STEPPED_GAMES = (
@@ -74,6 +75,7 @@ class SignallingScenario(Scenario):
     trainer = SignallingTrainer
     feedbacks = ("reward", "target", "gumbel")
     has_step_limit = True
+    steps_worlds = False
 
     @staticmethod
     def takes(env: Any, settings: Settings) -> bool:
@@ -217,7 +219,8 @@ class SignallingScenario(Scenario):
 
     def store(self, folder: Path) -> None:
         if self.game.referents is not None and not (folder / REFERENTS_FILE).exists():
-            save_referents(folder / REFERENTS_FILE, self.game.referents)
+            save_referents(path := folder / REFERENTS_FILE, self.game.referents)
+            RunFolder(folder).vouch({REFERENTS_FILE: path.read_bytes()})
 
     def can_draw(self, draw: Draw) -> bool:
         return not draw.hard or bool(self.game.candidates)
@@ -286,7 +289,7 @@ class SignallingScenario(Scenario):
         if self.game.referents is None:  # the best meaning has the best value of each attribute
             best = [part.argmax(1) for part in np.split(queries, np.cumsum(counts)[:-1], axis=1)]
             return np.ravel_multi_index(best, counts)
-        parts = np.array_split(queries, -(-len(queries) // MEASURED_EPISODES))
+        parts = np.array_split(queries, -(-len(queries) // _DECODED_AT_ONCE))
         return np.concatenate([self._logits(part, slice(None)).argmax(1) for part in parts])
 
     def identify(self, kinds: np.ndarray) -> np.ndarray:
@@ -296,7 +299,7 @@ class SignallingScenario(Scenario):
     @torch.no_grad()
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """The first symbol is forced, and the rest of the word is kept."""
-        game, pair, count = self.game, _speaker(agent), _INTERVENED_EPISODES
+        game, pair, count = self.game, _speaker(agent), max(2, self.measured // 5)
         if self.is_sampled and not game.candidates:
             return None
         rounds = self._deal(Draw(), EVALUATION_SEED, count)
@@ -315,7 +318,7 @@ class SignallingScenario(Scenario):
         return first, np.exp(log_softmax(logits.astype(float), axis=2))
 
     def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
-        kinds = np.random.default_rng(EVALUATION_SEED).choice(self._listed, MEASURED_EPISODES)
+        kinds = np.random.default_rng(EVALUATION_SEED).choice(self._listed, self.measured)
         return kinds, self._queries(agent, self.speak(agent, kinds.tolist()))
 
     @torch.no_grad()

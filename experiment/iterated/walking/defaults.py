@@ -19,7 +19,7 @@ _SEQUENCES: Values = {
     "imitation_rate": 3e-3,
     "ramp_again": True,
 }
-_TRANSFORMER: Values = {"learning_rate": 3e-3}
+_TRANSFORMER: Values = {"learning_rate": 3e-3, "first_updates": 600}  # with half, two kinds can keep one word
 # At a constant rate, a language that was found from reward can be lost again late in a generation.
 _SETTLING: Values = {"rate_schedule": "linear"}
 # A listener is slow to learn a long word while each of its symbols is still kept random.

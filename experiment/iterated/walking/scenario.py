@@ -21,8 +21,6 @@ from experiment.iterated.interventions import Trials
 from experiment.iterated.language import part_maker
 from experiment.iterated.scenario import (
     BRIEF_STEPS,
-    MEASURED_EPISODES,
-    SCENES_PER_WORD,
     Agent,
     Draw,
     Episodes,
@@ -173,7 +171,9 @@ class WalkingScenario(Scenario):
 
     def _utterances(self, agent: Agent) -> list[list[Word]]:
         game, found = self.game, []
-        tries = 1 if isinstance(agent[0], Pointer) else SCENES_PER_WORD  # its speaker never sees the scene
+        tries = (
+            1 if isinstance(agent[0], Pointer) else self.scenes_per_word
+        )  # its speaker never sees the scene
         for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
             kinds = np.arange(len(game.kinds))[first : first + _KINDS_AT_ONCE].repeat(tries)
             block = Watched(game, len(kinds), first * tries, focal_kinds=kinds)
@@ -202,7 +202,7 @@ class WalkingScenario(Scenario):
     @torch.no_grad()
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """At each step of the speech window, symbols are forced, with the mover's state and memory fixed."""
-        game, count = self.game, MEASURED_EPISODES
+        game, count = self.game, self.measured
         if game.continuous_actions or game.steps < 2:
             return None
         block, players = Watched(game, count), self.seat([[agent]], self.alone(count))
@@ -227,8 +227,8 @@ class WalkingScenario(Scenario):
     @torch.no_grad()
     def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
         block, players = (
-            Watched(self.game, MEASURED_EPISODES),
-            self.seat([[agent]], self.alone(MEASURED_EPISODES)),
+            Watched(self.game, self.measured),
+            self.seat([[agent]], self.alone(self.measured)),
         )
         (last,) = deque(block.turns(players, BatchRNG([EVALUATION_SEED], players.device)), maxlen=1)
         features = players.features(last.memory)

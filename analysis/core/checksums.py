@@ -1,0 +1,93 @@
+"""The list by which a run knows whether its files are as it wrote them. Older runs have none."""
+
+import json
+import warnings
+import zlib
+from pathlib import Path
+
+from analysis.core import limits
+
+LIST = "checksums.json"
+LOGS = ("metrics.jsonl", "metrics.csv")  # They grow by rows, so only their start is checked.
+# By path within the run: the size and CRC-32 of its content, and while it is being replaced, of the last too.
+Listed = dict[str, list[list[int]]]
+
+
+class DamageWarning(UserWarning):
+    """A stored file is not as it was written."""
+
+
+def checksum(name: str, content: bytes) -> list[int]:
+    if name.endswith(".json"):
+        content = content.replace(b"\r\n", b"\n")  # as git may leave it on Windows
+    return [len(content), zlib.crc32(content)]
+
+
+def encode(listed: Listed, version: int) -> bytes:
+    return json.dumps({"format": version, "files": listed, "checksum": _of_list(listed)}).encode() + b"\n"
+
+
+def read_list(folder: Path) -> Listed:
+    """A list that is itself damaged accuses no other file."""
+    path = folder / LIST
+    try:
+        if not path.is_file() or path.stat().st_size > limits.DOCUMENT_BYTES:
+            return {}
+        document = json.loads(path.read_bytes())
+        if document["checksum"] == _of_list(document["files"]):
+            return {
+                name: [[int(size), int(crc)] for size, crc in sums]
+                for name, sums in document["files"].items()
+                if not Path(name).anchor and ".." not in Path(name).parts
+            }
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
+        pass
+    warnings.warn(f"{path} is damaged, so the files written so far cannot be checked.", DamageWarning, 1)
+    return {}
+
+
+def fault(folder: Path, name: str, listed: Listed | None = None) -> str | None:
+    """What has happened to a file since it was written, if anything."""
+    listed = read_list(folder) if listed is None else listed
+    # A run that is going on may have replaced it since the list was read.
+    if _matches(folder, name, listed) or _matches(folder, name, read_list(folder)):
+        return None
+    path = folder / name
+    if not path.exists():
+        return f"{path} is missing. Restore it from a copy of the run."
+    return (
+        f"{path} is damaged, or was edited. Restore it from a copy of the run. "
+        f"To accept it as it is, delete {folder / LIST}."
+    )
+
+
+def faults(folder: Path) -> dict[str, str]:
+    """Those of all listed files, by name."""
+    listed = read_list(folder)
+    return {name: found for name in listed if (found := fault(folder, name, listed))}
+
+
+def warn_if_changed(path: Path) -> None:
+    """`path` is in a run's folder, or in one of that folder's own."""
+    folder = path.parent.parent if path.parent.name in ("transcripts", "media") else path.parent
+    if found := fault(folder, path.relative_to(folder).as_posix()):
+        warnings.warn(found, DamageWarning, 1)
+
+
+def _matches(folder: Path, name: str, listed: Listed) -> bool:
+    path = folder / name
+    if not listed.get(name):
+        return True
+    if not path.is_file() or path.stat().st_size > max(limits.RUN_FILE_BYTES, 2 * listed[name][0][0]):
+        return False
+    try:
+        with path.open("rb") as file:
+            return (
+                checksum(name, file.read(max(0, listed[name][0][0]) if name in LOGS else -1)) in listed[name]
+            )
+    except PermissionError:
+        return True  # whoever needs the file will say so
+
+
+def _of_list(listed: Listed) -> int:
+    return zlib.crc32(json.dumps(listed, sort_keys=True).encode())

@@ -1,0 +1,60 @@
+"""What a study needs of the command that trains its cells: a lineage's, or a single agent's."""
+
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from analysis.core.stored import LINEAGES
+from experiment.core.resolving import Resolver
+from experiment.core.settings import Values
+from experiment.stored import PIPELINES
+
+NAMES = (LINEAGES, *(module.removeprefix("experiment.") for module in PIPELINES))
+_COMMAND = "experiment.study"
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A condition that can run."""
+
+    settings: Any
+    weights: int
+    batch_memory: int | None  # bytes that one more seed adds to a batch; None if seeds train apart
+    needs: Callable[[str], str | None]  # what it lacks for a column of the results, if anything
+
+
+def settings_of(pipeline: str) -> type:
+    return pkgutil.resolve_name(f"experiment.{pipeline}.settings:Settings")
+
+
+def resolver(pipeline: str) -> Resolver:
+    return pkgutil.resolve_name(f"experiment.{pipeline}.resolve:resolve")
+
+
+def check(pipeline: str, flags: Values) -> Checked:
+    """Fails if a cell with these `flags` could not start. Nothing is written."""
+    settings = resolver(pipeline)(flags)
+    if pipeline != LINEAGES:
+        agent = pkgutil.resolve_name(PIPELINES[f"experiment.{pipeline}"])(settings)
+        weights = sum(weight.numel() for weight in agent.model.network.parameters())
+        return Checked(settings, weights, None, agent.needs)
+
+    from experiment.iterated.lineage import Lineage
+    from experiment.iterated.measures import needs
+    from experiment.iterated.planning import plan, training_memory
+
+    plan(lineage := Lineage(settings), command="")
+    memory = training_memory(lineage) if lineage.batches else None
+    return Checked(settings, lineage.weights, memory, partial(needs, lineage))
+
+
+def train(pipeline: str, batch: Sequence[Values]) -> None:
+    command = import_module(f"experiment.{pipeline}")
+    if pipeline == LINEAGES:
+        command.train_batch(batch, _COMMAND)
+    else:
+        (flags,) = batch
+        command.train_one(flags, _COMMAND)
