@@ -63,7 +63,7 @@ def workspace(entity: str, project: str, name: str) -> Any:
     from wandb_workspaces import workspaces
     from wandb_workspaces.reports import v2 as panels
 
-    charts = {
+    charts: dict[str, list[Any]] = {
         section: [panels.LinePlot(title=title, x=across, y=list(curves)) for title, curves in plots.items()]
         for section, (across, plots) in CHARTS.items()
     }

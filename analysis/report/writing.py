@@ -51,8 +51,8 @@ def write_report(runs: Sequence[str | os.PathLike[str]], out: str | os.PathLike[
 def write_study(path: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
     """Write a study's results.csv, figures/ and report.html into its folder, and return the page's path.
 
-    `out` puts the page elsewhere. As in `write_report`, it replaces only an earlier report, and what damage has
-    made worse goes beside the earlier files, with -with-gaps in its name.
+    `out` puts the page elsewhere. As in `write_report`, it replaces only an earlier report, and results
+    that damage has made worse go beside the earlier ones, with -with-gaps in their names.
     """
     study = load_study(path)
     target, table = Path(out or study.path / "report.html"), study.path / "results.csv"

@@ -43,7 +43,7 @@ def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             facts = json.loads(file.metadata()["glossogeny"])
             tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
         # Older ones have none. A damaged key would hide it, but then the tensors are whole.
-        written, is_known = facts.pop("checksum", None), facts.get("format") in range(1, FORMAT + 1)
+        written, is_known = facts.pop("checksum", None), int(facts["format"]) <= FORMAT
         if written and is_known and written != _checksum(tensors, facts):
             raise ValueError
     except (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError):

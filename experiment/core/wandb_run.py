@@ -52,7 +52,6 @@ class Wandb(AbstractContextManager["Wandb"]):
                     console=os.environ.get("WANDB_CONSOLE", "off"),  # type: ignore[arg-type]
                     quiet=True,
                     finish_timeout=_UPLOAD_SECONDS,
-                    allow_offline_artifacts=False,  # they hold full paths, which break when a run is moved
                 ),
             )
             self._run.define_metric("*", step_metric="step")
@@ -61,8 +60,14 @@ class Wandb(AbstractContextManager["Wandb"]):
         self._log(lambda: {**values, self._unit: stage}, step)
 
     def table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]], step: int) -> None:
+        def make_row() -> Values:
+            table = self._wandb.Table(list(columns), list(map(list, rows)))
+            if self._run.offline:  # or it would be an artifact too, whose full path breaks if the run moves
+                table.bind_to_run(self._run, name, step)
+            return {name: table}
+
         with self._files_in_folder():
-            self._log(lambda: {name: self._wandb.Table(list(columns), list(map(list, rows)))}, step)
+            self._log(make_row, step)
 
     def picture(self, name: str, path: Path, step: int) -> None:
         if path.suffix == ".gif":

@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +62,7 @@ class Design:
     seeds: list[int]
     claims: list[Values]
     pipeline: str = LINEAGES
+    shared: Values = field(default_factory=dict)  # its [settings]
 
 
 def read_design(file: str | Path) -> Design:
@@ -90,7 +91,7 @@ def read_design(file: str | Path) -> Design:
     conditions = _cross(named, points, shared, path)
     seeds = check_seeds(document.get("seeds", []), f"seeds in {path}")
     claims = read_claims(document.get("claims", []), [each.name for each in conditions], path, pipeline)
-    return Design(path, conditions, seeds, claims, pipeline)
+    return Design(path, conditions, seeds, claims, pipeline, shared)
 
 
 def shipped_studies() -> str:

@@ -42,7 +42,7 @@ def plan_cells(
     given = {}
     for each in design.conditions:
         logs = (each.settings | flags).get("wandb", "disabled") != "disabled"
-        logging = {"wandb_group": config["name"], **from_environment()} if logs else {}
+        logging = {"wandb_group": config["name"]} | (from_environment() if logs else {})
         given[each.name] = cell_defaults(config) | logging | each.settings | flags
         if options.ray and re.fullmatch(r"cuda:\d+", str(each.settings.get("device"))):
             given[each.name]["device"] = "cuda"  # Ray shows a task only the one that it was given
@@ -94,10 +94,10 @@ def _check_all(
                 idle[each.message.name, str(each.message)].append(condition)
         check_measured(design.claims, condition.name, checked[condition.name].needs)
     for (name, message), conditions in idle.items():
-        is_shared = len({repr(each.settings.get(name)) for each in design.conditions}) == 1
-        if not is_shared or len(conditions) == len(design.conditions):
+        own = [each for each in conditions if each.settings[name] != design.shared.get(name)]
+        if own or len(conditions) == len(design.conditions):
             warnings.warn(
-                f"In the condition {conditions[0].name!r} of {design.path}: {message}", stacklevel=1
+                f"In the condition {(own or conditions)[0].name!r} of {design.path}: {message}", stacklevel=1
             )
     return checked
 

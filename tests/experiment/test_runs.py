@@ -19,6 +19,7 @@ from experiment.core import builder
 from experiment.iterated import train
 from experiment.iterated.splits import Splits
 from scenarios.iterated import parallel_env
+from tests import wandb_files
 
 SMOKE = {"preset": "smoke", "report": False}
 ROOT = Path(__file__).parents[2]
@@ -48,23 +49,10 @@ def tensorboard_returns(run):
 
 
 def wandb_rows(run):
-    from wandb.proto.wandb_internal_pb2 import Record
-
     (path,) = run.glob("wandb/offline-run-*/*.wandb")
-    # A 7-byte header, then records in blocks of 32 KiB. Each piece has a checksum, a length and a type.
-    data, at, pieces, found = path.read_bytes(), 7, b"", []
-    while at + 7 <= len(data):
-        if 32768 - at % 32768 < 7:
-            at += 32768 - at % 32768
-            continue
-        length, kind = int.from_bytes(data[at + 4 : at + 6], "little"), data[at + 6]
-        pieces, at = pieces + data[at + 7 : at + 7 + length], at + 7 + length
-        if kind in (1, 4):  # whole, or the last of several
-            record, pieces = Record.FromString(pieces), b""
-            found.append(record)
-    history = [r.history.item for r in found if r.HasField("history")]
-    run_record = next(r.run for r in found if r.HasField("run"))
-    return run_record, [{i.key or i.nested_key[0]: json.loads(i.value_json) for i in row} for row in history]
+    return next(each.run for each in wandb_files.records(path) if each.HasField("run")), wandb_files.history(
+        path
+    )
 
 
 def test_the_run_folder(tmp_path):

@@ -1,0 +1,91 @@
+"""A setting that does nothing is pointed out, and a refusal names the true place of its cause."""
+
+import importlib
+import warnings
+
+import pytest
+
+from analysis import InputError
+from experiment import play
+from experiment.core.resolving import IdleSetting
+from experiment.iterated import train
+from experiment.iterated.resolve import resolve
+from experiment.study import run_study
+from experiment.study.design import SHIPPED
+from experiment.study.pipelines import NAMES, resolver
+from scenarios.adapter.world import World
+
+SMOKE = {"preset": "smoke", "generations": 1, "report": False}
+
+
+@pytest.mark.parametrize(
+    ("setting", "idle_with", "works_with"),
+    [
+        ({"entropy": 0.3}, {"continuous_actions": True}, {}),
+        ({"symbol_entropy": 0.3}, {"continuous_actions": True}, {}),
+        ({"teaching_updates": 3}, {}, {"ease_of_teaching": True}),
+        ({"teacher_rate": 0.5}, {"self_play": 1}, {}),
+        ({"wandb_project": "talk"}, {}, {"wandb": "offline"}),
+        ({"language_imitation": 3}, {"same_agent": True}, {}),
+        ({"imitation_rate": 0.5}, {"language_imitation": 0, "moving_imitation": 0}, {}),
+        ({"early_evaluation_episodes": 50}, {"evaluation_episodes": 50}, {}),
+        ({"workers": 2}, {"scenario": "signalling"}, {}),
+        ({"vector": "pettingzoo"}, {"scenario": "signalling"}, {}),
+        ({"clip": 0.1}, {"epochs": 1}, {}),
+    ],
+    ids=str,
+)
+def test_a_released_setting_without_effect_warns(setting, idle_with, works_with):
+    with pytest.warns(IdleSetting, match=f"--{next(iter(setting)).replace('_', '-')} has no effect"):
+        resolve(setting | idle_with)
+    with warnings.catch_warnings(action="error"):
+        resolve(setting | works_with)
+
+
+def test_a_study_warns_of_a_varied_setting_but_not_of_one_that_a_control_shares(tmp_path, recwarn):
+    run_study(SHIPPED["transmission"], dry_run=True)
+    assert not recwarn
+    (file := tmp_path / "study.toml").write_text("seeds = [0]\n[grid]\nteaching_updates = [3, 4]")
+    with pytest.warns(UserWarning, match="'teaching_updates=3'.*--teaching-updates has no effect"):
+        run_study(file, dry_run=True)
+
+
+@pytest.mark.parametrize("pipeline", NAMES)
+def test_every_command_names_the_file_and_refuses_what_cannot_be_stored(pipeline, tmp_path):
+    command, out = importlib.import_module(f"experiment.{pipeline}"), tmp_path / "run"
+    (file := tmp_path / "mine.toml").write_text("epochs = 0\nclip = 0.1")
+    with pytest.raises(InputError, match=r"--epochs cannot be 0.*mine\.toml sets epochs\.$"):
+        command.train(config=file, out=out)
+    with pytest.raises(InputError, match=r"--epochs cannot be -1[^/]*$"):
+        command.train(config=file, epochs=-1, out=out)
+    with pytest.raises(InputError, match="--learning-rate cannot be"):
+        command.train(learning_rate=1e38, out=out)
+    with pytest.raises(InputError, match=r"--out .* is not valid UTF-8"):
+        command.train(out=tmp_path / "caf\udce9")
+    assert list(tmp_path.iterdir()) == [file] and resolver(pipeline).module == command.__name__
+
+
+def test_a_value_that_is_refused_late_names_its_file_too(tmp_path):
+    (file := tmp_path / "mine.toml").write_text('learner = "grue"')
+    with pytest.raises(InputError, match=r"no learner 'grue'.*mine\.toml sets learner"):
+        train(config=file, out=tmp_path / "run")
+
+
+def test_a_number_past_32_bits_is_a_message(tmp_path):
+    with pytest.raises(InputError, match="too large for 32-bit numbers"):
+        train(out=tmp_path, clip=1e300, steps=2, **SMOKE)
+
+
+def test_play_points_only_to_transcripts_that_exist(stored_run, tmp_path):
+    with pytest.raises(InputError, match=r"are in .*generation-002\.episodes\.csv\.gz"):
+        play.main([str(stored_run), "--out", str(tmp_path / "x.jsonl")])
+    silent = train(out=tmp_path / "silent", scenario="tests.toy_envs:Recall", **SMOKE)
+    with pytest.raises(InputError, match=r"takes a \.gif or \.mp4\.$"):
+        play.main([str(silent), "--out", str(tmp_path / "x.jsonl"), "--allow-import"])
+
+
+def test_a_smoke_run_takes_few_steps_of_an_outside_game(tmp_path, monkeypatch):
+    steps, step = [], World.step
+    monkeypatch.setattr(World, "step", lambda *arguments: steps.append(None) or step(*arguments))
+    train(out=tmp_path, scenario="tests.toy_talk:Lewis", preset="smoke")
+    assert 100 < len(steps) < 1500
