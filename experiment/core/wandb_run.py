@@ -28,7 +28,7 @@ class Wandb(AbstractContextManager["Wandb"]):
 
         self._wandb, self._folder, self._unit = wandb, folder.resolve(), unit
         self._run: Any = None
-        self._failed = False
+        self._failed, self._own_step = False, -1
         # In a group, such as a study, a folder's own name may say only the seed.
         own, chosen = self._folder.parts[-2:], os.environ.get("WANDB_NAME")
         if options.wandb_group and own[-1].startswith("seed-"):
@@ -89,7 +89,10 @@ class Wandb(AbstractContextManager["Wandb"]):
     def _log(self, make_row: Callable[[], Values], step: int) -> None:
         if not self._failed:
             with self._surviving():
-                self._run.log({**make_row(), "step": step})
+                # Offline, wandb cannot know where a resumed run had got to, and would count from 0 again.
+                self._own_step = max(self._own_step + 1, step)
+                own = self._own_step if self._run.offline else None
+                self._run.log({**make_row(), "step": step}, step=own, commit=True)
 
     @contextmanager
     def _surviving(self) -> Iterator[None]:

@@ -48,10 +48,7 @@ class Results:
         talk, last = self._lineage.talk, self._recorder.records[-1]
         if self._reporting:
             self._terminal.describe("making the report")
-            try:
-                self._store_media(sorted({1, last[UNIT]}))
-            except (DamagedCheckpoint, MissingCheckpoint) as error:
-                self._say(f"The report will lack some media. {error}")
+            self._store_media(last[UNIT])
         self._recorder.write_summary("finished")
         if talk:
             run = Run(self._folder.path)
@@ -62,22 +59,29 @@ class Results:
         if self._reporting:
             self._say(f"Its report is {write_report([self._folder.path])}")
 
-    def _store_media(self, generations: list[int]) -> None:
+    def _store_media(self, last: int) -> None:
+        """What needs a damaged checkpoint is left as it was."""
         lineage, scenario = self._lineage, self._lineage.scenario
-        self._store_clips(generations)
+        spaced = evenly_spaced(range(1, last + 1), _CROSS_PLAYERS)
+        agents = {}
+        for number in spaced:
+            try:
+                agents[number] = lineage.load(number)
+            except (DamagedCheckpoint, MissingCheckpoint) as error:
+                self._say(f"The report will lack some media. {error}")
+        ends = sorted({1, last} & agents.keys())
+        self._store_clips(ends)
         if lineage.talk is None:
             return
         self._store_pictures()
-        self._store_variations(generations[-1])
-        for number in generations:
-            if found := scenario.listener_features(lineage.load(number)):
+        self._store_variations(last)
+        for number in ends:
+            if found := scenario.listener_features(agents[number]):
                 transcripts.write_features(self._folder, number, *found)
-        spaced = evenly_spaced(range(1, generations[-1] + 1), _CROSS_PLAYERS)
-        success = measures.cross_play(
-            scenario, [lineage.load(number) for number in spaced], scenario.measured
-        )
-        matrix = {"generations": spaced, "episodes": scenario.measured, "success": success}
-        self._folder.write_json("transcripts/cross-play.json", matrix, indent=None)
+        if len(agents) == len(spaced):
+            success = measures.cross_play(scenario, list(agents.values()), scenario.measured)
+            matrix = {"generations": spaced, "episodes": scenario.measured, "success": success}
+            self._folder.write_json("transcripts/cross-play.json", matrix, indent=None)
 
     def _store_pictures(self) -> None:
         scenario = self._lineage.scenario

@@ -52,7 +52,7 @@ def test_no_changed_byte_of_a_checkpoint_gives_other_weights(tmp_path):
         except InputError:
             continue
         assert found.keys() == weights.keys() and all(found[name].equal(weights[name]) for name in found)
-    path.write_bytes(whole[:4096] + bytes(len(whole) - 4096))
+    path.write_bytes(whole[:-1000] + bytes(1000))
     with pytest.raises(DamagedCheckpoint):
         train(out=tmp_path, resume=True, generations=2)
 

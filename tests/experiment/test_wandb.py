@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+import wandb
 import yaml
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
@@ -35,6 +36,14 @@ OTHERS = [
     ["rnd", "ride"],
     {"a": [1]},
 ]
+
+
+@pytest.fixture(autouse=True)
+def fresh_wandb():
+    """wandb reads its variables once in a process."""
+    wandb.teardown()
+    yield
+    wandb.teardown()
 
 
 def as_an_agent_sends(values):
@@ -112,7 +121,7 @@ def test_variables_count_and_a_resumed_offline_run_is_marked_and_movable(tmp_pat
             if each.HasField("artifact") or each.request.HasField("log_artifact")
         ]
         assert list(file.parent.glob("files/media/table/dictionary*.table.json"))
-    assert history(files[0])[-1]["step"] < history(files[1])[0]["step"]
+    assert history(files[0])[-1]["_step"] < history(files[1])[0]["_step"]
 
 
 def test_variables_do_not_touch_a_run_without_wandb(monkeypatch, recwarn):
