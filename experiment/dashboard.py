@@ -67,10 +67,8 @@ def workspace(entity: str, project: str, name: str) -> Any:
         section: [panels.LinePlot(title=title, x=across, y=list(curves)) for title, curves in plots.items()]
         for section, (across, plots) in CHARTS.items()
     }
-    media = {"Words and play": [panels.MediaBrowser(media_keys=[key]) for key in MEDIA]}
-    sections = [
-        workspaces.Section(name=title, panels=own, is_open=True) for title, own in (charts | media).items()
-    ]
+    charts["Words and play"] = [panels.MediaBrowser(media_keys=[key]) for key in MEDIA]
+    sections = [workspaces.Section(name=title, panels=own, is_open=True) for title, own in charts.items()]
     return workspaces.Workspace(entity=entity, project=project, name=name, sections=sections)
 
 

@@ -94,10 +94,11 @@ def _check_all(
                 idle[each.message.name, str(each.message)].append(condition)
         check_measured(design.claims, condition.name, checked[condition.name].needs)
     for (name, message), conditions in idle.items():
-        own = [each for each in conditions if each.settings[name] != design.shared.get(name)]
-        if own or len(conditions) == len(design.conditions):
+        chosen = [each for each in conditions if each.settings[name] != design.shared.get(name)]
+        if chosen or len(conditions) == len(design.conditions):
             warnings.warn(
-                f"In the condition {(own or conditions)[0].name!r} of {design.path}: {message}", stacklevel=1
+                f"In the condition {(chosen or conditions)[0].name!r} of {design.path}: {message}",
+                stacklevel=1,
             )
     return checked
 
