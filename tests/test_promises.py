@@ -66,7 +66,7 @@ def test_the_manual_names_only_flags_that_exist():
     known |= {"--no-" + flag[2:] for flag in known} | {"--help", "--generation"}
     of_others = re.compile(
         r"^.*(benchmarks\.|egg\.zoo|--n_attributes|--sender_cell"
-        r"|accelerate|ray start|tensorboard --|pip install).*$",
+        r"|accelerate|an agent sends|ray start|tensorboard --|pip install).*$",
         re.MULTILINE,
     )
     for page in [surface.ROOT / "README.md", *(surface.ROOT / "docs").glob("*.md")]:

@@ -84,9 +84,7 @@ _LONG_RECURRENT: Values = {"symbol_entropy": 0.02, "input_gain": 3.0}
 
 def outside_smoke(talks: bool) -> Values:
     """More for the smoke preset, since an outside game may be slow. One that talks must reach its end."""
-    return {"evaluation_episodes": 10, "measure_episodes": 4, "worlds": 4} | (
-        {} if talks else {"max_steps": 50}
-    )
+    return {"evaluation_episodes": 10, "measure_episodes": 4} | ({} if talks else {"max_steps": 50})
 
 
 def general_defaults(settings: Settings, length: float | None = None) -> Values:

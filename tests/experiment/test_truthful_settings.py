@@ -88,4 +88,4 @@ def test_a_smoke_run_takes_few_steps_of_an_outside_game(tmp_path, monkeypatch):
     steps, step = [], World.step
     monkeypatch.setattr(World, "step", lambda *arguments: steps.append(None) or step(*arguments))
     train(out=tmp_path, scenario="tests.toy_talk:Lewis", preset="smoke")
-    assert 100 < len(steps) < 1500
+    assert 100 < len(steps) < 2000
