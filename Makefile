@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -c constraints.txt
 
 # On Linux, the usual torch brings several GB of CUDA. `make run CUDA=yes` takes it without a GPU in sight.
-CUDA ?= $(if $(shell command -v nvidia-smi),yes,no)
+CUDA ?= $(if $(shell command -v nvidia-smi 2>/dev/null),yes,no)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 CPU_TORCH := $(shell grep '^torch==' constraints.txt)+cpu
 

@@ -62,7 +62,10 @@ def main(argv: Sequence[str] | None = None) -> None:
             where = f" Its last scored episodes are in {stored[-1]}." if stored else ""
             raise InputError(f"For a lineage, --out takes a .gif or .mp4.{where}")
         frames, name = _lineage_frames(options)
-    frames = iter(show(frames, options.pause) if options.show else frames)
+    if options.show:
+        frames = iter(show(frames, options.pause))
+    elif options.interactive:  # a person plays to the end, whether or not a clip is kept
+        frames = iter(list(frames))
     first = list(itertools.islice(frames, 1))  # a person may have played none
     out = options.out or (None if options.interactive or options.show else _free_name(options.run, name))
     if out and first:

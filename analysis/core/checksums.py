@@ -67,6 +67,13 @@ def faults(folder: Path) -> dict[str, str]:
     return {name: found for name in listed if (found := fault(folder, name, listed))}
 
 
+def vital_fault(folder: Path) -> str | None:
+    """That of a file from which a run's results come, and which nothing can make again."""
+    listed = read_list(folder)
+    names = (name for name in listed if "/" not in name and name not in LOGS)
+    return next(filter(None, (fault(folder, name, listed) for name in names)), None)
+
+
 def warn_if_changed(path: Path) -> None:
     """`path` is in a run's folder, or in one of that folder's own."""
     folder = path.parent.parent if path.parent.name in ("transcripts", "media") else path.parent
@@ -74,19 +81,22 @@ def warn_if_changed(path: Path) -> None:
         warnings.warn(found, DamageWarning, 1)
 
 
-def _matches(folder: Path, name: str, listed: Listed) -> bool:
+def fitting(folder: Path, name: str, sums: list[list[int]]) -> list[list[int]]:
+    """Those of the `sums` that the file has."""
     path = folder / name
-    if not listed.get(name):
-        return True
-    if not path.is_file() or path.stat().st_size > max(limits.RUN_FILE_BYTES, 2 * listed[name][0][0]):
-        return False
+    if not path.is_file() or path.stat().st_size > max(
+        [limits.RUN_FILE_BYTES, *(2 * size for size, _ in sums)]
+    ):
+        return []
     try:
-        with path.open("rb") as file:
-            return (
-                checksum(name, file.read(max(0, listed[name][0][0]) if name in LOGS else -1)) in listed[name]
-            )
+        content = path.read_bytes()
     except PermissionError:
-        return True  # whoever needs the file will say so
+        return sums  # whoever needs the file will say so
+    return [each for each in sums if each == checksum(name, content[: each[0]] if name in LOGS else content)]
+
+
+def _matches(folder: Path, name: str, listed: Listed) -> bool:
+    return not listed.get(name) or bool(fitting(folder, name, listed[name]))
 
 
 def _of_list(listed: Listed) -> int:

@@ -1,7 +1,9 @@
 """A study's results as CSV, with condition names that a spreadsheet leaves as text."""
 
 import csv
+import io
 import re
+from contextlib import suppress
 
 import pandas as pd
 
@@ -25,6 +27,16 @@ def results_csv(results: pd.DataFrame) -> bytes:
     text = table.to_csv(index=False, lineterminator="\n", quoting=quoting)
     # Excel needs the byte-order mark to see UTF-8. Plain ASCII is spared it, since it trips simple readers.
     return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
+
+
+def cells_in(table: bytes) -> set[tuple[str, ...]]:
+    """The conditions and seeds that such a file has rows for."""
+    with suppress(csv.Error):
+        return {
+            tuple(row[:2])
+            for row in csv.reader(io.StringIO(table.decode("utf-8-sig", "replace"), newline=""))
+        }
+    return set()
 
 
 def _as_text(name: str) -> str:

@@ -1,6 +1,7 @@
 """Fill in a page's template, and put the files in place."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from analysis.report.comparison import comparison_page
 from analysis.report.embedding import figure_file
 from analysis.report.lineage import lineage_page
 from analysis.report.paper_parts import paper_files
-from analysis.report.spreadsheet import results_csv
+from analysis.report.spreadsheet import cells_in, results_csv
 from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
 from analysis.runs.agent_run import AgentRun
@@ -57,15 +58,26 @@ def write_study(path: str | os.PathLike[str], out: str | os.PathLike[str] | None
     study = load_study(path)
     target, table = Path(out or study.path / "report.html"), study.path / "results.csv"
     _check_replaceable(target)
-    results, page = results_csv(study.results), _with_damage(study_page(study), [study.path])
-    is_hurt = page["gaps"] or (study.cells["status"] != "finished").any()
-    has_lost = table.is_file() and results.count(b"\n") < table.read_bytes().count(b"\n")
-    aside = bool(is_hurt and table.is_file() and (has_lost or checksums.fault(study.path, "config.json")))
-    _write(_aside(table) if aside else table, results)
+    finished = study.cells.loc[study.cells["status"] == "finished", "path"]
+    results, page = results_csv(study.results), _with_damage(study_page(study), [study.path, *finished])
+    aside = table.is_file() and bool(
+        cells_in(table.read_bytes())
+        & cells_in(results_csv(study.cells[["condition", "seed"]])) - cells_in(results)
+        or checksums.fault(study.path, "config.json")
+    )
+    try:
+        _write(_aside(table) if aside else table, results)
+    except InputError as error:
+        if not (isinstance(error.__context__, PermissionError) and table.is_file()):
+            raise
+        warnings.warn(
+            f"{table} is out of date. Close it, and run analysis.report on the study.", stacklevel=1
+        )
     for stem, figure in () if aside else study_figures(study):
         for ending in ("pdf", "svg"):
             _write(study.path / "figures" / f"{stem}.{ending}", figure_file(figure, ending))
-    return _write_page(target, _render("study.html.jinja", page), aside and out is None)
+    is_worse = aside or (bool(page["gaps"]) and _is_whole(target))
+    return _write_page(target, _render("study.html.jinja", page), is_worse and out is None)
 
 
 def write_chains(files: Sequence[Path], options: TableOptions, out: Path | None) -> Path:

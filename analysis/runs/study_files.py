@@ -91,7 +91,7 @@ def read_cell(folder: Path, error: str | None, pipeline: str) -> Cell:
     """`error` is what the study recorded, if the cell failed."""
     path = folder / "summary.json"
     try:
-        if fault := checksums.fault(folder, path.name):
+        if fault := checksums.vital_fault(folder):
             return Cell("damaged", fault)
         if not path.exists():
             return Cell("failed" if error else "unfinished" if folder.exists() else "not started", error)

@@ -13,7 +13,7 @@ import tyro
 
 from analysis.core.command import run_command
 from analysis.core.errors import InputError
-from experiment.core.settings import Values, flag, flatten, literal, setting_names, takes
+from experiment.core.settings import Values, flatten, literal, setting_names, takes
 from scenarios.core.errors import WorkerLost, WorldError, from_users_code
 
 Options = TypeVar("Options")
@@ -30,13 +30,20 @@ def read_options(module: str, kind: type[Options], argv: Sequence[str] | None) -
 def given_flags(module: str, kind: type, argv: Sequence[str] | None) -> Values:
     """The settings that the command line names, so that they can override those from other layers."""
     swept: Values = {}
-    words = [word for word in (sys.argv[1:] if argv is None else argv) if not _take_swept(kind, word, swept)]
+    words, named = [], set()
+    for word in sys.argv[1:] if argv is None else argv:
+        if not _take_swept(kind, word, swept):
+            words.append(word)
+            name = word[2:].partition("=")[0].replace("-", "_") if word.startswith("--") else ""
+            named |= {name, name.removeprefix("no_")}
+            swept = {
+                key: value for key, value in swept.items() if name not in (key, f"no_{key}")
+            }  # the last wins
     parsed: Any = read_options(module, kind, words)
-    named = {word[2:].partition("=")[0].replace("-", "_") for word in words if word.startswith("--")}
-    given = {name: value for name, value in flatten(parsed).items() if {name, f"no_{name}"} & named}
-    for name in given.keys() & swept.keys():
-        if given[name] != swept[name]:
-            raise InputError(f"{flag(name)} is given twice, in different forms. Remove one.")
+    given = {name: value for name, value in flatten(parsed).items() if name in named}
+    for key in [key for key in swept if "." in key]:
+        name, _, argument = key.partition(".")
+        swept[name] = (given | swept).get(name, {}) | {argument: swept.pop(key)}
     return given | swept
 
 
@@ -49,7 +56,7 @@ def _take_swept(kind: type, word: str, swept: Values) -> bool:
         return False
     if dot:
         if is_table := takes(kind, name, {}):
-            swept[name] = swept.get(name, {}) | {argument: value}
+            swept[f"{name}.{argument}"] = value
         return is_table
     if isinstance(value, float) and value.is_integer() and not takes(kind, name, value):
         value = int(value)  # a sweep may draw 64.0 for a count

@@ -2,14 +2,13 @@
 
 import csv
 import io
-import itertools
 import json
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from analysis.core import checksums
-from analysis.core.stored import write_atomically
 from experiment.core.run_folder import RunFolder, to_json
 from experiment.core.terminal import tell
 
@@ -24,19 +23,27 @@ class LogFiles:
         self._folder, self._unit = folder, unit
         self._jsonl, self._csv = folder.path / _JSONL, folder.path / _CSV
         self._csv_is_behind = False
-        self._replace([row for row in self._best_rows() if row["step"] <= step and row[unit] <= stage])
+        self._sums: dict[str, list[int]] = {}  # of all that was written to each
+        listed = checksums.read_list(folder.path)
+        is_whole = {
+            name: not checksums.fault(folder.path, name, listed) for name in checksums.LOGS if name in listed
+        }
+        if is_whole.get(_JSONL) and is_whole.get(_CSV) is False:
+            folder.keep_damaged(_CSV)  # a spreadsheet may have saved notes in it
+        self._replace(
+            [row for row in self._best_rows(is_whole) if row["step"] <= step and row[unit] <= stage]
+        )
 
     def append(self, row: Row) -> None:
-        with self._jsonl.open("a", encoding="utf-8") as file:
-            file.write(to_json(row) + "\n")
-        has_columns = row.keys() <= self._columns.keys()
-        self._columns |= dict.fromkeys(row)
-        if self._csv_is_behind:
-            return
-        if not has_columns:
-            return self._rewrite_csv()
-        with self._unless_held(), self._csv.open("a", encoding="utf-8", newline="") as file:
-            csv.DictWriter(file, self._columns).writerow(row)
+        if has_new_columns := not row.keys() <= self._columns.keys():
+            self._mend()
+        self._add(_JSONL, to_json(row) + "\n")
+        if has_new_columns:
+            self._rewrite_csv(list(self._jsonl_rows()))
+        elif not self._csv_is_behind:
+            csv.DictWriter(text := io.StringIO(), self._columns).writerow(row)
+            with self._unless_held():
+                self._add(_CSV, text.getvalue())
 
     def amend(self, last: Row) -> None:
         """Put `last` in place of the latest row that has its step and stage."""
@@ -48,28 +55,42 @@ class LogFiles:
 
     def seal(self) -> None:
         """The rows so far are to last, so they get their checksums."""
-        if self._csv_is_behind:
-            self._rewrite_csv()
-        self._folder.vouch({name: (self._folder.path / name).read_bytes() for name in self._current()})
+        self._mend()
+        self._folder.vouch(self._sums)
 
-    def _current(self) -> list[str]:
-        return [_JSONL] if self._csv_is_behind else [_JSONL, _CSV]
+    def _mend(self) -> None:
+        """Either file may be changed or deleted while the run goes on."""
+        is_whole = {
+            name: bool(checksums.fitting(self._folder.path, name, [own])) for name, own in self._sums.items()
+        }
+        if self._csv_is_behind:
+            is_whole[_CSV] = False
+        if not is_whole[_JSONL]:
+            self._replace(self._best_rows(is_whole))
+        elif not is_whole[_CSV]:
+            self._rewrite_csv(list(self._jsonl_rows()))
+
+    def _add(self, name: str, text: str) -> None:
+        with (self._folder.path / name).open("ab") as file:
+            file.write(content := text.encode())
+        size, crc = self._sums[name]
+        self._sums[name] = [size + len(content), zlib.crc32(content, crc)]
+
+    def _write(self, name: str, text: str) -> None:
+        self._folder.write(name, content := text.encode())
+        self._sums[name] = checksums.checksum(name, content)
 
     def _replace(self, rows: list[Row]) -> None:
-        self._folder.vouch({_JSONL: None})
-        write_atomically(self._jsonl, "".join(to_json(row) + "\n" for row in rows).encode())
-        self._columns = dict.fromkeys(["step", self._unit, *(name for row in rows for name in row)])
-        self._rewrite_csv()
-        self.seal()
+        self._write(_JSONL, "".join(to_json(row) + "\n" for row in rows))
+        self._rewrite_csv(rows)
 
-    def _rewrite_csv(self) -> None:
-        text = io.StringIO()
-        writer = csv.DictWriter(text, self._columns)
+    def _rewrite_csv(self, rows: list[Row]) -> None:
+        self._columns = dict.fromkeys(["step", self._unit, *(name for row in rows for name in row)])
+        writer = csv.DictWriter(text := io.StringIO(), self._columns)
         writer.writeheader()
-        writer.writerows(self._jsonl_rows())
-        self._folder.vouch({_CSV: None})
+        writer.writerows(rows)
         with self._unless_held():
-            write_atomically(self._csv, text.getvalue().encode())
+            self._write(_CSV, text.getvalue())
             self._csv_is_behind = False
 
     @contextmanager
@@ -85,22 +106,20 @@ class LogFiles:
                 )
             self._csv_is_behind = True
 
-    def _best_rows(self) -> list[Row]:
+    def _best_rows(self, is_whole: dict[str, bool]) -> list[Row]:
         """Those of the JSON lines, unless the CSV file is in better shape."""
-        listed = checksums.read_list(self._folder.path)
-        is_bad = {name: bool(checksums.fault(self._folder.path, name, listed)) for name in checksums.LOGS}
-        rows, spare = list(self._jsonl_rows()), self._csv_rows()
-        # Without checksums, only a loss of rows shows.
-        if not is_bad[_JSONL] and (_JSONL in listed or len(rows) >= len(spare)):
+        rows = list(self._jsonl_rows())
+        if is_whole.get(_JSONL):
             return rows
-        suspects = [_JSONL, *[_CSV] * is_bad[_CSV]]
-        for path in (self._folder.path / name for name in suspects):
-            copies = (path.with_name(f"{path.name}.damaged-{number}") for number in itertools.count(1))
-            if path.exists():
-                write_atomically(next(copy for copy in copies if not copy.exists()), path.read_bytes())
-        if not is_bad[_CSV] and (_CSV in listed or len(spare) >= len(rows)):
+        # Of a file without a checksum, only a loss of rows shows.
+        spare = self._csv_rows()
+        if is_whole.get(_JSONL, len(rows) >= len(spare)):
+            return rows
+        self._folder.keep_damaged(_JSONL)
+        if is_whole.get(_CSV, len(spare) >= len(rows)):
             tell(f"{self._jsonl} is damaged or missing, so it is made again from {_CSV}.")
             return spare
+        self._folder.keep_damaged(_CSV)
         tell(f"{self._jsonl} is damaged or missing, and so is {_CSV}. The logs may be wrong, or have gaps.")
         return max(rows, spare, key=len)
 

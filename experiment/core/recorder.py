@@ -94,6 +94,7 @@ class Recorder:
         plan, path, step = self.plan, self.folder.path, self.position.step
         run_id = self._write_config()
         self.folder.make_subfolders()
+        self.folder.clear_damage()
         self.write_summary("running")
         begun = len(self.records) + bool(self.position.updates)  # stages whose rows in the logs still hold
         board = TensorBoard(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
 
+from analysis.core import checksums
 from analysis.core.errors import InputError
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import (
@@ -62,7 +63,7 @@ class Resolver(Generic[Groups]):
             if checked["out"] is None:
                 raise InputError("--resume needs --out, the folder of the run to continue.")
             folder = RunFolder(checked["out"])
-            if folder.holds_run:
+            if folder.holds_run or checksums.read_list(folder.path):
                 return self._resumed(folder, given, flags)
             # With settings, this is a first command run again after an early kill. Without, it is a slip.
             if given.keys() <= {"resume", "out", "allow_import"}:
@@ -146,7 +147,8 @@ class Resolver(Generic[Groups]):
         )
 
     def _resumed(self, folder: RunFolder, given: Values, flags: Mapping[str, Any]) -> Groups:
-        folder.check_intact()
+        if fault := checksums.vital_fault(folder.path):
+            raise InputError(fault)
         stored = self.stored(folder, flags)
         if (stored | given).get("wandb", "disabled") != stored.get("wandb", "disabled") == "disabled":
             given = from_environment() | given  # a run that logs already stays where it is

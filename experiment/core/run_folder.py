@@ -1,10 +1,10 @@
 """The folder that holds one run. docs/run-folder.md describes its files."""
 
+import itertools
 import json
 import math
 import re
 import secrets
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
@@ -15,6 +15,7 @@ from analysis.core import checksums
 from analysis.core.errors import InputError
 from analysis.core.stored import FORMAT, PARTIAL, read_stored_json, write_atomically
 from experiment.core.locking import LEASE, LOCK, locked
+from experiment.core.terminal import tell
 
 _SUBFOLDERS = ("checkpoints", "media", "tensorboard", "transcripts")
 
@@ -46,13 +47,24 @@ class RunFolder:
             self._check_free(resume)
             yield
 
-    def check_intact(self) -> None:
-        """Refuse damage that a resume would build on, and tell of the rest. The logs mend themselves."""
+    def clear_damage(self) -> None:
+        """Set aside the damaged transcripts and media. Those that a report needs are then made again."""
         for name, fault in checksums.faults(self.path).items():
             if "/" in name:
-                warnings.warn(fault, checksums.DamageWarning, 1)
-            elif name not in checksums.LOGS:
-                raise InputError(fault)
+                tell(f"{fault.partition('. Restore')[0]}. It is made again if it is needed.")
+                self.keep_damaged(name)
+                (self.path / name).unlink(missing_ok=True)
+                self._write_list(
+                    {key: sums for key, sums in checksums.read_list(self.path).items() if key != name}
+                )
+
+    def keep_damaged(self, name: str) -> None:
+        """A copy of a file that is about to be replaced, in case it was an edit."""
+        copies = (self.path / f"{name}.damaged-{number}" for number in itertools.count(1))
+        if (self.path / name).is_file():
+            write_atomically(
+                next(copy for copy in copies if not copy.exists()), (self.path / name).read_bytes()
+            )
 
     def make_subfolders(self) -> None:
         for name in _SUBFOLDERS:
@@ -71,23 +83,17 @@ class RunFolder:
     def write(self, name: str, content: bytes) -> Path:
         """A file and its checksum. Wherever a kill falls, the list allows what is on the disk."""
         path, listed = self.path / name, checksums.read_list(self.path)
-        if name in listed and path.exists():
-            old = checksums.checksum(name, path.read_bytes())
-            self._write_list(
-                listed | {name: [checksums.checksum(name, content), *[old] * (old in listed[name])]}
-            )
+        if name in listed:
+            present = checksums.fitting(self.path, name, listed[name])[-1:]
+            self._write_list(listed | {name: [checksums.checksum(name, content), *present]})
         write_atomically(path, content)
-        self.vouch({name: content})
+        self.vouch({name: checksums.checksum(name, content)})
         return path
 
-    def vouch(self, contents: Mapping[str, bytes | None]) -> None:
-        """List the checksums of files with these `contents`. None takes a file off the list."""
+    def vouch(self, sums: Mapping[str, list[int]]) -> None:
+        """List these checksums, by file."""
         listed = checksums.read_list(self.path)
-        after = {name: sums for name, sums in listed.items() if name not in contents}
-        after |= {
-            name: [checksums.checksum(name, each)] for name, each in contents.items() if each is not None
-        }
-        if after != listed:
+        if (after := listed | {name: [own] for name, own in sums.items()}) != listed:
             self._write_list(after)
 
     def _write_list(self, listed: checksums.Listed) -> None:

@@ -145,16 +145,18 @@ def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
         group.name: {name: values[name] for name in names_in(group.type)}
         for group in fields(kind)  # type: ignore[arg-type]
     }
+    for name, value in values.items():
+        try:
+            written = json.dumps(value, default=str, allow_nan=False, ensure_ascii=False)
+        except ValueError:
+            raise InputError(f"{flag(name)} is nan or inf. Give every number a finite value.") from None
+        except RecursionError:
+            raise InputError(_TOO_DEEP) from None
+        check_utf8(written, flag(name))
     try:
-        text = json.dumps(nested, default=str, allow_nan=False, ensure_ascii=False)
-    except ValueError:
-        raise InputError("A setting is nan or inf. Give every number a finite value.") from None
+        return _validator(kind).validate_json(json.dumps(nested, default=str), strict=True)  # type: ignore[arg-type]
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
-    for name, value in values.items():
-        check_utf8(json.dumps(value, default=str, ensure_ascii=False), flag(name))
-    try:
-        return _validator(kind).validate_json(text, strict=True)  # type: ignore[arg-type]
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         if not first["loc"]:

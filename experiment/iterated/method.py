@@ -11,17 +11,17 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from analysis.core.stored import MEASURES
 from experiment.core.builder import Experiment, open_experiment
 from experiment.core.recorder import Recorder
 from experiment.iterated import teaching
-from experiment.iterated.lineage import UNIT, Generation, Lineage, member_role
+from experiment.iterated.lineage import Generation, Lineage, member_role
 from experiment.iterated.measures import measure, meet_everybody
 from experiment.iterated.planning import founders, plan
+from experiment.iterated.rescoring import restore_transcripts, score_and_transcribe, score_as_unbroken
 from experiment.iterated.results import Results
-from experiment.iterated.scenario import Agent, Word
+from experiment.iterated.scenario import Agent
 from experiment.iterated.scores import score, scoring_episodes
-from experiment.iterated.transcripts import Transcript, write_population, write_transcripts
+from experiment.iterated.transcripts import write_population
 from learners.core.imitation import study
 from learners.core.trainer import LineageTrainer
 
@@ -32,6 +32,7 @@ def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
         for lineage in lineages:
             lineage.scenario.store(lineage.folder.path)
         for lineage, recorder in zip(lineages, experiment.recorders, strict=True):
+            restore_transcripts(lineage, recorder)
             score_as_unbroken(lineage, recorder)
         results = [
             Results(*each, experiment.terminal) for each in zip(lineages, experiment.recorders, strict=True)
@@ -171,28 +172,6 @@ def pace(lineage: Lineage, networks: int, listener_alone: bool, index: int, name
     if lineage.scenario.speaks(f"{seat}.{name}"):
         return rates[agent % len(rates)] * chain.speaker_rate * (not listener_alone)
     return rates[agent % len(rates)] * chain.listener_rate
-
-
-def score_as_unbroken(lineage: Lineage, recorder: Recorder) -> None:
-    """A lineage's last generation may be scored on more episodes, and extending it changes which that is."""
-    if not recorder.records:
-        return
-    record = recorder.records[-1]
-    early = record[UNIT] < lineage.settings.lineage.generations
-    wanted, other = scoring_episodes(lineage, early), scoring_episodes(lineage, not early)
-    if record["seen"]["episodes"] == other != wanted:
-        scores, _ = score_and_transcribe(lineage, lineage.stored_generation(record), wanted)
-        recorder.amend_stage(scores, {name: record.get(name) for name in MEASURES})
-
-
-def score_and_transcribe(
-    lineage: Lineage, generation: Generation, episodes: int
-) -> tuple[dict, list[list[Word]]]:
-    transcript = Transcript()
-    scores, languages = score(lineage, generation, episodes, transcribe=transcript.add)
-    if languages:
-        write_transcripts(lineage.folder, generation.number, languages, transcript)
-    return scores, languages
 
 
 def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder) -> dict:

@@ -69,7 +69,10 @@ def founders(lineage: Lineage) -> list[Agent]:
 def training_memory(lineage: Lineage) -> int:
     """Bytes that one more lineage adds to a batch, at most. A rollout is held about six times over."""
     task, settings = lineage.learner.task, lineage.settings
-    per_step = 6 * task.observation_size + 4 * settings.network.width * task.agents
+    # Each unit's output is kept for the way back, and about as much again in gates and gradients.
+    weights = lineage.new_agent(0)[0].named_parameters()
+    units = sum(len(weight) for name, weight in weights if weight.ndim == 2 and "weight" in name)
+    per_step = 6 * task.observation_size + max(3 * units, 4 * settings.network.width * task.agents)
     return 4 * per_step * settings.world.worlds * task.agents * ((task.horizon or 0) + 1)
 
 

@@ -66,6 +66,10 @@ def write_features(folder: RunFolder, generation: int, kinds: np.ndarray, featur
     table.save(folder, _name(generation, "features.csv.gz"))
 
 
+def is_stored(folder: RunFolder, generation: int, *endings: str) -> bool:
+    return all((folder.path / _name(generation, ending)).exists() for ending in endings)
+
+
 def _columns(condition: str, episodes: Episodes) -> dict[str, list[Any]]:
     arrays = {
         "condition": np.full(len(episodes.episode), condition),

@@ -45,11 +45,15 @@ class Cell:
             return False
         try:
             return (
-                not checksums.fault(self.folder, "summary.json")
+                not checksums.faults(self.folder)  # a resume mends those, or says why it cannot
                 and RunFolder(self.folder).read_json("summary.json", "status")["status"] == "finished"
             )
         except InputError:
             return False
+
+    @property
+    def has_begun(self) -> bool:
+        return RunFolder(self.folder).holds_run or bool(checksums.read_list(self.folder))
 
     @property
     def generations_done(self) -> int:
@@ -90,8 +94,7 @@ def in_batches(cells: Sequence[Cell], processes: int) -> list[Batch]:
 def run_batch(batch: Batch) -> list[str | None]:
     """Start or resume the cells. Returns why each failed, if it did."""
     flags = [
-        cell.settings | {"seed": cell.seed, "out": cell.folder, "resume": RunFolder(cell.folder).holds_run}
-        for cell in batch
+        cell.settings | {"seed": cell.seed, "out": cell.folder, "resume": cell.has_begun} for cell in batch
     ]
     try:
         with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():

@@ -44,12 +44,15 @@ def plan_cells(
         logs = (each.settings | flags).get("wandb", "disabled") != "disabled"
         logging = {"wandb_group": config["name"]} | (from_environment() if logs else {})
         given[each.name] = cell_defaults(config) | logging | each.settings | flags
+        given[each.name].setdefault("device", "auto")  # or a resumed cell would keep the GPU that it last had
+        if options.ray and each.settings.get("workers") == "auto":
+            given[each.name]["workers"] = 0  # this machine's cores say nothing of a node's
         if options.ray and re.fullmatch(r"cuda:\d+", str(each.settings.get("device"))):
             given[each.name]["device"] = "cuda"  # Ray shows a task only the one that it was given
     checked = _check_all(design, given, flags, config["seeds"][0], bool(options.ray))
     processes, shapes = _processes(options, list(checked.values())), {}
     for name, own in checked.items():
-        device = given[name].get("device", "auto")
+        device = given[name]["device"]
         shapes[name] = (
             largest_batch(own.batch_memory, options, processes),
             design.pipeline,
@@ -82,7 +85,7 @@ def _check_all(
     checked, idle = {}, defaultdict[tuple[str, str], list[Condition]](list)
     for condition in design.conditions:
         own = given[condition.name] | {"seed": seed}
-        if on_ray and own.get("device", "auto") in ("auto", "cuda", "mps"):
+        if on_ray and own["device"] in ("auto", "cuda", "mps"):
             own["device"] = "cpu"  # the nodes' devices are not this machine's
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", IdleSetting)

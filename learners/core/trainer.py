@@ -20,6 +20,7 @@ from learners.core.ppo import PPO
 from learners.core.randomness import BatchRNG
 from learners.core.rollout import Rollout, collect
 from learners.core.schedules import Progress
+from learners.core.stacking import state_of_stack
 
 
 @dataclass
@@ -108,6 +109,15 @@ class LineageTrainer(ABC):
             parts = {kind: under(f"{kind}.{number}", state) for kind in ("weights", "moments")}
             return {f"{kind}.{key}": value for kind, part in parts.items() for key, value in part.items()}
 
+        everyone = sorted({index for member in self.players.members for index in member.indices})
+        # A population whose networks an earlier release did not stack has a number for each of them.
+        if len(everyone) > len(self.players.members) and under(f"weights.{len(everyone) - 1}", states[0]):
+            for place, ppo in self._optimisers.items():
+                apart = [
+                    own(states[0], everyone.index(index)) for index in self.players.members[place].indices
+                ]
+                ppo.load_state([state_of_stack(ppo.policy, apart)])
+            return
         for number, runs, ppo in self._numbered():
             ppo.load_state([own(state, number) for state in states[runs]])
 

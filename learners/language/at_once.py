@@ -72,7 +72,9 @@ def say(speaker: Speaker, sizes: Sizes, meanings: Tensor, given: Tensor | None, 
     else:
         meanings, state = meanings.tile(repeats), None
         for own in by_step:
-            before = steps[-1].chosen if steps else torch.full_like(place, NO_SYMBOL)[None, None]
+            before = (
+                steps[-1].chosen if steps else torch.full_like(place, NO_SYMBOL).expand(len(meanings), 1, -1)
+            )
             logits, state = speaker(meanings, one_hot(before, sizes.vocabulary), state)
             steps.append(Choices.of(logits, own))
     return Choices.joined(steps)

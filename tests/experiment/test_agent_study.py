@@ -50,7 +50,7 @@ def test_agents_are_trained_compared_and_spared_damage(tmp_path):
     assert "4 of 4 agents finished" in page and "generation" not in page and "lineage" not in page
     assert (out / "figures/return.pdf").exists()
 
-    (out / "cells/trained/seed-0/summary.json").unlink()
+    (out / "cells/trained/seed-0/config.json").unlink()
     assert write_study(out).name == "report-with-gaps.html" and (out / "report.html").read_text() == page
     assert [len(pd.read_csv(out / f"results{end}.csv")) for end in ("", "-with-gaps")] == [6, 4]
 

@@ -39,6 +39,8 @@ STACKED = [
     *({"learner": name} for name in ("additive", "mlp", "gru", "lstm", "transformer", "recurrent")),
     {"learner": "recurrent", "prediction": True, "minibatches": 1},
     {"learner": "recurrent", "memory": "none", "prediction": False, "minibatches": 1},
+    {"scenario": "signalling", "learner": "transformer"},
+    {"scenario": "signalling", "learner": "gru", "learner_args": {"layers": 2}},
 ]
 
 
@@ -68,7 +70,7 @@ def test_changing_one_lineages_seed_leaves_the_others_unchanged(settings, tmp_pa
 
 @pytest.mark.parametrize("settings", STACKED, ids=str)
 def test_every_shipped_learner_stacks_and_ends_bit_for_bit_as_alone(settings, tmp_path):
-    settings = {**settings, "steps": 4}
+    settings = settings if "scenario" in settings else {**settings, "steps": 4}
     assert Lineage(resolve(settings)).new_pupil(1)[0].stackable
     alone = train(out=tmp_path / "alone", seed=2, **SMOKE, **settings)
     assert torch.equal(weights(alone), weights(together(tmp_path, [1, 2], **settings)[1]))

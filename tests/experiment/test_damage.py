@@ -16,6 +16,7 @@ from analysis.report import write_report
 from benchmarks import damage, kills
 from experiment.core import locking, run_folder
 from experiment.core.checkpoints import DamagedCheckpoint, load_checkpoint
+from experiment.core.log_files import LogFiles
 from experiment.core.run_folder import RunFolder
 from experiment.iterated import train
 
@@ -62,6 +63,29 @@ def test_a_run_without_checksums_still_has_its_log_mended(stored_run):
     (stored_run / "metrics.jsonl").unlink()
     train(out=stored_run, resume=True, report=False)
     assert kills.rows(stored_run) == before and not checksums.faults(stored_run)
+
+
+@pytest.mark.parametrize("name", checksums.LOGS)
+def test_a_log_that_is_deleted_during_training_comes_back(name, tmp_path, monkeypatch):
+    append = LogFiles.append
+
+    def after_a_slip(files, row):
+        if row.get("charts/update") == 6:
+            (tmp_path / name).unlink()
+        append(files, row)
+
+    monkeypatch.setattr(LogFiles, "append", after_a_slip)
+    run = train(out=tmp_path, **SMOKE)
+    assert len(kills.rows(run)) == 8 and not kills.log_faults(run) and not checksums.faults(run)
+
+
+def test_lost_transcripts_are_made_again_as_they_were(tmp_path):
+    run = train(out=tmp_path, population=2, **SMOKE)
+    before = damage.files(run / "transcripts")
+    for name in before:
+        (run / "transcripts" / name).unlink()
+    train(out=run, resume=True)
+    assert damage.files(run / "transcripts") == before and len(before) == 6 and not checksums.faults(run)
 
 
 def test_a_report_of_changed_numbers_says_so_and_spares_the_whole_one(tmp_path):

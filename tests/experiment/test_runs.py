@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from analysis.core.errors import InputError
 from experiment import evaluate, iterated
 from experiment.core import builder
+from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import train
 from experiment.iterated.splits import Splits
 from scenarios.iterated import parallel_env
@@ -229,6 +230,16 @@ def test_an_unfinished_run_of_format_1_resumes_where_it_stopped(tmp_path):
     train(out=run, resume=True)
     assert json.loads((run / "config.json").read_text())["resumed"][0]["step"] == stopped_at
     assert [step for step, _ in returns(run)] == [400 * update for update in range(1, 7)]
+
+
+def test_a_population_that_was_stored_network_by_network_resumes_as_stacks(tmp_path, monkeypatch):
+    run = shutil.copytree(ROOT / "tests/fixtures/unfinished-population-format-2", tmp_path / "run")
+    stored = load_checkpoint(run / "checkpoints/unfinished.safetensors")[0]
+    monkeypatch.setattr("learners.core.optimiser.Optimiser.descend", lambda optimiser: None)
+    train(out=run, resume=True)
+    ended = load_checkpoint(run / "checkpoints/generation-001.safetensors")[0]
+    for member, role in enumerate(["pupil", "pupil-1", "pupil-2"]):
+        assert ended[f"{role}.0.mover.0.weight"].equal(stored[f"weights.{member}.mover.0.weight"])
 
 
 @pytest.mark.parametrize("vector", ["blocks", "pettingzoo"])

@@ -138,6 +138,9 @@ def test_a_person_takes_the_agents_place(tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr()
     assert "Caretaker:" in printed.out and "Success" in printed.out and "no move or sentence" in printed.err
     assert len(imageio.imread(tmp_path / "mine.gif")) > 3
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
+    play.main([str(STORED), "--interactive", "--env", asking])  # with no clip to make
+    assert "Success" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -79,8 +79,12 @@ def test_other_forms_of_a_sweeps_values():
     }
     with pytest.raises(InputError, match=r"--attributes cannot be \[5, 1\]"):
         build(Settings, given_flags("", Settings, ["--attributes=[5, 1]"]))
-    with pytest.raises(InputError, match="given twice"):
-        given_flags("", Settings, ["--same_agent=True", "--no-same-agent"])
+    words = "--same_agent=True --no-same-agent --seed 1 --seed=2 --learner-args a=1 --learner_args.b=2"
+    assert given_flags("", Settings, words.split()) == {
+        "same_agent": False,
+        "seed": 2,
+        "learner_args": {"a": 1, "b": 2},
+    }
 
 
 def test_the_example_sweep_trains_under_the_agents_run_id(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ import torch
 from scipy.special import log_softmax
 from torch import Tensor
 
+from analysis.core.checksums import checksum
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from experiment.core.resolving import Rule
@@ -220,7 +221,7 @@ class SignallingScenario(Scenario):
     def store(self, folder: Path) -> None:
         if self.game.referents is not None and not (folder / REFERENTS_FILE).exists():
             save_referents(path := folder / REFERENTS_FILE, self.game.referents)
-            RunFolder(folder).vouch({REFERENTS_FILE: path.read_bytes()})
+            RunFolder(folder).vouch({REFERENTS_FILE: checksum(REFERENTS_FILE, path.read_bytes())})
 
     def can_draw(self, draw: Draw) -> bool:
         return not draw.hard or bool(self.game.candidates)

@@ -1,0 +1,48 @@
+"""Scoring with transcripts, and what a resumed lineage has to score again."""
+
+from analysis.core.stored import MEASURES
+from experiment.core.checkpoints import DamagedCheckpoint, MissingCheckpoint
+from experiment.core.recorder import Recorder
+from experiment.core.terminal import tell
+from experiment.iterated.lineage import UNIT, Generation, Lineage
+from experiment.iterated.measures import meet_everybody
+from experiment.iterated.scenario import Word
+from experiment.iterated.scores import score, scoring_episodes
+from experiment.iterated.transcripts import Transcript, is_stored, write_population, write_transcripts
+
+
+def score_and_transcribe(
+    lineage: Lineage, generation: Generation, episodes: int
+) -> tuple[dict, list[list[Word]]]:
+    transcript = Transcript()
+    scores, languages = score(lineage, generation, episodes, transcribe=transcript.add)
+    if languages:
+        write_transcripts(lineage.folder, generation.number, languages, transcript)
+    return scores, languages
+
+
+def score_as_unbroken(lineage: Lineage, recorder: Recorder) -> None:
+    """A lineage's last generation may be scored on more episodes, and extending it changes which that is."""
+    if not recorder.records:
+        return
+    record = recorder.records[-1]
+    early = record[UNIT] < lineage.settings.lineage.generations
+    wanted, other = scoring_episodes(lineage, early), scoring_episodes(lineage, not early)
+    if record["seen"]["episodes"] == other != wanted:
+        scores, _ = score_and_transcribe(lineage, lineage.stored_generation(record), wanted)
+        recorder.amend_stage(scores, {name: record.get(name) for name in MEASURES})
+
+
+def restore_transcripts(lineage: Lineage, recorder: Recorder) -> None:
+    """Play again the scored episodes of any generation that has lost their record."""
+    for record in recorder.records:
+        number = record[UNIT]
+        lacks_talk = lineage.talk and not is_stored(lineage.folder, number, "words.json", "episodes.csv.gz")
+        lacks_pairs = lineage.population.size > 1 and not is_stored(lineage.folder, number, "population.json")
+        try:
+            if lacks_talk:
+                score_and_transcribe(lineage, lineage.stored_generation(record), record["seen"]["episodes"])
+            if lacks_pairs and (meetings := meet_everybody(lineage, lineage.stored_generation(record))):
+                write_population(lineage.folder, number, lineage.newcomers(number), meetings)
+        except (DamagedCheckpoint, MissingCheckpoint) as error:
+            tell(f"Generation {number}'s transcripts cannot be made again. {error}")
