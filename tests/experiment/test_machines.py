@@ -79,7 +79,7 @@ def test_cells_ask_for_what_their_settings_need(tmp_path):
     busy = []
     for cell in cells[1], cells[0], cells[1], cells[1]:
         busy.append(on_free_gpu((cell,), busy, gpus=2))
-    assert [batch[0].settings.get("device") for batch in busy] == ["cuda:0", None, "cuda:1", "cuda:0"]
+    assert [batch[0].settings.get("device") for batch in busy] == ["cuda:0", "auto", "cuda:1", "cuda:0"]
 
 
 @pytest.mark.parametrize("command", [evaluate, play])
