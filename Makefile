@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install -c constraints.txt
+# Most modules are never imported, and compiling them all would add 200 MB.
+INSTALL := $(BIN)/python -m pip install -c constraints.txt --no-compile
 
 # On Linux, the usual torch brings several GB of CUDA. `make run CUDA=yes` takes it without a GPU in sight.
 CUDA ?= $(if $(shell command -v nvidia-smi 2>/dev/null),yes,no)
@@ -37,4 +38,5 @@ endif
 
 $(VENV)/installed-dev: $(VENV)/installed
 	$(INSTALL) -e ".[dev]"
+	-$(BIN)/python -m compileall -qq -j 0 $(VENV)/lib
 	touch $@
