@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# Most modules are never imported, and compiling them all would add 200 MB.
+# Most modules are never imported, and compiling them all would add 200 MB. An import compiles the rest.
 INSTALL := $(BIN)/python -m pip install -c constraints.txt --no-compile
 
 # On Linux, the usual torch brings several GB of CUDA. `make run CUDA=yes` takes it without a GPU in sight.
@@ -34,6 +34,7 @@ ifeq ($(shell uname -s) $(CUDA),Linux no)
 	  echo "The CPU build of torch cannot be fetched, so the usual one follows."
 endif
 	$(INSTALL) -e .
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -c 'import experiment.iterated.method'
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
