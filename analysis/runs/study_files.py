@@ -93,7 +93,9 @@ def read_cell(folder: Path, error: str | None, pipeline: str) -> Cell:
     try:
         if fault := checksums.vital_fault(folder):
             return Cell("damaged", fault)
-        if not path.exists():
+        try:
+            path.stat()  # from Python 3.14, `exists` hides why it cannot look
+        except (FileNotFoundError, NotADirectoryError):
             return Cell("failed" if error else "unfinished" if folder.exists() else "not started", error)
         summary: Any = read_document(path, Summary if pipeline == LINEAGES else agent_files.Summary)
     except OSError as refusal:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,12 @@ def test_a_table_may_reach_a_limit_but_not_pass_it(table, most, message, score):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (nested(40_000), {}, "Line 1 nests JSON"),
+        pytest.param(
+            nested(40_000),
+            {},
+            "Line 1 nests JSON",
+            marks=pytest.mark.skipif(sys.version_info >= (3, 14), reason="its json module reads that deep"),
+        ),
         (long_message(200_000), {}, "Line 2 has more than 100,000 characters"),
         (long_message(1) + "\n" * 1_000_000, {}, "more than 1,000,000 lines"),
         (long_message(1), {"shuffles": 1_000_001}, "--shuffles .* 1,000,000 or fewer"),

@@ -103,7 +103,7 @@ def test_cross_play_has_guides_in_rows_and_movers_in_columns(run, lineage):
     mute = copy.deepcopy(agent)
     with torch.no_grad():
         mute[0].speaker.bias[:, 0] = 1e3
-    success = np.array(measures.cross_play(lineage.scenario, [agent, mute]))
+    success = np.array(measures.cross_play(lineage.scenario, [agent, mute], 100))
     assert success[0].min() > 0.65 and success[1].max() < 0.5
 
 
