@@ -27,7 +27,7 @@ _PEER_WORLDS, _PEER_STEPS = 16, 500
 _LENGTH: dict[str, Any] = {"generations": 1, "first_updates": 20, "evaluation_episodes": 100}
 _LENGTH |= {"worlds": 1024, "epochs": 2, "minibatches": 1}
 _IN_A_BATCH = {"worlds": 256, "first_updates": 15}
-_EQUAL = {"learner": "recurrent", "memory": "none", "prediction": False, "width": 64, "layers": 2}
+EQUAL = {"learner": "recurrent", "memory": "none", "prediction": False, "width": 64, "layers": 2}
 # BenchMARL's hidden layers: as ours are there, and with about as many weights as our default network has.
 _EQUAL_WIDTHS, _SHRUNK_WIDTHS = (64, 64), (7,)
 _RACE_SEEDS = range(100, 105)
@@ -70,11 +70,11 @@ def benchmarl() -> dict[str, Any]:
 
     Actor and critic have two hidden layers of 64 on both sides, and one network plays every seat.
     """
-    found = _beside_benchmarl(1, _EQUAL, _EQUAL_WIDTHS)
+    found = _beside_benchmarl(1, EQUAL, _EQUAL_WIDTHS)
     # A second generation, with imitation at the default's share of its updates.
     later = lineage_rate(
         1,
-        **_EQUAL | _LENGTH | {"generations": 2, "later_updates": 20},
+        **EQUAL | _LENGTH | {"generations": 2, "later_updates": 20},
         language_imitation=15,
         moving_imitation=15,
     )
@@ -88,7 +88,7 @@ def benchmarl() -> dict[str, Any]:
 
 def batched() -> dict[str, Any]:
     """Sixteen such lineages in one batch, in total."""
-    found = _beside_benchmarl(_LINEAGES, _EQUAL | _IN_A_BATCH, _EQUAL_WIDTHS)
+    found = _beside_benchmarl(_LINEAGES, EQUAL | _IN_A_BATCH, _EQUAL_WIDTHS)
     small = _beside_benchmarl(_LINEAGES, _IN_A_BATCH, _SHRUNK_WIDTHS)
     return found | {"default_ratio": small["ratio"], "default": small}
 
