@@ -35,10 +35,8 @@ def given_flags(module: str, kind: type, argv: Sequence[str] | None) -> Values:
         if not _take_swept(kind, word, swept):
             words.append(word)
             name = word[2:].partition("=")[0].replace("-", "_") if word.startswith("--") else ""
-            named |= {name, name.removeprefix("no_")}
-            swept = {
-                key: value for key, value in swept.items() if name not in (key, f"no_{key}")
-            }  # the last wins
+            named.add(name.removeprefix("no_"))
+            swept.pop(name.removeprefix("no_"), None)  # the last wins
     parsed: Any = read_options(module, kind, words)
     given = {name: value for name, value in flatten(parsed).items() if name in named}
     for key in [key for key in swept if "." in key]:

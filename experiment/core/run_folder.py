@@ -50,7 +50,7 @@ class RunFolder:
     def clear_damage(self) -> None:
         """Set aside the damaged transcripts and media. Those that a report needs are then made again."""
         for name, fault in checksums.faults(self.path).items():
-            if "/" in name:
+            if name.startswith(("transcripts/", "media/")):
                 tell(f"{fault.partition('. Restore')[0]}. It is made again if it is needed.")
                 self.keep_damaged(name)
                 (self.path / name).unlink(missing_ok=True)

@@ -59,6 +59,7 @@ def score(
         scores[name] = _summarise(played, lineage.talk)
         if transcribe and lineage.talk:
             transcribe(name, played)
+        del played  # so that only one condition's are held at a time
     if lineage.talk is None:
         return scores, []
     samples = {
