@@ -46,6 +46,7 @@ def by_step(axes: Axes, found: list, column: str, label: str, colour: str, style
     smooth = [curve.rolling(max(1, len(curve) // 40), center=True, min_periods=1).mean() for curve in curves]
     seeds_and_mean(axes, smooth, label, colour, style)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.locator_params("x", nbins=6)
     axes.set(xlabel="world steps")
 
 

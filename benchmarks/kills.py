@@ -61,11 +61,13 @@ def log_faults(run: Path) -> list[str]:
     updates = [row for row in logged if "charts/update" in row]
     with (run / "metrics.csv").open(newline="") as file:
         table = [{name: float(cell) for name, cell in row.items() if cell} for row in csv.DictReader(file)]
+    every = json.loads((run / "config.json").read_text())["settings"]["log_every"]
     board = EventAccumulator(str(run / "tensorboard")).Reload()
     score = "return/seen" if "generation" in records[0] else "return/eval"
     update_steps, stage_steps = ([each["step"] for each in part] for part in (updates, records))
     checks = {
-        "updates": [row["charts/update"] for row in updates] == list(range(1, len(updates) + 1)),
+        "updates": [row["charts/update"] for row in updates]
+        == [every * n for n in range(1, len(updates) + 1)],
         "the last update": update_steps[-1] == stage_steps[-1],
         "scores": [row["step"] for row in logged if score in row] == stage_steps,
         "metrics.csv": table == logged,
