@@ -31,9 +31,11 @@ def main(generations: int) -> None:
     from experiment.iterated import train
 
     method = timed(importlib.import_module)("experiment.iterated.method")  # with the plotting libraries
+    rescoring = importlib.import_module("experiment.iterated.rescoring")
     for owner, name in (
         (method, "measure"),
-        (method, "write_transcripts"),
+        (rescoring, "write_transcripts"),
+        (rescoring.Transcript, "add"),
         (method.Results, "show"),
         (method.Results, "finish"),
     ):
