@@ -1,7 +1,8 @@
-"""Finding the pipeline that made a stored run."""
+"""Finding a single agent's pipeline by its command: to train it, or to open a run that it stored."""
 
 import pkgutil
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from experiment.core.options import StoredRun
 
@@ -25,6 +26,15 @@ PIPELINES = {
     "experiment.social": "experiment.social.pipeline:SocialPipeline",
     "experiment.text_gym": "experiment.text_gym.pipeline:TextPipeline",
 }
+
+
+def train_agent(module: str, flags: dict[str, Any], command: str) -> Path:
+    # Both are imported late, so that --help and most errors need not wait for torch.
+    resolve = pkgutil.resolve_name(f"{module}.resolve:resolve")
+    with resolve.naming_file(flags):
+        settings = resolve(flags)
+        pipeline = pkgutil.resolve_name(PIPELINES[module])(settings)
+    return pipeline.run(command)
 
 
 def is_single_agent(options: StoredRun) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from experiment.core.command import command_line, given_flags
 from experiment.grid.settings import Settings
+from experiment.stored import train_agent
 
 if TYPE_CHECKING:
     from experiment.grid.agent import Agent
@@ -21,16 +22,7 @@ def train(**settings: Any) -> Path:
 
 
 def train_one(flags: dict[str, Any], command: str) -> Path:
-    # Imported late, so that --help and most errors need not wait for torch.
-    from experiment.grid.resolve import resolve
-
-    with resolve.naming_file(flags):
-        settings = resolve(flags)
-
-        from experiment.grid.pipeline import GridPipeline
-
-        pipeline = GridPipeline(settings)
-    return pipeline.run(command)
+    return train_agent(_MODULE, flags, command)
 
 
 def __getattr__(name: str) -> Any:

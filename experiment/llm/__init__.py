@@ -6,6 +6,7 @@ from typing import Any
 
 from experiment.core.command import command_line, given_flags
 from experiment.llm.settings import Settings
+from experiment.stored import train_agent
 
 __all__ = ["train"]
 
@@ -23,17 +24,10 @@ def train(**settings: Any) -> Path | None:
 def train_one(flags: dict[str, Any], command: str) -> Path | None:
     # Imported late, so that --help and most errors need not wait for torch.
     from experiment.llm.processes import launched_together, lead_or_serve
-    from experiment.llm.resolve import resolve
 
     if launched_together():
         return lead_or_serve(flags, command)
-    with resolve.naming_file(flags):
-        settings = resolve(flags)
-
-        from experiment.llm.pipeline import LanguageModelPipeline
-
-        pipeline = LanguageModelPipeline(settings)
-    return pipeline.run(command)
+    return train_agent(_MODULE, flags, command)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from experiment.core.command import command_line, given_flags
+from experiment.stored import train_agent
 from experiment.text_gym.settings import Settings
 
 __all__ = ["train"]
@@ -18,16 +19,7 @@ def train(**settings: Any) -> Path:
 
 
 def train_one(flags: dict[str, Any], command: str) -> Path:
-    # Imported late, so that --help and most errors need not wait for torch.
-    from experiment.text_gym.resolve import resolve
-
-    with resolve.naming_file(flags):
-        settings = resolve(flags)
-
-        from experiment.text_gym.pipeline import TextPipeline
-
-        pipeline = TextPipeline(settings)
-    return pipeline.run(command)
+    return train_agent(_MODULE, flags, command)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
