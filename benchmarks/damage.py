@@ -1,4 +1,4 @@
-"""Damage each file of a run in turn, then report, extend and report: `python -m benchmarks.damage [NAME...]`.
+"""Damage each file of a run in turn, then report and extend it: `python -m benchmarks.damage [NAME...]`.
 
 A file is deleted, halved, or has one byte changed. The outcome must be that of a whole run, or a message
 must name the file; and no other file may lose anything.
@@ -19,7 +19,7 @@ from typing import Any
 
 from analysis import InputError
 from analysis.report import write_report
-from benchmarks.kills import rows, stages
+from benchmarks.kills import untimed
 
 _SMOKE = {"preset": "smoke", "evaluation_episodes": 10}
 # Name: the command, its settings, and those that extend the run.
@@ -28,7 +28,6 @@ RUNS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
     "population": ("iterated", {"scenario": "signalling", "population": 2}, {"generations": 3}),
     "grid": ("grid", {"frames": 256, "worlds": 2, "rollout_steps": 64}, {"frames": 384}),
 }
-_TIMINGS = ("seconds", "charts/SPS", "charts/duration")
 
 
 def changed(content: bytes) -> bytes:
@@ -51,9 +50,8 @@ def files(run: Path) -> dict[str, bytes]:
 
 
 def outcome(run: Path) -> list[Any]:
-    untimed = [{k: v for k, v in each.items() if k not in _TIMINGS} for each in stages(run) + rows(run)]
     return [
-        untimed,
+        untimed(run),
         {name: content for name, content in files(run).items() if name.startswith("checkpoints")},
     ]
 
@@ -111,13 +109,13 @@ def trial(whole: Path, name: str, harm: str, extend: Callable[[Path], object], e
 
 
 def trials(
-    kind: str, scratch: Path, chosen: Callable[[str, str], bool] = lambda name, harm: True, **more: Any
+    kind: str, scratch: Path, chosen: Callable[[str, str], bool] = lambda name, harm: True
 ) -> Iterator[tuple[str, str, str]]:
     module, settings, longer = RUNS[kind]
     train = import_module(f"experiment.{module}").train
 
     def extend(run: Path) -> None:
-        train(out=run, resume=True, **longer, **more)
+        train(out=run, resume=True, **longer)
 
     said_by(lambda: train(out=scratch / "whole", **_SMOKE, **settings))
     said_by(lambda: extend(Path(shutil.copytree(scratch / "whole", scratch / "longer"))))

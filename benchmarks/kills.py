@@ -55,6 +55,10 @@ def stages(run: Path) -> list[dict[str, Any]]:
     return summary.get("generations") or summary["rounds"]
 
 
+def untimed(run: Path) -> list[dict[str, Any]]:
+    return [{k: v for k, v in each.items() if k not in _TIMINGS} for each in stages(run) + rows(run)]
+
+
 def log_faults(run: Path) -> list[str]:
     """What is wrong with a finished run's logs."""
     logged, records = rows(run), stages(run)
@@ -78,9 +82,6 @@ def log_faults(run: Path) -> list[str]:
 
 
 def faults(out: Path, unbroken: Path) -> list[str]:
-    def untimed(run: Path) -> list[dict[str, Any]]:
-        return [{k: v for k, v in each.items() if k not in _TIMINGS} for each in stages(run) + rows(run)]
-
     found = [] if (out / "report.html").exists() else ["no report"]
     found += checksums.faults(out).values()
     for whole in (log.parent for log in unbroken.rglob("metrics.jsonl")):

@@ -59,7 +59,6 @@ class Options:
 
 def workspace(entity: str, project: str, name: str) -> Any:
     """Nothing is sent until it is saved."""
-    need_extra("dashboard", "wandb_workspaces")
     from wandb_workspaces import workspaces
     from wandb_workspaces.reports import v2 as panels
 

@@ -32,7 +32,7 @@ from analysis.figures.drawing import (
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.metrics.bootstrap import ESTIMATE, estimate
 from analysis.runs.run import Run, check_lineage, kind_names, main_score
-from analysis.runs.study import Study, check_column, of_lineages, random_scores
+from analysis.runs.study import Study, check_column, of_lineages, random_scores, x_axis
 
 _MOST_GROUPS = 24  # in a legend
 
@@ -158,7 +158,7 @@ def conditions(
     measure = measure or ("topsim" if of_lineages(study) else "return")
     check_column(study, measure)
     names = study.conditions if names is None else [names] if isinstance(names, str) else names
-    across = "generation" if of_lineages(study) else "step"
+    across = x_axis(study)
     # An agent's rounds may end at one step, as when it is scored before any training.
     results = study.results.assign(across=study.results[across]).drop_duplicates(
         ["condition", "seed", "across"], keep="last"
@@ -208,9 +208,8 @@ def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, style: int, seed_lines: bo
         faint = min(0.6, 1.8 / math.sqrt(by_seed.shape[1]))
         dashes, marker = line_look(style)["linestyle"], "_" if alone else ""
         axes.plot(across, heights, color=colour, ls=dashes, marker=marker, lw=0.5, alpha=faint, zorder=1.6)
-    band = (
-        curve.iloc[[0, 0]].set_axis(curve.index[0] * np.array([0.97, 1.03])) if alone else curve
-    )  # a point has no width
+    # A point has no width.
+    band = curve.iloc[[0, 0]].set_axis(curve.index[0] * np.array([0.97, 1.03])) if alone else curve
     axes.fill_between(band.index, band["low"], band["high"], color=colour, alpha=0.2, lw=0, zorder=1.7)
     draw_line(axes, curve["mean"], "mean", style)
     axes.lines[-1].set(linewidth=1.8, markeredgecolor="white", markeredgewidth=0.5, markersize=5.5)

@@ -14,7 +14,7 @@ from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import run_grammar
 from analysis.report.study_findings import cell_noun, claim_sentences, measure_heading, study_findings
 from analysis.runs.run import Run
-from analysis.runs.study import HEADLINES, Study, first_finished, headlines, of_lineages, unit
+from analysis.runs.study import HEADLINES, Study, first_finished, headlines, of_lineages, unit, x_axis
 
 _PER_FIGURE = 6  # More conditions than this hide each other's intervals.
 _ALL_PAIRS = 4  # With more conditions than this, only the first is compared with the others.
@@ -121,10 +121,7 @@ def _estimates(rows: pd.DataFrame, counted: str, sign: str) -> pd.DataFrame:
 
 
 def _every_seed(study: Study, measures: list[str]) -> dict[str, pd.DataFrame]:
-    final, length = (
-        study.final.set_index(["condition", "seed"]),
-        "generation" if of_lineages(study) else "step",
-    )
+    final, length = study.final.set_index(["condition", "seed"]), x_axis(study)
     table = final[list(dict.fromkeys([*measures, length])) if final[length].nunique() > 1 else measures]
     table = table.rename(columns={"seen_return": "return", "topsim_hamming": "hamming"})
     table = table.rename(columns=lambda name: name.removesuffix("_success").replace("_", " ").capitalize())

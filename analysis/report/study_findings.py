@@ -11,7 +11,7 @@ from analysis.report.gaps import Gaps
 from analysis.report.tables import counted
 from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run
-from analysis.runs.study import Study, first_finished, of_lineages, random_scores, unit
+from analysis.runs.study import Study, first_finished, of_lineages, random_scores, unit, x_axis
 
 _MEASURE_NAMES = {
     "topsim": "topsim",
@@ -155,7 +155,7 @@ def _cautions(study: Study, summary: pd.DataFrame) -> list[str]:
     defined = summary[summary["seeds"] > 0]
     if defined["undefined"].any():
         sentences.append("Some scores are undefined: means leave them out, and the tables count them.")
-    if study.final["generation" if of_lineages(study) else "step"].nunique() > 1:
+    if study.final[x_axis(study)].nunique() > 1:
         sentences.append(
             f"The {cell_noun(study)}s differ in length, and each is compared at its own last {unit(study)}."
         )

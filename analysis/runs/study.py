@@ -181,6 +181,11 @@ def unit(study: Study) -> str:
     return "generation" if of_lineages(study) else "round"
 
 
+def x_axis(study: Study) -> str:
+    """The column of the results along which curves are drawn."""
+    return "generation" if of_lineages(study) else "step"
+
+
 def headlines(pipeline: str) -> tuple[str, ...]:
     return HEADLINES if pipeline == LINEAGES else agent_study.HEADLINES
 

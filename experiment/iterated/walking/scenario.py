@@ -52,10 +52,8 @@ from scenarios.talk import Talk, read_talk
 
 BUILT_IN = {name: f"scenarios.{name}:parallel_env" for name in ("iterated", "full_ref", "complex_ref")}
 _KINDS_AT_ONCE = 100
-_NUMBERS_AT_ONCE, _WORLDS_AT_ONCE = (
-    2**23,
-    (100, 2500),
-)  # so that a score's memory does not grow with its episodes
+# So that a score's memory does not grow with its episodes.
+_NUMBERS_AT_ONCE, _WORLDS_AT_ONCE = 2**23, (100, 2500)
 _PAUSE = 4  # frames for which the end of an episode stays
 
 
@@ -171,9 +169,8 @@ class WalkingScenario(Scenario):
 
     def _utterances(self, agent: Agent) -> list[list[Word]]:
         game, found = self.game, []
-        tries = (
-            1 if isinstance(agent[0], Pointer) else self.scenes_per_word
-        )  # its speaker never sees the scene
+        # A pointer's speaker never sees the scene.
+        tries = 1 if isinstance(agent[0], Pointer) else self.scenes_per_word
         for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
             kinds = np.arange(len(game.kinds))[first : first + _KINDS_AT_ONCE].repeat(tries)
             block = Watched(game, len(kinds), first * tries, focal_kinds=kinds)
