@@ -31,12 +31,19 @@ ROOMS = "grid --frames 300000 --evaluate-every 999 --evaluation-episodes 20 --ev
     f"MiniGrid-DoorKey-{size}x{size}-v0" for size in (6, 8, 16)
 )
 SMALL_ROOM = "llm --env BabyAI-GoToLocalS5N2-v0"
-CARDS = "text_gym --env Blackjack-v1 --frames 30000 --evaluate-every 10 --validation-episodes 0"
+CARDS = (
+    "text_gym --env Blackjack-v1 --frames 30000 --evaluate-every 15 --validation-episodes 0 "
+    "--evaluation-episodes 20000"
+)
 CLIFF = "text_gym --env CliffWalking-v1 --evaluate-every 20 --evaluation-episodes 50 --validation-episodes 0"
 CUED = "social --env SocialAI-{}BoxesInformationSeekingParamEnv-v1"
 SPARSE = (
     "grid --env MiniGrid-KeyCorridorS3R1-v0 --no-text --frames 61440 "
     "--evaluate-every 6 --evaluation-episodes 30"
+)
+SPARSER = (
+    "grid --env MiniGrid-KeyCorridorS3R2-v0 --no-text --frames 300000 "
+    "--evaluate-every 30 --evaluation-episodes 50"
 )
 CONDITIONS = {
     "door-key": Condition("grid --env MiniGrid-DoorKey-5x5-v0 --evaluate-every 12", "return", first=103),
@@ -51,6 +58,12 @@ CONDITIONS = {
     "rooms-rim-3": Condition(f"{ROOMS} --memory rim", "return", first=103),
     "rooms-rim-2": Condition(f"{ROOMS} --memory rim --rim-active 2", "return", first=103),
     "rooms-lstm": Condition(f"{ROOMS} --memory lstm", "return", first=103),
+    **{
+        f"rooms-{preset}": Condition(
+            f"{ROOMS} --preset {preset}-rim --evaluation-episodes 50", "return", seeds=5
+        )
+        for preset in ("published", "original")
+    },
     "flan": Condition("llm", seeds=1),
     "flan-ppo": Condition(
         "llm --cloning-frames 0 --frames 8192 --learning-rate 3e-4 --rate-schedule constant "
@@ -63,7 +76,7 @@ CONDITIONS = {
     "cliff": Condition("text_gym --env CliffWalking-v1 --evaluate-every 25", "return", seeds=1, first=101),
     "blackjack": Condition("text_gym --env Blackjack-v1 --evaluate-every 20", "return", seeds=1),
     **{
-        f"frozen-{kind}": Condition(f"{CARDS} --text-encoder frozen-{kind}", "return", seeds=1)
+        f"frozen-{kind}": Condition(f"{CARDS} --text-encoder frozen-{kind}", "return", first=103)
         for kind in ("gru", "cls", "cnn")
     },
     **{
@@ -76,9 +89,13 @@ CONDITIONS = {
     "feedback": Condition(CUED.format("NLangFeedback"), seeds=1),
     "asking": Condition(CUED.format("ALangColor"), seeds=1),
     "asking-no-bonus": Condition(CUED.format("ALangColor") + " --bonuses", seeds=1),
-    "sparse-no-bonus": Condition(SPARSE),
-    "sparse-rnd": Condition(f"{SPARSE} --bonuses rnd"),
-    "sparse-ride": Condition(f"{SPARSE} --bonuses ride"),
+    "sparse-no-bonus": Condition(SPARSE, first=103),
+    "sparse-rnd": Condition(f"{SPARSE} --bonuses rnd", first=103),
+    "sparse-raw-rnd": Condition(f"{SPARSE} --bonuses rnd --no-rnd-standardised", first=103),
+    "sparse-ride": Condition(f"{SPARSE} --bonuses ride", first=103),
+    "sparser-no-bonus": Condition(SPARSER),
+    "sparser-rnd": Condition(f"{SPARSER} --bonuses rnd"),
+    "sparser-count": Condition(f"{SPARSER} --bonuses grid --grid-bonus 0.002 50 0"),
 }
 
 

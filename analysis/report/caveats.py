@@ -41,7 +41,7 @@ def caveats(settings: Mapping[str, Any]) -> list[str]:
         sentences.append("The listener is given each landmark's attributes, but not which symbols name them.")
     elif settings.get("entities"):
         sentences.append("The network is told which of its inputs belong to one landmark.")
-    sentences += _of_signalling(settings) + _of_survivors(settings)
+    sentences += _of_signalling(settings) + _of_survivors(settings) + _of_splits(settings)
     if settings.get("random_start"):
         sentences.append(
             "Distractors were random in generation 1 and hard after it. "
@@ -81,6 +81,12 @@ def _of_signalling(settings: Mapping[str, Any]) -> list[str]:
     if settings.get("task") and settings.get("power_law"):
         sentences.append("Success weighs each kind by its frequency, and the share decoded does not.")
     return sentences
+
+
+def _of_splits(settings: Mapping[str, Any]) -> list[str]:
+    if settings.get("cover_values", True):
+        return []
+    return ["A generation's kinds could lack a whole attribute value, which no grammar would let it name."]
 
 
 def _of_survivors(settings: Mapping[str, Any]) -> list[str]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from experiment.core.pretrained import load_language_model, load_tokenizer
-from learners.llm.scoring import Actions, read
+from learners.llm.scoring import Actions, Scorer, decoder_opening
 from scenarios.babyai_text.wording import ACTION_SETS
 
 _MODEL, _TOKENS, _PROMPTS, _REPEATS = "google/flan-t5-small", 250, 2, 5
@@ -34,8 +34,9 @@ def scoring_rates() -> dict[str, float]:
     model, tokenizer = load_language_model(_MODEL, "pretrained").eval(), load_tokenizer(_MODEL)
     actions = [tuple(tokenizer.encode(name, add_special_tokens=False)) for name in ACTION_SETS["canonical"]]
     prompts = torch.randint(100, 10_000, (_PROMPTS, _TOKENS), generator=torch.Generator().manual_seed(0))
+    scorer = Scorer(decoder_opening(model)).fitted(model)
     ways: dict[str, Callable[[], Tensor]] = {
-        "ours": lambda: read(model, prompts + 1, actions)[1],
+        "ours": lambda: scorer.read(model, prompts + 1, actions)[1],
         "peer": lambda: pass_per_action(model, prompts, actions),
         "encoding once": lambda: pass_per_action(model, prompts, actions, encode_once=True),
     }

@@ -50,12 +50,24 @@ def load_config(name: str) -> Any:
         return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
 
 
-def longest_input(name: str, tokenizer: Any, wanted: int = 0) -> int:
+def longest_input(name: str, model: Any, tokenizer: Any, wanted: int = 0, is_stored: bool = False) -> int:
     """The tokens to allow: those `wanted`, or else the model's usual limit."""
-    positions = getattr(load_config(name), "max_position_embeddings", None)
-    if positions and wanted > positions:
-        raise InputError(f"{name} reads at most {positions} tokens. Lower --max-length, or leave it out.")
-    return wanted or min(positions or _UNLIMITED, tokenizer.model_max_length, _UNLIMITED)
+    config = model.config.get_text_config()
+    positions = getattr(config, "max_position_embeddings", None) or getattr(config, "max_seq_len", None)
+    if not positions:
+        return wanted or min(tokenizer.model_max_length, _UNLIMITED)
+    # RoBERTa and its kin number their positions from after that of padding.
+    skipped = [
+        part.padding_idx + 1
+        for part in model.modules()
+        if getattr(part, "num_embeddings", 0) == positions
+        and part.padding_idx is not None
+        and part is not model.get_input_embeddings()
+    ]
+    most = positions - max(skipped, default=0)
+    if wanted > (positions if is_stored else most):  # older runs could ask for every position
+        raise InputError(f"{name} reads at most {most} tokens. Lower --max-length, or leave it out.")
+    return min(most, wanted or min(tokenizer.model_max_length, _UNLIMITED))
 
 
 def load_encoder(name: str) -> Any:

@@ -95,6 +95,11 @@ class GridEnvironment(Environment):
                 f"{self.id} has the observations {ours[0]} and {ours[1]} actions, but the agent has "
                 f"{theirs[0]} and {theirs[1]}. Choose an environment with the same view and actions."
             )
+        if own["observations"].get("numbered") != wanted["observations"].get("numbered"):
+            raise InputError(
+                f"One of {self.id} and the agent has missions in numbers, and the other in words. "
+                "Use the wrappers that the agent learnt with."
+            )
 
     def mission_varies(self) -> bool:
         with closing(self.make()) as env:
@@ -104,7 +109,7 @@ class GridEnvironment(Environment):
             ):
                 return False
             seeds = range(2**24, 2**24 + _MISSIONS_TO_COMPARE)  # not those of scoring
-            return len({env.reset(seed=seed)[0]["mission"] for seed in seeds}) > 1
+            return len({str(env.reset(seed=seed)[0]["mission"]) for seed in seeds}) > 1
 
 
 def _prepared(make: Callable[[], Any]) -> gymnasium.Env:

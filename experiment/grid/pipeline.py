@@ -38,10 +38,17 @@ class GridPipeline(Pipeline):
         if isinstance(network, GoalSeeker):
             return GoalTrainer(network, *common, settings.stored_goals)
         layout, moves = Layout(self.model.rows.layout), self.model.spaces["actions"]
-        offered = view_bonuses(layout, moves, settings.exploration, self.model.device)
-        makers = {name: offered[name] for name in settings.exploration.bonuses}
-        seed = derive_seed(settings.run.seed, "bonuses")
-        return Explorer(network, *common, makers=makers, clips=settings.exploration.clip_rewards, seed=seed)
+        bonuses, seed = settings.exploration, derive_seed(settings.run.seed, "bonuses")
+        offered = view_bonuses(layout, moves, bonuses, self.model.device)
+        makers = {name: offered[name] for name in bonuses.bonuses}
+        return Explorer(
+            network,
+            *common,
+            makers=makers,
+            clips=bonuses.clip_rewards,
+            seed=seed,
+            by_episode=bonuses.bonuses_by_episode,
+        )
 
 
 def _shaping(reshape: Callable[..., torch.Tensor]) -> Shaping:

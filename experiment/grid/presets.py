@@ -67,6 +67,10 @@ PRESETS: dict[str, Values] = {
         "heads": "linear",
     },
 }
+# Those programs also differ from ours in these ways.
+_ORIGINAL: Values = {"plain_network": True, "bootstrap_time_limits": False}
+PRESETS["original"] = PRESETS["published"] | _ORIGINAL
+PRESETS["original-rim"] = PRESETS["published-rim"] | _ORIGINAL | {"rim_keeps_cell": False}
 
 # With one step on each rollout the probability ratio is 1, and PPO's gradient is A2C's.
 A2C: Values = {

@@ -1,5 +1,7 @@
 """A gridworld agent's complete settings, from those that a user gave."""
 
+from collections.abc import Collection
+
 from analysis.core.errors import InputError
 from experiment.core.resolving import Resolver, check_effect, task_defaults
 from experiment.core.settings import Values, build, flag, names_in
@@ -7,7 +9,8 @@ from experiment.grid.checks import check_network, with_memory
 from experiment.grid.environments import GridEnvironment
 from experiment.grid.presets import A2C, BY_TASK, MEMORY, PRESETS, TEXT
 from experiment.grid.settings import Settings
-from learners.grid.settings import GoalSettings, NetworkSettings
+from learners.bonuses.settings import BEFORE_STORED
+from learners.grid.settings import GoalSettings, NetworkSettings, is_picture
 from scenarios.grid import Rows
 
 _OF_THE_NETWORK = (*names_in(NetworkSettings), "text", "goals", "goal_capacity")
@@ -28,16 +31,16 @@ def fresh(given: Values, preset: Values, environment: GridEnvironment | None = N
         chosen = with_memory(MEMORY, chosen)
     if "text" not in chosen:
         chosen["text"] = not chosen.get("goals") and environment.mission_varies()
-    if chosen["text"]:
+    parts = Rows.described(environment.describe(chosen["text"])["observations"]).layout
+    if chosen["text"] and not ("image" in parts and is_picture(parts["image"])):
         chosen = TEXT | chosen
     settings = build(Settings, chosen)
-    _check(given, settings, environment)
+    _check(given, settings, parts)
     return settings
 
 
-def _check(given: Values, settings: Settings, environment: GridEnvironment) -> None:
+def _check(given: Values, settings: Settings, parts: Collection[str]) -> None:
     goals = settings.stored_goals.goals
-    parts = Rows.described(environment.describe(settings.task.text)["observations"]).layout
     check_network(given, settings, ["image"] if goals else parts)
     is_ppo = settings.task.algorithm == "ppo"
     for name in ("epochs", "minibatches", "clip_value"):
@@ -64,4 +67,5 @@ resolve = Resolver(
     free={"frames", "evaluation_envs", "evaluation_samplers"},
     code=("env", "evaluation_envs", "reshape_reward"),
     runs=("warm_start", "pretrained_formula"),
+    before_stored=lambda stored: BEFORE_STORED,
 )

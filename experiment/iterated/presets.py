@@ -44,6 +44,7 @@ PRESETS: dict[str, Values] = {
         "max_grad_norm": 10.0,
     },
 }
+PRESETS["original"] = {**PRESETS["published"], "cover_values": False}
 
 # For a network that knows nothing of the game.
 _GENERAL: Values = {

@@ -172,6 +172,7 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
         ({"learner_args"}, learner != "recurrent", "another --learner"),
         ({"warm_start_generation"}, settings.lineage.warm_start, "--warm-start"),
         ({"max_steps"}, not scenario.has_step_limit, "a scenario that is not a walking game; use --steps"),
+        ({"cover_values"}, scenario.talk, talks),
         ({"train_kinds", "never_seen", "ease_of_teaching", "imitation_smoothing"}, scenario.talk, talks),
     ]
 

@@ -188,7 +188,8 @@ class Scenario(ABC):
 
     def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
         assert self.talk is not None
-        return Splits(self.talk.kinds, per_generation, never_seen, seed, self.fewest_kinds)
+        covers = self.settings.lineage.cover_values
+        return Splits(self.talk.kinds, per_generation, never_seen, seed, self.fewest_kinds, covers)
 
     def listen_among(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
         """As `listen`, up to a constant, for only these `kinds`."""

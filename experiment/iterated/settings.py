@@ -70,6 +70,8 @@ class GenerationSettings:
     """Kinds that each generation trains on. None: two thirds of them, or all if there is one attribute."""
     never_seen: CountOrZero = 0
     """Kinds withheld from the whole lineage."""
+    cover_values: bool = True
+    """A generation's kinds show every value of every attribute. Off: any kinds, which may lack a colour."""
     random_start: bool = False
     """With --hard-distractors, generation 1 trains among random ones, so that it names every kind apart."""
     warm_start: Path | None = None

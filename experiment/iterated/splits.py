@@ -28,13 +28,19 @@ def training_count(wanted: int | None, never_seen: int, total: int, least: int, 
 
 
 class Splits:
-    """Every generation's kinds show every value of every attribute, so a regular code could name them all."""
+    """If it `covers`, a generation's kinds show every attribute value, so a regular code could name all."""
 
     def __init__(
-        self, kinds: Kinds, per_generation: int | None, never_seen: int, seed: int, fewest: int = 1
+        self,
+        kinds: Kinds,
+        per_generation: int | None,
+        never_seen: int,
+        seed: int,
+        fewest: int = 1,
+        covers: bool = True,
     ) -> None:
         """It takes the `fewest` kinds to fill a scene."""
-        self._kinds, self._seed = kinds, seed
+        self._kinds, self._seed, self._covers = kinds, seed, covers
         least = max(*kinds.attributes, fewest)
         self.per_generation = training_count(per_generation, never_seen, len(kinds), least)
         random = np.random.default_rng(derive_seed(seed, "never seen"))
@@ -57,6 +63,8 @@ class Splits:
 
     def _cover(self, random: np.random.Generator) -> set[int]:
         """As few kinds as can show every value, chosen at random."""
+        if not self._covers:
+            return set()
         counts = self._kinds.attributes
         columns = [random.permutation(np.resize(random.permutation(count), max(counts))) for count in counts]
         return set(np.ravel_multi_index(columns, counts).tolist())

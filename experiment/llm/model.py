@@ -21,6 +21,7 @@ from learners.core.heads import ActionFormat
 from learners.core.words import VOCABULARY
 from learners.llm.drrn import DRRN
 from learners.llm.policy import LanguagePolicy, PromptPolicy, Remembering
+from learners.llm.scoring import decoder_opening
 from scenarios.babyai_text import Wording
 
 _BUILT_IN_LENGTH = 512
@@ -94,21 +95,26 @@ class LanguageModel(Model):
             return LanguagePolicy(_tiny_t5(), self._action_ids(names), policy)
         model = pretrained.load_language_model(policy.model, policy.weights)
         tokenizer = pretrained.load_tokenizer(policy.model)
-        longest = pretrained.longest_input(policy.model, tokenizer, policy.max_length)
-        self.rows, self._continues = Tokens(longest, _ADVICE, tokenizer), not model.config.is_encoder_decoder
+        longest = pretrained.longest_input(
+            policy.model, model, tokenizer, policy.max_length, self.settings.run.resume
+        )
+        is_causal = not model.config.is_encoder_decoder
+        if policy.chat_template and not tokenizer.chat_template:
+            raise InputError(f"{policy.model} has no chat template. Leave out --chat-template.")
+        self.rows = Tokens(longest, _ADVICE, tokenizer, policy.chat_template)
+        self._continues = is_causal and not policy.chat_template
         actions = self._action_ids(names)
-        if self._continues:  # with room for the longer names of the tests, too
+        if is_causal:  # with room for the longer names of the tests, too
             self.rows.longest = max(1, longest - max(8, *map(len, actions)))
-        network = LanguagePolicy(model, actions, policy)
+        target = tokenizer(text_target=names[0], return_special_tokens_mask=True)
+        marks = target["special_tokens_mask"].index(0) if policy.target_marks else 0
         try:
-            with torch.no_grad():
-                network.judge(torch.ones(1, 2, dtype=torch.long), actions)
-        except (AttributeError, TypeError) as error:
+            return LanguagePolicy(model, actions, policy, decoder_opening(model, target["input_ids"], marks))
+        except (AttributeError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(
-                f"{policy.model} cannot go on from a prompt that it has read. "
-                "Choose a seq2seq or causal transformer, such as google/flan-t5-small."
+                f"{policy.model} ({type(model).__name__}) failed on a trial prompt: {str(error).rstrip('.')}. "
+                "Choose another model, such as google/flan-t5-small."
             ) from error
-        return network
 
 
 def wording_of(environment: Environment) -> Wording:

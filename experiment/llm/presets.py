@@ -69,6 +69,7 @@ PRESETS: dict[str, Values] = {
         "evaluation_episodes": 4,
     },
     "published": _GFLAN,
+    "original": {**_GFLAN, "action_score": "logits", "bootstrap_time_limits": False},
     "published-cloning": {
         **_GFLAN,
         "env": "BabyAI-GoToLocal-v0",

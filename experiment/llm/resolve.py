@@ -57,6 +57,9 @@ def _check(given: Values, settings: Settings) -> None:
         given,
         ({"replay_size", "replay_batch", "temperature"}, is_drrn, "--model drrn"),
         ({*_PPO_ONLY, "action_heads", "pass_size"}, not is_drrn, "a language model, not drrn"),
+        ({"chat_template", "target_marks"}, policy.model not in BY_MODEL, "a --model from Hugging Face"),
+        ({"action_score"}, not (is_drrn or policy.action_heads), "a language model without --action-heads"),
+        ({"lora_layers"}, policy.lora_rank, "--lora-rank"),
         ({"cloning_rate", "cloning_rounds", "teacher"}, settings.cloning.cloning_frames, "--cloning-frames"),
     )
     prompt_environment(settings).count_actions()
@@ -81,4 +84,5 @@ resolve = Resolver(
     free={"frames", "evaluation_envs", "pass_size", "max_length", "probes"},
     code=("env", "evaluation_envs"),
     runs=("warm_start", "teacher"),
+    before_stored=lambda stored: {"lora_layers": "named", "target_marks": False},
 )

@@ -54,7 +54,7 @@ class Model(ABC):
         folder = RunFolder(path)
         stored = cls.resolve.stored(folder, {"allow_import": allow_import})
         record = stored_record(folder, round, best)
-        settings = build(cls.resolve.kind, stored | {"out": path, "device": device})
+        settings = build(cls.resolve.kind, stored | {"out": path, "device": device, "resume": True})
         model = cls(settings, folder.read_json("config.json", "spaces")["spaces"])
         model.load(path, record[UNIT])
         return model, record

@@ -11,17 +11,24 @@ from learners.core.words import VOCABULARY, word_ids
 class Tokens:
     """A row has `longest` places: ids plus 1, then zeros. Without a `tokenizer`, words are hashed.
 
-    `advice` says what to do about a text that is too long.
+    `advice` says what to do about a text that is too long. With `chat`, a text is a user's turn in a chat.
     """
 
-    def __init__(self, longest: int, advice: str, tokenizer: Any = None) -> None:
-        self.longest, self._advice, self._tokenizer = longest, advice, tokenizer
+    def __init__(self, longest: int, advice: str, tokenizer: Any = None, chat: bool = False) -> None:
+        self.longest, self._advice, self._tokenizer, self._chat = longest, advice, tokenizer, chat
         self.vocabulary = VOCABULARY if tokenizer is None else len(tokenizer)
 
     def ids(self, text: str, special: bool = False) -> list[int]:
         """With `special`, also the marks that the model expects around an input."""
         if self._tokenizer is None:
             return word_ids(text)
+        if special and self._chat:  # the template has the marks, and opens the reply
+            turn = [{"role": "user", "content": text}]
+            return self.ids(
+                self._tokenizer.apply_chat_template(
+                    turn, tokenize=False, add_generation_prompt=True, enable_thinking=False
+                )
+            )
         return self._tokenizer.encode(text, add_special_tokens=special, verbose=False)
 
     def __call__(self, text: str) -> np.ndarray:

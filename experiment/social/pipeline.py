@@ -91,7 +91,13 @@ class _SocialTrainer(Explorer):
         common = model.network, model.actions, envs, settings.ppo, settings.segments
         makers: Makers = {name: offered[name] for name in bonuses.bonuses}
         seed = derive_seed(settings.run.seed, "bonuses")
-        super().__init__(*common, makers=makers, clips=bonuses.clip_rewards, seed=seed)
+        super().__init__(
+            *common,
+            makers=makers,
+            clips=bonuses.clip_rewards,
+            seed=seed,
+            by_episode=bonuses.bonuses_by_episode,
+        )
         self._ends_when_lost = settings.task.end_when_lost
         self._renewed = ["rnd", "ride"] * settings.phases.curriculum_resets
         self._curriculum = None if settings.phases.curriculum == "none" else Curriculum(settings.phases)

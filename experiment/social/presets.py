@@ -26,6 +26,7 @@ _SCRIPT: Values = {
     "quitting_bias": 0.0,
     "end_when_lost": False,
     "bonuses": [],
+    "rnd_standardised": False,
     "worlds": 16,
     "rollout_steps": 40,
     "minibatches": 1,
@@ -74,4 +75,10 @@ PRESETS: dict[str, Values] = {
     "custom-ppo-rnd-reference": {**_REFERENCE, "bonuses": ["rnd"], "entropy": 1e-4},
     "custom-ppo-ride-reference": {**_REFERENCE, "bonuses": ["ride"], "entropy": 5e-4},
     "ppo-hp-tuning": {**_SCRIPT, "recurrence": 5},
+}
+PRESETS["original"] = {
+    **PRESETS["published"],
+    "bonuses_by_episode": True,
+    "plain_network": True,
+    "bootstrap_time_limits": False,
 }

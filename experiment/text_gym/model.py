@@ -17,6 +17,7 @@ from learners.text.network import TextNetwork
 class TextModel(Model):
     resolve = resolve
     settings: Settings
+    network: TextNetwork
 
     def environment(self, env: str | None = None, env_args: Values | None = None) -> Environment:
         task = self.settings.task
@@ -38,10 +39,13 @@ class TextModel(Model):
 
     def _make_network(self) -> TextNetwork:
         text, tokenizer, encoder = self.settings.text, None, None
+        longest = text.max_length
         if text.model:
             tokenizer = pretrained.load_tokenizer(text.model)
             if text.text_encoder != "embedding":
-                pretrained.longest_input(text.model, tokenizer, text.max_length)
                 encoder = pretrained.load_encoder(text.model)
-        self.rows = tokens = Tokens(text.max_length, "Start a new run with a higher --max-length.", tokenizer)
+                longest = pretrained.longest_input(
+                    text.model, encoder, tokenizer, longest, self.settings.run.resume
+                )
+        self.rows = tokens = Tokens(longest, "Start a new run with a higher --max-length.", tokenizer)
         return TextNetwork(text, tokens.vocabulary, self.spaces["actions"], encoder)

@@ -17,25 +17,35 @@ from scenarios.text_gym.translator import RawState
 
 _FROZEN_MODEL = "distilbert/distilbert-base-uncased"
 
+# Sheng et al., TextGym, as its launch lines run it.
+_PUBLISHED: Values = {
+    "frames": 20_000_000,
+    "model": _FROZEN_MODEL,
+    "standardise": False,
+    "text_width": 128,
+    "worlds": 20,
+    "rollout_steps": 50,
+    "evaluate_every": 50,
+    "learning_rate": 3e-4,
+    "optimiser_epsilon": 1e-8,
+    "max_grad_norm": 0.0,
+    "reward_scale": 1.0,
+    "entropy": 0.01,
+    "discount": 0.99,
+    "gae_lambda": 0.95,
+    "novelty_bonus": 0.0,
+    "clip_rewards": False,
+}
 PRESETS: dict[str, Values] = {
     "smoke": {"frames": 256, "worlds": 4, "evaluation_episodes": 8, "validation_episodes": 4},
-    # Sheng et al., TextGym.
-    "published": {
-        "frames": 20_000_000,
-        "model": _FROZEN_MODEL,
-        "text_width": 128,
-        "worlds": 20,
-        "rollout_steps": 50,
-        "evaluate_every": 50,
-        "learning_rate": 3e-4,
-        "optimiser_epsilon": 1e-8,
-        "max_grad_norm": 0.0,
-        "reward_scale": 1.0,
-        "entropy": 0.01,
-        "discount": 0.99,
-        "gae_lambda": 0.95,
-        "novelty_bonus": 0.0,
-        "clip_rewards": False,
+    "published": _PUBLISHED,
+    # Its script's own defaults.
+    "original": {
+        **_PUBLISHED,
+        "text_encoder": "frozen-gru",
+        "model": "google-bert/bert-base-uncased",
+        "rate_schedule": "constant",
+        "bootstrap_time_limits": False,
     },
 }
 # The actor and critic share an encoder, so returns are scaled to about 1.
@@ -72,7 +82,7 @@ def fresh(given: Values, preset: Values) -> Settings:
     check_effect(
         Settings,
         given,
-        ({"cache_mb"}, frozen, "a frozen --text-encoder"),
+        ({"cache_mb", "standardise"}, frozen, "a frozen --text-encoder"),
         ({"translator"}, not task.raw_state, "--no-raw-state"),
     )
     text_environment(settings).count_actions()
@@ -106,4 +116,5 @@ resolve = Resolver(
     free={"frames", "evaluation_envs", "cache_mb"},
     code=("env", "evaluation_envs", "translator"),
     runs=("warm_start",),
+    before_stored=lambda stored: {"standardise": False},
 )

@@ -12,6 +12,7 @@ from learners.core.layout import Layout
 from learners.core.segments import Segment
 
 Keys = Callable[[np.ndarray], Collection[Hashable]]  # what is counted in an observation's row
+FIRST_SIGHTINGS = 50  # a power of the count, so high that no later sighting pays
 
 
 class EpisodicCount(Bonus):

@@ -1,12 +1,13 @@
 """Bonuses from networks that learn to code the view."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
 from learners.bonuses.bonus import Bonus
-from learners.bonuses.counts import EpisodicCount, whole_view
+from learners.bonuses.counts import FIRST_SIGHTINGS, EpisodicCount, whole_view
 from learners.bonuses.settings import BonusSettings
 from learners.core.layers import dense, linear
 from learners.core.layout import Layout
@@ -19,6 +20,9 @@ from learners.core.settings import PPOSettings
 from learners.grid.strided import StridedTrunk
 
 _CODE, _HIDDEN = 128, 256
+_FURTHEST = 5.0  # deviations from the mean, where a standardised number is held
+_STEP_FRAMES = 256  # for each gradient step of the standardised RND
+_PAID_VIEWS = 50  # that share `rnd_bonus`. An episode's views must pay well below the task's reward of 1
 
 
 @dataclass
@@ -31,13 +35,13 @@ class _Steps(Data):
 
 
 class _Embedding(nn.Module):
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, scale: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
-        self.layout, self.trunk = layout, StridedTrunk(layout.shapes["image"], _CODE)
+        self.layout, self.trunk, self._scale = layout, StridedTrunk(layout.shapes["image"], _CODE), scale
 
     def forward(self, observations: Tensor) -> Tensor:
         """[steps, rows, size] -> [steps, rows, code]"""
-        images = self.layout.part(observations.flatten(0, 1), "image") / 255
+        images = self._scale(self.layout.part(observations.flatten(0, 1), "image"))
         return once_each(self.trunk.prepare, images).unflatten(0, observations.shape[:2])
 
 
@@ -48,11 +52,18 @@ class _Curiosity(Bonus, Network):
         steps = _Steps(
             torch.ones_like(segment.starts), segment.observations, segment.actions[0], segment.outcomes
         )
-        return self.optimiser.minimise(_summed_over_time, [steps], remaining=1)
+        return self.optimiser.minimise(_summed_over_time, self._parts(steps), remaining=1)
 
     def losses(self, steps: _Steps) -> dict[str, Tensor]:
         """Each [steps, rows], with its weight."""
         raise NotImplementedError
+
+    def _scaled(self, images: Tensor) -> Tensor:
+        return images / 255
+
+    def _parts(self, steps: _Steps) -> list[_Steps]:
+        """One for each gradient step."""
+        return [steps]
 
     def _start_optimiser(self, settings: BonusSettings, device: torch.device) -> None:
         rmsprop = PPOSettings(
@@ -77,7 +88,8 @@ class RND(_Curiosity):
     def __init__(self, layout: Layout, settings: BonusSettings, device: torch.device) -> None:
         super().__init__()
         self._settings = settings
-        self.predictor, self.target = _Embedding(layout), _Embedding(layout).requires_grad_(False)
+        self.predictor = _Embedding(layout, self._scaled)
+        self.target = _Embedding(layout, self._scaled).requires_grad_(False)
         self._start_optimiser(settings, device)
 
     def pay(self, segment: Segment) -> Tensor:
@@ -90,6 +102,41 @@ class RND(_Curiosity):
         return (self.predictor(observations) - self.target(observations)).norm(dim=-1)
 
 
+class StandardisedRND(RND):
+    """A view pays once in an episode, by its error over the segment's mean error.
+
+    A grid's codes over 255 are all nearly 0, so the raw error is much the same in every view. Paid at each
+    step, it adds up to more than the task pays for ending the episode. Here views are standardised by all
+    those so far. Repeats go unpaid because the predictor learns too late to tire of a view that is stared at.
+    """
+
+    count: Tensor
+    moments: Tensor  # the mean of each number in a view, and of its square
+
+    def __init__(self, layout: Layout, settings: BonusSettings, device: torch.device) -> None:
+        super().__init__(layout, settings, device)
+        self._layout, self._first_sight = layout, EpisodicCount(whole_view(layout), 1.0, FIRST_SIGHTINGS)
+        self.register_buffer("count", torch.zeros((), device=device))
+        self.register_buffer("moments", torch.zeros(2, *layout.shapes["image"], device=device))
+
+    def pay(self, segment: Segment) -> Tensor:
+        images = self._layout.part(segment.outcomes.flatten(0, 1), "image")
+        self.count += 1
+        self.moments.lerp_(torch.stack([images.mean(0), images.square().mean(0)]), 1 / self.count)
+        errors = self._errors(segment.outcomes)
+        relative = errors / errors.mean().clamp(min=1e-8)
+        return self._settings.rnd_bonus / _PAID_VIEWS * relative * self._first_sight.pay(segment)
+
+    def _scaled(self, images: Tensor) -> Tensor:
+        mean, square = self.moments
+        deviation = (square - mean.square()).clamp(min=1e-4).sqrt()
+        return ((images - mean) / deviation).clamp(-_FURTHEST, _FURTHEST)
+
+    def _parts(self, steps: _Steps) -> list[_Steps]:
+        count = min(len(steps.active), max(1, steps.active.numel() // _STEP_FRAMES))
+        return [steps.map(lambda tensor, first=first: tensor[first::count]) for first in range(count)]
+
+
 class RIDE(_Curiosity):
     """Impact-driven exploration (Raileanu and Rocktäschel, 2020): changing the view's code pays."""
 
@@ -97,7 +144,7 @@ class RIDE(_Curiosity):
         super().__init__()
         self._settings, self._moves = settings, moves
         self._rarity = EpisodicCount(whole_view(layout), size=1.0, power=0.5)
-        self.embedding = _Embedding(layout)
+        self.embedding = _Embedding(layout, self._scaled)
         code = self.embedding.trunk.size
         self.forward_model = dense(code + moves, [_HIDDEN], nn.ReLU).append(linear(_HIDDEN, code))
         self.inverse_model = dense(2 * code, [_HIDDEN], nn.ReLU).append(linear(_HIDDEN, moves))

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from learners.bonuses.bonus import Bonus
 from learners.bonuses.counts import EpisodicCount, distinct_cells, whole_view
-from learners.bonuses.curiosity import RIDE, RND
+from learners.bonuses.curiosity import RIDE, RND, StandardisedRND
 from learners.bonuses.settings import BonusSettings
+from learners.core.episode_log import EpisodeLog
 from learners.core.layout import Layout
 from learners.core.optimiser import Optimiser, under
 from learners.core.randomness import BatchRNG, seeded
@@ -27,7 +28,7 @@ def view_bonuses(layout: Layout, moves: int, settings: BonusSettings, device: to
     return {
         "cell": lambda: EpisodicCount(distinct_cells(layout), *settings.cell_bonus),
         "grid": lambda: EpisodicCount(whole_view(layout), *settings.grid_bonus),
-        "rnd": partial(RND, layout, settings, device),
+        "rnd": partial(StandardisedRND if settings.rnd_standardised else RND, layout, settings, device),
         "ride": partial(RIDE, layout, moves, settings, device),
     }
 
@@ -36,10 +37,14 @@ class Explorer(SegmentTrainer):
     """`makers` are those of the bonuses that are on, and `seed` fixes their networks' first weights.
 
     With `clips`, the sum of the reward and the bonuses is held between -1 and 1.
+    With `by_episode`, each bonus is also logged as its sum over an episode.
     """
 
-    def __init__(self, *arguments: Any, makers: Makers, clips: bool, seed: int) -> None:
+    def __init__(
+        self, *arguments: Any, makers: Makers, clips: bool, seed: int, by_episode: bool = False
+    ) -> None:
         super().__init__(*arguments)
+        self._bonus_logs = {name: EpisodeLog(self._envs.num_envs, 1.0) for name in makers if by_episode}
         self._makers, self._clips, self.bonuses = makers, clips, dict[str, Bonus]()
         self.renew(list(self._makers), seed)
 
@@ -70,6 +75,12 @@ class Explorer(SegmentTrainer):
     def statistics(self, segment: Segment) -> list[RolloutStats]:
         (stats,) = super().statistics(segment)
         stats.charts |= {f"{name}_bonus": paid.mean().item() for name, paid in self._paid.items()}
+        for name, log in self._bonus_logs.items():
+            tensors = self._paid[name], self._paid[name], segment.starts, segment.ended, segment.successes
+            sums = log.add(*(tensor.cpu().numpy() for tensor in tensors))
+            stats.charts |= {
+                key.replace("return", f"{name}_bonus"): sums[key] for key in sums if key.startswith("return_")
+            }
         return [stats]
 
     def state(self, run: int = 0) -> dict[str, Tensor]:

@@ -16,12 +16,16 @@ class BonusSettings:
     """cell, grid: counts of cells and whole views in an episode. rnd, ride: novelty and change of view."""
     clip_rewards: bool = False
     """Hold the sum of the reward and the bonuses between -1 and 1."""
+    bonuses_by_episode: bool = False
+    """Also log what each bonus pays in an episode, as its mean, deviation, least and most."""
     cell_bonus: Counting = (0.05, 50.0, 0.6)
     """C M S: each kind of cell in view adds C / sightings ** M, and the sum b pays S * tanh(b). S = 0: b."""
     grid_bonus: Counting = (0.01, 50.0, 0.0)
     """Likewise for the whole view."""
+    rnd_standardised: bool = True
+    """Standardise rnd's views and errors, and pay a view once an episode. Off: raw errors, at each step."""
     rnd_bonus: Weight = 0.1
-    """Pays for each unit of error in predicting a random network."""
+    """What 50 new views of average error pay together. Not standardised: what a unit of error pays."""
     rnd_loss_weight: Weight = 0.1
     """Weight of that error in the predictor's loss."""
     ride_bonus: Weight = 0.1
@@ -29,7 +33,7 @@ class BonusSettings:
     ride_loss_weights: tuple[Weight, Weight] = (10.0, 0.1)
     """Weights of the forward and the inverse model's loss."""
     curiosity_rate: Positive = 1e-4
-    """rnd and ride take one RMSprop step of this size on each rollout."""
+    """The size of rnd's and ride's RMSprop steps: one a rollout, or if standardised, one in 256 frames."""
     curiosity_alpha: Share = 0.99
     """Its smoothing of squared gradients."""
     curiosity_epsilon: Positive = 0.01
@@ -60,7 +64,13 @@ class SocialBonusSettings(BonusSettings):
 
 def idle_fields(settings: BonusSettings) -> set[str]:
     """Those of the bonuses that are off."""
-    used = {"bonuses", "clip", *settings.bonuses}
+    used = {"clip", *settings.bonuses, *["bonuses"] * bool(settings.bonuses)}
     if used & {"rnd", "ride"}:
         used.add("curiosity")
-    return {field.name for field in fields(settings) if field.name.partition("_")[0] not in used}
+    return {field.name for field in fields(settings) if field.name.partition("_")[0] not in used} - {
+        "bonuses"
+    }
+
+
+# What runs did that were stored without these settings.
+BEFORE_STORED = {"rnd_standardised": False}

@@ -132,7 +132,7 @@ class SegmentTrainer:
             segment.truncated,
             discount=ppo.discount,
             gae_lambda=ppo.gae_lambda,
-            bootstrap_time_limits=True,
+            bootstrap_time_limits=self._settings.bootstrap_time_limits,
         )
         batch = ChunkBatch(
             observations=segment.observations,

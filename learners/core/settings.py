@@ -85,6 +85,8 @@ class SegmentSettings:
     """Copies of the environment that are played at once."""
     rollout_steps: Annotated[Count, Field(le=65_536)] = 128
     """Steps in each world between updates."""
+    bootstrap_time_limits: bool = True
+    """A step limit only interrupts an episode, whose future is estimated. Off: the limit is an ending."""
 
     @property
     def chunk_steps(self) -> int:

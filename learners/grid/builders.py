@@ -6,7 +6,7 @@ from learners.core.reader import Reader
 from learners.grid.film import FilmTrunk
 from learners.grid.gnn import FormulaGNN
 from learners.grid.letters import LetterTrunk
-from learners.grid.lstm import LSTMMemory
+from learners.grid.lstm import FORGET_BIAS, LSTMMemory
 from learners.grid.narrow import NarrowTrunk
 from learners.grid.rim import RIMMemory
 from learners.grid.sequences import FormulaReader
@@ -44,7 +44,9 @@ def make_memory(inputs: int, settings: NetworkSettings) -> LSTMMemory | RIMMemor
     if not settings.memory_width and inputs > _WIDEST_DEFAULT_MEMORY:
         raise ValueError(f"A memory as wide as its {inputs} inputs would be huge. Set --memory-width.")
     width = settings.memory_width or inputs
-    return LSTMMemory(inputs, width) if settings.memory == "lstm" else RIMMemory(inputs, width, settings)
+    if settings.memory == "rim":
+        return RIMMemory(inputs, width, settings)
+    return LSTMMemory(inputs, width, 0.0 if settings.plain_network else FORGET_BIAS)
 
 
 def make_text_encoder(task: GridTask, settings: NetworkSettings) -> Reader:

@@ -3,16 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from learners.grid.settings import is_picture
 from learners.grid.task import GridTask
 
-TILE = 8  # pixels along a cell's side
 _CODES = 64  # per channel. MiniGrid's stay far below this; any larger ones share the last row
 
 
 def shows_pixels(task: GridTask) -> bool:
-    """Whether the image is an RGB picture of at least 3x3 whole tiles."""
-    *sides, channels = task.layout.shapes["image"]
-    return not task.one_hot and channels == 3 and all(side % TILE == 0 and side >= 3 * TILE for side in sides)
+    return not task.one_hot and is_picture(task.layout.shapes["image"])
 
 
 class CellEmbedding(nn.Module):

@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 
 from learners.core.layers import linear
-from learners.grid.cells import TILE, CellEmbedding, shows_pixels
-from learners.grid.settings import NetworkSettings
+from learners.grid.cells import CellEmbedding, shows_pixels
+from learners.grid.settings import TILE, NetworkSettings
 from learners.grid.task import GridTask
 from learners.grid.trunk import Trunk
 

@@ -10,11 +10,11 @@ FORGET_BIAS = 3.0
 class LSTMMemory(nn.Module):
     """Its memory is h and c side by side."""
 
-    def __init__(self, inputs: int, width: int) -> None:
+    def __init__(self, inputs: int, width: int, forget_bias: float = FORGET_BIAS) -> None:
         super().__init__()
         self.width, self.memory_size = width, 2 * width
         self.lstm = nn.LSTM(inputs, width)
-        self.get_parameter("lstm.bias_hh_l0").data[width : 2 * width] += FORGET_BIAS
+        self.get_parameter("lstm.bias_hh_l0").data[width : 2 * width] += forget_bias
 
     def forward(self, inputs: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """[steps, rows, inputs], [rows, memory_size], [steps, rows] -> [steps, rows, width], new memory"""

@@ -27,7 +27,7 @@ class GridNetwork(SegmentPolicy):
 
     def __init__(self, task: GridTask, settings: NetworkSettings) -> None:
         super().__init__()
-        self.task = task
+        self.task, self._is_plain = task, settings.plain_network
         shapes = task.layout.shapes
         if not any(part in shapes for part in _PARTS):
             raise ValueError(
@@ -63,7 +63,8 @@ class GridNetwork(SegmentPolicy):
         self.critic = make_critic(self.features, settings.heads)
         # A random critic's advantages would drown the first sparse rewards, and a random actor explores less.
         # Tasks in logic pay often, and their encoders learn sooner under heads of full size.
-        for head in (self.actor, self.critic) if self.formula is None and self.progress is None else ():
+        is_full_size = self._is_plain or self.formula is not None or self.progress is not None
+        for head in () if is_full_size else (self.actor, self.critic):
             head[-1].get_parameter("weight").data *= 0.01
 
     def forward(self, observations: Tensor, memory: Tensor, starts: Tensor) -> tuple[Assessment, Tensor]:
@@ -100,9 +101,9 @@ class GridNetwork(SegmentPolicy):
             )
         if self.memory is not None:
             # Unscaled, the gates and the heads start too linear to compare a memory with the view.
-            inputs = _MEMORY_GAIN * _standardised(_join(scene))
+            inputs = _join(scene) if self._is_plain else _MEMORY_GAIN * _standardised(_join(scene))
             outputs, memory = self.memory(inputs.unflatten(0, starts.shape), memory, starts)
-            scene = [_standardised(outputs.flatten(0, 1))]
+            scene = [(outputs if self._is_plain else _standardised(outputs)).flatten(0, 1)]
         features = _join(scene + instruction if self.joins_instruction else scene)
         return features.unflatten(0, starts.shape), memory
 

@@ -27,6 +27,7 @@ class RIMMemory(nn.Module):
         self.settings, self.width, self.unit_width = settings, width, width // units
         self.is_lstm = settings.rim_cell == "lstm"
         self.memory_size = width * (2 if self.is_lstm else 1)
+        self.forget_bias = 0.0 if settings.plain_network else FORGET_BIAS
         own, value = self.unit_width, settings.rim_input_value_width
 
         # A bias on the keys would cancel in the softmax between the input and the zero vector.
@@ -79,7 +80,8 @@ class RIMMemory(nn.Module):
         if self.is_lstm:
             gates, candidate = (outer + inner).split(3 * self.unit_width, 1)
             write, keep, show = gates.chunk(3, 1)
-            c = torch.addcmul((keep + FORGET_BIAS).sigmoid() * state[1], write.sigmoid(), tanh(candidate))
+            before = state[1] if self.settings.rim_keeps_cell else state[0]
+            c = torch.addcmul((keep + self.forget_bias).sigmoid() * before, write.sigmoid(), tanh(candidate))
             return [show.sigmoid() * tanh(c), c]
         outer_gates, outer_candidate = outer.split(2 * self.unit_width, 1)
         inner_gates, inner_candidate = inner.split(2 * self.unit_width, 1)

@@ -8,6 +8,8 @@ from pydantic import Field
 
 from learners.core.settings import Depth, Share, Width, WidthOrZero
 
+TILE = 8  # pixels along a cell's side
+
 
 @dataclass(frozen=True)
 class NetworkSettings:
@@ -33,12 +35,16 @@ class NetworkSettings:
     """What is carried from step to step. rim: recurrent independent mechanisms."""
     memory_width: WidthOrZero = 0
     """Numbers that the memory puts out, over all its units. 0: as many as it takes in."""
+    plain_network: bool = False
+    """No layer norm around the memory, no bias toward remembering, and heads that start at full size."""
     rim_units: Depth = 4
     """Units that share the memory's width."""
     rim_active: Depth = 3
     """Units that change at each step."""
     rim_cell: Literal["lstm", "gru"] = "lstm"
     """The recurrent cell of each unit."""
+    rim_keeps_cell: bool = True
+    """An LSTM unit's cell state carries over. Off: each step starts it from the unit's output."""
     rim_input_heads: Depth = 1
     """Heads of the units' attention to the input. Their scores and values are averaged."""
     rim_input_key_width: Width = 64
@@ -90,6 +96,12 @@ class GoalSettings:
     """Also learn from each episode as if its goal had been the view that it ended on."""
 
 
+def is_picture(shape: tuple[int, ...]) -> bool:
+    """Whether an image has the shape of an RGB picture of at least 3x3 whole tiles."""
+    *sides, channels = shape
+    return channels == 3 and all(side % TILE == 0 and side >= 3 * TILE for side in sides)
+
+
 def effective_fields(settings: NetworkSettings, parts: Collection[str]) -> set[str]:
     """The fields that shape a network which reads these `parts`, such as a layout's `shapes`."""
     film = "image" in parts and settings.network == "film"
@@ -103,6 +115,7 @@ def effective_fields(settings: NetworkSettings, parts: Collection[str]) -> set[s
         "film_": film and instructed,
         "text_": "mission" in parts,
         "memory_width": settings.memory != "none",
+        "rim_keeps_cell": settings.memory == "rim" and settings.rim_cell == "lstm",
         "rim_": settings.memory == "rim",
         "formula_": "formula" in parts,
         "gnn_": "formula" in parts and settings.formula_encoder == "gnn",

@@ -63,10 +63,8 @@ class DRRNTrainer(SegmentTrainer):
             [row[row > 0].astype(np.uint16) for row in each.flatten(0, 1).cpu().numpy()]
             for each in (segment.observations, segment.outcomes)
         )
-        rest = (
-            each.flatten().tolist()
-            for each in (segment.actions[0], segment.shaped_rewards, segment.terminated)
-        )
+        final = segment.terminated if self._settings.bootstrap_time_limits else segment.ended
+        rest = (each.flatten().tolist() for each in (segment.actions[0], segment.shaped_rewards, final))
         self._replay.extend(zip(before, after, *rest, strict=True))
         draws = (self._draw(rng) for _ in range(self._ppo.settings.minibatches))
         return [self._ppo.minimise(_huber_loss, draws, progress.fall())]

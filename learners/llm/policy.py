@@ -1,7 +1,6 @@
 """Policies that choose among named actions, given a prompt."""
 
 import copy
-import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -12,23 +11,10 @@ from learners.core.heads import Categorical
 from learners.core.optimiser import Microbatches
 from learners.core.policy import Assessment, PartlyFrozen, SegmentPolicy
 from learners.core.repeats import distinct_sequences
-from learners.llm.scoring import Actions, read
+from learners.llm.lora import add_lora
+from learners.llm.scoring import Actions, Scorer, decoder_opening
 from learners.llm.settings import PolicySettings
 
-# What the common families of models call the linear layers of their attention.
-_ATTENTION = (
-    "q",
-    "k",
-    "v",
-    "o",
-    "c_attn",
-    "q_proj",
-    "k_proj",
-    "v_proj",
-    "o_proj",
-    "out_proj",
-    "query_key_value",
-)
 _REMEMBERED = 50_000  # prompts
 
 
@@ -91,19 +77,24 @@ def _assessment(judged: Tensor, shape: torch.Size) -> Assessment:
 
 
 class LanguagePolicy(PromptPolicy):
-    """`model` is a seq2seq or causal model of transformers."""
+    """`model` is a seq2seq or causal model of transformers. `opening` is from `decoder_opening`."""
 
-    def __init__(self, model: Any, actions: Actions, settings: PolicySettings) -> None:
+    def __init__(
+        self, model: Any, actions: Actions, settings: PolicySettings, opening: tuple[int, ...] = ()
+    ) -> None:
         super().__init__(actions, settings.pass_size)
         if settings.lora_rank:
-            _add_lora(model, settings.lora_rank)
+            add_lora(model, settings.lora_rank, settings.lora_layers)
         self.model = model.eval()  # dropout would make PPO's old and new probabilities differ
-        hidden = model.get_output_embeddings().in_features
+        self.scorer = Scorer(opening or decoder_opening(model), settings.action_score == "logits").fitted(
+            model
+        )
+        hidden = self.scorer.width
         self.critic = _head(hidden, settings.head_width, 1)
         self.actor = _head(hidden, settings.head_width, len(actions)) if settings.action_heads else None
 
     def judge(self, prompts: Tensor, actions: Actions) -> Tensor:
-        state, scores = read(self.model, prompts, actions if self.actor is None else ())
+        state, scores = self.scorer.read(self.model, prompts, actions if self.actor is None else ())
         logits = scores if self.actor is None else self.actor(state)
         return torch.cat([logits, self.critic(state)], 1)
 
@@ -111,16 +102,3 @@ class LanguagePolicy(PromptPolicy):
 def _head(inputs: int, width: int, outputs: int) -> nn.Sequential:
     layers = nn.Linear(inputs, width), nn.Sigmoid(), nn.Linear(width, width), nn.Sigmoid()
     return nn.Sequential(*layers, nn.Linear(width, outputs))
-
-
-def _add_lora(model: Any, rank: int) -> None:
-    """Also freezes the model's own weights."""
-    import peft
-
-    present = {name.rpartition(".")[2] for name, _ in model.named_modules()}
-    targets = [name for name in _ATTENTION if name in present] or "all-linear"
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft says that it has put this right for GPT-2
-        peft.inject_adapter_in_model(
-            peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets), model
-        )

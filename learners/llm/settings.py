@@ -16,12 +16,20 @@ class PolicySettings:
     """A seq2seq or causal model's Hugging Face name or folder; tiny, a small random T5; or drrn."""
     weights: Literal["pretrained", "random", "embeddings"] = "pretrained"
     """How it starts. embeddings: random, but for the pretrained token embeddings."""
+    chat_template: bool = False
+    """Put the prompt in the model's chat template as a user's turn, and score each action as the reply."""
+    target_marks: bool = True
+    """A seq2seq model's action follows the marks that open its targets, such as BART's <s>."""
+    action_score: Literal["log-probabilities", "logits"] = "log-probabilities"
+    """What is summed over an action's tokens. Raw logits favour or penalise an action for its length."""
     action_heads: bool = False
     """Choose by a new output for each action, in place of the probability of its words."""
     head_width: Width = 256
     """Width of the two hidden layers of the value head and action heads."""
     lora_rank: Annotated[CountOrZero, Field(le=1024)] = 16
-    """Train only low-rank additions to the attention layers. 0: train all weights."""
+    """Train only low-rank additions to some layers. 0: train all weights."""
+    lora_layers: Literal["attention", "all", "named"] = "attention"
+    """Which linear layers. named: only those with T5's, GPT-2's or Llama's names, as in older runs."""
     max_length: Annotated[CountOrZero, Field(le=65_536)] = 0
     """The most tokens in a prompt with its action; more is an error. 0: the model's own, up to 2,048."""
     pass_size: CountOrZero = 16

@@ -44,3 +44,32 @@ class FrozenStates(nn.Module):
         while self.cached_bytes > self._limit:
             key, states = self._cache.popitem(last=False)
             self.cached_bytes -= len(key) + states.nbytes
+
+
+class StandardisedStates(FrozenStates):
+    """The states less the mean at their place in a text, over the deviation from those means.
+
+    Texts that differ in one number have nearly the same states. What is left of them is that difference.
+    """
+
+    centres: Tensor  # [places, 1, embedding_dim]
+    deviation: Tensor
+
+    def __init__(self, model: Any, cache_bytes: int, first_only: bool, longest: int) -> None:
+        super().__init__(model, cache_bytes, first_only)
+        self.register_buffer("centres", torch.zeros(self._kept or longest, 1, self.embedding_dim))
+        self.register_buffer("deviation", torch.ones(()))
+
+    def fit(self, tokens: Tensor) -> None:
+        """To these texts, as `forward` takes them."""
+        states = super().forward(tokens)
+        real = (tokens[: len(states)] > 0)[..., None]
+        self.centres[:] = states.sum((0, 1)) / real.sum()  # for places that none of them reaches
+        self.centres[: len(states)] = states.sum(1, keepdim=True) / real.sum(1, keepdim=True)
+        rest = (states - self.centres[: len(states)]).masked_select(real)
+        if tokens.shape[1] > 1:  # one text has no spread
+            self.deviation.copy_(rest.square().mean().sqrt().clamp(min=1e-4))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        states = super().forward(tokens)
+        return states.sub_(self.centres[: len(states)]).div_(self.deviation)

@@ -9,7 +9,7 @@ from learners.core.layers import dense, linear
 from learners.core.policy import Assessment, PartlyFrozen
 from learners.core.reader import Reader
 from learners.core.repeats import distinct_sequences
-from learners.text.frozen import FrozenStates
+from learners.text.frozen import FrozenStates, StandardisedStates
 from learners.text.settings import EncoderSettings
 
 
@@ -23,7 +23,12 @@ class TextNetwork(PartlyFrozen):
         if kind == "embedding":
             states = nn.Embedding(vocabulary + 1, width)
         else:
-            states = FrozenStates(model, settings.cache_mb * 10**6, first_only=kind == "frozen-cls")
+            frozen = model, settings.cache_mb * 10**6, kind == "frozen-cls"
+            states = (
+                StandardisedStates(*frozen, settings.max_length)
+                if settings.standardise
+                else FrozenStates(*frozen)
+            )
         self.encoder = {"frozen-cls": _FirstToken, "frozen-cnn": _Convolved}.get(kind, _Recurrent)(
             states, width
         )
@@ -34,6 +39,20 @@ class TextNetwork(PartlyFrozen):
         texts, places = distinct_sequences(observations.flatten(0, 1))
         features = self.encoder(texts).index_select(0, places).unflatten(0, starts.shape)
         return Assessment([Categorical(self.actor(features))], self.critic(features).squeeze(-1)), memory
+
+    def standardise(self, observations: Tensor) -> None:
+        """Fit the frozen states, if they are standardised, to these `observations` [n, length]."""
+        for states in self._standardised().values():
+            states.fit(distinct_sequences(observations)[0].T)
+
+    def state_dict(self, **unused: Any) -> dict[str, Tensor]:  # type: ignore[override]
+        state = super().state_dict()
+        for name, states in self._standardised().items():
+            state |= dict(states.named_buffers(name, recurse=False))
+        return state
+
+    def _standardised(self) -> dict[str, StandardisedStates]:
+        return {name: part for name, part in self.named_modules() if isinstance(part, StandardisedStates)}
 
 
 class _Recurrent(nn.Module):

@@ -16,6 +16,8 @@ class EncoderSettings:
     """embedding: learnt, then a GRU. The others read a frozen --model: by GRU, first token or convolution."""
     model: str | None = None
     """A Hugging Face name or folder. embedding takes only its tokenizer. Frozen default: DistilBERT."""
+    standardise: bool = True
+    """Centre and scale a frozen model's states by those of a random policy's texts, which are much alike."""
     text_width: Width = 32
     """Numbers in the embedding, in each direction of the GRU, and in the encoder's output."""
     max_length: Annotated[Count, Field(le=65_536)] = 128

@@ -8,13 +8,15 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from scenarios.babyai_text.sights import sights
+from scenarios.babyai_text.sights import is_view, sights
 from scenarios.babyai_text.wording import Wording
+from scenarios.core.errors import WorldError
 from scenarios.core.extras import need_extra
 from scenarios.grid import make_env
 
 _IDLE = 6  # MiniGrid's "done", which uses a step and changes nothing
 _LONGEST_PROMPT = 1_000_000
+_MOST_SUBGOALS = 200  # that the bot may add in one step
 
 
 def make_babyai_text(env_id: str, /, render_mode: str | None = None, **arguments: Any) -> "BabyAIText":
@@ -44,7 +46,15 @@ class BabyAIText(gymnasium.Wrapper):
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[str, dict[str, Any]]:
         self._views.clear()
         self._taken.clear()
-        return self._told(*self.env.reset(seed=seed, options=options))
+        observation, info = self.env.reset(seed=seed, options=options)
+        parts = observation if isinstance(observation, dict) else {}
+        size = self.env.get_wrapper_attr("agent_view_size")
+        if not (isinstance(parts.get("mission"), str) and is_view(parts.get("image"), size)):
+            raise WorldError(
+                "A wrapper changes the view or the mission, which the prompt is made from. "
+                "Register the level without it, or use experiment.grid."
+            )
+        return self._told(observation, info)
 
     def step(self, action: Any) -> tuple[str, Any, bool, bool, dict[str, Any]]:
         self._taken.append(int(action))
@@ -58,6 +68,18 @@ class BabyAIText(gymnasium.Wrapper):
         return prompt, {**info, "descriptions": self._views[-1]}
 
 
+class _Plan(list):
+    """The bot's stack of subgoals. A lost bot may add to it for ever, as when a key lies behind its door."""
+
+    added = 0  # in this step
+
+    def append(self, subgoal: Any) -> None:
+        self.added += 1
+        if self.added > _MOST_SUBGOALS:
+            raise AssertionError("The bot is planning in circles.")
+        super().append(subgoal)
+
+
 class PlayedByBot(gymnasium.Wrapper):
     """Takes the action of BabyAI's bot in place of the one given, and reports it as `info["action"]`.
 
@@ -69,9 +91,11 @@ class PlayedByBot(gymnasium.Wrapper):
 
         self._observation, info = self.env.reset(seed=seed, options=options)
         self._bot = BabyAIBot(self.env.unwrapped)
+        self._bot.stack = self._plan = _Plan(self._bot.stack)
         return self._observation, info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        self._plan.added = 0
         try:
             action = int(self._bot.replan())
         except AssertionError:  # how the bot says that it has no plan

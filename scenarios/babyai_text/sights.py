@@ -1,6 +1,6 @@
 """What is worth telling of a MiniGrid view, before it is put into any language."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,15 @@ class Sight(NamedTuple):
     right: int = 0
     forward: int = 0
     state: str = ""  # of a door
+
+
+def is_view(image: Any, size: int) -> bool:
+    """Whether it is the agent's own view. A map of the whole level also shows the agent."""
+    return (
+        np.shape(image) == (size, size, 3)
+        and image.dtype == np.uint8
+        and _KINDS.index("agent") not in image[..., 0]
+    )
 
 
 def sights(image: np.ndarray) -> list[Sight]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -9,12 +10,14 @@ from minigrid.envs.babyai.core.roomgrid_level import RoomGridLevel
 
 
 class MiniGridEpisodes(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
-    """Resets quietly, and sets `info["success"]` at the last step: terminated with a positive reward."""
+    """Resets quietly, and sets `info["success"]` at the last step: the level ended with a positive reward."""
 
     def __init__(self, env: gymnasium.Env) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
         self._talkative = isinstance(env.unwrapped, RoomGridLevel)
+        # Beneath the other wrappers, since they may add a bonus to the reward.
+        vars(env.unwrapped).setdefault("step", partial(_judged_step, env.unwrapped))
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict[str, Any]]:
         # BabyAI prints a line for each layout that it draws and rejects.
@@ -25,5 +28,12 @@ class MiniGridEpisodes(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs)
         # minigrid compares the action with up to ten enum members, which is very slow for a NumPy integer.
         observation, reward, terminated, truncated, info = self.env.step(int(action))
         if terminated or truncated:
-            info.setdefault("success", bool(terminated and float(reward) > 0))
+            info.setdefault("success", False)
         return observation, reward, terminated, truncated, info
+
+
+def _judged_step(level: Any, action: Any) -> Any:
+    outcome = type(level).step(level, action)
+    if isinstance(outcome, tuple) and len(outcome) == 5 and outcome[2]:  # `Checked` refuses any other
+        outcome[4].setdefault("success", bool(outcome[1] > 0))
+    return outcome

@@ -1,8 +1,10 @@
 """Missions as word ids, under one vocabulary that never has to be learnt or stored."""
 
 import re
+import reprlib
 import zlib
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +43,17 @@ def word_ids(mission: str) -> np.ndarray:
     ids[: len(words)] = [_IDS.get(word) or _spare_id(word) for word in words]
     ids.flags.writeable = False
     return ids
+
+
+def numbered_ids(mission: Any) -> np.ndarray:
+    """Likewise, for a mission that a wrapper has numbered, such as MiniGrid's DictObservationSpaceWrapper."""
+    ids = np.trim_zeros(np.ravel(mission).astype(np.float32), "b")
+    if len(ids) > MISSION_LENGTH or not np.isin(ids, np.arange(WORDS)).all():
+        raise WorldError(
+            f"A mission in numbers may have at most {MISSION_LENGTH} words, numbered from 1 to {WORDS - 1}, "
+            f"but this one is {reprlib.repr(mission)}. Leave it as text, or do without text."
+        )
+    return np.pad(ids, (0, MISSION_LENGTH - len(ids)))
 
 
 def _spare_id(word: str) -> int:

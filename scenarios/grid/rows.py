@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from scenarios.core.errors import WorldError
-from scenarios.grid.missions import MISSION_LENGTH, word_ids
+from scenarios.grid.missions import MISSION_LENGTH, numbered_ids, word_ids
 from scenarios.grid.outlines import outline, space_from
 
 # The entries of a Dict observation that stay parts of their own, if they are Boxes with this many axes.
@@ -36,10 +36,12 @@ class Rows:
         if text and "mission" not in entries:
             raise ValueError(f"Text needs a mission, but the observations are {space}. Turn text off.")
         self.text = text
+        self.numbered = text and isinstance(entries["mission"], spaces.MultiDiscrete | spaces.Box)
         self._keyed = isinstance(space, spaces.Dict)
         boxes, self._rest = _split(space)
         used = {**boxes, **(self._rest.spaces if isinstance(self._rest, spaces.Dict) else {})}
         self._outline = outline(spaces.Dict(list(used.items())) if self._keyed else space)
+        space_from(self._outline)  # refuses what is too large
 
         shapes: dict[str, tuple[int, ...]] = {name: box.shape for name, box in boxes.items()}
         if text:
@@ -79,7 +81,8 @@ class Rows:
 
     def describe(self) -> dict[str, Any]:
         """Plain JSON from which `described` rebuilds these rows. Equal descriptions mean equal rows."""
-        return {"text": self.text, "image_values": self.image_values, "space": copy.deepcopy(self._outline)}
+        found = {"text": self.text, "image_values": self.image_values, "space": copy.deepcopy(self._outline)}
+        return found | ({"numbered": True} if self.numbered else {})
 
     @classmethod
     def described(cls, description: dict[str, Any]) -> Self:
@@ -88,7 +91,7 @@ class Rows:
             if description["text"] and isinstance(space, spaces.Dict):
                 space["mission"] = spaces.Text(1)  # Only its presence matters.
             rows = cls(space, description["text"])
-            rows.image_values = int(description["image_values"])
+            rows.image_values, rows.numbered = int(description["image_values"]), "numbered" in description
         except (AssertionError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise ValueError(
                 f"This is not a description of observations that can be read: {description}. {error}"
@@ -97,7 +100,7 @@ class Rows:
 
     def _read(self, name: str, observation: Any) -> np.ndarray:
         if name == "mission":
-            return word_ids(observation["mission"])
+            return (numbered_ids if self.numbered else word_ids)(observation["mission"])
         if name == "vector" and self._rest is not None:
             if self._rest.shape is not None and (found := np.shape(observation)) != self._rest.shape:
                 raise WorldError(f"The observation must have the shape {self._rest.shape}, not {found}.")

@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from scenarios.core.checks import MAX_STEPS, check_count, check_flag
+from scenarios.core.conformity import modern_space
 from scenarios.grid import make_env
 from scenarios.text_gym import control, toys
 from scenarios.text_gym.translator import Translator
@@ -45,6 +46,12 @@ def make_text_env(
         raise ValueError("max_episode_steps has no effect here. Set max_steps instead.")
     make = partial(make_env, env_id, {**arguments, "max_episode_steps": int(max_steps)})
     env = make(render_mode)
+    if not translator and env.observation_space.shape != modern_space(env.unwrapped.observation_space).shape:
+        env.close()
+        raise ValueError(
+            f"A wrapper of {env_id} changes the shape of its observations, so no built-in translator fits. "
+            "Name your own with --translator module:Class, or use --raw-state."
+        )
     translator = translator or TRANSLATORS.get(env.unwrapped.spec.name)  # type: ignore[union-attr]
     if translator is None:
         env.close()

@@ -32,6 +32,11 @@ def test_a_memory_recalls_a_cue(scores, memory):
     assert scores(RECALL, 5000, memory=memory, recurrence=8, rate_schedule="linear")[0]["success"] > 0.95
 
 
+def test_the_plain_network_recalls_it_too(scores):
+    settings = {"memory": "lstm", "recurrence": 8, "rate_schedule": "linear", "plain_network": True}
+    assert scores(RECALL, 5000, **settings)[0]["success"] > 0.95
+
+
 def test_without_memory_the_cue_is_lost(scores):
     assert scores(RECALL, 5000)[0]["success"] < 0.6
 

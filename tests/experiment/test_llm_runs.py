@@ -18,9 +18,11 @@ from analysis.core.errors import InputError
 from experiment import evaluate, llm, play
 from experiment.core.pretrained import load_language_model, load_tokenizer
 from experiment.core.run_folder import RunFolder
+from experiment.llm.model import LanguageModel
 from experiment.llm.resolve import resolve
 from experiment.single.rounds import stored_state
 from learners.core.optimiser import under
+from tests.older_runs import forget_settings
 
 STORED = Path(__file__).parents[1] / "fixtures" / "llm-format-1"
 EASY = {"env": "tests.toy_levels:Turn-v0", "actions": ["restricted"], "probes": "none", "report": False}
@@ -177,6 +179,40 @@ def test_a_causal_model_trains_only_its_lora_and_heads(gpt, tmp_path):
     assert load_run(again).final.loc["eval", "return"] == load_run(run).final.loc["eval", "return"]
 
 
+def test_a_chat_template_holds_the_prompt_and_the_action_is_the_reply(gpt, tmp_path):
+    folder, tokenizer = shutil.copytree(gpt, tmp_path / "chat"), load_tokenizer(gpt)
+    tokenizer.chat_template = "User: {{ messages[0].content }}{{ '\\nReply:\\n' * add_generation_prompt }}"
+    tokenizer.save_pretrained(folder)
+    run = smoke(tmp_path / "run", model=str(folder), chat_template=True, frames=0, cloning_frames=0)
+    model = LanguageModel.open(run, allow_import=False, device="cpu")[0]
+    row = model.rows("Go. ")
+    assert tokenizer.decode((row[row > 0] - 1).astype(int)) == "User: Go.\nReply:\n"
+    assert tokenizer.decode(model.network.actions[0]) == "turn left"
+
+
+def test_barts_actions_follow_its_opening_mark(tmp_path):
+    load_tokenizer("FacebookAI/roberta-base").save_pretrained(tmp_path)  # the same as BART's
+    sizes = {
+        "d_model": 16,
+        "encoder_layers": 1,
+        "decoder_layers": 1,
+        "encoder_ffn_dim": 4,
+        "decoder_ffn_dim": 4,
+    }
+    transformers.BartForConditionalGeneration(transformers.BartConfig(**sizes)).save_pretrained(tmp_path)
+    for marks, opening in (True, (2, 0)), (False, (2,)):
+        settings = resolve({"model": str(tmp_path), "target_marks": marks})
+        model = LanguageModel(settings, {"actions": 2, "action_names": ["turn left", "drop"]})
+        assert model.network.scorer.opening == opening
+
+
+def test_a_run_from_before_the_choice_of_lora_layers_keeps_its_own(gpt, tmp_path):
+    run = smoke(tmp_path, model=gpt, lora_layers="named", cloning_frames=0, frames=32)
+    forget_settings(run, "lora_layers", "target_marks")
+    llm.train(out=run, resume=True, frames=64)
+    assert {name.split(".")[-4] for name in under("weights", state(run)) if "lora" in name} == {"c_attn"}
+
+
 def test_weights_start_pretrained_random_or_with_the_embeddings_alone(gpt):
     pretrained, *others = (
         load_language_model(gpt, kind).state_dict() for kind in ("pretrained", "embeddings", "random")
@@ -222,6 +258,7 @@ def test_a_models_own_code_is_never_run(tmp_path):
         ("--model ./no/such/folder", "Cannot load the model"),
         ("--model {gpt} --max-length 999", "at most 256 tokens"),
         ("--model {gpt} --history 3", "none is ever cut"),
+        ("--model {gpt} --chat-template", "no chat template"),
         ("--model {gpt} --weights random --lora-rank 4", "LoRA"),
         ("--weights embeddings", "no pretrained weights"),
         ("--env CartPole-v1", "not a BabyAI level"),

@@ -268,6 +268,13 @@ def test_a_withheld_kind_never_appears_in_training(vector, tmp_path, monkeypatch
         assert set(record["train_kinds"]).isdisjoint(record["held_out_kinds"] + summary["never_seen_kinds"])
 
 
+def test_without_the_cover_a_fifth_of_the_generations_lose_a_colour():
+    kinds = parallel_env(attributes=(3, 2)).game.kinds
+    drawn = [Splits(kinds, 4, 0, 0, covers=False).training(generation) for generation in range(600)]
+    assert len(set(map(tuple, drawn))) == 15
+    assert sum(not kinds.features[each].any(0).all() for each in drawn) / 600 == pytest.approx(0.2, abs=0.04)
+
+
 @pytest.mark.parametrize(
     ("attributes", "train_kinds", "never"),
     [((3, 2), 4, 0), ((3, 2), 3, 3), ((5, 5), 17, 5), ((10, 10), 10, 90), ((4, 3, 2), 5, 6)],

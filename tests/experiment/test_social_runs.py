@@ -19,6 +19,7 @@ from experiment.social.settings import CurriculumSettings
 from learners.core.optimiser import under
 from scenarios.social import PlayedBySolver, make_social_env, trees
 from scenarios.social.language import Move
+from tests.older_runs import forget_settings
 
 STORED = Path(__file__).parents[1] / "fixtures" / "social-format-1"
 COLOUR = "SocialAI-NLangColorBoxesInformationSeekingParamEnv-v1"
@@ -65,6 +66,22 @@ def test_all_bonuses_combine_and_their_networks_train_and_resume(tmp_path):
         first, last = (under(name, state(run, round)) for round in (1, None))
         assert last["moments.0.step"] == 5
         assert any(not torch.equal(first[key], last[key]) for key in first if key.startswith("weights"))
+
+
+def test_a_run_from_before_rnd_was_standardised_resumes_with_raw_errors(tmp_path):
+    run = smoke(tmp_path, bonuses=["rnd"], rnd_standardised=False)
+    forget_settings(run, "rnd_standardised")
+    social.train(out=run, resume=True, frames=320)
+    assert load_run(run).settings.get("rnd_standardised") is not True and "rnd.weights.count" not in state(
+        run
+    )
+
+
+def test_a_bonus_is_logged_by_episode_on_request(tmp_path):
+    log = load_run(smoke(tmp_path, bonuses=["cell"], bonuses_by_episode=True)).training
+    sums = log["charts/rreturn_mean"] - log["charts/return_mean"]
+    assert sums.max() > 0
+    assert log["charts/cell_bonus_mean"].dropna().tolist() == pytest.approx(sums.dropna().tolist(), abs=1e-5)
 
 
 def test_a_bonus_is_clipped_with_the_reward_and_zero_on_the_last_step(tmp_path):

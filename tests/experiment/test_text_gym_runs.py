@@ -11,6 +11,8 @@ import transformers
 from analysis import load_run
 from analysis.core.errors import InputError
 from experiment import evaluate, play, text_gym
+from experiment.text_gym.model import TextModel
+from tests.older_runs import forget_settings
 
 STORED = Path(__file__).parents[1] / "fixtures" / "text-gym-format-1"
 CUE = {
@@ -43,6 +45,17 @@ def test_every_encoder_learns_to_read(encoder, bert, tmp_path):
     run = load_run(text_gym.train(text_encoder=encoder, model=bert, frames=4000, out=tmp_path, **CUE))
     untrained, trained = run.scores["success"]
     assert untrained < 0.65 and trained > 0.85
+
+
+@pytest.mark.parametrize("standardise", [True, False])
+def test_a_frozen_encoder_reopens_with_its_scale_or_with_none_if_older(standardise, bert, tmp_path):
+    settings = {"text_encoder": "frozen-cls", "model": bert, "standardise": standardise}
+    run = text_gym.train(frames=256, out=tmp_path, **settings, **CUE)
+    if not standardise:
+        forget_settings(run, "standardise")
+    weights = TextModel.open(run, allow_import=True, device="cpu")[0].network.state_dict()
+    assert ("encoder.states.centres" in weights) == standardise
+    assert not standardise or weights["encoder.states.deviation"] != 1
 
 
 def test_the_default_encoder_balances_a_pole_and_its_weights_start_another_run(tmp_path):

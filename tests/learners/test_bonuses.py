@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from learners.bonuses.counts import EpisodicCount, distinct_cells, one_column, whole_view
-from learners.bonuses.curiosity import RIDE, RND
+from learners.bonuses.curiosity import RIDE, RND, StandardisedRND
 from learners.bonuses.influence import Influence, influence
 from learners.bonuses.settings import BonusSettings, SocialBonusSettings
 from learners.core.layout import Layout
@@ -72,6 +72,23 @@ def test_rnd_pays_the_distance_to_the_target():
     bonus = RND(VIEW, BonusSettings(), CPU)
     bonus.predictor, bonus.target = Zero(), Identity()
     assert paid(bonus, walk([0, 0], [3, 4], [0, 1])) == pytest.approx([0.5, 0.1])
+
+
+def test_standardised_rnd_pays_a_view_once_by_its_share_of_the_error():
+    bonus = StandardisedRND(VIEW, BonusSettings(), CPU)
+    bonus.predictor, bonus.target = Zero(), Identity()
+    found = paid(bonus, walk([0, 0], [3, 4], [0, 2], [3, 4]))
+    assert found == pytest.approx([0.002 * 5 / 4, 0.002 * 2 / 4, 0])
+
+
+def test_standardised_rnd_tells_a_new_view_from_those_it_knows():
+    torch.manual_seed(0)
+    bonus, known = StandardisedRND(VIEW, BonusSettings(), CPU), [[1, 0], [2, 0], [1, 1], [2, 1]]
+    for _ in range(100):
+        paid(bonus, walk([0, 0], *known))
+        bonus.learn(walk([0, 0], *known))
+    *old, new = paid(bonus, walk([0, 0], *known, [5, 1]))
+    assert new > 2 * max(old)
 
 
 def test_ride_pays_the_change_over_the_root_of_the_visits():

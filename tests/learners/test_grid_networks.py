@@ -247,6 +247,13 @@ def test_the_cell_state_carries_over(kind):
     assert (cell(inputs, other, starts)[1] > cell(inputs, memory, starts)[1])[:, 32:].all()
 
 
+def test_the_original_rim_drops_its_cell_state():
+    cell = RIMMemory(10, 32, NetworkSettings(rim_active=4, rim_keeps_cell=False))
+    inputs, starts, memory = torch.randn(1, 1, 10), torch.tensor([[False]]), torch.randn(1, 64)
+    other = torch.cat([memory[:, :32], memory[:, 32:] + 1], 1)
+    torch.testing.assert_close(cell(inputs, other, starts), cell(inputs, memory, starts))
+
+
 def test_the_lstm_is_the_same_with_and_without_starts_inside_the_chunk():
     lstm, inputs, memory = LSTMMemory(10, 8), torch.randn(5, 3, 10), torch.randn(3, 16)
     starts = torch.zeros(5, 3, dtype=torch.bool)

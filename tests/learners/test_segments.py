@@ -59,10 +59,12 @@ def rng():
     return BatchRNG([1], torch.device("cpu"))
 
 
-@pytest.mark.parametrize(("truncates", "last"), [(False, 1.0), (True, 1 + 0.5 * 3)])
-def test_only_a_time_limit_and_a_segments_end_are_bootstrapped(truncates, last):
+@pytest.mark.parametrize(
+    ("truncates", "bootstraps", "last"), [(False, True, 1.0), (True, True, 1 + 0.5 * 3), (True, False, 1.0)]
+)
+def test_only_a_time_limit_and_a_segments_end_are_bootstrapped(truncates, bootstraps, last):
     envs = vectorise_gymnasium(lambda: Clock(truncates), 1)
-    trainer = SegmentTrainer(ValuesTime(), ACTIONS, envs, PPO, SegmentSettings(1, 4))
+    trainer = SegmentTrainer(ValuesTime(), ACTIONS, envs, PPO, SegmentSettings(1, 4, bootstraps))
     targets = trainer.prepare(trainer.collect(rng())).value_targets.flatten()
     assert targets.tolist() == [last / 4, last / 2, last, 0.5 * 1]
     assert trainer.collect(rng()).observations[:, 0, 0].tolist() == [1, 2, 0, 1]
@@ -73,7 +75,7 @@ def test_chunks_replay_what_was_played(memory):
     torch.manual_seed(0)
     network = GridNetwork(task(), NetworkSettings(memory=memory))
     trainer = SegmentTrainer(
-        network, ACTIONS, vectorise_gymnasium(Clock, 2), PPO, RecurrentSegmentSettings(2, 8, 4)
+        network, ACTIONS, vectorise_gymnasium(Clock, 2), PPO, RecurrentSegmentSettings(2, 8, recurrence=4)
     )
     trainer.collect(rng())
     batch = trainer.prepare(trainer.collect(rng()))

@@ -126,6 +126,15 @@ def test_held_out_things_are_named_only_in_the_test_level_and_the_bot_wins(level
     assert len(tasks.keys() - {None}) == (5 if "Mixed" in level else 1)
 
 
+@pytest.mark.parametrize("seed", [4, 7, 9])
+def test_a_bot_that_plans_in_circles_fails_its_episode(seed):
+    env = PlayedByBot(make_babyai_text("BabyAI-UnlockToUnlock-v0"))
+    env.reset(seed=seed)
+    while "success" not in (outcome := env.step(0))[4]:
+        pass
+    assert outcome[3] and not outcome[4]["success"]
+
+
 def things_in(mission):
     words = mission.replace(",", "").split()
     return [pair for pair in pairwise(words) if pair[1] in ("key", "ball", "box", "door")]

@@ -177,12 +177,15 @@ class SignallingScenario(Scenario):
 
     def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
         counts, referents = (per_generation, never_seen, seed, self.fewest_kinds), self.game.referents
+        covers = self.settings.lineage.cover_values
         splits: Splits
         if referents is not None:
-            splits = ReferentSplits(referents, self.settings.referent.split_by == "label", *counts)
+            splits = ReferentSplits(referents, self.settings.referent.split_by == "label", *counts, covers)
             referents.standardise(without=splits.never_seen)
+        elif self.is_sampled:
+            splits = SampledSplits(self._kinds, *counts)
         else:
-            splits = (SampledSplits if self.is_sampled else Splits)(self._kinds, *counts)
+            splits = Splits(self._kinds, *counts, covers)
         self._listed = sorted({*self._listed, *self.sample(splits.never_seen, _NEVER_SEEN_SAMPLE)})
         return splits
 

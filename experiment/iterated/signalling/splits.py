@@ -39,7 +39,7 @@ class SampledSplits(Splits):
 class ReferentSplits(Splits):
     """`by_label`, the counts are of labels, and referents that share all their labels stay together.
 
-    Where there is room for it, every generation's referents show every value of every attribute.
+    If it `covers` and has room to, every generation's referents show every value of every attribute.
     """
 
     def __init__(
@@ -50,8 +50,9 @@ class ReferentSplits(Splits):
         never_seen: int,
         seed: int,
         fewest: int,
+        covers: bool = True,
     ) -> None:
-        self._referents, self._seed = referents, seed
+        self._referents, self._seed, self._covers = referents, seed, covers
         # A group goes by the number of its first referent.
         self._group_of = referents.labels if by_label else np.arange(len(referents))
         groups, sizes = np.unique(self._group_of, return_counts=True)
@@ -79,4 +80,4 @@ class ReferentSplits(Splits):
         order, is_first = np.random.default_rng(seed).permutation(groups), np.zeros(len(groups), bool)
         for values in self._referents.values[order].T:
             is_first[np.unique(values, return_index=True)[1]] = True
-        return np.r_[order[is_first], order[~is_first]] if is_first.sum() <= room else order
+        return np.r_[order[is_first], order[~is_first]] if self._covers and is_first.sum() <= room else order
