@@ -65,11 +65,7 @@ CONDITIONS = {
         for preset in ("published", "original")
     },
     "flan": Condition("llm", seeds=1),
-    "flan-ppo": Condition(
-        "llm --cloning-frames 0 --frames 8192 --learning-rate 3e-4 --rate-schedule constant "
-        "--evaluate-every 32",
-        seeds=1,
-    ),
+    "flan-ppo": Condition("llm --cloning-frames 0", seeds=2),
     "tiny": Condition(f"{SMALL_ROOM} --model tiny --evaluate-every 15", seeds=1),
     "drrn": Condition(f"{SMALL_ROOM} --model drrn --evaluate-every 100", seeds=1, first=101),
     "cart-pole": Condition("text_gym --env CartPole-v1 --evaluate-every 30", "return"),

@@ -111,8 +111,9 @@ class LanguageModel(Model):
         try:
             return LanguagePolicy(model, actions, policy, decoder_opening(model, target["input_ids"], marks))
         except (AttributeError, TypeError, ValueError, RuntimeError) as error:
+            cause = str(error).rstrip(".")
             raise InputError(
-                f"{policy.model} ({type(model).__name__}) failed on a trial prompt: {str(error).rstrip('.')}. "
+                f"{policy.model} ({type(model).__name__}) failed on a trial prompt: {cause}. "
                 "Choose another model, such as google/flan-t5-small."
             ) from error
 

@@ -28,6 +28,15 @@ BY_MODEL: dict[str, Values] = {
         "max_grad_norm": 5.0,
     },
 }
+# For a pretrained model with LoRA that clones nothing. At first its prompts' states are nearly alike, so
+# without a strong entropy bonus it learns to go forward everywhere before it learns to read.
+FROM_REWARD_ALONE: Values = {
+    "frames": 12_288,
+    "evaluate_every": 32,
+    "learning_rate": 3e-4,
+    "entropy": 0.15,
+    "gae_lambda": 0.9,
+}
 
 # Carta et al., Grounding Large Language Models in Interactive Environments (GLAM).
 _GLAM: Values = {

@@ -8,7 +8,7 @@ from analysis.core.errors import InputError
 from experiment.core.pretrained import stored_name
 from experiment.core.resolving import Resolver, check_effect
 from experiment.core.settings import Values, build, flag, names_in
-from experiment.llm.presets import BY_MODEL, PRESETS
+from experiment.llm.presets import BY_MODEL, FROM_REWARD_ALONE, PRESETS
 from experiment.llm.settings import Settings
 from experiment.single.environment import Environment
 from learners.llm.settings import PolicySettings
@@ -34,6 +34,12 @@ def fresh(given: Values, preset: Values) -> Settings:
     chosen |= BY_MODEL.get(policy.model) or {"evaluate_every": 16}
     if policy.weights != "pretrained":
         chosen["lora_rank"] = 0
+    elif (
+        policy.lora_rank
+        and policy.model not in BY_MODEL
+        and not (first_look.cloning.cloning_frames or warm_start or preset)
+    ):
+        chosen |= FROM_REWARD_ALONE
     chosen |= preset | inherited | given
     if policy.model not in BY_MODEL:
         chosen["model"] = stored_name(policy.model)

@@ -38,7 +38,7 @@ class CloningSettings:
     """Behaviour cloning, which comes before PPO."""
 
     cloning_frames: Frames = 5120
-    """Examples to clone, rounded up to whole updates, in PPO's minibatches. 0: none."""
+    """Examples to clone, rounded up to whole updates, in PPO's minibatches. 0: none, and PPO runs longer."""
     cloning_rate: Positive = 1e-3
     """The peak of its cosine schedule."""
     cloning_rounds: Passes = 1

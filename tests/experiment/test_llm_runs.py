@@ -213,6 +213,11 @@ def test_a_run_from_before_the_choice_of_lora_layers_keeps_its_own(gpt, tmp_path
     assert {name.split(".")[-4] for name in under("weights", state(run)) if "lora" in name} == {"c_attn"}
 
 
+def test_ppo_alone_has_its_own_defaults_which_no_preset_takes():
+    flags = {}, {"cloning_frames": 0}, {"preset": "published", "lora_rank": 8}, {"model": "tiny"}
+    assert [resolve(each).ppo.entropy for each in flags] == [0.01, 0.15, 0.01, 0.05]
+
+
 def test_weights_start_pretrained_random_or_with_the_embeddings_alone(gpt):
     pretrained, *others = (
         load_language_model(gpt, kind).state_dict() for kind in ("pretrained", "embeddings", "random")
