@@ -9,7 +9,7 @@ from experiment.grid.checks import check_network, with_memory
 from experiment.grid.environments import GridEnvironment
 from experiment.grid.presets import A2C, BY_TASK, MEMORY, PRESETS, TEXT
 from experiment.grid.settings import Settings
-from learners.bonuses.settings import BEFORE_STORED
+from learners.bonuses.settings import before_stored
 from learners.grid.settings import GoalSettings, NetworkSettings, is_picture
 from scenarios.grid import Rows
 
@@ -67,5 +67,5 @@ resolve = Resolver(
     free={"frames", "evaluation_envs", "evaluation_samplers"},
     code=("env", "evaluation_envs", "reshape_reward"),
     runs=("warm_start", "pretrained_formula"),
-    before_stored=lambda stored: BEFORE_STORED,
+    before_stored=before_stored,
 )

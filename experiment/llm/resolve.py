@@ -71,6 +71,12 @@ def _check(given: Values, settings: Settings) -> None:
     prompt_environment(settings).count_actions()
 
 
+def _before_stored(stored: Values) -> Values:
+    """What a run did that was `stored` without these settings."""
+    layers = "named" if stored.get("lora_rank") else "attention"
+    return {"lora_layers": layers, "target_marks": str(stored.get("model")) in BY_MODEL}
+
+
 def prompt_environment(settings: Settings) -> Environment:
     task = settings.task
     for name in task.env_args.keys() & _WORDING:
@@ -90,5 +96,5 @@ resolve = Resolver(
     free={"frames", "evaluation_envs", "pass_size", "max_length", "probes"},
     code=("env", "evaluation_envs"),
     runs=("warm_start", "teacher"),
-    before_stored=lambda stored: {"lora_layers": "named", "target_marks": False},
+    before_stored=_before_stored,
 )

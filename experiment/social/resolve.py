@@ -9,7 +9,7 @@ from experiment.grid.checks import check_network, with_memory
 from experiment.single.environment import Environment
 from experiment.social.presets import BY_TASK, MEMORY, PRESETS
 from experiment.social.settings import CurriculumSettings, Settings, TestSetSettings
-from learners.bonuses.settings import BEFORE_STORED
+from learners.bonuses.settings import before_stored
 from learners.grid.settings import NetworkSettings
 from scenarios.core.errors import WorldError
 from scenarios.social import TEST_SETS, make_social_env
@@ -77,5 +77,5 @@ resolve = Resolver(
     free={"frames", "evaluation_envs", "test_set"},
     code=("env", "evaluation_envs"),
     runs=("warm_start",),
-    before_stored=lambda stored: BEFORE_STORED,
+    before_stored=before_stored,
 )

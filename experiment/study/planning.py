@@ -3,13 +3,23 @@
 import re
 import warnings
 from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from analysis.core.errors import InputError
 from analysis.core.stored import LINEAGES
 from experiment.core.resolving import IdleSetting
 from experiment.core.run_folder import RunFolder
-from experiment.core.settings import Values
+from experiment.core.settings import (
+    MachineSettings,
+    RunSettings,
+    Values,
+    WandbSettings,
+    build,
+    flatten,
+    names_in,
+)
 from experiment.core.wandb_run import check_wandb, from_environment
 from experiment.study.cells import Cell
 from experiment.study.claims import check_measured
@@ -50,6 +60,11 @@ def plan_cells(
         if options.ray and re.fullmatch(r"cuda:\d+", str(each.settings.get("device"))):
             given[each.name]["device"] = "cuda"  # Ray shows a task only the one that it was given
     checked = _check_all(design, given, flags, config["seeds"][0], bool(options.ray))
+    for each in design.conditions if design.pipeline != LINEAGES else ():
+        begun = (folder.path / "cells" / each.folder).glob("seed-*")
+        given[each.name] = (
+            _older_defaults(design.pipeline, sorted(begun), checked[each.name]) | given[each.name]
+        )
     processes, shapes = _processes(options, list(checked.values())), {}
     for name, own in checked.items():
         device = given[name]["device"]
@@ -65,6 +80,18 @@ def plan_cells(
         for c in design.conditions
     ]
     return cells, processes, torch.cuda.device_count()
+
+
+def _older_defaults(pipeline: str, cells: list[Path], checked: Checked) -> Values:
+    """Where a single agent's begun `cells` differ from a new one, so that added seeds can match them."""
+    resolve = resolver(pipeline)
+    own = names_in(RunSettings, MachineSettings, WandbSettings) - {"evaluate_every"} | {*resolve.code}
+    for cell in cells:
+        with suppress(InputError):  # a damaged cell is reported when it is resumed
+            stored = flatten(build(resolve.kind, resolve.stored(RunFolder(cell), {"allow_import": True})))
+            new = flatten(checked.settings)
+            return {name: value for name, value in stored.items() if name not in own and value != new[name]}
+    return {}
 
 
 def largest_batch(memory_each: int | None, options: Options, processes: int) -> int:

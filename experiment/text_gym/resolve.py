@@ -116,5 +116,5 @@ resolve = Resolver(
     free={"frames", "evaluation_envs", "cache_mb"},
     code=("env", "evaluation_envs", "translator"),
     runs=("warm_start",),
-    before_stored=lambda stored: {"standardise": False},
+    before_stored=lambda stored: {"standardise": stored.get("text_encoder") == "embedding"},
 )

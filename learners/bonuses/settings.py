@@ -1,7 +1,8 @@
 """Settings of the exploration bonuses. This module does not import torch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Any, Literal
 
 from learners.core.settings import Decay, Positive, Share, Weight, Width
 
@@ -72,5 +73,6 @@ def idle_fields(settings: BonusSettings) -> set[str]:
     }
 
 
-# What runs did that were stored without these settings.
-BEFORE_STORED = {"rnd_standardised": False}
+def before_stored(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """What a run did that was `stored` without these settings."""
+    return {"rnd_standardised": "rnd" not in str(stored.get("bonuses"))}

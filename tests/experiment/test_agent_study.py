@@ -9,6 +9,7 @@ import analysis
 from analysis import InputError
 from analysis.report import write_study
 from experiment.study import run_study
+from tests.older_runs import forget_settings
 
 STUDY = """
 pipeline = "grid"
@@ -53,6 +54,19 @@ def test_agents_are_trained_compared_and_spared_damage(tmp_path):
     (out / "cells/trained/seed-0/config.json").unlink()
     assert write_study(out).name == "report-with-gaps.html" and (out / "report.html").read_text() == page
     assert [len(pd.read_csv(out / f"results{end}.csv")) for end in ("", "-with-gaps")] == [6, 4]
+
+
+def test_an_added_seed_has_the_defaults_that_its_condition_began_with(tmp_path):
+    (file := tmp_path / "study.toml").write_text(
+        'pipeline = "grid"\nseeds = [0]\n[settings]\npreset = "smoke"\nframes = 0\nevaluation_episodes = 1\n'
+        '[conditions.plain]\n[conditions.curious]\nbonuses = ["rnd"]\n'
+    )
+    out = run_study(file, out=tmp_path / "out", processes=1)
+    for cell in out.glob("cells/*/seed-0"):
+        forget_settings(cell, "rnd_standardised")
+    run_study(file, out=out, resume=True, seeds=[1], processes=1)
+    added = [analysis.load_run(out / "cells" / name / "seed-1").settings for name in ("plain", "curious")]
+    assert [settings["rnd_standardised"] for settings in added] == [True, False]
 
 
 @pytest.mark.parametrize(
