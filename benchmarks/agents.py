@@ -58,14 +58,14 @@ CONDITIONS = {
     "rooms-rim-3": Condition(f"{ROOMS} --memory rim", "return", first=103),
     "rooms-rim-2": Condition(f"{ROOMS} --memory rim --rim-active 2", "return", first=103),
     "rooms-lstm": Condition(f"{ROOMS} --memory lstm", "return", first=103),
-    **{
-        f"rooms-{preset}": Condition(
-            f"{ROOMS} --preset {preset}-rim --evaluation-episodes 50", "return", seeds=5
-        )
-        for preset in ("published", "original")
-    },
+    "rooms-original": Condition(f"{ROOMS} --preset original-rim --evaluation-episodes 50", "return", seeds=5),
     "flan": Condition("llm", seeds=1),
     "flan-ppo": Condition("llm --cloning-frames 0", seeds=2),
+    "chat": Condition(
+        f"{SMALL_ROOM} --model HuggingFaceTB/SmolLM2-135M-Instruct --chat-template --cloning-frames 640 "
+        "--frames 0 --evaluation-episodes 40",
+        seeds=1,
+    ),
     "tiny": Condition(f"{SMALL_ROOM} --model tiny --evaluate-every 15", seeds=1),
     "drrn": Condition(f"{SMALL_ROOM} --model drrn --evaluate-every 100", seeds=1, first=101),
     "cart-pole": Condition("text_gym --env CartPole-v1 --evaluate-every 30", "return"),
