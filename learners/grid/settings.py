@@ -115,6 +115,8 @@ def effective_fields(settings: NetworkSettings, parts: Collection[str]) -> set[s
         "film_": film and instructed,
         "text_": "mission" in parts,
         "memory_width": settings.memory != "none",
+        "plain_network": settings.memory != "none"
+        or not any(part in parts for part in ("formula", "progress")),
         "rim_keeps_cell": settings.memory == "rim" and settings.rim_cell == "lstm",
         "rim_": settings.memory == "rim",
         "formula_": "formula" in parts,
