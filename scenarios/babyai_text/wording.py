@@ -37,6 +37,8 @@ SWAPS = {
     "goal-as-wish": {_GOAL_LABEL: "I would like the agent to"},
     "goal-as-order": {_GOAL_LABEL: "You have to"},
     "actions": dict(zip(ACTION_SETS["canonical"], ACTION_SETS["synonyms"], strict=True)),
+    # A control, in the goal alone: an agent that tries every thing in turn loses nothing by it.
+    "vague-goal": {f"{colour} {noun}".strip(): "object" for colour in (*COLOURS, "") for noun in _NOUNS},
 }
 _FRENCH = {
     **_pairs((*_NOUNS, "door", "object"), "clef, balle, boîte, porte, chose"),
@@ -83,7 +85,9 @@ class Wording:
         return tuple(changes.get(name, name) for name in self._listed())
 
     def phrase(self, sight: Sight) -> str:
-        return _in_french(sight) if self.language == "french" else self._swapped(_in_english(sight))
+        if self.language == "french":
+            return _in_french(sight)
+        return _in_english(sight) if self.swap == "vague-goal" else self._swapped(_in_english(sight))
 
     def prompt(self, mission: str, views: Sequence[Sequence[str]], taken: Sequence[int]) -> str:
         """`views` are the phrases of each observation, and `taken` the actions between them."""

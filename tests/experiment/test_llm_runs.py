@@ -114,7 +114,7 @@ def test_generalisation_tests_are_one_table(tmp_path, capsys):
     capsys.readouterr()
     evaluate.main([str(run), "--generalisation", "--json", "--evaluation-episodes", "3"])
     tests = json.loads(capsys.readouterr().out)["generalisation"]
-    assert len(tests) == 13 and tests["unseen combinations"]["env"] == "BabyAI-MixedTestLocal-v0"
+    assert len(tests) == 14 and tests["unseen combinations"]["env"] == "BabyAI-MixedTestLocal-v0"
     assert sum(task["eval"]["episodes"] for task in tests["no change"]["tasks"].values()) == 3
     assert all(
         test["interval"][0] - 1e-9 <= test["eval"]["success"] <= test["interval"][1]

@@ -90,6 +90,11 @@ def test_swaps_take_whole_words_in_the_goal_and_the_view():
     assert "pick up a key" in renamed and "Action 0: take" in renamed and "move ahead, take," in renamed
 
 
+def test_a_vague_goal_names_nothing_and_leaves_the_view():
+    plain, vague = (make_babyai_text(LEVEL, swap=swap).reset(seed=0)[0] for swap in (None, "vague-goal"))
+    assert vague == plain.replace("go to the green ball", "go to the object") != plain
+
+
 def test_french():
     wording = Wording("restricted", language="french")
     phrases = [
