@@ -89,7 +89,10 @@ def _suits_entities(chosen: Values) -> bool:
 
 def _asks_for_one_row(chosen: Values) -> bool:
     """Whether a part is named that only the recurrent learner's other network has."""
-    return bool(chosen.get("attention") or chosen.get("prediction") or chosen.get("memory") == "none")
+    return (
+        any(map(chosen.get, ("attention", "prediction", "critic_per_world")))
+        or chosen.get("memory") == "none"
+    )
 
 
 def _with_feedback(given: Values) -> Values:
@@ -159,7 +162,12 @@ def _rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
         (
             {"entities"},
             scenario.has_entities and not _asks_for_one_row(flatten(settings)),
-            "a walking game, without --attention, --prediction or --memory none",
+            "a walking game, without --attention, --prediction, --critic-per-world or --memory none",
+        ),
+        (
+            {"critic_per_world"},
+            settings.recurrent.central_critic and not settings.recurrent.attention,
+            "a central critic, without --attention",
         ),
         ({"credit_apart", "signalling_bias", "answer_pull"}, scenario.talk, talks),
         (

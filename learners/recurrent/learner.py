@@ -31,6 +31,18 @@ class RecurrentLearner(Learner):
     def make_policy(self) -> Policy:
         return RecurrentPolicy(self.task, self.settings, self.width)
 
+    def hindsight(self, rollout: Rollout) -> Tensor:
+        """For a critic per world, [steps + 1, rows, agents x size + 2]: all in seat order, world and seat."""
+        if not self.settings.critic_per_world:
+            return super().hindsight(rollout)
+        (steps, rows, _), agents = rollout.observations.shape, self.task.agents
+        row = torch.arange(rows, device=rollout.observations.device).view(-1, agents)
+        # Once shuffled, rows would share a pass by chance, and a batch would round unlike a run alone.
+        world = row // agents if self.ppo.minibatches == 1 else row
+        place = torch.stack([world, row % agents], -1).float().expand(steps, -1, -1, -1)
+        seen = rollout.observations.view(steps, rows // agents, 1, -1).expand(-1, -1, agents, -1)
+        return torch.cat([seen, place], -1).flatten(1, 2)
+
     def credit(
         self,
         rollout: Rollout,

@@ -43,7 +43,7 @@ class RecurrentPolicy(Policy):
         self.logits = orthogonal(width + size * settings.prediction, sum(task.actions.sizes), gain=0.01)
         clock = task.horizon is not None
         self.critic = _Trunk(size * (views if settings.central_critic else 1) + clock, width, settings)
-        self.value = orthogonal(width, 1, gain=1.0)
+        self.value = orthogonal(width, task.agents if settings.critic_per_world else 1, gain=1.0)
 
     def forward(self, observations: Tensor, memory: Memory | None = None) -> tuple[list[Head], Memory]:
         encoded = as_columns(self.encoder(observations), self.copies)
@@ -51,7 +51,7 @@ class RecurrentPolicy(Policy):
         return self._heads(logits, observations), memory
 
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
-        """`hindsight` [steps + 1, rows, agents, size] is every agent's observation, the row's own first."""
+        """`hindsight` is that of `RecurrentLearner`."""
         encoded, losses = as_columns(self.encoder(observations), self.copies), {}
         if self.predictor is None:
             logits = self.actor([encoded], None, self.logits)[0]
@@ -59,7 +59,10 @@ class RecurrentPolicy(Policy):
             logits, predicted, _ = self._act(encoded, None)
             errors = (predicted[:, :-1] - encoded[:, 1:].detach()).square().mean(2, keepdim=True)
             losses["prediction_loss"] = to_rows(errors)[..., 0]
-        values = self.critic(self._critic_view(encoded, hindsight), None, self.value)[0]
+        if self.settings.critic_per_world:
+            values = self._values_by_world(hindsight)
+        else:
+            values = self._values(self._critic_view(encoded, hindsight))
         return Assessment(self._heads(logits, observations), to_rows(values)[..., 0], losses)
 
     def features(self, memory: Memory) -> Tensor:
@@ -76,12 +79,25 @@ class RecurrentPolicy(Policy):
         return [by_copy(head, self.copies) for head in self.task.heads(to_rows(logits), observations)]
 
     def _critic_view(self, encoded: Tensor, hindsight: Tensor) -> list[Tensor]:
-        parts = [encoded]
-        if self.settings.central_critic and self.settings.attention:
-            parts.append(as_columns(self.encoder(hindsight[:, :, 1:]).mean(2), self.copies))
-        elif self.settings.central_critic:
-            parts = [as_columns(hindsight.flatten(2), self.copies)]
-        return parts if self.task.horizon is None else [*parts, clock(encoded, self.task.horizon)]
+        if not self.settings.central_critic:
+            return [encoded]
+        if self.settings.attention:
+            return [encoded, as_columns(self.encoder(hindsight[:, :, 1:]).mean(2), self.copies)]
+        return [as_columns(hindsight.flatten(2), self.copies)]
+
+    def _values(self, parts: list[Tensor]) -> Tensor:
+        if self.task.horizon is not None:
+            parts = [*parts, clock(parts[0], self.task.horizon)]
+        return self.critic(parts, None, self.value)[0]
+
+    def _values_by_world(self, hindsight: Tensor) -> Tensor:
+        """[copies, steps, 1, rows]. Neighbouring rows that share a world in every copy share one pass."""
+        worlds, seats = hindsight[0, :, -2:].long().T.unflatten(1, (self.copies, -1))
+        is_read = nn.functional.pad((worlds.diff() != 0).any(0), (1, 0), value=True)
+        read = hindsight.index_select(1, is_read.repeat(self.copies).nonzero()[:, 0])
+        values = self._values([as_columns(read[..., :-2], self.copies)])  # [copies, steps, seats, worlds]
+        places = seats * values.shape[3] + is_read.cumsum(0) - 1
+        return values.flatten(2).gather(2, places[:, None].expand(-1, len(hindsight), -1)).unsqueeze(2)
 
 
 class _Trunk(nn.Module):

@@ -20,6 +20,8 @@ class RecurrentSettings:
     """ReLU layers after each GRU."""
     central_critic: bool = True
     """Show the critic every agent's observation."""
+    critic_per_world: bool = False
+    """The critic reads a world in seat order, and values all seats at once. Faster with --minibatches 1."""
     prediction: bool = True
     """Predict the next observation, and act on that prediction too."""
     attention: bool = False
@@ -35,7 +37,7 @@ class RecurrentSettings:
     entities: bool = False
     """Attend over a walking game's landmarks, in place of reading them as one row.
 
-    On there, unless --attention, --prediction or --memory none asks for the other network.
+    On there, except with the other network's --attention, --prediction, --critic-per-world or --memory none.
     """
 
     @property

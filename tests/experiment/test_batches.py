@@ -39,6 +39,7 @@ STACKED = [
     *({"learner": name} for name in ("additive", "mlp", "gru", "lstm", "transformer", "recurrent")),
     {"learner": "recurrent", "prediction": True, "minibatches": 1},
     {"learner": "recurrent", "memory": "none", "prediction": False, "minibatches": 1},
+    {"learner": "recurrent", "critic_per_world": True, "prediction": False, "minibatches": 1, "width": 16},
     {"scenario": "signalling", "learner": "transformer"},
     {"scenario": "signalling", "learner": "gru", "learner_args": {"layers": 2}},
 ]

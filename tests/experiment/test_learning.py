@@ -55,8 +55,9 @@ def test_the_recurrent_learner_remembers(memory, least, most, tmp_path, generati
     assert least <= generations(run)[0]["seen"]["return"] <= most
 
 
-def test_unlike_agents_that_finish_early_learn_and_teach(tmp_path, generations):
-    settings = TOY | {"generations": 2, "first_updates": 25, "later_updates": 1}
+@pytest.mark.parametrize("critic", [{}, {"critic_per_world": True, "minibatches": 1}], ids=str)
+def test_unlike_agents_that_finish_early_learn_and_teach(critic, tmp_path, generations):
+    settings = TOY | critic | {"generations": 2, "first_updates": 25, "later_updates": 1}
     first, second = generations(train(out=tmp_path, scenario="tests.toy_envs:Uneven", **settings))
     # The best is the mean of 2 and 4.5 steps; random play earns less than half of that.
     assert first["seen"]["return"] > 3.1 and second["with_teacher"]["return"] > 3.1

@@ -79,6 +79,20 @@ def test_hindsight_reaches_the_critic_but_never_the_actions(settings):
     assert torch.equal(views[0].values, views[1].values) != settings.get("central_critic", True)
 
 
+@pytest.mark.parametrize(("self_play", "minibatches", "passes"), [(1.0, 1, 8), (0.5, 1, 8), (1.0, 2, 24)])
+def test_a_critic_per_world_reads_each_once_and_gives_each_seat_its_value(self_play, minibatches, passes):
+    game = {"scenario": "full_ref", "agents": 3, "self_play": self_play, "minibatches": minibatches}
+    network = {"learner": "recurrent", "memory": "none", "critic_per_world": True}
+    _, generation, trainer, rollout = played(**game, **network)
+    pupil, read = generation.pupil[0], []
+    pupil.critic.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0][0].shape[3]))
+    batch, rows = trainer.credit(rollout, Progress(0))[0], trainer.players.members[0].rows
+    worlds = rollout.observations[:-1].unflatten(1, (8, 3)).flatten(2)
+    time = (torch.arange(len(worlds)) / len(worlds))[:, None, None].expand(-1, 8, 1)
+    plain = pupil.value(pupil.critic.layers(torch.cat([worlds, time], -1))).flatten(1)
+    assert torch.allclose(batch.values, plain[:, rows], atol=1e-5) and read == [passes]
+
+
 def test_a_speaker_knows_neither_slots_nor_directions():
     lineage, generation, _, rollout = played()
     goal = lineage.scenario.game.columns["goal"]
