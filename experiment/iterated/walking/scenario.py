@@ -53,7 +53,7 @@ from scenarios.talk import Talk, read_talk
 BUILT_IN = {name: f"scenarios.{name}:parallel_env" for name in ("iterated", "full_ref", "complex_ref")}
 _KINDS_AT_ONCE = 100
 # So that a score's memory does not grow with its episodes.
-_NUMBERS_AT_ONCE, _WORLDS_AT_ONCE = 2**23, (100, 2500)
+_NUMBERS_AT_ONCE, _WORLDS_AT_ONCE = 2**21, (100, 2500)
 _PAUSE = 4  # frames for which the end of an episode stays
 
 
