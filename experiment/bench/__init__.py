@@ -28,6 +28,7 @@ _LENGTH: dict[str, Any] = {"generations": 1, "first_updates": 20, "evaluation_ep
 _LENGTH |= {"worlds": 1024, "epochs": 2, "minibatches": 1}
 _IN_A_BATCH = {"worlds": 256, "first_updates": 15}
 EQUAL = {"learner": "recurrent", "memory": "none", "prediction": False, "width": 64, "layers": 2}
+EQUAL |= {"critic_per_world": True}  # as the peer's is
 # BenchMARL's hidden layers: as ours are there, and with about as many weights as our default network has.
 _EQUAL_WIDTHS, _SHRUNK_WIDTHS = (64, 64), (7,)
 _RACE_SEEDS = range(100, 105)
@@ -39,6 +40,7 @@ _GET_EGG = (
     "pip install --no-deps editdistance git+https://github.com/facebookresearch/EGG.git"
 )
 _MORE_RATIOS = {
+    "ratio_with_a_critic_per_agent": "with our default critic, which runs for each agent",
     "ratio_with_a_teacher": "over two generations, with imitation and the teacher's network",
     "default_ratio": "with our default network, and the peer's shrunk to match",
     "ratio_to_encoding_once": "a peer that encodes each prompt once",
@@ -78,8 +80,10 @@ def benchmarl() -> dict[str, Any]:
         language_imitation=15,
         moving_imitation=15,
     )
+    per_agent = lineage_rate(1, **EQUAL | _LENGTH | {"critic_per_world": False})
     small = _beside_benchmarl(1, {}, _SHRUNK_WIDTHS)
     return found | {
+        "ratio_with_a_critic_per_agent": per_agent / found["peer"],
         "ratio_with_a_teacher": later / found["peer"],
         "default_ratio": small["ratio"],
         "default": small,
