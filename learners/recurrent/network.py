@@ -51,7 +51,10 @@ class RecurrentPolicy(Policy):
         return self._heads(logits, observations), memory
 
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
-        """`hindsight` is that of `RecurrentLearner`."""
+        """`hindsight` [steps + 1, rows, agents, size] is every agent's observation, the row's own first.
+
+        For a critic per world it is [steps + 1, rows, agents x size + 2]: see `RecurrentLearner.hindsight`.
+        """
         encoded, losses = as_columns(self.encoder(observations), self.copies), {}
         if self.predictor is None:
             logits = self.actor([encoded], None, self.logits)[0]
