@@ -1,19 +1,12 @@
 """Who is in a generation, who meets whom, and who is new. A lineage is a population of one."""
 
-import re
-import reprlib
-from pathlib import Path
-
 import numpy as np
 
 from analysis.core.errors import InputError
-from analysis.core.text_files import read_text
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
 from experiment.iterated.settings import GRAPHS, PopulationSettings
 
 Edges = tuple[tuple[int, int], ...]
-_CELL = re.compile(r"""(?:(?<![0-9-])-)?[^-\s,;|"'{}()]+""")  # 1-2 is two, and -1 is one
-_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #REF!
 _MOST_TEACHERS = 4  # of a newcomer
 
 
@@ -104,30 +97,6 @@ class Population:
         return (
             self._settings.contact if self._islands > 1 and generation >= self._settings.contact_from else 0
         )
-
-
-def read_edges(path: Path) -> Edges:
-    """A line for each edge, with two agents' numbers. A header, comments and networkx's {} are skipped."""
-    if not path.is_file():
-        raise InputError(f"There is no graph {str(path)!r}. Choose {', '.join(GRAPHS)}, or a file of edges.")
-    lines = enumerate(read_text(path).splitlines(), 1)
-    rows = [(number, cells) for number, line in lines if (cells := _CELL.findall(_COMMENT.sub("", line)))]
-    if rows[1:] and all(cell[0].isalpha() for cell in rows[0][1]):
-        rows = rows[1:]
-    for number, cells in rows:
-        if len(cells) != 2 or not all(map(_is_whole, cells)):
-            raise InputError(
-                f"Line {number} of {path} is {reprlib.repr(' '.join(cells))}. Write the numbers of "
-                "two agents, counting from 0, such as 0 1, and no weight."
-            )
-    return tuple((int(float(first)), int(float(second))) for _, (first, second) in rows)
-
-
-def _is_whole(cell: str) -> bool:
-    try:
-        return float(cell).is_integer()  # NumPy saves 1 as 1.0e+00
-    except ValueError:
-        return False
 
 
 def _checked(edges: Edges, size: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from analysis.core.errors import InputError
 from experiment.core.resolving import Resolver, Rule, check_effect, warn_of_effect
 from experiment.core.settings import Values, build, flatten, names_in
-from experiment.iterated.population import read_edges
+from experiment.iterated.edge_files import read_edges
 from experiment.iterated.presets import PRESETS, outside_smoke, population_defaults
 from experiment.iterated.settings import GRAPHS, PARTS, GameSettings, PopulationSettings, Settings
 from learners.core.settings import SpeechSettings
@@ -65,7 +65,7 @@ def _graph_of_file(settings: Settings) -> Values:
     graph = settings.members.graph
     if settings.members.edges and graph != "complete":
         raise InputError("--edges is a graph of its own. Leave out --graph.")
-    return {} if graph in GRAPHS else {"edges": read_edges(Path(graph))}
+    return {} if graph in GRAPHS else {"edges": read_edges(Path(graph), settings.members.graph_header)}
 
 
 def _check_feedback(settings: Settings, scenario: "Scenario") -> None:
@@ -193,6 +193,7 @@ def _transmission_rules(settings: Settings, scenario: "Scenario") -> list[Rule]:
     return [
         (names_in(PopulationSettings) - {"population", "turnover"}, members.population > 1, "--population"),
         ({"turnover"}, members.population > 1 or not members.turnover, "--population"),
+        ({"graph_header"}, members.graph not in GRAPHS, "a file of edges as --graph"),
         ({"islands", "contact", "contact_from"}, members.graph == "islands", "--graph islands"),
         ({"teacher_rate"}, members.population == 1, "a population of one, whose teacher stays on"),
         ({"self_play"}, members.population == 1 or chain.self_play < 1, "to be below 1, for agents to meet"),

@@ -93,6 +93,8 @@ class PopulationSettings:
     """Agents in a generation."""
     graph: str = "complete"
     """Who plays with whom: complete, ring, star, islands, or a file with two agents' numbers on each line."""
+    graph_header: bool | None = None
+    """Whether the first line of the --graph file is a header. Needed where it could be either, as 0,1 is."""
     edges: tuple[tuple[int, int], ...] = ()
     """Those pairs, in place of a file. A run stores its file's here."""
     islands: Annotated[int, Field(ge=2, le=128)] = 2
@@ -179,6 +181,10 @@ class ReferentSettings:
 
     referents: Path | None = None
     """A table of attributes, vectors in .npy or .npz, one of EGG's data files, or a folder of images."""
+    referent_columns: tuple[str, ...] = ()
+    """Names for the columns of a table of referents that has no header."""
+    referent_attributes: tuple[str, ...] = ()
+    """The columns of the table of referents that are attributes. Needed where one may be an id."""
     image_model: str = "facebook/dinov2-small"
     """The frozen model that encodes images: a name on the Hugging Face hub, or a folder."""
     split_by: Literal["referent", "label"] = "referent"

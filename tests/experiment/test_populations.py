@@ -18,9 +18,10 @@ from experiment import evaluate, iterated, load_agent, play
 from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import method, teaching, train
+from experiment.iterated.edge_files import read_edges
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.measures import ease_of_teaching
-from experiment.iterated.population import Population, read_edges
+from experiment.iterated.population import Population
 from experiment.iterated.resolve import resolve
 from experiment.iterated.settings import PopulationSettings
 from learners.signalling.crowd import Crowd

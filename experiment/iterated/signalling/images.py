@@ -1,11 +1,9 @@
 """Referents from a folder of images, which a frozen model encodes once."""
 
-import os
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import file_digest, sha256
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,11 +15,9 @@ from rich.progress import track
 
 from analysis.core.errors import InputError
 from analysis.core.stored import reading
-from analysis.core.text_files import read_text
-from analysis.tables.table_records import plain_lines
 from experiment.core.pretrained import load_image_encoder, need_images_extra
 from experiment.iterated.signalling import referent_rows as rows
-from experiment.iterated.signalling import referent_tables as tables
+from experiment.iterated.signalling.image_labels import LABELS, folder_labels, image_title, listed_labels
 from experiment.iterated.signalling.stored_referents import read_arrays, write_arrays
 from scenarios.signalling.referents import Referents
 
@@ -39,15 +35,16 @@ SUFFIXES = {
     ".tiff",
     ".webp",
 }
-LABELS = "attributes.csv"
 THUMBNAIL = 48
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")  # Pillow would run an EPS file
 _BATCH = 16
 _RECIPE = 1  # Raise it when the same images and model would give other vectors or thumbnails.
 
 
-def read_images(folder: Path, model: str, notes: list[str]) -> Referents:
-    found = {_title(file.relative_to(folder).as_posix()): file for file in _files(folder, ())}
+def read_images(
+    folder: Path, model: str, notes: list[str], attributes: Sequence[str] = (), device: str = "cpu"
+) -> Referents:
+    found = {image_title(file.relative_to(folder).as_posix()): file for file in _files(folder, ())}
     titles = sorted(title for title, file in found.items() if file.suffix.lower() in SUFFIXES)
     table = next((title for title in found if title.lower() == LABELS), None)
     if len(titles) < rows.FEWEST:
@@ -59,7 +56,9 @@ def read_images(folder: Path, model: str, notes: list[str]) -> Referents:
         notes.append(f"Files that are not images ({len(others):,}) were left out, such as {others[0]}.")
     rows.check_bytes(len(titles) * THUMBNAIL**2 * 3)
     try:
-        labels = _listed_labels(found[table], titles, notes) if table else _folder_labels(titles, notes)
+        labels = (
+            listed_labels(found[table], titles, notes, attributes) if table else folder_labels(titles, notes)
+        )
     except InputError as error:
         raise InputError(f"In {table}: {error}" if table else str(error)) from None
     vectors, pictures = _cached([found[title] for title in titles], model)
@@ -72,48 +71,6 @@ def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         for path in folder.iterdir():
             if not path.name.startswith(".") and path.name != "__MACOSX":
                 yield from _files(path, (*above, folder.resolve())) if path.is_dir() else [path]
-
-
-def _title(path: str) -> str:
-    """One spelling of a relative path, whichever system wrote it."""
-    text = os.fsencode(path).decode(errors="backslashreplace") if not path.isprintable() else path
-    return PurePosixPath(unicodedata.normalize("NFC", text).replace("\\", "/")).as_posix()
-
-
-def _listed_labels(path: Path, titles: list[str], notes: list[str]) -> rows.Columns:
-    records, known = {}, set(titles)
-    for record in tables.read_rows(plain_lines(read_text(path))):
-        if "file" not in record.attributes:
-            raise InputError("There is no 'file' column. Add one, with each image's path in the folder.")
-        title = _title(record.attributes.pop("file"))
-        if title not in known:
-            raise InputError(
-                f"Line {record.line} names {title!r}, which is not among the images. "
-                f"Remove the row, or give a path within the folder, such as {titles[0]!r}."
-            )
-        if title in records:
-            raise InputError(f"Line {record.line} names {title!r} again. Keep one row for each image.")
-        records[title] = record
-    if missing := sorted(known - records.keys()):
-        raise InputError(f"There is no row for {missing[0]!r}. Add one for each image, or remove the image.")
-    columns = tables.attribute_columns([records[title] for title in titles], notes)
-    return tables.without_identifiers(columns, notes, len(titles))
-
-
-def _folder_labels(titles: list[str], notes: list[str]) -> rows.Columns:
-    """An attribute for each level of subfolders."""
-    folders = [title.split("/")[:-1] for title in titles]
-    depth = len(folders[0])
-    for title, parts in zip(titles, folders, strict=True):
-        if len(parts) != depth:
-            raise InputError(
-                f"Subfolders are labels, but {titles[0]} and {title} lie at different depths. "
-                f"Move one, or label the images in {LABELS}."
-            )
-    if depth:
-        notes.append("The names of the subfolders were taken as labels.")
-    names = ["label"] if depth == 1 else [f"label{level + 1}" for level in range(depth)]
-    return dict(zip(names, zip(*folders, strict=True), strict=True))
 
 
 def _cached(files: list[Path], model: str) -> tuple[np.ndarray, np.ndarray]:

@@ -136,6 +136,7 @@ class SignallingScenario(Scenario):
             (("final_temperature",), not exchange.learn_temperature, "--no-learn-temperature"),
             (("normalise_advantages",), not gumbel, "another --feedback"),
             (("clip",), settings.ppo.epochs > 1, "more --epochs"),
+            (("referent_columns", "referent_attributes"), referents, "a table as --referents"),
             (("split_by",), referents and referents.attributes, "--referents that have labels"),
             (
                 ("image_model",),
