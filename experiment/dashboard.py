@@ -18,11 +18,10 @@ CHARTS = {
     "Generations": (
         "generation",
         {
-            "Success, beside scrambled messages": [
-                "success/seen",
-                "success/held_out",
-                "success/never_seen",
-                "success/scrambled",
+            "Success, beside its baseline": [
+                f"{score}/{condition}"
+                for condition in ("seen", "held_out", "never_seen")
+                for score in ("success", "baseline")
             ],
             "Kinds decoded": ["decoded/seen", "decoded/held_out", "decoded/never_seen"],
             "Topsim, beside untrained networks": ["measures/topsim", "measures/untrained_topsim"],

@@ -1,5 +1,6 @@
 """Score a stored run again: `python -m experiment.evaluate RUN`. The run is not changed."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,10 +43,12 @@ def _evaluate_agent(options: EvaluateOptions) -> None:
 
 
 def _evaluate_lineage(options: EvaluateOptions) -> None:
+    from analysis.report.caveats import faults
+    from analysis.runs.run import Run
     from experiment.iterated import display
     from experiment.iterated.lineage import Lineage
     from experiment.iterated.measures import measure, meet_everybody
-    from experiment.iterated.scores import score, scoring_episodes
+    from experiment.iterated.scores import known_chance, score, scoring_episodes
 
     changes: dict[str, Any] = {"ease_of_teaching": True} if options.ease_of_teaching else {}
     for name in "evaluation_episodes", "channel_noise":
@@ -62,10 +65,14 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
         scores, languages = score(
             lineage, generation, scoring_episodes(lineage, early=False), options.sampled
         )
+        record |= {"chance": known_chance(lineage, generation, scores)}
         record |= scores | measure(lineage, generation, languages, meet_everybody(lineage, generation))
         if not options.json:
             ease = record["ease_of_teaching"]
-            print(display.row(lineage, record) + ("" if ease is None else f"  ease of teaching {ease:.2f}"))
+            first, *rest = display.row(lineage, record).splitlines()
+            print(first + ("" if ease is None else f"  ease of teaching {ease:.2f}"), *rest, sep="\n")
+    if stored_faults := faults(Run(options.run)):
+        warnings.warn(" ".join(stored_faults), stacklevel=1)
     if options.json:
         print(to_json(lineage.folder.read_json("summary.json") | {"generations": records}, indent=2))
 
@@ -74,6 +81,7 @@ def _compare(options: EvaluateOptions, lineage: "Lineage", other: Path) -> None:
     import analysis
     from experiment.iterated.lineage import Lineage
     from experiment.iterated.loading import LoadedAgent, cross_play
+    from experiment.iterated.measures import cross_play_baseline
 
     if options.sampled or options.ease_of_teaching or len(options.generations) > 1:
         raise InputError(
@@ -87,20 +95,19 @@ def _compare(options: EvaluateOptions, lineage: "Lineage", other: Path) -> None:
         f"{each.path}, generation {each.generation}": each for each in (ours, LoadedAgent(theirs, None))
     }
     success = cross_play(agents, lineage.settings.scoring.evaluation_episodes)
+    networks = [each.networks for each in agents.values()]
+    baseline = cross_play_baseline(lineage.scenario, networks, lineage.settings.scoring.evaluation_episodes)
     words = analysis.compare_words(
         {label: (analysis.Run(each.path), each.generation) for label, each in agents.items()}
     )
     if options.json:
-        print(
-            to_json(
-                {"agents": list(agents), "words": words.to_dict(), "cross_play": success.to_numpy()}, indent=2
-            )
-        )
+        found = {"words": words.to_dict(), "cross_play": success.to_numpy(), "baseline": baseline}
+        print(to_json({"agents": list(agents), **found}, indent=2))
     else:
-        chance = "" if lineage.chance is None else f", where chance is {lineage.chance:.2f}"
         if any(analysis.Run(each.path).population > 1 for each in agents.values()):
             print("A population plays by its member 0.\n")
-        print(f"{words.to_string()}\n\nSuccess on all kinds{chance}:\n{success.round(2).to_string()}")
+        print(f"{words.to_string()}\n\nSuccess on all kinds, where scrambled messages give {baseline:.2f}:")
+        print(success.round(2).to_string())
 
 
 if __name__ == "__main__":

@@ -17,7 +17,10 @@ from scenarios.core.errors import WorldError
 
 MAX_KINDS = 4096
 LEVELS = 10  # the symbols that one real number counts as
-_KEYS = ("symbols", "attributes", "steps", "silence", "answer", "factors", "names", "chance", "optional")
+_KEYS = (
+    *("symbols", "attributes", "steps", "silence", "answer"),
+    *("factors", "names", "chance", "distractors", "optional"),
+)
 
 
 class TalkError(WorldError):
@@ -78,6 +81,25 @@ class Kinds:
             return None
         return kind
 
+    def find(self, values: Sequence[Any]) -> int | None:
+        """The kind that a person means by `values`: each a name or a number, or one name for them all."""
+        if (
+            all(isinstance(value, str) for value in values)
+            and (kind := self.named(" ".join(values))) is not None
+        ):
+            return kind
+        if len(values) != len(self.attributes):
+            return None
+        return self.number([self._place(attribute, value) for attribute, value in enumerate(values)])
+
+    def as_written(self, kinds: Sequence[int]) -> list[tuple[Any, ...]]:
+        """Meanings that `find` reads as these `kinds`."""
+        return list(map(tuple, self.values_of(kinds).tolist()))
+
+    def _place(self, attribute: int, value: Any) -> Any:
+        names = self.names[self.attribute_name(attribute)]
+        return names.index(value) if value in names else None if isinstance(value, str) else value
+
     def differences(self, kinds: np.ndarray) -> np.ndarray:
         """In how many attributes each of `kinds` [n] differs from every kind: [n, kinds]."""
         return (self.values[kinds, None] != self.values).sum(-1)
@@ -117,6 +139,7 @@ class Talk:
     steps: int | None  # how many of a speaker's first actions are speech; None for all
     silence: int | None
     chance: float | None
+    distractors: int | None  # the meanings that a scene shows beside its target; None if not declared
 
     def is_continuous(self, seat: int) -> bool:
         return self.sizes[seat][self.symbols[seat][0]] == REAL
@@ -162,8 +185,8 @@ def read_talk(declared: Any, action_spaces: Mapping[Any, spaces.Space]) -> Talk:
     factors = _by_seat(declared, "factors", agents, "{AGENT: [5, 10]}")
     sizes = [_sizes(agent, action_spaces[agent], factors.get(seat)) for seat, agent in enumerate(agents)]
     symbols, answers = (_entries(declared, key, agents, sizes) for key in ("symbols", "answer"))
-    steps, silence, chance = map(declared.get, ("steps", "silence", "chance"))
-    talk = Talk(kinds, sizes, frozenset(factors), symbols, answers, steps, silence, chance)
+    steps, silence, chance, distractors = map(declared.get, ("steps", "silence", "chance", "distractors"))
+    talk = Talk(kinds, sizes, frozenset(factors), symbols, answers, steps, silence, chance, distractors)
     _check_roles(talk, agents)
     if steps is not None and not (_is_whole(steps) and steps >= 1):
         raise _wrong("steps", steps, "Give a whole number from 1, or leave it out if every step is speech.")
@@ -171,6 +194,8 @@ def read_talk(declared: Any, action_spaces: Mapping[Any, spaces.Space]) -> Talk:
         raise _wrong("silence", silence, f"Give a symbol from 0 to {talk.vocabulary - 1}, or leave it out.")
     if chance is not None and not (isinstance(chance, Real) and 0 < float(chance) < 1):
         raise _wrong("chance", chance, "Give the success of a guess, between 0 and 1, or leave it out.")
+    if distractors is not None and not (isinstance(distractors, Integral) and int(distractors) >= 0):
+        raise _wrong("distractors", distractors, "Give how many meanings a scene shows beside its target.")
     return talk
 
 

@@ -143,3 +143,41 @@ class Dialogue(AECEnv):
             self.terminations = dict.fromkeys(self.agents, True)
             self.infos["receiver"]["success"] = action == self.meaning
         self.agent_selection = self.possible_agents[self.turn % 2]
+
+
+SHOWN = []  # the candidates of every episode of Pick in which somebody has acted, in this process
+
+
+class Pick(Lewis):
+    """The receiver picks the sender's meaning among candidates, which come with the word if `late`."""
+
+    def __init__(self, values=(3, 3), candidates=2, honours=False, late=False, talk=None):
+        super().__init__(values, (4,), honours, talk={"answer": None} | (talk or {}))
+        self.count, self.late = candidates, late
+
+    def observation_space(self, agent):
+        return spaces.Box(
+            0, 1, (sum(self.values) if agent == "sender" else 4 + self.count * sum(self.values),)
+        )
+
+    def action_space(self, agent):
+        return spaces.MultiDiscrete([4 if agent == "sender" else self.count])
+
+    def reset(self, seed=None, options=None):
+        random, self.agents, self.heard = np.random.default_rng(seed), list(self.possible_agents), None
+        pool = options["meanings"] if self.honours and options else list(np.ndindex(self.values))
+        self.candidates = [pool[place] for place in random.choice(len(pool), self.count, replace=False)]
+        self.meaning = self.candidates[random.integers(self.count)]
+        return self.observe(), {"sender": {"meaning": self.meaning}, "receiver": {}}
+
+    def step(self, actions):
+        SHOWN.append(self.candidates)
+        return super().step(actions)
+
+    def answer(self, actions):
+        return np.array(self.candidates[actions["receiver"][0]])
+
+    def observe(self):
+        seen, is_hidden = super().observe(), self.late and self.heard is None
+        shown = [one_hots(each, self.values) * (not is_hidden) for each in self.candidates]
+        return seen | {"receiver": np.concatenate([seen["receiver"], *shown])}

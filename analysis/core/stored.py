@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 from analysis.core import checksums, limits
 from analysis.core.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 LINEAGES = "iterated"  # the pipeline of a study that names none
 PARTIAL = ".partial"  # ends the name of a file while it is being written
 
@@ -25,7 +26,10 @@ MEASURES = (
     *("expressivity", "abbreviation", "synchrony", "pair_success", "stranger_success"),
 )
 EFFORT = ("step", "episodes", "seconds")
-SCORES = ("success", "return", "normalised_return", "symbols", "distinct_symbols", "last_reward", "decoded")
+SCORES = (
+    *("success", "baseline", "return", "normalised_return"),
+    *("symbols", "distinct_symbols", "last_reward", "decoded"),
+)
 # Only a walking game has landmarks, moves and reached, and only a signalling game candidates and an answer.
 EPISODE_COLUMNS = (
     *("condition", "episode", "mover", "guide", "target", "landmarks", "candidates"),
@@ -69,6 +73,19 @@ def read_stored_json(path: Path, *keys: str) -> dict[str, Any]:
         document = json.loads(path.read_bytes())
         check_format(document["format"], path)
         return {key: document[key] for key in (*document, *keys)}
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    """The arrays of an .npz file. Call it within `reading`, which reports damage."""
+    import numpy as np  # late, so that --help need not wait for it
+
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            unpacked = sum(member.file_size for member in archive.zip.infolist())
+            limits.check_size(path, unpacked, limits.RUN_FILE_BYTES)
+            return {name: np.asarray(archive[name]) for name in archive}
+    except (BadZipFile, RuntimeError, MemoryError) as error:
+        raise ValueError("The archive is damaged.") from error
 
 
 def check_format(version: int, path: Path) -> None:

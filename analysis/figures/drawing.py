@@ -16,6 +16,7 @@ MARKERS = "os^DvPX*<>"
 _DASHES = ("-", "--", "-.", (0, (4, 1, 1, 1, 1, 1)), (0, (6, 2)))
 _CURVE_POINTS = 400
 LABEL_LENGTH = 38
+UNLISTED = "_nolegend_"  # the label of what has no entry in a legend
 
 
 def new_axes(across: str, up: str) -> Axes:
@@ -71,6 +72,7 @@ def _legible(label: str) -> str:
 
 def with_legend(axes: Axes, columns: int) -> Figure:
     drawn: list[Artist] = [*axes.lines, *axes.collections, *axes.patches]
+    drawn = [artist for artist in drawn if artist.get_label() != UNLISTED]
     return lay_out(axes, drawn, [_legible(str(artist.get_label())) for artist in drawn], columns)
 
 

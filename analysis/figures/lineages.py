@@ -19,6 +19,7 @@ from analysis.figures.drawing import (
     COLOURS,
     LABEL_LENGTH,
     MARKERS,
+    UNLISTED,
     draw_line,
     in_blocks,
     lay_out,
@@ -31,24 +32,30 @@ from analysis.figures.drawing import (
 )
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.metrics.bootstrap import ESTIMATE, estimate
-from analysis.runs.run import Run, check_lineage, kind_names, main_score
-from analysis.runs.study import Study, check_column, of_lineages, random_scores, x_axis
+from analysis.runs.run import Run, chance_levels, check_lineage, kind_names, main_score
+from analysis.runs.study import Study, chance_levels_of, check_column, of_lineages, random_scores, x_axis
 
 _MOST_GROUPS = 24  # in a legend
 
 
 def scores(run: Run, measure: str | None = None) -> Figure:
-    """A column of `run.scores` by generation, a line per condition. By default success, if there is any."""
+    """A column of `run.scores` by generation, a line per condition. By default success, if there is any.
+
+    Each condition's success has a dotted line in its colour: its baseline, or chance if that is higher.
+    """
     check_lineage(run)
     measure = measure or main_score(run)
     check_choice("measure", measure, list(run.scores.columns[2:]))
     by_condition = run.scores.pivot(index="generation", columns="condition", values=measure)
     axes = _generation_axes(measure, len(run.generations))
-    for style, condition in enumerate(CONDITIONS):
-        if condition in by_condition:
-            draw_line(axes, by_condition[condition], condition.replace("_", " "), style)
+    # Scrambled success is drawn as the baseline of seen.
+    drawn = [
+        each for each in CONDITIONS if each in by_condition and (each, measure) != ("scrambled", "success")
+    ]
+    for condition in drawn:
+        draw_line(axes, by_condition[condition], condition.replace("_", " "), CONDITIONS.index(condition))
     if measure == "success":
-        _chance(axes, run.chance)
+        _baselines(axes, {CONDITIONS.index(each): chance_levels(run)[each] for each in drawn})
     return with_legend(axes, columns=3)
 
 
@@ -140,8 +147,8 @@ def compare(runs: Mapping[str, Run], what: str = "seen") -> Figure:
             values = run.generations[what]
         draw_line(axes, values, label, style)
     if what in CONDITIONS and measure == "success":
-        chances = {run.chance for run in runs.values()}
-        _chance(axes, chances.pop() if len(chances) == 1 else None)
+        levels = (chance_levels(run).reindex(columns=[what])[what] for run in runs.values())
+        _baselines(axes, dict(enumerate(levels)))
     return with_legend(axes, legend_columns(runs))
 
 
@@ -186,7 +193,9 @@ def conditions(
     if not of_lineages(study):
         legend |= _random_policies(axes, random_scores(study, measure).filter(list(legend.values())), measure)
     elif measure.endswith("success"):
-        legend |= _chances(axes, study.cells[study.cells["condition"].isin(legend.values())])
+        levels = chance_levels_of(study, measure)
+        drawn = {style: levels[name] for style, name in enumerate(names) if name in legend.values()}
+        legend |= _baselines(axes, drawn)
     elif results[measure].notna().any():
         ends = [results[measure].min(), results[measure].max()]
         ends += [0, 1] if measure in STRUCTURE_SCORES or measure.endswith(("decoded", "hamming")) else []
@@ -216,17 +225,6 @@ def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, style: int, seed_lines: bo
     return axes.lines[-1]
 
 
-def _chances(axes: Axes, cells: pd.DataFrame) -> dict[Artist, str]:
-    """A line for each level of chance. Where there are several, their labels name the conditions."""
-    _chance(axes, None)
-    levels = cells.groupby("chance")["condition"].unique()
-    legend: dict[Artist, str] = {}
-    for chance, names in levels.items():
-        _chance(axes, chance)
-        legend[axes.lines[-1]] = "chance" if len(levels) == 1 else f"chance {chance:.2f}: {'; '.join(names)}"
-    return legend
-
-
 def _random_policies(axes: Axes, scores: pd.Series, measure: str) -> dict[Artist, str]:
     """`scores` are by condition."""
     if measure.endswith("success"):
@@ -254,7 +252,13 @@ def _generation_axes(up: str, generations: int) -> Axes:
     return axes
 
 
-def _chance(axes: Axes, chance: float | None) -> None:
+def _baselines(axes: Axes, levels: Mapping[int, pd.Series]) -> dict[Artist, str]:
+    """A dotted line for each style's chance `levels`, by generation. Returns their one entry in a legend."""
     axes.set_ylim(0, 1.04)
-    if chance is not None:
-        axes.axhline(chance, color="black", linestyle=":", linewidth=1.2, label="chance")
+    measured = {style: heights.dropna() for style, heights in levels.items() if heights.notna().any()}
+    for style, heights in measured.items():
+        # A point has no length.
+        across = heights.index[0] + np.array([-0.2, 0.2]) if len(heights) == 1 else heights.index
+        look = {"color": line_look(style)["color"], "linestyle": ":", "linewidth": 1.4, "zorder": 1.8}
+        axes.plot(across, np.broadcast_to(heights, len(across)), label=UNLISTED, **look)
+    return {axes.plot([], [], "k:", linewidth=1.4, label="baseline")[0]: "baseline"} if measured else {}

@@ -1,9 +1,25 @@
-"""When a rate of success counts as better than guessing."""
+"""When a rate of success counts as better than that of a listener who is told nothing."""
 
 import math
 
 STANDARD_ERRORS = 3  # A smaller gap between two success rates is put down to luck.
+_ON_SEEN_KINDS = ("seen", "with_teacher", "scrambled")
 
 
-def beats_chance(success: float, episodes: int, chance: float) -> bool:
-    return success - chance > STANDARD_ERRORS * math.sqrt(chance * (1 - chance) / episodes)
+def clearly_above(success: float, other: float, episodes: int) -> bool:
+    """Whether one rate of success exceeds the `other` by more than luck explains, in `episodes` of each."""
+    # As Agresti and Caffo do, add a success and a failure: a rate of 0% or 100% shows no spread.
+    first, second = ((rate * episodes + 1) / (episodes + 2) for rate in (success, other))
+    error = math.sqrt((first * (1 - first) + second * (1 - second)) / (episodes + 2))
+    return first - second > STANDARD_ERRORS * error
+
+
+def chance_level(condition: str, baseline: float | None, chance: float | None) -> float | None:
+    """What a success must beat: its measured `baseline` or, on seen kinds, a known `chance` that is higher."""
+    is_known = baseline is not None and chance is not None and condition in _ON_SEEN_KINDS
+    return max(baseline or 0, chance or 0) if is_known else baseline
+
+
+def unrefuted(chance: float | None, baseline: float | None, episodes: int) -> float | None:
+    """The `chance` that a game states, or None if a listener beat it without the right messages."""
+    return None if chance and baseline and clearly_above(baseline, chance, episodes) else chance

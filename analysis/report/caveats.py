@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from analysis.core.errors import InputError
+from analysis.runs.leaks import keeps_networks, lacks_values, stored_leaks
+from analysis.runs.run import Run, is_before_format_3, referent_arrays, shows_withheld
+
 _AIDS = {
     "belief_loss": "the listener was told the answer",
     "belief_credit": "the speaker was rewarded by the listener's belief in the answer",
@@ -90,7 +94,29 @@ def _of_splits(settings: Mapping[str, Any]) -> list[str]:
 
 
 def _of_survivors(settings: Mapping[str, Any]) -> list[str]:
-    all_new = settings.get("turnover", 1) == 1 and settings.get("renew", "both") == "both"
-    if all_new and not settings.get("same_agent"):
+    lives_on = keeps_networks(settings)
+    return ["Networks lived on, so they may have trained on held-out kinds before."] * lives_on
+
+
+def faults(run: Run) -> list[str]:
+    """What is wrong with the splits or the scenes that a run has stored."""
+    if shows_withheld(run) and not is_before_format_3(run):
+        return [
+            "The game ignores the meanings that it is offered, and may show withheld ones as distractors, "
+            "so there are no scores on withheld kinds."
+        ]
+    if not is_before_format_3(run):
         return []
-    return ["Networks lived on, so they may have trained on held-out kinds before."]
+    try:
+        sentences = stored_leaks(run)
+        sentences += ["So its scores on withheld kinds may not be of unseen meanings."] * bool(sentences)
+        if lacks_values(run):
+            sentences.append("A generation's kinds could lack a whole attribute value.")
+        if run.settings.get("task") == "discriminate" and "vectors" in referent_arrays(run):
+            where = "In all its scenes" if run.settings.get("hard_distractors") else "In its hard scenes"
+            sentences.append(
+                f"{where}, the distractors are the target's nearest neighbours, which give the target away."
+            )
+    except InputError:
+        sentences = ["They cannot be checked for leaks, because a file is damaged."]
+    return sentences and ["The splits and scenes are those of an earlier format.", *sentences]

@@ -13,7 +13,7 @@ from analysis.report.embedding import figure_address
 from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import Pieces, coloured_words, run_grammar
-from analysis.runs.run import Run, compare_words, kind_names
+from analysis.runs.run import Run, chance_levels, compare_words, have_same_kinds, kind_names
 
 _CONDITIONS = ("seen", "held_out", "never_seen")
 _KINDS = 100  # the most that the dictionaries show
@@ -54,7 +54,8 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
 def _words(runs: dict[str, Run], gaps: Gaps) -> pd.DataFrame | None:
     """The last dictionaries side by side, if the runs have the same kinds."""
     names = {tuple(kind_names(run)) for run in runs.values()}
-    words = gaps.attempt(compare_words, runs) if len(names) == 1 and all(names) else None
+    is_one_game = len(names) == 1 and all(names) and gaps.attempt(have_same_kinds, runs.values())
+    words = gaps.attempt(compare_words, runs) if is_one_game else None
     return None if words is None else words.iloc[evenly_spaced(range(len(words)), _KINDS)]
 
 
@@ -77,12 +78,17 @@ def _is_measured(run: Run, what: str) -> bool:
 def _last_results(run: Run) -> dict[str, Any]:
     last = len(run.generations)
     scores = run.scores[run.scores["generation"] == last].set_index("condition")
+    levels = chance_levels(run).loc[last]
     return {
         **{
-            condition.replace("_", " ").capitalize(): scores["success"].get(condition)
-            for condition in (*_CONDITIONS, "scrambled")
+            heading: value
+            for condition in _CONDITIONS
+            for name in [condition.replace("_", " ").capitalize()]
+            for heading, value in (
+                (name, scores["success"].get(condition)),
+                (f"{name}, baseline", levels.get(condition)),
+            )
         },
-        "Chance": run.chance,
         "Return": scores.loc["seen", "return"],
         **{name.capitalize(): run.generations.loc[last, name] for name in STRUCTURE_SCORES},
         "Generation": str(last),

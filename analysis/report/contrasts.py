@@ -11,7 +11,11 @@ from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run
 
 LINES = 12  # More runs than this cannot be told apart in a figure.
-_BOOKKEEPING = ("out", "resume")  # settings that say nothing about the experiment
+# Settings that change no result.
+BOOKKEEPING = {
+    *("out", "seed", "resume", "report", "allow_import", "checkpoint_seconds", "log_every", "workers"),
+    *("wandb", "wandb_project", "wandb_tags", "wandb_group", "wandb_entity"),
+}
 
 
 def labels(runs: Sequence[Run | AgentRun]) -> list[str]:
@@ -27,7 +31,7 @@ def labels(runs: Sequence[Run | AgentRun]) -> list[str]:
 def contrast_runs(runs: Mapping[str, Run | AgentRun]) -> tuple[pd.DataFrame, dict[str, str]]:
     """`contrast_settings`, for those settings of runs that bear on the experiment."""
     chosen = {
-        label: {name: value for name, value in run.settings.items() if name not in _BOOKKEEPING}
+        label: {name: value for name, value in run.settings.items() if name not in ("out", "resume")}
         for label, run in runs.items()
     }
     return contrast_settings(chosen, absent="(not set)")

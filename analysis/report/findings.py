@@ -4,12 +4,13 @@ import math
 
 import pandas as pd
 
-from analysis.metrics.chance import STANDARD_ERRORS, beats_chance
+from analysis.metrics.chance import clearly_above
 from analysis.metrics.topography import hamming_topsim
-from analysis.report.caveats import ONE_LINEAGE, caveats
+from analysis.report.caveats import ONE_LINEAGE, caveats, faults
 from analysis.report.gaps import Gaps
 from analysis.report.tables import p_text
-from analysis.runs.run import Run, kind_count
+from analysis.runs.leaks import stored_leaks
+from analysis.runs.run import Run, chance_levels, kind_count
 
 _SIGNIFICANCE = 0.05
 STATUSES = {
@@ -36,14 +37,16 @@ def findings(run: Run, gaps: Gaps) -> list[str]:
     scores = run.scores[run.scores["generation"] == last].set_index("condition")
     if run.kinds.empty or scores["success"].isna().any():
         return sentences + _returns(run, scores)
-    sentences += _success(last, scores, run.chance) + _withheld(scores) + _decoded(scores)
-    understood = _messages_help(scores) if run.chance is None else _beats_chance(scores, run.chance)
+    seen, level = scores.loc["seen"], chance_levels(run).loc[last, "seen"]
+    understood = clearly_above(seen["success"], level, seen["episodes"])
+    is_leaky = gaps.attempt(stored_leaks, run) != []
+    sentences += _success(run, seen, level, understood) + _withheld(scores, is_leaky) + _decoded(scores)
     return sentences + (gaps.attempt(_language, run, understood) or [])
 
 
 def caveats_of(run: Run) -> list[str]:
     """How to read a game that talks."""
-    return [] if run.kinds.empty else caveats(run.settings)
+    return [] if run.kinds.empty else caveats(run.settings) + faults(run)
 
 
 def cautions(run: Run) -> list[str]:
@@ -64,48 +67,34 @@ def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
     return [*sentences, 'The game has no metadata["talk"], so there are no words to show.']
 
 
-def _beats_chance(scores: pd.DataFrame, chance: float) -> bool:
-    seen, episodes = scores.loc["seen", ["success", "episodes"]]
-    return beats_chance(seen, episodes, chance)
+def _success(run: Run, seen: pd.Series, level: float, understood: bool) -> list[str]:
+    """`level` is what the `seen` score had to beat."""
+    who, rate = f"Generation {len(run.generations)}", percent(seen["success"])
+    achieved = f"succeeded in {rate} of episodes with the kinds it trained on"
+    scrambled = f"With messages from other episodes it scored {percent(seen['baseline'])}"
+    if understood:
+        chance = "" if run.chance is None else f", where chance is {percent(run.chance)}"
+        return [f"{who} {achieved}{chance}.", f"{scrambled}, so the messages matter."]
+    verdict = "did not beat chance" if seen["success"] <= level else "did not clearly beat chance"
+    chance = "" if run.chance is None else f", and chance is {percent(run.chance)}"
+    helps = clearly_above(seen["success"], seen["baseline"], seen["episodes"])
+    sign = "" if helps else ", so there is no clear sign that the messages help"
+    return [f"{who} {verdict}: it {achieved}{chance}.", f"{scrambled}{sign}."]
 
 
-def _messages_help(scores: pd.DataFrame) -> bool:
-    seen, episodes = scores.loc["seen", ["success", "episodes"]]
-    scrambled = scores["success"].get("scrambled", math.nan)
-    error = math.sqrt((seen * (1 - seen) + scrambled * (1 - scrambled)) / episodes)
-    return seen - scrambled > STANDARD_ERRORS * error
-
-
-def _success(generation: int, scores: pd.DataFrame, chance: float | None) -> list[str]:
-    seen = scores.loc["seen", "success"]
-    rate = f"succeeded in {percent(seen)} of episodes with the kinds it trained on"
-    if chance is not None and not _beats_chance(scores, chance):
-        verdict = "did not beat chance" if seen <= chance else "did not clearly beat chance"
-        return [f"Generation {generation} {verdict}: it {rate}, and chance is {percent(chance)}."]
-    sentences = [
-        f"Generation {generation} {rate}{'' if chance is None else f', where chance is {percent(chance)}'}."
-    ]
-    if "scrambled" in scores.index:
-        verdict = (
-            "so the messages matter"
-            if _messages_help(scores)
-            else "so there is no clear sign that the messages help"
-        )
-        scrambled = percent(scores.loc["scrambled", "success"])
-        sentences.append(f"With messages from other episodes it scored {scrambled}, {verdict}.")
+def _withheld(scores: pd.DataFrame, is_leaky: bool) -> list[str]:
+    descriptions = {
+        "held_out": "held out of this generation",
+        "never_seen": "meant to be withheld from all" if is_leaky else "that no generation trained on",
+    }
+    sentences = []
+    for condition, score in scores[scores.index.isin(descriptions)].iterrows():
+        baseline = score["baseline"]
+        beside = "" if math.isnan(baseline) else f", against {percent(baseline)} with scrambled messages"
+        sentences.append(f"It scored {percent(score['success'])} on kinds {descriptions[condition]}{beside}.")
+    if sentences and math.isnan(baseline):
+        sentences.append("No baseline is stored for withheld kinds: experiment.evaluate measures one.")
     return sentences
-
-
-def _withheld(scores: pd.DataFrame) -> list[str]:
-    parts = [
-        f"{percent(scores.loc[condition, 'success'])} on kinds {description}"
-        for condition, description in (
-            ("held_out", "held out of this generation"),
-            ("never_seen", "that no generation trained on"),
-        )
-        if condition in scores.index
-    ]
-    return [f"It scored {', and '.join(parts)}."] if parts else []
 
 
 def _decoded(scores: pd.DataFrame) -> list[str]:

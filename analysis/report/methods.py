@@ -6,16 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.report.contrasts import BOOKKEEPING
 from analysis.report.findings import caveats_of, percent
 from analysis.report.tables import counted, setting_texts
-from analysis.runs.run import Run, kind_count, meetings
+from analysis.runs.run import Run, attributes_of, kind_count, meetings, never_seen_kinds
 from analysis.runs.study import Study, first_finished
 
-# Settings that change no result.
-_BOOKKEEPING = {
-    *("out", "seed", "resume", "report", "allow_import", "checkpoint_seconds", "log_every", "workers"),
-    *("wandb", "wandb_project", "wandb_tags", "wandb_group", "wandb_entity"),
-}
 _RATES = ("speaker_rate", "listener_rate", "member_rates")
 
 
@@ -32,11 +28,11 @@ def study_methods(study: Study) -> list[str]:
     paragraphs = [" ".join([f"The condition {name} was as follows.", *_described(first), *caveats_of(first)])]
     base = setting_texts(first.settings)
     for other, run in others:
-        own = setting_texts(run.settings)
+        own = dict.fromkeys(base, "null") | setting_texts(run.settings)
         changed = [
             f"no {key}" if text == "null" else f"{key} = {text}"
             for key, text in own.items()
-            if key not in _BOOKKEEPING and text != base.get(key, "null")
+            if key not in BOOKKEEPING and text != base.get(key, "null")
         ]
         told = caveats_of(run) if caveats_of(run) != caveats_of(first) else []
         paragraphs.append(
@@ -46,13 +42,15 @@ def study_methods(study: Study) -> list[str]:
     sentences = [
         f"Each condition ran with {counted(len(study.seeds), 'seed')}: {_listed(study.seeds)}.",
         f"We left out {counted(not_finished, 'run')} that did not finish, of {len(study.cells)}.",
-        *[f"We kept {counted(at_chance, 'run')} that ended at chance."] * bool(at_chance),
+        *[f"We kept {counted(at_chance, 'run')} that did not beat their baseline."] * bool(at_chance),
         "We report each run's last generation, as the mean over seeds with a 95% bootstrap interval.",
     ]
     if not study.claims.empty:
         sentences.append(
             "Claims were written into the study's file before it ran. Each is judged by the 95% Student's t "
-            "interval of its differences, paired by seed, with no correction for multiple comparisons."
+            "interval of its differences, paired by seed, with no correction for multiple comparisons. "
+            "A claim about language is not judged if over half of a condition's runs did not beat their "
+            "baseline."
         )
     finished = study.cells.loc[study.cells["status"] == "finished", "path"]
     return [*paragraphs, " ".join([*sentences, _software(list(map(Run, finished)))])]
@@ -86,14 +84,16 @@ def _game(run: Run) -> list[str]:
     sentences = [f"Agents played {game}."]
     if run.kinds.empty:
         return sentences
-    counts = [str(run.kinds[name].nunique()) for name in run.kinds]
+    attributes = attributes_of(run)
+    counts = [f"{len(values):,}" for values in attributes.values()]
+    had = f"whose attribute{'s' * (len(counts) > 1)} had {_listed(counts)} values ({', '.join(attributes)})"
     if referents := settings.get("referents"):
-        sentences.append(f"The meanings were {kind_count(run):,} referents, from {PurePath(referents).name}.")
-    else:
+        labelled = "" if list(attributes) == ["referent"] else f", {had}"
         sentences.append(
-            f"There were {kind_count(run):,} meanings, whose attribute{'s' * (len(counts) > 1)} had "
-            f"{_listed(counts)} values."
+            f"The meanings were {kind_count(run):,} referents, from {PurePath(referents).name}{labelled}."
         )
+    else:
+        sentences.append(f"There were {kind_count(run):,} meanings, {had}.")
     if length:
         most = "up to " if settings.get("variable_length") or run.silence is not None else ""
         sentences.append(
@@ -194,16 +194,18 @@ def _scoring(run: Run) -> list[str]:
         return sentences
     is_listed = len(run.kinds) == kind_count(run)
     trained = len(run.generations["train_kinds"].iloc[-1]) if is_listed else settings.get("train_kinds")
-    withheld = int((run.words()["status"] == "never seen").sum()) if is_listed else settings.get("never_seen")
+    counted_as = "labels" if settings.get("split_by") == "label" and not is_listed else "meanings"
+    withheld = len(never_seen_kinds(run))
     topsim = (
         "Topsim is the Spearman correlation of Hamming distance between meanings with edit distance between "
         "their greedy words, over the pair's mean length"
         + ("." if is_listed else f", on a sample of {len(run.kinds):,} meanings.")
     )
     return [
-        f"Each generation trained on {trained or 'two thirds'} of the meanings, "
-        f"and we withheld {withheld or 'none'} from all generations.",
+        f"Each generation trained on {trained or 'two thirds'} of the {counted_as}, "
+        f"and we withheld {counted(withheld, 'meaning') if withheld else 'none'} from all generations.",
         *sentences,
+        "A score's baseline is the success in the same episodes, with each message taken from another.",
         *[topsim] * bool(run.generations["topsim"].notna().any()),
     ]
 

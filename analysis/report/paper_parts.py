@@ -18,10 +18,11 @@ from analysis.report.gaps import Gaps
 from analysis.report.methods import run_methods, study_methods
 from analysis.report.spreadsheet import results_csv
 from analysis.report.study import study_figures
-from analysis.report.study_findings import measure_heading, told
+from analysis.report.study_findings import claim_reasons, measure_heading, told
 from analysis.runs.run import Run, main_score
 from analysis.runs.study import Study
 
+_BASELINE = "A baseline is the success in the same episodes, with each message taken from another."
 _GENERATIONS = 6  # in a lineage's table
 
 
@@ -70,9 +71,12 @@ def _study_tables(study: Study) -> dict[str, _Table]:
     cells = summary.assign(text=text).pivot(index="measure", columns="condition", values="text")
     cells = cells.loc[summary["measure"].unique(), study.conditions].rename(measure_heading)
     chances = study.cells.dropna(subset="chance").groupby("condition")["chance"].mean()
-    cells.loc["Chance success"] = [f"{chances[name]:.2g}" if name in chances else "-" for name in cells]
+    cells.loc["Chance level on seen kinds"] = [
+        f"{chances[name]:.2g}" if name in chances else "-" for name in cells
+    ]
     said = " ".join(told(study, Gaps()))
-    caption = f"The last generation: means over {most} seeds, or n, with 95% bootstrap intervals. {said}"
+    caption = f"The last generation: means over {most} seeds, or n, with 95% bootstrap intervals."
+    caption = " ".join([caption, _BASELINE, said])
     tables = {"results": _Table(cells, "Measure", caption, summary)}
     if not (claims := study.claims).empty:
         rows = {
@@ -84,7 +88,10 @@ def _study_tables(study: Study) -> dict[str, _Table]:
             for row in claims.itertuples()
         }
         cells = pd.DataFrame(rows.values(), list(rows), ["Difference", "Seeds", "Verdict"])
-        caption = f"Claims: differences paired by seed, with 95% Student's t intervals. {said}"
+        reasons = dict.fromkeys(each for row in claims.itertuples() for each in claim_reasons(study, row))
+        caption = " ".join(
+            ["Claims: differences paired by seed, with 95% Student's t intervals.", *reasons, said]
+        )
         tables["claims"] = _Table(cells, "Claim", caption, claims)
     return tables
 
@@ -105,8 +112,8 @@ def _run_table(run: Run) -> _Table:
     scores.columns = [f"{condition}_{score}" for score, condition in scores.columns]
     data = scores.join(run.generations[list(MEASURES)]).dropna(axis=1, how="all")
     cells = data.loc[evenly_spaced(data.index, _GENERATIONS)].T.map(_number).rename(measure_heading)
-    chance = [f"Chance success is {run.chance:.2g}."] if run.chance else []
-    caption = " ".join(["One run, by generation.", *chance, *caveats_of(run)])
+    chance = [f"Chance success on the last seen kinds is {run.chance:.2g}."] if run.chance else []
+    caption = " ".join(["One run, by generation.", _BASELINE, *chance, *caveats_of(run)])
     return _Table(cells, "Generation", caption, data.reset_index(), _GENERATIONS)
 
 

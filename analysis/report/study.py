@@ -12,7 +12,13 @@ from analysis.report.contrasts import contrast_settings
 from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import run_grammar
-from analysis.report.study_findings import cell_noun, claim_sentences, measure_heading, study_findings
+from analysis.report.study_findings import (
+    cell_noun,
+    claim_sentences,
+    differing_settings,
+    measure_heading,
+    study_findings,
+)
 from analysis.runs.run import Run
 from analysis.runs.study import HEADLINES, Study, first_finished, headlines, of_lineages, unit, x_axis
 
@@ -28,7 +34,10 @@ def study_page(study: Study) -> dict[str, Any]:
     drawn = [name for group in groups for name in group]
     seed_lines = study.results["condition"].isin(drawn).sum() * len(measures) <= _SEED_POINTS
     headings = {measure: measure_heading(measure) for measure in measures}
-    differing, common = contrast_settings(study.settings, absent="(default)")
+    given, common = contrast_settings(study.settings, absent="(default)")
+    used = differing_settings(study)
+    # A condition that has no finished cell is known only by what the file gave it.
+    differing = used.combine_first(given).reindex(columns=study.conditions).fillna("(default)")
     return {
         "title": study.name,
         "study": study,
@@ -95,7 +104,10 @@ def _groups(study: Study) -> list[list[str]]:
 
 def _summary(study: Study, measure: str) -> pd.DataFrame:
     rows = study.summary([measure]).set_index("condition")
-    return _estimates(rows, "seeds", sign="")
+    table, baseline = _estimates(rows, "seeds", sign=""), measure.removesuffix("success") + "baseline"
+    if baseline in study.final and study.final[baseline].notna().any():
+        table.insert(3, "Baseline", study.final.groupby("condition")[baseline].mean())
+    return table
 
 
 def _differences(study: Study, measure: str) -> pd.DataFrame:

@@ -6,12 +6,25 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.report.caveats import agent_caveats, caveats
+from analysis.report.caveats import agent_caveats
+from analysis.report.contrasts import BOOKKEEPING, contrast_settings
+from analysis.report.findings import caveats_of
 from analysis.report.gaps import Gaps
 from analysis.report.tables import counted
 from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run
-from analysis.runs.study import Study, first_finished, of_lineages, random_scores, unit, x_axis
+from analysis.runs.study import (
+    Study,
+    first_finished,
+    has_no_play,
+    is_about_language,
+    of_lineages,
+    random_scores,
+    resolved_settings,
+    unit,
+    without_language,
+    x_axis,
+)
 
 _MEASURE_NAMES = {
     "topsim": "topsim",
@@ -55,13 +68,34 @@ def claim_sentences(study: Study) -> list[str]:
         said = f"{measure_name(claim.measure)} is higher in {claim.higher} than in {claim.lower}"
         found = "No seed has it in both."
         if claim.pairs:
-            ends = (
-                f"95% interval {claim.low:+z.3f} to {claim.high:+z.3f}" if claim.pairs > 1 else "no interval"
-            )
+            ends = f"95% interval {claim.low:+z.3f} to {claim.high:+z.3f}"
+            ends = "too few seeds for an interval" if math.isnan(claim.low) else ends
             seeds = counted(claim.pairs, "seed")
             found = f"Over {seeds}, the paired difference is {claim.difference:+z.3f} ({ends})."
-        sentences.append(f"{claim.verdict.capitalize()}: the claim that {said}. {found}")
+        verdict = claim.verdict.replace("_", " ").capitalize()
+        sentences.append(
+            " ".join([f"{verdict}: the claim that {said}.", *claim_reasons(study, claim), found])
+        )
     return sentences
+
+
+def claim_reasons(study: Study, claim: Any) -> list[str]:
+    """Why a row of `study.claims` was not judged, or was judged though its agents need not succeed."""
+    sides = [claim.higher, claim.lower]
+    if claim.verdict == "refused":
+        return ["Networks lived on, and may have trained on held-out kinds. Compare never-seen scores."]
+    if not is_about_language(study, claim.measure):
+        return []
+    counts = study.counts
+    return [
+        f"In {name}, {counts.loc[name, 'at_chance']} of {counted(counts.loc[name, 'finished'], 'lineage')} "
+        "did not beat their baseline."
+        for name in without_language(study, claim.measure, sides)
+    ] + [
+        f"By design, speakers in {name} have no play to learn from, so its words count without success."
+        for name in sides
+        if has_no_play(study, name)
+    ]
 
 
 def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[str]]:
@@ -73,13 +107,20 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
     if not stated:
         return [sentences]
     summary = study.summary(stated)
-    means = [_means(measure, summary[summary["measure"] == measure]) for measure in stated]
+    means = [
+        _means(measure, summary[summary["measure"] == measure]) + _baselines(study, measure)
+        for measure in stated
+    ]
     if "topsim" in stated:
         means.insert(stated.index("topsim") + 1, _untrained(study))
     if not (random := random_scores(study, stated[0])).empty:
         means.insert(1, f"A random policy gets {_ends(random)}.")
     compared = _first_pair(study, stated[0]) if study.claims.empty else []
-    return [sentences + told(study, gaps), means, compared + _cautions(study, summary)]
+    return [
+        sentences + told(study, gaps) + unasked_differences(study),
+        means,
+        compared + _cautions(study, summary),
+    ]
 
 
 def _finished(study: Study) -> list[str]:
@@ -101,12 +142,29 @@ def told(study: Study, gaps: Gaps) -> list[str]:
     for cell in finished.itertuples():
         run: Any = gaps.attempt(Run if of_lineages(study) else AgentRun, cell.path)
         if run and not (of_lineages(study) and run.kinds.empty):
-            for sentence in (caveats if of_lineages(study) else agent_caveats)(run.settings):
+            for sentence in caveats_of(run) if of_lineages(study) else agent_caveats(run.settings):
                 holders[sentence].append(cell.condition)
     return [
         sentence if len(names) == len(finished) else f"In {_some(names)}, {sentence[0].lower()}{sentence[1:]}"
         for sentence, names in holders.items()
     ]
+
+
+def differing_settings(study: Study) -> pd.DataFrame:
+    """Every setting, given or not, that differs between the finished conditions (columns)."""
+    used = {
+        name: {key: value for key, value in settings.items() if key not in BOOKKEEPING}
+        for name, settings in resolved_settings(study).items()
+    }
+    return contrast_settings(used, absent="(default)")[0] if used else pd.DataFrame()
+
+
+def unasked_differences(study: Study) -> list[str]:
+    asked = contrast_settings(study.settings, absent="(default)")[0].index
+    names = differing_settings(study).index.difference(asked).tolist()
+    return [f"The conditions also differ in defaults that follow from them: {', '.join(names)}."] * bool(
+        names
+    )
 
 
 def _some(names: list[str]) -> str:
@@ -118,6 +176,13 @@ def _untrained(study: Study) -> str:
     if means.empty:
         return "There is no figure for untrained networks."
     return f"Untrained networks average {_ends(means)}."
+
+
+def _baselines(study: Study, measure: str) -> str:
+    """A sentence to follow a mean success, if its baseline is stored."""
+    column = measure.removesuffix("success") + "baseline"
+    means = study.final.groupby("condition")[column].mean().dropna() if column in study.final else pd.Series()
+    return "" if means.empty else f" With scrambled messages it is {_ends(means)}."
 
 
 def _ends(values: pd.Series) -> str:
@@ -142,6 +207,8 @@ def _first_pair(study: Study, measure: str) -> list[str]:
     if differences.empty or math.isnan(differences["low"].iloc[0]):
         return []
     pair = differences.iloc[0]
+    if lacking := without_language(study, measure, [pair["condition"], pair["other"]]):
+        return [f"In {' and '.join(lacking)}, most lineages have no language to compare."]
     return [
         f"Seed for seed, {measure_name(measure)} in {pair['condition']} minus that in {pair['other']} "
         f"averages {pair['mean']:+z.2f} over {pair['pairs']} pairs, with a 95% interval of "

@@ -48,14 +48,15 @@ def setting_texts(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def scores_table(run: Run, generations: list[int]) -> pd.DataFrame:
-    """The main score in each condition, and then the other scores of seen episodes."""
+    """The main score and its baseline in each condition, and then the other scores of seen episodes."""
     scores = run.scores.set_index(["condition", "generation"])
     measure = main_score(run)
-    rows = {
-        f"{measure.capitalize()}, {condition.replace('_', ' ')}": scores.loc[condition][measure]
-        for condition in CONDITIONS
-        if condition in scores.index
-    }
+    rows = {}
+    for condition in (each for each in CONDITIONS if each in scores.index):
+        name = condition.replace("_", " ")
+        if condition != "scrambled":  # which is the baseline of seen
+            rows[f"{measure.capitalize()}, {name}"] = scores.loc[condition][measure]
+            rows[f"Baseline, {name}"] = scores.loc[condition]["baseline"]
     seen = scores.loc["seen"]
     for condition in ("seen", "held_out", "never_seen"):
         if condition in scores.index:

@@ -3,6 +3,7 @@
 import math
 
 import pandas as pd
+from scipy.special import stdtrit
 
 from analysis.metrics.chance import STANDARD_ERRORS
 
@@ -17,7 +18,8 @@ def interval(score: pd.Series, measure: str) -> tuple[float, float]:
         extra = _Z**2 / episodes
         half = math.sqrt(extra * mean * (1 - mean) + extra**2 / 4)
         return (mean + extra / 2 - half) / (1 + extra), (mean + extra / 2 + half) / (1 + extra)
-    return mean - _Z * _return_error(score), mean + _Z * _return_error(score)
+    reach = stdtrit(episodes - 1, 0.975) * _return_error(score)
+    return mean - reach, mean + reach
 
 
 def clearly_differ(score: pd.Series, other: pd.Series, measure: str) -> bool:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from hashlib import sha256
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -15,8 +16,9 @@ import pandas as pd
 from analysis.core.errors import InputError, check_choice
 from analysis.core.spacing import evenly_spaced
 from analysis.core.spelling import spell, spell_all
-from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES, reading
+from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES, read_arrays, reading
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
+from analysis.metrics.chance import chance_level
 from analysis.metrics.dialects import dialects, synchrony
 from analysis.metrics.grammars import Grammar, grammar
 from analysis.runs import run_files
@@ -73,8 +75,14 @@ class Run:
 
     @property
     def chance(self) -> float | None:
-        """The success on seen kinds of a listener that guesses. None if the game does not say."""
-        return self._summary.chance
+        """The best success that a deaf listener can expect on the last generation's seen kinds.
+
+        None if that is not known. The `baseline` of each of the `scores` is measured, in any game.
+        """
+        if self.settings.get("hard_distractors") and is_before_format_3(self):
+            return None  # what these runs state is a blind guess, which hard distractors let a listener beat
+        records = self._summary.generations
+        return records[-1].chance if records else self._summary.chance
 
     @cached_property
     def kinds(self) -> pd.DataFrame:
@@ -242,7 +250,7 @@ def compare_words(runs: "Mapping[str, Run | tuple[Run, int]]") -> pd.DataFrame:
     """
     pairs = {label: each if isinstance(each, tuple) else (each, None) for label, each in runs.items()}
     check_lineage(*(run for run, _ in pairs.values()))
-    if len({_which_kinds(run) for run, _ in pairs.values()}) != 1:
+    if not have_same_kinds(run for run, _ in pairs.values()):
         raise InputError(
             "Dictionaries can stand side by side only if they have the same kinds. Give runs of one game."
         )
@@ -261,6 +269,57 @@ def check_lineage(*runs: object) -> None:
 def main_score(run: Run) -> str:
     """Success, or return where the scenario has no success."""
     return "return" if run.scores["success"].isna().all() else "success"
+
+
+def is_before_format_3(run: Run) -> bool:
+    """Whether it has the splits and scenes of an earlier format, even if it was resumed since."""
+    return run.settings.get("defaults", 1) in (1, 2)
+
+
+def chance_levels(run: Run) -> pd.DataFrame:
+    """What each success must beat, by generation (rows) and condition. NaN where no baseline is stored."""
+    levels = {
+        record.generation: {
+            condition: chance_level(condition, score.baseline, record.chance)
+            for condition in CONDITIONS
+            if (score := getattr(record, condition))
+        }
+        for record in run._summary.generations
+    }
+    return pd.DataFrame.from_dict(levels, orient="index", dtype=float)
+
+
+def never_seen_kinds(run: Run) -> list[int]:
+    """All of them, listed or not."""
+    return run._summary.never_seen_kinds
+
+
+def attributes_of(run: Run) -> dict[str, list[str]]:
+    """The names of each attribute's values, listed or not."""
+    return {each.name: each.values for each in run._game.attributes} if run._game else {}
+
+
+def shows_withheld(run: Run) -> bool | None:
+    """Whether an outside game may have shown withheld kinds in training. None if that was not checked."""
+    return run._game.shows_withheld if run._game else None
+
+
+def referent_arrays(run: Run) -> dict[str, np.ndarray]:
+    """The `values` of its referents, and any `vectors` and `pictures`. Empty if it has no referents."""
+    if not run.settings.get("referents"):
+        return {}
+    with reading(path := run.path / "referents.npz"):
+        arrays = read_arrays(path)
+        found: dict[str, np.ndarray] = {
+            name: arrays[name] for name in ("values", "vectors", "pictures") if name in arrays
+        }
+        run_files.require({len(each) for each in (arrays["values"], *found.values())} == {kind_count(run)})
+    return found
+
+
+def have_same_kinds(runs: Iterable[Run]) -> bool:
+    """Whether a kind's name stands for the same thing in all of them."""
+    return len(set(map(_which_kinds, runs))) == 1
 
 
 def _not_a_lineage(path: Path) -> InputError:
@@ -329,9 +388,13 @@ def variations(run: Run) -> tuple[int, pd.DataFrame] | None:
 
 def _which_kinds(run: Run) -> tuple:
     """Runs of one game may list different samples of its kinds."""
+    arrays = referent_arrays(run)
+    vectors = None if "pictures" in arrays else arrays.get("vectors")
+    # A vector is named by its row, whatever it holds.
+    content = None if vectors is None else sha256(vectors.astype(float).tobytes()).digest()
     if run._game and kind_count(run) > len(run.kinds):
-        return kind_count(run), *(attribute.name for attribute in run._game.attributes)
-    return tuple(kind_names(run))
+        return content, kind_count(run), *(attribute.name for attribute in run._game.attributes)
+    return content, *kind_names(run)
 
 
 def first_episodes(run: Run, generation: int | None, most: int) -> pd.DataFrame:

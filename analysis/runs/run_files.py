@@ -17,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 from analysis.core import limits
 from analysis.core.errors import InputError
 from analysis.core.stored import EPISODE_COLUMNS, read_stored_json, reading
+from analysis.metrics.chance import unrefuted
 
 _GZIP = 16 + zlib.MAX_WBITS
 _SEQUENCES = ("landmarks", "candidates", "symbols", "moves", "answer")
@@ -58,6 +59,7 @@ class Game(Stored):
     silence: int | None
     continuous: bool = False
     kinds: ListedKinds | None = None
+    shows_withheld: bool | None = None  # whether an outside game may show withheld kinds; from format 3
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -105,6 +107,7 @@ class Score(Stored):
     distinct_symbols: Count | None
     last_reward: Number | None
     decoded: float | None = Field(None, ge=0, le=1)  # from format 2
+    baseline: float | None = Field(None, ge=0, le=1)  # from format 3
     episodes: Count = Field(gt=0)
 
 
@@ -139,6 +142,14 @@ class Generation(Stored):
     synchrony: Number | None = None
     pair_success: Number | None = None
     stranger_success: Number | None = None
+    chance: float | None = Field(None, gt=0, le=1)  # from format 3
+
+    @model_validator(mode="after")
+    def _seen_has_a_baseline(self) -> Self:
+        """Earlier formats hold it as the scrambled score."""
+        if self.scrambled and self.seen.baseline is None:
+            self.seen.baseline = self.scrambled.baseline = self.scrambled.success
+        return self
 
 
 class Summary(Stored):
@@ -150,6 +161,14 @@ class Summary(Stored):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         require_counting([record.generation for record in self.generations])
+        return self
+
+    @model_validator(mode="after")
+    def _each_has_a_chance(self) -> Self:
+        """Earlier formats state one chance for the whole run."""
+        for record in self.generations:
+            if "chance" not in record.model_fields_set:
+                record.chance = unrefuted(self.chance, record.seen.baseline, record.seen.episodes)
         return self
 
 
@@ -180,6 +199,7 @@ class Variations(Words):
 
 class CrossPlay(Stored):
     generations: list[int]
+    baseline: float | None = None  # from format 3
     success: list[list[float | None]]
 
 
@@ -280,7 +300,9 @@ def read_cross_play(path: Path) -> pd.DataFrame:
     with reading(path):
         stored = read_document(path, CrossPlay)
         guides, movers = (pd.Index(stored.generations, name=role) for role in ("guide", "mover"))
-        return pd.DataFrame(np.array(stored.success, dtype=float), guides, movers)
+        table = pd.DataFrame(np.array(stored.success, dtype=float), guides, movers)
+    table.attrs["baseline"] = stored.baseline
+    return table
 
 
 def read_training(path: Path, unit: str) -> pd.DataFrame:

@@ -11,13 +11,16 @@ import pandas as pd
 from analysis.core.errors import InputError, check_choice
 from analysis.core.stored import CONDITIONS, EFFORT, LINEAGES, MEASURES, SCORES
 from analysis.metrics.bootstrap import ESTIMATE, estimate
-from analysis.metrics.chance import beats_chance
+from analysis.metrics.chance import chance_level, clearly_above
 from analysis.metrics.claims import JUDGEMENT, judge
 from analysis.runs import agent_files, agent_study, study_files
-from analysis.runs.run_files import Generation, read_document
+from analysis.runs.leaks import keeps_networks
+from analysis.runs.run_files import Generation, read_document, unchecked_config
 
 HEADLINES = ("topsim", "seen_success", "held_out_success", "never_seen_success")
 _SCORES = [f"{episodes}_{score}" for score in (*SCORES, "episodes") for episodes in CONDITIONS]
+# The ends of the names of columns that say how well agents did, or how long they took, and not how they talk.
+_OF_PERFORMANCE = ("success", "baseline", "return", "last_reward", *EFFORT)
 _MEASURES = list(dict.fromkeys([*HEADLINES, *_SCORES, *MEASURES, *EFFORT]))
 
 
@@ -59,7 +62,10 @@ class Study:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """A row per condition and seed: its status and error, and whether it ended above chance."""
+        """A row per condition and seed: its status and error, and whether it ended above `chance`.
+
+        That is the measured baseline on seen kinds, or the game's known chance if that is higher.
+        """
         rows = [
             (*key, cell.status, cell.error, *_against_chance(cell), self._folder(*key))
             for key, cell in self._cells.items()
@@ -106,8 +112,13 @@ class Study:
         for claim in self._claims:
             check_column(self, claim.measure)
             values = self._by_seed(claim.measure)
-            judged = judge(values[claim.higher] - values[claim.lower])
-            rows.append((claim.measure, claim.higher, claim.lower, *judged))
+            *figures, verdict = judge((values[claim.higher] - values[claim.lower]).reindex(self.seeds))
+            sides = [claim.higher, claim.lower]
+            if claim.measure.startswith("held_out") and any(map(keeps_networks, map(self._resolved, sides))):
+                verdict = "refused"  # a study of an earlier format could make such a claim
+            elif without_language(self, claim.measure, sides):
+                verdict = "no_language"
+            rows.append((claim.measure, *sides, *figures, verdict))
         return pd.DataFrame(rows, columns=["measure", "higher", "lower", *JUDGEMENT])
 
     def summary(self, measures: Sequence[str] | None = None) -> pd.DataFrame:
@@ -146,6 +157,14 @@ class Study:
         values = self.final.set_index("seed")
         return {name: values.loc[values["condition"] == name, measure] for name in self.conditions}
 
+    def _resolved(self, condition: str) -> dict[str, Any]:
+        """The settings that the condition's first finished cell used, or else those that the file gave."""
+        cells = first_finished(self)
+        stored = [
+            unchecked_config(path).get("settings") for path in cells["path"][cells["condition"] == condition]
+        ]
+        return stored[0] if stored and isinstance(stored[0], dict) else self.settings[condition]
+
     def _folder(self, condition: str, seed: int) -> Path:
         return self._folders[condition] / f"seed-{seed}"
 
@@ -171,6 +190,48 @@ class Study:
 def first_finished(study: Study) -> pd.DataFrame:
     """The row of `study.cells` for each condition's first finished seed."""
     return study.cells[study.cells["status"] == "finished"].drop_duplicates("condition")
+
+
+def resolved_settings(study: Study) -> dict[str, dict[str, Any]]:
+    """Of each condition that has a finished cell: every setting that it used, defaults included."""
+    return {name: study._resolved(name) for name in first_finished(study)["condition"]}
+
+
+def is_about_language(study: Study, measure: str) -> bool:
+    return of_lineages(study) and not measure.endswith(_OF_PERFORMANCE) and "untrained" not in measure
+
+
+def has_no_play(study: Study, condition: str) -> bool:
+    """Whether its speakers by design never learn from play, after any founder's, and so need not succeed."""
+    settings = study._resolved(condition)
+    only_listeners = settings.get("listener_updates", 0) >= settings.get("later_updates", 1)
+    return settings.get("speaker_rate") == 0 or (only_listeners and settings.get("generations") != 1)
+
+
+def without_language(study: Study, measure: str, conditions: Sequence[str]) -> list[str]:
+    """The `conditions` that leave a `measure` no language to be about: most of their cells are at chance."""
+    failed = 2 * study.counts["at_chance"] > study.counts["finished"]
+    lacking = [name for name in conditions if failed[name] and not has_no_play(study, name)]
+    return lacking if is_about_language(study, measure) else []
+
+
+def chance_levels_of(study: Study, measure: str) -> pd.DataFrame:
+    """What a `measure` of success must beat, by generation (rows) and condition, as a mean over seeds."""
+    episodes = measure.removesuffix("_success")
+    episodes = episodes if episodes in CONDITIONS else "seen"  # on which a population's pairs are scored
+    rows = [
+        (name, record.generation, chance_level(episodes, score.baseline, record.chance))
+        for (name, _), cell in study._cells.items()
+        for record in cell.stages
+        if (score := getattr(record, episodes))
+    ]
+    levels = pd.DataFrame(rows, columns=["condition", "generation", "level"]).astype({"level": float})
+    return (
+        levels.groupby(["generation", "condition"])["level"]
+        .mean()
+        .unstack()
+        .reindex(columns=study.conditions)
+    )
 
 
 def of_lineages(study: Study) -> bool:
@@ -230,7 +291,10 @@ def _against_chance(cell: study_files.Cell) -> tuple[float | None, bool | None]:
     """Chance, and whether the last generation beat it on seen kinds. An agent's is a random policy's."""
     if isinstance(cell.summary, agent_files.Summary):
         return agent_study.against_random(cell.summary)
-    if cell.summary is None or cell.summary.chance is None:
+    if cell.summary is None:
         return None, None
-    chance, seen = cell.summary.chance, cell.summary.generations[-1].seen
-    return chance, None if seen.success is None else beats_chance(seen.success, seen.episodes, chance)
+    last = cell.summary.generations[-1]
+    success, level = last.seen.success, chance_level("seen", last.seen.baseline, last.chance)
+    return level, None if success is None or level is None else clearly_above(
+        success, level, last.seen.episodes
+    )

@@ -13,6 +13,7 @@ from analysis.core.errors import InputError
 from experiment.core.importing import call_with, import_callable
 from experiment.core.settings import flag, names_in
 from experiment.iterated.adapted.scenario import AdaptedScenario
+from experiment.iterated.inputs import referent_arguments
 from experiment.iterated.scenario import Scenario
 from experiment.iterated.settings import GameSettings, Settings
 from experiment.iterated.signalling import rules as signalling
@@ -62,7 +63,7 @@ def _rules(settings: Settings) -> dict[str, Any]:
             raise InputError(
                 f"{flag(key)} has no effect here, so leave it out. It needs --scenario signalling."
             )
-    return rules | signalling.referent_arguments(settings)
+    return rules | referent_arguments(settings)
 
 
 def _open(

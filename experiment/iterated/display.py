@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping
 
+from analysis.metrics.chance import chance_level
 from experiment.core.recorder import Record
 from experiment.iterated.lineage import Lineage
 
+_BASELINE = "baseline"
 # Column title: condition and measure. Titles are padded to their column's width.
 _TALK_COLUMNS = {
     "seen": ("seen", "success"),
@@ -14,7 +16,6 @@ _TALK_COLUMNS = {
     "never": ("never_seen", "success"),
     " all": ("all", "success"),
     "teacher": ("with_teacher", "success"),
-    "scrambled": ("scrambled", "success"),
     "return": ("seen", "return"),
     " norm": ("seen", "normalised_return"),
     "topsim": ("topsim", None),
@@ -29,20 +30,31 @@ _RETURN_COLUMNS = {
 
 def heading(lineage: Lineage) -> str:
     columns = _columns(lineage)
-    titles = "  ".join(["gen", *columns])
     if lineage.talk is None:
-        return titles
-    digits = ".2g" if (lineage.chance or 1) < 0.01 else ".2f"
-    chance = "" if lineage.chance is None else f", where chance is {lineage.chance:{digits}}"
-    return f"Success{chance}. held{', hard' * ('hard' in columns)} and never are on withheld kinds.\n{titles}"
+        return "  ".join(["gen", *columns])
+    withheld = f"held{', hard' * ('hard' in columns)} and never are on withheld kinds."
+    titles = "  ".join(["gen".rjust(len(_BASELINE)), *columns])
+    return (
+        f"Success. {withheld}\nA baseline is the success with messages taken from other episodes, "
+        f"or a known chance if higher.\n{titles}"
+    )
 
 
 def row(lineage: Lineage, record: Record) -> str:
-    cells = [f"{record['generation']:>3}"]
+    """A generation's scores and, in a game that talks, a second line with the baseline of each success."""
+    scores = [f"{record['generation']:>{len(_BASELINE) if lineage.talk else 3}}"]
+    baselines = [_BASELINE]
     for title, (name, measure) in _columns(lineage).items():
-        value = record[name][measure] if record[name] and measure else record[name]
-        cells.append(("-" if value is None or math.isnan(value) else f"{value:.2f}").rjust(len(title)))
-    return "  ".join(cells)
+        score = record[name]
+        scores.append(_text(score[measure] if score and measure else score).rjust(len(title)))
+        if measure == "success":
+            level = chance_level(name, score.get("baseline"), record.get("chance")) if score else None
+            baselines.append(_text(level).rjust(len(title)))
+    return "\n".join("  ".join(line) for line in ([scores, baselines] if lineage.talk else [scores]))
+
+
+def _text(value: float | None) -> str:
+    return "-" if value is None or math.isnan(value) else f"{value:.2f}"
 
 
 def _columns(lineage: Lineage) -> Mapping[str, tuple[str, str | None]]:

@@ -36,7 +36,8 @@ class LoadedAgent:
     """Get one from `load_agent`.
 
     A meaning is a tuple of attribute values, by number or by name, or a kind's name, such as "red small".
-    A feature vector or an image goes by its number or its name.
+    A dict or a data frame names its attributes too. Where a table's values are numbers, they stand for
+    themselves, and not for places. A feature vector goes by its row in the file, and an image by its name.
     A message is a sequence of symbols, or a word as a dictionary spells it, such as "1.1".
     """
 
@@ -59,7 +60,7 @@ class LoadedAgent:
     def meanings(self) -> list[tuple[int, ...]]:
         """All of them, with the last attribute changing fastest."""
         self._few_enough()
-        return list(self._talk.kinds.meanings)
+        return self._talk.kinds.as_written(range(len(self._talk.kinds)))
 
     def speak(self, meanings: Iterable[Any]) -> list[Word]:
         """The greedy word for each of the `meanings`, as a tuple of symbols."""
@@ -75,7 +76,7 @@ class LoadedAgent:
         if not len(kinds):
             raise InputError("There are no candidates. Give one meaning or more, or None for all.")
         beliefs = self._scenario.listen_among(
-            self.networks, words or self.speak([self._talk.kinds.meaning(0)]), kinds
+            self.networks, words or self._scenario.speak(self.networks, [0]), kinds
         )
         if beliefs is None:
             raise InputError(
@@ -97,13 +98,17 @@ class LoadedAgent:
 
     def _kinds(self, meanings: Iterable[Any]) -> list[int]:
         kinds, found = self._talk.kinds, []
+        if isinstance(meanings, pd.DataFrame) and set(kinds.names) & set(meanings.columns):
+            meanings = meanings.to_dict("records")
         for meaning in _listed(meanings, "meanings"):
-            values = np.atleast_1d(_plain(meaning)).tolist()
-            by_name = all(isinstance(value, str) for value in values)
-            if (kind := kinds.named(" ".join(values)) if by_name else kinds.number(values)) is None:
+            values = _plain(meaning)
+            if isinstance(values, Mapping):
+                values = [values.get(attribute) for attribute in kinds.names]
+            if (kind := kinds.find(values if isinstance(values, list) else [values])) is None:
+                first, last = kinds.as_written([0, len(kinds) - 1])
                 raise InputError(
                     f"{reprlib.repr(meaning)} is not a meaning of this game. Give a list of tuples from "
-                    f"{kinds.meaning(0)} to {kinds.meaning(-1)}, or of names such as {kinds.name(0)!r}."
+                    f"{first} to {last}, or of names such as {kinds.name(0)!r}."
                 )
             found.append(kind)
         return found
@@ -146,7 +151,7 @@ def cross_play(
         if _interface(other) != _interface(first):
             raise InputError(
                 f"{first.path} and {other.path} cannot play together: their games differ in meanings, "
-                "observations, actions or speech. Choose runs of one game."
+                "observations, actions or speech. Choose runs of one game, with its attributes in one order."
             )
     success = measures.cross_play(first._scenario, [agent.networks for agent in named.values()], episodes)
     return pd.DataFrame(
@@ -156,7 +161,13 @@ def cross_play(
 
 def _interface(agent: LoadedAgent) -> tuple:
     talk, task = agent._talk, agent._scenario.task
-    kinds = talk.kinds.names, len(talk.kinds)
+    kinds: list[Any] = [list(talk.kinds.names.items()), len(talk.kinds)]  # in order, as networks read them
+    if (referents := agent._scenario.referents) is not None and referents.vectors is not None:
+        # Images are known by their names, since two machines may round their vectors differently.
+        if referents.pictures is not None:
+            kinds += [referents.titles, agent._scenario.settings.referent.image_model]
+        else:
+            kinds.append(np.unique(referents.vectors, axis=0).astype(float).tobytes())
     return kinds, talk.sizes, talk.symbols, talk.steps, task.observation_size, type(task), task.actions.sizes
 
 

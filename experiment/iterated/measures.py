@@ -15,8 +15,10 @@ from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import MEASURES
 from analysis.metrics.dialects import synchrony
 from analysis.metrics.topography import hamming_topsim
+from analysis.runs.leaks import keeps_networks
 from experiment.core.recorder import Record
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
+from experiment.core.settings import flatten
 from experiment.iterated.lineage import Generation, Lineage
 from experiment.iterated.scenario import Agent, Draw, Scenario, Word
 from experiment.iterated.scores import conditions
@@ -84,6 +86,14 @@ def needs(lineage: Lineage, column: str) -> str | None:
         "a game that talks": (of_kinds or of_words) and not splits,
         "another game or task": any(name in column for name in scenario.lacking_scores),
         "two attributes or more": of_structure and splits and len(scenario.listed_values[0]) < 2,
+        'a game that keeps to the options["meanings"] of reset, or has no distractors': (
+            column.startswith(("held", "never")) and not scenario.scores_withheld
+        ),
+        "all-new agents, since those that live on have trained on held-out kinds. Use never_seen_success": (
+            column.startswith("held")
+            and keeps_networks(flatten(settings))
+            and not settings.lineage.before_format_3
+        ),
         "fewer train_kinds": column.startswith("held") and splits and not splits.held_out(splits.training(1)),
         "never_seen above 0": column.startswith("never_seen") and not lineage.never_seen,
         "a second generation": column.startswith(("word_change", "with_")) and generations < 2,
@@ -185,6 +195,16 @@ def ease_of_teaching(lineage: Lineage, speaker: Agent, kinds: Collection[int] | 
                 trainer.update(trainer.credit(rollout, progress), progress, rng)
                 successes += trainer.successes(rollout, seating.flatten() == 0)
     return float(np.nanmean(successes))
+
+
+def cross_play_baseline(scenario: Scenario, agents: Sequence[Agent], episodes: int) -> float:
+    """The agents' mean success with themselves in the episodes of `cross_play`, with scrambled messages."""
+    seating, draw = scenario.alone(episodes), Draw(hard=False)
+    scrambled = (
+        scenario.play([agent], seating, draw, scrambling=scenario.play([agent], seating, draw))
+        for agent in agents
+    )
+    return float(np.mean([each.success.mean(dtype=np.float64) for each in scrambled]))
 
 
 def cross_play(scenario: Scenario, agents: Sequence[Agent], episodes: int) -> np.ndarray:

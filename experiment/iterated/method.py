@@ -20,7 +20,7 @@ from experiment.iterated.planning import founders, plan
 from experiment.iterated.rescoring import restore_transcripts, score_and_transcribe, score_as_unbroken
 from experiment.iterated.results import Results
 from experiment.iterated.scenario import Agent
-from experiment.iterated.scores import score, scoring_episodes
+from experiment.iterated.scores import known_chance, score, scoring_episodes
 from experiment.iterated.transcripts import write_population
 from learners.core.imitation import study
 from learners.core.trainer import LineageTrainer
@@ -190,5 +190,6 @@ def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder
         "agents": [generation.number - 1, generation.number],
         "train_kinds": lineage.listed_among(generation.train_kinds),
         "held_out_kinds": lineage.listed_among(generation.held_out_kinds),
+        "chance": known_chance(lineage, generation, scores),
     }
     return recorder.finish_stage(facts, scores | measure(lineage, generation, languages, meetings))

@@ -1,9 +1,12 @@
 """Checking that a lineage can start, and describing it to the builder."""
 
 from analysis.core.errors import InputError
+from analysis.runs.leaks import Withheld, may_have_trained_on, withholds_labels
+from analysis.runs.run import Run, attributes_of
 from experiment.core.machine import check_memory
 from experiment.core.recorder import Plan, intact_records
 from experiment.core.run_folder import RunFolder
+from experiment.core.settings import flatten
 from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.resolve import recorded
 from experiment.iterated.scenario import Agent
@@ -25,7 +28,9 @@ def plan(lineage: Lineage, command: str) -> Plan:
         finished = len(intact_records(lineage.folder, UNIT))
         lineage.load_members(finished)
     else:
+        _check_warm_start(lineage)
         founders(lineage)
+    chance = lineage.scenario.chance(lineage.splits.training(1)) if lineage.splits else None
     machine = {"device": str(lineage.device), "workers": lineage.workers}
     return Plan(
         module="experiment.iterated",
@@ -37,8 +42,8 @@ def plan(lineage: Lineage, command: str) -> Plan:
         settings=recorded(lineage.settings, lineage.scenario),
         command=command,
         facts={"machine": machine, "game": lineage.scenario.describe()},
-        summarise=lambda _: {
-            "chance": lineage.chance,
+        summarise=lambda records: {
+            "chance": records[-1].get("chance", chance) if records else chance,
             "never_seen_kinds": lineage.never_seen,
         },
         finished=finished,
@@ -51,16 +56,7 @@ def founders(lineage: Lineage) -> list[Agent]:
     if chain.warm_start is None:
         return [lineage.new_pupil(1, member) for member in range(lineage.population.size)]
     source = RunFolder(chain.warm_start)
-    summary = source.read_json("summary.json", "generations", "never_seen_kinds")
-    theirs = source.read_json("config.json", "game")["game"]
-    ours = lineage.scenario.describe()
-    if theirs and ours and theirs["attributes"] != ours["attributes"]:
-        raise InputError(f"{source.path} has other kinds. Give both runs the same --attributes.")
-    if not set(lineage.never_seen) <= set(summary["never_seen_kinds"]):
-        raise InputError(
-            f"{source.path} may have trained on this run's never-seen kinds. Give both runs the same "
-            "--seed and --never-seen."
-        )
+    summary = source.read_json("summary.json", "generations")
     number = chain.warm_start_generation or max(1, len(summary["generations"]))
     size = source.read_json("config.json", "settings")["settings"].get("population", 1)
     return [lineage.load(number, member_role(each % size), source) for each in range(lineage.population.size)]
@@ -74,6 +70,23 @@ def training_memory(lineage: Lineage) -> int:
     units = sum(len(weight) for name, weight in weights if weight.ndim == 2 and "weight" in name)
     per_step = 6 * task.observation_size + max(3 * units, 4 * settings.network.width * task.agents)
     return 4 * per_step * settings.world.worlds * task.agents * ((task.horizon or 0) + 1)
+
+
+def _check_warm_start(lineage: Lineage) -> None:
+    settings, scenario = lineage.settings, lineage.scenario
+    if settings.lineage.warm_start is None or (settings.run.resume and lineage.folder.holds_run):
+        return
+    source, game = Run(settings.lineage.warm_start), scenario.describe()
+    ours = {each["name"]: each["values"] for each in game["attributes"]} if game else {}
+    if ours and (theirs := attributes_of(source)) and list(theirs.items()) != list(ours.items()):
+        raise InputError(f"{source.path} has other kinds. Give both runs the same --attributes.")
+    arrays = {} if scenario.referents is None else scenario.referents.arrays
+    withheld = Withheld(lineage.never_seen, ours, arrays, withholds_labels(flatten(settings)))
+    if may_have_trained_on(source, withheld):
+        raise InputError(
+            f"{source.path} may have trained on this run's never-seen kinds. Give both runs the same "
+            "--seed and --never-seen, and any referents in the same order."
+        )
 
 
 def _check_transmission(lineage: Lineage) -> None:

@@ -1,13 +1,14 @@
 """A lineage's complete settings, from those that a user gave."""
 
 import warnings
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from analysis.core.errors import InputError
 from experiment.core.resolving import Resolver, Rule, check_effect, warn_of_effect
 from experiment.core.settings import Values, build, flatten, names_in
-from experiment.iterated.edge_files import read_edges
+from experiment.iterated.inputs import edges_of
 from experiment.iterated.presets import PRESETS, outside_smoke, population_defaults
 from experiment.iterated.settings import GRAPHS, PARTS, GameSettings, PopulationSettings, Settings
 from learners.core.settings import SpeechSettings
@@ -21,7 +22,16 @@ _AIDS = ("belief_loss", "belief_credit")
 _FORMAT_1 = {"leave_one_out": False}
 
 
-def _fresh(given: Values, preset: Values) -> Settings:
+def defaults_at_size(flags: Values, size: Values) -> Values:
+    """The settings that these `flags` leave open, and that would differ if their game had this `size`."""
+    own, resized = (
+        flatten(each(flags)) for each in (resolve, replace(resolve, fresh=partial(_fresh, size=size)))
+    )
+    return {name: value for name, value in resized.items() if value != own[name]}
+
+
+def _fresh(given: Values, preset: Values, size: Values | None = None) -> Settings:
+    """`size` replaces entries of the scenario's own."""
     # Late, so that most errors need not wait for torch.
     from experiment.iterated.choosing import make_scenario
 
@@ -36,7 +46,7 @@ def _fresh(given: Values, preset: Values) -> Settings:
     if is_format_1 := first_look.lineage.defaults == 1:
         chosen = _FORMAT_1 | chosen
     if learner in scenario.own_learners:
-        chosen = _with_parts(chosen, learner, is_format_1)
+        chosen = _with_parts(chosen, learner, first_look.lineage.defaults)
         if given.get("feedback", chosen["feedback"]) != chosen["feedback"]:
             warnings.warn(f"The aids' own flags make this --feedback {chosen['feedback']}.", stacklevel=1)
         if "learner" not in given and chosen["speaker"] == chosen["listener"] in PARTS:
@@ -52,7 +62,7 @@ def _fresh(given: Values, preset: Values) -> Settings:
     if learner == "recurrent" and scenario.has_entities and not is_format_1:
         chosen = {"entities": _suits_entities(chosen)} | chosen
     chosen = {"learner": learner, **chosen, **scenario.rules, **_graph_of_file(first_look)}
-    defaults = scenario.defaults(build(Settings, chosen))
+    defaults = scenario.defaults(build(Settings, chosen), scenario.size | (size or {}))
     settings = build(Settings, defaults | population_defaults(build(Settings, defaults | chosen)) | chosen)
     check_effect(Settings, given, *_rules(settings, scenario))
     _check_feedback(settings, scenario)
@@ -65,7 +75,7 @@ def _graph_of_file(settings: Settings) -> Values:
     graph = settings.members.graph
     if settings.members.edges and graph != "complete":
         raise InputError("--edges is a graph of its own. Leave out --graph.")
-    return {} if graph in GRAPHS else {"edges": read_edges(Path(graph), settings.members.graph_header)}
+    return {} if graph in GRAPHS else {"edges": edges_of(settings)}
 
 
 def _check_feedback(settings: Settings, scenario: "Scenario") -> None:
@@ -96,22 +106,22 @@ def _asks_for_one_row(chosen: Values) -> bool:
 
 
 def _with_feedback(given: Values) -> Values:
-    """Both aids and the feedback, if any of them is given. An aid without --feedback leaves the other on."""
-    named = {name: given[name] for name in ("feedback", *_AIDS) if given.get(name) is not None}
-    if not named:
-        return given
-    aids = {name: named.get(name, named.get("feedback") != "reward") for name in _AIDS}
-    if named.get("feedback") == "gumbel":
+    """With both aids, and the feedback that they make. An aid that is not given is as --feedback says."""
+    feedback = given["feedback"]
+    aids = {name: feedback != "reward" if given.get(name) is None else given[name] for name in _AIDS}
+    if feedback == "gumbel":
         if not all(aids.values()):
             raise InputError("--feedback gumbel needs the answer. Leave out the flags of the two aids.")
         return given | aids
     return given | aids | {"feedback": "target" if any(aids.values()) else "reward"}
 
 
-def _with_parts(chosen: Values, learner: str, is_format_1: bool) -> Values:
-    if is_format_1 and "feedback" not in chosen:
+def _with_parts(chosen: Values, learner: str, defaults: int) -> Values:
+    if defaults == 1 and "feedback" not in chosen:
         chosen = {"feedback": "target", "belief_critic": True} | chosen
-    chosen = _with_feedback({"feedback": "reward"} | _with_feedback(chosen))
+    # In a study of format 2, naming one aid left the other on.
+    names_an_aid = defaults == 2 and any(chosen.get(name) is not None for name in _AIDS)
+    chosen = _with_feedback({"feedback": "target" if names_an_aid else "reward"} | chosen)
     if chosen.get("belief_critic") is None:
         chosen["belief_critic"] = chosen["feedback"] == "target"
     return chosen | {role: chosen.get(role) or learner for role in ("speaker", "listener")}

@@ -81,6 +81,8 @@ class Results:
         if len(agents) == len(spaced):
             success = measures.cross_play(scenario, list(agents.values()), scenario.measured)
             matrix = {"generations": spaced, "episodes": scenario.measured, "success": success}
+            ends_agents = [agents[number] for number in ends]
+            matrix["baseline"] = measures.cross_play_baseline(scenario, ends_agents, scenario.measured)
             self._folder.write_json("transcripts/cross-play.json", matrix, indent=None)
 
     def _store_pictures(self) -> None:

@@ -22,6 +22,7 @@ from learners.core.learner import Learner, Task
 from learners.core.trainer import EpisodeTrainer, LineageTrainer
 from learners.recurrent.learner import RecurrentLearner
 from learners.signalling.settings import ExchangeSettings
+from scenarios.signalling.referents import Referents
 from scenarios.talk import Talk
 
 # One network that plays every seat, or one for each seat.
@@ -56,6 +57,7 @@ class Episodes:
     # What a family of games adds:
     scores: dict[str, float | None] = field(default_factory=dict)
     columns: dict[str, np.ndarray] = field(default_factory=dict)  # of the transcript
+    utterances: list[Any] = field(default_factory=list)  # of each episode, where scrambling dictates them
 
     def players(self, seating: Tensor) -> np.ndarray:
         """[2, entries]: the agent that spoke, and the one that listened."""
@@ -84,6 +86,7 @@ class Scenario(ABC):
     name: str
     task: Task
     talk: Talk | None
+    referents: Referents | None = None  # a user's own things to talk about
     agents_alike = True  # whether one network should play every seat
     default_learner = "recurrent"
     own_learners: tuple[str, ...] = ()  # that only this family of games can use
@@ -93,6 +96,7 @@ class Scenario(ABC):
     own_scores: tuple[str, ...] = ()  # conditions and measures that only this family has
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
     fewest_kinds = 1  # that can fill a scene
+    scores_withheld = True  # False if withheld kinds may appear in training, so that no score is of them
     repeats = 1  # worlds in a row that play one scene, and so need one pair of agents
     batches = False  # whether `vectorise` takes several runs
     steps_worlds = True  # whether it has worlds for workers to step
@@ -105,13 +109,18 @@ class Scenario(ABC):
         self.measured = settings.scoring.measure_episodes
         self.scenes_per_word = max(1, 15 * self.measured // 100)  # for a speaker that sees the scene
 
+    @property
     @abstractmethod
-    def defaults(self, chosen: Settings) -> Values:
-        """Settings that suit this game, and the learner and feedback that are `chosen`."""
+    def size(self) -> Values:
+        """The numbers by which its defaults grow. A study gives all conditions those of the largest."""
 
     @abstractmethod
-    def chance(self, train_kinds: int) -> float | None:
-        """The success on seen kinds of a listener that ignores what it hears, if that is known."""
+    def defaults(self, chosen: Settings, size: Values) -> Values:
+        """Settings that suit such a game of this `size`, and the learner and feedback that are `chosen`."""
+
+    @abstractmethod
+    def chance(self, train_kinds: Collection[int]) -> float | None:
+        """The best success on these kinds that a deaf listener can expect. None if that is not known."""
 
     @abstractmethod
     def vectorise(
@@ -131,9 +140,12 @@ class Scenario(ABC):
         seating: Tensor,
         draw: Draw,
         sampled: bool = False,
-        scrambled: bool = False,
+        scrambling: Episodes | None = None,
     ) -> Episodes:
-        """An episode for each row of `seating`. If `scrambled`, each hears the symbols of another."""
+        """An episode for each row of `seating`.
+
+        `scrambling` is what the same call gave before. Each episode then hears the symbols of another.
+        """
 
     @abstractmethod
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:

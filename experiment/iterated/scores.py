@@ -3,8 +3,10 @@
 from collections.abc import Callable, Collection
 
 import numpy as np
+from torch import Tensor
 
 from analysis.core.stored import CONDITIONS, SCORES
+from analysis.metrics.chance import unrefuted
 from experiment.core.recorder import Record
 from experiment.iterated.lineage import Generation, Lineage
 from experiment.iterated.scenario import NO_SYMBOL, Agent, Draw, Episodes, Scenario, Word
@@ -18,11 +20,19 @@ def scoring_episodes(lineage: Lineage, early: bool) -> int:
     return min(scoring.evaluation_episodes, most or scoring.evaluation_episodes)
 
 
+def known_chance(lineage: Lineage, generation: Generation, scores: Record) -> float | None:
+    """The best success of a deaf listener on the generation's kinds, unless its `scores` refute that."""
+    if generation.train_kinds is None:
+        return None
+    seen = scores["seen"]
+    return unrefuted(lineage.scenario.chance(generation.train_kinds), seen["baseline"], seen["episodes"])
+
+
 def conditions(lineage: Lineage, generation: Generation) -> dict[str, Draw]:
     """The episodes of each condition that applies."""
     seen = Draw(only=_hashable(generation.train_kinds))
-    draws = {"seen": seen, "all": Draw(), "scrambled": seen} if lineage.talk else {"seen": seen}
-    if held_out := _hashable(generation.held_out_kinds):
+    draws = {"seen": seen, "all": Draw()} if lineage.talk else {"seen": seen}
+    if lineage.scenario.scores_withheld and (held_out := _hashable(generation.held_out_kinds)):
         draws |= {
             "held_out": Draw(targets=held_out, hard=False),
             "held_out_hard": Draw(targets=held_out, hard=True),
@@ -43,6 +53,8 @@ def score(
 ) -> tuple[Record, list[list[Word]]]:
     """Each condition's score, or None, and each member's listed words. `transcribe` gets the episodes.
 
+    A score's baseline is the success in the same episodes, with each message taken from another.
+    `scrambled` is the whole score of those episodes for `seen`.
     A population's score is the mean over its graph's edges.
     """
     scenario, draws = lineage.scenario, conditions(lineage, generation)
@@ -50,21 +62,24 @@ def score(
     among_members = scenario.in_pairs(lineage.population.spread(generation.number, episodes))
     for name, draw in draws.items():
         seating = scenario.paired(episodes) if name == "with_teacher" else among_members
-        played = scenario.play(generation.agents, seating, draw, sampled, scrambled=name == "scrambled")
+        played = scenario.play(generation.agents, seating, draw, sampled)
+        versions = {name: played}
+        if lineage.talk:
+            versions["scrambled"] = scenario.play(generation.agents, seating, draw, sampled, played)
         if generation.others and lineage.talk:
-            members = played.players(seating)
-            played.columns |= {"guide_member": members[0], "mover_member": members[1]}
-            if (meet := members[0] != members[1]).any():  # with over two seats, a member also hears itself
-                played = played.among(meet)
-        scores[name] = _summarise(played, lineage.talk)
-        if transcribe and lineage.talk:
-            transcribe(name, played)
-        del played  # so that only one condition's are held at a time
+            versions = {key: _between_members(each, seating) for key, each in versions.items()}
+        baseline = _success(versions["scrambled"]) if lineage.talk else None
+        for kept in versions if name == "seen" else [name]:
+            scores[kept] = _summarise(versions[kept], lineage.talk) | {"baseline": baseline}
+            if transcribe and lineage.talk:
+                transcribe(kept, versions[kept])
+        del played, versions  # so that only one condition's are held at a time
     if lineage.talk is None:
         return scores, []
     samples = {
         name: scenario.sample(draw.targets or draw.only or scenario.listed) for name, draw in draws.items()
     }
+    samples["scrambled"] = samples["seen"]
     kinds = sorted(set(scenario.listed).union(*samples.values()))
     languages = [scenario.speak(member, kinds) for member in generation.members]
     for name, share in _decoded(lineage, generation, kinds, languages, samples).items():
@@ -77,10 +92,21 @@ def _hashable(kinds: Collection[int] | None) -> Collection[int] | None:
     return tuple(kinds) if isinstance(kinds, list) else kinds
 
 
+def _between_members(episodes: Episodes, seating: Tensor) -> Episodes:
+    """The entries in which two members meet. With over two seats, a member also hears itself."""
+    speakers, listeners = episodes.players(seating)
+    episodes.columns |= {"guide_member": speakers, "mover_member": listeners}
+    return episodes.among(meet) if (meet := speakers != listeners).any() else episodes
+
+
+def _success(episodes: Episodes) -> float | None:
+    known = episodes.success == episodes.success
+    return float(np.where(known, episodes.success, 0).mean(dtype=np.float64)) if known.any() else None
+
+
 def _summarise(episodes: Episodes, talk: Talk | None) -> Record:
     found: Record = dict.fromkeys(SCORES)
-    if (known := episodes.success == episodes.success).any():
-        found["success"] = float(np.where(known, episodes.success, 0).mean(dtype=np.float64))
+    found["success"] = _success(episodes)
     found["return"] = float(episodes.returns.mean(dtype=np.float64))
     found["last_reward"] = float(episodes.last_reward.mean(dtype=np.float64))
     if talk:

@@ -78,11 +78,15 @@ class GenerationSettings:
     """Another run, whose weights generation 1 starts from."""
     warm_start_generation: Count | None = None
     """The generation to take them from. None: its last."""
-    defaults: Literal[1, 2] = 2
-    """The stored format whose defaults apply.
+    defaults: Literal[1, 2, 3] = 3
+    """The stored format whose defaults, splits and scenes apply. A stored run or study keeps its own.
 
-    Those of 1 have --feedback target, and ignore an outside game's talk.
+    Those of 1 and 2 can leak withheld meanings. Those of 1 have --feedback target, and ignore outside talk.
     """
+
+    @property
+    def before_format_3(self) -> bool:
+        return self.defaults < 3
 
 
 @dataclass(frozen=True)

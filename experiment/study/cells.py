@@ -8,7 +8,7 @@ import traceback
 import warnings
 from collections import Counter, defaultdict, deque
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from analysis.core.stored import LINEAGES
 from experiment.core.resolving import IdleSetting
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
+from experiment.iterated.inputs import Inputs, handing
 from experiment.study.pipelines import train
 from scenarios.core.errors import WorldError, from_users_code
 from scenarios.core.workers import deaf_to_ctrl_c, follow_parent
@@ -38,6 +39,7 @@ class Cell:
     pipeline: str = LINEAGES
     cpus: int = 1
     wants_gpu: bool = False  # any one, if there is one
+    inputs: Inputs | None = field(default=None, compare=False)
 
     @property
     def finished(self) -> bool:
@@ -97,7 +99,7 @@ def run_batch(batch: Batch) -> list[str | None]:
         cell.settings | {"seed": cell.seed, "out": cell.folder, "resume": cell.has_begun} for cell in batch
     ]
     try:
-        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(), handing(batch[0].inputs):
             warnings.simplefilter("ignore", IdleSetting)  # the study has told of those that matter
             train(batch[0].pipeline, flags)
     except Exception as error:  # one cell must not stop the others

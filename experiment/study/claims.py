@@ -37,7 +37,7 @@ def check_measured(claims: Sequence[Values], condition: str, needs: Callable[[st
     for number, claim in enumerate(claims, 1):
         if condition in (claim["higher"], claim["lower"]) and (lacking := needs(claim["measure"])):
             raise InputError(
-                f"Claim {number} cannot be judged, because the condition {condition!r} will have no "
+                f"Claim {number} cannot be judged, because the condition {condition!r} will have no valid "
                 f"{claim['measure']}. That needs {lacking}."
             )
 

@@ -47,7 +47,8 @@ def run_on_cluster(cells: Sequence[Cell]) -> Generator[list[Outcome], None, None
     import ray
 
     # Ray's own retries would go on for ever with a batch that is too large for a node's memory.
-    task = ray.remote(max_retries=0)(_run_elsewhere)
+    # A worker that was used again would stay on the GPU of its first task.
+    task = ray.remote(max_retries=0, max_calls=1)(_run_elsewhere)
 
     def submit(batches: Sequence[Batch]) -> dict[Any, Batch]:
         offered = ray.cluster_resources()

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from analysis.core.stored import LINEAGES
 from experiment.core.resolving import Resolver
 from experiment.core.settings import Values
+from experiment.iterated.inputs import Inputs
 from experiment.stored import PIPELINES
 
 NAMES = (LINEAGES, *(module.removeprefix("experiment.") for module in PIPELINES))
@@ -24,6 +25,8 @@ class Checked:
     weights: int
     batch_memory: int | None  # bytes that one more seed adds to a batch; None if seeds train apart
     needs: Callable[[str], str | None]  # what it lacks for a column of the results, if anything
+    size: Values = field(default_factory=dict)  # of a lineage's game
+    inputs: Inputs | None = None  # what a lineage read from its files
 
 
 def settings_of(pipeline: str) -> type:
@@ -45,10 +48,14 @@ def check(pipeline: str, flags: Values) -> Checked:
     from experiment.iterated.lineage import Lineage
     from experiment.iterated.measures import needs
     from experiment.iterated.planning import plan, training_memory
+    from experiment.study.sizes import size_of
 
     plan(lineage := Lineage(settings), command="")
     memory = training_memory(lineage) if lineage.batches else None
-    return Checked(settings, lineage.weights, memory, partial(needs, lineage))
+    inputs = Inputs(settings.members.edges, lineage.scenario.referents, settings.signalling.candidates)
+    return Checked(
+        settings, lineage.weights, memory, partial(needs, lineage), size_of(lineage, flags), inputs
+    )
 
 
 def train(pipeline: str, batch: Sequence[Values]) -> None:

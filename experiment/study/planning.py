@@ -3,7 +3,8 @@
 import re
 import warnings
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,13 @@ from experiment.core.settings import (
     names_in,
 )
 from experiment.core.wandb_run import check_wandb, from_environment
+from experiment.iterated.inputs import Inputs, handing
 from experiment.study.cells import Cell
 from experiment.study.claims import check_measured
 from experiment.study.design import Condition, Design
 from experiment.study.options import Options
 from experiment.study.pipelines import Checked, check, resolver
+from experiment.study.sizes import common_size, evened_settings
 
 _MEMORY_PER_PROCESS, _BYTES_PER_WEIGHT = 1e9, 16  # with its gradient and moments
 _BATCH = 16  # more lineages at once are no faster on a CPU
@@ -41,7 +44,10 @@ def cell_defaults(config: Values) -> Values:
 def plan_cells(
     design: Design, config: Values, folder: RunFolder, options: Options
 ) -> tuple[list[Cell], int, int]:
-    """The cells, and the processes and GPUs of this machine that they may use."""
+    """The cells, and the processes and GPUs of this machine that they may use.
+
+    The `config` gains the `size` whose defaults the conditions share, unless it has one.
+    """
     import torch
 
     from experiment.core.machine import wants_gpu
@@ -59,12 +65,25 @@ def plan_cells(
             given[each.name]["workers"] = 0  # this machine's cores say nothing of a node's
         if options.ray and re.fullmatch(r"cuda:\d+", str(each.settings.get("device"))):
             given[each.name]["device"] = "cuda"  # Ray shows a task only the one that it was given
-    checked = _check_all(design, given, flags, config["seeds"][0], bool(options.ray))
-    for each in design.conditions if design.pipeline != LINEAGES else ():
-        begun = (folder.path / "cells" / each.folder).glob("seed-*")
-        given[each.name] = (
-            _older_defaults(design.pipeline, sorted(begun), checked[each.name]) | given[each.name]
-        )
+        if isinstance(referents := each.settings.get("referents"), str):
+            given[each.name]["referents"] = str(
+                Path(referents).resolve()
+            )  # a node has another working folder
+    begun = {c.name: sorted((folder.path / "cells" / c.folder).glob("seed-*")) for c in design.conditions}
+    trials = {name: _trial_flags(own, config["seeds"][0], bool(options.ray)) for name, own in given.items()}
+    checked = _check_all(design, trials, flags, begun)
+    if design.pipeline != LINEAGES:
+        given = {
+            name: _older_defaults(design.pipeline, begun[name], checked[name]) | own
+            for name, own in given.items()
+        }
+    elif config.get("defaults", 1) >= 3:
+        config["size"] = common_size(each.size for each in checked.values()) | config.get("size", {})
+        for each in design.conditions:
+            evened, checked[each.name] = _evened(
+                design, each, trials[each.name], checked[each.name], config["size"]
+            )
+            given[each.name] |= evened
     processes, shapes = _processes(options, list(checked.values())), {}
     for name, own in checked.items():
         device = given[name]["device"]
@@ -73,6 +92,7 @@ def plan_cells(
             design.pipeline,
             _cpus(own),
             ":" not in device and wants_gpu(device, own.weights),
+            own.inputs,
         )
     cells = [
         Cell(c.name, seed, given[c.name], folder.path / "cells" / c.folder / f"seed-{seed}", *shapes[c.name])
@@ -105,18 +125,42 @@ def largest_batch(memory_each: int | None, options: Options, processes: int) -> 
     return options.batch or max(1, min(_BATCH, int(spare / memory_each)))
 
 
+def _trial_flags(given: Values, seed: int, on_ray: bool) -> Values:
+    """Those with which a condition is checked on this machine, whose devices are not the nodes'."""
+    is_remote = on_ray and given["device"] in ("auto", "cuda", "mps")
+    return given | {"seed": seed} | ({"device": "cpu"} if is_remote else {})
+
+
+def _stored_inputs(cells: list[Path]) -> Inputs | None:
+    """Those of a condition's begun `cells`. Seeds that are added get the same, however files are read now."""
+    for cell in cells:
+        with suppress(InputError):  # a damaged cell is reported when it is resumed
+            return Inputs.stored_in(cell)
+    return None
+
+
+def _evened(
+    design: Design, condition: Condition, trial: Values, checked: Checked, size: Values
+) -> tuple[Values, Checked]:
+    """The settings that give a condition the defaults of the study's `size`, and its check with them."""
+    # Its first check has given any warnings.
+    with warnings.catch_warnings(action="ignore"), handing(checked.inputs), _naming(design, condition):
+        evened = evened_settings(trial, checked.size, size)
+        return evened, check(design.pipeline, trial | evened) if evened else checked
+
+
 def _check_all(
-    design: Design, given: dict[str, Values], flags: Values, seed: int, on_ray: bool
+    design: Design, trials: dict[str, Values], flags: Values, begun: dict[str, list[Path]]
 ) -> dict[str, Checked]:
     """A shared setting may well do nothing in a control, so that alone is no cause for a warning."""
     checked, idle = {}, defaultdict[tuple[str, str], list[Condition]](list)
     for condition in design.conditions:
-        own = given[condition.name] | {"seed": seed}
-        if on_ray and own["device"] in ("auto", "cuda", "mps"):
-            own["device"] = "cpu"  # the nodes' devices are not this machine's
-        with warnings.catch_warnings(record=True) as caught:
+        inputs = _stored_inputs(begun[condition.name]) if design.pipeline == LINEAGES else None
+        with warnings.catch_warnings(record=True) as caught, _naming(design, condition), handing(inputs):
             warnings.simplefilter("always", IdleSetting)
-            checked[condition.name] = _checked(design, condition, own, flags)
+            resolver(design.pipeline).check_imports(condition.settings, flags, "The file")
+            checked[condition.name] = check(design.pipeline, trials[condition.name])
+            check_wandb(checked[condition.name].settings.logging)
         for each in caught:
             if not isinstance(each.message, IdleSetting):
                 warnings.warn(each.message, stacklevel=1)
@@ -133,12 +177,10 @@ def _check_all(
     return checked
 
 
-def _checked(design: Design, condition: Condition, settings: Values, flags: Values) -> Checked:
+@contextmanager
+def _naming(design: Design, condition: Condition) -> Iterator[None]:
     try:
-        resolver(design.pipeline).check_imports(condition.settings, flags, "The file")
-        checked = check(design.pipeline, settings)
-        check_wandb(checked.settings.logging)
-        return checked
+        yield
     except InputError as error:
         raise InputError(f"Condition {condition.name!r} of {design.path} cannot run. {error}") from None
 

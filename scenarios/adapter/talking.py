@@ -15,6 +15,7 @@ from scenarios.talk import Talk, TalkError
 
 NO_MEANING = -1
 _OPEN_DRAWS, _MOST_DRAWS = 200, 100_000
+_ANY_SCENE = 256  # meanings that fill a scene of a game that does not say how many distractors it has
 _REDRAW_SEEDS = 2**24, 2**32  # above those of scoring
 
 
@@ -22,7 +23,7 @@ class TalkingWorld(World):
     """An episode is drawn again until every speaker's meaning is one of the kinds in `only`.
 
     With `targets`, it is drawn until one of `speakers` has one of those, and other kinds may appear beside
-    it.
+    it. Where `only` has too few kinds to fill a scene, some of `around` are offered with them.
     """
 
     def __init__(
@@ -32,11 +33,13 @@ class TalkingWorld(World):
         talk: Talk,
         noise: float,
         only: Collection[int] | None,
+        around: Collection[int] = (),
     ) -> None:
         super().__init__(env, max_steps, talk)
         self.talk, self.noise = talk, noise
         self._only = set(range(len(talk.kinds)) if only is None else only)
-        self._offered = [talk.kinds.meanings[kind] for kind in sorted(self._only)]
+        self._offered = self._filled_up(self._only, around, seed=0)
+        self.has_strayed = False  # whether the game has ever drawn a meaning outside `only`
         self.targets: Collection[int] | None = None
         self.speakers: Collection[int] = talk.symbols
         # What a seat says in each step of its speech, in place of its own symbols.
@@ -45,12 +48,11 @@ class TalkingWorld(World):
         self.agents_alike &= all(role == roles[0] for role in roles)
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Infos]:
+        offered = self._offered
         for attempt, drawn in enumerate(itertools.islice(_seeds(seed), _MOST_DRAWS)):
-            # A game may draw its distractors from what it is offered, so a few targets are offered last.
-            narrow = self.targets is not None and attempt >= _OPEN_DRAWS
-            offered = (
-                [self.talk.kinds.meanings[kind] for kind in self.targets or ()] if narrow else self._offered
-            )
+            # A game may draw its distractors from what it is offered, so rare targets are favoured last.
+            if self.targets is not None and attempt == _OPEN_DRAWS:
+                offered = self._filled_up(self.targets, self._only, seed)
             observations, infos = self._reset_game(drawn, {"meanings": list(offered)})
             self.meanings = [self._meaning(seat, infos) for seat in range(self.num_envs)]
             if self._is_allowed():
@@ -109,10 +111,21 @@ class TalkingWorld(World):
         ]
         return [self.actions.after_speech(seat) if over else seat for seat, over in enumerate(is_over)]
 
+    def _filled_up(
+        self, kinds: Collection[int], others: Collection[int], seed: int | None
+    ) -> list[tuple[int, ...]]:
+        """The meanings of `kinds`, with as many of the `others` as a scene may need."""
+        enough = _ANY_SCENE if self.talk.distractors is None else self.talk.distractors + 1
+        added: list[int] = []
+        if others and len(kinds) < enough:
+            spare = np.random.default_rng(seed).permutation(sorted(set(others).difference(kinds)))
+            added = spare[: enough - len(kinds)].tolist()
+        return [self.talk.kinds.meanings[kind] for kind in sorted([*kinds, *added])]
+
     def _is_allowed(self) -> bool:
-        return bool(self.counted()) and all(
-            kind in self._only or kind == NO_MEANING for kind in self.meanings
-        )
+        keeps_to_kinds = all(kind in self._only or kind == NO_MEANING for kind in self.meanings)
+        self.has_strayed |= not keeps_to_kinds
+        return keeps_to_kinds and bool(self.counted())
 
     def _meaning(self, seat: int, infos: PerAgent) -> int:
         agent, kinds = self.agents[seat], self.talk.kinds

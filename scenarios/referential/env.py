@@ -114,7 +114,9 @@ def _declare_talk(game: Game, agents: list[str]) -> dict[str, Any]:
         "attributes": dict(zip(game.kinds.names, game.kinds.attributes, strict=True)),
         "names": game.kinds.names,
         "steps": game.speech_steps,
-        "chance": 1 / game.landmarks,
+        # A target among hard distractors is the landmark most like the others, which gives it away.
+        "chance": None if game.hard_distractors else 1 / game.landmarks,
+        "distractors": game.landmarks - 1 if game.distinct_kinds else 1,
         "optional": True,  # a wrapper may have changed the actions or the infos
         **({"silence": 0} if game.has_silence else {}),
         **(

@@ -144,5 +144,5 @@ def _declare_talk(game: Game) -> dict[str, Any]:
         names = game.kinds.names
         talk |= {"attributes": dict(zip(names, game.kinds.attributes, strict=True)), "names": names}
         talk |= {} if game.candidates else {"answer": {RECEIVER: list(range(1, len(names) + 1))}}
-    talk |= {"chance": 1 / game.candidates} if game.candidates and not game.power_law else {}
+    talk |= {"chance": game.chance, "distractors": (game.candidates or 1) - 1}
     return talk | ({"silence": END} if game.variable_length else {})

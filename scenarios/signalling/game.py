@@ -18,6 +18,10 @@ _LONGEST = 1000
 _CANDIDATES = 5
 
 
+def default_candidates(kinds: int) -> int:
+    return max(2, min(_CANDIDATES, kinds // 2))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Game:
     """docs/signalling.md describes each setting. A None is replaced by what suits the others."""
@@ -48,6 +52,17 @@ class Game:
     def has_vectors(self) -> bool:
         """Whether agents see feature vectors, in place of attributes."""
         return self.referents is not None and self.referents.vectors is not None
+
+    @property
+    def chance(self) -> float | None:
+        """The best that a deaf receiver can do among candidates. None where it can do better than guess."""
+        is_even = not self.power_law and (not self.hard_distractors or self.has_neighbourhoods)
+        return 1 / self.candidates if self.candidates and is_even else None
+
+    @property
+    def has_neighbourhoods(self) -> bool:
+        """Whether a hard scene is a vector with its nearest neighbours, any of which may be the target."""
+        return self.has_vectors
 
     @property
     def length(self) -> int:
@@ -89,7 +104,7 @@ class Game:
         self._fill("task", "discriminate" if picks else "reconstruct")
         check_choice("task", self.task, ("reconstruct", "discriminate"))
         if self.task == "discriminate":
-            self._fill("candidates", max(2, min(_CANDIDATES, len(self.kinds) // 2)))
+            self._fill("candidates", default_candidates(len(self.kinds)))
             check_count("candidates", self.candidates, 2, min(1024, len(self.kinds)))
         elif self.candidates is not None or self.hard_distractors:
             raise WorldError("candidates and hard_distractors need the task discriminate. Leave them out.")
@@ -121,3 +136,11 @@ class Game:
     def _fill(self, name: str, value: object) -> None:
         if getattr(self, name) is None:
             object.__setattr__(self, name, value)
+
+
+class CentredGame(Game):
+    """The game of runs stored before format 3, in which hard distractors are the target's own neighbours."""
+
+    @property
+    def has_neighbourhoods(self) -> bool:
+        return False

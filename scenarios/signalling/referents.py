@@ -1,5 +1,6 @@
 """Things to talk about that a user brings: rows of attributes, or feature vectors with or without labels."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from scenarios.talk import Kinds
 
+_WHOLE = re.compile(r"0|-?[1-9]\d*")
+_DISTANCES_AT_ONCE = 10**7
 _OUTLIER = 6.0  # deviations, at which a feature is cut
 _SQUARED_LENGTH = 4.0  # of a standardised vector: that of a few one-hot attributes
 
@@ -33,6 +36,7 @@ class Referents(Kinds):
     ) -> None:
         super().__init__(names)
         self.values, self.vectors, self.titles, self.pictures = values, vectors, titles, pictures
+        self._neighbourhoods: dict[tuple[bytes, int], np.ndarray] = {}
         if vectors is None:
             self.features = self.one_hot(values)
         else:
@@ -40,6 +44,12 @@ class Referents(Kinds):
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The `values`, and the `vectors` and `pictures` where there are any."""
+        arrays = {"values": self.values, "vectors": self.vectors, "pictures": self.pictures}
+        return {name: array for name, array in arrays.items() if array is not None}
 
     def standardise(self, without: Sequence[int] = ()) -> None:
         """Give the features one scale and no offset, as measured `without` some referents."""
@@ -51,6 +61,20 @@ class Referents(Kinds):
         scores = np.c_[scores, _standard_scores(np.square(scores).sum(1, keepdims=True), without)]
         varying = np.delete(scores, list(without), axis=0).any(0).sum()
         self.features = (scores * np.sqrt(_SQUARED_LENGTH / max(1, varying))).astype(np.float32)
+        self._neighbourhoods.clear()
+
+    def neighbourhoods(self, kinds: np.ndarray, size: int) -> np.ndarray:
+        """[kinds, size]: each of the vectors `kinds`, with its nearest neighbours among them."""
+        if (key := (kinds.tobytes(), size)) not in self._neighbourhoods:
+            features, rows = self.features[kinds, :-1], []  # without the added squared length
+            lengths = np.square(features).sum(1)
+            for centres in np.array_split(np.arange(len(kinds)), 1 + len(kinds) ** 2 // _DISTANCES_AT_ONCE):
+                distances = lengths - 2 * features[centres] @ features.T
+                distances[np.arange(len(centres)), centres] = -np.inf
+                rows.append(np.sort(distances.argpartition(size - 1, axis=1)[:, :size], axis=1))
+            recent = list(self._neighbourhoods.items())[-2:]  # each generation has new kinds
+            self._neighbourhoods = dict(recent) | {key: kinds[np.concatenate(rows)]}
+        return self._neighbourhoods[key]
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -87,6 +111,50 @@ class Referents(Kinds):
 
     def named(self, name: str) -> int | None:
         return self._by_name.get(name)
+
+    def find(self, values: Sequence[Any]) -> int | None:
+        if self.vectors is None:
+            return super().find(values)
+        if all(isinstance(value, str) for value in values):
+            return self.named(" ".join(values))
+        # Once duplicates are merged, a vector's place is no longer its row in the file.
+        return self.named(f"row {values[0]}") if self._rows and len(values) == 1 else self.number(values)
+
+    def as_written(self, kinds: Sequence[int]) -> list[tuple[Any, ...]]:
+        if self.vectors is not None:
+            return [(self._rows[kind] if self._rows else kind,) for kind in kinds]
+        spellings = [
+            own or range(count) for own, count in zip(self._own_numbers, self.attributes, strict=True)
+        ]
+        rows = self.values[list(kinds)].tolist()
+        return [tuple(own[place] for own, place in zip(spellings, row, strict=True)) for row in rows]
+
+    def _place(self, attribute: int, value: Any) -> Any:
+        name, numbers = self.attribute_name(attribute), self._own_numbers[attribute]
+        if numbers and value in numbers:
+            return numbers.index(value)
+        if isinstance(value, str | bool):  # as the table has it, or as a dictionary shows it
+            written = str(value).strip().lower()
+            spellings = (each for each in (value, written, f"{name}-{written}") if each in self.names[name])
+            return next(map(self.names[name].index, spellings), None)
+        return None if numbers else value
+
+    @cached_property
+    def _own_numbers(self) -> list[list[int | str] | None]:
+        """For each attribute that has numbers among its values, those values as the table gave them."""
+        columns = [[each.removeprefix(f"{name}-") for each in values] for name, values in self.names.items()]
+        return [
+            [int(each) if _WHOLE.fullmatch(each) else each for each in column]
+            if any(map(_WHOLE.fullmatch, column))
+            else None
+            for column in columns
+        ]
+
+    @cached_property
+    def _rows(self) -> list[int]:
+        """Each vector's row in its file. Empty for images."""
+        names = [] if self.pictures is not None else map(self.name, range(len(self)))
+        return [int(row) for name in names if (row := name.removeprefix("row ")).isdecimal()]
 
     @cached_property
     def _numbers(self) -> dict[tuple[int, ...], int]:

@@ -28,13 +28,23 @@ class Rounds:
         repeats: int = 1,
     ) -> None:
         self.game, self.repeats, random = game, repeats, np.random.default_rng(seed)
-        self.targets = (targets or only).draw(random, scenes, game.power_law, len(game.kinds))  # [scenes]
-        self.candidates = np.empty((scenes, 0), int)  # [scenes, candidates]
+        hard = game.hard_distractors if hard is None else hard
+        if len(only) < (game.candidates or 0):
+            raise WorldError(
+                f"{game.candidates} candidates must all differ, but only {len(only)} meanings may appear."
+            )
+        # Targets are [scenes], candidates [scenes, candidates], and right answers [scenes, parts].
+        if hard and game.has_neighbourhoods:
+            self.targets, self.candidates = self._among_neighbours(random, scenes, only, targets or only)
+        else:
+            self.targets = (targets or only).draw(random, scenes, game.power_law, len(game.kinds))
+            self.candidates = (
+                self._line_up(random, only, hard) if game.candidates else np.empty((scenes, 0), int)
+            )
         if game.candidates:
-            self.candidates = self._line_up(random, only, game.hard_distractors if hard is None else hard)
             self.right_answers = (self.candidates == self.targets[:, None]).argmax(1)[:, None]
         else:
-            self.right_answers = game.kinds.values_of(self.targets)  # [scenes, parts of an answer]
+            self.right_answers = game.kinds.values_of(self.targets)
         # [episodes, length]: what the channel puts in a symbol's place. It never makes or loses an end.
         shape = scenes * repeats, game.length
         self.noise = np.full(shape, NO_SYMBOL)
@@ -63,10 +73,18 @@ class Rounds:
         lengths = in_word(self.game, cut(self.game, said)).sum(1)
         return right.mean(1), self.game.speech_cost * lengths, lengths
 
+    def _among_neighbours(
+        self, random: np.random.Generator, scenes: int, only: Pool, targets: Pool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Targets and candidates. Were the target always the centre, the candidates would give it away."""
+        assert self.game.referents is not None and self.game.candidates
+        line_ups = self.game.referents.neighbourhoods(only.listed, self.game.candidates)
+        weights = (targets.holds(line_ups) * (line_ups + 1.0) ** -self.game.power_law).ravel()
+        places = random.choice(len(weights), scenes, p=weights / weights.sum())
+        return line_ups.ravel()[places], random.permuted(line_ups[places // self.game.candidates], axis=1)
+
     def _line_up(self, random: np.random.Generator, only: Pool, hard: bool) -> np.ndarray:
         count, targets = self.game.candidates or 0, self.targets[:, None]
-        if len(only) < count:
-            raise WorldError(f"{count} candidates must all differ, but only {len(only)} meanings may appear.")
         # In order of preference: the target, its look-alikes, and any others. Repeats are passed over.
         alike = self._look_alikes(random, only)[:, :count] if hard else targets
         offered = np.hstack([targets, alike, only.distinct(random, len(targets), count)])

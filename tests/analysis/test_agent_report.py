@@ -43,7 +43,7 @@ def test_the_command_writes_the_whole_page(make_agent):
     [
         (0.9, 0.1, "success was 90% (95% interval 82.6% to 94.5%), above a random policy's 10%"),
         (0.2, 0.1, "not clearly different from a random policy's 10%"),
-        (0.1, 0.9, "return was 0.200 (95% interval 0.004 to 0.396), below a random policy's 1.800"),
+        (0.1, 0.9, "return was 0.200 (95% interval 0.002 to 0.398), below a random policy's 1.800"),
         (None, None, "1,000 frames, the agent was scored on 101 episodes of Maze-v0. Its mean return was 7"),
     ],
 )

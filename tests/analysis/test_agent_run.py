@@ -89,9 +89,9 @@ def test_intervals_have_the_known_answers():
     assert interval(pd.Series({"success": 1, "episodes": 200}), "success") == pytest.approx(
         (0.9812, 1), abs=1e-4
     )
-    # Returns of 1 and 3 have a standard error of 1.
+    # Returns of 1 and 3 have a standard error of 1, and Student's t is 12.706.
     two = pd.Series({"return": 2, "return_std": 1, "episodes": 2})
-    assert interval(two, "return") == pytest.approx((0.04, 3.96))
+    assert interval(two, "return") == pytest.approx((-10.706, 14.706), abs=1e-3)
 
 
 def test_one_episode_each_shows_no_clear_difference():

@@ -162,7 +162,9 @@ def test_figures_draw_the_stored_numbers(folder):
     lines = {line.get_label(): line for line in figures.scores(run).axes[0].lines}
     held_out = run.scores[run.scores["condition"] == "held_out"]
     assert list(lines["held out"].get_ydata()) == held_out["success"].tolist()
-    assert lines["chance"].get_ydata()[0] == run.chance
+    # This run is from before baselines were stored, so only that of seen is known: the scrambled score.
+    scrambled = run.scores[run.scores["condition"] == "scrambled"]["success"]
+    assert list(lines.pop("_nolegend_").get_ydata()) == scrambled.clip(lower=run.chance).tolist()
     assert len({line.get_marker() for line in lines.values()}) == len(lines)
 
     lines = {line.get_label(): line for line in figures.structure(run, "posdis").axes[0].lines}

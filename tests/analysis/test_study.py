@@ -64,8 +64,8 @@ def test_differences_pair_seeds_at_their_own_last_generation(make_study):
 
 
 def test_the_two_kinds_of_failure_are_counted_apart(make_study):
-    # Over 200 episodes, three standard errors above a third is 0.433.
-    finished = [{"seen": 0.44}, {"seen": 0.43}, {"seen": None, "chance": None}]
+    # Over 200 episodes, three standard errors above the scrambled score of 0.4 is 0.549.
+    finished = [{"seen": 0.555}, {"seen": 0.545}, {"seen": None, "chance": None}]
     others = [{"status": "interrupted"}, {"status": "failed"}, None, None, {}]
     folder = make_study({"a": finished + others}, [{"condition": "a", "seed": 5, "error": "no memory"}])
     (folder / "cells/c0/seed-7/summary.json").write_text("{")
@@ -74,7 +74,7 @@ def test_the_two_kinds_of_failure_are_counted_apart(make_study):
     assert study.cells["status"].tolist() == statuses
     assert study.cells["error"][5] == "no memory" and "seed-7/summary.json" in study.cells["error"][7]
     assert study.counts.loc["a"].to_dict() == {"finished": 3, "not_finished": 5, "at_chance": 1}
-    assert study.summary(["seen_success"])["mean"][0] == pytest.approx(0.435)
+    assert study.summary(["seen_success"])["mean"][0] == pytest.approx(0.55)
 
 
 @pytest.mark.parametrize("name", ["..", "../c0", "/c0", "a\\b", "C:", "", "c1"])
@@ -110,12 +110,12 @@ def test_mistakes_are_named(make_study, folder):
 
 
 def test_the_figure_has_each_seed_the_mean_its_interval_and_chance(make_study):
-    cells = {"_a": [{"seen": 0.6}, {"seen": 0.8}], "$b$": [{"chance": 0.25, "generations": 1}, None]}
+    cells = {"_a": [{"seen": 0.6}, {"seen": 0.8}], "$b$": [{"chance": 0.5, "generations": 1}, None]}
     figure = figures.conditions(load_study(make_study(cells)), "seen_success")
-    seeds, mean, *_, quarter, third = (list(line.get_ydata()) for line in figure.axes[0].lines)
+    seeds, mean, *_, measured, known, _ = (list(line.get_ydata()) for line in figure.axes[0].lines)
     assert seeds == pytest.approx([0.1, 0.6, math.nan, 0.1, 0.8, math.nan], nan_ok=True)
-    assert [*mean, quarter[0], third[0]] == pytest.approx([0.1, 0.7, 0.25, 1 / 3])
+    assert [*mean, measured[1], known[0]] == pytest.approx([0.1, 0.7, 0.4, 0.5])
     band = figure.axes[0].collections[0].get_paths()[0].vertices
     assert sorted(set(band[band[:, 0] == 2, 1])) == pytest.approx([0.6, 0.8])
     labels = [text.get_text() for text in figure.legends[0].get_texts()]
-    assert labels == ["_a", "$b$", "chance 0.25: $b$", "chance 0.33: _a"]
+    assert labels == ["_a", "$b$", "baseline"]

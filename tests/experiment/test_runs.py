@@ -65,7 +65,7 @@ def test_the_run_folder(tmp_path):
     assert not list(run.rglob("*.partial"))
 
     summary = json.loads((run / "summary.json").read_text(), parse_constant=pytest.fail)
-    assert (summary["format"], summary["status"], summary["chance"]) == (2, "finished", 1 / 3)
+    assert (summary["format"], summary["status"], summary["chance"]) == (3, "finished", 1 / 3)
     first, second = summary["generations"]
     assert (first["agents"], first["episodes"], first["with_teacher"]) == ([0, 1], 4 * 16, None)
     for condition in ("seen", "held_out", "held_out_hard", "all", "scrambled", "never_seen", "with_teacher"):

@@ -252,7 +252,8 @@ def wrapped(monkeypatch):
 
 def test_a_walking_game_gives_the_same_episodes_through_its_declaration(wrapped):
     ours, theirs = (Lineage(resolve(flags)).scenario for flags in ({"steps": 6}, {"scenario": wrapped}))
-    assert ours.describe() == theirs.describe() | {"landmarks": 3} and ours.chance(4) == theirs.chance(4)
+    assert ours.describe() | {"shows_withheld": False} == theirs.describe() | {"landmarks": 3}
+    assert ours.chance(range(4)) == theirs.chance(range(4)) == 1 / 3
     blocks, worlds = (each.vectorise([[0, 1, 3, 4]], 8) for each in (ours, theirs))
     (first, _), (second, infos) = blocks.reset(seed=5), worlds.reset(seed=5)
     assert np.array_equal(first, second[:, :-2]) and set(infos["meaning"]) == {0, 1, 3, 4}

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice
 from typing import Any
@@ -17,7 +18,7 @@ from torch import Tensor
 from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
-from experiment.iterated.adapted.trial import play_at_random, try_talking
+from experiment.iterated.adapted.trial import keeps_to_offer, play_at_random, try_talking
 from experiment.iterated.interventions import Trials
 from experiment.iterated.presets import general_defaults
 from experiment.iterated.scenario import (
@@ -30,6 +31,7 @@ from experiment.iterated.scenario import (
     usual_words,
 )
 from experiment.iterated.settings import Settings
+from experiment.iterated.splits import Splits
 from learners.core.heads import ActionFormat
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Task
@@ -52,6 +54,8 @@ class AdaptedScenario(Scenario):
     ) -> None:
         super().__init__(settings)
         self._make_env, self._noise, self.talk, self._length = make_env, noise, None, 0.0
+        self._splits: Splits | None = None
+        self._shows_withheld = False
         metadata = getattr(example, "metadata", None) or {}
         self.name = str(metadata.get("name", settings.world.scenario))
         if "talk" in metadata and settings.lineage.defaults > 1:
@@ -74,17 +78,58 @@ class AdaptedScenario(Scenario):
             answers=actions.heads("answer"),
         )
 
-    def defaults(self, chosen: Settings) -> Values:
+    @property
+    def size(self) -> Values:
+        return {"episode_steps": self._length} if self.talk else {}
+
+    def defaults(self, chosen: Settings, size: Values) -> Values:
         # Agents with unlike spaces have unlike roles, which one network is slow to tell apart.
-        own = general_defaults(chosen, self._length if self.talk else None)
+        own = general_defaults(chosen, size["episode_steps"] if self.talk else None)
         if not own:  # a user's learner, as format 1 trained it
             return {"first_updates": 80, "later_updates": 30}
         return own | {"shared_network": self.agents_alike}
 
-    def chance(self, train_kinds: int) -> float | None:
+    def chance(self, train_kinds: Collection[int]) -> float | None:
         if self.talk is None:
             return None
-        return self.talk.chance or (1 / train_kinds if self.talk.answers else None)
+        is_blind_guess = self.talk.answers and not self._shows_context
+        return self.talk.chance or (1 / len(train_kinds) if is_blind_guess else None)
+
+    def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
+        """Also finds how many meanings the game needs, and whether it keeps the withheld ones out."""
+        talk, is_stored = self._talk, self.settings.lineage.before_format_3
+        while True:
+            splits = super().split(per_generation, never_seen, seed)
+            if (share := splits.per_generation / len(talk.kinds)) == 1:
+                return splits
+            with closing(self._wrapping(splits.training(1))(self._make_env())) as world:
+                try:
+                    keeps_to_it = keeps_to_offer(world, share)
+                    break
+                except TalkError:
+                    raise
+                except Exception as error:  # whatever its way to draw raises. It could draw from all meanings
+                    if self.fewest_kinds <= splits.per_generation - 1:
+                        warnings.warn(
+                            f"The game cannot start with {splits.per_generation} meanings, so it needs more "
+                            f'({error!r}). metadata["talk"]["distractors"] can say how many a scene has.',
+                            stacklevel=1,
+                        )
+                    self.fewest_kinds = splits.per_generation + 1
+        self._splits = None if is_stored else splits
+        self._shows_withheld = not keeps_to_it and self._shows_context and talk.distractors != 0
+        self.scores_withheld = is_stored or not self._shows_withheld
+        if not self.scores_withheld:
+            warnings.warn(
+                "This run has no held-out or never-seen scores, because the game may show those meanings as "
+                'distractors. Draw all of a scene from the options["meanings"] of reset or, if it has no '
+                'distractors, set metadata["talk"]["distractors"] to 0.',
+                stacklevel=1,
+            )
+        return splits
+
+    def describe(self) -> Values | None:
+        return (game := super().describe()) and game | {"shows_withheld": self._shows_withheld}
 
     def vectorise(
         self,
@@ -94,8 +139,10 @@ class AdaptedScenario(Scenario):
         device: Any = "cpu",
         generation: int | None = None,
     ) -> VectorEnv:
+        # A lesson may be about fewer kinds than fill a scene.
+        around = self._splits.training(generation) if self._splits and generation else ()
         return vectorise_worlds(
-            partial(_make_world, self._make_env, self._wrapping(kinds[0])), worlds, workers
+            partial(_make_world, self._make_env, self._wrapping(kinds[0], around)), worlds, workers
         )
 
     def play(
@@ -104,16 +151,15 @@ class AdaptedScenario(Scenario):
         seating: Tensor,
         draw: Draw,
         sampled: bool = False,
-        scrambled: bool = False,
+        scrambling: Episodes | None = None,
     ) -> Episodes:
-        entries, said = self._play(agents, seating, draw, sampled, None)
-        if scrambled:
-            entries, _ = self._play(agents, seating, draw, sampled, said[-1:] + said[:-1])
+        dictated = scrambling.utterances[-1:] + scrambling.utterances[:-1] if scrambling else None
+        entries, said = self._play(agents, seating, draw, sampled, dictated)
         episode, speaker, listener, meaning, words, *outcomes = zip(*entries, strict=True)
         longest = max(map(len, words))
         symbols = np.array([[*word, *[NO_SYMBOL] * (longest - len(word))] for word in words], int)
         arrays: Any = *map(np.array, (episode, speaker, listener, meaning)), symbols, *map(np.array, outcomes)
-        return Episodes(len(seating), *arrays)
+        return replace(Episodes(len(seating), *arrays), utterances=said)
 
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
         return usual_words(self._utterances(agent), self._talk.silence, kinds)
@@ -230,17 +276,22 @@ class AdaptedScenario(Scenario):
                 self._wrapping(None)(example), self.settings.world.max_steps, self.scenes_per_word
             )
             self._length, self._speaker, self._scenes = trial.length, trial.speaker, trial.scenes
+            self._shows_context = trial.shows_context
+            if talk.distractors and not self.settings.lineage.before_format_3:
+                self.fewest_kinds = talk.distractors + 1
         except TalkError as error:
             if not (isinstance(declared, dict) and declared.get("optional")):
                 raise
             self.talk = None
             warnings.warn(f"This game is trained as one without talk. {error}", stacklevel=1)
 
-    def _wrapping(self, only: Collection[int] | None) -> Callable[[Any], Any]:
+    def _wrapping(self, only: Collection[int] | None, around: Collection[int] = ()) -> Callable[[Any], Any]:
         steps = self.settings.world.max_steps
         if self.talk is None:
             return partial(World, max_steps=steps)
-        return partial(TalkingWorld, max_steps=steps, talk=self.talk, noise=self._noise, only=only)
+        return partial(
+            TalkingWorld, max_steps=steps, talk=self.talk, noise=self._noise, only=only, around=around
+        )
 
     @contextmanager
     def _worlds(

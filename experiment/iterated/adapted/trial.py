@@ -1,5 +1,7 @@
 """Trying out an outside game, so that a fault in it shows before a folder is made."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +11,8 @@ from scenarios.adapter.talking import TalkingWorld
 from scenarios.adapter.world import World
 
 _EPISODES = 5
+_COMPARED_EPISODES = 30
+_OFFERS = 200, 20_000  # the fewest and the most resets that show whether a game keeps to an offer
 _WORD_EPISODES = 1500  # or three for each kind, if that is more
 
 
@@ -17,6 +21,7 @@ class Trial:
     length: float  # the mean steps of an episode, played at random
     speaker: int  # the first seat that has a meaning
     scenes: list[list[int]]  # for each kind, seeds that give it to that speaker
+    shows_context: bool  # whether a listener may see more of its episode than what is said
 
 
 def try_talking(world: TalkingWorld, max_steps: int, scenes_per_word: int) -> Trial:
@@ -24,23 +29,57 @@ def try_talking(world: TalkingWorld, max_steps: int, scenes_per_word: int) -> Tr
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + _EPISODES):
         lengths.append(play_at_random(world, seed, max_steps))
         speakers |= set(world.counted())
-    return Trial(float(np.mean(lengths)), min(speakers), _find_scenes(world, min(speakers), scenes_per_word))
+    shows_context = _shows_context(world, max_steps)
+    scenes = _find_scenes(world, min(speakers), scenes_per_word)
+    return Trial(float(np.mean(lengths)), min(speakers), scenes, shows_context)
+
+
+def keeps_to_offer(world: TalkingWorld, share: float) -> bool:
+    """Whether the game draws only the meanings that `world` offers, which are this `share` of them all."""
+    # So many that a game which ignores the offer would all but surely stray from it.
+    resets = np.clip(math.ceil(-20 / math.log(share)), *_OFFERS)
+    for seed in range(EVALUATION_SEED, EVALUATION_SEED + resets):
+        world.reset(seed)
+        if world.has_strayed:
+            return False
+    return True
 
 
 def play_at_random(world: World, seed: int, steps: int) -> int:
     """Returns the steps taken."""
-    random, actions = np.random.default_rng(seed), world.actions
-    world.reset(seed)
+    for _ in _random_play(world, seed, steps, action_seed=seed):
+        pass
+    return world.steps
+
+
+def _random_play(world: World, seed: int, steps: int, action_seed: int) -> Iterator[np.ndarray]:
+    """Yields the observations [agents, size] before each step."""
+    random, actions = np.random.default_rng(action_seed), world.actions
+    observations, _ = world.reset(seed)
     while not world.finished and world.steps < steps:
+        yield observations
         heads = np.split(
             world.masks * (0.5 + random.random(world.masks.shape) / 2), np.cumsum(actions.sizes), 1
         )
-        world.step(
-            np.column_stack(
-                [each.argmax(1) for each in heads[: actions.choices]] + heads[actions.choices : -1]
-            )
-        )
-    return world.steps
+        chosen = [each.argmax(1) for each in heads[: actions.choices]] + heads[actions.choices : -1]
+        observations = world.step(np.column_stack(chosen))[0]
+
+
+def _shows_context(world: TalkingWorld, max_steps: int) -> bool:
+    """Whether what a listener observes differs between episodes in which everybody acts alike.
+
+    One that names the meaning is compared only until something is said, since its channel may be noisy.
+    Any other is compared throughout, since its candidates may come after the message.
+    """
+    first_seen: dict[tuple[int, int], np.ndarray] = {}
+    for seed in range(EVALUATION_SEED, EVALUATION_SEED + _COMPARED_EPISODES):
+        for step, observations in enumerate(_random_play(world, seed, max_steps, action_seed=0)):
+            for seat in {world.listeners[speaker] for speaker in world.counted()}:
+                if seat in world.talk.answers and any(world.said.values()):
+                    continue
+                if (first_seen.setdefault((step, seat), observations[seat]) != observations[seat]).any():
+                    return True
+    return False
 
 
 def _find_scenes(world: TalkingWorld, speaker: int, most: int) -> list[list[int]]:

@@ -45,23 +45,23 @@ _TRANSFORMER: Values = {"learning_rate": 3e-3, "imitation_rate": 3e-3, "max_grad
 _FEW_KINDS = 100
 
 
-def signalling_defaults(settings: Settings, game: Game) -> Values:
+def signalling_defaults(settings: Settings, game: Game, size: Values) -> Values:
     """`settings` have their feedback and their parts resolved."""
     network = settings.network
     parts = {network.speaker, network.listener}
     return (
         _COMMON
-        | (_POPULATION if settings.members.population > 1 else {})
-        | (_of_many_kinds(game, parts) if len(game.kinds) > _FEW_KINDS else {})
+        | (_POPULATION if size["members"] > 1 else {})
+        | (_of_many_kinds(game, parts, size["attribute_count"]) if size["kinds"] > _FEW_KINDS else {})
         | (_VECTORS if game.has_vectors else {})
         | (_TRANSFORMER if "transformer" in parts else {})
         | (_GUMBEL if network.feedback == "gumbel" else {})
     )
 
 
-def _of_many_kinds(game: Game, parts: set[str | None]) -> Values:
+def _of_many_kinds(game: Game, parts: set[str | None], attributes: int) -> Values:
     if game.has_vectors:
         return {"symbol_entropy": 0.15}
     # The more attributes there are, the less of the reward each symbol earns.
-    found = _MANY_KINDS | {"symbol_entropy": min(0.15, round(0.36 / len(game.kinds.attributes), 3))}
+    found = _MANY_KINDS | {"symbol_entropy": min(0.15, round(0.36 / attributes, 3))}
     return found if parts <= {"additive", "mlp"} else found | {"width": 64, "learning_rate": 5e-3}

@@ -1,7 +1,7 @@
 """The signalling game as a scenario for a speaker and a listener, who take each message in one pass."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Episodes, Sce
 from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.signalling.defaults import signalling_defaults
 from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
-from experiment.iterated.signalling.splits import ReferentSplits, SampledSplits
+from experiment.iterated.signalling.splits import ReferentSplits, SampledSplits, group_referents
 from experiment.iterated.signalling.stored_referents import save_referents
 from experiment.iterated.splits import Splits
 from learners.core.heads import ActionFormat
@@ -37,7 +37,7 @@ from learners.signalling.pair import Feedback, Pair, SignallingLearner, Signalli
 from learners.signalling.trainer import SignallingTrainer
 from scenarios.signalling.drawing import draw_round
 from scenarios.signalling.env import SignallingEnv
-from scenarios.signalling.game import END, Game
+from scenarios.signalling.game import END, CentredGame, Game
 from scenarios.signalling.pools import Pool, Shuffled, as_pool
 from scenarios.signalling.rounds import NO_SYMBOL, Rounds, cut, in_word
 from scenarios.talk import MAX_KINDS, Talk
@@ -85,7 +85,10 @@ class SignallingScenario(Scenario):
 
     def __init__(self, settings: Settings, env: SignallingEnv) -> None:
         super().__init__(settings)
-        self.game = game = env.game
+        game = env.game
+        if game.has_vectors and settings.lineage.before_format_3:
+            game = CentredGame(**{rule.name: getattr(game, rule.name) for rule in fields(game)})
+        self.game, self.referents = game, game.referents
         self.name, self.rules, self._kinds = game.name, stored_rules(settings, game), game.kinds
         entries = [game.vocabulary, *game.answers]
         # What the environment declares, but with the game's own kinds, which may be referents.
@@ -98,6 +101,7 @@ class SignallingScenario(Scenario):
             steps=game.length,
             silence=END if game.variable_length else None,
             chance=None,
+            distractors=(game.candidates or 1) - 1,
         )
         self.task = SignallingTask(
             agents=2,
@@ -120,12 +124,17 @@ class SignallingScenario(Scenario):
             list(range(total)) if total <= MAX_KINDS else sorted(Shuffled(total, 0, range(_SAMPLE)))
         )
 
-    def defaults(self, chosen: Settings) -> Values:
-        return signalling_defaults(chosen, self.game)
+    @property
+    def size(self) -> Values:
+        kinds, members = self._kinds, self.settings.members.population
+        return {"kinds": len(kinds), "attribute_count": len(kinds.attributes), "members": members}
+
+    def defaults(self, chosen: Settings, size: Values) -> Values:
+        return signalling_defaults(chosen, self.game, size)
 
     def effects(self, settings: Settings) -> list[Rule]:
         gumbel, exchange = settings.network.feedback == "gumbel", settings.exchange
-        referents = self.game.referents
+        referents = self.referents
         return [
             (_OF_STEPPED_GAMES, False, "a game that is played step by step"),
             (
@@ -177,16 +186,17 @@ class SignallingScenario(Scenario):
         return list(map(tuple, self._kinds.values_of(self._listed).tolist()))
 
     def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
-        counts, referents = (per_generation, never_seen, seed, self.fewest_kinds), self.game.referents
-        covers = self.settings.lineage.cover_values
+        counts, referents = (per_generation, never_seen, seed, self.fewest_kinds), self.referents
+        chain = self.settings.lineage
         splits: Splits
         if referents is not None:
-            splits = ReferentSplits(referents, self.settings.referent.split_by == "label", *counts, covers)
+            grouping = group_referents(self.game, self.settings)
+            splits = ReferentSplits(referents, grouping, *counts, chain.cover_values, chain.before_format_3)
             referents.standardise(without=splits.never_seen)
         elif self.is_sampled:
-            splits = SampledSplits(self._kinds, *counts)
+            splits = SampledSplits(self._kinds, *counts, chain.cover_values and not chain.before_format_3)
         else:
-            splits = Splits(self._kinds, *counts, covers)
+            splits = Splits(self._kinds, *counts, chain.cover_values)
         self._listed = sorted({*self._listed, *self.sample(splits.never_seen, _NEVER_SEEN_SAMPLE)})
         return splits
 
@@ -195,15 +205,12 @@ class SignallingScenario(Scenario):
             return list(kinds)
         return self._pool(kinds).take(np.arange(most) * len(kinds) // most).tolist()
 
-    def chance(self, train_kinds: int) -> float | None:
-        referents = self.game.referents
-        if self.game.power_law:  # a guess does better than chance by favouring what is common
-            return None
-        if self.game.candidates:
-            return 1 / self.game.candidates
-        if referents is not None and self.game.has_vectors and self.settings.referent.split_by != "label":
-            return float(np.bincount(referents.labels).max() / len(referents))
-        return 1 / train_kinds
+    def chance(self, train_kinds: Collection[int]) -> float | None:
+        if self.game.candidates or self.game.power_law:
+            return self.game.chance
+        if self.game.has_vectors:  # the best guess is the commonest label
+            return float(np.bincount(self.identify(np.array(train_kinds))).max() / len(train_kinds))
+        return 1 / len(train_kinds)
 
     def frequencies(self) -> np.ndarray | None:
         if not (self.game.power_law and self.game.variable_length):
@@ -223,8 +230,8 @@ class SignallingScenario(Scenario):
         return found | {"kinds": listed}
 
     def store(self, folder: Path) -> None:
-        if self.game.referents is not None and not (folder / REFERENTS_FILE).exists():
-            save_referents(path := folder / REFERENTS_FILE, self.game.referents)
+        if self.referents is not None and not (folder / REFERENTS_FILE).exists():
+            save_referents(path := folder / REFERENTS_FILE, self.referents)
             RunFolder(folder).vouch({REFERENTS_FILE: checksum(REFERENTS_FILE, path.read_bytes())})
 
     def can_draw(self, draw: Draw) -> bool:
@@ -248,12 +255,12 @@ class SignallingScenario(Scenario):
         seating: Tensor,
         draw: Draw,
         sampled: bool = False,
-        scrambled: bool = False,
+        scrambling: Episodes | None = None,
     ) -> Episodes:
         parts = []
         for number, seats in enumerate(seating.tensor_split(-(-len(seating) // _AT_ONCE))):
             rounds = self._deal(draw, EVALUATION_SEED + number, len(seats))
-            said, answers = self._exchange(agents, seats, rounds, sampled, scrambled)
+            said, answers = self._exchange(agents, seats, rounds, sampled, scrambling is not None)
             right, cost, _ = rounds.judge(said, answers)
             parts.append((rounds.targets, rounds.candidates, said, answers, right, right - cost))
         targets, candidates, said, answers, right, returns = map(np.concatenate, zip(*parts, strict=True))
@@ -291,14 +298,14 @@ class SignallingScenario(Scenario):
 
     def decode(self, agent: Agent, words: Sequence[Word]) -> np.ndarray:
         queries, counts = self._queries(agent, words), self._kinds.attributes
-        if self.game.referents is None:  # the best meaning has the best value of each attribute
+        if self.referents is None:  # the best meaning has the best value of each attribute
             best = [part.argmax(1) for part in np.split(queries, np.cumsum(counts)[:-1], axis=1)]
             return np.ravel_multi_index(best, counts)
         parts = np.array_split(queries, -(-len(queries) // _DECODED_AT_ONCE))
         return np.concatenate([self._logits(part, slice(None)).argmax(1) for part in parts])
 
     def identify(self, kinds: np.ndarray) -> np.ndarray:
-        referents = self.game.referents
+        referents = self.referents
         return kinds if referents is None or self.game.candidates else referents.labels[kinds]
 
     @torch.no_grad()
@@ -345,7 +352,7 @@ class SignallingScenario(Scenario):
             yield from [draw_round(rounds, said, answers[0])] * _ANSWER_FRAMES
 
     def picture(self, kind: int) -> np.ndarray | None:
-        referents = self.game.referents
+        referents = self.referents
         return None if referents is None or referents.pictures is None else referents.pictures[kind]
 
     def _pool(self, kinds: Collection[int] | None) -> Pool:

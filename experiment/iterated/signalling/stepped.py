@@ -1,6 +1,6 @@
 """The signalling game for a whole policy, which steps it as it would anybody's game."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from analysis.core.errors import InputError
@@ -25,5 +25,5 @@ class SteppedScenario(AdaptedScenario):
         self.fewest_kinds = example.game.candidates or 1
         self._power_law = example.game.power_law
 
-    def chance(self, train_kinds: int) -> float | None:
+    def chance(self, train_kinds: Collection[int]) -> float | None:
         return None if self._power_law else super().chance(train_kinds)

@@ -4,21 +4,17 @@ import io
 import json
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
-from analysis.core import limits
-from analysis.core.stored import FORMAT, check_format, reading, write_atomically
+from analysis.core.stored import FORMAT, check_format, read_arrays, reading, write_atomically
 from scenarios.signalling.referents import Referents
 
 
 def save_referents(path: Path, referents: Referents) -> None:
     titles = None if referents.titles is None else list(referents.titles)
     text = json.dumps({"names": referents.names, "titles": titles}).encode()
-    arrays = {"values": referents.values, "vectors": referents.vectors, "pictures": referents.pictures}
-    present = {name: array for name, array in arrays.items() if array is not None}
-    write_arrays(path, format=FORMAT, text=np.frombuffer(text, np.uint8), **present)
+    write_arrays(path, format=FORMAT, text=np.frombuffer(text, np.uint8), **referents.arrays)
 
 
 def load_referents(path: Path) -> Referents:
@@ -42,14 +38,3 @@ def write_arrays(path: Path, **arrays: Any) -> None:
     content = io.BytesIO()
     np.savez(content, **arrays)
     write_atomically(path, content.getvalue())
-
-
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    """Call it within `reading`, which reports damage."""
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            unpacked = sum(member.file_size for member in archive.zip.infolist())
-            limits.check_size(path, unpacked, limits.RUN_FILE_BYTES)
-            return {name: np.asarray(archive[name]) for name in archive}
-    except (BadZipFile, RuntimeError, MemoryError) as error:
-        raise ValueError("The archive is damaged.") from error

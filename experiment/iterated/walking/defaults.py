@@ -43,7 +43,7 @@ _ENTITIES: Values = _SETTLING | {
 }
 
 
-def walking_defaults(settings: Settings, game: Game) -> Values:
+def walking_defaults(settings: Settings, game: Game, size: Values) -> Values:
     """`settings` have their feedback, their parts and `entities` resolved."""
     network, is_format_1 = settings.network, settings.lineage.defaults == 1
     if general := general_defaults(settings):
@@ -55,7 +55,7 @@ def walking_defaults(settings: Settings, game: Game) -> Values:
     # Several voices at once take longer to tell apart, the more so if each is a noisy vector.
     if network.feedback == "target" or is_format_1:
         crowded = 200 if game.continuous_actions else 120
-        return {"first_updates": crowded if game.agents > 2 else 80, "later_updates": 30}
-    if game.speech_steps > _LONG_WORD:
+        return {"first_updates": crowded if size["seats"] > 2 else 80, "later_updates": 30}
+    if size["speech_steps"] > _LONG_WORD:
         return _LONG_WORDS | _SETTLING
-    return {"first_updates": 300} | _SETTLING if game.agents > 2 else {}
+    return {"first_updates": 300} | _SETTLING if size["seats"] > 2 else {}

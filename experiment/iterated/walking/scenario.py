@@ -1,7 +1,7 @@
 """A walking game as a scenario. Its worlds step in blocks, far faster than through PettingZoo."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice, pairwise
@@ -98,8 +98,12 @@ class WalkingScenario(Scenario):
         self.batches = settings.world.vector == "blocks"
         self._yardsticks = lru_cache(maxsize=4)(self._scripted_returns)  # conditions share episodes
 
-    def defaults(self, chosen: Settings) -> Values:
-        return walking_defaults(chosen, self.game)
+    @property
+    def size(self) -> Values:
+        return {"seats": self.game.agents, "speech_steps": self.game.speech_steps}
+
+    def defaults(self, chosen: Settings, size: Values) -> Values:
+        return walking_defaults(chosen, self.game, size)
 
     def make_learner(self, name: str) -> Learner:
         settings, task = self.settings, self.task
@@ -109,8 +113,8 @@ class WalkingScenario(Scenario):
             task, settings.ppo, settings.speech, settings.pointing, speaker, listener, settings.network.width
         )
 
-    def chance(self, train_kinds: int) -> float:
-        return 1 / self.game.landmarks
+    def chance(self, train_kinds: Collection[int]) -> float | None:
+        return self.talk.chance
 
     def describe(self) -> Values:
         return {**(super().describe() or {}), "landmarks": self.game.landmarks}
@@ -142,16 +146,15 @@ class WalkingScenario(Scenario):
         seating: Tensor,
         draw: Draw,
         sampled: bool = False,
-        scrambled: bool = False,
+        scrambling: Episodes | None = None,
     ) -> Episodes:
         game, parts, yardsticks = self._game(draw), [], []
         rng = BatchRNG([EVALUATION_SEED], next(agents[0].parameters()).device) if sampled else None
         per_world = game.agents * (self.task.observation_size + game.speech_steps * game.vocabulary)
         at_once = np.clip(_NUMBERS_AT_ONCE // per_world, *_WORLDS_AT_ONCE)
         for numbers in np.array_split(np.arange(len(seating)), -(-len(seating) // at_once)):
-            block = Watched(
-                game, len(numbers), seed := EVALUATION_SEED + int(numbers[0]), scrambled=scrambled
-            )
+            seed = EVALUATION_SEED + int(numbers[0])
+            block = Watched(game, len(numbers), seed, scrambled=scrambling is not None)
             for _ in block.turns(self.seat([agents], seating[numbers]), rng):
                 pass
             parts.append(block.episodes(numbers))

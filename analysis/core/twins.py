@@ -1,0 +1,63 @@
+"""Near twins among feature vectors or images: rows so alike that to train on one is to train on the other."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+_NEAR = 0.05  # of the typical distance between two rows
+_SEARCHED_AXES, _NEIGHBOURS = 8, 16
+_SAMPLED_PAIRS, _PAIRS_AT_ONCE = 2000, 1000
+
+
+def twin_groups(vectors: np.ndarray, pictures: np.ndarray | None = None) -> np.ndarray:
+    """[rows]: for each row, the first that is its near twin by its vector or its picture, or else itself."""
+    groups = [_near_groups(_standardised(vectors))]
+    if pictures is not None:  # an encoder can set a resized or compressed copy well apart from its original
+        groups.append(_near_groups(pictures.reshape(len(pictures), -1).astype(np.float32)))
+    return joined_groups(*groups)
+
+
+def joined_groups(*groupings: np.ndarray) -> np.ndarray:
+    """Rows that share a group in any of the `groupings` share one here. A group goes by its first row."""
+    count = len(groupings[0])
+    return _components(np.tile(np.arange(count), len(groupings)), np.concatenate(groupings), count)
+
+
+def _standardised(vectors: np.ndarray) -> np.ndarray:
+    columns = vectors.astype(float)
+    columns /= np.abs(columns).max() or 1  # so that no square overflows
+    deviations = columns.std(0)
+    # A column that holds only rounding noise must not be magnified to the size of the others.
+    least = max(1e-3 * np.quantile(deviations, 0.75, method="lower"), np.finfo(float).tiny)
+    return (columns - columns.mean(0)) / deviations.clip(least)
+
+
+def _near_groups(rows: np.ndarray) -> np.ndarray:
+    random, numbers = np.random.default_rng(0), np.arange(len(rows))
+    sampled = random.integers(len(rows), size=(2, _SAMPLED_PAIRS))
+    radius = _NEAR * np.quantile(_distances(rows, *sampled), 0.75)
+    # A random projection keeps near rows near, and a tree can search its few axes.
+    axes = random.standard_normal((rows.shape[1], _SEARCHED_AXES)) / _SEARCHED_AXES**0.5
+    points = rows @ axes.astype(rows.dtype)
+    _, nearest = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=2 * radius + 1e-9)
+    first, places = np.nonzero((nearest < len(rows)) & (nearest != numbers[:, None]))
+    second = nearest[first, places]
+    distances = _distances(rows, first, second)
+    while True:
+        groups = _components(first[distances <= radius], second[distances <= radius], len(rows))
+        # Along a continuum, near rows link up into long chains, and those are no twins.
+        if _distances(rows, numbers, groups).max() <= 3 * radius:
+            return groups
+        radius /= 2
+
+
+def _distances(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    chunks = np.array_split(np.arange(len(first)), 1 + len(first) // _PAIRS_AT_ONCE)
+    return np.concatenate([np.linalg.norm(rows[first[at]] - rows[second[at]], axis=1) for at in chunks])
+
+
+def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    labels = connected_components(links, directed=False)[1]
+    return np.unique(labels, return_index=True)[1][labels]

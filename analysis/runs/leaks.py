@@ -1,0 +1,161 @@
+"""Whether withheld meanings reached training: through a warm start, or in a run of an earlier format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analysis.core.twins import twin_groups
+from analysis.runs.run import (
+    Run,
+    attributes_of,
+    is_before_format_3,
+    kind_count,
+    never_seen_kinds,
+    referent_arrays,
+    shows_withheld,
+)
+
+_KINDS_PER_VALUE = 20  # Among fewer random kinds for each value, one may well be missing.
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """Some kinds of a game, by their content."""
+
+    kinds: Sequence[int]
+    attributes: Mapping[str, Sequence[str]]
+    arrays: Mapping[str, np.ndarray]  # of all referents: values, vectors, pictures. Empty without referents
+    as_labels: bool  # whether every referent with the same labels is meant to be withheld too
+
+    @classmethod
+    def never_seen_in(cls, run: Run) -> "Withheld":
+        kinds = [] if shows_withheld(run) else never_seen_kinds(run)
+        return cls(kinds, attributes_of(run), referent_arrays(run), withholds_labels(run.settings))
+
+    def values(self, kinds: Sequence[int] | np.ndarray) -> set[tuple[int, ...]]:
+        numbers = np.asarray(kinds, int)
+        if self.arrays:
+            return set(map(tuple, self.arrays["values"][numbers].tolist()))
+        return set(zip(*np.unravel_index(numbers, list(map(len, self.attributes.values()))), strict=True))
+
+    @property
+    def others(self) -> np.ndarray:
+        """The referents that are not among the `kinds`."""
+        return np.setdiff1d(np.arange(len(self.arrays["values"])), self.kinds)
+
+
+def keeps_networks(settings: Mapping[str, Any]) -> bool:
+    """Whether the last generation has older weights, which may have trained on its held-out kinds."""
+    if settings.get("generations") == 1:
+        return bool(settings.get("warm_start"))
+    size, turnover = settings.get("population", 1), settings.get("turnover", 1)
+    all_replaced = turnover > 0 and max(1, round(turnover * size)) == size
+    return bool(settings.get("same_agent")) or not all_replaced or settings.get("renew", "both") != "both"
+
+
+def withholds_labels(settings: Mapping[str, Any]) -> bool:
+    return settings.get("split_by") == "label" or settings.get("task") == "reconstruct"
+
+
+def may_have_trained_on(source: Run, withheld: Withheld, visited: Sequence[Path] = ()) -> bool:
+    """Whether a run, or one that it started from, may have trained on any of the `withheld` meanings."""
+    theirs = Withheld.never_seen_in(source)
+    if not withheld.kinds:
+        return False
+    if not theirs.attributes:
+        return True
+    ours, has_vectors = withheld.values(withheld.kinds), "vectors" in withheld.arrays
+    if not has_vectors or withheld.as_labels:
+        if list(theirs.attributes.items()) != list(withheld.attributes.items()):
+            return True  # its values cannot be matched with these
+        if ours & theirs.values(theirs.others) if theirs.arrays else ours - theirs.values(theirs.kinds):
+            return True
+    if has_vectors and "vectors" in theirs.arrays:
+        # The source has checked what it withheld itself, unless it is of an earlier format.
+        checked = set() if is_before_format_3(source) else _contents(theirs, theirs.kinds)
+        unchecked = [kind for kind in withheld.kinds if not _contents(withheld, [kind]) <= checked]
+        if unchecked and _has_twin(replace(withheld, kinds=unchecked), theirs):
+            return True
+        is_checked = not unchecked and withheld.as_labels <= theirs.as_labels
+    else:
+        is_checked = ours <= theirs.values(theirs.kinds) and not (
+            theirs.arrays and is_before_format_3(source)
+        )
+    if is_checked or not (earlier := source.settings.get("warm_start")):
+        return False
+    path = Path(earlier)
+    is_lost = not (path / "config.json").exists() or path in visited
+    return is_lost or may_have_trained_on(Run(path), withheld, [*visited, path])
+
+
+def stored_leaks(run: Run) -> list[str]:
+    """A sentence for each way in which an earlier format let the run's withheld meanings reach training."""
+    if not is_before_format_3(run) or not run.scores["condition"].isin(["held_out", "never_seen"]).any():
+        return []
+    sentences, withheld = [], Withheld.never_seen_in(run)
+    if "vectors" in withheld.arrays:
+        sentences += _of_vectors(run, withheld)
+    is_outside = not run.settings.get("task") and ":" in str(run.settings.get("scenario"))
+    if shows_withheld(run):
+        sentences.append("The game ignores the meanings that it is offered, and may show withheld ones.")
+    elif is_outside and shows_withheld(run) is None and not _walks(run):
+        sentences.append(
+            "If the game has distractors and ignores the meanings that it is offered, withheld ones were "
+            "among them. Resuming the run checks that."
+        )
+    source = Path(run.settings.get("warm_start") or "")
+    if withheld.arrays and source.name and (source / "config.json").exists():
+        is_leaky = may_have_trained_on(Run(source), withheld)
+        sentences += ["The run that it started from trained on its never-seen referents."] * is_leaky
+    return sentences
+
+
+def lacks_values(run: Run) -> bool:
+    """Whether a run of an earlier format may have trained a generation without some attribute value."""
+    counts, settings = list(map(len, attributes_of(run).values())), run.settings
+    if not is_before_format_3(run) or not settings.get("task") or not settings.get("cover_values", True):
+        return False
+    if len(run.kinds) < kind_count(run):
+        return (settings.get("train_kinds") or kind_count(run)) < _KINDS_PER_VALUE * max(counts)
+    if len(counts) == 1 and (settings.get("split_by") == "label" or "referent" in run.kinds):
+        return False
+    return any(run.kinds.loc[kinds].nunique().tolist() != counts for kinds in run.generations["train_kinds"])
+
+
+def _of_vectors(run: Run, withheld: Withheld) -> list[str]:
+    last = run.generations.iloc[-1]
+    sides = [(withheld.kinds, withheld.others), (last["held_out_kinds"], last["train_kinds"])]
+    groups = twin_groups(withheld.arrays["vectors"], withheld.arrays.get("pictures"))
+    sentences = []
+    if run.settings.get("task") == "reconstruct" and any(
+        withheld.values(tested) & withheld.values(trained) for tested, trained in sides
+    ):
+        sentences.append("The labels of withheld referents, which are the answers, were trained on.")
+    if any(np.isin(groups[list(tested)], groups[list(trained)]).any() for tested, trained in sides):
+        sentences.append("Some withheld referents have a near twin that was trained on.")
+    return sentences
+
+
+def _walks(run: Run) -> bool:
+    return bool(run.scores["normalised_return"].notna().any())
+
+
+def _contents(withheld: Withheld, kinds: Sequence[int]) -> set[bytes]:
+    return {row.astype(float).tobytes() for row in withheld.arrays["vectors"][list(kinds)]}
+
+
+def _has_twin(ours: Withheld, theirs: Withheld) -> bool:
+    """Whether any of our kinds is, or is a near twin of, a referent that they did not withhold."""
+    joined = {
+        name: np.concatenate([ours.arrays[name][list(ours.kinds)], theirs.arrays[name][theirs.others]])
+        for name in ("vectors", "pictures")
+        if name in ours.arrays and name in theirs.arrays
+        if ours.arrays[name].shape[1:] == theirs.arrays[name].shape[1:]
+    }
+    if "vectors" not in joined:
+        return False  # such weights will not load
+    groups = twin_groups(**joined)
+    return bool((groups[len(ours.kinds) :] < len(ours.kinds)).any())

@@ -1,0 +1,60 @@
+"""What a lineage reads from a user's files, handed to it in their place.
+
+A study reads a condition's files once. So its cells all get the same, on any machine and after any resume.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from experiment.core.run_folder import RunFolder
+from experiment.iterated.edge_files import read_edges
+from experiment.iterated.population import Edges
+from experiment.iterated.settings import Settings
+
+
+@dataclass(frozen=True)
+class Inputs:
+    edges: Edges = ()  # of the --graph file
+    referents: Any = None  # the Referents of the --referents file
+    candidates: int | None = None  # which that file's line-ups may set
+
+    @classmethod
+    def stored_in(cls, run: Path) -> "Inputs":
+        from experiment.iterated.signalling.rules import REFERENTS_FILE
+        from experiment.iterated.signalling.stored_referents import load_referents
+
+        settings = RunFolder(run).read_json("config.json", "settings")["settings"]
+        referents = load_referents(run / REFERENTS_FILE) if settings.get("referents") else None
+        return cls(tuple(map(tuple, settings.get("edges", ()))), referents, settings.get("candidates"))
+
+
+_HANDED: ContextVar[Inputs | None] = ContextVar("inputs", default=None)
+
+
+@contextmanager
+def handing(inputs: Inputs | None) -> Iterator[None]:
+    """Lineages that are resolved or made within take these `inputs`, and do not open their files."""
+    token = _HANDED.set(inputs)
+    try:
+        yield
+    finally:
+        _HANDED.reset(token)
+
+
+def edges_of(settings: Settings) -> Edges:
+    if (inputs := _HANDED.get()) and inputs.edges:
+        return inputs.edges
+    return read_edges(Path(settings.members.graph), settings.members.graph_header)
+
+
+def referent_arguments(settings: Settings) -> dict[str, Any]:
+    """The arguments of a signalling game that come from its referents' file."""
+    from experiment.iterated.signalling import rules  # late, since images need torch
+
+    if (inputs := _HANDED.get()) is None or inputs.referents is None:
+        return rules.referent_arguments(settings)
+    return {"referents": inputs.referents, "candidates": settings.signalling.candidates or inputs.candidates}

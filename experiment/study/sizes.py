@@ -1,0 +1,35 @@
+"""One size for all conditions of a study, so that defaults which grow with a game do not differ unasked."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from experiment.core.settings import Values
+from experiment.iterated.resolve import defaults_at_size
+from scenarios.signalling.game import default_candidates
+
+_SIZED_RULES = ("message_length", "candidates")  # rules of a game whose defaults follow its size
+
+
+def size_of(lineage: Any, flags: Values) -> Values:
+    """That of a `Lineage`'s game, with the rules that followed from it because the `flags` left them open."""
+    rules = lineage.scenario.rules
+    open_rules = {name: rules[name] for name in _SIZED_RULES if rules.get(name) and flags.get(name) is None}
+    if "candidates" in open_rules and rules["candidates"] != default_candidates(len(lineage.talk.kinds)):
+        del open_rules["candidates"]  # the line-ups of its file asked for so many
+    return lineage.scenario.size | open_rules
+
+
+def common_size(sizes: Iterable[Values]) -> Values:
+    """What suits them all: the largest, but only as many candidates as the smallest has."""
+    common: Values = {}
+    for name, value in (entry for size in sizes for entry in size.items()):
+        both = [value, common.get(name, value)]
+        common[name] = min(both) if name == "candidates" else max(both)
+    return common
+
+
+def evened_settings(flags: Values, own: Values, common: Values) -> Values:
+    """What a condition's `flags` need to have the defaults of the `common` size, and not of its `own`."""
+    resized = {name: common[name] for name in own}
+    rules = {name: resized[name] for name in _SIZED_RULES if resized.get(name) != own.get(name)}
+    return rules | defaults_at_size(flags | rules, resized) if resized != own else {}
