@@ -8,9 +8,10 @@ from itertools import permutations
 import numpy as np
 
 from analysis.core.errors import InputError
-from analysis.metrics.corpus import Corpus, Rows
+from analysis.metrics.corpus import Corpus, Rows, as_tuples
 from analysis.metrics.disentanglement import Disentanglement
-from analysis.metrics.distances import Correlation, MeaningDistance, MessageDistance
+from analysis.metrics.distances import Correlation, MeaningDistance, MessageDistance, check_message_distance
+from analysis.metrics.pictures import read_meanings
 from analysis.metrics.topography import MAX_ROWS, Topography
 
 STRUCTURE_SCORES = ("topsim", "posdis", "bosdis")
@@ -75,8 +76,11 @@ def structure(
         raise InputError(f"A baseline cannot be made from {shuffles} shuffles. Ask for 1 or more.")
     if seed < 0:
         raise InputError(f"The seed is {seed}. Use 0 or more.")
-    corpus = Corpus.of(meanings, messages, silence)
-    sample = corpus.sample(max_rows, seed)
+    check_message_distance(message_distance)
+    (values, measured), messages = read_meanings(meanings, meaning_distance), as_tuples(messages)
+    corpus = Corpus.of(values, messages, silence)
+    for_topsim = corpus if measured == values else Corpus.of(measured, messages, silence)
+    sample = for_topsim.sample(max_rows, seed)
     topsim = posdis = bosdis = StructureScore()
     if len(sample.meanings) > 1:
         scorer = Topography(sample, message_distance, meaning_distance, correlation)
@@ -91,7 +95,7 @@ def structure(
         rows=int(corpus.counts.sum()),
         distinct_rows=len(corpus.counts),
         meanings=len(corpus.meanings),
-        sampled_rows=None if sample is corpus else max_rows,
+        sampled_rows=None if sample is for_topsim else max_rows,
     )
 
 

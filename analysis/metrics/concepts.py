@@ -58,17 +58,17 @@ def context_independence(
 def best_matching(meanings: Rows, messages: Rows, silence: Hashable = None) -> float:
     """How far symbols can be matched one to one with attribute values (Carmeli et al., 2024).
 
-    It is the rows in which a symbol meets its match, over the sum of each row's distinct symbols or its
-    attributes, whichever are more. 1 is a word that holds its values' symbols and no other.
+    It is the occurrences of a symbol in a row that has its matched value, over the sum of each row's symbols
+    or its attributes, whichever are more. A symbol that a message repeats counts each time.
     """
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching  # slow to import
 
     symbols, values, met, most = dict[Hashable, int](), dict[Hashable, int](), Counter[tuple[int, int]](), 0
     for (meaning, message), count in Counter(paired_rows(meanings, messages)).items():
-        said = [symbols.setdefault(each, len(symbols)) for each in set(message) - {silence}]
+        said = Counter(symbols.setdefault(each, len(symbols)) for each in message if each != silence)
         meant = [values.setdefault(each, len(values)) for each in enumerate(meaning)]
-        met.update(dict.fromkeys(product(said, meant), count))
-        most += count * max(len(said), len(meant))
+        met.update({(symbol, value): count * said[symbol] for symbol, value in product(said, meant)})
+        most += count * max(said.total(), len(meant))
     if not met:
         return math.nan
     # A symbol may stay unmatched, in a column of its own. A weight of 0 would be no edge, so all gain 1.

@@ -18,6 +18,36 @@ Rows = Iterable[Any]
 
 def as_tuples(rows: Rows) -> list[tuple[Hashable, ...]]:
     """Give every row as a tuple of plain Python values."""
+    found = _items(rows)
+    return found if _are_plain(found) else [tuple(chain.from_iterable(map(_values, row))) for row in found]
+
+
+def meaning_rows(meanings: Rows) -> list[tuple[Any, ...]]:
+    """Give every meaning as a tuple of its items, each of which may still be an array."""
+    if len(getattr(meanings, "columns", ())) == 1:  # where text is one value, and no row of letters
+        meanings = [(cell,) if isinstance(cell, str) else cell for cell in np.asarray(meanings, object)[:, 0]]
+    return _items(meanings)
+
+
+def attribute_values(meanings: Rows) -> list[tuple[Hashable, ...]]:
+    """Give every meaning as a tuple of plain Python values, one for each attribute."""
+    rows = meaning_rows(meanings)
+    if _are_plain(rows):
+        return rows
+    as_pictures = 'If the meanings are pictures, flatten each, or give meaning_distance="euclidean".'
+    try:
+        values = [list(map(_values, row)) for row in rows]
+    except InputError as error:
+        raise InputError(f"{error} {as_pictures}") from None
+    # Leaving such padding out would move a value to another attribute.
+    if len({tuple(at for at, value in enumerate(row) if not value) for row in values}) > 1:
+        raise InputError(
+            f"Some meanings have a one-hot of zeros where others have a value. Fill them in. {as_pictures}"
+        )
+    return [tuple(chain.from_iterable(row)) for row in values]
+
+
+def _items(rows: Rows) -> list[tuple[Any, ...]]:
     if hasattr(rows, "tolist"):
         rows = rows.tolist()
     elif hasattr(rows, "__array__"):  # a data frame
@@ -28,10 +58,11 @@ def as_tuples(rows: Rows) -> list[tuple[Hashable, ...]]:
         if not all(isinstance(row, Mapping) and row.keys() == first.keys() for row in plain):
             raise InputError(f"The first row has the keys {list(first)}. Give every row the same.")
         plain = [[row[key] for key in first] for row in plain]
-    found = [tuple(row) if isinstance(row, Iterable) else (row,) for row in plain]
-    if set(map(type, chain.from_iterable(found))) <= {int, str, float}:
-        return found
-    return [tuple(chain.from_iterable(map(_values, row))) for row in found]
+    return [tuple(row) if isinstance(row, Iterable) else (row,) for row in plain]
+
+
+def _are_plain(rows: list[tuple[Any, ...]]) -> bool:
+    return set(map(type, chain.from_iterable(rows))) <= {int, str, float}
 
 
 def _values(item: Any) -> list[Hashable]:
@@ -55,9 +86,7 @@ def _values(item: Any) -> list[Hashable]:
 
 def paired_rows(meanings: Rows, messages: Rows) -> list[tuple[tuple[Hashable, ...], tuple[Hashable, ...]]]:
     """Pair each meaning with its message, checking that they fit together."""
-    if len(getattr(meanings, "columns", ())) == 1:  # where text is one value, and no row of letters
-        meanings = [(cell,) if isinstance(cell, str) else cell for cell in np.asarray(meanings, object)[:, 0]]
-    meanings, messages = as_tuples(meanings), as_tuples(messages)
+    meanings, messages = attribute_values(meanings), as_tuples(messages)
     for noun, rows in ("meaning", meanings), ("message", messages):
         for gap in filter(_is_missing, set(chain.from_iterable(rows))):
             number = next(at for at, row in enumerate(rows) if any(each is gap for each in row))

@@ -1,7 +1,8 @@
 """How far apart two messages are, and two meanings."""
 
+import reprlib
 from collections.abc import Callable, Hashable, Sequence
-from itertools import combinations
+from itertools import permutations
 from numbers import Real
 from typing import Any, Literal, get_args
 
@@ -16,6 +17,12 @@ VectorDistance = Literal["euclidean", "cosine"]
 # A name; a function of two meanings; or for each attribute "category", "quantity" or an angle's period.
 MeaningDistance = Literal["hamming"] | VectorDistance | Callable[[Any, Any], float] | Sequence[str | float]
 Correlation = Literal["spearman", "pearson"]
+_ROUNDING = 1e-5  # of the largest distance: how far single precision may part a pair's two distances
+
+
+def check_message_distance(kind: MessageDistance) -> None:
+    """Only the named distances are taken, and each of them is symmetric."""
+    check_choice("message distance", kind, get_args(MessageDistance))
 
 
 def message_distances(
@@ -25,7 +32,7 @@ def message_distances(
     pairs: Any = ...,
 ) -> np.ndarray:
     """[messages, others], or only the `pairs` where that mask is true."""
-    check_choice("message distance", kind, get_args(MessageDistance))
+    check_message_distance(kind)
     lengths = [np.array([len(each) for each in side], np.int32) for side in (messages, others)]
     if kind == "hamming" and len({*lengths[0], *lengths[1]}) > 1:
         raise InputError("Hamming distance needs messages of one length. Pad them, or use edit distance.")
@@ -39,9 +46,7 @@ def message_distances(
 def meaning_distances(meanings: Sequence[tuple[Any, ...]], kind: MeaningDistance) -> np.ndarray:
     """[meanings, meanings], rounded so that equal distances tie."""
     if callable(kind):
-        found = np.zeros((len(meanings), len(meanings)))
-        for one, other in combinations(range(len(meanings)), 2):
-            found[one, other] = found[other, one] = kind(meanings[one], meanings[other])
+        found = _of_function(meanings, kind)
     elif isinstance(kind, str) and kind != "hamming":
         check_choice("meaning distance", kind, ("hamming", *get_args(VectorDistance)))
         found = _of_vectors(_numbers(meanings), kind)
@@ -57,6 +62,24 @@ def meaning_distances(meanings: Sequence[tuple[Any, ...]], kind: MeaningDistance
         )
     largest = np.abs(found).max(initial=0) or 1
     return (found / largest).round(12) * largest
+
+
+def _of_function(meanings: Sequence[tuple[Any, ...]], distance: Callable[[Any, Any], float]) -> np.ndarray:
+    """A pair has no order, so a function that depends on the order would give an arbitrary score."""
+    found = np.zeros((len(meanings), len(meanings)))
+    for one, other in permutations(range(len(meanings)), 2):
+        found[one, other] = distance(meanings[one], meanings[other])
+    if not np.isfinite(found).all():
+        raise InputError("The meaning distance gives NaN or infinity. Return a finite number for every pair.")
+    gaps = np.abs(found - found.T)
+    if gaps.max(initial=0) > _ROUNDING * np.abs(found).max(initial=0):
+        one, other = divmod(int(gaps.argmax()), len(meanings))
+        raise InputError(
+            f"The meaning distance is not symmetric: it is {found[one, other]:g} from "
+            f"{reprlib.repr(meanings[one])} to {reprlib.repr(meanings[other])}, and {found[other, one]:g} "
+            "back. Return the same for both orders, such as their mean."
+        )
+    return (found + found.T) / 2
 
 
 def _of_vectors(vectors: np.ndarray, kind: Any) -> np.ndarray:

@@ -12,9 +12,11 @@ from analysis.metrics.distances import (
     Correlation,
     MeaningDistance,
     MessageDistance,
+    check_message_distance,
     meaning_distances,
     message_distances,
 )
+from analysis.metrics.pictures import read_meanings
 
 MAX_ROWS = 3000  # Pairs grow with the square of this: 4.5 million of them, in a few hundred MB.
 
@@ -41,15 +43,17 @@ def topsim(
             one's, and "edit-raw" undivided. "hamming" counts the places that differ, so it can read a code
             in timing, but needs messages of one length.
         meaning_distance: "hamming" counts the attributes that differ. "euclidean" and "cosine" take a meaning
-            as a vector. A list has "category", "quantity" or an angle's period for each attribute, and their
-            distances, each from 0 to 1, are summed. A function is given two meanings.
+            as a vector, and flatten a picture. A list has "category", "quantity" or an angle's period for
+            each attribute, and their distances, each from 0 to 1, are summed. A function is given two
+            meanings as flat tuples, and must be symmetric.
         correlation: "spearman" or "pearson".
 
     Returns:
         A number from -1 to 1, or NaN if either distance is the same for every pair.
     """
-    check_choice("message distance", message_distance, get_args(MessageDistance))
-    corpus = Corpus.of(meanings, messages)
+    check_message_distance(message_distance)
+    _, measured = read_meanings(meanings, meaning_distance)
+    corpus = Corpus.of(measured, messages)
     sample = corpus.sample(max_rows, seed)
     if sample is not corpus:
         warnings.warn(f"topsim sampled {max_rows} rows; max_rows=None scores them all.", stacklevel=2)

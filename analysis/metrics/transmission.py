@@ -7,8 +7,9 @@ from statistics import fmean
 
 import numpy as np
 
-from analysis.metrics.corpus import Rows, paired_rows
+from analysis.metrics.corpus import Rows, meaning_rows, paired_rows
 from analysis.metrics.distances import MeaningDistance, MessageDistance, meaning_distances, message_distances
+from analysis.metrics.pictures import read_meanings
 
 Usage = Counter[tuple[Hashable, ...]]  # how often a meaning had each message
 
@@ -54,7 +55,10 @@ def generalisation_score(
     message_distance: MessageDistance = "edit-longer",
 ) -> float:
     """Pearson's r of the two distances, over pairs of a taught and a new row (Raviv et al., 2021)."""
-    taught, new = paired_rows(taught_meanings, taught_messages), paired_rows(new_meanings, new_messages)
+    taught_rows = meaning_rows(taught_meanings)
+    _, measured = read_meanings(taught_rows + meaning_rows(new_meanings), meaning_distance)
+    taught = paired_rows(measured[: len(taught_rows)], taught_messages)
+    new = paired_rows(measured[len(taught_rows) :], new_messages)
     if not taught or not new:
         return math.nan
     meanings, messages = zip(*paired_rows(*zip(*taught, *new, strict=True)), strict=True)

@@ -115,3 +115,75 @@ def test_a_container_is_scored_as_its_values(name):
 def test_what_has_no_value_is_refused(messages, options, cause):
     with pytest.raises(analysis.InputError, match=cause):
         analysis.topsim(GRID, messages, **options)
+
+
+def generalisation(meanings, messages, **options):
+    return analysis.generalisation_score(meanings[:4], messages[:4], meanings[4:], messages[4:], **options)
+
+
+def topsim_of_structure(meanings, messages, **options):
+    return analysis.structure(meanings, messages, **options).topsim.value
+
+
+WITH_DISTANCES = [analysis.topsim, topsim_of_structure, generalisation]
+
+
+@pytest.mark.parametrize("metric", WITH_DISTANCES)
+def test_a_distance_that_depends_on_the_order_is_refused(metric):
+    def uphill(a, b):
+        return distance.cityblock(a, b) + ((a, b) == ((2, 1), (1, 0)))
+
+    def rounded_unevenly(a, b):
+        return distance.cityblock(a, b) * (1 + 1e-7 * (a < b))
+
+    with pytest.raises(analysis.InputError, match=r"not symmetric: it is 2 from \(1, 0\) to \(2, 1\), and 3"):
+        metric(GRID, REGULAR, meaning_distance=uphill)
+    assert metric(GRID, REGULAR, meaning_distance=rounded_unevenly) == pytest.approx(
+        metric(GRID, REGULAR, meaning_distance=distance.cityblock)
+    )
+
+
+@pytest.mark.parametrize("metric", WITH_DISTANCES)
+@pytest.mark.parametrize("unknown", ["jaccard", lambda a, b: len(a) - len(b)], ids=["name", "function"])
+def test_a_message_distance_is_never_replaced_by_another(metric, unknown):
+    with pytest.raises(analysis.InputError, match="There is no message distance"):
+        metric(GRID, REGULAR, message_distance=unknown)
+
+
+PIXELS = np.random.default_rng(1).random((6, 3, 2, 2))
+PICTURES = {
+    "colour": PIXELS,
+    "grey": PIXELS[:, 0],
+    "one channel": PIXELS[:, :1],
+    "a tensor": torch.tensor(PIXELS),
+    "a list of arrays": list(PIXELS),
+    "a dot in a grid": np.eye(6).reshape(6, 2, 3) * np.array([1, 1, 0.995]),
+}
+
+
+@pytest.mark.parametrize("metric", WITH_DISTANCES)
+@pytest.mark.parametrize("chosen", ["euclidean", distance.cityblock])
+@pytest.mark.parametrize("name", PICTURES)
+def test_pictures_score_as_they_do_flattened(name, chosen, metric):
+    flat = np.asarray(PICTURES[name]).reshape(6, -1)
+    expected = metric(flat, REGULAR, meaning_distance=chosen)
+    assert metric(PICTURES[name], REGULAR, meaning_distance=chosen) == expected and not math.isnan(expected)
+
+
+@pytest.mark.parametrize("name", PICTURES)
+def test_pictures_are_not_read_as_attributes(name):
+    with pytest.raises(analysis.InputError, match="If the meanings are pictures, flatten each"):
+        analysis.topsim(PICTURES[name], REGULAR)
+
+
+def test_one_hots_are_vectors_to_a_vector_distance_and_values_to_posdis():
+    found = analysis.structure(np.eye(3)[np.array(GRID)], REGULAR, meaning_distance="cosine")
+    assert found.topsim.value == 1 and found.posdis == analysis.structure(GRID, REGULAR).posdis
+
+
+def test_best_matching_counts_every_occurrence_of_a_symbol():
+    # a goes with 0 three times, and b with 1 once, among six symbols.
+    assert analysis.best_matching([0, 1], ["aaa", "abc"]) == pytest.approx(4 / 6)
+    assert analysis.best_matching([0, 1], ["aaa--", "abc"], silence="-") == pytest.approx(4 / 6)
+    # Repeats also decide the match: a now goes with 1, and leaves b to 0.
+    assert analysis.best_matching([0, 0, 1], ["a", "ab", "aaaa"]) == pytest.approx(5 / 7)
