@@ -117,6 +117,11 @@ def _prepared(make: Callable[[], Any]) -> gymnasium.Env:
     env = Checked(env) if isinstance(env, gymnasium.Env) else env
     if not isinstance(env, gymnasium.Env) or not isinstance(env.action_space, spaces.Discrete):
         raise InputError(f"An agent needs a Gymnasium environment with discrete actions, not {env}.")
+    if env.action_space.start != 0:
+        raise InputError(
+            f"{env} has the actions {env.action_space}, but an agent numbers its actions from 0. "
+            "Shift them with gymnasium.wrappers.TransformAction."
+        )
     if not speed_up_view(env):
         return env
     from scenarios.grid.episodes import MiniGridEpisodes

@@ -17,6 +17,7 @@ from scenarios.adapter.actions import Actions
 from scenarios.adapter.turn_based import PerAgent, TurnBased
 from scenarios.core.conformity import check_observation, checked_reward, modern_space, unpack
 from scenarios.core.errors import WorldError
+from scenarios.core.seeding import seeded_reset
 from scenarios.core.vector import Infos, Step
 from scenarios.talk import Talk
 
@@ -95,7 +96,7 @@ class World(VectorEnv):
         self.env.close()
 
     def _reset_game(self, seed: int | None, options: dict | None) -> tuple[PerAgent, ...]:
-        return _per_agent(self.env.reset(seed=seed, options=options), "reset", ("observations", "infos"))
+        return _per_agent(seeded_reset(self.env.reset, seed, options), "reset", ("observations", "infos"))
 
     def _begin(self, observations: PerAgent, infos: PerAgent) -> tuple[np.ndarray, Infos]:
         if not getattr(self.env, "agents", None):

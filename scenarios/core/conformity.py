@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from scenarios.core.errors import WorldError
+from scenarios.core.seeding import seeded_reset
 
 
 def modern_space(space: Any) -> Any:
@@ -110,7 +111,7 @@ class Checked(gymnasium.Wrapper):
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         observation, info = unpack(
-            self.env.reset(seed=seed, options=options), "reset", ("observation", "info")
+            seeded_reset(self.env.reset, seed, options), "reset", ("observation", "info")
         )
         check_observation(self.observation_space, observation, f"{self._name}'s observation", bounds=True)
         return observation, info

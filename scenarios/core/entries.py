@@ -44,8 +44,23 @@ def to_action(space: Any, entries: Iterator[Any]) -> Any:
     if isinstance(space, spaces.MultiDiscrete):
         own = space.start + own
     elif isinstance(space, spaces.Box):
-        own = np.clip(space.low + own * (space.high - space.low), space.low, space.high)
+        own = _real_numbers(space, own) if space.low.dtype.kind == "f" else _whole_numbers(space, own)
     return np.asarray(own, space.dtype)
+
+
+def _real_numbers(space: spaces.Box, shares: np.ndarray) -> np.ndarray:
+    low, high = space.low, space.high
+    with np.errstate(over="ignore"):
+        width = high - low
+    values = low + shares * width if np.isfinite(width).all() else low * (1 - shares) + high * shares
+    return np.clip(values, low, high)
+
+
+def _whole_numbers(space: spaces.Box, shares: np.ndarray) -> np.ndarray:
+    """Each value has an equal part of the range from 0 to 1. Python's integers cannot overflow."""
+    entries = zip(map(int, space.low.flat), map(int, space.high.flat), shares.clip(0, 1).flat, strict=True)
+    values = [min(low + int(float(share) * (high - low + 1)), high) for low, high, share in entries]
+    return np.array(values, space.dtype).reshape(space.shape)
 
 
 def allowed_choices(space: Any, mask: Any) -> list[np.ndarray | None]:
