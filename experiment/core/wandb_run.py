@@ -5,7 +5,9 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from analysis.core.errors import InputError
@@ -35,7 +37,7 @@ class Wandb(AbstractContextManager["Wandb"]):
             name = "/".join(filter(None, [chosen, *own]))
         else:
             name = chosen or "/".join(own if options.wandb_group else own[-1:])
-        with self._surviving(), self._files_in_folder():
+        with self._surviving(), _files_in(_service_folder().name):
             self._run = wandb.init(
                 dir=os.environ.get("WANDB_DIR") or self._folder,
                 mode=options.wandb,
@@ -66,7 +68,7 @@ class Wandb(AbstractContextManager["Wandb"]):
                 table.bind_to_run(self._run, name, step)
             return {name: table}
 
-        with self._files_in_folder():
+        with _files_in(self._folder / "wandb"):
             self._log(make_row, step)
 
     def picture(self, name: str, path: Path, step: int) -> None:
@@ -78,6 +80,9 @@ class Wandb(AbstractContextManager["Wandb"]):
     def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
         if self._run is None:
             return
+        # This link leads to the service's log, which tells of other runs too, and ends with the process.
+        with suppress(OSError):
+            Path(self._run.settings.log_dir, "debug-core.log").unlink()
         try:
             self._run.finish(exit_code=int(error is not None))
         except Exception as failure:
@@ -109,20 +114,27 @@ class Wandb(AbstractContextManager["Wandb"]):
             )
         self._failed = True
 
-    @contextmanager
-    def _files_in_folder(self) -> Iterator[None]:
-        """Only environment variables keep wandb's staged tables and its cache out of the home folder."""
-        places = {
-            name: str(self._folder / "wandb" / kind.lower())
-            for kind in ("DATA", "CACHE")
-            if (name := f"WANDB_{kind}_DIR") not in os.environ
-        }
-        os.environ.update(places)
-        try:
-            yield
-        finally:
-            for name in places:
-                del os.environ[name]
+
+@cache
+def _service_folder() -> TemporaryDirectory[str]:
+    """One service serves all the runs of a process, so its own logs belong in no run's folder."""
+    return TemporaryDirectory(prefix="wandb-service-", ignore_cleanup_errors=True)
+
+
+@contextmanager
+def _files_in(folder: Path | str) -> Iterator[None]:
+    """Only environment variables keep wandb's staged tables and its cache out of the home folder."""
+    places = {
+        name: str(Path(folder, kind.lower()))
+        for kind in ("DATA", "CACHE")
+        if (name := f"WANDB_{kind}_DIR") not in os.environ
+    }
+    os.environ.update(places)
+    try:
+        yield
+    finally:
+        for name in places:
+            del os.environ[name]
 
 
 def new_run_id() -> str:
@@ -158,10 +170,12 @@ def check_wandb(options: WandbSettings) -> None:
     import wandb
 
     try:
-        wandb.Settings(project=options.wandb_project, run_tags=options.wandb_tags)
-        # login also answers False if the caller has a run of their own under way.
-        if options.wandb == "online" and wandb.run is None and not wandb.login():
-            raise wandb.Error("you are not logged in, or WANDB_MODE is offline or disabled")
+        with _files_in(_service_folder().name):  # logging in may start the service
+            wandb.Settings(project=options.wandb_project, run_tags=options.wandb_tags)
+            # login also answers False if the caller has a run of their own under way. It only looks for a
+            # key here: to verify one needs the server, and an outage must not stop a run.
+            if options.wandb == "online" and wandb.run is None and not wandb.login(verify=False):
+                raise wandb.Error("you are not logged in, or WANDB_MODE is offline or disabled")
     except (wandb.Error, ValueError) as error:
         raise InputError(
             f"wandb cannot start: {error}. Check the --wandb-* settings; to log online, run `wandb login`."

@@ -9,6 +9,7 @@ import wandb
 import yaml
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
+import analysis
 from analysis import InputError
 from experiment import dashboard, iterated
 from experiment.core.command import given_flags
@@ -126,6 +127,41 @@ def test_variables_count_and_a_resumed_offline_run_is_marked_and_movable(tmp_pat
         ]
         assert list(file.parent.glob("files/media/table/dictionary*.table.json"))
     assert history(files[0])[-1]["_step"] < history(files[1])[0]["_step"]
+
+
+def test_an_outage_stops_neither_a_run_nor_its_resume(tmp_path, monkeypatch, capsys):
+    def login(verify=True):
+        if verify:
+            raise wandb.errors.AuthenticationError("the server cannot be reached")
+        return True
+
+    def init(**settings):
+        raise wandb.errors.CommError("the server cannot be reached")
+
+    monkeypatch.setattr(wandb, "login", login)
+    monkeypatch.setattr(wandb, "init", init)
+    run = iterated.train(out=tmp_path, generations=1, **SMOKE | {"wandb": "online"})
+    iterated.train(out=run, resume=True, generations=2)
+    assert len(analysis.load_run(run).generations) == 2
+    assert capsys.readouterr().err.count("the run goes on without it") == 2
+
+
+def test_a_missing_key_is_found_before_a_folder_is_made(tmp_path, monkeypatch):
+    monkeypatch.setattr(wandb, "login", lambda verify: False)
+    with pytest.raises(InputError, match="wandb login"):
+        iterated.train(out=tmp_path / "run", **SMOKE | {"wandb": "online"})
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_second_run_leaves_the_folder_of_the_first_alone(tmp_path, capfd):
+    first = iterated.train(out=tmp_path / "first", generations=1, **SMOKE)
+    before = set(first.rglob("*"))
+    second = iterated.train(out=tmp_path / "second", generations=1, **SMOKE)
+    wandb.teardown()  # the service writes its last lines as it ends
+    run_id = json.loads((second / "config.json").read_text())["id"]
+    assert set(first.rglob("*")) == before
+    assert not [log for log in first.rglob("*.log") if run_id in log.read_text()]
+    assert list(second.glob("wandb/offline-run-*/*.wandb")) and "WARNING" not in capfd.readouterr().err
 
 
 def test_variables_do_not_touch_a_run_without_wandb(monkeypatch, recwarn):
