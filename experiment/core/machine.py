@@ -106,6 +106,12 @@ def _from_slurm(name: str) -> list[int]:
 def configure_torch(settings: MachineSettings, device: torch.device) -> None:
     torch.set_num_threads(settings.threads)
     torch.backends.cudnn.deterministic = settings.deterministic
+    # Where torch only warns, as below, its fused kernels of attention keep their unrepeatable gradients.
+    # Plain attention repeats itself. A CPU obeys the first of these flags too, so it gets them back.
+    fused = not (settings.deterministic and device.type == "cuda")
+    torch.backends.cuda.enable_flash_sdp(fused)
+    torch.backends.cuda.enable_mem_efficient_sdp(fused)
+    torch.backends.cuda.enable_cudnn_sdp(fused)
     if device.type == "cuda":  # a CPU repeats itself anyway, and this takes a second to import
         if settings.deterministic:
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")

@@ -56,10 +56,28 @@ def test_limits_of_containers_and_slurm(membership, files, variables, cores, mem
     assert machine.available_memory() == memory if memory else machine.available_memory() > 1e8
 
 
-def test_deterministic_covers_all_of_torch_on_cuda(monkeypatch):
+@pytest.fixture
+def pretended_cuda(monkeypatch):
+    """Lets torch be set up for CUDA, and then sets it up for the CPU again."""
+    monkeypatch.setattr(torch, "use_deterministic_algorithms", lambda mode, warn_only: None)
+    monkeypatch.setattr(os, "environ", {})
+    yield
+    machine.configure_torch(MachineSettings(), torch.device("cpu"))
+
+
+def test_only_plain_attention_serves_a_repeatable_run_on_cuda(pretended_cuda):
+    def kernels(device, deterministic):
+        machine.configure_torch(MachineSettings(deterministic=deterministic), torch.device(device))
+        names = "flash", "mem_efficient", "cudnn", "math"
+        return {name for name in names if getattr(torch.backends.cuda, f"{name}_sdp_enabled")()}
+
+    for other in ("cpu", True), ("cuda", False):
+        assert kernels("cuda:1", True) == {"math"} and len(kernels(*other)) == 4
+
+
+def test_deterministic_covers_all_of_torch_on_cuda(pretended_cuda, monkeypatch):
     calls = []
     monkeypatch.setattr(torch, "use_deterministic_algorithms", lambda mode, warn_only: calls.append(mode))
-    monkeypatch.setattr(os, "environ", {})
     for device, deterministic in ("cpu", True), ("cuda", False), ("cuda:1", True):
         machine.configure_torch(MachineSettings(deterministic=deterministic), torch.device(device))
     assert calls == [False, True] and "CUBLAS_WORKSPACE_CONFIG" in os.environ
