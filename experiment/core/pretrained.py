@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.core.errors import InputError
+from experiment.core.missing_libraries import how_to_get, is_installed, missing_library
 from scenarios.core.extras import need_extra
 
 # A config may name an attention kernel to download, which None overrides.
@@ -42,7 +43,17 @@ def stored_name(name: str) -> str:
 
 def load_tokenizer(name: str) -> Any:
     with _loading(name) as transformers:
-        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        try:
+            return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        except ValueError as error:
+            # Without sentencepiece, transformers lists some families as having no tokenizer.
+            families = transformers.models.auto.tokenization_auto.TOKENIZER_MAPPING_NAMES
+            unlisted = [family for family, tokenizer in families.items() if tokenizer is None]
+            if any(f".models.{each}." in str(error) for each in unlisted) and not is_installed(
+                "sentencepiece"
+            ):
+                raise ModuleNotFoundError(name="sentencepiece") from error
+            raise
 
 
 def load_config(name: str) -> Any:
@@ -130,15 +141,16 @@ def _loading(name: str, need: Callable[[], None] = need_llm_extra) -> Iterator[A
     try:
         yield transformers
     except Exception as error:  # the hub, the files and each family of models raise their own kinds
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(". ")
-        if "torchvision" in str(error.__cause__):
-            raise InputError(
-                "torchvision does not match torch. Uninstall it: pip uninstall torchvision"
-            ) from error
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".: ")
+        if package := missing_library(error):
+            raise InputError(f"The model {name!r} needs {package}, {how_to_get(package)}") from error
         if "trust_remote_code" in str(error):
             raise InputError(
                 f"The model {name!r} needs its own code, which is never run. Choose another."
             ) from error
-        raise InputError(
-            f"Cannot load the model {name!r}: {cause}. Check the name and the connection, or give a folder."
-        ) from error
+        fix = (
+            "Check the name and the connection, or give a folder"
+            if isinstance(error, OSError)  # as the hub's errors are
+            else "Check its files, or choose another model"
+        )
+        raise InputError(f"Cannot load the model {name!r}: {cause}. {fix}.") from error
