@@ -1,7 +1,7 @@
 """Referents from a folder of images, which a frozen model encodes once."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 import torch
 from filelock import FileLock
-from PIL import Image, ImageOps
 from rich.console import Console
 from rich.progress import track
 
 from analysis.core.errors import InputError
 from analysis.core.stored import reading
+from experiment.core.machine import choose_device
+from experiment.core.missing_libraries import how_to_get, missing_library
 from experiment.core.pretrained import load_image_encoder, need_images_extra
 from experiment.iterated.signalling import referent_rows as rows
+from experiment.iterated.signalling.image_colours import FolderColours
+from experiment.iterated.signalling.image_inputs import WholeImages, fitted
 from experiment.iterated.signalling.image_labels import LABELS, folder_labels, image_title, listed_labels
 from experiment.iterated.signalling.stored_referents import read_arrays, write_arrays
 from scenarios.signalling.referents import Referents
@@ -36,14 +39,15 @@ SUFFIXES = {
     ".webp",
 }
 THUMBNAIL = 48
-_FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")  # Pillow would run an EPS file
+_ENCODER_WEIGHTS = 10**7  # roughly, for `--device auto`, which chooses before a model is loaded
 _BATCH = 16
-_RECIPE = 1  # Raise it when the same images and model would give other vectors or thumbnails.
+_RECIPE = 2  # Raise it when the same images and model would give other vectors or thumbnails.
 
 
 def read_images(
     folder: Path, model: str, notes: list[str], attributes: Sequence[str] = (), device: str = "cpu"
 ) -> Referents:
+    """A referent for each image. `model` encodes them on `device`, which is a value of --device."""
     found = {image_title(file.relative_to(folder).as_posix()): file for file in _files(folder, ())}
     titles = sorted(title for title, file in found.items() if file.suffix.lower() in SUFFIXES)
     table = next((title for title in found if title.lower() == LABELS), None)
@@ -61,7 +65,9 @@ def read_images(
         )
     except InputError as error:
         raise InputError(f"In {table}: {error}" if table else str(error)) from None
-    vectors, pictures = _cached([found[title] for title in titles], model)
+    vectors, pictures = _cached(
+        [found[title] for title in titles], model, choose_device(device, _ENCODER_WEIGHTS)
+    )
     return rows.from_vectors(vectors, labels, notes, titles, pictures)
 
 
@@ -73,12 +79,12 @@ def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
                 yield from _files(path, (*above, folder.resolve())) if path.is_dir() else [path]
 
 
-def _cached(files: list[Path], model: str) -> tuple[np.ndarray, np.ndarray]:
+def _cached(files: list[Path], model: str, device: torch.device) -> tuple[np.ndarray, np.ndarray]:
     """The vectors and the thumbnails."""
     need_images_extra()
     from huggingface_hub import cached_assets_path
 
-    key = _key(files, model)
+    key = _key(files, model, device)
     try:
         cache = cached_assets_path("glossogeny", "images") / f"{key}.npz"
         with FileLock(cache.with_suffix(".lock")):  # A study's runs start together, and one encodes for all.
@@ -86,7 +92,7 @@ def _cached(files: list[Path], model: str) -> tuple[np.ndarray, np.ndarray]:
                 arrays = read_arrays(cache)
                 if len(arrays["vectors"]) == len(arrays["pictures"]) == len(files):
                     return arrays["vectors"], arrays["pictures"]
-            vectors, pictures = _encode(files, model)
+            vectors, pictures = _encode(files, model, device)
             write_arrays(cache, vectors=vectors, pictures=pictures)
     except OSError as error:
         raise InputError(
@@ -96,8 +102,8 @@ def _cached(files: list[Path], model: str) -> tuple[np.ndarray, np.ndarray]:
     return vectors, pictures
 
 
-def _key(files: list[Path], model: str) -> str:
-    key = sha256(repr((_RECIPE, model)).encode())
+def _key(files: list[Path], model: str, device: torch.device) -> str:
+    key = sha256(repr((_RECIPE, model, device.type)).encode())  # Each type of device rounds in its own way.
     if Path(model).is_dir():  # Its weights may be saved again, and are too large to read each time.
         for file in sorted(filter(Path.is_file, Path(model).iterdir())):
             key.update(repr((str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns)).encode())
@@ -107,33 +113,40 @@ def _key(files: list[Path], model: str) -> str:
     return key.hexdigest()
 
 
-def _encode(files: list[Path], name: str) -> tuple[np.ndarray, np.ndarray]:
+def _encode(files: list[Path], name: str, device: torch.device) -> tuple[np.ndarray, np.ndarray]:
     # Every image is opened first, so that a bad one is named before the slow part.
+    colours = FolderColours(_shown(files, "reading images"))
     pictures, originals = [], []
     firsts: dict[tuple[tuple[int, int], bytes], int] = {}
-    for place, image in enumerate(map(_open, _shown(files, "reading images"))):
-        pictures.append(_thumbnail(image))
+    for place, image in enumerate(map(colours.read, _shown(files, "drawing thumbnails"))):
+        pictures.append(fitted(image, (THUMBNAIL, THUMBNAIL), colours.backdrop))
         originals.append(firsts.setdefault((image.size, sha256(image.tobytes()).digest()), place))
-    device = "cuda" if torch.cuda.is_available() else "cpu"
     batches = []
     # Loading draws random numbers, and a run must not depend on whether its vectors were cached.
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         processor, model, trained_pooler = load_image_encoder(name)
+        with _encoding(name):
+            model, as_input = model.to(device), WholeImages(processor, colours.backdrop)
         for start in _shown(range(0, len(files), _BATCH), "encoding images"):
-            images = list(map(_open, files[start : start + _BATCH]))
-            try:
-                pixels = processor(images=images, return_tensors="pt")["pixel_values"]
-                output = model.to(device)(pixel_values=pixels.to(device))
+            images = list(map(colours.read, files[start : start + _BATCH]))
+            with _encoding(name):
+                output = model(pixel_values=as_input(images).to(device))
                 batches.append(_pooled(output, trained_pooler).cpu().numpy())
-            except Exception as error:  # each family of models raises its own kinds
-                cause = str(error).strip().partition("\n")[0].rstrip(".")
-                raise InputError(
-                    f"{name} cannot encode the images: {cause}. Choose another model."
-                ) from error
     vectors = np.concatenate(batches)[originals]  # Equal images can round differently in two batches.
     if not np.isfinite(vectors).all():
         raise InputError(f"{name} gives vectors that are not finite. Choose another model.")
     return vectors, np.stack(pictures)
+
+
+@contextmanager
+def _encoding(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each family of models raises its own kinds
+        if package := missing_library(error):
+            raise InputError(f"The model {name!r} needs {package}, {how_to_get(package)}") from error
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(f"{name} cannot encode the images: {cause}. Choose another model.") from error
 
 
 def _pooled(output: Any, trained_pooler: bool) -> torch.Tensor:
@@ -142,26 +155,6 @@ def _pooled(output: Any, trained_pooler: bool) -> torch.Tensor:
         return output.pooler_output.flatten(1)
     states = output.last_hidden_state
     return states.mean(1) if states.ndim == 3 else states.mean((2, 3))
-
-
-def _open(path: Path) -> Image.Image:
-    """Upright, in RGB, and white where it was transparent."""
-    try:
-        with Image.open(path, formats=_FORMATS) as opened:
-            image = ImageOps.exif_transpose(opened)
-            if image.mode.startswith("I"):  # Converting 16 bits would cut every level above 255.
-                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-            white = Image.new("RGBA", image.size, "white")
-            return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
-    except Exception as error:  # each decoder raises its own kinds
-        raise InputError(f"The image {path} is damaged or too large. Save it again, or remove it.") from error
-
-
-def _thumbnail(image: Image.Image) -> np.ndarray:
-    width, height = (max(1, round(side * THUMBNAIL / max(image.size))) for side in image.size)
-    square = Image.new("RGB", (THUMBNAIL, THUMBNAIL), "white")
-    square.paste(image.resize((width, height)), ((THUMBNAIL - width) // 2, (THUMBNAIL - height) // 2))
-    return np.asarray(square)
 
 
 def _shown(items: Any, description: str) -> Any:
