@@ -15,11 +15,14 @@ from experiment.core.settings import Values, flag
 from experiment.grid.settings import Settings
 from experiment.single.environment import Environment
 from scenarios.core.conformity import Checked
+from scenarios.core.seeding import TRAINING_SEEDS
 from scenarios.grid import Rows, make_env, speed_up_view
+from scenarios.grid.missions import check_distinct, in_vocabulary
 from scenarios.ltl import ENV_IDS
 
 LOGIC = ("sampler", "formula", "progression")
 _MISSIONS_TO_COMPARE = 20
+_MISSIONS_TO_TELL_APART = 500  # if they have words that may share an id
 HANDED_OVER = "(made in Python)"  # the `env` of a run whose environment has no id
 
 
@@ -102,14 +105,22 @@ class GridEnvironment(Environment):
             )
 
     def mission_varies(self) -> bool:
+        return len(set(map(str, self._missions(_MISSIONS_TO_COMPARE)))) > 1
+
+    def check_missions(self) -> None:
+        """Refuse missions in text that an agent could not tell apart."""
+        texts = [each for each in self._missions(_MISSIONS_TO_COMPARE) if isinstance(each, str)]
+        if not all(map(in_vocabulary, texts)):
+            check_distinct(self._missions(_MISSIONS_TO_TELL_APART))
+
+    def _missions(self, count: int) -> list[Any]:
         with closing(self.make()) as env:
             if (
                 not isinstance(env.observation_space, spaces.Dict)
                 or "mission" not in env.observation_space.spaces
             ):
-                return False
-            seeds = range(2**24, 2**24 + _MISSIONS_TO_COMPARE)  # not those of scoring
-            return len({str(env.reset(seed=seed)[0]["mission"]) for seed in seeds}) > 1
+                return []
+            return [env.reset(seed=seed)[0]["mission"] for seed in TRAINING_SEEDS[:count]]
 
 
 def _prepared(make: Callable[[], Any]) -> gymnasium.Env:

@@ -32,6 +32,8 @@ def fresh(given: Values, preset: Values, environment: GridEnvironment | None = N
     if "text" not in chosen:
         chosen["text"] = not chosen.get("goals") and environment.mission_varies()
     parts = Rows.described(environment.describe(chosen["text"])["observations"]).layout
+    if chosen["text"]:
+        environment.check_missions()
     if chosen["text"] and not ("image" in parts and is_picture(parts["image"])):
         chosen = TEXT | chosen
     settings = build(Settings, chosen)

@@ -3,6 +3,7 @@
 import re
 import reprlib
 import zlib
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -54,6 +55,27 @@ def numbered_ids(mission: Any) -> np.ndarray:
             f"but this one is {reprlib.repr(mission)}. Leave it as text, or do without text."
         )
     return np.pad(ids, (0, MISSION_LENGTH - len(ids)))
+
+
+def in_vocabulary(mission: str) -> bool:
+    """Whether every word of a mission has an id of its own."""
+    return _IDS.keys() >= set(_words(mission))
+
+
+def check_distinct(missions: Iterable[str]) -> None:
+    """Refuse two missions that differ in their words, but not in their ids."""
+    firsts: dict[bytes, str] = {}
+    for mission in missions:
+        first = firsts.setdefault(word_ids(mission).tobytes(), mission)
+        if _words(first) != _words(mission):
+            raise WorldError(
+                f"The agent would read the missions {first!r} and {mission!r} alike. It reads only the "
+                f"letters a to z, and words that MiniGrid lacks share {SPARE_IDS} ids. Reword one of them."
+            )
+
+
+def _words(mission: str) -> list[str]:
+    return re.findall(r"[^\W_]+", mission.lower())
 
 
 def _spare_id(word: str) -> int:

@@ -1,4 +1,4 @@
-"""Outside games that pay through last(), take only small seeds, or act in Boxes of whole numbers."""
+"""Outside games with late pay, small seeds, Boxes of whole numbers, or words of their own in missions."""
 
 from typing import ClassVar
 
@@ -14,6 +14,7 @@ import analysis
 from analysis import InputError
 from experiment import grid
 from experiment.core.seeds import VALIDATION_SEED, derive_seed
+from experiment.grid.resolve import resolve as resolve_grid
 from experiment.iterated import train
 from scenarios.adapter.talking import TalkingWorld
 from scenarios.adapter.turn_based import TurnBased
@@ -273,3 +274,28 @@ def test_a_lineage_learns_to_use_both_values_of_a_box(tmp_path, monkeypatch, gen
     settings = SMOKE | {"first_updates": 30, "worlds": 32, "width": 16}
     [record] = generations(train(out=tmp_path, scenario="tests.toy_envs:switch", **settings))
     assert record["seen"]["return"] == 1
+
+
+class Errands(SmallSeedsAlone):
+    observation_space = spaces.Dict(place=spaces.Discrete(1), mission=spaces.Text(30))
+
+    def __init__(self, goals):
+        self.goals = goals
+
+    def reset(self, seed=None, options=None):
+        return {"place": 0, "mission": f"go to {self.goals[seed % len(self.goals)]}"}, {}
+
+
+gymnasium.register("Errands-v0", Errands)
+TOO_MANY_WORDS = [first + second for first in "bcdfghjkl" for second in "mnpqrstvw"]
+
+
+@pytest.mark.parametrize("goals", [["room 1", "room 2"], ["дом", "сад"], TOO_MANY_WORDS], ids=range(3))
+def test_missions_that_would_read_alike_are_refused(goals):
+    with pytest.raises(WorldError, match="would read the missions"):
+        resolve_grid({"env": "Errands-v0", "env_args": {"goals": goals}})
+
+
+def test_unknown_words_with_ids_of_their_own_are_read():
+    settings = resolve_grid({"env": "Errands-v0", "env_args": {"goals": ["school", "School!", "bed"]}})
+    assert settings.task.text
