@@ -63,7 +63,10 @@ def figures(settings: dict, folder: Path) -> dict[str, float]:
         with contextlib.redirect_stdout(io.StringIO()):
             train(**settings, seed=int(folder.name), out=folder, resume=folder.exists(), report=False)
     run = analysis.Run(folder)
-    last = run.scores[run.scores["generation"] == len(run.generations)].set_index("condition")["success"]
+    last = run.scores[run.scores["generation"] == len(run.generations)].set_index("condition")
+    last = pd.concat([last["success"], last["baseline"].add_suffix("_baseline")]).drop(
+        ["scrambled", "scrambled_baseline"]
+    )
     seen = run.scores.query("condition == 'seen'")["success"]
     of_pairs = run.generations[["pair_success", "stranger_success", "synchrony"]].iloc[-1].dropna()
     course = {"seen_first": seen.iloc[0], "seen_worst_later": seen.iloc[1:].min()} if len(seen) > 1 else {}

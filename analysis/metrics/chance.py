@@ -15,7 +15,7 @@ def clearly_above(success: float, other: float, episodes: int) -> bool:
 
 
 def chance_level(condition: str, baseline: float | None, chance: float | None) -> float | None:
-    """What a success must beat: its measured `baseline` or, on seen kinds, a known `chance` that is higher."""
+    """What a success must beat: its measured `baseline` or, on seen kinds, any higher known `chance`."""
     is_known = baseline is not None and chance is not None and condition in _ON_SEEN_KINDS
     return max(baseline or 0, chance or 0) if is_known else baseline
 
