@@ -23,7 +23,7 @@ def common_size(sizes: Iterable[Values]) -> Values:
     """What suits them all: the largest, but only as many candidates as the smallest has."""
     common: Values = {}
     for name, value in (entry for size in sizes for entry in size.items()):
-        both = [value, common.get(name, value)]
+        both: list[float] = [value, common.get(name, value)]
         common[name] = min(both) if name == "candidates" else max(both)
     return common
 

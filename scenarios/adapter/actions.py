@@ -24,7 +24,10 @@ class Actions:
     It then counts as one more seat: `after_speech(seat)`.
     """
 
-    def __init__(self, own_spaces: Mapping[Any, spaces.Space], talk: Talk | None) -> None:
+    def __init__(
+        self, own_spaces: Mapping[Any, spaces.Space], talk: Talk | None, truncates: bool = False
+    ) -> None:
+        self._truncates = truncates
         self._agents, self._spaces = list(own_spaces), list(own_spaces.values())
         self._factored = talk.factored if talk else frozenset()
         self._entries = (
@@ -79,7 +82,7 @@ class Actions:
         entries = row[self.columns[seat]]
         if seat in self._factored:
             entries = np.ravel_multi_index(tuple(entries.astype(int)), self._entries[seat], order="F")[None]
-        return to_action(self._spaces[seat], iter(entries))
+        return to_action(self._spaces[seat], iter(entries), self._truncates)
 
     def allows(self, mask: np.ndarray, row: np.ndarray) -> np.ndarray:
         """For each number of the action `row`, whether `mask` allows it."""

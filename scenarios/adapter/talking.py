@@ -34,8 +34,9 @@ class TalkingWorld(World):
         noise: float,
         only: Collection[int] | None,
         around: Collection[int] = (),
+        truncates: bool = False,
     ) -> None:
-        super().__init__(env, max_steps, talk)
+        super().__init__(env, max_steps, talk, truncates)
         self.talk, self.noise = talk, noise
         self._only = set(range(len(talk.kinds)) if only is None else only)
         self._offered = self._filled_up(self._only, around, seed=0)

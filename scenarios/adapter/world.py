@@ -46,8 +46,10 @@ class World(VectorEnv):
     _terminated: np.ndarray
     _truncated: np.ndarray
 
-    def __init__(self, env: ParallelEnv | AECEnv, max_steps: int, talk: Talk | None = None) -> None:
-        self.actions = Actions(action_spaces(env), talk)
+    def __init__(
+        self, env: ParallelEnv | AECEnv, max_steps: int, talk: Talk | None = None, truncates: bool = False
+    ) -> None:
+        self.actions = Actions(action_spaces(env), talk, truncates)
         _check_reset(env)
         self.env = TurnBased(env) if isinstance(env, AECEnv) else env
         self.agents, self._max_steps = list(env.possible_agents), max_steps

@@ -32,17 +32,22 @@ def entry_sizes(space: spaces.Space, agent: Any) -> list[int]:
     return [REAL] * space.low.size
 
 
-def to_action(space: Any, entries: Iterator[Any]) -> Any:
-    """The action with these entries: choices count from 0, and real numbers run from 0 to 1."""
+def to_action(space: Any, entries: Iterator[Any], truncates: bool = False) -> Any:
+    """The action with these entries: choices count from 0, and real numbers run from 0 to 1.
+
+    `truncates` reads an integer Box as agents stored before format 3 learnt it: as real numbers, cut short.
+    """
     if isinstance(space, spaces.Discrete):
         return int(space.start + next(entries))
     if isinstance(space, spaces.Tuple):
-        return tuple(to_action(part, entries) for part in space)
+        return tuple(to_action(part, entries, truncates) for part in space)
     if isinstance(space, spaces.Dict):
-        return {key: to_action(part, entries) for key, part in space.spaces.items()}
+        return {key: to_action(part, entries, truncates) for key, part in space.spaces.items()}
     own = np.array(list(islice(entries, np.prod(space.shape, dtype=int)))).reshape(space.shape)
     if isinstance(space, spaces.MultiDiscrete):
         own = space.start + own
+    elif isinstance(space, spaces.Box) and truncates and space.low.dtype.kind in "iu":
+        own = np.clip(space.low + own * (space.high - space.low), space.low, space.high)
     elif isinstance(space, spaces.Box):
         own = _real_numbers(space, own) if space.low.dtype.kind == "f" else _whole_numbers(space, own)
     return np.asarray(own, space.dtype)

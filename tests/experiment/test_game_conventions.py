@@ -16,13 +16,15 @@ from experiment import grid
 from experiment.core.seeds import VALIDATION_SEED, derive_seed
 from experiment.grid.resolve import resolve as resolve_grid
 from experiment.iterated import train
+from experiment.iterated.lineage import Lineage
+from experiment.iterated.resolve import resolve
 from scenarios.adapter.talking import TalkingWorld
 from scenarios.adapter.turn_based import TurnBased
 from scenarios.adapter.world import World, action_spaces
 from scenarios.core.entries import to_action
 from scenarios.core.errors import WorldError
 from scenarios.talk import read_talk
-from tests import toy_envs
+from tests import toy_envs, toy_talk
 
 SMOKE = {"preset": "smoke", "report": False, "evaluation_episodes": 20, "generations": 1}
 
@@ -250,6 +252,22 @@ def test_every_whole_number_of_a_box_has_an_equal_share(low, high, dtype):
     space = spaces.Box(np.array([low], dtype), np.array([high], dtype), dtype=dtype)
     shares = np.linspace(0, 1, 4 * (high - low + 1) + 1)[1::2]
     assert [int(chosen(space, share)[0]) for share in shares] == sorted(2 * list(range(low, high + 1)))
+
+
+@pytest.mark.parametrize(("defaults", "expected"), [(2, 4), (3, 5)])
+def test_a_stored_run_keeps_the_whole_numbers_that_its_agents_learnt(defaults, expected, monkeypatch):
+    class Dials(toy_talk.Lewis):
+        def __init__(self):
+            super().__init__((6,), (6,))
+            self.metadata = {}
+
+        def action_space(self, agent):
+            return spaces.Box(0, 5, (1,), np.int64)
+
+    monkeypatch.setattr(toy_talk, "Dials", Dials, raising=False)
+    scenario = Lineage(resolve({"scenario": "tests.toy_talk:Dials", "defaults": defaults})).scenario
+    (world,) = scenario.vectorise([None], 1).vec_envs
+    assert world.actions.for_game(0, np.float32([0.9])).item() == expected
 
 
 @pytest.mark.parametrize("dtype", [np.int16, np.int64, np.uint64, np.float16, np.float32])

@@ -51,7 +51,7 @@ def letters(tmp_path_factory):
 
 def test_a_run_folder_holds_scores_logs_and_a_report(run):
     summary = json.loads((run / "summary.json").read_text())
-    assert (summary["format"], summary["status"], summary["frames"]) == (2, "finished", 256)
+    assert (summary["format"], summary["status"], summary["frames"]) == (3, "finished", 256)
     assert summary["eval"]["episodes"] == summary["random"]["episodes"] == 8
     opened = load_run(run)
     assert opened.final.index.tolist() == ["eval", "MiniGrid-Empty-6x6-v0"]

@@ -286,12 +286,13 @@ class AdaptedScenario(Scenario):
             warnings.warn(f"This game is trained as one without talk. {error}", stacklevel=1)
 
     def _wrapping(self, only: Collection[int] | None, around: Collection[int] = ()) -> Callable[[Any], Any]:
-        steps = self.settings.world.max_steps
+        rules: Values = {
+            "max_steps": self.settings.world.max_steps,
+            "truncates": self.settings.lineage.before_format_3,
+        }
         if self.talk is None:
-            return partial(World, max_steps=steps)
-        return partial(
-            TalkingWorld, max_steps=steps, talk=self.talk, noise=self._noise, only=only, around=around
-        )
+            return partial(World, **rules)
+        return partial(TalkingWorld, **rules, talk=self.talk, noise=self._noise, only=only, around=around)
 
     @contextmanager
     def _worlds(
