@@ -29,7 +29,7 @@ class Settings(TableOptions):
 def score_file(settings: Settings) -> dict[str, Any]:
     check_limits(settings)
     tables = read_languages(settings.file, settings)
-    if settings.by or settings.generation:
+    if tables[0].by:
         return {"groups": score_groups(tables, settings)}
     return score_table(tables[0], settings)
 

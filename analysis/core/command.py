@@ -6,6 +6,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -24,7 +25,7 @@ def run_command(work: Callable[[], str | None], memory_fix: str) -> int:
     earlier_handler, status = signal.signal(signal.SIGTERM, _terminate), 1
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show is no reason to stop
-    earlier_format, warnings.formatwarning = warnings.formatwarning, _as_one_line
+    earlier_format, warnings.formatwarning = warnings.formatwarning, partial(_as_one_line, set())
     try:
         if output := work():
             _print(output)
@@ -46,9 +47,17 @@ def run_command(work: Callable[[], str | None], memory_fix: str) -> int:
 
 
 def _as_one_line(
-    message: Warning | str, category: type[Warning], filename: str, lineno: int, line: str | None = None
+    shown: set[str],
+    message: Warning | str,
+    category: type[Warning],
+    filename: str,
+    lineno: int,
+    line: str | None = None,
 ) -> str:
-    """Where in our code a warning arose tells a user nothing. Where in theirs does."""
+    """A warning's text, unless it was `shown` already. Its place is given only if that is in others' code."""
+    if str(message) in shown:  # Python forgets what it has shown whenever a library changes a filter.
+        return ""
+    shown.add(str(message))
     is_ours = any(
         Path(filename).is_relative_to(Path(__file__).parents[2] / name) for name in ("analysis", "experiment")
     )

@@ -6,7 +6,7 @@ from rich.filesize import decimal
 
 from analysis.core.errors import InputError
 
-# A language table, and the options that score it
+# A table, and the options that score a language
 TABLE_BYTES = 50_000_000
 TABLE_LINES = 1_000_000
 TABLE_LINE_CHARACTERS = 100_000  # within the csv module's limit on a cell

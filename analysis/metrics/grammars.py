@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from analysis.core.errors import InputError
+from analysis.core.ordering import natural_order
 from analysis.metrics.corpus import Rows, as_tuples, paired_rows
 from analysis.metrics.rule_search import Row, Word, best_rule, say, share_said
 
@@ -113,9 +114,7 @@ class Grammar:
         parts: dict[str, dict[Hashable, list[Word]]] = {name: {} for name in self.order}
         for slot in self._slots:
             if self.found and slot.attribute is not None:
-                for value in sorted(
-                    slot.runs, key=lambda each: (len(str(each)) * str(each).isdigit(), str(each))
-                ):
+                for value in sorted(slot.runs, key=natural_order):
                     parts[self.names[slot.attribute]].setdefault(value, []).append(slot.runs[value])
         return parts
 

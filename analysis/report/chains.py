@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ Scored = tuple[LanguageTable, dict[str, Any]]
 def chains_page(paths: Sequence[Path], options: TableOptions) -> dict[str, Any]:
     check_limits(options)
     tables = read_languages(paths, options)
+    options = replace(options, generation=tables[0].generation)  # a column of that name needs no flag
     groups = score_groups(tables, options)
     scored = zip(tables, groups, strict=True)
     chains = {

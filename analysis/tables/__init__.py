@@ -1,1 +1,1 @@
-"""Other people's languages, read from their files."""
+"""Tables that people bring: one reader for languages, referents and edges, and the scoring of languages."""

@@ -3,67 +3,97 @@
 import math
 import pkgutil
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import groupby, zip_longest
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import zip_longest
 
 from analysis.core.errors import InputError, check_choice
+from analysis.core.ordering import natural_order
 from analysis.metrics.distances import MeaningDistance
+from analysis.tables.doubts import LanguageDoubts, listed
 from analysis.tables.options import TableOptions
-from analysis.tables.table_records import Record, column_name
+from analysis.tables.sheets import column_name
+from analysis.tables.table import Table
+from analysis.tables.values import as_number, plain_value
 
-WHOLE_DECIMAL = re.compile(r"(-?\d+)[.,]0{1,2}")
-_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2},\d{3}")
-_NO_PART_OF_A_MEANING = re.compile(
-    r"(?<![a-z])(chain|gen(eration)?|round|trial|participant|subject|speaker|seed|epoch|condition|id)s?(?![a-z])"
-)
+CHOOSE_COLUMNS = "choose the columns with --attributes or --ignore"
 
 
-def plain_value(cell: str) -> str:
-    """One spelling for cells that differ only in case, spacing or a whole number's decimal zeros."""
-    value = " ".join(cell.split())
-    value = whole[1] if (whole := WHOLE_DECIMAL.fullmatch(value)) else value
-    return unicodedata.normalize("NFKC", value).casefold()
-
-
-def look_up(name: str, names: Sequence[str], flag: str) -> str:
-    if column_name(name) not in names:
-        raise InputError(
-            f"There is no column {name!r} for {flag}. Beside the message, the columns are {list(names)}."
-        )
-    return column_name(name)
-
-
-def filtered(records: list[Record], where: Sequence[str], names: Sequence[str]) -> list[Record]:
+def filtered(table: Table, where: Sequence[str], message: str) -> tuple[Table, set[str]]:
+    """The rows that pass the tests of --where, and the tested columns that are left with one value."""
     wanted = defaultdict[tuple[str, bool], set[str]](set)
     for test in where:
         if not (parts := re.fullmatch(r"(.+?)(!=|==?)(.*)", test, re.DOTALL)):
             raise InputError(f"--where {test!r} is no test. Write COLUMN=VALUE, or COLUMN!=VALUE.")
-        name, value = look_up(parts[1], names, "--where"), plain_value(parts[3])
-        known = sorted(set(map(plain_value, {record.attributes.get(name, "") for record in records})))
-        if value not in known:
-            raise InputError(f"No row has {parts[3]!r} for {name!r}. Choose a value such as {known[:12]}.")
+        name = table.look_up(parts[1], "--where")
+        value = parts[3] if name == message else plain_value(parts[3])
+        if value not in (known := set(_values(table, name, name == message))):
+            such = sorted(known)[:12]
+            raise InputError(f"No row has {parts[3]!r} for {name!r}. Choose a value such as {such}.")
         wanted[name, parts[2] != "!="].add(value)
     for (name, is_in), values in wanted.items():
-        records = [
-            each for each in records if (plain_value(each.attributes.get(name, "")) in values) == is_in
-        ]
-    if not records:
+        own = _values(table, name, name == message)
+        table = table.select([row for row, value in enumerate(own) if (value in values) == is_in])
+    if not table.places:
         raise InputError("No row passes every test of --where. Leave one out.")
-    return records
+    return table, {name for name, _ in wanted if len(set(_values(table, name, False))) == 1}
 
 
-def in_order(values: Sequence[str]) -> list[str]:
-    """The distinct values, with numbers by size: 2 before 10, and gen2 before gen10."""
+def grouping(table: Table, options: TableOptions) -> tuple[dict[str, str], str | None]:
+    """The columns that group rows, by the names that the user gave, and the last if it is the generation.
 
-    def key(value: str) -> list[tuple[float, str]]:
-        if re.fullmatch(r"-?[0-9]+\.?[0-9]*", value):
-            return [(float(value), value)]
-        runs = ["".join(run) for _, run in groupby(value, str.isdecimal)]
-        return [(float(run), run) if run.isdecimal() else (math.inf, run) for run in runs]
+    Unless the attributes are named, columns called chain and generation need no flag.
+    """
+    by, generation = list(options.by), options.generation
+    named = {column_name(name) for name in (*by, *options.ignore, generation or "")}
+    if not options.attributes:
+        free = {"chain", "generation"} & table.columns.keys() - named
+        free = {name for name in free if len(set(table.columns[name])) > 1}
+        by += ["chain"] * ("chain" in free)
+        generation = generation or ("generation" if "generation" in free else None)
+    found = {name: table.look_up(name, "--by") for name in by}
+    if generation:
+        found = {name: own for name, own in found.items() if own != column_name(generation)}
+        found[generation] = table.look_up(generation, "--generation")
+    return found, generation
 
-    return sorted(set(values), key=key)
+
+def sure_attributes(
+    table: Table,
+    names: list[str],
+    messages: Sequence[Hashable],
+    groups: Sequence[Hashable],
+    options: TableOptions,
+    notes: list[str],
+) -> list[str]:
+    """Those of the columns that vary within a group, provided that none may be anything but an attribute."""
+    measured = {column_name(each.rpartition("=")[0]) for each in options.circular}
+    measured |= set(map(column_name, options.quantities))
+    columns = {name: _values(table, name, options.match_case) for name in names}
+    count = len(set(groups))
+    varying = {name: own for name, own in columns.items() if len(set(zip(groups, own, strict=True))) > count}
+    are_categories = options.meaning_distance == "hamming"
+    if doubts := LanguageDoubts(varying, messages, groups).find(measured, are_categories):
+        raise InputError(
+            f"It is unclear which columns make up a meaning: {listed(doubts)}. Name them with --attributes, "
+            "or leave the others out with --ignore, or score their rows apart with --by or --generation."
+        )
+    if not (are_categories and varying):  # A constant is a part of a vector, and one row varies in nothing.
+        return names
+    constant = [name for name in names if name not in varying and name not in measured]
+    notes += [f"{name!r} is the same in every row of a language, and was left out." for name in constant]
+    return [name for name in names if name not in constant]
+
+
+def _values(table: Table, name: str, match_case: bool) -> list[str]:
+    values = {cell: str(cell) if match_case else plain_value(str(cell)) for cell in set(table.columns[name])}
+    return [values[cell] for cell in table.columns[name]]
+
+
+def in_order(values: Iterable[str]) -> list[str]:
+    """The distinct values: numbers by their size, and then the rest in natural order."""
+    sizes = {value: math.inf if (number := as_number(value)) is None else number for value in set(values)}
+    return sorted(sizes, key=lambda value: (sizes[value], natural_order(value)))
 
 
 def generations_in_order(values: Sequence[str], name: str) -> list[str]:
@@ -110,30 +140,6 @@ def _own_distance(name: str, attributes: list[str]) -> MeaningDistance:
     if not callable(distance):
         raise InputError(f"{name!r} is no function. Name one that takes two meanings.")
     return lambda *meanings: distance(*(dict(zip(attributes, each, strict=True)) for each in meanings))
-
-
-def as_number(cell: str) -> float | None:
-    """With a decimal point or comma. None if it is no finite number, or could be either 1234 or 1.234."""
-    text = cell.replace("\N{MINUS SIGN}", "-").removesuffix("°").strip()
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and not _THOUSANDS_OR_DECIMAL.fullmatch(text) else None
-
-
-def posing_as_attributes(attributes: list[str], meanings: list[tuple[str, ...]]) -> Iterator[str]:
-    """A small dictionary has a row for each meaning too, so it needs a suspect name as well."""
-    distinct = len(set(meanings))
-    if len(attributes) < 2 or distinct < 0.9 * len(meanings):
-        return
-    suspects = [name for name in attributes if _NO_PART_OF_A_MEANING.search(name)]
-    if suspects or (len(attributes) > 2 and distinct >= 24):
-        such = " or ".join(map(repr, suspects[:4])) or "a chain's number"
-        yield (
-            f"Nearly every row is its own meaning, so a column such as {such} may be posing as an attribute. "
-            "If so, name the real ones with --attributes, and group the rows with --by or --generation."
-        )
 
 
 def _among(name: str, attributes: list[str], flag: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from analysis.core import limits
 from analysis.core.errors import InputError
-from analysis.tables.table_records import Record
+from analysis.tables.table import Table
 
 _END = 0
 HAS_ENDS = "Every message closes with 0, which was taken for the end symbol."
@@ -21,8 +21,8 @@ class _Interaction:
     """Stands in for EGG's class, and holds its fields."""
 
 
-def read_dump(path: Path, keep_after_end: bool, notes: list[str]) -> tuple[list[Record], set[str]]:
-    """The episodes, and those of their columns that are attributes only on request."""
+def read_dump(path: Path, message: str, keep_after_end: bool, notes: list[str]) -> Table:
+    """A row for each episode, with its symbols in the column `message`."""
     fields = _load(path)
     if fields.get("message") is None:
         raise InputError(
@@ -41,11 +41,8 @@ def read_dump(path: Path, keep_after_end: bool, notes: list[str]) -> tuple[list[
         notes.append("The meanings are the dump's labels, since its sender_input is missing or too wide.")
     if epoch := re.fullmatch(r"epoch_([0-9]+)", path.resolve().parent.name):
         extras["epoch"] = [epoch[1]] * len(messages)
-    cells = columns | extras
-    rows = enumerate(zip(messages, *cells.values(), strict=True), 1)
-    return [Record(n, message, dict(zip(cells, row, strict=True))) for n, (message, *row) in rows], set(
-        extras
-    )
+    places = [f"Episode {number + 1}" for number in range(len(messages))]
+    return Table(places, {**columns, **extras, message: messages}, set(extras), from_dump=True)
 
 
 def _load(path: Path) -> dict[str, Any]:

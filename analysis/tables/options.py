@@ -15,8 +15,10 @@ Symbols = Literal["auto", "characters", "tokens"]
 class TableOptions:
     message: str = "message"
     """The column that holds the messages."""
+    columns: tuple[str, ...] = ()
+    """Names for the columns of a file that has no header, from left to right."""
     attributes: tuple[str, ...] = ()
-    """The columns that make up a meaning. By default, all that no other flag names."""
+    """The columns that make up a meaning. Needed where one may be an id, a participant or a measurement."""
     ignore: tuple[str, ...] = ()
     """Columns that are not attributes, such as an id."""
     where: tuple[str, ...] = ()
@@ -33,6 +35,8 @@ class TableOptions:
     """A symbol that bosdis, length, context independence and best matching leave out."""
     keep_after_end: bool = False
     """In a dump from EGG, keep the end symbol and all that follows it, as EGG's own metrics do."""
+    keep_na: bool = False
+    """Read NA, NaN, null and the like as real words and values. By default they are refused as missing."""
     match_case: bool = False
     """Keep attribute values apart that differ only as Red and red, or 1 and 1.0, do."""
     quantities: tuple[str, ...] = ()
@@ -44,7 +48,7 @@ class TableOptions:
     message_distance: MessageDistance = "edit"
     """Edit distance over the mean length, over the longer one, or raw; or the places that differ."""
     correlation: Correlation = "spearman"
-    """Of topsim."""
+    """The correlation that topsim takes between the two distances."""
     shuffles: int | None = None
     """Shuffles behind each baseline. By default 999, or 99 with more than 200 meanings."""
     max_rows: int = MAX_ROWS

@@ -34,7 +34,7 @@ def score_groups(tables: list[LanguageTable], options: TableOptions) -> list[dic
     groups = []
     for before, table in zip([None, *tables], tables, strict=False):
         handed_on = {"transmission_error": math.nan, "stability": math.nan, "shared_meanings": None}
-        if before and options.generation and before.chain == table.chain:
+        if before and table.generation and before.chain == table.chain:
             both = before.meanings, before.messages, table.meanings, table.messages
             handed_on = {
                 "transmission_error": transmission_error(*both, message_distance=options.message_distance),
@@ -44,8 +44,8 @@ def score_groups(tables: list[LanguageTable], options: TableOptions) -> list[dic
         groups.append({"by": table.by, **_nan_to_none(handed_on), **score_table(table, options)})
     for _, scored in groupby(zip(tables, groups, strict=True), lambda each: each[0].chain):
         *earlier, (last, scores) = scored
-        if options.generation and earlier:
-            history = {each.by[options.generation]: each.rows for each in (*(t for t, _ in earlier), last)}
+        if last.generation and earlier:
+            history = {each.by[last.generation]: each.rows for each in (*(t for t, _ in earlier), last)}
             since = first_generations(last.grammar, history)
             scores["grammar"]["since"] = {
                 name: {value: since.get((name, value)) for value in parts}

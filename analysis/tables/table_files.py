@@ -1,86 +1,113 @@
-"""The rows of one file or of several, in whichever format each is."""
+"""The one reader of tables: delimited text, JSON and workbooks all become a sheet of rows."""
 
+import csv
+import io
+import re
+import unicodedata
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import Literal
 
+from analysis.core import limits
 from analysis.core.errors import InputError
 from analysis.core.text_files import read_text
-from analysis.tables.egg_dumps import HAS_ENDS, HAS_NO_ENDS, read_dump
-from analysis.tables.options import TableOptions
-from analysis.tables.table_records import NoMessageColumn, Record, column_name, read_records
-from analysis.tables.workbooks import read_sheets
+from analysis.tables.json_rows import is_json, read_json
+from analysis.tables.sheets import TOP_ROWS, Row, Sheet, check_length, find_header
+from analysis.tables.workbooks import read_workbook
 
-_OLD_TORCH_FILE = b"\x80\x02\x8a\n"
-
-
-def read_rows(paths: list[Path], options: TableOptions, notes: list[str]) -> tuple[list[Record], set[str]]:
-    """The rows, and those of their columns that are attributes only on request, such as `file`."""
-    records, extras = [], set[str]()
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("A file is named twice. Name each once.")
-    for path in paths:
-        kind = _format(path)
-        text = "" if kind else read_text(path)
-        try:
-            if kind == "dump":
-                own, added = read_dump(path, options.keep_after_end, notes)
-            else:
-                own, added = _workbook(path, options) if kind else read_records(text, options.message), set()
-        except InputError as error:
-            raise InputError(f"Cannot score {path}. {error}") from None
-        if "file" not in own[0].attributes:
-            added.add("file")
-            for record in own:
-                record.attributes.setdefault("file", str(path))
-        records += [each._replace(line=f"{each.line} of {path}") for each in own] if paths[1:] else own
-        extras |= added
-    if HAS_ENDS in notes and HAS_NO_ENDS in notes:
-        raise InputError(
-            "Only some of these dumps end every message in 0. Pass --keep-after-end, to cut none."
-        )
-    return records, extras
+COMMENT = re.compile(r"\s*(#+|//)(\s|$)")  # but not a colour such as #ff0000
+_CODE_FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)
+_DELIMITERS = "\t;,|"  # A tie goes to the first, so that a decimal comma does not split 1,5;red.
+_ZIP, _OLD_TORCH_FILE = b"PK\x03\x04", b"\x80\x02\x8a\n"  # how such files start
 
 
-def _format(path: Path) -> str | None:
-    """None for text. Names are often wrong, and a dump has no ending, so the content decides."""
+def read_sheet(path: Path, key: str | None = None, sheet: str | None = None) -> Sheet:
+    """Read the rows of a file.
+
+    Args:
+        key: The column of messages, if there is one. It marks the header, and JSON may give it as a list.
+        sheet: Which sheet of a workbook to read. By default, the only one that holds a table.
+    """
+    kind = file_format(path)
+    if kind == "workbook":
+        return Sheet(read_workbook(path, key, sheet))
+    if kind != "text":
+        raise InputError("It is an archive that is no .xlsx workbook, or was cut short. Save it as CSV.")
+    # An accented letter can be saved as one character or two; either way it is one symbol.
+    text = unicodedata.normalize("NFC", io.StringIO(read_text(path), newline=None).read())
+    text = _CODE_FENCE.sub("", text)  # blanked rather than dropped, so that line numbers stay true
+    return read_json(text, key) if is_json(text) else Sheet(_delimited_rows(text, key))
+
+
+def file_format(path: Path) -> Literal["text", "workbook", "dump", "archive"]:
+    """Told from the content, since names are often wrong and EGG's dumps have no ending."""
     if not path.is_file():
-        return None
+        return "text"
     with path.open("rb") as file:
-        start = file.read(4)
-    if start != b"PK\x03\x04":
-        return "dump" if start == _OLD_TORCH_FILE else None
+        start = file.read(len(_ZIP))
+    if start != _ZIP:
+        return "dump" if start == _OLD_TORCH_FILE else "text"
     try:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise InputError(
-            f"{path} is a workbook or a dump that was cut short. Copy or save it again."
-        ) from None
+        return "archive"
     if any(name.endswith("/data.pkl") for name in names):
         return "dump"
-    if "xl/workbook.xml" not in names:
+    return "workbook" if "xl/workbook.xml" in names else "archive"
+
+
+@contextmanager
+def naming_file(path: Path, opening: str) -> Iterator[None]:
+    """Put the `opening` sentence before any refusal that does not already start with the file's name."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith((f"{path} ", f"Cannot read {path}")):
+            raise
+        raise InputError(f"{opening} {error}") from None
+
+
+def _delimited_rows(text: str, key: str | None) -> list[Row]:
+    lines = list(islice(io.StringIO(text), limits.TABLE_LINES + 1))
+    check_length(len(lines), "lines")
+    for number, line in enumerate(lines, start=1):
+        if len(line.removesuffix("\n")) > limits.TABLE_LINE_CHARACTERS:
+            raise InputError(
+                f"Line {number} has more than {limits.TABLE_LINE_CHARACTERS:,} characters. "
+                "Put each row on a line of its own, and shorten its cells."
+            )
+    if not key:  # A message may start with #, so a language's comments are told apart later, by their width.
+        lines = ["\n" if COMMENT.match(line) else line for line in lines]
+    # The top lines are split one by one, so that a stray quote in a title cannot swallow the header.
+    first = next((at for at, line in enumerate(lines) if line.strip()), 0)
+    top = range(first, min(first + TOP_ROWS, len(lines)))
+    tops = {each: [next(_split(lines, range(at, at + 1), each)) for at in top] for each in _DELIMITERS}
+
+    def fit(delimiter: str) -> tuple[bool, int]:
+        has_key = bool(key) and find_header(tops[delimiter], key) is not None
+        return has_key, sum(len(row.filled) > 1 for row in tops[delimiter])
+
+    delimiter = max(_DELIMITERS, key=fit)
+    titles = tops[delimiter][: find_header(tops[delimiter], key) or 0]
+    return [*titles, *_split(lines, range(first + len(titles), len(lines)), delimiter)]
+
+
+def _split(lines: list[str], span: range, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(lines[span.start : span.stop], delimiter=delimiter, skipinitialspace=True)
+    at = span.start
+    try:
+        for cells in reader:
+            # A quoted cell may span lines, but one that takes in further cells has lost its closing quote.
+            if any(delimiter in cell.partition("\n")[2] for cell in cells):
+                raise csv.Error("a quoted cell runs on into the next row")
+            end = span.start + reader.line_num
+            yield Row(f"Line {at + 1}", [cell.strip() for cell in cells], "".join(lines[at:end]).strip())
+            at = end
+    except csv.Error as error:
         raise InputError(
-            f"{path} is an archive, but no .xlsx workbook or dump. Unpack it, or save it as CSV."
-        )
-    return "workbook"
-
-
-def _workbook(path: Path, options: TableOptions) -> list[Record]:
-    sheets = {name: text for name, text in read_sheets(path).items() if text.strip(',"\n')}
-    chosen = [name for name in sheets if column_name(options.sheet or name) == column_name(name)]
-    if not chosen:
-        raise InputError(f"The sheets that have cells are {list(sheets)}. Choose one with --sheet.")
-    tables, lacking = {}, []
-    for name in chosen:
-        try:
-            tables[name] = read_records(sheets[name], options.message)
-        except NoMessageColumn as error:  # such as a sheet of notes
-            lacking.append((len(sheets[name]), f"In sheet {name!r}: {error}"))
-        except InputError as error:
-            other = " If another sheet holds the table, name it with --sheet." * (len(chosen) > 1)
-            raise InputError(f"In sheet {name!r}: {error}{other}") from None
-    if len(tables) > 1:
-        raise InputError(f"The sheets {list(tables)} each hold a table. Choose one with --sheet.")
-    if not tables:
-        raise InputError(max(lacking)[1])
-    return tables.popitem()[1]
+            f"Line {at + 1} cannot be read: {error}. Close its quote, and keep the row on one line."
+        ) from error

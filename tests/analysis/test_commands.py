@@ -5,10 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+import warnings
 
 import pytest
 
 from analysis import score
+from analysis.core.command import run_command
 from analysis.report import __main__ as report
 from analysis.report import writing
 
@@ -68,6 +70,21 @@ def test_an_earlier_report_survives_a_failed_write(code, make_agent, monkeypatch
     assert report.main([str(folder)]) == 1
     assert os.strerror(code) in one_message(capsys.readouterr().err)
     assert ((folder / "report.html").read_bytes(), set(folder.iterdir())) == before
+
+
+def test_a_warning_is_printed_once(monkeypatch):
+    shown = []
+    monkeypatch.setattr(
+        warnings, "showwarning", lambda *given: shown.append(warnings.formatwarning(*given[:4]))
+    )
+
+    def work():
+        for text in ("twice", "twice", "once"):
+            with warnings.catch_warnings(action="always"):
+                warnings.warn(text, stacklevel=1)
+
+    assert run_command(work, "") == 0
+    assert [line.split()[-1] for line in "".join(shown).splitlines()] == ["twice", "once"]
 
 
 def test_a_closed_pipe_gets_one_message(table):

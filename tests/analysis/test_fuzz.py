@@ -14,6 +14,7 @@ from analysis.report.embedding import kind_address, read_clip
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
 from analysis.score import Settings, score_file
+from experiment.iterated.edge_files import read_edges
 
 pytestmark = pytest.mark.filterwarnings("error")  # A command would print a warning beside its message.
 
@@ -98,6 +99,16 @@ def test_language_tables(table, tmp_path):
         assert json.dumps(scores, allow_nan=False)
 
     fuzz(path, read, 35)
+
+
+@pytest.mark.parametrize("text", [",a,b\n0,0,2\n1,1,2\n", "# a path\n0 1 {}\n1 2\n", "[[0, 1], [1, 2]]"])
+def test_edges(text, tmp_path):
+    (path := tmp_path / "edges.txt").write_text(text)
+
+    def read():
+        assert all(len(edge) == 2 for edge in read_edges(path))
+
+    fuzz(path, read, 100)
 
 
 LINEAGE_READERS = {

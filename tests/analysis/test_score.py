@@ -50,6 +50,11 @@ SAME_AS_CLEAN = {
     "row numbers": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
     "columns and rows reversed": "\n".join(",".join(row[::-1]) for row in [HEADER, *ROWS[::-1]]),
     "tokens": "colour,size,message\n" + "".join(f"{c},{s},w{m[0]}  w{m[1]}\n" for c, s, m in ROWS),
+    "comment": CLEAN.replace("grün,1", "# from here on by post\ngrün,1"),
+    "constant column": CLEAN.replace("\n", ",checked\n").replace("checked", "remark", 1),
+    "exponents": CLEAN.replace(",2,", ",2.0E+00,"),
+    "pandas's row numbers": "".join(f"{n or 'Unnamed: 0'},{x}\n" for n, x in enumerate(CLEAN.splitlines())),
+    "JSON arrays": json.dumps([HEADER, *ROWS]),
     "JSON Lines": "// a comment\n\n" + json_lines(),
     "JSON lists": json_lines(lambda message: [int(symbol) + 10 for symbol in message]),
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
@@ -60,7 +65,7 @@ REJECTED = [
     ("colour,message\n", "no rows"),
     (CLEAN.replace("message", "word"), "no header with a 'message' column"),
     (CLEAN.replace("size", "Colour"), "'colour' twice"),
-    ("Trial,March,message\n" + CLEAN, "Lines 1 and 2 both look like the header"),
+    ("Trial,March,message\n" + CLEAN, "Line 1 and line 2 both look like the header"),
     (CLEAN.replace("size", ""), "Column 2 has values but no name"),
     (CLEAN.replace("red,2", "red,"), "Line 3 has no value for 'size'"),
     (CLEAN.replace("red,2,02", "red,2,0,2"), "Line 3 has 4 cells"),
@@ -71,7 +76,14 @@ REJECTED = [
     (CLEAN.replace("02", "#REF!"), "spreadsheet error #REF!"),
     (CLEAN + "Total,9,77\n", "row of totals"),
     (json_lines() + "{oops\n", "Line 7 is not valid JSON"),
-    ('[[1, "a"]]', "not a JSON object"),
+    ('[{"message": "a"}, 1]', "Line 2 of the array is not a JSON object"),
+    ('{"chain 1": [{"red ring": "wopa"}]}', "one JSON object, and no table"),
+    (json.dumps({"rows": [{"a": 1, "message": "b"}]}, indent=2), "one JSON object, and no table"),
+    (CLEAN.replace("red", "red.", 1), "Line 2 has 'red.' for 'colour'"),
+    (CLEAN.replace("red", "n/a"), "Line 2 has 'n/a' for 'colour'"),
+    (CLEAN.replace("02", "NA"), "Line 3 has the message 'NA'"),
+    (CLEAN.replace(",0", ","), "may have lost leading zeros"),
+    ("colour,message\nred,\nblue,\n", "Every message is empty"),
     ('{"colour": 1, "message": [null, 1]}', "null or NaN among its symbols"),
     ('{"colour": {"0": 1}, "message": {"0": "a"}}', "whole columns"),
     ('{"colour": 1, "message": null}', 'no "message"'),
@@ -135,9 +147,7 @@ def test_a_bad_option_gets_a_message(options, cause, run):
     ("content", "note"),
     [
         (CLEAN.replace("red", "Red", 1), "'Red' and 'red' were taken as one"),
-        (CLEAN.replace("red", "red.", 1), "occur once: ['red', 'red.']"),
-        (CLEAN.replace("red", "n/a"), "'n/a' was scored as a value"),
-        (CLEAN.replace(",0", ","), "leading zeros"),
+        (CLEAN.replace("red", "rde", 1), "occur once: ['rde', 'red']"),
         (CLEAN.replace("02", ""), "Empty messages (1)"),
         (CLEAN.replace(",2,", ",1,"), "'size' is the same in every row"),
     ],
@@ -153,7 +163,6 @@ def test_options_settle_what_a_file_leaves_open(score):
     assert score(CLEAN, "--symbols", "tokens")["message_length"] == 1
     assert score(CLEAN.replace("red", "Red", 1), "--match-case")["topsim"] != clean["topsim"]
     with_ids = "".join(f"{n or 'ID'},{line}\n" for n, line in enumerate(CLEAN.splitlines()))
-    assert '--ignore "id"' in score(with_ids)["notes"][0]
     assert score(with_ids, "--ignore", "ID") == clean
 
 

@@ -143,7 +143,8 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path, scored):
     assert scored(workbook(tmp_path / "book", rows, pad))["posdis"] == 1
     for cell, cause in (datetime.datetime(2020, 1, 2), "became the date"), ("=A2", "UNCALCULATED"):
         assert cause in scored(workbook(tmp_path / "book", [*rows, [3, 0, cell]]))
-    twice = workbook(tmp_path / "book", rows, lambda sheet: sheet.parent.copy_worksheet(sheet))
+    assert "may have lost leading zeros" in scored(workbook(tmp_path / "book", rows))
+    twice = workbook(tmp_path / "book", rows, lambda sheet: sheet.parent.copy_worksheet(pad(sheet) or sheet))
     assert "--sheet" in scored(twice) and scored(twice, "--sheet", "Data")["rows"]["read"] == 6
 
 
@@ -165,9 +166,27 @@ def test_a_flag_that_does_not_fit_the_table_is_refused(options, cause, file, sco
     assert cause in scored(file, *options)
 
 
-def test_a_column_that_poses_as_an_attribute_is_pointed_out(file, scored):
-    notes = scored(file, "--message", "word", "--ignore", "remark", "--shuffles", 1)["notes"]
-    assert "'chain' or 'gen' may be posing" in " ".join(notes)
+def test_formatting_far_below_a_table_does_not_count_towards_its_size(tmp_path, scored):
+    def format_the_last_row(sheet):
+        sheet["Z1048576"].number_format = "0.00"
+
+    rows = [["colour", "message"], ["red", "a"], ["blue", "b"]]
+    assert scored(workbook(tmp_path / "book.xlsx", rows, format_the_last_row))["rows"]["read"] == 2
+
+
+def test_columns_called_chain_and_generation_need_no_flag(tmp_path, scored):
+    path, page = tmp_path / "plain.csv", tmp_path / "page.html"
+    TABLE.rename(columns={"Gen": "generation", "Word": "message"}).to_csv(path, index=False)
+    found = scored(path, "--shuffles", 5)
+    assert [group["topsim"] == 1 for group in found["groups"]] == [False, True, True, False, False, True]
+    assert found == scored(path, "--shuffles", 5, "--by", "chain", "--generation", "generation")
+    assert report.main([str(path), "--shuffles", "5", "--out", str(page)]) == 0
+    assert "Transmission error" in page.read_text("utf-8")
+
+
+def test_the_report_stops_at_a_doubtful_column_too(file, tmp_path, capsys):
+    assert report.main([str(file), "--message", "word", "--out", str(tmp_path / "page.html")]) == 1
+    assert "'gen' is named like" in capsys.readouterr().err and not (tmp_path / "page.html").exists()
 
 
 def test_the_report_draws_chains(file, tmp_path, capsys):

@@ -59,6 +59,7 @@ def noted(brought, words):
         ("colour,legs\n" + "".join(f"{colour},{legs}\n" for colour, legs in reversed(ROWS)), None),
         (TABLE.replace("red,2", " RED , 2.0"), "taken as one value"),
         (TABLE.replace("10", "1.0e+01"), None),
+        (json.dumps([{"colour": colour, "legs": int(legs)} for colour, legs in ROWS], indent=1), None),
         (TABLE + TABLE, "6 referents of 12"),
         (",colour,legs\n" + "".join(f"{i},{a},{b}\n" for i, (a, b) in enumerate(ROWS)), "row numbers"),
         ("id,colour,legs\n" + "".join(f"n{i},{a},{b}\n" for i, (a, b) in enumerate(ROWS)), "'id' differs"),
@@ -75,7 +76,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, content, note):
 
 
 def test_a_likely_typing_slip_is_pointed_out(read):
-    assert noted(read(TABLE.replace("red,2", "red.,2")), "occur once: ['red.']")
+    assert noted(read(TABLE.replace("red,2", "rde,2")), "occur once: ['rde']")
 
 
 def test_a_value_may_start_with_a_hash_and_a_table_may_have_one_column(read):
@@ -154,6 +155,8 @@ def cut_short(save):
         ("colour,legs\n", "no rows under the header"),
         (TABLE.replace("red,2", "red,"), "Line 3 has no value for 'legs'"),
         (TABLE.replace("red,2", "NA,2"), "Line 3 has 'NA' for 'colour'"),
+        (TABLE.replace("red,2", "red.,2"), "Line 3 has 'red.' for 'colour'"),
+        ('{"columns": ["a", "b"], "rows": [[1, 2]]}', "one JSON object, and no table"),
         (TABLE.replace("red,2", "red"), "Line 3 .* too few cells"),
         (TABLE.replace("red,2", "red,2,3"), "Line 3 has 3 cells"),
         (TABLE.replace("red,2", "red,2.5"), "Line 3 has the fraction 2.5 .* numpy.save"),
@@ -166,7 +169,7 @@ def cut_short(save):
         ("0 1\n0 nan\n", "Line 2 has 'nan' among numbers"),
         ("My objects\n0 1\n1 1\n1 0\n0 0\n", "remove all text above"),
         ("0 1 . 1 1 . 0\n0 1 . 1 1 . 2\n", "Line 2 needs .* the target's index"),
-        ("0 1 . 1 1 . 0\n0 1 . 1 1 . 1 0 . 2\n", "Lines 1 and 2 have 2 and 3 candidates"),
+        ("0 1 . 1 1 . 0\n0 1 . 1 1 . 1 0 . 2\n", "Line 2 has 3 candidates, but line 1 has 2"),
         (pickle.dumps([1]), "needs unpickling"),
         (VECTORS.astype(object), "needs unpickling"),
         ({"features": VECTORS, "labels": np.array(list("ababab"), object)}, "'labels' holds Python objects"),

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from analysis.core.errors import InputError
-from analysis.core.text_files import read_text
-from analysis.tables.table_records import plain_lines
-from experiment.iterated.signalling import referent_rows as rows
-from experiment.iterated.signalling import referent_tables as tables
+from analysis.tables.doubts import Columns
+from analysis.tables.table import as_table
+from analysis.tables.table_files import read_sheet
+from experiment.iterated.signalling.referent_tables import attribute_columns
 
 LABELS = "attributes.csv"
 
@@ -20,27 +20,30 @@ def image_title(path: str) -> str:
     return PurePosixPath(unicodedata.normalize("NFC", text).replace("\\", "/")).as_posix()
 
 
-def listed_labels(path: Path, titles: list[str], notes: list[str], attributes: Sequence[str]) -> rows.Columns:
-    records, known = {}, set(titles)
-    for record in tables.read_rows(plain_lines(read_text(path))):
-        if "file" not in record.attributes:
-            raise InputError("There is no 'file' column. Add one, with each image's path in the folder.")
-        title = image_title(record.attributes.pop("file"))
+def listed_labels(path: Path, titles: list[str], notes: list[str], attributes: Sequence[str]) -> Columns:
+    """The attributes that a table gives the images, in the order of their `titles`."""
+    table, known = as_table(read_sheet(path)), set(titles)
+    if "file" not in table.columns:
+        raise InputError(
+            "There is no 'file' column. Name one in a header, for each image's path in the folder."
+        )
+    rows: dict[str, int] = {}
+    for row, title in enumerate(map(image_title, table.columns.pop("file"))):
         if title not in known:
             raise InputError(
-                f"Line {record.line} names {title!r}, which is not among the images. "
+                f"{table.places[row]} names {title!r}, which is not among the images. "
                 f"Remove the row, or give a path within the folder, such as {titles[0]!r}."
             )
-        if title in records:
-            raise InputError(f"Line {record.line} names {title!r} again. Keep one row for each image.")
-        records[title] = record
-    if missing := sorted(known - records.keys()):
+        if rows.setdefault(title, row) != row:
+            raise InputError(f"{table.places[row]} names {title!r} again. Keep one row for each image.")
+    if missing := sorted(known - rows.keys()):
         raise InputError(f"There is no row for {missing[0]!r}. Add one for each image, or remove the image.")
-    columns = tables.attribute_columns([records[title] for title in titles], notes)
-    return tables.without_identifiers(columns, notes, len(titles))
+    return attribute_columns(
+        table.select([rows[title] for title in titles]), attributes, notes, are_labels=True
+    )
 
 
-def folder_labels(titles: list[str], notes: list[str]) -> rows.Columns:
+def folder_labels(titles: list[str], notes: list[str]) -> Columns:
     """An attribute for each level of subfolders."""
     folders = [title.split("/")[:-1] for title in titles]
     depth = len(folders[0])

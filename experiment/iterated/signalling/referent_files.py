@@ -1,6 +1,6 @@
-"""Read the referents that a user brings. Text and images have modules of their own; arrays are read here."""
+"""Read the referents that a user brings. Arrays are read here, and tables and images elsewhere."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +9,16 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from analysis.core.errors import InputError
-from analysis.core.text_files import read_text
+from analysis.tables.doubts import Columns
+from analysis.tables.table import Table
+from analysis.tables.table_files import file_format, naming_file
 from experiment.iterated.signalling import referent_rows as rows
+from experiment.iterated.signalling.image_labels import LABELS
 from experiment.iterated.signalling.images import SUFFIXES, read_images
-from experiment.iterated.signalling.referent_tables import attribute_values, read_table, without_identifiers
+from experiment.iterated.signalling.referent_tables import ATTRIBUTES, COLUMNS, attribute_columns, read_table
 from scenarios.signalling.referents import Referents
 
-_NPY, _ZIP, _PICKLE = b"\x93NUMPY", b"PK\x03\x04", b"\x80"  # how such files start
+_NPY, _PICKLE = b"\x93NUMPY", b"\x80"  # how such files start
 _FEATURES_AND_LABELS = (("features", "labels"), ("X", "y"), ("x", "y"), ("arr_0", "arr_1"))
 _EGG_PARTS = ("train", "valid", "test")
 _SAVE = "Save the vectors with numpy.savez(path, features=vectors, labels=labels); labels are optional."
@@ -29,15 +32,30 @@ class Brought:
     notes: tuple[str, ...] = ()  # choices made in reading, one sentence each
 
 
-def read_referents(path: Path, image_model: str) -> Brought:
-    """A file's format is told from its content. `image_model` encodes a folder of images."""
+def read_referents(
+    path: Path,
+    image_model: str,
+    columns: Sequence[str] = (),
+    attributes: Sequence[str] = (),
+    device: str = "cpu",
+) -> Brought:
+    """Read a file of referents, whose format is told from its content, or a folder of images.
+
+    Args:
+        image_model: The model that encodes images, on `device`.
+        columns: Names for the columns of a table that has no header.
+        attributes: The columns of a table, or of labels, that are attributes.
+    """
     notes: list[str] = []
     try:
-        referents, candidates = _read(path, image_model, notes)
-    except InputError as error:
-        if str(error).startswith(f"{path} "):  # as read_text's errors do
-            raise
-        raise InputError(f"Cannot use {path} as referents. {error}") from None
+        with naming_file(path, f"Cannot use {path} as referents."):
+            if path.is_dir():
+                _check_unused(COLUMNS, columns)
+                if not any(file.name.lower() == LABELS for file in path.iterdir()):
+                    _check_unused(ATTRIBUTES, attributes)
+                referents, candidates = read_images(path, image_model, notes, attributes, device), None
+            else:
+                referents, candidates = _read_file(path, columns, attributes, notes)
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename or path}: {error.strerror}. Give a readable file or folder."
@@ -45,9 +63,15 @@ def read_referents(path: Path, image_model: str) -> Brought:
     return Brought(referents, candidates, tuple(notes))
 
 
-def _read(path: Path, image_model: str, notes: list[str]) -> tuple[Referents, int | None]:
-    if path.is_dir():
-        return read_images(path, image_model, notes), None
+def _check_unused(flag: str, given: Sequence[str]) -> None:
+    if given:
+        need = "a table" if flag == COLUMNS else f"a table, an .npz with labels, or images with an {LABELS}"
+        raise InputError(f"{flag} has no effect here, so leave it out. It needs {need}.")
+
+
+def _read_file(
+    path: Path, columns: Sequence[str], attributes: Sequence[str], notes: list[str]
+) -> tuple[Referents, int | None]:
     if path.exists() and not path.is_file():
         raise InputError("It is a pipe or a device, which can be read only once. Save it as a file.")
     with path.open("rb") as file:
@@ -56,28 +80,33 @@ def _read(path: Path, image_model: str, notes: list[str]) -> tuple[Referents, in
         raise InputError("It is one image. Give the folder that holds the images.")
     if start.startswith(_PICKLE):
         raise InputError(f"It {_UNPICKLING} {_SAVE}")
+    if start != _NPY and file_format(path) in ("text", "workbook"):
+        return read_table(path, columns, attributes, notes)
+    _check_unused(COLUMNS, columns)
     if start == _NPY:
+        _check_unused(ATTRIBUTES, attributes)
         rows.check_bytes(path.stat().st_size)
         with _unpacking("The array"):
             array = np.load(path, allow_pickle=False)
         return rows.from_vectors(_vectors(array, "The array"), {}, notes), None
-    if start.startswith(_ZIP):
-        with path.open("rb") as file:
-            with _unpacking("The archive"):
-                archive = np.load(file, allow_pickle=False)
-            return _read_archive(archive, notes)
-    return read_table(read_text(path), notes)
+    with path.open("rb") as file:
+        with _unpacking("The archive"):
+            archive = np.load(file, allow_pickle=False)
+        return _read_archive(archive, attributes, notes)
 
 
-def _read_archive(archive: NpzFile, notes: list[str]) -> tuple[Referents, int | None]:
+def _read_archive(
+    archive: NpzFile, attributes: Sequence[str], notes: list[str]
+) -> tuple[Referents, int | None]:
     members = archive.zip.infolist() if archive.zip else []
     if not all(member.filename.endswith(".npy") for member in members):
         raise InputError(
-            "It is not an archive of NumPy arrays. Save a spreadsheet as CSV, save tensors with numpy.save, "
-            "or unzip images into a folder."
+            "It is not an archive of NumPy arrays. Save a table as CSV or .xlsx, save tensors with "
+            "numpy.save, or unzip images into a folder."
         )
     rows.check_bytes(sum(member.file_size for member in members))
     if "train" in archive and ("n_distractors" in archive or "train_labels" in archive):
+        _check_unused(ATTRIBUTES, attributes)
         return _read_line_ups(archive, notes)
     pairs = [pair for pair in _FEATURES_AND_LABELS if pair[0] in archive]
     if not pairs and len(archive) != 1:
@@ -87,7 +116,9 @@ def _read_archive(archive: NpzFile, notes: list[str]) -> tuple[Referents, int | 
     used = {features, labels, "attributes"} if labels in archive else {features}
     if unused := sorted(set(archive) - used):
         notes.append(f"These arrays were not used: {', '.join(unused)}.")
-    columns = _labels(archive, labels, len(vectors), notes) if labels in archive else {}
+    if labels not in archive:
+        _check_unused(ATTRIBUTES, attributes)
+    columns = _labels(archive, labels, len(vectors), attributes, notes) if labels in archive else {}
     return rows.from_vectors(vectors, columns, notes), None
 
 
@@ -109,7 +140,7 @@ def _read_line_ups(archive: NpzFile, notes: list[str]) -> tuple[Referents, int]:
     objects = np.unique(np.concatenate(found), axis=0)
     notes.append(rows.line_up_note(shape[0]))
     if (objects == objects.round()).all():
-        return rows.from_objects(objects, notes), shape[0]
+        return rows.from_attributes(rows.object_columns(objects), notes), shape[0]
     return rows.from_vectors(objects, {}, notes), shape[0]
 
 
@@ -128,7 +159,7 @@ def _vectors(array: np.ndarray, name: str) -> np.ndarray:
     return vectors
 
 
-def _labels(archive: NpzFile, name: str, count: int, notes: list[str]) -> rows.Columns:
+def _labels(archive: NpzFile, name: str, count: int, attributes: Sequence[str], notes: list[str]) -> Columns:
     labels = _array(archive, name)
     if labels.ndim not in (1, 2) or len(labels) != count or labels.dtype.kind not in "biufSU":
         raise InputError(
@@ -143,11 +174,8 @@ def _labels(archive: NpzFile, name: str, count: int, notes: list[str]) -> rows.C
         if not len(names) == len(set(names) - {""}) == width:
             raise InputError(f"'attributes' is {names[:9]}. Give {width} different names, one a column.")
     places = [f"Row {row} of {name!r}" for row in range(count)]
-    columns = {
-        attribute: attribute_values(attribute, _texts(column), places, notes)
-        for attribute, column in zip(names, labels.T, strict=True)
-    }
-    return without_identifiers(columns, notes, count)
+    table = Table(places, dict(zip(names, map(_texts, labels.T), strict=True)))
+    return attribute_columns(table, attributes, notes, are_labels=True)
 
 
 def _texts(array: np.ndarray) -> list[str]:

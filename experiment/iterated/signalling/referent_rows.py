@@ -1,8 +1,7 @@
 """Make referents of the rows that were read, whatever their format. Each choice made adds a note."""
 
-import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 
 import numpy as np
@@ -10,12 +9,12 @@ from rich.filesize import decimal
 
 from analysis.core import limits
 from analysis.core.errors import InputError
+from analysis.core.ordering import natural_order
+from analysis.tables.doubts import Columns
+from analysis.tables.values import NUMBER
 from scenarios.signalling.referents import Referents
 
-Columns = Mapping[str, Sequence[str]]  # each attribute's value in every row
-
 FEWEST = 4
-NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _ANSWERS = {"yes", "no", "true", "false"}
 
 
@@ -36,10 +35,10 @@ def from_attributes(columns: Columns, notes: list[str]) -> Referents:
     return Referents(names, values)
 
 
-def from_objects(objects: np.ndarray, notes: list[str]) -> Referents:
-    """Whole numbers [objects, attributes] whose columns have no names."""
-    columns = {f"a{place}": whole_numbers(column) for place, column in enumerate(objects.T, start=1)}
-    return from_attributes(columns, notes)
+def object_columns(objects: np.ndarray, names: Sequence[str] = ()) -> dict[str, list[str]]:
+    """Whole numbers [objects, attributes] as columns, by default named a1, a2 and so on."""
+    names = names or [f"a{place + 1}" for place in range(objects.shape[1])]
+    return {name: [str(int(n)) for n in own] for name, own in zip(names, objects.T.tolist(), strict=True)}
 
 
 def from_vectors(
@@ -72,10 +71,6 @@ def from_vectors(
     return Referents(*_numbered(labels, len(kept), notes), vectors, titles, pictures)
 
 
-def whole_numbers(column: np.ndarray) -> list[str]:
-    return [str(int(number)) for number in column.tolist()]
-
-
 def check_bytes(size: int) -> None:
     if size > limits.RUN_FILE_BYTES:
         raise InputError(
@@ -95,7 +90,7 @@ def _check_count(count: int) -> None:
 
 def _numbered(columns: Columns, rows: int, notes: list[str]) -> tuple[dict[str, list[str]], np.ndarray]:
     """The names of each attribute's values, and every row's values as numbers."""
-    found = {name: sorted(set(column), key=_natural_order) for name, column in columns.items()}
+    found = {name: sorted(set(column), key=natural_order) for name, column in columns.items()}
     for name in [name for name, values in found.items() if len(values) == 1]:
         notes.append(f"{name!r} is the same for every referent, and was left out.")
         del found[name]
@@ -108,9 +103,3 @@ def _numbered(columns: Columns, rows: int, notes: list[str]) -> tuple[dict[str, 
         vague = any(NUMBER.fullmatch(value) or value in _ANSWERS or uses[value] > 1 for value in values)
         names[name] = [f"{name}-{value}" for value in values] if vague else values
     return names, numbered
-
-
-def _natural_order(value: str) -> tuple[list[str | float], str]:
-    """2 comes before 10, and -2 before -1."""
-    parts = re.split(r"(^-\d+|\d+)", value)
-    return [float(part) if place % 2 else part for place, part in enumerate(parts)], value

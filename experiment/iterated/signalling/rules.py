@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import fields
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from experiment.core.run_folder import RunFolder
@@ -27,8 +29,15 @@ def referent_arguments(settings: Settings) -> dict[str, Any]:
         return {}
     if out and RunFolder(out).holds_run and (out / REFERENTS_FILE).exists():
         return {"referents": load_referents(out / REFERENTS_FILE)}
-    brought = read_referents(given.referents, given.image_model)
+    columns, attributes = given.referent_columns, given.referent_attributes
+    brought = read_referents(given.referents, given.image_model, columns, attributes, settings.machine.device)
     for note in brought.notes:
-        warnings.warn(note, stacklevel=1)
+        _warn_once(given.referents, note)
     has_line_ups = brought.candidates and rules.candidates is None and rules.task != "reconstruct"
     return {"referents": brought.referents} | ({"candidates": brought.candidates} if has_line_ups else {})
+
+
+@cache
+def _warn_once(path: Path, note: str) -> None:
+    """A file is read to check the settings, and again for each run that they start."""
+    warnings.warn(note, stacklevel=1)
