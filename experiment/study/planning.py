@@ -78,7 +78,7 @@ def plan_cells(
             for name, own in given.items()
         }
     elif config.get("defaults", 1) >= 3:
-        config["size"] = common_size(each.size for each in checked.values()) | config.get("size", {})
+        config["size"] = common_size([each.size for each in checked.values()]) | config.get("size", {})
         for each in design.conditions:
             evened, checked[each.name] = _evened(
                 design, each, trials[each.name], checked[each.name], config["size"]

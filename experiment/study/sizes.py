@@ -1,6 +1,6 @@
 """One size for all conditions of a study, so that defaults which grow with a game do not differ unasked."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from experiment.core.settings import Values
@@ -19,13 +19,11 @@ def size_of(lineage: Any, flags: Values) -> Values:
     return lineage.scenario.size | open_rules
 
 
-def common_size(sizes: Iterable[Values]) -> Values:
+def common_size(sizes: Sequence[Values]) -> Values:
     """What suits them all: the largest, but only as many candidates as the smallest has."""
-    common: Values = {}
-    for name, value in (entry for size in sizes for entry in size.items()):
-        both: list[float] = [value, common.get(name, value)]
-        common[name] = min(both) if name == "candidates" else max(both)
-    return common
+    names = dict.fromkeys(name for size in sizes for name in size)
+    found = {name: [size[name] for size in sizes if name in size] for name in names}
+    return {name: min(values) if name == "candidates" else max(values) for name, values in found.items()}
 
 
 def evened_settings(flags: Values, own: Values, common: Values) -> Values:
