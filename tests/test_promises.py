@@ -113,7 +113,8 @@ def test_a_stored_game_that_talks_opens_scores_as_it_did_and_extends(tmp_path, c
     run, summary, _ = stored("talk-format-2", tmp_path)
     assert len(analysis.load_run(run).episodes()) == 5 * 20 and write_report([run]).exists()
     evaluate.main([str(run), "--json", "--allow-import"])
-    assert json.loads(capsys.readouterr().out)["generations"][1]["all"] == summary["generations"][1]["all"]
+    now = json.loads(capsys.readouterr().out)["generations"][1]["all"]
+    assert now.pop("baseline") < now["success"] and now == summary["generations"][1]["all"]
     extended = analysis.load_run(iterated.train(out=run, resume=True, generations=3, allow_import=True))
     assert extended.scores.query("condition == 'seen'")["success"].tolist() == [1, 1, 1]
 

@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 _NEAR = 0.05  # of the typical distance between two rows
+_EQUAL = 1e-4  # of it: rows this near are copies, however many there are
 _SEARCHED_AXES, _NEIGHBOURS = 8, 16
 _SAMPLED_PAIRS, _PAIRS_AT_ONCE = 2000, 1000
 
@@ -34,9 +35,19 @@ def _standardised(vectors: np.ndarray) -> np.ndarray:
 
 
 def _near_groups(rows: np.ndarray) -> np.ndarray:
+    sampled = np.random.default_rng(0).integers(len(rows), size=(2, _SAMPLED_PAIRS))
+    typical = np.quantile(_distances(rows, *sampled), 0.75)
+    groups = _groups_within(rows, _NEAR * typical)
+    # A group with a quarter of all rows is a class far from the rest. Its twins are on its own scale.
+    for group in np.flatnonzero(np.bincount(groups) >= max(5, len(rows) / 4)):
+        members = np.flatnonzero(groups == group)
+        if _distances(rows, members, groups[members]).max() > _EQUAL * typical:
+            groups[members] = members[_near_groups(rows[members])]
+    return groups
+
+
+def _groups_within(rows: np.ndarray, radius: float) -> np.ndarray:
     random, numbers = np.random.default_rng(0), np.arange(len(rows))
-    sampled = random.integers(len(rows), size=(2, _SAMPLED_PAIRS))
-    radius = _NEAR * np.quantile(_distances(rows, *sampled), 0.75)
     # A random projection keeps near rows near, and a tree can search its few axes.
     axes = random.standard_normal((rows.shape[1], _SEARCHED_AXES)) / _SEARCHED_AXES**0.5
     points = rows @ axes.astype(rows.dtype)

@@ -74,6 +74,7 @@ def test_what_counts_as_a_twin():
     random = np.random.default_rng(0)
     assert len(set(twin_groups(random.standard_normal((3000, 40))))) == 3000
     assert len(set(twin_groups(np.linspace(0, 1, 1000)[:, None]))) == 1000  # a continuum has no twins
+    assert len(set(twin_groups(np.r_[RANDOM_VECTORS, RANDOM_VECTORS + 100]))) == 80  # nor do far classes
     sparse = np.c_[RANDOM_VECTORS, np.zeros((40, 4))]
     twins = np.r_[sparse, sparse + 1e-7 * random.standard_normal(sparse.shape)]
     assert twin_groups(twins).tolist() == [*range(40)] * 2
@@ -83,7 +84,7 @@ def test_what_counts_as_a_twin():
 
 
 def test_too_few_groups_of_twins_are_refused(tmp_path):
-    file = saved(tmp_path / "v.npz", RANDOM_VECTORS[:2].repeat(20, axis=0) + 1e-4 * RANDOM_VECTORS)
+    file = saved(tmp_path / "v.npz", RANDOM_VECTORS[:2].repeat(20, axis=0) + 1e-6 * RANDOM_VECTORS)
     with pytest.raises(InputError, match="2 groups"):
         splits_of(referents=file, never_seen=3)
 
