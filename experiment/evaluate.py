@@ -71,7 +71,7 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
             ease = record["ease_of_teaching"]
             first, *rest = display.row(lineage, record).splitlines()
             print(first + ("" if ease is None else f"  ease of teaching {ease:.2f}"), *rest, sep="\n")
-    if stored_faults := faults(Run(options.run)):
+    if stored_faults := faults(Run(options.run), (lineage.scenario.describe() or {}).get("shows_withheld")):
         warnings.warn(" ".join(stored_faults), stacklevel=1)
     if options.json:
         print(to_json(lineage.folder.read_json("summary.json") | {"generations": records}, indent=2))

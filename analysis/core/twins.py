@@ -13,7 +13,11 @@ _SAMPLED_PAIRS, _PAIRS_AT_ONCE = 2000, 1000
 
 def twin_groups(vectors: np.ndarray, pictures: np.ndarray | None = None) -> np.ndarray:
     """[rows]: for each row, the first that is its near twin by its vector or its picture, or else itself."""
-    groups = [_near_groups(_standardised(vectors))]
+    scaled = vectors.astype(float) / (float(np.abs(vectors).max()) or 1)  # so that no square overflows
+    # Standardising magnifies a column that holds only rounding noise, so copies are sought without it too.
+    copies = _groups_within(scaled, _EQUAL * _typical_distance(scaled))
+    copies = np.where(np.bincount(copies)[copies] <= _NEIGHBOURS, copies, np.arange(len(copies)))
+    groups = [copies, _near_groups(standardised(scaled))]
     if pictures is not None:  # an encoder can set a resized or compressed copy well apart from its original
         groups.append(_near_groups(pictures.reshape(len(pictures), -1).astype(np.float32)))
     return joined_groups(*groups)
@@ -25,18 +29,18 @@ def joined_groups(*groupings: np.ndarray) -> np.ndarray:
     return _components(np.tile(np.arange(count), len(groupings)), np.concatenate(groupings), count)
 
 
-def _standardised(vectors: np.ndarray) -> np.ndarray:
-    columns = vectors.astype(float)
-    columns /= np.abs(columns).max() or 1  # so that no square overflows
-    deviations = columns.std(0)
-    # A column that holds only rounding noise must not be magnified to the size of the others.
-    least = max(1e-3 * np.quantile(deviations, 0.75, method="lower"), np.finfo(float).tiny)
-    return (columns - columns.mean(0)) / deviations.clip(least)
+def standardised(vectors: np.ndarray) -> np.ndarray:
+    columns = vectors.astype(float) / np.abs(vectors).max(0).astype(float).clip(np.finfo(float).tiny)
+    return (columns - columns.mean(0)) / np.where(np.ptp(columns, axis=0) > 0, columns.std(0), np.inf)
+
+
+def _typical_distance(rows: np.ndarray) -> float:
+    sampled = np.random.default_rng(0).integers(len(rows), size=(2, _SAMPLED_PAIRS))
+    return float(np.quantile(_distances(rows, *sampled), 0.75))
 
 
 def _near_groups(rows: np.ndarray) -> np.ndarray:
-    sampled = np.random.default_rng(0).integers(len(rows), size=(2, _SAMPLED_PAIRS))
-    typical = np.quantile(_distances(rows, *sampled), 0.75)
+    typical = _typical_distance(rows)
     groups = _groups_within(rows, _NEAR * typical)
     # A group with a quarter of all rows is a class far from the rest. Its twins are on its own scale.
     for group in np.flatnonzero(np.bincount(groups) >= max(5, len(rows) / 4)):
@@ -47,20 +51,28 @@ def _near_groups(rows: np.ndarray) -> np.ndarray:
 
 
 def _groups_within(rows: np.ndarray, radius: float) -> np.ndarray:
-    random, numbers = np.random.default_rng(0), np.arange(len(rows))
+    numbers = np.arange(len(rows))
+    groups = _linked(rows, radius)
+    # Along a continuum, near rows link up into long chains, and those are no twins.
+    for group in np.unique(groups[_distances(rows, numbers, groups) > 3 * radius]):
+        members = np.flatnonzero(groups == group)
+        groups[members] = members[_groups_within(rows[members], radius / 2)]
+    return groups
+
+
+def _linked(rows: np.ndarray, radius: float) -> np.ndarray:
+    """Groups in which each row lies within the `radius` of another."""
     # A random projection keeps near rows near, and a tree can search its few axes.
-    axes = random.standard_normal((rows.shape[1], _SEARCHED_AXES)) / _SEARCHED_AXES**0.5
+    axes = np.random.default_rng(0).standard_normal((rows.shape[1], _SEARCHED_AXES)) / _SEARCHED_AXES**0.5
     points = rows @ axes.astype(rows.dtype)
-    _, nearest = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=2 * radius + 1e-9)
-    first, places = np.nonzero((nearest < len(rows)) & (nearest != numbers[:, None]))
+    _, nearest = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=2 * radius + 1e-12)
+    first, places = np.nonzero((nearest < len(rows)) & (nearest != np.arange(len(rows))[:, None]))
     second = nearest[first, places]
-    distances = _distances(rows, first, second)
-    while True:
-        groups = _components(first[distances <= radius], second[distances <= radius], len(rows))
-        # Along a continuum, near rows link up into long chains, and those are no twins.
-        if _distances(rows, numbers, groups).max() <= 3 * radius:
-            return groups
-        radius /= 2
+    is_near = _distances(rows, first, second) <= radius
+    groups = _components(first[is_near], second[is_near], len(rows))
+    # The nearest of a row in a large group are all in that group, so groups are compared again as wholes.
+    leaders, places = np.unique(groups, return_inverse=True)
+    return groups if len(leaders) == len(rows) else leaders[_linked(rows[leaders], radius)][places]
 
 
 def _distances(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

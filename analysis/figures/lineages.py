@@ -31,7 +31,7 @@ from analysis.figures.drawing import (
     with_legend,
 )
 from analysis.metrics.baselines import STRUCTURE_SCORES
-from analysis.metrics.bootstrap import ESTIMATE, estimate
+from analysis.metrics.intervals import ESTIMATE, estimate
 from analysis.runs.run import Run, chance_levels, check_lineage, kind_names, main_score
 from analysis.runs.study import Study, chance_levels_of, check_column, of_lineages, random_scores, x_axis
 

@@ -98,8 +98,8 @@ def _of_survivors(settings: Mapping[str, Any]) -> list[str]:
     return ["Networks lived on, so they may have trained on held-out kinds before."] * lives_on
 
 
-def faults(run: Run) -> list[str]:
-    """What is wrong with the splits or the scenes that a run has stored."""
+def faults(run: Run, game_shows: bool | None = None) -> list[str]:
+    """What is wrong with a run's stored splits or scenes. `game_shows` is as for `stored_leaks`."""
     if shows_withheld(run) and not is_before_format_3(run):
         return [
             "The game ignores the meanings that it is offered, and may show withheld ones as distractors, "
@@ -108,7 +108,7 @@ def faults(run: Run) -> list[str]:
     if not is_before_format_3(run):
         return []
     try:
-        sentences = stored_leaks(run)
+        sentences = stored_leaks(run, game_shows)
         sentences += ["So its scores on withheld kinds may not be of unseen meanings."] * bool(sentences)
         if lacks_values(run):
             sentences.append("A generation's kinds could lack a whole attribute value.")

@@ -43,7 +43,7 @@ def study_methods(study: Study) -> list[str]:
         f"Each condition ran with {counted(len(study.seeds), 'seed')}: {_listed(study.seeds)}.",
         f"We left out {counted(not_finished, 'run')} that did not finish, of {len(study.cells)}.",
         *[f"We kept {counted(at_chance, 'run')} that did not beat their baseline."] * bool(at_chance),
-        "We report each run's last generation, as the mean over seeds with a 95% bootstrap interval.",
+        "We report each run's last generation, as the mean over seeds with a 95% Student's t interval.",
     ]
     if not study.claims.empty:
         sentences.append(

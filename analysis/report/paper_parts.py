@@ -75,7 +75,7 @@ def _study_tables(study: Study) -> dict[str, _Table]:
         f"{chances[name]:.2g}" if name in chances else "-" for name in cells
     ]
     said = " ".join(told(study, Gaps()))
-    caption = f"The last generation: means over {most} seeds, or n, with 95% bootstrap intervals."
+    caption = f"The last generation: means over {most} seeds, or n, with 95% Student's t intervals."
     caption = " ".join([caption, _BASELINE, said])
     tables = {"results": _Table(cells, "Measure", caption, summary)}
     if not (claims := study.claims).empty:

@@ -41,7 +41,6 @@ _MEASURE_NAMES = {
 }
 _LEFT_TO_TABLES = ("held_out_success", "topsim_hamming", "posdis", "bosdis")  # to keep the opening short
 _LISTED = 4  # With more conditions than this, a sentence gives only the extremes.
-_FEW_SEEDS = 10
 _STATUSES = {
     "running": "This study is still running, or was killed.",
     "interrupted": "This study was interrupted.",
@@ -228,8 +227,4 @@ def _cautions(study: Study, summary: pd.DataFrame) -> list[str]:
         )
     if defined["seeds"].max() == 1:
         sentences.append("One seed gives no interval, and cannot show that a condition made a difference.")
-    elif defined["seeds"].min() < _FEW_SEEDS:
-        sentences.append(
-            f"Bootstrap intervals from fewer than {_FEW_SEEDS} seeds, as here, tend to be too narrow."
-        )
     return sentences

@@ -1,13 +1,13 @@
 """Whether withheld meanings reached training: through a warm start, or in a run of an earlier format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from analysis.core.twins import twin_groups
+from analysis.core.twins import standardised, twin_groups
 from analysis.runs.run import (
     Run,
     attributes_of,
@@ -18,6 +18,7 @@ from analysis.runs.run import (
     shows_withheld,
 )
 
+_AXES_OF_A_DIRECTION = 6  # With fewer, unrelated vectors often point the same way.
 _KINDS_PER_VALUE = 20  # Among fewer random kinds for each value, one may well be missing.
 
 
@@ -91,20 +92,24 @@ def may_have_trained_on(source: Run, withheld: Withheld, visited: Sequence[Path]
     return is_lost or may_have_trained_on(Run(path), withheld, [*visited, path])
 
 
-def stored_leaks(run: Run) -> list[str]:
-    """A sentence for each way in which an earlier format let the run's withheld meanings reach training."""
+def stored_leaks(run: Run, game_shows: bool | None = None) -> list[str]:
+    """A sentence for each way in which an earlier format let the run's withheld meanings reach training.
+
+    `game_shows` is whether its outside game may show them, where that has been checked since it was stored.
+    """
     if not is_before_format_3(run) or not run.scores["condition"].isin(["held_out", "never_seen"]).any():
         return []
     sentences, withheld = [], Withheld.never_seen_in(run)
     if "vectors" in withheld.arrays:
         sentences += _of_vectors(run, withheld)
     is_outside = not run.settings.get("task") and ":" in str(run.settings.get("scenario"))
-    if shows_withheld(run):
+    game_shows = shows_withheld(run) if game_shows is None else game_shows
+    if game_shows:
         sentences.append("The game ignores the meanings that it is offered, and may show withheld ones.")
-    elif is_outside and shows_withheld(run) is None and not _walks(run):
+    elif is_outside and game_shows is None and _may_have_distractors(run):
         sentences.append(
             "If the game has distractors and ignores the meanings that it is offered, withheld ones were "
-            "among them. Resuming the run checks that."
+            "among them. experiment.evaluate checks that."
         )
     source = Path(run.settings.get("warm_start") or "")
     if withheld.arrays and source.name and (source / "config.json").exists():
@@ -139,8 +144,9 @@ def _of_vectors(run: Run, withheld: Withheld) -> list[str]:
     return sentences
 
 
-def _walks(run: Run) -> bool:
-    return bool(run.scores["normalised_return"].notna().any())
+def _may_have_distractors(run: Run) -> bool:
+    """Not a walking game, which keeps to its kinds, nor one whose listener names the meaning."""
+    return bool(run.scores[["normalised_return", "decoded"]].isna().all(axis=None))
 
 
 def _contents(withheld: Withheld, kinds: Sequence[int]) -> set[bytes]:
@@ -149,13 +155,20 @@ def _contents(withheld: Withheld, kinds: Sequence[int]) -> set[bytes]:
 
 def _has_twin(ours: Withheld, theirs: Withheld) -> bool:
     """Whether any of our kinds is, or is a near twin of, a referent that they did not withhold."""
-    joined = {
-        name: np.concatenate([ours.arrays[name][list(ours.kinds)], theirs.arrays[name][theirs.others]])
-        for name in ("vectors", "pictures")
-        if name in ours.arrays and name in theirs.arrays
-        if ours.arrays[name].shape[1:] == theirs.arrays[name].shape[1:]
-    }
-    if "vectors" not in joined:
-        return False  # such weights will not load
-    groups = twin_groups(**joined)
-    return bool((groups[len(ours.kinds) :] < len(ours.kinds)).any())
+    for own, other in _comparable_views(ours.arrays, theirs.arrays):
+        groups = twin_groups(np.concatenate([own[list(ours.kinds)], other[theirs.others]]))
+        if (groups[len(ours.kinds) :] < len(ours.kinds)).any():
+            return True
+    return False
+
+
+def _comparable_views(*runs: Mapping[str, np.ndarray]) -> Iterator[list[np.ndarray]]:
+    """Two runs' referents, in each of the forms in which a rescaled or encoded copy may show."""
+    vectors = [arrays["vectors"].astype(float) for arrays in runs]
+    if len({each.shape[1] for each in vectors}) == 1:  # or the weights will not load
+        yield vectors
+        yield list(map(standardised, vectors))  # as agents see them
+        if vectors[0].shape[1] >= _AXES_OF_A_DIRECTION:
+            yield [each / np.linalg.norm(each, axis=1, keepdims=True).clip(1e-30) for each in vectors]
+    if all("pictures" in arrays for arrays in runs):
+        yield [arrays["pictures"].reshape(len(arrays["pictures"]), -1) for arrays in runs]

@@ -79,8 +79,9 @@ class Run:
 
         None if that is not known. The `baseline` of each of the `scores` is measured, in any game.
         """
-        if self.settings.get("hard_distractors") and is_before_format_3(self):
-            return None  # what these runs state is a blind guess, which hard distractors let a listener beat
+        names_labels = self.settings.get("task") == "reconstruct" and self._game and self._game.has_vectors
+        if is_before_format_3(self) and (self.settings.get("hard_distractors") or names_labels):
+            return None  # a deaf listener can beat what these runs state
         records = self._summary.generations
         return records[-1].chance if records else self._summary.chance
 

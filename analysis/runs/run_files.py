@@ -85,6 +85,10 @@ class Game(Stored):
         return [each.values[value] for value, each in zip(values, self.attributes, strict=True)]
 
     @property
+    def has_vectors(self) -> bool:
+        return bool(self.kinds and self.kinds.names)
+
+    @property
     def count(self) -> int:
         return self.kinds.count if self.kinds else math.prod(len(each.values) for each in self.attributes)
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from analysis.core.errors import InputError, check_choice
 from analysis.core.stored import CONDITIONS, EFFORT, LINEAGES, MEASURES, SCORES
-from analysis.metrics.bootstrap import ESTIMATE, estimate
 from analysis.metrics.chance import chance_level, clearly_above
 from analysis.metrics.claims import JUDGEMENT, judge
+from analysis.metrics.intervals import ESTIMATE, estimate
 from analysis.runs import agent_files, agent_study, study_files
 from analysis.runs.leaks import keeps_networks
 from analysis.runs.run_files import Generation, read_document, unchecked_config

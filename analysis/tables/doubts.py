@@ -6,6 +6,12 @@ No sign is proof. A doubt only makes the command stop, and ask which columns are
 import math
 import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from statistics import fmean
+from typing import Any
+
+from rapidfuzz.distance import Levenshtein
 
 from analysis.tables.values import NUMBER, is_fraction
 
@@ -23,6 +29,7 @@ _ID = _names("id uid uuid index idx row")
 _PERSON_OR_MEASUREMENT = _names(
     "participant ppt pp pid subject subj sid speaker listener sender receiver learner player user worker "
     "annotator rater informant producer trial split fold rt (reaction|response)time latency timestamp "
+    "person child respondent student signer agent model author who age "
     "accuracy acc correct error success reward loss score confidence"
 )
 _DESIGN = _names(
@@ -35,11 +42,12 @@ _USUAL_ATTRIBUTE = _names(
     "class label object animal action meaning target referent concept item"
 )
 _PERSON_CODE = re.compile(r"(p|pp|s|sub|subj|subject|participant|speaker|user)[-_ ]?\d+")
+_COMPARED_ROWS = 20_000
 _LIKE_AN_ID = "differs in nearly every row, like an id or a measurement"
 
 
 def is_named_as_id(name: str) -> bool:
-    return _is_among(_ID, name)
+    return _is_among(_ID, name) or bool(re.search(r"[\W_]p?id$", name.casefold()))
 
 
 def listed(doubts: Mapping[str, str]) -> str:
@@ -50,10 +58,9 @@ def doubts_about_referents(columns: Columns, rows: int) -> dict[str, str]:
     """The reason for each doubtful column, among the columns that vary between so many `rows`."""
     doubts = {}
     for name, values in columns.items():
-        if _is_among(_PERSON_OR_MEASUREMENT, name):
-            doubts[name] = "is named like a participant, a trial or a measurement"
-        elif len(columns) > 1 and is_named_as_id(name):
-            doubts[name] = "is named like an id"
+        is_lone_id = len(columns) == 1 and is_named_as_id(name)  # which is then all there is to talk about
+        if not is_lone_id and (reason := _by_name(name, values)):
+            doubts[name] = reason
         elif len(columns) > 1 and _is_nearly_unique(len(set(values)), rows):
             doubts[name] = _LIKE_AN_ID
     return doubts
@@ -62,24 +69,20 @@ def doubts_about_referents(columns: Columns, rows: int) -> dict[str, str]:
 class LanguageDoubts:
     """Judges a language's columns by their names, their values, and how its messages depend on them."""
 
-    def __init__(self, columns: Columns, messages: Sequence[Hashable], groups: Sequence[Hashable]) -> None:
+    def __init__(self, columns: Columns, messages: Sequence[Any], groups: Sequence[Hashable]) -> None:
         self._columns, self._messages, self._groups = columns, messages, groups
         self._meanings = self._count(*columns.values())
 
     def find(self, settled: Collection[str], are_categories: bool) -> dict[str, str]:
         """The reason for each doubtful column. Unless values `are_categories`, fractions are expected."""
         names = [name for name in self._columns if name not in settled]
-        found = {name: self._by_name(name) or self._by_values(name, are_categories) for name in names}
+        found = {
+            name: _by_name(name, self._columns[name]) or self._by_values(name, are_categories)
+            for name in names
+        }
         if are_categories and not any(found.values()):  # An id hides what the other columns do.
             found = {name: self._by_role(name) for name in names}
         return {name: reason for name, reason in found.items() if reason}
-
-    def _by_name(self, name: str) -> str | None:
-        if any(_is_among(names, name) for names in (_ID, _PERSON_OR_MEASUREMENT, _DESIGN)):
-            return "is named like an id, a participant, a part of the design or a measurement"
-        if not _is_among(_USUAL_ATTRIBUTE, name) and all(map(_PERSON_CODE.fullmatch, self._columns[name])):
-            return "holds codes like those of participants"
-        return None
 
     def _by_values(self, name: str, are_categories: bool) -> str | None:
         own, others = self._columns[name], [each for key, each in self._columns.items() if key != name]
@@ -94,9 +97,10 @@ class LanguageDoubts:
     def _by_role(self, name: str) -> str | None:
         own, others = self._columns[name], [each for key, each in self._columns.items() if key != name]
         without = self._count(*others)
-        if without == self._meanings and _is_grid(others):
+        is_usual = _is_among(_USUAL_ATTRIBUTE, name)
+        if without == self._meanings and _is_grid(others, least_share=1 if is_usual else 0.75):
             return "adds nothing to the other columns, like a label or a measurement"
-        if _is_among(_USUAL_ATTRIBUTE, name):  # A language may well leave colour unsaid.
+        if is_usual:  # A language may well leave colour unsaid.
             return None
         # A dictionary has one row for each meaning, however few of all meanings it has. A log repeats them.
         if all(map(NUMBER.fullmatch, set(own))) and len(own) > self._meanings:
@@ -106,11 +110,42 @@ class LanguageDoubts:
         said_apart = self._count(*others, self._messages) - without
         if others and 4 * said_apart + 1 < self._meanings - without and len(set(self._messages)) > 1:
             return "makes next to no difference to the messages, like a participant"
-        return None
+        return "changes whole messages, like a participant" if self._has_own_languages(name) else None
+
+    def _has_own_languages(self, name: str) -> bool:
+        """Whether the column changes most of a message, while two or more others each change a part."""
+        changes = dict(self._changes)
+        own = changes.pop(name)
+        return len(changes) > 1 and own > max(0.65, 1.3 * max(changes.values()), 1.5 - sum(changes.values()))
+
+    @cached_property
+    def _changes(self) -> dict[str, float]:
+        """For each column, the mean share of a message that changes between rows that differ only in it."""
+        changes = {}
+        for name, own in self._columns.items():
+            others = zip(
+                self._groups, *(each for key, each in self._columns.items() if key != name), strict=True
+            )
+            firsts: dict[Hashable, tuple[str, Any]] = {}
+            distances = []
+            for rest, value, message in islice(zip(others, own, self._messages, strict=True), _COMPARED_ROWS):
+                first_value, first_message = firsts.setdefault(rest, (value, message))
+                if value != first_value:
+                    distances.append(Levenshtein.normalized_distance(first_message, message))
+            changes[name] = fmean(distances or [0])
+        return changes
 
     def _count(self, *columns: Sequence[Hashable]) -> int:
         """The distinct rows of some columns, summed over the groups that are scored apart."""
         return len(set(zip(self._groups, *columns, strict=True)))
+
+
+def _by_name(name: str, values: Sequence[str]) -> str | None:
+    if is_named_as_id(name) or any(_is_among(names, name) for names in (_PERSON_OR_MEASUREMENT, _DESIGN)):
+        return "is named like an id, a participant, a part of the design or a measurement"
+    if not _is_among(_USUAL_ATTRIBUTE, name) and all(map(_PERSON_CODE.fullmatch, values)):
+        return "holds codes like those of participants"
+    return None
 
 
 def _is_among(names: re.Pattern[str], name: str) -> bool:
@@ -122,7 +157,7 @@ def _is_nearly_unique(values: float, rows: float) -> bool:
     return values == rows >= 4 or (values > 2 / 3 * rows and values >= min(8, max(5, rows - 1)))
 
 
-def _is_grid(columns: Sequence[Sequence[str]]) -> bool:
-    """Whether two or more columns have every combination of their values."""
+def _is_grid(columns: Sequence[Sequence[str]], least_share: float = 1) -> bool:
+    """Whether two or more columns have every combination of their values, or this share of them."""
     combinations = math.prod(len(set(column)) for column in columns)
-    return len(columns) > 1 and len(set(zip(*columns, strict=True))) == combinations
+    return len(columns) > 1 and len(set(zip(*columns, strict=True))) / combinations >= least_share

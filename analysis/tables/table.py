@@ -1,6 +1,7 @@
 """From a sheet's rows to a table of named columns. A header that may be missing is never taken on trust."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
@@ -105,7 +106,15 @@ def _named_by_user(rows: list[Row], names: list[str], flag: str) -> Table:
         return _table(_body(rows[start + 1 :], header.names, header), header.names)
     if any(cell == name for cell, name in zip(header.names, names, strict=False)):
         raise InputError(f"{header.place} ({header.text[:60]!r}) looks like a header. Leave out {flag}.")
-    return _table(_body(rows, names, Row(flag, [], "")), names)
+    table = _table(_body(rows, names, Row(flag, [], "")), names)
+    # Where every other value of a column recurs, a first one that never does is more likely its name.
+    regular = [cells for cells in table.columns.values() if min(Counter(cells[1:]).values(), default=0) > 1]
+    if len(regular) > 1 and not any(cells[0] in cells[1:] for cells in regular):
+        raise InputError(
+            f"{table.places[0]} looks like a header, since none of its values recurs. Leave out {flag} or, "
+            "if it is a row of values, move it further down."
+        )
+    return table
 
 
 def _body(rows: list[Row], names: list[str], header: Row, key: str | None = None) -> list[Row]:
@@ -154,7 +163,9 @@ def _table(rows: list[Row], names: Sequence[str]) -> Table:
 
 
 def _names_are_values(table: Table) -> bool:
-    """Whether half the names are like their columns' values, among the columns that could show it."""
+    """Whether a name is one of its column's values, or half of those that could show it are like them."""
+    if any(plain_value(name) in map(plain_value, set(cells)) for name, cells in table.columns.items()):
+        return True
     votes = []
     for name, cells in table.columns.items():
         # Without their digits, 7 is like 12, and item7 like item12.

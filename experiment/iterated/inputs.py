@@ -15,6 +15,9 @@ from experiment.iterated.edge_files import read_edges
 from experiment.iterated.population import Edges
 from experiment.iterated.settings import Settings
 
+# The settings that say how to read those files.
+READING = ("graph_header", "referent_columns", "referent_attributes")
+
 
 @dataclass(frozen=True)
 class Inputs:

@@ -13,6 +13,7 @@ from torch import nn
 
 from analysis.core.errors import InputError
 from analysis.core.spelling import read_word
+from analysis.tables.sheets import column_name
 from experiment.iterated import measures
 from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.scenario import Word
@@ -72,7 +73,8 @@ class LoadedAgent:
         By default, all meanings.
         """
         kinds = np.arange(self._few_enough()) if candidates is None else self._kinds(candidates)
-        words = [self._word(message) for message in _listed(messages, "messages")]
+        rows = messages.to_numpy() if isinstance(messages, pd.DataFrame) else messages
+        words = [self._word(message) for message in _listed(rows, "messages")]
         if not len(kinds):
             raise InputError("There are no candidates. Give one meaning or more, or None for all.")
         beliefs = self._scenario.listen_among(
@@ -98,12 +100,8 @@ class LoadedAgent:
 
     def _kinds(self, meanings: Iterable[Any]) -> list[int]:
         kinds, found = self._talk.kinds, []
-        if isinstance(meanings, pd.DataFrame) and set(kinds.names) & set(meanings.columns):
-            meanings = meanings.to_dict("records")
         for meaning in _listed(meanings, "meanings"):
-            values = _plain(meaning)
-            if isinstance(values, Mapping):
-                values = [values.get(attribute) for attribute in kinds.names]
+            values = _in_order(meaning, list(kinds.names))
             if (kind := kinds.find(values if isinstance(values, list) else [values])) is None:
                 first, last = kinds.as_written([0, len(kinds) - 1])
                 raise InputError(
@@ -171,10 +169,20 @@ def _interface(agent: LoadedAgent) -> tuple:
     return kinds, talk.sizes, talk.symbols, talk.steps, task.observation_size, type(task), task.actions.sizes
 
 
+def _in_order(meaning: Any, attributes: list[str]) -> Any:
+    """A meaning's values. They go by name where a row, a dict or a named tuple names any attribute."""
+    labelled = meaning._asdict() if hasattr(meaning, "_asdict") else meaning
+    if not isinstance(labelled, Mapping | pd.Series):
+        return _plain(meaning)
+    values = {column_name(str(key)): _plain(value) for key, value in labelled.items()}
+    names = list(map(column_name, attributes))
+    return list(values.values()) if values.keys().isdisjoint(names) else list(map(values.get, names))
+
+
 def _listed(batch: Any, name: str) -> list[Any]:
     if isinstance(batch, str) or not isinstance(batch, Iterable):
         raise InputError(f"Give the {name} as a list, even if there is one: [{batch!r}].")
-    return batch.to_numpy().tolist() if isinstance(batch, pd.DataFrame) else list(batch)
+    return batch.to_dict("records") if isinstance(batch, pd.DataFrame) else list(batch)
 
 
 def _plain(value: Any) -> Any:

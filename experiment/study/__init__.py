@@ -18,6 +18,7 @@ from experiment.core.resolving import IdleSetting
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
 from experiment.core.terminal import say
+from experiment.iterated.inputs import READING
 from experiment.study.cells import Outcome, run_locally
 from experiment.study.claims import check_unchanged
 from experiment.study.cluster import connected, run_on_cluster
@@ -120,6 +121,8 @@ def _stored_config(
     common = cell_defaults(config) | {"allow_import": options.allow_import}
     written = {condition["name"]: condition for condition in conditions}
     for stored in config["conditions"]:
+        if _settles_reading(stored, written.get(stored["name"]), folder):
+            continue
         if stored not in conditions and not _means_the_same(
             design.pipeline, stored, written.get(stored["name"]), common
         ):
@@ -135,6 +138,22 @@ def _stored_config(
             )
     check_unchanged(design.claims, config, design.path)
     return config
+
+
+def _settles_reading(stored: Values, written: Values | None, folder: RunFolder) -> bool:
+    """Whether the `written` condition only adds how to read its files, which a later release may ask for.
+
+    One that has begun keeps what it read, and so loses the addition again.
+    """
+    added = [
+        name for name in READING if written and name in written["settings"] and name not in stored["settings"]
+    ]
+    if not written or {k: v for k, v in written["settings"].items() if k not in added} != stored["settings"]:
+        return False
+    if any((folder.path / "cells" / stored["folder"]).glob("seed-*/config.json")):
+        for name in added:
+            del written["settings"][name]
+    return True
 
 
 def _means_the_same(pipeline: str, stored: Values, written: Values | None, common: Values) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from analysis.core.errors import InputError
 from experiment.core.settings import Values
 from experiment.iterated.resolve import defaults_at_size
 from scenarios.signalling.game import default_candidates
@@ -29,5 +30,10 @@ def common_size(sizes: Sequence[Values]) -> Values:
 def evened_settings(flags: Values, own: Values, common: Values) -> Values:
     """What a condition's `flags` need to have the defaults of the `common` size, and not of its `own`."""
     resized = {name: common[name] for name in own}
+    if own.get("message_length", 0) > resized.get("message_length", 0):
+        raise InputError(
+            f"Its messages need {own['message_length']} symbols, and the study began with "
+            f"{resized['message_length']}. Give it a message_length, or choose a new --out."
+        )
     rules = {name: resized[name] for name in _SIZED_RULES if resized.get(name) != own.get(name)}
     return rules | defaults_at_size(flags | rules, resized) if resized != own else {}

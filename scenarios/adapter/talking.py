@@ -3,6 +3,7 @@
 import itertools
 import reprlib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,10 @@ class TalkingWorld(World):
         noise: float,
         only: Collection[int] | None,
         around: Collection[int] = (),
-        truncates: bool = False,
+        before_format_3: bool = False,
     ) -> None:
-        super().__init__(env, max_steps, talk, truncates)
-        self.talk, self.noise = talk, noise
+        super().__init__(env, max_steps, talk, before_format_3)
+        self.talk, self.noise, self._before_format_3 = talk, noise, before_format_3
         self._only = set(range(len(talk.kinds)) if only is None else only)
         self._offered = self._filled_up(self._only, around, seed=0)
         self.has_strayed = False  # whether the game has ever drawn a meaning outside `only`
@@ -53,7 +54,7 @@ class TalkingWorld(World):
         for attempt, drawn in enumerate(itertools.islice(_seeds(seed), _MOST_DRAWS)):
             # A game may draw its distractors from what it is offered, so rare targets are favoured last.
             if self.targets is not None and attempt == _OPEN_DRAWS:
-                offered = self._filled_up(self.targets, self._only, seed)
+                offered = self._offer_of(self.targets, seed)
             observations, infos = self._reset_game(drawn, {"meanings": list(offered)})
             self.meanings = [self._meaning(seat, infos) for seat in range(self.num_envs)]
             if self._is_allowed():
@@ -111,6 +112,13 @@ class TalkingWorld(World):
             seat in self.said and len(self.said[seat]) == self.talk.steps for seat in range(self.num_envs)
         ]
         return [self.actions.after_speech(seat) if over else seat for seat, over in enumerate(is_over)]
+
+    def _offer_of(self, targets: Collection[int], seed: int | None) -> list[tuple[int, ...]]:
+        if self._before_format_3:  # such a run's scenes are of its targets alone, if they can fill one
+            with suppress(Exception):
+                self._reset_game(seed, {"meanings": self._filled_up(targets, (), seed)})
+                return self._filled_up(targets, (), seed)
+        return self._filled_up(targets, self._only, seed)
 
     def _filled_up(
         self, kinds: Collection[int], others: Collection[int], seed: int | None

@@ -47,9 +47,13 @@ class World(VectorEnv):
     _truncated: np.ndarray
 
     def __init__(
-        self, env: ParallelEnv | AECEnv, max_steps: int, talk: Talk | None = None, truncates: bool = False
+        self,
+        env: ParallelEnv | AECEnv,
+        max_steps: int,
+        talk: Talk | None = None,
+        before_format_3: bool = False,
     ) -> None:
-        self.actions = Actions(action_spaces(env), talk, truncates)
+        self.actions = Actions(action_spaces(env), talk, truncates=before_format_3)
         _check_reset(env)
         self.env = TurnBased(env) if isinstance(env, AECEnv) else env
         self.agents, self._max_steps = list(env.possible_agents), max_steps

@@ -9,7 +9,7 @@ import numpy as np
 
 from scenarios.talk import Kinds
 
-_WHOLE = re.compile(r"0|-?[1-9]\d*")
+_WHOLE = re.compile(r"-?\d+")
 _DISTANCES_AT_ONCE = 10**7
 _OUTLIER = 6.0  # deviations, at which a feature is cut
 _SQUARED_LENGTH = 4.0  # of a standardised vector: that of a few one-hot attributes
@@ -143,11 +143,11 @@ class Referents(Kinds):
     def _own_numbers(self) -> list[list[int | str] | None]:
         """For each attribute that has numbers among its values, those values as the table gave them."""
         columns = [[each.removeprefix(f"{name}-") for each in values] for name, values in self.names.items()]
+        parsed = [[int(each) if _WHOLE.fullmatch(each) else each for each in column] for column in columns]
+        # Where 1 and 01 are two values, only their names tell them apart.
         return [
-            [int(each) if _WHOLE.fullmatch(each) else each for each in column]
-            if any(map(_WHOLE.fullmatch, column))
-            else None
-            for column in columns
+            None if own == column else own if len(set(own)) == len(own) else list(column)
+            for own, column in zip(parsed, columns, strict=True)
         ]
 
     @cached_property

@@ -8,7 +8,7 @@ from scipy import stats
 
 from analysis import figures, load_run, load_study
 from analysis.core.errors import InputError
-from analysis.metrics.bootstrap import estimate
+from analysis.metrics.intervals import estimate
 
 
 def topsims(*values):
@@ -42,16 +42,16 @@ def test_the_summary_counts_what_is_undefined_and_leaves_it_out(make_study):
         "none": topsims(*[None] * 5),
     }
     four, one, none = (row for _, row in load_study(make_study(cells)).summary(["topsim"]).iterrows())
-    # A resample draws the 0.8 three times or more with probability 13/256, and four times with 1/256.
-    assert numbers(four) == [4, 1, 0.2, 0, 0.6, 0]
+    # The standard error is 0.2, and Student's t is 3.182446.
+    assert numbers(four) == [4, 1, 0.2, 0.2 - 0.6364893, 0.2 + 0.6364893, 0]
     assert numbers(one) == [1, 0, 0.3, math.nan, math.nan, 0.3]
     assert numbers(none) == [0, 5, *[math.nan] * 4]
 
 
 def test_the_interval_agrees_with_scipy_in_any_order():
     values = np.random.default_rng(1).exponential(size=30)
-    theirs = stats.bootstrap([values], np.mean, method="percentile", random_state=2).confidence_interval
-    assert estimate(values)[3:5] == pytest.approx(theirs, rel=0.02)
+    theirs = stats.ttest_1samp(values, 0).confidence_interval()
+    assert estimate(values)[3:5] == pytest.approx(list(theirs))
     assert estimate(values) == estimate(values[::-1])
 
 
@@ -116,6 +116,6 @@ def test_the_figure_has_each_seed_the_mean_its_interval_and_chance(make_study):
     assert seeds == pytest.approx([0.1, 0.6, math.nan, 0.1, 0.8, math.nan], nan_ok=True)
     assert [*mean, measured[1], known[0]] == pytest.approx([0.1, 0.7, 0.4, 0.5])
     band = figure.axes[0].collections[0].get_paths()[0].vertices
-    assert sorted(set(band[band[:, 0] == 2, 1])) == pytest.approx([0.6, 0.8])
+    assert sorted(set(band[band[:, 0] == 2, 1])) == pytest.approx([0.7 - 1.2706205, 0.7 + 1.2706205])
     labels = [text.get_text() for text in figure.legends[0].get_texts()]
     assert labels == ["_a", "$b$", "baseline"]

@@ -18,11 +18,14 @@ from analysis.report.gaps import Gaps
 from analysis.runs.run import chance_levels
 from experiment import evaluate
 from experiment.iterated import train
+from experiment.iterated.lineage import Lineage
+from experiment.iterated.resolve import resolve
 from experiment.study import run_study
 from scenarios.signalling.game import CentredGame, Game
 from scenarios.signalling.pools import Listed, Pool
 from scenarios.signalling.referents import Referents
 from scenarios.signalling.rounds import Rounds
+from tests import toy_talk
 
 QUICK = {"generations": 1, "measure_episodes": 2, "report": False}
 SIGNALLING = {"scenario": "signalling", "first_updates": 40, "worlds": 64, "width": 16}
@@ -178,6 +181,16 @@ def test_a_chance_that_scrambled_play_beats_is_not_stated(tmp_path):
     flags = {"scenario": "tests.toy_talk:Lewis", "scenario_args": {"values": [2], "talk": {"chance": 0.01}}}
     run = train(out=tmp_path, **STEPPED | QUICK | flags)
     assert json.loads((run / "summary.json").read_text())["chance"] is None
+
+
+def test_no_chance_is_stated_for_an_outside_game_with_a_common_meaning(monkeypatch):
+    class Skewed(toy_talk.Lewis):
+        def reset(self, seed=None, options=None):
+            return super().reset(seed if seed % 3 else 0, options)
+
+    monkeypatch.setattr(toy_talk, "Skewed", Skewed, raising=False)
+    for game, chance in ("Lewis", 1 / 11), ("Skewed", None):
+        assert Lineage(resolve({"scenario": f"tests.toy_talk:{game}"})).scenario.chance(range(11)) == chance
 
 
 def test_too_few_pairs_are_unclear():

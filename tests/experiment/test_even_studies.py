@@ -1,9 +1,12 @@
 """A study varies only what its file varies, and all its cells get the same files."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 import analysis
+from analysis.core.errors import InputError
 from analysis.report import write_paper
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import flatten
@@ -56,16 +59,34 @@ def test_what_differs_is_listed_and_an_added_condition_gets_the_same_defaults(tm
     )
     (file := tmp_path / "study.toml").write_text(TINY + conditions)
     out = run_study(file, out=tmp_path / "out", processes=1)
-    file.write_text(f"{TINY}{conditions}[conditions.c]\nattributes = [30, 5]\n")
+    file.write_text(f"{TINY}{conditions}[conditions.c]\nattributes = [20, 10]\n")
     run_study(file, out=out, resume=True, processes=1)
     a, b, c = (analysis.Run(out / "cells" / name / "seed-0").settings for name in "abc")
     assert differing([a, c]) == {"attributes", "out"}
+    file.write_text(file.read_text() + "[conditions.d]\nattributes = [8, 8, 8, 8]\n")
+    with pytest.raises(InputError, match=r"'d'.* need 4 symbols, and the study began with 2"):
+        run_study(file, out=out, resume=True)
     page, methods = (
         path.read_text("utf-8") for path in (out / "report.html", write_paper(out) / "methods.md")
     )
     table = page.partition("Settings that differ")[2].partition("</section>")[0]
     assert {"repeats", "symbol_entropy"} <= (names := differing([a, b]) - {"out"})
     assert all(f">{name}<" in table and name in methods.replace("\\", "") for name in names)
+
+
+def test_a_stored_study_can_be_told_how_to_read_a_file_that_is_now_in_doubt(tmp_path):
+    (edges := tmp_path / "ring.csv").write_text("0,1\n1,2\n2,0\n")
+    shared, conditions = f"{TINY}population = 3\ngraph = '{edges}'\n", "[conditions.a]\n[conditions.b]\n"
+    (file := tmp_path / "study.toml").write_text(shared + "graph_header = false\n" + conditions)
+    out = run_study(file, out=tmp_path / "out", processes=1)
+    shutil.rmtree(out / "cells/b")
+    config = RunFolder(out).read_json("config.json")
+    for condition in config["conditions"]:
+        del condition["settings"]["graph_header"]
+    RunFolder(out).write_json("config.json", config)
+    study = analysis.load_study(run_study(file, out=out, resume=True, processes=1))
+    assert study.counts["finished"].tolist() == [1, 1]
+    assert [each.get("graph_header") for each in study.settings.values()] == [None, False]
 
 
 def test_a_cell_on_another_machine_needs_no_file(tmp_path):

@@ -83,6 +83,24 @@ def test_what_counts_as_a_twin():
     assert np.flatnonzero(twin_groups(RANDOM_VECTORS, pictures) == 2).tolist() == [2, 7]
 
 
+def test_twins_are_found_in_bursts_beside_a_continuum_and_among_empty_columns():
+    random = np.random.default_rng(0)
+
+    def noisy(rows, noise):
+        return rows + noise * random.standard_normal(rows.shape)
+
+    bursts = noisy(noisy(RANDOM_VECTORS.repeat(2, axis=0), 3e-3).repeat(20, axis=0), 1e-5)
+    assert twin_groups(bursts).tolist() == np.arange(0, 1600, 40).repeat(40).tolist()
+    angles = np.linspace(0, 6, 2000)
+    series = np.c_[np.cos(angles), np.sin(angles), np.zeros((2000, 4))]
+    assert (
+        twin_groups(np.r_[RANDOM_VECTORS, noisy(RANDOM_VECTORS, 2e-3), series])[:80].tolist()
+        == [*range(40)] * 2
+    )
+    padded = np.c_[RANDOM_VECTORS, np.zeros((40, 60))]
+    assert twin_groups(np.r_[padded, noisy(padded, 1e-6)]).tolist() == [*range(40)] * 2
+
+
 def test_too_few_groups_of_twins_are_refused(tmp_path):
     file = saved(tmp_path / "v.npz", RANDOM_VECTORS[:2].repeat(20, axis=0) + 1e-6 * RANDOM_VECTORS)
     with pytest.raises(InputError, match="2 groups"):
@@ -126,6 +144,12 @@ def test_a_warm_start_is_checked_by_content(tmp_path):
     ):
         with pytest.raises(InputError, match="may have trained on"):
             start("leaky", vectors, source)
+    for vectors in (
+        2 * RANDOM_VECTORS + 1,
+        RANDOM_VECTORS / np.linalg.norm(RANDOM_VECTORS, axis=1, keepdims=True),
+    ):
+        with pytest.raises(InputError, match="may have trained on"):
+            start("leaky", vectors[::-1], first)
     assert not (tmp_path / "leaky").exists()
 
 
@@ -182,6 +206,20 @@ def test_a_game_that_needs_many_meanings_is_given_them(tmp_path):
     assert len(summary["generations"][0]["train_kinds"]) == 8
     with pytest.raises(InputError, match="--train-kinds 5 is too few: it takes 8"):
         outside(tmp_path / "declared", "Pick", arguments | {"talk": {"distractors": 7}}, train_kinds=5)
+    with pytest.raises(InputError, match="it takes 8"), pytest.warns(UserWarning, match="cannot start"):
+        outside(tmp_path / "tried", "Pick", arguments, train_kinds=5)
+
+
+@pytest.mark.parametrize(("defaults", "never_seen", "alone"), [(2, 2, True), (2, 1, False), (3, 2, False)])
+def test_a_stored_outside_game_keeps_its_scenes_of_rare_targets(defaults, never_seen, alone):
+    flags = {"scenario": "tests.toy_talk:Pick", "scenario_args": {"values": [20, 20], "honours": True}}
+    lineage = Lineage(resolve(TINY | flags | {"defaults": defaults, "never_seen": never_seen}))
+    (world,), kinds = lineage.scenario.vectorise([None], 1).vec_envs, lineage.talk.kinds
+    world.targets, scenes = lineage.never_seen, []
+    for seed in range(20):
+        world.reset(seed)
+        scenes.append(set(map(kinds.number, world.env.candidates)))
+    assert (set(lineage.never_seen) in scenes) == alone
 
 
 @pytest.mark.parametrize(

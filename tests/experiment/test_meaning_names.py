@@ -38,11 +38,20 @@ def test_a_tables_own_numbers_are_never_read_as_places(tmp_path):
         agent.meanings,
     ):
         assert agent.speak(meanings) == expected
+    turned = rows.iloc[:, ::-1].rename(columns=str.title)
+    for meanings in turned, turned.itertuples(), [row for _, row in turned.iterrows()]:
+        assert agent.speak(meanings) == expected
     assert agent.speak([(1, 1, 0)]) == expected[:1]
     for places in (0, 0, 0), (3, 1, 0):
         with pytest.raises(InputError, match=r"from \(1, 1, 0\) to \(4, 2, 1\)"):
             agent.speak([places])
     assert "3, 2 and 2 values (legs, eyes, coat)" in run_methods(analysis.Run(run))[0]
+
+
+def test_padded_numbers_are_numbers(tmp_path):
+    rows = pd.DataFrame(product(["01", "02", "03"], ["bare", "furry"]), columns=["legs", "coat"])
+    agent = experiment.load_agent(trained(tmp_path / "run", rows, message_length=6, first_updates=1))
+    assert agent.speak([(1, 0)]) == agent.speak([("01", "bare")]) != agent.speak([("02", "bare")])
 
 
 def test_a_vector_goes_by_its_row_in_the_file(tmp_path):

@@ -92,30 +92,18 @@ class AdaptedScenario(Scenario):
     def chance(self, train_kinds: Collection[int]) -> float | None:
         if self.talk is None:
             return None
-        is_blind_guess = self.talk.answers and not self._shows_context
+        is_blind_guess = self.talk.answers and not self._shows_context and self._draws_evenly
         return self.talk.chance or (1 / len(train_kinds) if is_blind_guess else None)
 
     def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
         """Also finds how many meanings the game needs, and whether it keeps the withheld ones out."""
         talk, is_stored = self._talk, self.settings.lineage.before_format_3
-        while True:
-            splits = super().split(per_generation, never_seen, seed)
-            if (share := splits.per_generation / len(talk.kinds)) == 1:
-                return splits
-            with closing(self._wrapping(splits.training(1))(self._make_env())) as world:
-                try:
-                    keeps_to_it = keeps_to_offer(world, share)
-                    break
-                except TalkError:
-                    raise
-                except Exception as error:  # whatever its way to draw raises. It could draw from all meanings
-                    if self.fewest_kinds <= splits.per_generation - 1:
-                        warnings.warn(
-                            f"The game cannot start with {splits.per_generation} meanings, so it needs more "
-                            f'({error!r}). metadata["talk"]["distractors"] can say how many a scene has.',
-                            stacklevel=1,
-                        )
-                    self.fewest_kinds = splits.per_generation + 1
+        splits = super().split(per_generation, never_seen, seed)
+        while (keeps_to_it := self._tries_offer(splits)) is None:
+            self.fewest_kinds = splits.per_generation + 1
+            splits = super().split(self.fewest_kinds, never_seen, seed)
+        if per_generation is not None and per_generation < self.fewest_kinds:
+            super().split(per_generation, never_seen, seed)  # which refuses, with the number that it takes
         self._splits = None if is_stored else splits
         self._shows_withheld = not keeps_to_it and self._shows_context and talk.distractors != 0
         self.scores_withheld = is_stored or not self._shows_withheld
@@ -127,6 +115,24 @@ class AdaptedScenario(Scenario):
                 stacklevel=1,
             )
         return splits
+
+    def _tries_offer(self, splits: Splits) -> bool | None:
+        """Whether the game keeps to a generation's kinds. None if it cannot start with so few."""
+        if (share := splits.per_generation / len(self._talk.kinds)) == 1:
+            return True
+        with closing(self._wrapping(splits.training(1))(self._make_env())) as world:
+            try:
+                return keeps_to_offer(world, share)
+            except TalkError:
+                raise
+            except Exception as error:  # whatever its way to draw raises. It could draw from all meanings
+                if self.fewest_kinds < splits.per_generation:
+                    warnings.warn(
+                        f"The game cannot start with {splits.per_generation} meanings, so it needs more "
+                        f'({error!r}). metadata["talk"]["distractors"] can say how many a scene has.',
+                        stacklevel=1,
+                    )
+                return None
 
     def describe(self) -> Values | None:
         return (game := super().describe()) and game | {"shows_withheld": self._shows_withheld}
@@ -276,7 +282,7 @@ class AdaptedScenario(Scenario):
                 self._wrapping(None)(example), self.settings.world.max_steps, self.scenes_per_word
             )
             self._length, self._speaker, self._scenes = trial.length, trial.speaker, trial.scenes
-            self._shows_context = trial.shows_context
+            self._shows_context, self._draws_evenly = trial.shows_context, trial.draws_evenly
             if talk.distractors and not self.settings.lineage.before_format_3:
                 self.fewest_kinds = talk.distractors + 1
         except TalkError as error:
@@ -288,7 +294,7 @@ class AdaptedScenario(Scenario):
     def _wrapping(self, only: Collection[int] | None, around: Collection[int] = ()) -> Callable[[Any], Any]:
         rules: Values = {
             "max_steps": self.settings.world.max_steps,
-            "truncates": self.settings.lineage.before_format_3,
+            "before_format_3": self.settings.lineage.before_format_3,
         }
         if self.talk is None:
             return partial(World, **rules)

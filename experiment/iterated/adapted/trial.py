@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from experiment.core.seeds import EVALUATION_SEED
 from scenarios.adapter.talking import TalkingWorld
 from scenarios.adapter.world import World
 
 _EPISODES = 5
-_COMPARED_EPISODES = 30
+_COMPARED_EPISODES, _COUNTED_EPISODES = 30, 1000
 _OFFERS = 200, 20_000  # the fewest and the most resets that show whether a game keeps to an offer
 _WORD_EPISODES = 1500  # or three for each kind, if that is more
 
@@ -22,6 +23,7 @@ class Trial:
     speaker: int  # the first seat that has a meaning
     scenes: list[list[int]]  # for each kind, seeds that give it to that speaker
     shows_context: bool  # whether a listener may see more of its episode than what is said
+    draws_evenly: bool  # whether all meanings are equally common. Tried only where chance rests on it
 
 
 def try_talking(world: TalkingWorld, max_steps: int, scenes_per_word: int) -> Trial:
@@ -30,8 +32,10 @@ def try_talking(world: TalkingWorld, max_steps: int, scenes_per_word: int) -> Tr
         lengths.append(play_at_random(world, seed, max_steps))
         speakers |= set(world.counted())
     shows_context = _shows_context(world, max_steps)
+    needs_chance = bool(world.talk.answers) and not world.talk.chance and not shows_context
+    draws_evenly = needs_chance and _draws_evenly(world)
     scenes = _find_scenes(world, min(speakers), scenes_per_word)
-    return Trial(float(np.mean(lengths)), min(speakers), scenes, shows_context)
+    return Trial(float(np.mean(lengths)), min(speakers), scenes, shows_context, draws_evenly)
 
 
 def keeps_to_offer(world: TalkingWorld, share: float) -> bool:
@@ -80,6 +84,15 @@ def _shows_context(world: TalkingWorld, max_steps: int) -> bool:
                 if (first_seen.setdefault((step, seat), observations[seat]) != observations[seat]).any():
                     return True
     return False
+
+
+def _draws_evenly(world: TalkingWorld) -> bool:
+    """By a chi-squared test, which an even game fails once in 10,000."""
+    counts = np.zeros(len(world.talk.kinds))
+    for seed in range(EVALUATION_SEED, EVALUATION_SEED + max(_COUNTED_EPISODES, len(counts))):
+        world.reset(seed)
+        counts[world.meanings[world.counted()[0]]] += 1
+    return bool(chdtrc(len(counts) - 1, counts.var() * len(counts) / counts.mean()) > 1e-4)
 
 
 def _find_scenes(world: TalkingWorld, speaker: int, most: int) -> list[list[int]]:
