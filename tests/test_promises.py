@@ -119,11 +119,19 @@ def test_a_stored_game_that_talks_opens_scores_as_it_did_and_extends(tmp_path, c
     assert extended.scores.query("condition == 'seen'")["success"].tolist() == [1, 1, 1]
 
 
-@pytest.mark.parametrize("name", ["parts", "entities", "referents", "sampled", "population"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"{name}-format-2" for name in ("parts", "entities", "referents", "sampled", "population")),
+        "neighbours-format-3",
+    ],
+)
 def test_a_stored_lineage_opens_scores_as_it_did_and_extends(name, tmp_path, capsys):
-    run, summary, _ = stored(f"{name}-format-2", tmp_path)
+    run, summary, _ = stored(name, tmp_path)
     opened = analysis.load_run(run)
-    assert len(opened.words()) == len(opened.kinds) and len(opened.pairs()) == 9 * (name == "population")
+    assert len(opened.words()) == len(opened.kinds) and len(opened.pairs()) == 9 * name.startswith(
+        "population"
+    )
     evaluate.main([str(run), "--json"])
     now, then = json.loads(capsys.readouterr().out)["generations"][1], summary["generations"][1]
     assert now["all"]["return"] == pytest.approx(then["all"]["return"], abs=0.01)

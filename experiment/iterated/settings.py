@@ -192,7 +192,7 @@ class ReferentSettings:
     image_model: str = "facebook/dinov2-small"
     """The frozen model that encodes images: a name on the Hugging Face hub, or a folder."""
     split_by: Literal["referent", "label"] = "referent"
-    """What --train-kinds and --never-seen count and withhold."""
+    """What --train-kinds and --never-seen count. Near twins always stay on one side of a split."""
 
 
 @dataclass(frozen=True)
