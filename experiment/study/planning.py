@@ -65,10 +65,8 @@ def plan_cells(
             given[each.name]["workers"] = 0  # this machine's cores say nothing of a node's
         if options.ray and re.fullmatch(r"cuda:\d+", str(each.settings.get("device"))):
             given[each.name]["device"] = "cuda"  # Ray shows a task only the one that it was given
-        if isinstance(referents := each.settings.get("referents"), str):
-            given[each.name]["referents"] = str(
-                Path(referents).resolve()
-            )  # a node has another working folder
+        if isinstance(referents := each.settings.get("referents"), str):  # a node has another working folder
+            given[each.name]["referents"] = str(Path(referents).resolve())
     begun = {c.name: sorted((folder.path / "cells" / c.folder).glob("seed-*")) for c in design.conditions}
     trials = {name: _trial_flags(own, config["seeds"][0], bool(options.ray)) for name, own in given.items()}
     checked = _check_all(design, trials, flags, begun)

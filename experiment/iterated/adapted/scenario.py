@@ -97,16 +97,16 @@ class AdaptedScenario(Scenario):
 
     def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
         """Also finds how many meanings the game needs, and whether it keeps the withheld ones out."""
-        talk, is_stored = self._talk, self.settings.lineage.before_format_3
+        talk, is_older = self._talk, self.settings.lineage.before_format_3
         splits = super().split(per_generation, never_seen, seed)
         while (keeps_to_it := self._tries_offer(splits)) is None:
             self.fewest_kinds = splits.per_generation + 1
             splits = super().split(self.fewest_kinds, never_seen, seed)
         if per_generation is not None and per_generation < self.fewest_kinds:
             super().split(per_generation, never_seen, seed)  # which refuses, with the number that it takes
-        self._splits = None if is_stored else splits
+        self._splits = None if is_older else splits
         self._shows_withheld = not keeps_to_it and self._shows_context and talk.distractors != 0
-        self.scores_withheld = is_stored or not self._shows_withheld
+        self.scores_withheld = is_older or not self._shows_withheld
         if not self.scores_withheld:
             warnings.warn(
                 "This run has no held-out or never-seen scores, because the game may show those meanings as "
