@@ -65,7 +65,7 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
         scores, languages = score(
             lineage, generation, scoring_episodes(lineage, early=False), options.sampled
         )
-        record |= {"chance": known_chance(lineage, generation, scores)}
+        record |= {"chance": known_chance(lineage, generation, scores), "guess": lineage.scenario.guess}
         record |= scores | measure(lineage, generation, languages, meet_everybody(lineage, generation))
         if not options.json:
             ease = record["ease_of_teaching"]

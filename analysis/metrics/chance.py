@@ -14,10 +14,15 @@ def clearly_above(success: float, other: float, episodes: int) -> bool:
     return first - second > STANDARD_ERRORS * error
 
 
-def chance_level(condition: str, baseline: float | None, chance: float | None) -> float | None:
-    """What a success must beat: its measured `baseline` or, on seen kinds, any higher known `chance`."""
-    is_known = baseline is not None and chance is not None and condition in _ON_SEEN_KINDS
-    return max(baseline or 0, chance or 0) if is_known else baseline
+def chance_level(
+    condition: str, baseline: float | None, chance: float | None, guess: float | None
+) -> float | None:
+    """What a success must beat: its `baseline`, a blind `guess` and, on seen kinds, the known `chance`.
+
+    Another episode's message can mislead, so a baseline may lie below the other two.
+    """
+    known = [guess or 0, (chance or 0) * (condition in _ON_SEEN_KINDS)]
+    return None if baseline is None else max(baseline, *known)
 
 
 def unrefuted(chance: float | None, baseline: float | None, episodes: int) -> float | None:

@@ -77,6 +77,8 @@ def _success(run: Run, seen: pd.Series, level: float, understood: bool) -> list[
         return [f"{who} {achieved}{chance}.", f"{scrambled}, so the messages matter."]
     verdict = "did not beat chance" if seen["success"] <= level else "did not clearly beat chance"
     chance = "" if run.chance is None else f", and chance is {percent(run.chance)}"
+    if run.chance is None and level > seen["baseline"]:
+        chance = f", and a blind guess gets {percent(level)}"
     helps = clearly_above(seen["success"], seen["baseline"], seen["episodes"])
     sign = "" if helps else ", so there is no clear sign that the messages help"
     return [f"{who} {verdict}: it {achieved}{chance}.", f"{scrambled}{sign}."]

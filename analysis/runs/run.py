@@ -281,7 +281,7 @@ def chance_levels(run: Run) -> pd.DataFrame:
     """What each success must beat, by generation (rows) and condition. NaN where no baseline is stored."""
     levels = {
         record.generation: {
-            condition: chance_level(condition, score.baseline, record.chance)
+            condition: chance_level(condition, score.baseline, record.chance, record.guess)
             for condition in CONDITIONS
             if (score := getattr(record, condition))
         }

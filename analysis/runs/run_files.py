@@ -146,7 +146,9 @@ class Generation(Stored):
     synchrony: Number | None = None
     pair_success: Number | None = None
     stranger_success: Number | None = None
-    chance: float | None = Field(None, gt=0, le=1)  # from format 3
+    # From format 3.
+    chance: float | None = Field(None, gt=0, le=1)
+    guess: float | None = Field(None, gt=0, le=1)
 
     @model_validator(mode="after")
     def _seen_has_a_baseline(self) -> Self:

@@ -220,7 +220,7 @@ def chance_levels_of(study: Study, measure: str) -> pd.DataFrame:
     episodes = measure.removesuffix("_success")
     episodes = episodes if episodes in CONDITIONS else "seen"  # on which a population's pairs are scored
     rows = [
-        (name, record.generation, chance_level(episodes, score.baseline, record.chance))
+        (name, record.generation, chance_level(episodes, score.baseline, record.chance, record.guess))
         for (name, _), cell in study._cells.items()
         for record in cell.stages
         if (score := getattr(record, episodes))
@@ -294,7 +294,7 @@ def _against_chance(cell: study_files.Cell) -> tuple[float | None, bool | None]:
     if cell.summary is None:
         return None, None
     last = cell.summary.generations[-1]
-    success, level = last.seen.success, chance_level("seen", last.seen.baseline, last.chance)
+    success, level = last.seen.success, chance_level("seen", last.seen.baseline, last.chance, last.guess)
     return level, None if success is None or level is None else clearly_above(
         success, level, last.seen.episodes
     )

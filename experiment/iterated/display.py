@@ -36,7 +36,7 @@ def heading(lineage: Lineage) -> str:
     titles = "  ".join(["gen".rjust(len(_BASELINE)), *columns])
     return (
         f"Success. {withheld}\nA baseline is the success with messages taken from other episodes, "
-        f"or a known chance if higher.\n{titles}"
+        f"or chance if that is higher.\n{titles}"
     )
 
 
@@ -48,7 +48,11 @@ def row(lineage: Lineage, record: Record) -> str:
         score = record[name]
         scores.append(_text(score[measure] if score and measure else score).rjust(len(title)))
         if measure == "success":
-            level = chance_level(name, score.get("baseline"), record.get("chance")) if score else None
+            level = (
+                chance_level(name, score.get("baseline"), record.get("chance"), record.get("guess"))
+                if score
+                else None
+            )
             baselines.append(_text(level).rjust(len(title)))
     return "\n".join("  ".join(line) for line in ([scores, baselines] if lineage.talk else [scores]))
 

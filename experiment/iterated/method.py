@@ -191,5 +191,6 @@ def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder
         "train_kinds": lineage.listed_among(generation.train_kinds),
         "held_out_kinds": lineage.listed_among(generation.held_out_kinds),
         "chance": known_chance(lineage, generation, scores),
+        "guess": lineage.scenario.guess,
     }
     return recorder.finish_stage(facts, scores | measure(lineage, generation, languages, meetings))

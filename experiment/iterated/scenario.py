@@ -95,6 +95,7 @@ class Scenario(ABC):
     feedbacks: tuple[str, ...] = ("reward", "target")  # that its own learners can use
     own_scores: tuple[str, ...] = ()  # conditions and measures that only this family has
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
+    guess: float | None = None  # the success of picking a candidate at random, in a game that has some
     fewest_kinds = 1  # that can fill a scene
     scores_withheld = True  # False if withheld kinds may appear in training, so that no score is of them
     repeats = 1  # worlds in a row that play one scene, and so need one pair of agents

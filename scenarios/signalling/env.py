@@ -144,5 +144,9 @@ def _declare_talk(game: Game) -> dict[str, Any]:
         names = game.kinds.names
         talk |= {"attributes": dict(zip(names, game.kinds.attributes, strict=True)), "names": names}
         talk |= {} if game.candidates else {"answer": {RECEIVER: list(range(1, len(names) + 1))}}
-    talk |= {"chance": game.chance, "distractors": (game.candidates or 1) - 1}
+    is_even = game.candidates and not game.power_law  # so that chance is the same among any meanings
+    talk |= {
+        "chance": game.chance_on(range(len(game.kinds))) if is_even else None,
+        "distractors": (game.candidates or 1) - 1,
+    }
     return talk | ({"silence": END} if game.variable_length else {})

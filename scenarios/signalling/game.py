@@ -1,10 +1,12 @@
 """The settings of a signalling game, and what follows from them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
+
+import numpy as np
 
 from scenarios.core.checks import check_choice, check_count, check_flag, check_list, check_number
 from scenarios.core.errors import WorldError
@@ -14,6 +16,7 @@ from scenarios.talk import Kinds
 END = 0  # the symbol that ends a message of variable length
 _MOST_KINDS = 10**15  # so that a kind's number is exact in any program that reads JSON
 _MOST_RANKED = 10**7
+_MOST_WEIGHED = 100_000  # kinds over which chance is summed
 _LONGEST = 1000
 _CANDIDATES = 5
 
@@ -54,10 +57,27 @@ class Game:
         return self.referents is not None and self.referents.vectors is not None
 
     @property
-    def chance(self) -> float | None:
-        """The best that a deaf receiver can do among candidates. None where it can do better than guess."""
-        is_even = not self.power_law and (not self.hard_distractors or self.has_neighbourhoods)
-        return 1 / self.candidates if self.candidates and is_even else None
+    def guess(self) -> float | None:
+        """The success of picking a candidate at random. None if there are none."""
+        return 1 / self.candidates if self.candidates else None
+
+    def chance_on(self, kinds: Collection[int]) -> float | None:
+        """The best success that a deaf receiver can expect among these `kinds`. None if that is not known."""
+        if self.hard_distractors:
+            return self.guess if self.has_neighbourhoods and not self.power_law else None
+        if not self.power_law and (self.candidates or not self.has_vectors):
+            return self.guess or 1 / len(kinds)
+        if self.power_law and len(kinds) > _MOST_WEIGHED:
+            return None
+        ranked = np.sort(np.fromiter(kinds, int))
+        weights = (ranked + 1.0) ** -self.power_law
+        if self.candidates:  # It picks the commonest, and wins if all distractors are rarer than the target.
+            rarer, wins = np.arange(len(ranked))[::-1], np.ones(len(ranked))
+            for drawn in range(self.candidates - 1):
+                wins *= (rarer - drawn).clip(0) / (len(ranked) - 1 - drawn)
+            return float(weights @ wins / weights.sum())
+        answers = np.arange(len(ranked)) if self.referents is None else self.referents.labels[ranked]
+        return float(np.bincount(answers, weights).max() / weights.sum())  # It names the commonest answer.
 
     @property
     def has_neighbourhoods(self) -> bool:

@@ -17,6 +17,7 @@ from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
 from analysis.runs.run import chance_levels
 from experiment import evaluate
+from experiment.core.run_folder import RunFolder
 from experiment.iterated import train
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
@@ -116,10 +117,10 @@ def test_every_score_has_the_baseline_of_its_own_episodes(tmp_path, generations,
     assert len({record[name]["baseline"] for name in CONDITIONS}) == len(CONDITIONS) - 1
     last = [line.split() for line in shown if line.startswith("baseline")][-1]
     assert last[2:5] == [
-        f"{record[name]['baseline']:.2f}" for name in ("held_out", "held_out_hard", "never_seen")
+        f"{max(record[name]['baseline'], 1 / 4):.2f}" for name in ("held_out", "held_out_hard", "never_seen")
     ]
     dotted = [line for line in figures.scores(analysis.Run(run)).axes[0].lines if line.get_linestyle() == ":"]
-    assert record["never_seen"]["baseline"] in [
+    assert max(record["never_seen"]["baseline"], 1 / 4) in [
         line.get_ydata()[-1] for line in dotted if len(line.get_ydata())
     ]
 
@@ -174,6 +175,23 @@ def test_chance_is_the_share_of_the_commonest_label_that_is_trained_on(tmp_path)
     run = train(out=tmp_path / "some", train_kinds=2, **flags | {"generations": 6})
     records = json.loads((run / "summary.json").read_text())["generations"]
     assert {(len(record["train_kinds"]), record["chance"]) for record in records} == {(8, 0.5), (32, 0.875)}
+
+
+@pytest.mark.parametrize("candidates", [None, 2, 5])
+def test_chance_under_a_power_law_is_that_of_choosing_the_commonest(candidates):
+    game, kinds = Game(power_law=1.0, candidates=candidates), range(3, 20)
+    rounds = Rounds(game, 0, 40_000, Listed(kinds))
+    commonest = rounds.candidates.min(1) if candidates else kinds[0]
+    assert game.chance_on(kinds) == pytest.approx((rounds.targets == commonest).mean(), abs=0.01)
+
+
+def test_a_success_must_beat_a_blind_guess_where_scrambled_messages_mislead(tmp_path):
+    run = train(out=tmp_path, **SIGNALLING | QUICK | {"hard_distractors": True, "first_updates": 1})
+    summary = RunFolder(run).read_json("summary.json")
+    summary["generations"][0]["seen"] |= {"success": 0.2, "baseline": 0.1}
+    RunFolder(run).write_json("summary.json", summary)
+    opening = findings(analysis.Run(run), Gaps())[0]
+    assert "did not beat chance" in opening and "a blind guess gets 20%" in opening
 
 
 def test_a_chance_that_scrambled_play_beats_is_not_stated(tmp_path):

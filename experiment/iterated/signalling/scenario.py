@@ -118,6 +118,7 @@ class SignallingScenario(Scenario):
         )
         self.own_scores = ("held_out_hard",) if game.candidates else ()
         self.fewest_kinds, self.repeats = game.candidates or 1, settings.exchange.repeats
+        self.guess = game.guess
         self.batches = not game.has_vectors  # each run standardises vectors without its own never-seen ones
         total = len(game.kinds)
         self._listed = (
@@ -206,11 +207,7 @@ class SignallingScenario(Scenario):
         return self._pool(kinds).take(np.arange(most) * len(kinds) // most).tolist()
 
     def chance(self, train_kinds: Collection[int]) -> float | None:
-        if self.game.candidates or self.game.power_law:
-            return self.game.chance
-        if self.game.has_vectors:  # the best guess is the commonest label
-            return float(np.bincount(self.identify(np.array(train_kinds))).max() / len(train_kinds))
-        return 1 / len(train_kinds)
+        return self.game.chance_on(train_kinds)
 
     def frequencies(self) -> np.ndarray | None:
         if not (self.game.power_law and self.game.variable_length):

@@ -23,7 +23,7 @@ class SteppedScenario(AdaptedScenario):
         super().__init__(settings, make_env, example)
         self.rules, self.adds_noise = stored_rules(settings, example.game), False
         self.fewest_kinds = example.game.candidates or 1
-        self._power_law = example.game.power_law
+        self._game, self.guess = example.game, example.game.guess
 
     def chance(self, train_kinds: Collection[int]) -> float | None:
-        return None if self._power_law else super().chance(train_kinds)
+        return self._game.chance_on(train_kinds)

@@ -95,6 +95,7 @@ class WalkingScenario(Scenario):
         if settings.world.scenario in BUILT_IN:
             self.rules = {name: getattr(game, name) for name in names_in(GameSettings)}
         self.fewest_kinds = game.landmarks if game.distinct_kinds else 1
+        self.guess = 1 / game.landmarks
         self.batches = settings.world.vector == "blocks"
         self._yardsticks = lru_cache(maxsize=4)(self._scripted_returns)  # conditions share episodes
 
