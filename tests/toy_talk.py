@@ -167,7 +167,12 @@ class Pick(Lewis):
         random, self.agents, self.heard = np.random.default_rng(seed), list(self.possible_agents), None
         pool = options["meanings"] if self.honours and options else list(np.ndindex(self.values))
         self.candidates = [pool[place] for place in random.choice(len(pool), self.count, replace=False)]
-        self.meaning = self.candidates[random.integers(self.count)]
+        place = random.integers(self.count)
+        if self.honours == "target":  # and its distractors come from anywhere
+            everything = list(np.ndindex(self.values))
+            others = [everything[each] for each in random.integers(len(everything), size=self.count)]
+            self.candidates = [*others[:place], self.candidates[place], *others[place + 1 :]]
+        self.meaning = self.candidates[place]
         return self.observe(), {"sender": {"meaning": self.meaning}, "receiver": {}}
 
     def step(self, actions):

@@ -168,16 +168,20 @@ def outside(tmp_path, game, arguments, **flags):
     return json.loads((run / "summary.json").read_text()), analysis.Run(run)
 
 
+@pytest.mark.parametrize("honours", [False, "target"])
 @pytest.mark.parametrize("late", [False, True])
-def test_a_game_that_may_show_withheld_distractors_has_no_scores_on_them(late, tmp_path):
+def test_a_game_that_may_show_withheld_distractors_has_no_scores_on_them(late, honours, tmp_path):
     with pytest.warns(UserWarning, match="no held-out or never-seen scores"):
-        summary, run = outside(tmp_path, "Pick", {"late": late}, never_seen=2)
+        summary, run = outside(tmp_path, "Pick", {"late": late, "honours": honours}, never_seen=2)
     assert set(run.scores["condition"]) == {"seen", "scrambled", "all"} and summary["never_seen_kinds"] == []
     assert "no scores on withheld kinds" in write_report([run.path]).read_text("utf-8")
 
 
-@pytest.mark.parametrize(("game", "arguments"), [("Lewis", {}), ("Pick", {"talk": {"distractors": 0}})])
-def test_a_game_without_distractors_keeps_its_withheld_scores(game, arguments, tmp_path):
+@pytest.mark.parametrize(
+    ("game", "arguments"),
+    [("Lewis", {}), ("Pick", {"honours": True}), ("Pick", {"talk": {"distractors": 0}})],
+)
+def test_a_game_without_withheld_distractors_keeps_its_withheld_scores(game, arguments, tmp_path):
     summary, run = outside(tmp_path, game, arguments, never_seen=2)
     assert faults(run) == [] and {"held_out", "never_seen"} <= set(run.scores["condition"])
     assert len(summary["never_seen_kinds"]) == 2

@@ -18,7 +18,12 @@ from torch import Tensor
 from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
-from experiment.iterated.adapted.trial import keeps_to_offer, play_at_random, try_talking
+from experiment.iterated.adapted.trial import (
+    distractors_ignore_offer,
+    keeps_to_offer,
+    play_at_random,
+    try_talking,
+)
 from experiment.iterated.interventions import Trials
 from experiment.iterated.presets import general_defaults
 from experiment.iterated.scenario import (
@@ -43,6 +48,7 @@ from scenarios.core.vector import join_openings, vectorise_worlds
 from scenarios.talk import MAX_KINDS, Talk, TalkError, read_talk
 
 _WORLDS_AT_ONCE = 50  # an environment may be large
+_LARGE_SCENE = 32  # meanings
 _MAX_FRAMES = 200  # of an episode
 
 
@@ -110,8 +116,8 @@ class AdaptedScenario(Scenario):
         if not self.scores_withheld:
             warnings.warn(
                 "This run has no held-out or never-seen scores, because the game may show those meanings as "
-                'distractors. Draw all of a scene from the options["meanings"] of reset or, if it has no '
-                'distractors, set metadata["talk"]["distractors"] to 0.',
+                'distractors. Draw all of a scene from the options["meanings"] of reset. If it does so '
+                'already, or has no distractors, give their number as metadata["talk"]["distractors"].',
                 stacklevel=1,
             )
         return splits
@@ -122,7 +128,7 @@ class AdaptedScenario(Scenario):
             return True
         with closing(self._wrapping(splits.training(1))(self._make_env())) as world:
             try:
-                return keeps_to_offer(world, share)
+                return keeps_to_offer(world, share) and not self._shows_others(splits.per_generation)
             except TalkError:
                 raise
             except Exception as error:  # whatever its way to draw raises. It could draw from all meanings
@@ -133,6 +139,17 @@ class AdaptedScenario(Scenario):
                         stacklevel=1,
                     )
                 return None
+
+    def _shows_others(self, train_kinds: int) -> bool:
+        """Whether the game's listeners are seen to get meanings beside those offered, as distractors."""
+        kinds = self._talk.kinds
+        values = kinds.values[:, np.argmax(kinds.attributes)]
+        offers = [np.flatnonzero(values != lacking).tolist() for lacking in (0, values.max())]
+        may_fill_a_scene = len(offers[0]) >= max(self.fewest_kinds, min(train_kinds, _LARGE_SCENE))
+        if not (self._shows_context and self._talk.distractors is None and may_fill_a_scene):
+            return False
+        with self._worlds(1, offers[0]) as (_, (first,)), self._worlds(1, offers[1]) as (_, (second,)):
+            return distractors_ignore_offer(first, second, self.settings.world.max_steps)
 
     def describe(self) -> Values | None:
         return (game := super().describe()) and game | {"shows_withheld": self._shows_withheld}

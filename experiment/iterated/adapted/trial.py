@@ -11,7 +11,7 @@ from experiment.core.seeds import EVALUATION_SEED
 from scenarios.adapter.talking import TalkingWorld
 from scenarios.adapter.world import World
 
-_EPISODES = 5
+_EPISODES, _FIRST_STEPS = 5, 3
 _COMPARED_EPISODES, _COUNTED_EPISODES = 30, 1000
 _OFFERS = 200, 20_000  # the fewest and the most resets that show whether a game keeps to an offer
 _WORD_EPISODES = 1500  # or three for each kind, if that is more
@@ -47,6 +47,29 @@ def keeps_to_offer(world: TalkingWorld, share: float) -> bool:
         if world.has_strayed:
             return False
     return True
+
+
+def distractors_ignore_offer(first: TalkingWorld, second: TalkingWorld, max_steps: int) -> bool:
+    """Whether a game that takes its targets from the offer shows other meanings beside them.
+
+    The two worlds are offered equally many meanings, and each lacks another value of one attribute. If their
+    listeners see different scenes, and yet the same range of things, then the missing values still appear.
+    """
+    scenes = [_listeners_views(world, max_steps) for world in (first, second)]
+    ranges = [[set(column) for column in views.T.tolist()] for views in scenes]
+    return not np.array_equal(scenes[0], scenes[1]) and ranges[0] == ranges[1]
+
+
+def _listeners_views(world: TalkingWorld, max_steps: int) -> np.ndarray:
+    """[views, size]: their observations in the first steps of episodes in which everybody acts alike."""
+    return np.array(
+        [
+            observations[world.listeners[speaker]]
+            for seed in range(EVALUATION_SEED, EVALUATION_SEED + _OFFERS[0])
+            for observations in _random_play(world, seed, min(max_steps, _FIRST_STEPS), action_seed=0)
+            for speaker in world.counted()
+        ]
+    )
 
 
 def play_at_random(world: World, seed: int, steps: int) -> int:
