@@ -47,7 +47,9 @@ _LIKE_AN_ID = "differs in nearly every row, like an id or a measurement"
 
 
 def is_named_as_id(name: str) -> bool:
-    return _is_among(_ID, name) or bool(re.search(r"[\W_]p?id$", name.casefold()))
+    """As row or prolific_id are. A colour_id holds the numbers of an attribute's values."""
+    ends_in_id = bool(re.search(r"[\W_]p?id$", name.casefold()))
+    return _is_among(_ID, name) or (ends_in_id and not _is_among(_USUAL_ATTRIBUTE, name))
 
 
 def listed(doubts: Mapping[str, str]) -> str:
