@@ -30,6 +30,7 @@ def joined_groups(*groupings: np.ndarray) -> np.ndarray:
 
 
 def standardised(vectors: np.ndarray) -> np.ndarray:
+    """[rows, columns], with a mean of 0 and a deviation of 1 in each column that varies."""
     columns = vectors.astype(float) / np.abs(vectors).max(0).astype(float).clip(np.finfo(float).tiny)
     return (columns - columns.mean(0)) / np.where(np.ptp(columns, axis=0) > 0, columns.std(0), np.inf)
 

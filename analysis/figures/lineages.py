@@ -33,7 +33,7 @@ from analysis.figures.drawing import (
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.metrics.intervals import ESTIMATE, estimate
 from analysis.runs.run import Run, chance_levels, check_lineage, kind_names, main_score
-from analysis.runs.study import Study, chance_levels_of, check_column, of_lineages, random_scores, x_axis
+from analysis.runs.study import Study, check_column, mean_chance_levels, of_lineages, random_scores, x_axis
 
 _MOST_GROUPS = 24  # in a legend
 
@@ -55,7 +55,8 @@ def scores(run: Run, measure: str | None = None) -> Figure:
     for condition in drawn:
         draw_line(axes, by_condition[condition], condition.replace("_", " "), CONDITIONS.index(condition))
     if measure == "success":
-        _baselines(axes, {CONDITIONS.index(each): chance_levels(run)[each] for each in drawn})
+        levels = chance_levels(run)
+        _baselines(axes, {CONDITIONS.index(each): levels[each] for each in drawn})
     return with_legend(axes, columns=3)
 
 
@@ -147,7 +148,7 @@ def compare(runs: Mapping[str, Run], what: str = "seen") -> Figure:
             values = run.generations[what]
         draw_line(axes, values, label, style)
     if what in CONDITIONS and measure == "success":
-        levels = (chance_levels(run).reindex(columns=[what])[what] for run in runs.values())
+        levels = (chance_levels(run)[what] for run in runs.values())
         _baselines(axes, dict(enumerate(levels)))
     return with_legend(axes, legend_columns(runs))
 
@@ -193,7 +194,7 @@ def conditions(
     if not of_lineages(study):
         legend |= _random_policies(axes, random_scores(study, measure).filter(list(legend.values())), measure)
     elif measure.endswith("success"):
-        levels = chance_levels_of(study, measure)
+        levels = mean_chance_levels(study, measure)
         drawn = {style: levels[name] for style, name in enumerate(names) if name in legend.values()}
         legend |= _baselines(axes, drawn)
     elif results[measure].notna().any():

@@ -12,6 +12,11 @@ _AIDS = {
     "belief_credit": "the speaker was rewarded by the listener's belief in the answer",
 }
 _FORMAT_1_PARTS = ("additive", "mlp")  # its learners that had a speaker and a listener
+_NO_WITHHELD_SCORES = (
+    "The game ignores the meanings that it is offered, and may show withheld ones as distractors, "
+    "so there are no scores on withheld kinds."
+)
+BASELINE = "A baseline is the success in the same episodes, with each message taken from another."
 ONE_LINEAGE = (
     "One lineage without a control shows nothing about transmission: "
     "for that, run several seeds beside --same-agent, as a study does."
@@ -100,13 +105,8 @@ def _of_survivors(settings: Mapping[str, Any]) -> list[str]:
 
 def faults(run: Run, game_shows: bool | None = None) -> list[str]:
     """What is wrong with a run's stored splits or scenes. `game_shows` is as for `stored_leaks`."""
-    if shows_withheld(run) and not is_before_format_3(run):
-        return [
-            "The game ignores the meanings that it is offered, and may show withheld ones as distractors, "
-            "so there are no scores on withheld kinds."
-        ]
     if not is_before_format_3(run):
-        return []
+        return [_NO_WITHHELD_SCORES] if shows_withheld(run) else []
     try:
         sentences = stored_leaks(run, game_shows)
         sentences += ["So its scores on withheld kinds may not be of unseen meanings."] * bool(sentences)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.report.caveats import BASELINE
 from analysis.report.contrasts import BOOKKEEPING
 from analysis.report.findings import caveats_of, percent
 from analysis.report.tables import counted, setting_texts
@@ -25,7 +26,8 @@ def study_methods(study: Study) -> list[str]:
     """Paragraphs: the first condition in full, how the others differ from it, and the statistics."""
     runs = {cell.condition: Run(cell.path) for cell in first_finished(study).itertuples()}
     (name, first), *others = runs.items()
-    paragraphs = [" ".join([f"The condition {name} was as follows.", *_described(first), *caveats_of(first)])]
+    caveats = {condition: caveats_of(run) for condition, run in runs.items()}
+    paragraphs = [" ".join([f"The condition {name} was as follows.", *_described(first), *caveats[name]])]
     base = setting_texts(first.settings)
     for other, run in others:
         own = dict.fromkeys(base, "null") | setting_texts(run.settings)
@@ -34,7 +36,7 @@ def study_methods(study: Study) -> list[str]:
             for key, text in own.items()
             if key not in BOOKKEEPING and text != base.get(key, "null")
         ]
-        told = caveats_of(run) if caveats_of(run) != caveats_of(first) else []
+        told = caveats[other] if caveats[other] != caveats[name] else []
         paragraphs.append(
             " ".join([f"The condition {other} had instead: {', '.join(changed) or 'no change'}.", *told])
         )
@@ -205,7 +207,7 @@ def _scoring(run: Run) -> list[str]:
         f"Each generation trained on {trained or 'two thirds'} of the {counted_as}, "
         f"and we withheld {counted(withheld, 'meaning') if withheld else 'none'} from all generations.",
         *sentences,
-        "A score's baseline is the success in the same episodes, with each message taken from another.",
+        BASELINE,
         *[topsim] * bool(run.generations["topsim"].notna().any()),
     ]
 

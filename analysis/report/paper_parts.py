@@ -12,6 +12,7 @@ from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import EFFORT, MEASURES
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.report import markup
+from analysis.report.caveats import BASELINE
 from analysis.report.embedding import figure_file
 from analysis.report.findings import caveats_of
 from analysis.report.gaps import Gaps
@@ -22,7 +23,6 @@ from analysis.report.study_findings import claim_reasons, measure_heading, told
 from analysis.runs.run import Run, main_score
 from analysis.runs.study import Study
 
-_BASELINE = "A baseline is the success in the same episodes, with each message taken from another."
 _GENERATIONS = 6  # in a lineage's table
 
 
@@ -76,7 +76,7 @@ def _study_tables(study: Study) -> dict[str, _Table]:
     ]
     said = " ".join(told(study, Gaps()))
     caption = f"The last generation: means over {most} seeds, or n, with 95% Student's t intervals."
-    caption = " ".join([caption, _BASELINE, said])
+    caption = " ".join([caption, BASELINE, said])
     tables = {"results": _Table(cells, "Measure", caption, summary)}
     if not (claims := study.claims).empty:
         rows = {
@@ -113,7 +113,7 @@ def _run_table(run: Run) -> _Table:
     data = scores.join(run.generations[list(MEASURES)]).dropna(axis=1, how="all")
     cells = data.loc[evenly_spaced(data.index, _GENERATIONS)].T.map(_number).rename(measure_heading)
     chance = [f"Chance success on the last seen kinds is {run.chance:.2g}."] if run.chance else []
-    caption = " ".join(["One run, by generation.", _BASELINE, *chance, *caveats_of(run)])
+    caption = " ".join(["One run, by generation.", BASELINE, *chance, *caveats_of(run)])
     return _Table(cells, "Generation", caption, data.reset_index(), _GENERATIONS)
 
 

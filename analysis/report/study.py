@@ -20,7 +20,16 @@ from analysis.report.study_findings import (
     study_findings,
 )
 from analysis.runs.run import Run
-from analysis.runs.study import HEADLINES, Study, first_finished, headlines, of_lineages, unit, x_axis
+from analysis.runs.study import (
+    HEADLINES,
+    Study,
+    first_finished,
+    headlines,
+    mean_baselines,
+    of_lineages,
+    unit,
+    x_axis,
+)
 
 _PER_FIGURE = 6  # More conditions than this hide each other's intervals.
 _ALL_PAIRS = 4  # With more conditions than this, only the first is compared with the others.
@@ -104,9 +113,9 @@ def _groups(study: Study) -> list[list[str]]:
 
 def _summary(study: Study, measure: str) -> pd.DataFrame:
     rows = study.summary([measure]).set_index("condition")
-    table, baseline = _estimates(rows, "seeds", sign=""), measure.removesuffix("success") + "baseline"
-    if baseline in study.final and study.final[baseline].notna().any():
-        table.insert(3, "Baseline", study.final.groupby("condition")[baseline].mean())
+    table = _estimates(rows, "seeds", sign="")
+    if not (baselines := mean_baselines(study, measure)).empty:
+        table.insert(3, "Baseline", baselines)
     return table
 
 

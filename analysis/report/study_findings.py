@@ -18,6 +18,7 @@ from analysis.runs.study import (
     first_finished,
     has_no_play,
     is_about_language,
+    mean_baselines,
     of_lineages,
     random_scores,
     resolved_settings,
@@ -107,7 +108,7 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
         return [sentences]
     summary = study.summary(stated)
     means = [
-        _means(measure, summary[summary["measure"] == measure]) + _baselines(study, measure)
+        _means(measure, summary[summary["measure"] == measure]) + _baseline_sentence(study, measure)
         for measure in stated
     ]
     if "topsim" in stated:
@@ -116,7 +117,7 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
         means.insert(1, f"A random policy gets {_ends(random)}.")
     compared = _first_pair(study, stated[0]) if study.claims.empty else []
     return [
-        sentences + told(study, gaps) + unasked_differences(study),
+        sentences + told(study, gaps) + _unasked_differences(study),
         means,
         compared + _cautions(study, summary),
     ]
@@ -158,12 +159,11 @@ def differing_settings(study: Study) -> pd.DataFrame:
     return contrast_settings(used, absent="(default)")[0] if used else pd.DataFrame()
 
 
-def unasked_differences(study: Study) -> list[str]:
+def _unasked_differences(study: Study) -> list[str]:
+    """A sentence on the settings that differ between conditions, though the file does not vary them."""
     asked = contrast_settings(study.settings, absent="(default)")[0].index
-    names = differing_settings(study).index.difference(asked).tolist()
-    return [f"The conditions also differ in defaults that follow from them: {', '.join(names)}."] * bool(
-        names
-    )
+    names = ", ".join(differing_settings(study).index.difference(asked))
+    return [f"The conditions also differ in defaults that follow from them: {names}."] if names else []
 
 
 def _some(names: list[str]) -> str:
@@ -177,10 +177,9 @@ def _untrained(study: Study) -> str:
     return f"Untrained networks average {_ends(means)}."
 
 
-def _baselines(study: Study, measure: str) -> str:
+def _baseline_sentence(study: Study, measure: str) -> str:
     """A sentence to follow a mean success, if its baseline is stored."""
-    column = measure.removesuffix("success") + "baseline"
-    means = study.final.groupby("condition")[column].mean().dropna() if column in study.final else pd.Series()
+    means = mean_baselines(study, measure)
     return "" if means.empty else f" With scrambled messages it is {_ends(means)}."
 
 

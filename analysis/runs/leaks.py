@@ -58,21 +58,24 @@ def keeps_networks(settings: Mapping[str, Any]) -> bool:
 
 
 def withholds_labels(settings: Mapping[str, Any]) -> bool:
+    """Whether a withheld referent's labels are meant to be unseen too: as counted, or as the answer."""
     return settings.get("split_by") == "label" or settings.get("task") == "reconstruct"
 
 
 def may_have_trained_on(source: Run, withheld: Withheld, visited: Sequence[Path] = ()) -> bool:
     """Whether a run, or one that it started from, may have trained on any of the `withheld` meanings."""
-    theirs = Withheld.never_seen_in(source)
     if not withheld.kinds:
         return False
+    theirs = Withheld.never_seen_in(source)
     if not theirs.attributes:
         return True
     ours, has_vectors = withheld.values(withheld.kinds), "vectors" in withheld.arrays
     if not has_vectors or withheld.as_labels:
         if list(theirs.attributes.items()) != list(withheld.attributes.items()):
             return True  # its values cannot be matched with these
-        if ours & theirs.values(theirs.others) if theirs.arrays else ours - theirs.values(theirs.kinds):
+        # A table has only its own rows, and any other game every combination of values.
+        trained = ours & theirs.values(theirs.others) if theirs.arrays else ours - theirs.values(theirs.kinds)
+        if trained:
             return True
     if has_vectors and "vectors" in theirs.arrays:
         # The source has checked what it withheld itself, unless it is of an earlier format.

@@ -18,7 +18,6 @@ from analysis.core.spacing import evenly_spaced
 from analysis.core.spelling import spell, spell_all
 from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES, read_arrays, reading
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
-from analysis.metrics.chance import chance_level
 from analysis.metrics.dialects import dialects, synchrony
 from analysis.metrics.grammars import Grammar, grammar
 from analysis.runs import run_files
@@ -280,14 +279,10 @@ def is_before_format_3(run: Run) -> bool:
 def chance_levels(run: Run) -> pd.DataFrame:
     """What each success must beat, by generation (rows) and condition. NaN where no baseline is stored."""
     levels = {
-        record.generation: {
-            condition: chance_level(condition, score.baseline, record.chance, record.guess)
-            for condition in CONDITIONS
-            if (score := getattr(record, condition))
-        }
+        record.generation: {name: record.chance_level(name) for name in CONDITIONS}
         for record in run._summary.generations
     }
-    return pd.DataFrame.from_dict(levels, orient="index", dtype=float)
+    return pd.DataFrame.from_dict(levels, orient="index", dtype=float, columns=list(CONDITIONS))
 
 
 def never_seen_kinds(run: Run) -> list[int]:

@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 from analysis.core import limits
 from analysis.core.errors import InputError
 from analysis.core.stored import EPISODE_COLUMNS, read_stored_json, reading
-from analysis.metrics.chance import unrefuted
+from analysis.metrics.chance import chance_level, unrefuted
 
 _GZIP = 16 + zlib.MAX_WBITS
 _SEQUENCES = ("landmarks", "candidates", "symbols", "moves", "answer")
@@ -149,6 +149,11 @@ class Generation(Stored):
     # From format 3.
     chance: float | None = Field(None, gt=0, le=1)
     guess: float | None = Field(None, gt=0, le=1)
+
+    def chance_level(self, condition: str) -> float | None:
+        """What the success in this `condition` must beat. None without a score or a baseline."""
+        score = getattr(self, condition)
+        return chance_level(condition, score and score.baseline, self.chance, self.guess)
 
     @model_validator(mode="after")
     def _seen_has_a_baseline(self) -> Self:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.core.errors import InputError, check_choice
 from analysis.core.stored import CONDITIONS, EFFORT, LINEAGES, MEASURES, SCORES
-from analysis.metrics.chance import chance_level, clearly_above
+from analysis.metrics.chance import clearly_above
 from analysis.metrics.claims import JUDGEMENT, judge
 from analysis.metrics.intervals import ESTIMATE, estimate
 from analysis.runs import agent_files, agent_study, study_files
@@ -114,7 +114,8 @@ class Study:
             values = self._by_seed(claim.measure)
             *figures, verdict = judge((values[claim.higher] - values[claim.lower]).reindex(self.seeds))
             sides = [claim.higher, claim.lower]
-            if claim.measure.startswith("held_out") and any(map(keeps_networks, map(self._resolved, sides))):
+            live_on = any(keeps_networks(self._resolved[name]) for name in sides)
+            if live_on and claim.measure.startswith("held_out"):
                 verdict = "refused"  # a study of an earlier format could make such a claim
             elif without_language(self, claim.measure, sides):
                 verdict = "no_language"
@@ -157,13 +158,12 @@ class Study:
         values = self.final.set_index("seed")
         return {name: values.loc[values["condition"] == name, measure] for name in self.conditions}
 
-    def _resolved(self, condition: str) -> dict[str, Any]:
-        """The settings that the condition's first finished cell used, or else those that the file gave."""
-        cells = first_finished(self)
-        stored = [
-            unchecked_config(path).get("settings") for path in cells["path"][cells["condition"] == condition]
-        ]
-        return stored[0] if stored and isinstance(stored[0], dict) else self.settings[condition]
+    @cached_property
+    def _resolved(self) -> dict[str, dict[str, Any]]:
+        """By condition, the settings that its first finished cell used, or else those that the file gave."""
+        cells = first_finished(self).itertuples()
+        stored = {cell.condition: unchecked_config(cell.path).get("settings") for cell in cells}
+        return self.settings | {name: used for name, used in stored.items() if isinstance(used, dict)}
 
     def _folder(self, condition: str, seed: int) -> Path:
         return self._folders[condition] / f"seed-{seed}"
@@ -194,16 +194,17 @@ def first_finished(study: Study) -> pd.DataFrame:
 
 def resolved_settings(study: Study) -> dict[str, dict[str, Any]]:
     """Of each condition that has a finished cell: every setting that it used, defaults included."""
-    return {name: study._resolved(name) for name in first_finished(study)["condition"]}
+    return {name: study._resolved[name] for name in first_finished(study)["condition"]}
 
 
 def is_about_language(study: Study, measure: str) -> bool:
+    """Whether a column of the results describes how trained agents talk, and not how well they do."""
     return of_lineages(study) and not measure.endswith(_OF_PERFORMANCE) and "untrained" not in measure
 
 
 def has_no_play(study: Study, condition: str) -> bool:
     """Whether its speakers by design never learn from play, after any founder's, and so need not succeed."""
-    settings = study._resolved(condition)
+    settings = study._resolved[condition]
     only_listeners = settings.get("listener_updates", 0) >= settings.get("later_updates", 1)
     return settings.get("speaker_rate") == 0 or (only_listeners and settings.get("generations") != 1)
 
@@ -215,23 +216,24 @@ def without_language(study: Study, measure: str, conditions: Sequence[str]) -> l
     return lacking if is_about_language(study, measure) else []
 
 
-def chance_levels_of(study: Study, measure: str) -> pd.DataFrame:
+def mean_chance_levels(study: Study, measure: str) -> pd.DataFrame:
     """What a `measure` of success must beat, by generation (rows) and condition, as a mean over seeds."""
     episodes = measure.removesuffix("_success")
     episodes = episodes if episodes in CONDITIONS else "seen"  # on which a population's pairs are scored
     rows = [
-        (name, record.generation, chance_level(episodes, score.baseline, record.chance, record.guess))
+        (name, record.generation, record.chance_level(episodes))
         for (name, _), cell in study._cells.items()
         for record in cell.stages
-        if (score := getattr(record, episodes))
     ]
     levels = pd.DataFrame(rows, columns=["condition", "generation", "level"]).astype({"level": float})
-    return (
-        levels.groupby(["generation", "condition"])["level"]
-        .mean()
-        .unstack()
-        .reindex(columns=study.conditions)
-    )
+    means = levels.groupby(["generation", "condition"])["level"].mean()
+    return means.unstack().reindex(columns=study.conditions)
+
+
+def mean_baselines(study: Study, measure: str) -> pd.Series:
+    """By condition, the last generation's mean baseline for a `measure` of success. Empty if it has none."""
+    column = measure.removesuffix("success") + "baseline"
+    return study.final.groupby("condition")[column].mean().dropna() if column in study.final else pd.Series()
 
 
 def of_lineages(study: Study) -> bool:
@@ -294,7 +296,7 @@ def _against_chance(cell: study_files.Cell) -> tuple[float | None, bool | None]:
     if cell.summary is None:
         return None, None
     last = cell.summary.generations[-1]
-    success, level = last.seen.success, chance_level("seen", last.seen.baseline, last.chance, last.guess)
-    return level, None if success is None or level is None else clearly_above(
-        success, level, last.seen.episodes
-    )
+    seen, level = last.seen, last.chance_level("seen")
+    if seen.success is None or level is None:
+        return level, None
+    return level, clearly_above(seen.success, level, seen.episodes)

@@ -3,6 +3,8 @@
 import re
 from importlib import metadata
 
+from analysis.core.errors import InputError
+
 # transformers raises several kinds of error for this, and names the library only in their messages.
 _LACKING = re.compile(
     r"requires the ([\w-]+) library|Missing optional dependencies: ([\w-]+)|You need to install ([\w-]+)"
@@ -20,6 +22,12 @@ def missing_library(error: BaseException) -> str | None:
         earlier = error.__cause__ or error.__context__
         return missing_library(earlier) if earlier else None
     return _PACKAGES.get(name, name)
+
+
+def check_for_missing_library(error: BaseException, model: str) -> None:
+    """Refuse the `model`, with the package that it needs, if that is the cause of the `error`."""
+    if package := missing_library(error):
+        raise InputError(f"The model {model!r} needs {package}, {how_to_get(package)}") from error
 
 
 def is_installed(package: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.core.errors import InputError
-from experiment.core.missing_libraries import how_to_get, is_installed, missing_library
+from experiment.core.missing_libraries import check_for_missing_library, is_installed
 from scenarios.core.extras import need_extra
 
 # A config may name an attention kernel to download, which None overrides.
@@ -142,8 +142,7 @@ def _loading(name: str, need: Callable[[], None] = need_llm_extra) -> Iterator[A
         yield transformers
     except Exception as error:  # the hub, the files and each family of models raise their own kinds
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".: ")
-        if package := missing_library(error):
-            raise InputError(f"The model {name!r} needs {package}, {how_to_get(package)}") from error
+        check_for_missing_library(error, name)
         if "trust_remote_code" in str(error):
             raise InputError(
                 f"The model {name!r} needs its own code, which is never run. Choose another."

@@ -15,8 +15,8 @@ from experiment.iterated.edge_files import read_edges
 from experiment.iterated.population import Edges
 from experiment.iterated.settings import Settings
 
-# The settings that say how to read those files.
-READING = ("graph_header", "referent_columns", "referent_attributes")
+# The settings that say how to read a user's files of edges and referents.
+READING_SETTINGS = ("graph_header", "referent_columns", "referent_attributes")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ _HANDED: ContextVar[Inputs | None] = ContextVar("inputs", default=None)
 
 
 @contextmanager
-def handing(inputs: Inputs | None) -> Iterator[None]:
+def using_inputs(inputs: Inputs | None) -> Iterator[None]:
     """Lineages that are resolved or made within take these `inputs`, and do not open their files."""
     token = _HANDED.set(inputs)
     try:
@@ -49,6 +49,7 @@ def handing(inputs: Inputs | None) -> Iterator[None]:
 
 
 def edges_of(settings: Settings) -> Edges:
+    """The edges in the file that --graph names."""
     if (inputs := _HANDED.get()) and inputs.edges:
         return inputs.edges
     return read_edges(Path(settings.members.graph), settings.members.graph_header)

@@ -62,7 +62,7 @@ class Lineage:
         self.scenario = scenario = make_scenario(settings)
         self.talk = scenario.talk
         self.splits = scenario.split(chain.train_kinds, chain.never_seen, run.seed) if self.talk else None
-        self.never_seen = self.splits.never_seen if self.splits and scenario.scores_withheld else []
+        self.never_seen = self.splits.never_seen if self.splits and scenario.can_score_withheld else []
         self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
         self.weights = self.population.size * sum(weight.numel() for weight in self.new_agent(0).parameters())
         self.device = choose_device(settings.machine.device, self.weights)

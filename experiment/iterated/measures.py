@@ -87,7 +87,7 @@ def needs(lineage: Lineage, column: str) -> str | None:
         "another game or task": any(name in column for name in scenario.lacking_scores),
         "two attributes or more": of_structure and splits and len(scenario.listed_values[0]) < 2,
         'a game that keeps to the options["meanings"] of reset, or has no distractors': (
-            column.startswith(("held", "never")) and not scenario.scores_withheld
+            column.startswith(("held", "never")) and not scenario.can_score_withheld
         ),
         "all-new agents, since those that live on have trained on held-out kinds. Use never_seen_success": (
             column.startswith("held")

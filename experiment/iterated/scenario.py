@@ -97,7 +97,7 @@ class Scenario(ABC):
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
     guess: float | None = None  # the success of picking a candidate at random, in a game that has some
     fewest_kinds = 1  # that can fill a scene
-    scores_withheld = True  # False if withheld kinds may appear in training, so that no score is of them
+    can_score_withheld = True  # False if withheld kinds may appear in training as distractors
     repeats = 1  # worlds in a row that play one scene, and so need one pair of agents
     batches = False  # whether `vectorise` takes several runs
     steps_worlds = True  # whether it has worlds for workers to step

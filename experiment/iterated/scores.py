@@ -32,7 +32,7 @@ def conditions(lineage: Lineage, generation: Generation) -> dict[str, Draw]:
     """The episodes of each condition that applies."""
     seen = Draw(only=_hashable(generation.train_kinds))
     draws = {"seen": seen, "all": Draw()} if lineage.talk else {"seen": seen}
-    if lineage.scenario.scores_withheld and (held_out := _hashable(generation.held_out_kinds)):
+    if lineage.scenario.can_score_withheld and (held_out := _hashable(generation.held_out_kinds)):
         draws |= {
             "held_out": Draw(targets=held_out, hard=False),
             "held_out_hard": Draw(targets=held_out, hard=True),

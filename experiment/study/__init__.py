@@ -18,7 +18,7 @@ from experiment.core.resolving import IdleSetting
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
 from experiment.core.terminal import say
-from experiment.iterated.inputs import READING
+from experiment.iterated.inputs import READING_SETTINGS
 from experiment.study.cells import Outcome, run_locally
 from experiment.study.claims import check_unchanged
 from experiment.study.cluster import connected, run_on_cluster
@@ -145,10 +145,11 @@ def _settles_reading(stored: Values, written: Values | None, folder: RunFolder) 
 
     One that has begun keeps what it read, and so loses the addition again.
     """
-    added = [
-        name for name in READING if written and name in written["settings"] and name not in stored["settings"]
-    ]
-    if not written or {k: v for k, v in written["settings"].items() if k not in added} != stored["settings"]:
+    if written is None:
+        return False
+    added = written["settings"].keys() & set(READING_SETTINGS) - stored["settings"].keys()
+    rest = {name: value for name, value in written["settings"].items() if name not in added}
+    if rest != stored["settings"]:
         return False
     if any((folder.path / "cells" / stored["folder"]).glob("seed-*/config.json")):
         for name in added:

@@ -21,7 +21,7 @@ from analysis.core.stored import LINEAGES
 from experiment.core.resolving import IdleSetting
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
-from experiment.iterated.inputs import Inputs, handing
+from experiment.iterated.inputs import Inputs, using_inputs
 from experiment.study.pipelines import train
 from scenarios.core.errors import WorldError, from_users_code
 from scenarios.core.workers import deaf_to_ctrl_c, follow_parent
@@ -99,7 +99,11 @@ def run_batch(batch: Batch) -> list[str | None]:
         cell.settings | {"seed": cell.seed, "out": cell.folder, "resume": cell.has_begun} for cell in batch
     ]
     try:
-        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(), handing(batch[0].inputs):
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            warnings.catch_warnings(),
+            using_inputs(batch[0].inputs),
+        ):
             warnings.simplefilter("ignore", IdleSetting)  # the study has told of those that matter
             train(batch[0].pipeline, flags)
     except Exception as error:  # one cell must not stop the others

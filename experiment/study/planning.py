@@ -22,7 +22,7 @@ from experiment.core.settings import (
     names_in,
 )
 from experiment.core.wandb_run import check_wandb, from_environment
-from experiment.iterated.inputs import Inputs, handing
+from experiment.iterated.inputs import Inputs, using_inputs
 from experiment.study.cells import Cell
 from experiment.study.claims import check_measured
 from experiment.study.design import Condition, Design
@@ -142,7 +142,7 @@ def _evened(
 ) -> tuple[Values, Checked]:
     """The settings that give a condition the defaults of the study's `size`, and its check with them."""
     # Its first check has given any warnings.
-    with warnings.catch_warnings(action="ignore"), handing(checked.inputs), _naming(design, condition):
+    with warnings.catch_warnings(action="ignore"), using_inputs(checked.inputs), _naming(design, condition):
         evened = evened_settings(trial, checked.size, size)
         return evened, check(design.pipeline, trial | evened) if evened else checked
 
@@ -154,7 +154,7 @@ def _check_all(
     checked, idle = {}, defaultdict[tuple[str, str], list[Condition]](list)
     for condition in design.conditions:
         inputs = _stored_inputs(begun[condition.name]) if design.pipeline == LINEAGES else None
-        with warnings.catch_warnings(record=True) as caught, _naming(design, condition), handing(inputs):
+        with warnings.catch_warnings(record=True) as caught, _naming(design, condition), using_inputs(inputs):
             warnings.simplefilter("always", IdleSetting)
             resolver(design.pipeline).check_imports(condition.settings, flags, "The file")
             checked[condition.name] = check(design.pipeline, trials[condition.name])

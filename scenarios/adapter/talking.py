@@ -114,6 +114,7 @@ class TalkingWorld(World):
         return [self.actions.after_speech(seat) if over else seat for seat, over in enumerate(is_over)]
 
     def _offer_of(self, targets: Collection[int], seed: int | None) -> list[tuple[int, ...]]:
+        """The meanings to offer once open draws have missed the `targets` many times."""
         if self._before_format_3:  # such a run's scenes are of its targets alone, if they can fill one
             with suppress(Exception):
                 self._reset_game(seed, {"meanings": self._filled_up(targets, (), seed)})

@@ -22,6 +22,7 @@ _CANDIDATES = 5
 
 
 def default_candidates(kinds: int) -> int:
+    """How many candidates a scene has among so many `kinds`, unless the user says."""
     return max(2, min(_CANDIDATES, kinds // 2))
 
 

@@ -112,8 +112,8 @@ class AdaptedScenario(Scenario):
             super().split(per_generation, never_seen, seed)  # which refuses, with the number that it takes
         self._splits = None if is_older else splits
         self._shows_withheld = not keeps_to_it and self._shows_context and talk.distractors != 0
-        self.scores_withheld = is_older or not self._shows_withheld
-        if not self.scores_withheld:
+        self.can_score_withheld = is_older or not self._shows_withheld
+        if not self.can_score_withheld:
             warnings.warn(
                 "This run has no held-out or never-seen scores, because the game may show those meanings as "
                 'distractors. Draw all of a scene from the options["meanings"] of reset. If it does so '

@@ -13,15 +13,15 @@ from rich.console import Console
 from rich.progress import track
 
 from analysis.core.errors import InputError
-from analysis.core.stored import reading
+from analysis.core.stored import read_arrays, reading
 from experiment.core.machine import choose_device
-from experiment.core.missing_libraries import how_to_get, missing_library
+from experiment.core.missing_libraries import check_for_missing_library
 from experiment.core.pretrained import load_image_encoder, need_images_extra
 from experiment.iterated.signalling import referent_rows as rows
 from experiment.iterated.signalling.image_colours import FolderColours
 from experiment.iterated.signalling.image_inputs import WholeImages, fitted
 from experiment.iterated.signalling.image_labels import LABELS, folder_labels, image_title, listed_labels
-from experiment.iterated.signalling.stored_referents import read_arrays, write_arrays
+from experiment.iterated.signalling.stored_referents import write_arrays
 from scenarios.signalling.referents import Referents
 
 SUFFIXES = {
@@ -143,8 +143,7 @@ def _encoding(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # each family of models raises its own kinds
-        if package := missing_library(error):
-            raise InputError(f"The model {name!r} needs {package}, {how_to_get(package)}") from error
+        check_for_missing_library(error, name)
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(f"{name} cannot encode the images: {cause}. Choose another model.") from error
 

@@ -31,24 +31,14 @@ class SampledSplits(Splits):
     ) -> None:
         if never_seen > _MOST_NEVER_SEEN:
             raise InputError(f"--never-seen is at most {_MOST_NEVER_SEEN:,}. Lower it.")
-        self._kinds, self._total, self._seed, self._covers = kinds, len(kinds), seed, covers
+        self._kinds, self._total, self._seed = kinds, len(kinds), seed
         least = max(*kinds.attributes, fewest)
         self.per_generation = training_count(per_generation, never_seen, self._total, least)
         self.never_seen = sorted(Shuffled(self._total, derive_seed(seed, "never seen"), range(never_seen)))
-        if covers and not self._shows_all(self._first_kinds(1, self.per_generation // 2)):
-            self._spare = self._cover_of(1)
-            if not self._shows_all(self._spare):
-                raise InputError(
-                    "The never-seen kinds take every example of an attribute value. "
-                    "Lower --never-seen, or give --no-cover-values."
-                )
-            _check_room(len(self._spare), self.per_generation, "kinds")
-        else:
-            self._spare = self._first_kinds(1, self.per_generation // 2)
+        self._spare = self._find_spare() if covers else None
 
     def training(self, generation: int) -> Pool:
-        first = self._first_kinds(generation, self.per_generation)
-        if not self._covers or self._shows_all(first):
+        if self._spare is None or self._shows_all(self._first_kinds(generation, self.per_generation)):
             return self._shuffled(generation, self.per_generation)
         cover = self._cover_of(generation)
         cover = cover if len(cover) <= self.per_generation and self._shows_all(cover) else self._spare
@@ -60,6 +50,18 @@ class SampledSplits(Splits):
             return training.rest()
         out = [*training, *self.never_seen]
         return Shuffled(self._total, self._seed, range(self._total - len(out)), out)
+
+    def _find_spare(self) -> np.ndarray:
+        """Kinds that show every value and fit a generation, for one whose own shuffle yields none."""
+        if self._shows_all(first := self._first_kinds(1, self.per_generation // 2)):
+            return first
+        if not self._shows_all(cover := self._cover_of(1)):
+            raise InputError(
+                "The never-seen kinds take every example of an attribute value. "
+                "Lower --never-seen, or give --no-cover-values."
+            )
+        _check_room(len(cover), self.per_generation, "kinds")
+        return cover
 
     def _shuffled(self, generation: int, count: int) -> Shuffled:
         seed = derive_seed(self._seed, "split", generation)
@@ -84,7 +86,7 @@ class Grouping:
     counted: np.ndarray  # those with one number count as one, in --train-kinds and --never-seen
     noun: str  # for what is counted
     withholds_values: bool  # whether a group is a whole value of the only attribute
-    names_labels: bool  # whether the label is the answer
+    label_is_answer: bool  # whether the label is the answer
 
 
 def group_referents(game: Game, settings: Settings) -> Grouping:
@@ -93,12 +95,12 @@ def group_referents(game: Game, settings: Settings) -> Grouping:
     assert referents is not None
     groups = counted = referents.labels if by_label else np.arange(len(referents))
     is_grouped = referents.vectors is not None and not settings.lineage.before_format_3
-    names_labels = is_grouped and not game.candidates
+    label_is_answer = is_grouped and not game.candidates
     if referents.vectors is not None and is_grouped:
         twins = twin_groups(referents.vectors, referents.pictures)
-        groups = joined_groups(referents.labels if names_labels else counted, twins)
-    withholds_values = (by_label or names_labels) and len(referents.attributes) == 1
-    return Grouping(groups, counted, "labels" if by_label else "kinds", withholds_values, names_labels)
+        groups = joined_groups(referents.labels if label_is_answer else counted, twins)
+    withholds_values = (by_label or label_is_answer) and len(referents.attributes) == 1
+    return Grouping(groups, counted, "labels" if by_label else "kinds", withholds_values, label_is_answer)
 
 
 class ReferentSplits(Splits):
@@ -119,12 +121,8 @@ class ReferentSplits(Splits):
         covers: bool,
         before_format_3: bool,
     ) -> None:
-        self._values, self._seed, self._covers, self._group_of = (
-            referents.values,
-            seed,
-            covers,
-            grouping.groups,
-        )
+        self._values, self._group_of = referents.values, grouping.groups
+        self._seed, self._covers = seed, covers
         self._must_cover = covers and not before_format_3 and not grouping.withholds_values
         self._counts = np.bincount(self._group_of[np.unique(grouping.counted)], minlength=len(referents))
         groups, total, noun = np.unique(self._group_of), int(self._counts.sum()), grouping.noun
@@ -135,14 +133,14 @@ class ReferentSplits(Splits):
         order, covering = self._cover_first(groups, derive_seed(seed, "never seen"), room)
         self._allowed, withheld = np.split(order, [len(order) - self._needed(order[::-1], never_seen)])
         self._spare, self.never_seen = order[:covering], self._members(withheld)
-        if per_generation is None and covers and grouping.withholds_values and grouping.names_labels:
+        if per_generation is None and covers and grouping.withholds_values and grouping.label_is_answer:
             self.per_generation = total  # as with any one attribute: a label that is held out cannot be named
         elif per_generation is None:
             self.per_generation = max(self.per_generation, covering * self._must_cover)
         if self._must_cover:
             _check_room(covering, min(self.per_generation, len(self._allowed)), noun)
         if len(self._allowed) < 2 or self._counts[self._allowed].sum() < least:
-            alike = "Near twins, and equal labels," if grouping.names_labels else "Near twins"
+            alike = "Near twins, and equal labels," if grouping.label_is_answer else "Near twins"
             raise InputError(
                 f"Too few referents are left to train on. {alike} stay on one side of a split, which makes "
                 f"{len(groups)} groups of these. Lower --never-seen, or bring more referents."
