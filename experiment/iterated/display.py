@@ -48,13 +48,15 @@ def row(lineage: Lineage, record: Record) -> str:
         score = record[name]
         scores.append(_text(score[measure] if score and measure else score).rjust(len(title)))
         if measure == "success":
-            level = (
-                chance_level(name, score.get("baseline"), record.get("chance"), record.get("guess"))
-                if score
-                else None
-            )
+            level = chance_level(name, _baseline(record, name), record.get("chance"), record.get("guess"))
             baselines.append(_text(level).rjust(len(title)))
     return "\n".join("  ".join(line) for line in ([scores, baselines] if lineage.talk else [scores]))
+
+
+def _baseline(record: Record, condition: str) -> float | None:
+    if condition == "seen" and record["scrambled"]:  # where earlier formats hold it too
+        return record["scrambled"]["success"]
+    return (record[condition] or {}).get("baseline")
 
 
 def _text(value: float | None) -> str:

@@ -246,6 +246,8 @@ def test_a_stored_run_keeps_its_split_and_scenes_and_its_report_names_their_faul
             stored["generations"][1][condition]["success"], abs=0.02
         )
     train(out=run, resume=True, generations=3)
+    shown = [line.split()[1] for line in capsys.readouterr().out.splitlines() if line.startswith("baseline")]
+    assert shown[0] == f"{stored['generations'][0]['scrambled']['success']:.2f}"
     resumed, after = json.loads((run / "summary.json").read_text()), analysis.Run(run).episodes(3)
     assert resumed["never_seen_kinds"] == stored["never_seen_kinds"]
     assert (
