@@ -249,7 +249,10 @@ resolve = Resolver(
     PRESETS,
     _fresh,
     free={"generations", "vector"},
-    code=("scenario", "learner", "speaker", "listener"),
+    code=(
+        *("scenario", "learner", "speaker", "listener"),
+        *("losses", "reward", "channel", "never_seen", "measures", "hand_over"),
+    ),
     runs=("warm_start", "referents"),
     before_stored=_as_format_1,
     as_stored=lambda given: _with_feedback(given) if "feedback" in given else given,

@@ -15,6 +15,7 @@ from analysis.core.errors import InputError
 from experiment.core.resolving import Rule
 from experiment.core.settings import Values, names_in
 from experiment.iterated.interventions import Trials
+from experiment.iterated.parts import Parts
 from experiment.iterated.settings import ReferentSettings, Settings
 from experiment.iterated.splits import Splits
 from learners.core.joint_policy import JointPolicy
@@ -106,9 +107,19 @@ class Scenario(ABC):
     has_entities = False  # whether observations list like things, for the recurrent learner to attend over
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.rules = settings, {}
+        self.settings, self.rules, self.parts = settings, {}, Parts(settings)
         self.measured = settings.scoring.measure_episodes
         self.scenes_per_word = max(1, 15 * self.measured // 100)  # for a speaker that sees the scene
+
+    @property
+    def facts(self) -> Values:
+        """What decides which settings and recipes apply. `game` is walking, batched or outside."""
+        return {
+            "talks": self.talk is not None,
+            "roles": self.has_roles,
+            "continuous": self.task.actions.continuous,
+            "discrete": not self.task.actions.continuous or bool(self.task.actions.choices),
+        }
 
     @property
     @abstractmethod

@@ -68,8 +68,8 @@ class GenerationSettings:
     """The control: each pupil is a copy of its teacher, not a new network."""
     train_kinds: Count | None = None
     """Kinds that each generation trains on. None: two thirds of them, or all if there is one attribute."""
-    never_seen: CountOrZero = 0
-    """Kinds withheld from the whole lineage."""
+    never_seen: CountOrZero | tuple[tuple[int | str, ...], ...] | str = 0
+    """Meanings withheld from the whole lineage: a count, a list of meanings, or module:function."""
     cover_values: bool = True
     """A generation's kinds show every value of every attribute. Off: any kinds, which may lack a colour."""
     random_start: bool = False
@@ -87,6 +87,38 @@ class GenerationSettings:
     @property
     def before_format_3(self) -> bool:
         return self.defaults < 3
+
+    @property
+    def before_format_2(self) -> bool:
+        return self.defaults < 2
+
+
+@dataclass(frozen=True)
+class PartSettings:
+    """Parts of your own. Each is a function, written as module:name. docs/extending.md has examples."""
+
+    losses: tuple[str, ...] = ()
+    """Functions of an interaction, each giving a loss that is added to the objective in play."""
+    losses_args: Arguments = field(default_factory=dict)
+    """Arguments for the losses, such as weight=0.1."""
+    reward: str | None = None
+    """A function of an interaction, giving each episode's reward in place of the game's."""
+    reward_args: Arguments = field(default_factory=dict)
+    """Arguments for the reward function."""
+    channel: str | None = None
+    """A function from the symbols that are sent to those that arrive, in training and in every score."""
+    channel_args: Arguments = field(default_factory=dict)
+    """Arguments for the channel, such as rate=0.2."""
+    never_seen_args: Arguments = field(default_factory=dict)
+    """Arguments for the function that --never-seen names."""
+    measures: tuple[str, ...] = ()
+    """Functions of a generation, each giving a number that is recorded under the function's name."""
+    measures_args: Arguments = field(default_factory=dict)
+    """Arguments for the measures."""
+    hand_over: str | None = None
+    """A function of the lineage, giving the next generation's agents in place of birth and imitation."""
+    hand_over_args: Arguments = field(default_factory=dict)
+    """Arguments for the hand-over."""
 
 
 @dataclass(frozen=True)
@@ -245,6 +277,7 @@ class Settings:
     """Train a lineage of agents that talk, each generation learning from the one before."""
 
     lineage: GenerationSettings = field(default_factory=GenerationSettings)
+    parts: PartSettings = field(default_factory=PartSettings)
     members: PopulationSettings = field(default_factory=PopulationSettings)
     run: RunSettings = field(default_factory=RunSettings)
     world: ScenarioSettings = field(default_factory=ScenarioSettings)

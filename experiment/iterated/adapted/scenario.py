@@ -64,7 +64,7 @@ class AdaptedScenario(Scenario):
         self._shows_withheld = False
         metadata = getattr(example, "metadata", None) or {}
         self.name = str(metadata.get("name", settings.world.scenario))
-        if "talk" in metadata and settings.lineage.defaults > 1:
+        if "talk" in metadata and not settings.lineage.before_format_2:
             self._try_talk(metadata["talk"], example)
         world, self.adds_noise = self._wrapping(None)(example), self.talk is not None
         if self.talk is None:
@@ -83,6 +83,10 @@ class AdaptedScenario(Scenario):
             symbols=actions.heads("symbol"),
             answers=actions.heads("answer"),
         )
+
+    @property
+    def facts(self) -> Values:
+        return super().facts | {"game": "outside", "agents_alike": self.agents_alike}
 
     @property
     def size(self) -> Values:

@@ -126,6 +126,17 @@ class SignallingScenario(Scenario):
         )
 
     @property
+    def facts(self) -> Values:
+        referents = self.referents
+        return super().facts | {
+            "game": "batched",
+            "referents": referents is not None,
+            "labels": bool(referents and referents.attributes),
+            "vectors": self.game.has_vectors,
+            "images": bool(referents and referents.pictures is not None),
+        }
+
+    @property
     def size(self) -> Values:
         kinds, members = self._kinds, self.settings.members.population
         return {"kinds": len(kinds), "attribute_count": len(kinds.attributes), "members": members}

@@ -100,6 +100,10 @@ class WalkingScenario(Scenario):
         self._yardsticks = lru_cache(maxsize=4)(self._scripted_returns)  # conditions share episodes
 
     @property
+    def facts(self) -> Values:
+        return super().facts | {"game": "walking"}
+
+    @property
     def size(self) -> Values:
         return {"seats": self.game.agents, "speech_steps": self.game.speech_steps}
 
