@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from analysis.core.errors import InputError
 from experiment.core.run_folder import RunFolder
-from experiment.iterated.edge_files import read_edges
+from experiment.files.edge_files import read_edges
 from experiment.iterated.population import Edges
-from experiment.iterated.settings import Settings
+from experiment.iterated.settings import GRAPHS, Settings
 
 # The settings that say how to read a user's files of edges and referents.
 READING_SETTINGS = ("graph_header", "referent_columns", "referent_attributes")
@@ -27,8 +28,8 @@ class Inputs:
 
     @classmethod
     def stored_in(cls, run: Path) -> "Inputs":
+        from experiment.files.stored_referents import load_referents
         from experiment.iterated.signalling.rules import REFERENTS_FILE
-        from experiment.iterated.signalling.stored_referents import load_referents
 
         settings = RunFolder(run).read_json("config.json", "settings")["settings"]
         referents = load_referents(run / REFERENTS_FILE) if settings.get("referents") else None
@@ -52,7 +53,9 @@ def edges_of(settings: Settings) -> Edges:
     """The edges in the file that --graph names."""
     if (inputs := _HANDED.get()) and inputs.edges:
         return inputs.edges
-    return read_edges(Path(settings.members.graph), settings.members.graph_header)
+    if not (path := Path(settings.members.graph)).is_file():
+        raise InputError(f"There is no graph {str(path)!r}. Choose {', '.join(GRAPHS)}, or a file of edges.")
+    return read_edges(path, settings.members.graph_header)
 
 
 def referent_arguments(settings: Settings) -> dict[str, Any]:

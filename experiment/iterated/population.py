@@ -4,9 +4,9 @@ import numpy as np
 
 from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
+from experiment.files.edge_files import Edges
 from experiment.iterated.settings import GRAPHS, PopulationSettings
 
-Edges = tuple[tuple[int, int], ...]
 _MOST_TEACHERS = 4  # of a newcomer
 
 

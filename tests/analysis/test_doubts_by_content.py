@@ -6,7 +6,7 @@ import pytest
 
 from analysis import score
 from analysis.core.errors import InputError
-from experiment.iterated.signalling.referent_files import read_referents
+from experiment.files.referent_files import read_referents
 
 MEANINGS = list(product(["red", "tan", "jet"], ["box", "cup", "pan"]))
 

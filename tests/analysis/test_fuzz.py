@@ -14,7 +14,7 @@ from analysis.report.embedding import kind_address, read_clip
 from analysis.report.findings import findings
 from analysis.report.gaps import Gaps
 from analysis.score import Settings, score_file
-from experiment.iterated.edge_files import read_edges
+from experiment.files.edge_files import read_edges
 
 pytestmark = pytest.mark.filterwarnings("error")  # A command would print a warning beside its message.
 

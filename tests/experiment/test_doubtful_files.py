@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from analysis import InputError
-from experiment.iterated.edge_files import read_edges
+from experiment.files import referent_files
+from experiment.files.edge_files import read_edges
+from experiment.files.image_labels import listed_labels
+from experiment.files.referent_files import read_referents
 from experiment.iterated.resolve import resolve
-from experiment.iterated.signalling import referent_files
-from experiment.iterated.signalling.image_labels import listed_labels
-from experiment.iterated.signalling.referent_files import read_referents
 from experiment.iterated.signalling.rules import referent_arguments
 
 BIRDS = pd.DataFrame(product(["blue", "grey", "red"], ["fen", "sea", "wood"]), columns=["coat", "home"])

@@ -13,8 +13,8 @@ from PIL import Image
 from PIL import TiffImagePlugin as tiff_tags
 
 from analysis import InputError
-from experiment.iterated.signalling import images
-from experiment.iterated.signalling.image_inputs import WholeImages
+from experiment.files import images
+from experiment.files.image_inputs import WholeImages
 
 WHITE, GREY, BLACK = (255, 255, 255), (128, 128, 128), (0, 0, 0)
 RAMP = np.linspace(0, 1, 48 * 48).reshape(48, 48)

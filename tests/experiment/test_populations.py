@@ -17,8 +17,8 @@ from analysis.core.errors import InputError
 from experiment import evaluate, iterated, load_agent, play
 from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
+from experiment.files.edge_files import read_edges
 from experiment.iterated import method, teaching, train
-from experiment.iterated.edge_files import read_edges
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.measures import ease_of_teaching
 from experiment.iterated.population import Population

@@ -15,9 +15,9 @@ from PIL import Image
 
 from analysis.core import limits
 from analysis.core.errors import InputError
-from experiment.iterated.signalling import images
-from experiment.iterated.signalling.referent_files import read_referents
-from experiment.iterated.signalling.stored_referents import load_referents, save_referents, write_arrays
+from experiment.files import images
+from experiment.files.referent_files import read_referents
+from experiment.files.stored_referents import load_referents, save_referents, write_arrays
 from scenarios.signalling import shapes
 
 ROWS = list(product(["red", "écru"], ["10", "2", "4"]))

@@ -14,11 +14,11 @@ from analysis.core.errors import InputError
 from experiment import evaluate, load_agent, play
 from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
+from experiment.files.referent_files import Brought
 from experiment.iterated import train, train_batch
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.iterated.signalling import rules
-from experiment.iterated.signalling.referent_files import Brought
 from experiment.iterated.signalling.scenario import Dealer
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress

@@ -8,9 +8,9 @@ from typing import Any
 
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
+from experiment.files.referent_files import read_referents
+from experiment.files.stored_referents import load_referents
 from experiment.iterated.settings import Settings
-from experiment.iterated.signalling.referent_files import read_referents
-from experiment.iterated.signalling.stored_referents import load_referents
 from scenarios.signalling.game import Game
 
 BUILT_IN = {"signalling": "scenarios.signalling:parallel_env"}

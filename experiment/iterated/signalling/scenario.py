@@ -18,6 +18,7 @@ from experiment.core.resolving import Rule
 from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
+from experiment.files.stored_referents import save_referents
 from experiment.iterated.interventions import Trials
 from experiment.iterated.language import part_maker
 from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Episodes, Scenario, Word
@@ -25,7 +26,6 @@ from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.signalling.defaults import signalling_defaults
 from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
 from experiment.iterated.signalling.splits import ReferentSplits, SampledSplits, group_referents
-from experiment.iterated.signalling.stored_referents import save_referents
 from experiment.iterated.splits import Splits
 from learners.core.heads import ActionFormat
 from learners.core.learner import Learner

@@ -12,7 +12,7 @@ from analysis.tables.sheets import Row, check_names, column_name
 from analysis.tables.table import Table, as_table
 from analysis.tables.table_files import read_sheet
 from analysis.tables.values import NUMBER, categories, check_filled, is_fraction
-from experiment.iterated.signalling.referent_rows import from_attributes, line_up_note, object_columns
+from experiment.files.referent_rows import from_attributes, line_up_note, object_columns
 from scenarios.signalling.referents import Referents
 
 COLUMNS, ATTRIBUTES = "--referent-columns", "--referent-attributes"

@@ -8,8 +8,8 @@ from analysis.core.errors import InputError
 from analysis.tables.sheets import Row, Sheet, find_header
 from analysis.tables.table import as_table
 from analysis.tables.table_files import naming_file, read_sheet
-from experiment.iterated.population import Edges
-from experiment.iterated.settings import GRAPHS
+
+Edges = tuple[tuple[int, int], ...]
 
 _WORD = re.compile(r"""(?:(?<![0-9-])-)?[^-\s,;|"'{}()\[\]]+""")  # 1-2 is two, and -1 is one
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #REF!
@@ -17,8 +17,6 @@ _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #RE
 
 def read_edges(path: Path, has_header: bool | None = None) -> Edges:
     """Read a row for each edge, with two agents' numbers. `has_header` settles what the first row is."""
-    if not path.is_file():
-        raise InputError(f"There is no graph {str(path)!r}. Choose {', '.join(GRAPHS)}, or a file of edges.")
     with naming_file(path, f"Cannot use {path} as a graph."):
         sheet = read_sheet(path)
         rows = [row for row in sheet.rows if _words(row)]

@@ -12,10 +12,10 @@ from analysis.core.errors import InputError
 from analysis.tables.doubts import Columns
 from analysis.tables.table import Table
 from analysis.tables.table_files import file_format, naming_file
-from experiment.iterated.signalling import referent_rows as rows
-from experiment.iterated.signalling.image_labels import LABELS
-from experiment.iterated.signalling.images import SUFFIXES, read_images
-from experiment.iterated.signalling.referent_tables import ATTRIBUTES, COLUMNS, attribute_columns, read_table
+from experiment.files import referent_rows as rows
+from experiment.files.image_labels import LABELS
+from experiment.files.images import SUFFIXES, read_images
+from experiment.files.referent_tables import ATTRIBUTES, COLUMNS, attribute_columns, read_table
 from scenarios.signalling.referents import Referents
 
 _NPY, _PICKLE = b"\x93NUMPY", b"\x80"  # how such files start

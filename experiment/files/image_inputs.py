@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from experiment.iterated.signalling.image_colours import Colour
+from experiment.files.image_colours import Colour
 
 _SWATCH_SIZE = (224, 224)
 _PRIMARIES = [(255, 0, 0), (0, 255, 0), (0, 0, 255)]

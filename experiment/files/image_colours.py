@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from analysis.core.errors import InputError
-from experiment.iterated.signalling.image_files import decode
+from experiment.files.image_files import decode
 
 Colour = tuple[int, int, int]
 

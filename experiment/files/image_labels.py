@@ -9,7 +9,7 @@ from analysis.core.errors import InputError
 from analysis.tables.doubts import Columns
 from analysis.tables.table import as_table
 from analysis.tables.table_files import read_sheet
-from experiment.iterated.signalling.referent_tables import attribute_columns
+from experiment.files.referent_tables import attribute_columns
 
 LABELS = "attributes.csv"
 

@@ -17,11 +17,11 @@ from analysis.core.stored import read_arrays, reading
 from experiment.core.machine import choose_device
 from experiment.core.missing_libraries import check_for_missing_library
 from experiment.core.pretrained import load_image_encoder, need_images_extra
-from experiment.iterated.signalling import referent_rows as rows
-from experiment.iterated.signalling.image_colours import FolderColours
-from experiment.iterated.signalling.image_inputs import WholeImages, fitted
-from experiment.iterated.signalling.image_labels import LABELS, folder_labels, image_title, listed_labels
-from experiment.iterated.signalling.stored_referents import write_arrays
+from experiment.files import referent_rows as rows
+from experiment.files.image_colours import FolderColours
+from experiment.files.image_inputs import WholeImages, fitted
+from experiment.files.image_labels import LABELS, folder_labels, image_title, listed_labels
+from experiment.files.stored_referents import write_arrays
 from scenarios.signalling.referents import Referents
 
 SUFFIXES = {
