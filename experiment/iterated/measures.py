@@ -1,7 +1,6 @@
 """Measures of a language that need its speakers."""
 
 from collections.abc import Collection, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations_with_replacement
@@ -20,7 +19,7 @@ from experiment.core.recorder import Record
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
 from experiment.core.settings import flatten
 from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.scenario import Agent, Draw, Scenario, Word
+from experiment.iterated.scenario import Agent, Draw, Scenario, Training, Word, players_of
 from experiment.iterated.scores import conditions
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
@@ -127,10 +126,10 @@ def meet_everybody(lineage: Lineage, generation: Generation) -> Meetings | None:
     episodes = int(np.clip(_MEETINGS * scenario.measured // size**2, 2, 10 * scenario.measured))
     seating = scenario.in_pairs(np.stack(np.divmod(np.arange(size**2).repeat(episodes), size), 1))
     played = scenario.play(generation.members, seating, conditions(lineage, generation)["seen"])
-    speakers, listeners = played.players(seating)
+    speakers, listeners = (each.numpy() for each in players_of(played, seating))
     if lineage.talk is None:  # nobody speaks, so the pair is known by its sides
-        speakers, listeners = np.divmod(played.episode // episodes, size)
-    means = pd.Series(played.success, dtype=float).groupby(speakers * size + listeners).mean()
+        speakers, listeners = np.divmod(played.episode.numpy() // episodes, size)
+    means = pd.Series(played.success.numpy(), dtype=float).groupby(speakers * size + listeners).mean()
     success = means.reindex(range(size**2)).to_numpy().reshape(size, size)
     return Meetings(
         success, episodes, population.weights(generation.number), population.have_met(generation.number)
@@ -181,19 +180,18 @@ def ease_of_teaching(lineage: Lineage, speaker: Agent, kinds: Collection[int] | 
     # As many as one pair has, so that a population's figure compares with a lineage's.
     worlds = max(2, 2 * lineage.settings.world.worlds // max(2, lineage.population.size))
     seating = scenario.paired(1).expand(worlds, -1) if scenario.has_roles else scenario.paired(worlds)
-    with closing(scenario.vectorise([kinds], worlds, device=lineage.device)) as envs:
-        for attempt in range(_NEW_LISTENERS):
-            listener = lineage.new_agent(derive_seed(EVALUATION_SEED, "listener", attempt))
-            players, rates = (
-                scenario.seat([[listener, speaker]], seating),
-                [1.0] * len(listener) + [0.0] * len(speaker),
-            )
-            trainer = scenario.trainer(lineage.learner, players, envs, rates)
+    for attempt in range(_NEW_LISTENERS):
+        listener = lineage.new_agent(derive_seed(EVALUATION_SEED, "listener", attempt))
+        training = Training(
+            [[listener, speaker]], [kinds], seating, [1.0] * len(listener) + [0.0] * len(speaker)
+        )
+        with scenario.trainer(lineage.learner, training) as trainer:
             for update in range(updates):
-                rng = BatchRNG([derive_seed(EVALUATION_SEED, "teaching", attempt, update)], players.device)
-                rollout, progress = trainer.collect(rng), Progress(update / updates, first_stage=False)
-                trainer.update(trainer.credit(rollout, progress), progress, rng)
-                successes += trainer.successes(rollout, seating.flatten() == 0)
+                rng = BatchRNG([derive_seed(EVALUATION_SEED, "teaching", attempt, update)], lineage.device)
+                won = trainer.train(Progress(update / updates, first_stage=False), rng).successes.cpu()
+                successes += won[
+                    (seating[:1].expand(len(won), -1) if scenario.has_roles else seating) == 0
+                ].tolist()
     return float(np.nanmean(successes))
 
 
@@ -204,7 +202,7 @@ def cross_play_baseline(scenario: Scenario, agents: Sequence[Agent], episodes: i
         scenario.play([agent], seating, draw, scrambling=scenario.play([agent], seating, draw))
         for agent in agents
     )
-    return float(np.mean([each.success.mean(dtype=np.float64) for each in scrambled]))
+    return float(np.mean([each.success.numpy().mean(dtype=np.float64) for each in scrambled]))
 
 
 def cross_play(scenario: Scenario, agents: Sequence[Agent], episodes: int) -> np.ndarray:
@@ -213,8 +211,8 @@ def cross_play(scenario: Scenario, agents: Sequence[Agent], episodes: int) -> np
     for pair in combinations_with_replacement(range(len(agents)), 2):
         seating = torch.tensor(pair)[1 - scenario.paired(episodes)]
         played = scenario.play(agents, seating, Draw(hard=False))
-        speakers, listeners = played.players(seating)
+        speakers, listeners = (each.numpy() for each in players_of(played, seating))
         for speaker, listener in pair, pair[::-1]:
             if (met := (speakers == speaker) & (listeners == listener)).any():
-                success[speaker, listener] = played.success[met].mean(dtype=np.float64)
+                success[speaker, listener] = played.success.numpy()[met].mean(dtype=np.float64)
     return success

@@ -5,9 +5,7 @@ Lists have an entry for each lineage of a batch. Those differ only in their seed
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from functools import partial
-from typing import Any
 
 from torch import Tensor, nn
 
@@ -16,13 +14,15 @@ from experiment.core.recorder import Recorder
 from experiment.iterated import teaching
 from experiment.iterated.lineage import Generation, Lineage, member_role
 from experiment.iterated.measures import measure, meet_everybody
+from experiment.iterated.part_checks import checked_loss, checked_reward
 from experiment.iterated.planning import founders, plan
 from experiment.iterated.rescoring import restore_transcripts, score_and_transcribe, score_as_unbroken
 from experiment.iterated.results import Results
-from experiment.iterated.scenario import Agent
+from experiment.iterated.scenario import Agent, Training
 from experiment.iterated.scores import known_chance, score, scoring_episodes
 from experiment.iterated.transcripts import write_population
 from learners.core.imitation import study
+from learners.core.objective import Objective
 from learners.core.trainer import LineageTrainer
 
 
@@ -39,18 +39,12 @@ def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
         ]
         for number in experiment.remaining_stages():
             generations = [hand_over(lineage, number) for lineage in lineages]
-            # A generation's worlds hold only its own training kinds.
-            kinds = [generation.train_kinds for generation in generations]
-            worlds = len(seating(first, generations[0]))
-            with closing(
-                first.scenario.vectorise(kinds, worlds, first.workers, first.device, number)
-            ) as envs:
-                started = time.perf_counter()
-                if number > 1:
-                    imitate(lineages, generations)
-                learn_by_playing(
-                    lineages, generations, envs, experiment, results, time.perf_counter() - started
-                )
+            started = time.perf_counter()
+            if number > 1:
+                imitate(lineages, generations)
+            with first.scenario.trainer(first.learner, training(first, generations)) as trainer:
+                seconds = time.perf_counter() - started
+                learn_by_playing(lineages, generations, trainer, experiment, results, seconds)
         for each in results:
             each.finish()
 
@@ -108,7 +102,7 @@ def imitate(lineages: Sequence[Lineage], generations: Sequence[Generation]) -> N
 def learn_by_playing(
     lineages: Sequence[Lineage],
     generations: Sequence[Generation],
-    envs: Any,
+    trainer: LineageTrainer,
     experiment: Experiment,
     results: Sequence[Results],
     seconds: float,
@@ -118,7 +112,7 @@ def learn_by_playing(
     Imitation took `seconds`.
     """
     first, chain = lineages[0], lineages[0].settings.lineage
-    trainer, listening = make_trainer(first, generations, envs), None
+    listening = None
 
     def score_so_far(run: int) -> dict:
         return score(lineages[run], generations[run], scoring_episodes(lineages[run], early=True))[0]
@@ -133,10 +127,8 @@ def learn_by_playing(
             )
             if is_alone != listening:
                 trainer.pace(partial(pace, first, len(generations[0].pupil), listening := is_alone))
-            rollout = trainer.collect(rng)
-            batches = trainer.credit(rollout, progress)
-            losses = trainer.update(batches, progress, rng)
-            stage.log(trainer.statistics(rollout), losses, score_so_far)
+            update = trainer.train(progress, rng)
+            stage.log(update.statistics, update.losses, score_so_far)
         records = list(map(store_and_score, lineages, generations, experiment.recorders))
         for each, record in zip(results, records, strict=True):
             each.show(record)
@@ -155,14 +147,22 @@ def seating(lineage: Lineage, generation: Generation, seed: int = 0) -> Tensor:
     return scenario.in_pairs(pairs.repeat(scenario.repeats, axis=0))
 
 
-def make_trainer(lineage: Lineage, generations: Sequence[Generation], envs: Any) -> LineageTrainer:
-    first, runs = generations[0], [generation.agents for generation in generations]
-    as_one = lineage.population.size > 1 and not lineage.settings.ppo.target_kl  # which stops each by itself
-    players = lineage.scenario.seat(runs, seating(lineage, first), as_one)
+def training(lineage: Lineage, generations: Sequence[Generation]) -> Training:
+    first, parts = generations[0], lineage.scenario.parts
     rates = [1.0] * sum(map(len, first.members)) + [lineage.settings.lineage.teacher_rate] * len(
         first.teacher or ()
     )
-    return lineage.scenario.trainer(lineage.learner, players, envs, rates)
+    reward = parts.reward and checked_reward(parts.reward)
+    return Training(
+        agents=[generation.agents for generation in generations],
+        kinds=[generation.train_kinds for generation in generations],
+        seating=seating(lineage, first),
+        rate_shares=rates,
+        generation=first.number,
+        objective=Objective(list(map(checked_loss, parts.losses)), reward, first.number),
+        workers=lineage.workers,
+        as_one=lineage.population.size > 1 and not lineage.settings.ppo.target_kl,  # which stops each alone
+    )
 
 
 def pace(lineage: Lineage, networks: int, listener_alone: bool, index: int, name: str) -> float:

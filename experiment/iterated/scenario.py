@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,12 +16,15 @@ from analysis.core.errors import InputError
 from experiment.core.resolving import Rule
 from experiment.core.settings import Values, names_in
 from experiment.iterated.interventions import Trials
+from experiment.iterated.part_checks import checked_channel
 from experiment.iterated.parts import Parts
 from experiment.iterated.settings import ReferentSettings, Settings
 from experiment.iterated.splits import Splits
+from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner, Task
-from learners.core.trainer import EpisodeTrainer, LineageTrainer
+from learners.core.objective import Objective
+from learners.core.trainer import LineageTrainer
 from learners.recurrent.learner import RecurrentLearner
 from learners.signalling.settings import ExchangeSettings
 from scenarios.signalling.referents import Referents
@@ -29,7 +33,6 @@ from scenarios.talk import Talk
 # One network that plays every seat, or one for each seat.
 Agent: TypeAlias = nn.ModuleList
 Word = tuple[int, ...]
-NO_SYMBOL = -1
 BRIEF_STEPS = 75  # shown of an episode
 
 
@@ -42,40 +45,18 @@ class Draw:
     hard: bool | None = None  # whether distractors are like the target; None leaves it to the game
 
 
-@dataclass
-class Episodes:
-    """Each array has an entry for every speaker that counts. Without talk, one for every episode."""
+@dataclass(frozen=True)
+class Training:
+    """Who trains, and on what. The first two have an entry for each run of a batch."""
 
-    count: int
-    episode: np.ndarray
-    speaker: np.ndarray  # a seat
-    listener: np.ndarray
-    meaning: np.ndarray  # a kind
-    symbols: np.ndarray  # [entries, longest], before any noise, padded with NO_SYMBOL
-    success: np.ndarray  # 0 or 1; NaN where the game does not say
-    returns: np.ndarray
-    last_reward: np.ndarray
-    # What a family of games adds:
-    scores: dict[str, float | None] = field(default_factory=dict)
-    columns: dict[str, np.ndarray] = field(default_factory=dict)  # of the transcript
-    utterances: list[Any] = field(default_factory=list)  # of each episode, where scrambling dictates them
-
-    def players(self, seating: Tensor) -> np.ndarray:
-        """[2, entries]: the agent that spoke, and the one that listened."""
-        return seating.numpy()[self.episode, [self.speaker, self.listener]]
-
-    @classmethod
-    def joined(cls, parts: Sequence["Episodes"]) -> "Episodes":
-        """The `parts` number their episodes as one. Their scores are left out."""
-        names = [name for name, each in vars(parts[0]).items() if isinstance(each, np.ndarray)]
-        arrays: Any = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
-        return cls(sum(part.count for part in parts), **arrays, columns=columns)
-
-    def among(self, kept: np.ndarray | slice) -> "Episodes":
-        """With only the entries that are `kept`."""
-        arrays: Any = {name: each[kept] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
-        return replace(self, **arrays, columns={name: each[kept] for name, each in self.columns.items()})
+    agents: Sequence[Sequence[Agent]]
+    kinds: Sequence[Collection[int] | None]  # no other kind is talked about
+    seating: Tensor  # [worlds, seats]
+    rate_shares: Sequence[float]  # of the learning rate, for each network of a run. 0 freezes one
+    generation: int | None = None
+    objective: Objective = field(default_factory=Objective)
+    workers: int = 0
+    as_one: bool = False  # whether a population's networks are computed as one stack
 
 
 class Scenario(ABC):
@@ -92,7 +73,6 @@ class Scenario(ABC):
     default_learner = "recurrent"
     own_learners: tuple[str, ...] = ()  # that only this family of games can use
     recurrent_learner = RecurrentLearner
-    trainer: type[LineageTrainer] = EpisodeTrainer
     feedbacks: tuple[str, ...] = ("reward", "target")  # that its own learners can use
     own_scores: tuple[str, ...] = ()  # conditions and measures that only this family has
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
@@ -108,6 +88,7 @@ class Scenario(ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.rules, self.parts = settings, {}, Parts(settings)
+        self.channels = [checked_channel(self.parts.channel)] if settings.parts.channel else []
         self.measured = settings.scoring.measure_episodes
         self.scenes_per_word = max(1, 15 * self.measured // 100)  # for a speaker that sees the scene
 
@@ -135,15 +116,8 @@ class Scenario(ABC):
         """The best success on these kinds that a deaf listener can expect. None if that is not known."""
 
     @abstractmethod
-    def vectorise(
-        self,
-        kinds: Sequence[Collection[int] | None],
-        worlds: int,
-        workers: int = 0,
-        device: Any = "cpu",
-        generation: int | None = None,
-    ) -> Any:
-        """So many `worlds` for the `trainer`, for each run's `kinds`. No other kind is talked about there."""
+    def trainer(self, learner: Learner, training: Training) -> AbstractContextManager[LineageTrainer]:
+        """A trainer, with worlds that are closed when the block ends."""
 
     @abstractmethod
     def play(
@@ -152,9 +126,9 @@ class Scenario(ABC):
         seating: Tensor,
         draw: Draw,
         sampled: bool = False,
-        scrambling: Episodes | None = None,
-    ) -> Episodes:
-        """An episode for each row of `seating`.
+        scrambling: Interaction | None = None,
+    ) -> Interaction:
+        """An episode for each row of `seating`, with a row of the result for each speaker that counts.
 
         `scrambling` is what the same call gave before. Each episode then hears the symbols of another.
         """
@@ -315,6 +289,13 @@ class Scenario(ABC):
         return JointPolicy(
             networks, self.networks_of(runs[0], seating), self.task.actions, len(runs[0][0]) * as_one
         )
+
+
+def players_of(interaction: Interaction, seating: Tensor) -> tuple[Tensor, Tensor]:
+    """The agent that spoke in each row of a scored `interaction`, and the agent that listened."""
+    return seating[interaction.episode, interaction.speaker], seating[
+        interaction.episode, interaction.listener
+    ]
 
 
 def usual_words(

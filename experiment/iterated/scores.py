@@ -9,7 +9,8 @@ from analysis.core.stored import CONDITIONS, SCORES
 from analysis.metrics.chance import unrefuted
 from experiment.core.recorder import Record
 from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.scenario import NO_SYMBOL, Agent, Draw, Episodes, Scenario, Word
+from experiment.iterated.scenario import Agent, Draw, Scenario, Word, players_of
+from learners.core.interaction import NO_SYMBOL, Interaction
 from scenarios.talk import Talk
 
 
@@ -49,7 +50,7 @@ def score(
     generation: Generation,
     episodes: int,
     sampled: bool = False,
-    transcribe: Callable[[str, Episodes], None] | None = None,
+    transcribe: Callable[[str, Interaction], None] | None = None,
 ) -> tuple[Record, list[list[Word]]]:
     """Each condition's score, or None, and each member's listed words. `transcribe` gets the episodes.
 
@@ -70,7 +71,10 @@ def score(
             versions = {key: _between_members(each, seating) for key, each in versions.items()}
         baseline = _success(versions["scrambled"]) if lineage.talk else None
         for kept in versions if name == "seen" else [name]:
-            scores[kept] = _summarise(versions[kept], lineage.talk) | {"baseline": baseline}
+            scores[kept] = _summarise(versions[kept], lineage.talk) | {
+                "episodes": episodes,
+                "baseline": baseline,
+            }
             if transcribe and lineage.talk:
                 transcribe(kept, versions[kept])
         del played, versions  # so that only one condition's are held at a time
@@ -92,28 +96,31 @@ def _hashable(kinds: Collection[int] | None) -> Collection[int] | None:
     return tuple(kinds) if isinstance(kinds, list) else kinds
 
 
-def _between_members(episodes: Episodes, seating: Tensor) -> Episodes:
-    """The entries in which two members meet. With over two seats, a member also hears itself."""
-    speakers, listeners = episodes.players(seating)
-    episodes.columns |= {"guide_member": speakers, "mover_member": listeners}
-    return episodes.among(meet) if (meet := speakers != listeners).any() else episodes
+def _between_members(played: Interaction, seating: Tensor) -> Interaction:
+    """The rows in which two members meet. With over two seats, a member also hears itself."""
+    speakers, listeners = players_of(played, seating)
+    played = played.replace(columns=played.columns | {"guide_member": speakers, "mover_member": listeners})
+    return played[meet] if (meet := speakers != listeners).any() else played
 
 
-def _success(episodes: Episodes) -> float | None:
-    known = episodes.success == episodes.success
-    return float(np.where(known, episodes.success, 0).mean(dtype=np.float64)) if known.any() else None
+def _success(played: Interaction) -> float | None:
+    return None if played.success.isnan().all() else _mean(played.success.nan_to_num())
 
 
-def _summarise(episodes: Episodes, talk: Talk | None) -> Record:
+def _mean(values: Tensor) -> float:
+    return float(values.numpy().mean(dtype=np.float64))
+
+
+def _summarise(played: Interaction, talk: Talk | None) -> Record:
     found: Record = dict.fromkeys(SCORES)
-    found["success"] = _success(episodes)
-    found["return"] = float(episodes.returns.mean(dtype=np.float64))
-    found["last_reward"] = float(episodes.last_reward.mean(dtype=np.float64))
+    found["success"] = _success(played)
+    found["return"], found["last_reward"] = _mean(played.reward), _mean(played.last_reward)
     if talk:
-        symbols = episodes.symbols[episodes.symbols != NO_SYMBOL]
-        found["symbols"] = float((symbols != talk.silence).sum() / len(episodes.symbols))
+        words = played.words.numpy()
+        symbols = words[words != NO_SYMBOL]
+        found["symbols"] = float((symbols != talk.silence).sum() / len(words))
         found["distinct_symbols"] = len(np.unique(symbols))
-    return found | episodes.scores | {"episodes": episodes.count}
+    return found | played.scores
 
 
 def _decoded(

@@ -1,14 +1,13 @@
 """What a newcomer is shown of its teachers' language."""
 
 from collections.abc import Collection, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
 from experiment.core.seeds import derive_seed
 from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.scenario import Agent
+from experiment.iterated.scenario import Agent, Training
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Lesson
 from learners.core.policy import Policy
@@ -62,11 +61,15 @@ def demonstrate(
 ) -> list[tuple[Policy, Lesson]]:
     """One teacher of each plays with itself. Returns the networks of `pupils`, each with a lesson."""
     lineage, number = newcomers[0].lineage, newcomers[0].generation.number
-    teachers, scenario = _seat(lineage, [each.teachers[visit] for each in newcomers]), lineage.scenario
-    kinds, frozen = [each.taught_kinds(visit) for each in newcomers], [0.0] * len(newcomers[0].teachers[0])
-    with closing(scenario.vectorise(kinds, _worlds(lineage), 0, lineage.device, number)) as envs:
-        seeds = [each.seed("demonstration", visit) for each in newcomers]
-        return scenario.trainer(lineage.learner, teachers, envs, frozen).lessons(pupils, seeds, smoothing)
+    training = Training(
+        agents=[[each.teachers[visit]] for each in newcomers],
+        kinds=[each.taught_kinds(visit) for each in newcomers],
+        seating=lineage.scenario.alone(_worlds(lineage)),
+        rate_shares=[0.0] * len(newcomers[0].teachers[0]),
+        generation=number,
+    )
+    with lineage.scenario.trainer(lineage.learner, training) as trainer:
+        return trainer.lessons(pupils, [each.seed("demonstration", visit) for each in newcomers], smoothing)
 
 
 def _seat(lineage: Lineage, agents: Sequence[Agent]) -> JointPolicy:

@@ -11,7 +11,8 @@ from analysis.core.stored import EPISODE_COLUMNS
 from experiment.core.recorder import stage_name
 from experiment.core.run_folder import RunFolder
 from experiment.iterated.measures import Meetings
-from experiment.iterated.scenario import NO_SYMBOL, Episodes, Word
+from experiment.iterated.scenario import Word
+from learners.core.interaction import NO_SYMBOL, Interaction
 
 _ROWS_AT_ONCE = 10_000
 
@@ -34,9 +35,9 @@ class Transcript(_Table):
 
     _has_heading = False
 
-    def add(self, condition: str, episodes: Episodes) -> None:
-        for first in range(0, len(episodes.episode), _ROWS_AT_ONCE):
-            columns = _columns(condition, episodes.among(slice(first, first + _ROWS_AT_ONCE)))
+    def add(self, condition: str, played: Interaction) -> None:
+        for first in range(0, len(played), _ROWS_AT_ONCE):
+            columns = _columns(condition, played[first : first + _ROWS_AT_ONCE])
             self.write_rows([] if self._has_heading else [list(columns)])
             self.write_rows(zip(*columns.values(), strict=True))
             self._has_heading = True
@@ -70,17 +71,17 @@ def is_stored(folder: RunFolder, generation: int, *endings: str) -> bool:
     return all((folder.path / _name(generation, ending)).exists() for ending in endings)
 
 
-def _columns(condition: str, episodes: Episodes) -> dict[str, list[Any]]:
-    arrays = {
-        "condition": np.full(len(episodes.episode), condition),
-        "episode": episodes.episode,
-        "mover": episodes.listener,
-        "guide": episodes.speaker,
-        "target": episodes.meaning,
-        "symbols": episodes.symbols,
-        "success": episodes.success.astype(int),
-        "return": np.char.mod("%.4f", episodes.returns.astype(float)),
-        **episodes.columns,
+def _columns(condition: str, played: Interaction) -> dict[str, list[Any]]:
+    arrays: dict[str, Any] = {
+        "condition": np.full(len(played), condition),
+        "episode": played.episode,
+        "mover": played.listener,
+        "guide": played.speaker,
+        "target": played.kinds,
+        "symbols": played.words,
+        "success": played.success.long(),
+        "return": np.char.mod("%.4f", played.reward.double().numpy()),
+        **played.columns,
     }
     in_order = (name for name in EPISODE_COLUMNS if name in arrays)
     return {

@@ -1,7 +1,7 @@
 """Code that is written for one run, in a batch of runs.
 
-`in_lockstep` runs a job for each. A job that reaches `jointly` waits there for the others, and their calls are
-then computed as one. So a game or a hand-over never sees a batch, and still gains its speed.
+`in_lockstep` runs a job for each. A job that reaches `jointly` waits there for the others, and their calls
+are then computed as one. So a game or a hand-over never sees a batch, and still gains its speed.
 """
 
 import contextvars

@@ -5,15 +5,17 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
+from gymnasium.vector import VectorEnv
 from torch import Tensor
 
 from learners.core.imitation import make_lessons
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner, Lesson
 from learners.core.minibatches import EpisodeBatch
+from learners.core.objective import Objective
 from learners.core.optimiser import under
 from learners.core.policy import Policy
 from learners.core.ppo import PPO
@@ -34,27 +36,34 @@ class RolloutStats:
 
 
 class Trainer(Protocol):
-    """A way of training. Lists have an entry for each run in a batch."""
+    """What a checkpoint needs of a way of training. Lists have an entry for each run in a batch."""
 
     device: torch.device
 
-    def collect(self, rng: BatchRNG) -> Any: ...
-    def update(self, experience: Any, progress: Progress, rng: BatchRNG) -> list[dict[str, float]]: ...
-    def statistics(self, rollout: Any) -> list[RolloutStats]: ...
     def state(self, run: int) -> dict[str, Tensor]: ...
+
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None: ...
 
 
+@dataclass
+class Update:
+    """What one update came to, in each run of a batch."""
+
+    statistics: list[RolloutStats]
+    losses: list[dict[str, float]]
+    successes: Tensor  # [worlds, seats], of the first run; NaN where the game does not say
+
+
 class LineageTrainer(ABC):
-    """Trains the `players` of a generation, in the worlds that their scenario made.
+    """Trains the `players` of a generation, for every run of a batch.
 
     `rate_shares` multiply the learning rate of each of a run's networks. 0 freezes one.
     """
 
     def __init__(
-        self, learner: Learner, players: JointPolicy, envs: Any, rate_shares: Sequence[float]
+        self, learner: Learner, players: JointPolicy, rate_shares: Sequence[float], objective: Objective
     ) -> None:
-        self.learner, self.players, self._envs, self.device = learner, players, envs, players.device
+        self.learner, self.players, self.objective, self.device = learner, players, objective, players.device
         self._optimisers = {
             place: PPO(
                 member.network, learner.ppo, rate_shares[member.index], one_run=len(member.indices) > 1
@@ -64,29 +73,21 @@ class LineageTrainer(ABC):
         }
 
     @abstractmethod
-    def collect(self, rng: BatchRNG) -> Any:
-        """A rollout: an episode in every world."""
-
-    @abstractmethod
-    def credit(self, rollout: Any, progress: Progress) -> Any:
-        """Batches to learn from."""
-
-    @abstractmethod
-    def update(self, batches: Any, progress: Progress, rng: BatchRNG) -> list[dict[str, float]]:
-        """Returns each run's diagnostics."""
-
-    @abstractmethod
-    def statistics(self, rollout: Any) -> list[RolloutStats]: ...
-
-    @abstractmethod
-    def successes(self, rollout: Any, seats: Tensor) -> list[float]:
-        """Those of one run's episodes, for the rows where `seats` is true."""
+    def train(self, progress: Progress, rng: BatchRNG) -> Update:
+        """Play an episode in every world, and learn from them."""
 
     @abstractmethod
     def lessons(
-        self, pupils: JointPolicy, seeds: Sequence[int], smoothing: Sequence[float | None]
+        self,
+        pupils: JointPolicy,
+        seeds: Sequence[int],
+        smoothing: Sequence[float | None],
+        words: Sequence[Mapping[int, Sequence[int]]] | None = None,
     ) -> list[tuple[Policy, Lesson]]:
-        """The players play greedily, for each of `pupils` to copy. `smoothing` is per head."""
+        """The players play greedily, for each of `pupils` to copy. `smoothing` is per head.
+
+        With each run's `words`, by kind, the pupils learn to say and to understand those instead.
+        """
 
     def pace(self, share: Callable[[int, str], float]) -> None:
         """From now on, scale each weight's rate by the `share` for its network's index and its name."""
@@ -131,6 +132,23 @@ class LineageTrainer(ABC):
 
 class EpisodeTrainer(LineageTrainer):
     """Steps a vector environment."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        players: JointPolicy,
+        rate_shares: Sequence[float],
+        objective: Objective,
+        envs: VectorEnv,
+    ) -> None:
+        super().__init__(learner, players, rate_shares, objective)
+        self._envs = envs
+
+    def train(self, progress: Progress, rng: BatchRNG) -> Update:
+        rollout = self.collect(rng)
+        losses = self.update(self.credit(rollout, progress), progress, rng)
+        successes = rollout.successes.view(self.players.runs, -1, self.learner.task.agents)[0]
+        return Update(self.statistics(rollout), losses, successes)
 
     def collect(self, rng: BatchRNG) -> Rollout:
         return collect(self._envs, self.players, rng.seeds, rng)
@@ -185,11 +203,12 @@ class EpisodeTrainer(LineageTrainer):
         shape = self.players.runs, -1, self.learner.task.agents
         return [_statistics(*own) for own in zip(*(each.view(shape).cpu() for each in measures), strict=True)]
 
-    def successes(self, rollout: Rollout, seats: Tensor) -> list[float]:
-        return rollout.successes.cpu()[seats].tolist()
-
     def lessons(
-        self, pupils: JointPolicy, seeds: Sequence[int], smoothing: Sequence[float | None]
+        self,
+        pupils: JointPolicy,
+        seeds: Sequence[int],
+        smoothing: Sequence[float | None],
+        words: Sequence[Mapping[int, Sequence[int]]] | None = None,
     ) -> list[tuple[Policy, Lesson]]:
         demonstration = collect(self._envs, self.players, seeds, rng=None)
         return list(make_lessons(self.learner, pupils, self.players, demonstration, smoothing))

@@ -17,7 +17,7 @@ from learners.core.optimiser import step_together
 from learners.core.policy import Policy
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
-from learners.core.trainer import LineageTrainer, RolloutStats
+from learners.core.trainer import LineageTrainer, RolloutStats, Update
 from learners.language.at_once import NO_SYMBOL, after_blank, one_hot
 from learners.signalling.crowd import Crowd
 from learners.signalling.exchanges import Exchange, GumbelExchange, Role, Rounds, Scenes
@@ -44,9 +44,10 @@ class SignallingTrainer(LineageTrainer):
     learner: SignallingLearner
 
     def __init__(
-        self, learner: SignallingLearner, players: JointPolicy, envs: Dealer, rate_shares: Sequence[float]
+        self, learner: SignallingLearner, players: JointPolicy, rate_shares: Any, objective: Any, envs: Dealer
     ) -> None:
-        super().__init__(learner, players, envs, rate_shares)
+        super().__init__(learner, players, rate_shares, objective)
+        self._envs = envs
         worlds = Counter(map(tuple, players.seats.view(-1, 2).tolist()))
         scenes = {pair: max(2, count // learner.settings.repeats) for pair, count in worlds.items()}
         if players.as_one:
@@ -107,11 +108,14 @@ class SignallingTrainer(LineageTrainer):
         steps = episodes * (self.learner.task.sizes.length + 1)
         return [RolloutStats(steps, episodes, own) for own in self._by_run(charts)]
 
-    def successes(self, rollout: list[Any], seats: Tensor) -> list[float]:
-        return [float(right == 1) for exchange in rollout for right in exchange.outcome.right[0].tolist()]
+    def train(self, progress: Progress, rng: BatchRNG) -> Update:
+        rollout = self.collect(rng)
+        losses = self.update(self.credit(rollout, progress), progress, rng)
+        successes = torch.cat([each.outcome.right[0].floor() for each in rollout])
+        return Update(self.statistics(rollout), losses, successes[:, None].expand(-1, 2))
 
     def lessons(
-        self, pupils: JointPolicy, seeds: Sequence[int], smoothing: Sequence[float | None]
+        self, pupils: JointPolicy, seeds: Sequence[int], smoothing: Sequence[float | None], words: Any = None
     ) -> list[tuple[Policy, Lesson]]:
         """In the teacher's words, and in what the teacher takes them to mean, right or wrong."""
         found: list[tuple[Policy, Lesson]] = []

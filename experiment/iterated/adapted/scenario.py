@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice
 from typing import Any
@@ -27,21 +26,22 @@ from experiment.iterated.adapted.trial import (
 from experiment.iterated.interventions import Trials
 from experiment.iterated.presets import general_defaults
 from experiment.iterated.scenario import (
-    NO_SYMBOL,
     Agent,
     Draw,
-    Episodes,
     Scenario,
+    Training,
     Word,
     usual_words,
 )
 from experiment.iterated.settings import Settings
 from experiment.iterated.splits import Splits
 from learners.core.heads import ActionFormat
+from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Task
 from learners.core.randomness import BatchRNG
 from learners.core.rollout import Turn, turns
+from learners.core.trainer import EpisodeTrainer
 from scenarios.adapter.talking import NO_MEANING, TalkingWorld
 from scenarios.adapter.world import World, action_spaces
 from scenarios.core.vector import join_openings, vectorise_worlds
@@ -158,6 +158,13 @@ class AdaptedScenario(Scenario):
     def describe(self) -> Values | None:
         return (game := super().describe()) and game | {"shows_withheld": self._shows_withheld}
 
+    @contextmanager
+    def trainer(self, learner: Any, training: Training) -> Iterator[EpisodeTrainer]:
+        players = self.seat(training.agents, training.seating, training.as_one)
+        worlds = len(training.seating), training.workers, players.device, training.generation
+        with closing(self.vectorise(training.kinds, *worlds)) as envs:
+            yield EpisodeTrainer(learner, players, training.rate_shares, training.objective, envs)
+
     def vectorise(
         self,
         kinds: Sequence[Any],
@@ -178,15 +185,26 @@ class AdaptedScenario(Scenario):
         seating: Tensor,
         draw: Draw,
         sampled: bool = False,
-        scrambling: Episodes | None = None,
-    ) -> Episodes:
+        scrambling: Interaction | None = None,
+    ) -> Interaction:
         dictated = scrambling.utterances[-1:] + scrambling.utterances[:-1] if scrambling else None
         entries, said = self._play(agents, seating, draw, sampled, dictated)
         episode, speaker, listener, meaning, words, *outcomes = zip(*entries, strict=True)
         longest = max(map(len, words))
         symbols = np.array([[*word, *[NO_SYMBOL] * (longest - len(word))] for word in words], int)
-        arrays: Any = *map(np.array, (episode, speaker, listener, meaning)), symbols, *map(np.array, outcomes)
-        return replace(Episodes(len(seating), *arrays), utterances=said)
+        success, returns, last_reward = map(np.array, outcomes)
+        return Interaction(
+            episode=np.array(episode),
+            speaker=np.array(speaker),
+            listener=np.array(listener),
+            kinds=np.array(meaning),
+            sent=symbols.clip(0),
+            spoken=symbols != NO_SYMBOL,
+            success=success,
+            reward=returns,
+            last_reward=last_reward,
+            utterances=said,
+        )
 
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
         return usual_words(self._utterances(agent), self._talk.silence, kinds)
@@ -353,7 +371,7 @@ class AdaptedScenario(Scenario):
     def _play(
         self, agents: Sequence[Agent], seating: Tensor, draw: Draw, sampled: bool, dictated: list[Any] | None
     ) -> tuple[list[tuple], list[Any]]:
-        """The fields of `Episodes` for each entry, and what was said in each episode."""
+        """The fields of an `Interaction` for each entry, and what was said in each episode."""
         entries: list[tuple] = []
         said, rng = [], BatchRNG([EVALUATION_SEED], next(agents[0].parameters()).device) if sampled else None
         for envs, worlds, numbers in self._in_chunks(range(len(seating)), draw.only):

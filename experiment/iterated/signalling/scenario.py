@@ -1,6 +1,7 @@
 """The signalling game as a scenario for a speaker and a listener, who take each message in one pass."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import reduce
 from pathlib import Path
@@ -21,13 +22,14 @@ from experiment.core.settings import Values
 from experiment.files.stored_referents import save_referents
 from experiment.iterated.interventions import Trials
 from experiment.iterated.language import part_maker
-from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Episodes, Scenario, Word
+from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Scenario, Training, Word
 from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.signalling.defaults import signalling_defaults
 from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
 from experiment.iterated.signalling.splits import ReferentSplits, SampledSplits, group_referents
 from experiment.iterated.splits import Splits
 from learners.core.heads import ActionFormat
+from learners.core.interaction import Interaction
 from learners.core.learner import Learner
 from learners.core.randomness import BatchRNG
 from learners.language.at_once import Choices
@@ -73,7 +75,6 @@ class SignallingScenario(Scenario):
     talk: Talk
     default_learner = "mlp"
     own_learners = PARTS
-    trainer = SignallingTrainer
     feedbacks = ("reward", "target", "gumbel")
     has_step_limit = True
     steps_worlds = False
@@ -245,6 +246,13 @@ class SignallingScenario(Scenario):
     def can_draw(self, draw: Draw) -> bool:
         return not draw.hard or bool(self.game.candidates)
 
+    @contextmanager
+    def trainer(self, learner: Any, training: Training) -> Iterator[SignallingTrainer]:
+        players = self.seat(training.agents, training.seating, training.as_one)
+        worlds = len(training.seating), training.workers, players.device, training.generation
+        with closing(self.vectorise(training.kinds, *worlds)) as envs:
+            yield SignallingTrainer(learner, players, training.rate_shares, training.objective, envs)
+
     def vectorise(
         self,
         kinds: Sequence[Collection[int] | None],
@@ -263,8 +271,8 @@ class SignallingScenario(Scenario):
         seating: Tensor,
         draw: Draw,
         sampled: bool = False,
-        scrambling: Episodes | None = None,
-    ) -> Episodes:
+        scrambling: Interaction | None = None,
+    ) -> Interaction:
         parts = []
         for number, seats in enumerate(seating.tensor_split(-(-len(seating) // _AT_ONCE))):
             rounds = self._deal(draw, EVALUATION_SEED + number, len(seats))
@@ -272,15 +280,16 @@ class SignallingScenario(Scenario):
             right, cost, _ = rounds.judge(said, answers)
             parts.append((rounds.targets, rounds.candidates, said, answers, right, right - cost))
         targets, candidates, said, answers, right, returns = map(np.concatenate, zip(*parts, strict=True))
-        return Episodes(
-            count=len(seating),
+        words = self._without_end(said)
+        return Interaction(
             episode=np.arange(len(seating)),
             speaker=np.zeros(len(seating), int),
             listener=np.ones(len(seating), int),
-            meaning=targets,
-            symbols=self._without_end(said),
+            kinds=targets,
+            sent=words.clip(0),
+            spoken=words >= 0,
             success=right == 1,
-            returns=returns,
+            reward=returns,
             last_reward=returns,
             columns={"answer": answers} | ({"candidates": candidates} if self.game.candidates else {}),
         )

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice, pairwise
@@ -23,8 +24,8 @@ from experiment.iterated.scenario import (
     BRIEF_STEPS,
     Agent,
     Draw,
-    Episodes,
     Scenario,
+    Training,
     Word,
     usual_words,
 )
@@ -33,9 +34,11 @@ from experiment.iterated.walking.defaults import walking_defaults
 from experiment.iterated.walking.guiding import Guiding
 from experiment.iterated.walking.watching import Watched
 from learners.core.heads import ActionFormat
+from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner
 from learners.core.randomness import BatchRNG
+from learners.core.trainer import EpisodeTrainer
 from learners.language.parts import Sizes
 from learners.recurrent.walking import WalkingRecurrentLearner
 from learners.referential.pointer import Pointer
@@ -127,6 +130,13 @@ class WalkingScenario(Scenario):
     def can_draw(self, draw: Draw) -> bool:
         return not draw.hard or len(self.game.kinds) >= self.game.landmarks  # hard distractors all differ
 
+    @contextmanager
+    def trainer(self, learner: Any, training: Training) -> Iterator[EpisodeTrainer]:
+        players = self.seat(training.agents, training.seating, training.as_one)
+        worlds = len(training.seating), training.workers, players.device, training.generation
+        with closing(self.vectorise(training.kinds, *worlds)) as envs:
+            yield EpisodeTrainer(learner, players, training.rate_shares, training.objective, envs)
+
     def vectorise(
         self,
         kinds: Sequence[Any],
@@ -151,8 +161,8 @@ class WalkingScenario(Scenario):
         seating: Tensor,
         draw: Draw,
         sampled: bool = False,
-        scrambling: Episodes | None = None,
-    ) -> Episodes:
+        scrambling: Interaction | None = None,
+    ) -> Interaction:
         game, parts, yardsticks = self._game(draw), [], []
         rng = BatchRNG([EVALUATION_SEED], next(agents[0].parameters()).device) if sampled else None
         per_world = game.agents * (self.task.observation_size + game.speech_steps * game.vocabulary)
@@ -164,9 +174,9 @@ class WalkingScenario(Scenario):
                 pass
             parts.append(block.episodes(numbers))
             yardsticks.append(self._yardsticks(draw, len(numbers), seed)[:, block.worlds.scenes.focal])
-        episodes = Episodes.joined(parts)
+        episodes = Interaction.joined(parts)
         never_told, told = (float(each.mean()) for each in np.concatenate(yardsticks, 1))
-        gain = episodes.returns.mean(dtype=np.float64) - never_told
+        gain = episodes.reward.numpy().mean(dtype=np.float64) - never_told
         episodes.scores["normalised_return"] = (
             float(gain / (told - never_told)) if told > never_told else None
         )

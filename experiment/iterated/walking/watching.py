@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from experiment.core.seeds import EVALUATION_SEED
-from experiment.iterated.scenario import Episodes
+from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.randomness import BatchRNG
 from learners.core.rollout import Turn, turns
@@ -40,21 +40,21 @@ class Watched(Block):
     def turns(self, players: JointPolicy, rng: BatchRNG | None = None) -> Iterator[Turn]:
         return turns(self, players, (self._opening, {}), rng)
 
-    def episodes(self, numbers: np.ndarray) -> Episodes:
+    def episodes(self, numbers: np.ndarray) -> Interaction:
         """Those that have just ended, which have these `numbers`."""
         scenes = self.worlds.scenes
         world, mover = counted = np.nonzero(scenes.focal)
         guide, reached = scenes.guides[counted], self.worlds.nearest_landmarks()[counted]
         earned = np.stack(self.earned, -1)[world, guide]
-        return Episodes(
-            count=len(numbers),
+        return Interaction(
             episode=numbers[world],
             speaker=guide,
             listener=mover,
-            meaning=scenes.target_kinds[counted],
-            symbols=self.worlds.said[world, guide].astype(np.int16),
+            kinds=scenes.target_kinds[counted],
+            sent=self.worlds.said[world, guide].astype(np.int16),
+            spoken=np.ones((len(world), self.worlds.game.speech_steps), bool),
             success=reached == scenes.targets[counted],
-            returns=earned.sum(-1),
+            reward=earned.sum(-1),
             last_reward=earned[:, -1].copy(),
             columns={
                 "landmarks": np.take_along_axis(scenes.landmark_kinds[world], scenes.slots[counted], axis=1),

@@ -1,0 +1,81 @@
+"""A channel decides what arrives of what was said. Ours are written as a user's is.
+
+It takes one-hot symbols [episodes, length, vocabulary] and a torch.Generator, and returns that shape.
+A row of zeros is not heard. A channel that names a `step` gets one step at a time, with its number.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from learners.core.interaction import NO_SYMBOL
+
+Channel = Callable[..., Tensor]
+
+
+def scramble(symbols: Tensor, generator: torch.Generator) -> Tensor:
+    """Each episode hears the message of the one before it."""
+    return symbols.roll(1, 0)
+
+
+def force(forced: Tensor) -> Channel:
+    """A channel that delivers the symbols `forced` [episodes, length], and where they are -1, those sent."""
+
+    def channel(symbols: Tensor, generator: torch.Generator) -> Tensor:
+        return symbols.where(forced[..., None] == NO_SYMBOL, one_hot(forced, symbols.shape[2]))
+
+    return channel
+
+
+def noise(rate: float, random: np.random.Generator, keeps_end: bool = False) -> Channel:
+    """A channel that replaces each symbol by a random one, with the probability `rate`.
+
+    If it `keeps_end`, it never makes or loses the end symbol 0.
+    """
+
+    def channel(symbols: Tensor, generator: torch.Generator) -> Tensor:
+        *shape, vocabulary = symbols.shape
+        others = torch.as_tensor(random.integers(int(keeps_end), vocabulary, shape), device=symbols.device)
+        is_hit = torch.as_tensor(random.random(shape) < rate, device=symbols.device)
+        end = symbols * one_hot(0 * others, vocabulary) * keeps_end
+        volume = symbols.detach().sum(2, keepdim=True) - end.sum(2, keepdim=True)
+        return (end + volume * one_hot(others, vocabulary)).where(is_hit[..., None], symbols)
+
+    return channel
+
+
+def transmit(
+    channels: Sequence[Channel], symbols: Tensor, generator: torch.Generator, first_step: int = 0
+) -> Tensor:
+    """What arrives of `symbols` [episodes, length, vocabulary] through each of the `channels` in turn."""
+    for channel in channels:
+        if takes_step(channel):
+            steps = enumerate(symbols.split(1, 1), first_step)
+            symbols = torch.cat([channel(each, generator, step=step) for step, each in steps], 1)
+        else:
+            symbols = channel(symbols, generator)
+    return symbols
+
+
+@lru_cache(maxsize=64)
+def takes_step(channel: Channel) -> bool:
+    return "step" in inspect.signature(channel).parameters
+
+
+def channel_generator(seed: int, device: torch.device | str) -> torch.Generator:
+    """A stream apart from the one that samples actions with this `seed`, so that a channel changes none."""
+    return torch.Generator(device).manual_seed(seed ^ 0x5BD1E995)
+
+
+def one_hot(symbols: Tensor, vocabulary: int) -> Tensor:
+    """[...] -> [..., vocabulary], with a row of zeros for -1."""
+    return nn.functional.one_hot(symbols.long() + 1, vocabulary + 1)[..., 1:].float()
+
+
+def as_symbols(rows: Tensor) -> Tensor:
+    """[..., vocabulary] -> [...]: the strongest symbol of each row, and -1 for a row of zeros."""
+    return rows.max(-1).indices.where((rows != 0).any(-1), NO_SYMBOL)
