@@ -12,7 +12,7 @@ CPU_TORCH := $(shell grep '^torch==' constraints.txt)+cpu
 .PHONY: run test lint
 
 run: $(VENV)/installed
-	$(BIN)/python -m experiment.iterated --generations 9
+	$(BIN)/glossogeny iterated --generations 9
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -n 2

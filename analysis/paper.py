@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tyro
 
-from analysis.core.command import run_command
+from analysis.core.command import command_name, run_command
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _write(argv: Sequence[str] | None) -> str:
-    settings = tyro.cli(Settings, args=argv, prog="python -m analysis.paper")
+    settings = tyro.cli(Settings, args=argv, prog=command_name("analysis.paper"))
 
     from analysis.report import write_paper
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import tyro
 
-from analysis.core.command import run_command
+from analysis.core.command import command_name, run_command
 from analysis.tables.language_table import read_languages
 from analysis.tables.options import TableOptions, gathered
 from analysis.tables.score_table import groups_text, scores_text
@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _output(argv: Sequence[str] | None) -> str:
-    settings = tyro.cli(Settings, args=gathered(argv), prog="python -m analysis.score")
+    settings = tyro.cli(Settings, args=gathered(argv), prog=command_name("analysis.score"))
     scores = score_file(settings)
     if settings.json:
         return json.dumps(scores, indent=2, allow_nan=False)

@@ -17,6 +17,13 @@ class _Terminated(KeyboardInterrupt):
     """A scheduler's SIGTERM is a Ctrl-C, so that no half-written file is left behind."""
 
 
+def command_name(module: str) -> str:
+    """What to type to run `module`, in the form that the user chose for the current command."""
+    if current := os.environ.get("GLOSSOGENY_COMMAND"):
+        return f"{current.rpartition(' ')[0]} {module.rpartition('.')[2]}"
+    return f"python -m {module}"
+
+
 def run_command(work: Callable[[], str | None], memory_fix: str) -> int:
     """Print what `work` returns, or else why it failed, and return the exit status.
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tyro
 
-from analysis.core.command import run_command
+from analysis.core.command import command_name, run_command
 from analysis.core.errors import InputError
 from analysis.tables.options import TableOptions, gathered
 
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _write(argv: Sequence[str] | None) -> str:
-    settings = tyro.cli(Settings, args=gathered(argv), prog="python -m analysis.report")
+    settings = tyro.cli(Settings, args=gathered(argv), prog=command_name("analysis.report"))
 
     from analysis.report import write_report, write_study
     from analysis.report.writing import write_chains

@@ -14,6 +14,7 @@ def in_fresh_process(measure: Callable[..., Any], *arguments: object) -> Any:
     """The plain data that a module-level function returns. Its output is shown only if it fails."""
     # Not multiprocessing: its children have a start method already, and torch-ac then fails to import.
     code = f"from {measure.__module__} import {measure.__name__} as f; print('\\n', f(*{arguments!r}))"
+    code = f"import sys; sys.path[:] = {sys.path!r}; {code}"  # or the working folder would come first
     pipe = subprocess.PIPE
     with psutil.Popen([sys.executable, "-c", code], stdout=pipe, stderr=pipe) as child:
         try:

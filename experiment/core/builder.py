@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from analysis.core.command import command_name
 from analysis.core.errors import InputError
 from experiment.core.logger import as_scalars
 from experiment.core.recorder import Plan, Record, Recorder
@@ -39,7 +40,7 @@ def open_experiment(plans: Sequence[Plan]) -> Iterator["Experiment"]:
                 if recorder.status != "finished":
                     with suppress(OSError):  # the first error says more
                         recorder.write_summary("interrupted" if stopped else "failed")
-            again = ["python", "-m", first.module, "--resume", "--out", str(first.folder.path)]
+            again = [*command_name(first.module).split(), "--resume", "--out", str(first.folder.path)]
             advice = "To continue: " + shlex.join(again + ["--allow-import"] * first.run.allow_import)
             if stopped:
                 experiment.terminal.say(f"Stopped. {advice}")

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 
 import tyro
 
-from analysis.core.command import run_command
+from analysis.core.command import command_name, run_command
 from analysis.core.errors import InputError
 from experiment.core.settings import Values, flatten, literal, setting_names, takes
 from scenarios.core.errors import WorkerLost, WorldError, from_users_code
@@ -24,7 +24,7 @@ _USE_LESS = "Use fewer worlds, steps or episodes, or a smaller network."
 
 def read_options(module: str, kind: type[Options], argv: Sequence[str] | None) -> Options:
     config = (tyro.conf.OmitArgPrefixes, tyro.conf.DisallowNone)
-    return tyro.cli(kind, args=argv, prog=f"python -m {module}", config=config)
+    return tyro.cli(kind, args=argv, prog=command_name(module), config=config)
 
 
 def given_flags(module: str, kind: type, argv: Sequence[str] | None) -> Values:
@@ -68,7 +68,7 @@ def _take_swept(kind: type, word: str, swept: Values) -> bool:
 
 
 def command_line(module: str, argv: Sequence[str] | None) -> str:
-    return shlex.join(["python", "-m", module, *(sys.argv[1:] if argv is None else argv)])
+    return shlex.join([*command_name(module).split(), *(sys.argv[1:] if argv is None else argv)])
 
 
 def launch(main: Callable[[], object]) -> NoReturn:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.core import checksums
+from analysis.core.command import command_name
 from analysis.core.errors import InputError
 from analysis.core.limits import CELLS
 from analysis.core.stored import FORMAT, LINEAGES
@@ -196,7 +197,7 @@ def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, opt
     except KeyboardInterrupt:
         status = "interrupted"
         say(f"Stopped. To continue: {_resuming(folder, options)}")
-        say(f"For the results so far: python -m analysis.report {shlex.quote(str(folder.path))}")
+        say(f"For the results so far: {command_name('analysis.report')} {shlex.quote(str(folder.path))}")
         raise
     finally:
         folder.write_json("summary.json", {"status": status, "failures": failures, **verdicts})
@@ -204,7 +205,7 @@ def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, opt
 
 
 def _resuming(folder: RunFolder, options: Options) -> str:
-    again = ["python", "-m", _MODULE, options.file, "--resume", "--out", str(folder.path)]
+    again = [*command_name(_MODULE).split(), options.file, "--resume", "--out", str(folder.path)]
     again += [flag(name) for name in ("allow_import", "cell_reports") if getattr(options, name)]
     again += [f"{flag(name)}={value}" for name in ("ray", "wandb") if (value := getattr(options, name))]
     return shlex.join(again)

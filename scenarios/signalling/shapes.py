@@ -1,5 +1,6 @@
 """Images to talk about, whose attributes are known: `python -m scenarios.signalling.shapes FOLDER`."""
 
+import os
 import sys
 from itertools import product
 from pathlib import Path
@@ -73,6 +74,6 @@ def main(folder: Path, /, count: int = 600, seed: int = 0) -> None:
 
 if __name__ == "__main__":
     try:
-        tyro.cli(main)
+        tyro.cli(main, prog=os.environ.get("GLOSSOGENY_COMMAND"))
     except (ValueError, OSError) as error:
         sys.exit(f"error: {error}")

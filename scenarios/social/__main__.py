@@ -1,5 +1,6 @@
 """What social worlds there are: `python -m scenarios.social [NAME]`."""
 
+import os
 import sys
 
 import tyro
@@ -23,6 +24,6 @@ def main(name: str | None = None, /) -> None:
 
 if __name__ == "__main__":
     try:
-        tyro.cli(main)
+        tyro.cli(main, prog=os.environ.get("GLOSSOGENY_COMMAND"))
     except ValueError as error:
         sys.exit(f"error: {error}")
