@@ -22,7 +22,7 @@ from experiment.files.image_colours import FolderColours
 from experiment.files.image_inputs import WholeImages, fitted
 from experiment.files.image_labels import LABELS, folder_labels, image_title, listed_labels
 from experiment.files.stored_referents import write_arrays
-from scenarios.signalling.referents import Referents
+from scenarios.batched.referents import Referents
 
 SUFFIXES = {
     ".avif",

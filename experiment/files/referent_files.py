@@ -16,7 +16,7 @@ from experiment.files import referent_rows as rows
 from experiment.files.image_labels import LABELS
 from experiment.files.images import SUFFIXES, read_images
 from experiment.files.referent_tables import ATTRIBUTES, COLUMNS, attribute_columns, read_table
-from scenarios.signalling.referents import Referents
+from scenarios.batched.referents import Referents
 
 _NPY, _PICKLE = b"\x93NUMPY", b"\x80"  # how such files start
 _FEATURES_AND_LABELS = (("features", "labels"), ("X", "y"), ("x", "y"), ("arr_0", "arr_1"))

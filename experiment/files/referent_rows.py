@@ -12,7 +12,7 @@ from analysis.core.errors import InputError
 from analysis.core.ordering import natural_order
 from analysis.tables.doubts import Columns
 from analysis.tables.values import NUMBER
-from scenarios.signalling.referents import Referents
+from scenarios.batched.referents import Referents
 
 FEWEST = 4
 _ANSWERS = {"yes", "no", "true", "false"}

@@ -13,7 +13,7 @@ from analysis.tables.table import Table, as_table
 from analysis.tables.table_files import read_sheet
 from analysis.tables.values import NUMBER, categories, check_filled, is_fraction
 from experiment.files.referent_rows import from_attributes, line_up_note, object_columns
-from scenarios.signalling.referents import Referents
+from scenarios.batched.referents import Referents
 
 COLUMNS, ATTRIBUTES = "--referent-columns", "--referent-attributes"
 _CHOOSE = f"name the attributes with {ATTRIBUTES}"

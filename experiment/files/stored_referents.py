@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from analysis.core.stored import FORMAT, check_format, read_arrays, reading, write_atomically
-from scenarios.signalling.referents import Referents
+from scenarios.batched.referents import Referents
 
 
 def save_referents(path: Path, referents: Referents) -> None:

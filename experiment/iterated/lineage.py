@@ -101,7 +101,7 @@ class Lineage:
     def new_agent(self, seed: int) -> Agent:
         networks = 1 if self.settings.network.shared_network else self.scenario.task.agents
         with seeded(seed):
-            return nn.ModuleList(self.learner.make_policy() for _ in range(networks)).to(self.device)
+            return nn.ModuleList(self.learner.make_policy() for _ in range(networks)).to(self.device).eval()
 
     def new_pupil(self, generation: int, member: int = 0) -> Agent:
         return self.new_agent(derive_seed(self.settings.run.seed, member_role(member), generation))

@@ -27,7 +27,7 @@ from learners.core.objective import Objective
 from learners.core.trainer import LineageTrainer
 from learners.recurrent.learner import RecurrentLearner
 from learners.signalling.settings import ExchangeSettings
-from scenarios.signalling.referents import Referents
+from scenarios.batched.referents import Referents
 from scenarios.talk import Talk
 
 # One network that plays every seat, or one for each seat.

@@ -11,7 +11,7 @@ from experiment.iterated.scenario import Agent, Training
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Lesson
 from learners.core.policy import Policy
-from scenarios.signalling.pools import Pool
+from scenarios.batched.pools import Pool
 
 _WORLDS = 128  # of a demonstration in a population, whose own worlds are many
 

@@ -6,7 +6,7 @@ from typing import Any
 from analysis.core.errors import InputError
 from experiment.core.settings import Values
 from experiment.iterated.resolve import defaults_at_size
-from scenarios.signalling.game import default_candidates
+from scenarios.batched.game import default_candidates
 
 _SIZED_RULES = ("message_length", "candidates")  # rules of a game whose defaults follow its size
 

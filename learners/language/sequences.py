@@ -47,7 +47,7 @@ class SequenceListener(Listener):
         query.weight.data /= QUERY_GAIN
         self.module: Any = nn.ModuleDict({"core": core, "query": query})
 
-    def forward(self, heard: Tensor, state: Any) -> tuple[Tensor, Any]:
+    def forward(self, heard: Tensor, state: Any, *unseen: Tensor) -> tuple[Tensor, Any]:
         hidden, state = _read(self.module.core, heard, state)
         return QUERY_GAIN * linear(self.module.query, hidden), state
 

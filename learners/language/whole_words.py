@@ -49,7 +49,7 @@ class _SummingListener(Listener):
     stackable = True
     meanings: Tensor  # [length, vocabulary, width]
 
-    def forward(self, heard: Tensor, state: Any) -> tuple[Tensor, Any]:
+    def forward(self, heard: Tensor, state: Any, *unseen: Tensor) -> tuple[Tensor, Any]:
         # The vectors of the steps to come, [copies, steps, width, vocabulary], and the sum so far.
         vectors, before = state or (
             nn.functional.pad(per_copy(self.meanings, 3)[:, 0].mT, (0, 0, 0, 0, 1, 0)),
@@ -63,7 +63,7 @@ class _SummingListener(Listener):
             sums = sums + before
         return self.query(sums), (vectors[:, steps:], sums[:, -1:])
 
-    def at_end(self, heard: Tensor, lengths: Tensor) -> Tensor:
+    def at_end(self, heard: Tensor, lengths: Tensor, *unseen: Tensor) -> Tensor:
         vectors = per_copy(self.meanings, 3).flatten(2, 3).mT
         return self.query(vectors @ heard[:, None, 1:].flatten(2, 3))
 

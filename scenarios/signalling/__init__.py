@@ -14,8 +14,8 @@ from typing import Any
 from pettingzoo import AECEnv
 from pettingzoo.utils import parallel_to_aec
 
+from scenarios.batched.game import Game
 from scenarios.signalling.env import SignallingEnv
-from scenarios.signalling.game import Game
 
 __all__ = ["env", "parallel_env"]
 

@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from scenarios.batched.drawing import draw_round
+from scenarios.batched.game import END, Game
+from scenarios.batched.pools import Pool, as_pool
+from scenarios.batched.scenes import NO_SYMBOL, Rounds
 from scenarios.core.checks import check_choice
-from scenarios.signalling.drawing import draw_round
-from scenarios.signalling.game import END, Game
-from scenarios.signalling.pools import Pool, as_pool
-from scenarios.signalling.rounds import NO_SYMBOL, Rounds
 from scenarios.talk import TalkError
 
 PerAgent = dict[str, Any]

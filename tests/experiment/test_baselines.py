@@ -22,10 +22,10 @@ from experiment.iterated import train
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.study import run_study
-from scenarios.signalling.game import CentredGame, Game
-from scenarios.signalling.pools import Listed, Pool
-from scenarios.signalling.referents import Referents
-from scenarios.signalling.rounds import Rounds
+from scenarios.batched.game import CentredGame, Game
+from scenarios.batched.pools import Listed, Pool
+from scenarios.batched.referents import Referents
+from scenarios.batched.scenes import Rounds
 from tests import toy_talk
 
 QUICK = {"generations": 1, "measure_episodes": 2, "report": False}

@@ -25,9 +25,9 @@ from learners.core.schedules import Progress
 from learners.language import at_once
 from learners.signalling.exchanges import Exchange, GumbelExchange, Scenes
 from scenarios import signalling
-from scenarios.signalling.pools import Pool
-from scenarios.signalling.referents import Referents
-from scenarios.signalling.rounds import Rounds
+from scenarios.batched.pools import Pool
+from scenarios.batched.referents import Referents
+from scenarios.batched.scenes import Rounds
 
 GAME = {"scenario": "signalling", "report": False, "evaluation_episodes": 200}
 TINY = GAME | {"attributes": [3, 3], "train_kinds": 9, "generations": 1, "worlds": 128, "width": 32}

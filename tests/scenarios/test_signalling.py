@@ -9,11 +9,11 @@ from supersuit import concat_vec_envs_v1, pettingzoo_env_to_vec_env_v1
 
 from scenarios import signalling
 from scenarios.adapter.world import action_spaces
+from scenarios.batched.game import Game
+from scenarios.batched.pools import Listed, Pool, Shuffled
+from scenarios.batched.referents import Referents
+from scenarios.batched.scenes import NO_SYMBOL, Rounds
 from scenarios.core.errors import WorldError
-from scenarios.signalling.game import Game
-from scenarios.signalling.pools import Listed, Pool, Shuffled
-from scenarios.signalling.referents import Referents
-from scenarios.signalling.rounds import NO_SYMBOL, Rounds
 from scenarios.talk import read_talk
 
 VECTORS = np.random.default_rng(0).normal(size=(12, 5))

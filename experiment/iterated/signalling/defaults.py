@@ -2,7 +2,7 @@
 
 from experiment.core.settings import Values
 from experiment.iterated.settings import Settings
-from scenarios.signalling.game import Game
+from scenarios.batched.game import Game
 
 _COMMON: Values = {
     "width": 64,

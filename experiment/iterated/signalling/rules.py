@@ -11,7 +11,7 @@ from experiment.core.settings import Values
 from experiment.files.referent_files import read_referents
 from experiment.files.stored_referents import load_referents
 from experiment.iterated.settings import Settings
-from scenarios.signalling.game import Game
+from scenarios.batched.game import Game
 
 BUILT_IN = {"signalling": "scenarios.signalling:parallel_env"}
 RULES = {field.name for field in fields(Game)} - {"referents"}

@@ -37,11 +37,11 @@ from learners.language.parts import Sizes
 from learners.signalling.exchanges import Scenes
 from learners.signalling.pair import Feedback, Pair, SignallingLearner, SignallingTask
 from learners.signalling.trainer import SignallingTrainer
-from scenarios.signalling.drawing import draw_round
+from scenarios.batched.drawing import draw_round
+from scenarios.batched.game import END, CentredGame, Game
+from scenarios.batched.pools import Pool, Shuffled, as_pool
+from scenarios.batched.scenes import NO_SYMBOL, Rounds, cut, in_word
 from scenarios.signalling.env import SignallingEnv
-from scenarios.signalling.game import END, CentredGame, Game
-from scenarios.signalling.pools import Pool, Shuffled, as_pool
-from scenarios.signalling.rounds import NO_SYMBOL, Rounds, cut, in_word
 from scenarios.talk import MAX_KINDS, Talk
 
 _SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50  # of more kinds than can be listed

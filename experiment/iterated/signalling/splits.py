@@ -10,9 +10,9 @@ from analysis.core.twins import joined_groups, twin_groups
 from experiment.core.seeds import derive_seed
 from experiment.iterated.settings import Settings
 from experiment.iterated.splits import Splits, training_count
-from scenarios.signalling.game import Game
-from scenarios.signalling.pools import Listed, Pool, Shuffled
-from scenarios.signalling.referents import Referents
+from scenarios.batched.game import Game
+from scenarios.batched.pools import Listed, Pool, Shuffled
+from scenarios.batched.referents import Referents
 from scenarios.talk import Kinds
 
 _MOST_NEVER_SEEN = 100_000  # summary.json lists them

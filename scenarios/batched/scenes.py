@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from scenarios.batched.game import END, Game
+from scenarios.batched.pools import Pool
 from scenarios.core.errors import WorldError
-from scenarios.signalling.game import END, Game
-from scenarios.signalling.pools import Pool
 
 NO_SYMBOL = -1
 

@@ -8,9 +8,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from scenarios.batched.referents import Referents
 from scenarios.core.checks import check_choice, check_count, check_flag, check_list, check_number
 from scenarios.core.errors import WorldError
-from scenarios.signalling.referents import Referents
 from scenarios.talk import Kinds
 
 END = 0  # the symbol that ends a message of variable length

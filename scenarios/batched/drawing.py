@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from scenarios.batched.game import END
+from scenarios.batched.scenes import NO_SYMBOL, Rounds, cut
 from scenarios.core.fonts import font
-from scenarios.signalling.game import END
-from scenarios.signalling.rounds import NO_SYMBOL, Rounds, cut
 
 _WIDTH, _LEFT, _ROW, _TILE = 528, 96, 56, 48  # pixels
 _INK, _FAINT, _RIGHT, _WRONG = "#222222", "#777777", "#007a5a", "#c04000"

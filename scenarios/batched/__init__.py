@@ -1,0 +1,1 @@
+"""Games that are one function over a batch of episodes."""
