@@ -33,7 +33,7 @@ def main(generations: int) -> None:
     method = timed(importlib.import_module)("experiment.iterated.method")  # with the plotting libraries
     rescoring = importlib.import_module("experiment.iterated.rescoring")
     for owner, name in (
-        (method, "measure"),
+        (method, "our_measures"),
         (rescoring, "write_transcripts"),
         (rescoring.Transcript, "add"),
         (method.Results, "show"),

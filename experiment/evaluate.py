@@ -47,7 +47,8 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
     from analysis.runs.run import Run
     from experiment.iterated import display
     from experiment.iterated.lineage import Lineage
-    from experiment.iterated.measures import measure, meet_everybody
+    from experiment.iterated.measures import our_measures, users_measures
+    from experiment.iterated.meetings import meet_everybody
     from experiment.iterated.scores import known_chance, score, scoring_episodes
 
     changes: dict[str, Any] = {"ease_of_teaching": True} if options.ease_of_teaching else {}
@@ -66,7 +67,8 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
             lineage, generation, scoring_episodes(lineage, early=False), options.sampled
         )
         record |= {"chance": known_chance(lineage, generation, scores), "guess": lineage.scenario.guess}
-        record |= scores | measure(lineage, generation, languages, meet_everybody(lineage, generation))
+        record |= scores | our_measures(lineage, generation, languages, meet_everybody(lineage, generation))
+        record |= users_measures(lineage, generation, languages)
         if not options.json:
             ease = record["ease_of_teaching"]
             first, *rest = display.row(lineage, record).splitlines()
@@ -81,7 +83,7 @@ def _compare(options: EvaluateOptions, lineage: "Lineage", other: Path) -> None:
     import analysis
     from experiment.iterated.lineage import Lineage
     from experiment.iterated.loading import LoadedAgent, cross_play
-    from experiment.iterated.measures import cross_play_baseline
+    from experiment.iterated.meetings import cross_play_baseline
 
     if options.sampled or options.ease_of_teaching or len(options.generations) > 1:
         raise InputError(

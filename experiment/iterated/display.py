@@ -29,7 +29,7 @@ _RETURN_COLUMNS = {
 
 
 def heading(lineage: Lineage) -> str:
-    columns = _columns(lineage)
+    columns = [*_columns(lineage), *_measure_titles(lineage).values()]
     if lineage.talk is None:
         return "  ".join(["gen", *columns])
     withheld = f"held{', hard' * ('hard' in columns)} and never are on withheld kinds."
@@ -50,6 +50,8 @@ def row(lineage: Lineage, record: Record) -> str:
         if measure == "success":
             level = chance_level(name, _baseline(record, name), record.get("chance"), record.get("guess"))
             baselines.append(_text(level).rjust(len(title)))
+    for name, title in _measure_titles(lineage).items():
+        scores.append(("-" if record.get(name) is None else f"{record[name]:.3g}").rjust(len(title)))
     return "\n".join("  ".join(line) for line in ([scores, baselines] if lineage.talk else [scores]))
 
 
@@ -71,6 +73,11 @@ def _columns(lineage: Lineage) -> Mapping[str, tuple[str, str | None]]:
     if lineage.population.size > 1:
         columns, lacking = columns | _POPULATION_COLUMNS, lacking | {"with_teacher"}
     return {title: names for title, names in columns.items() if lacking.isdisjoint(names)}
+
+
+def _measure_titles(lineage: Lineage) -> dict[str, str]:
+    """The padded title of each of the user's measures, by its name."""
+    return {each.__name__: each.__name__.rjust(len("-0.123")) for each in lineage.scenario.parts.measures}
 
 
 def dictionary(rows: list[list[str]], kinds: int, limit: int = 30) -> str:

@@ -9,6 +9,7 @@ from torch import nn
 
 import analysis
 from analysis.core.errors import InputError
+from analysis.runs.run import never_seen_kinds
 from experiment.core.checkpoints import load_checkpoint, load_weights
 from experiment.core.machine import choose_device, choose_workers, configure_torch
 from experiment.core.recorder import Record, finished_records, stage_name
@@ -16,12 +17,14 @@ from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import derive_seed
 from experiment.core.settings import build
 from experiment.iterated.choosing import make_learner, make_scenario
+from experiment.iterated.meanings import kinds_meant, kinds_where, meanings_of
 from experiment.iterated.population import Population
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Agent
 from experiment.iterated.settings import Settings
+from experiment.iterated.splits import NeverSeen
 from learners.core.optimiser import under
-from learners.core.randomness import seeded
+from learners.core.randomness import isolated, seeded
 
 UNIT = "generation"
 
@@ -47,22 +50,28 @@ class Generation:
 
 
 def member_role(member: int) -> str:
-    """What a checkpoint calls it."""
+    """The name under which a checkpoint holds this member of a generation."""
     return f"pupil-{member}" if member else "pupil"
 
 
 class Lineage:
-    """Making one writes nothing."""
+    """A chain of generations: its game, agents and splits. Making one writes no file."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, is_stored: bool = False) -> None:
         self.settings, run, chain = settings, settings.run, settings.lineage
         configure_torch(settings.machine, torch.device("cpu"))
         self.folder = RunFolder(run.out) if run.out else RunFolder.named(f"iterated-seed{run.seed}")
         self.population = Population(settings.members, run.seed)
         self.scenario = scenario = make_scenario(settings)
         self.talk = scenario.talk
-        self.splits = scenario.split(chain.train_kinds, chain.never_seen, run.seed) if self.talk else None
+        never_seen = self._withheld(is_stored or (run.resume and self.folder.holds_run)) if self.talk else 0
+        self.splits = scenario.split(chain.train_kinds, never_seen, run.seed) if self.talk else None
         self.never_seen = self.splits.never_seen if self.splits and scenario.can_score_withheld else []
+        if isinstance(never_seen, list) and not self.never_seen:
+            raise InputError(
+                "The game may show the meanings of --never-seen as distractors. Make it draw all of a scene "
+                'from the options["meanings"] of reset.'
+            )
         self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
         self.weights = self.population.size * sum(weight.numel() for weight in self.new_agent(0).parameters())
         self.device = choose_device(settings.machine.device, self.weights)
@@ -73,7 +82,7 @@ class Lineage:
     def open(cls, path: Path, allow_import: bool = False, **changes: object) -> "Lineage":
         """A stored lineage, by default on the CPU. `changes` replace settings."""
         stored = resolve.stored(RunFolder(path), {"allow_import": allow_import})
-        return cls(build(Settings, stored | {"out": path, "device": "cpu", "workers": 0, **changes}))
+        return cls(build(Settings, stored | {"out": path, "device": "cpu", "workers": 0, **changes}), True)
 
     @property
     def batches(self) -> bool:
@@ -83,14 +92,14 @@ class Lineage:
 
     @property
     def records(self) -> list[Record]:
-        """Those of the finished generations."""
+        """The records of the finished generations."""
         records = finished_records(self.folder, UNIT)
         if records:
             _ = analysis.Run(self.folder.path).generations  # checks every field of every record
         return records
 
     def record(self, generation: int | None) -> Record:
-        """That of a finished generation; of the last one if None."""
+        """The record of a finished generation, by default the last."""
         records = self.records
         if not records:
             raise InputError(f"{self.folder.path} has no finished generation yet. Continue it with --resume.")
@@ -125,18 +134,23 @@ class Lineage:
     def generation(
         self, number: int, pupil: Agent, teacher: Agent | None, others: Sequence[Agent] = ()
     ) -> Generation:
-        """Draws the generation's training kinds."""
+        """A generation of these agents, with its training and held-out kinds."""
         if self.splits is None:
             return Generation(number, pupil, teacher, None, None, others)
         kinds = self.splits.training(number)
         return Generation(number, pupil, teacher, kinds, self.splits.held_out(kinds), others)
 
     def listed_among(self, kinds: Collection[int] | None) -> list[int] | None:
-        """Those of the `kinds` that a record holds."""
+        """The `kinds` that a record lists: all of them, unless the game has too many."""
         if kinds is None:
             return None
         lookup = set(kinds) if isinstance(kinds, list) else kinds
         return [kind for kind in self.scenario.listed if kind in lookup]
+
+    def load_generation(self, number: int) -> Generation:
+        """The members of a finished generation, without its teacher."""
+        pupil, *others = self.load_members(number)
+        return self.generation(number, pupil, None, others)
 
     def stored_generation(self, record: Record) -> Generation:
         number = record[UNIT]
@@ -145,6 +159,27 @@ class Lineage:
         if self.scenario.is_sampled:
             return self.generation(number, pupil, teacher, others)
         return Generation(number, pupil, teacher, record["train_kinds"], record["held_out_kinds"], others)
+
+    def _withheld(self, is_stored: bool) -> NeverSeen:
+        """The kinds that --never-seen chooses, or its count. A stored run keeps those that it began with."""
+        given, seed = self.settings.lineage.never_seen, self.settings.run.seed
+        if isinstance(given, int):
+            return given
+        if is_stored and (self.folder.path / "summary.json").exists():
+            return list(never_seen_kinds(analysis.Run(self.folder.path)))
+        assert self.talk is not None
+        kinds = self.talk.kinds
+        if function := self.scenario.parts.never_seen:
+            with isolated(derive_seed(seed, "never seen")):
+                chosen = kinds_where(kinds, function)
+        else:
+            chosen = sorted({kind for each in given for kind in kinds_meant(kinds, each, "--never-seen")})
+        if len(chosen) in (0, len(kinds)):
+            raise InputError(
+                f"--never-seen withholds {'every' if chosen else 'no'} meaning of the game. Choose some of "
+                f"{meanings_of(kinds, [0])[0]} to {meanings_of(kinds, [len(kinds) - 1])[0]}, or leave it out."
+            )
+        return chosen
 
     def _load(self, generation: int, roles: list[str], folder: RunFolder) -> list[Agent]:
         path = folder.checkpoint(stage_name(UNIT, generation))

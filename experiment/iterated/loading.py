@@ -14,8 +14,9 @@ from torch import nn
 from analysis.core.errors import InputError
 from analysis.core.spelling import read_word
 from analysis.tables.sheets import column_name
-from experiment.iterated import measures
+from experiment.iterated import meetings
 from experiment.iterated.lineage import UNIT, Lineage, member_role
+from experiment.iterated.meanings import Meaning
 from experiment.iterated.scenario import Word
 from scenarios.talk import Talk
 
@@ -42,16 +43,19 @@ class LoadedAgent:
     A message is a sequence of symbols, or a word as a dictionary spells it, such as "1.1".
     """
 
-    def __init__(self, lineage: Lineage, generation: int | None, member: int = 0) -> None:
+    def __init__(
+        self, lineage: Lineage, generation: int | None, member: int = 0, networks: nn.ModuleList | None = None
+    ) -> None:
+        """Without `networks`, they are loaded from the run's folder."""
         if member not in range(size := lineage.population.size):
             known = "one member, number 0" if size == 1 else f"the members 0 to {size - 1}"
             raise InputError(f"A generation of this run has {known}, so there is no member {member!r}.")
         self._member = int(member)
         self._scenario = lineage.scenario
         self.path: Path = lineage.folder.path
-        self.generation: int = lineage.record(generation)[UNIT]
+        self.generation: int = generation if generation and networks else lineage.record(generation)[UNIT]
         # One network that plays every seat, or one for each seat. Changing them changes what the agent does.
-        self.networks: nn.ModuleList = lineage.load(self.generation, member_role(self._member))
+        self.networks: nn.ModuleList = networks or lineage.load(self.generation, member_role(self._member))
 
     def __repr__(self) -> str:
         member = f", member={self._member}" if self._member else ""
@@ -61,7 +65,8 @@ class LoadedAgent:
     def meanings(self) -> list[tuple[int, ...]]:
         """All of them, with the last attribute changing fastest."""
         self._few_enough()
-        return self._talk.kinds.as_written(range(len(self._talk.kinds)))
+        kinds = range(len(self._talk.kinds))
+        return Meaning.each(self._talk.kinds, kinds, self._talk.kinds.as_written(kinds))
 
     def speak(self, meanings: Iterable[Any]) -> list[Word]:
         """The greedy word for each of the `meanings`, as a tuple of symbols."""
@@ -101,6 +106,9 @@ class LoadedAgent:
     def _kinds(self, meanings: Iterable[Any]) -> list[int]:
         kinds, found = self._talk.kinds, []
         for meaning in _listed(meanings, "meanings"):
+            if isinstance(meaning, Meaning) and meaning.kinds is kinds:
+                found.append(meaning.kind)
+                continue
             values = _in_order(meaning, list(kinds.names))
             if (kind := kinds.find(values if isinstance(values, list) else [values])) is None:
                 first, last = kinds.as_written([0, len(kinds) - 1])
@@ -151,7 +159,7 @@ def cross_play(
                 f"{first.path} and {other.path} cannot play together: their games differ in meanings, "
                 "observations, actions or speech. Choose runs of one game, with its attributes in one order."
             )
-    success = measures.cross_play(first._scenario, [agent.networks for agent in named.values()], episodes)
+    success = meetings.cross_play(first._scenario, [agent.networks for agent in named.values()], episodes)
     return pd.DataFrame(
         success, pd.Index(list(named), name="speaker"), pd.Index(list(named), name="listener")
     )

@@ -1,15 +1,17 @@
-"""Measures of a language that need its speakers."""
+"""What is recorded of each generation's language. Our measures are written as a user's are."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import combinations_with_replacement
+import math
+import reprlib
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial, update_wrapper
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 import analysis
+from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import MEASURES
 from analysis.metrics.dialects import synchrony
@@ -18,31 +20,72 @@ from analysis.runs.leaks import keeps_networks
 from experiment.core.recorder import Record
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
 from experiment.core.settings import flatten
+from experiment.iterated.generation_view import GenerationView
 from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.scenario import Agent, Draw, Scenario, Training, Word, players_of
-from experiment.iterated.scores import conditions
-from learners.core.randomness import BatchRNG
-from learners.core.schedules import Progress
+from experiment.iterated.meetings import Meetings
+from experiment.iterated.scenario import Word
+from learners.core.randomness import isolated
 
+Measure = Callable[[GenerationView], float | None]  # None where it does not apply
 _NEW_LISTENERS, _UNTRAINED = 3, 20
 _PROBED_MEMBERS = 4  # for the measures that are slow
-_MEETINGS = 100  # times --measure-episodes, for all pairs together
 
 
-@dataclass(frozen=True)
-class Meetings:
-    """Each is [speakers, listeners], of a population's members."""
-
-    success: np.ndarray  # on the generation's training kinds
-    episodes: int  # behind each
-    weights: np.ndarray  # how often the pair played in this generation
-    have_met: np.ndarray  # in any generation so far
+def topsim(generation: GenerationView) -> float:
+    return analysis.topsim(generation.meanings, generation.words, max_rows=None)
 
 
-def measure(
+def topsim_hamming(generation: GenerationView) -> float:
+    return hamming_topsim(generation.meanings, generation.words)
+
+
+def posdis(generation: GenerationView) -> float:
+    return analysis.posdis(generation.meanings, generation.words)
+
+
+def bosdis(generation: GenerationView) -> float:
+    return analysis.bosdis(generation.meanings, generation.words, generation.silence)
+
+
+def expressivity(generation: GenerationView) -> float:
+    return analysis.expressivity(range(len(generation.words)), generation.words)
+
+
+def abbreviation(generation: GenerationView) -> float | None:
+    frequencies = generation.frequencies
+    return None if frequencies is None else analysis.abbreviation(generation.words, frequencies)
+
+
+def word_change(generation: GenerationView) -> float | None:
+    if generation.previous is None:
+        return None
+    return analysis.word_change(generation.previous.words, generation.words, generation.silence)
+
+
+def causal_influence(generation: GenerationView) -> float | None:
+    """Bits that a speaker's symbol carries about what its listener does, with all else held fixed.
+
+    Symbols are weighed by the speaker's own probabilities, so it falls to 0 as the speaker grows sure.
+    """
+    forced = generation.interventions
+    return forced and analysis.causal_influence(forced[0].own, forced[1])
+
+
+def causal_influence_uniform(generation: GenerationView) -> float | None:
+    """Causal influence with all symbols weighed equally, which shows whether the listener listens."""
+    forced = generation.interventions
+    return forced and analysis.causal_influence(forced[0].uniform, forced[1])
+
+
+def ease_of_teaching(generation: GenerationView, updates: int) -> float:
+    """The mean success of new listeners over their first `updates` with the frozen speaker."""
+    return float(np.nanmean([generation.teach_listener(updates, seed) for seed in range(_NEW_LISTENERS)]))
+
+
+def our_measures(
     lineage: Lineage, generation: Generation, languages: list[list[Word]], meetings: Meetings | None = None
 ) -> Record:
-    """The measures of the members' `languages`, as means over the members. None where they do not apply."""
+    """The `MEASURES` of the members' `languages`, as means over the members. None where they do not apply."""
     found: Record = dict.fromkeys(MEASURES)
     if meetings:
         others = ~np.eye(len(meetings.success), dtype=bool)
@@ -50,28 +93,74 @@ def measure(
             found[name] = float(pd.Series(meetings.success[pairs]).mean())
     if lineage.talk is None:
         return found
-    scenario, silence = lineage.scenario, lineage.talk.silence
-    by_member = [_of_words(scenario, words, silence) for words in languages]
-    if generation.number > 1:
-        for own, words, elder in zip(
-            by_member, languages, lineage.load_members(generation.number - 1), strict=True
-        ):
-            own["word_change"] = analysis.word_change(words_of(scenario, elder), words, silence)
-    for member in evenly_spaced(range(len(languages)), _PROBED_MEMBERS):
-        agent, scoring = generation.members[member], lineage.settings.scoring
-        by_member[member] |= causal_influence(scenario, agent)
-        if scoring.ease_of_teaching:
-            ease = ease_of_teaching(lineage, agent, generation.train_kinds, scoring.teaching_updates)
-            by_member[member]["ease_of_teaching"] = ease
+    members, scoring = GenerationView.of_members(lineage, generation, languages), lineage.settings.scoring
+    for measure in topsim, topsim_hamming, posdis, bosdis, expressivity, abbreviation, word_change:
+        found[measure.__name__] = _mean(list(map(measure, members)))
+    slow: list[Measure] = [causal_influence, causal_influence_uniform]
+    if scoring.ease_of_teaching:
+        slow.append(
+            update_wrapper(partial(ease_of_teaching, updates=scoring.teaching_updates), ease_of_teaching)
+        )
+    probed = [members[each] for each in evenly_spaced(range(len(members)), _PROBED_MEMBERS)]
+    for each in slow:
+        found[each.__name__] = _mean(list(map(each, probed)))
     if len(languages) > 1:
-        found["synchrony"] = float(synchrony(languages, silence)[np.triu_indices(len(languages), 1)].mean())
-    means = pd.DataFrame(by_member, dtype=float).mean().dropna().to_dict()
-    return found | means | untrained_topsim(lineage)
+        alike = synchrony(languages, lineage.talk.silence)
+        found["synchrony"] = float(alike[np.triu_indices(len(languages), 1)].mean())
+    return found | untrained_topsim(lineage)
+
+
+def users_measures(lineage: Lineage, generation: Generation, languages: list[list[Word]]) -> Record:
+    """The user's measures, as means over the members. Each call has its own agent, lists and random draws."""
+    found: Record = {}
+    for measure in lineage.scenario.parts.measures:
+        values = []
+        for view in GenerationView.of_members(lineage, generation, languages):
+            with isolated(derive_seed(lineage.settings.run.seed, "measure", view.number, view.member)):
+                values.append(_checked(measure(view), measure.__name__, view.number))
+        found[measure.__name__] = _mean(values)
+    return found
+
+
+def _checked(value: Any, name: str, number: int) -> float | None:
+    plain = value.tolist() if hasattr(value, "tolist") else value  # an array or a tensor with no axes will do
+    if plain is None or (isinstance(plain, Real) and math.isfinite(plain)):
+        return None if plain is None else float(plain)
+    raise InputError(
+        f"The measure {name} returned {reprlib.repr(value)} in generation {number}. It must return one "
+        "finite number, or None where it does not apply."
+    )
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    """The mean of the `values` that are neither None nor NaN, if there are any."""
+    mean = float(pd.Series(values, dtype=float).mean())
+    return None if math.isnan(mean) else mean
+
+
+@lru_cache(maxsize=16)  # a batch of lineages
+def untrained_topsim(lineage: Lineage) -> Record:
+    """What networks of this kind score before any training. Shuffles miss the structure that is built in."""
+    meanings = lineage.scenario.listed_values
+    if len(meanings[0]) < 2:
+        return {}
+    agents = (lineage.new_agent(derive_seed(EVALUATION_SEED, "untrained", n)) for n in range(_UNTRAINED))
+    languages = [lineage.scenario.speak(agent, lineage.scenario.listed) for agent in agents]
+    # A network that says one word for all has no topsim, and is left out.
+    edit = pd.Series([analysis.topsim(meanings, words, max_rows=None) for words in languages])
+    hamming = pd.Series([hamming_topsim(meanings, words) for words in languages])
+    return {
+        "untrained_topsim": float(edit.mean()),
+        "untrained_topsim_p95": float(edit.quantile(0.95)),
+        "untrained_topsim_hamming": float(hamming.mean()),
+    }
 
 
 def needs(lineage: Lineage, column: str) -> str | None:
     """What the lineage lacks for this column of a study's results, where that is plain before it trains."""
     settings, scenario, splits = lineage.settings, lineage.scenario, lineage.splits
+    if column in (measure.__name__ for measure in scenario.parts.measures):
+        return None
     size, generations = lineage.population.size, settings.lineage.generations
     of_kinds = column.startswith(("held", "never", "scrambled")) or column.endswith(("decoded", "symbols"))
     of_words = column in MEASURES and not column.endswith("success")
@@ -102,117 +191,3 @@ def needs(lineage: Lineage, column: str) -> str | None:
         ),
     }
     return next((needed for needed, is_lacking in faults.items() if is_lacking), None)
-
-
-def _of_words(scenario: Scenario, words: list[Word], silence: int | None) -> Record:
-    meanings = scenario.listed_values
-    found = {
-        "topsim": analysis.topsim(meanings, words, max_rows=None),
-        "topsim_hamming": hamming_topsim(meanings, words),
-        "posdis": analysis.posdis(meanings, words),
-        "bosdis": analysis.bosdis(meanings, words, silence),
-        "expressivity": analysis.expressivity(scenario.listed, words),
-    }
-    if (frequencies := scenario.frequencies()) is not None:
-        found["abbreviation"] = analysis.abbreviation(words, frequencies)
-    return found
-
-
-def meet_everybody(lineage: Lineage, generation: Generation) -> Meetings | None:
-    """Every member speaks to every member, on the generation's training kinds. None if there is only one."""
-    population, scenario = lineage.population, lineage.scenario
-    if (size := population.size) == 1:
-        return None
-    episodes = int(np.clip(_MEETINGS * scenario.measured // size**2, 2, 10 * scenario.measured))
-    seating = scenario.in_pairs(np.stack(np.divmod(np.arange(size**2).repeat(episodes), size), 1))
-    played = scenario.play(generation.members, seating, conditions(lineage, generation)["seen"])
-    speakers, listeners = (each.numpy() for each in players_of(played, seating))
-    if lineage.talk is None:  # nobody speaks, so the pair is known by its sides
-        speakers, listeners = np.divmod(played.episode.numpy() // episodes, size)
-    means = pd.Series(played.success.numpy(), dtype=float).groupby(speakers * size + listeners).mean()
-    success = means.reindex(range(size**2)).to_numpy().reshape(size, size)
-    return Meetings(
-        success, episodes, population.weights(generation.number), population.have_met(generation.number)
-    )
-
-
-@lru_cache(maxsize=16)  # a batch of lineages
-def untrained_topsim(lineage: Lineage) -> Record:
-    """What networks of this kind score before any training. Shuffles miss the structure that is built in."""
-    meanings = lineage.scenario.listed_values
-    if len(meanings[0]) < 2:
-        return {}
-    agents = (lineage.new_agent(derive_seed(EVALUATION_SEED, "untrained", n)) for n in range(_UNTRAINED))
-    languages = [words_of(lineage.scenario, agent) for agent in agents]
-    # A network that says one word for all has no topsim, and is left out.
-    edit = pd.Series([analysis.topsim(meanings, words, max_rows=None) for words in languages])
-    hamming = pd.Series([hamming_topsim(meanings, words) for words in languages])
-    return {
-        "untrained_topsim": float(edit.mean()),
-        "untrained_topsim_p95": float(edit.quantile(0.95)),
-        "untrained_topsim_hamming": float(hamming.mean()),
-    }
-
-
-def words_of(scenario: Scenario, agent: Agent) -> list[Word]:
-    """The greedy word of each listed kind."""
-    return scenario.speak(agent, scenario.listed)
-
-
-def causal_influence(scenario: Scenario, agent: Agent) -> dict[str, float | None]:
-    """Bits that a speaker's symbol carries about what its listener does, with all else held fixed.
-
-    The first figure weighs symbols by the speaker's own probabilities, so it falls to 0 as the speaker grows
-    sure. The second weighs them equally, and shows whether the listener listens.
-    """
-    if (interventions := scenario.interventions(agent)) is None:
-        return {"causal_influence": None, "causal_influence_uniform": None}
-    trials, reactions = interventions
-    return {
-        "causal_influence": analysis.causal_influence(trials.own, reactions),
-        "causal_influence_uniform": analysis.causal_influence(trials.uniform, reactions),
-    }
-
-
-def ease_of_teaching(lineage: Lineage, speaker: Agent, kinds: Collection[int] | None, updates: int) -> float:
-    """New listeners' mean success over their first `updates` with the frozen `speaker`, without imitation."""
-    scenario, successes = lineage.scenario, []
-    # As many as one pair has, so that a population's figure compares with a lineage's.
-    worlds = max(2, 2 * lineage.settings.world.worlds // max(2, lineage.population.size))
-    seating = scenario.paired(1).expand(worlds, -1) if scenario.has_roles else scenario.paired(worlds)
-    for attempt in range(_NEW_LISTENERS):
-        listener = lineage.new_agent(derive_seed(EVALUATION_SEED, "listener", attempt))
-        training = Training(
-            [[listener, speaker]], [kinds], seating, [1.0] * len(listener) + [0.0] * len(speaker)
-        )
-        with scenario.trainer(lineage.learner, training) as trainer:
-            for update in range(updates):
-                rng = BatchRNG([derive_seed(EVALUATION_SEED, "teaching", attempt, update)], lineage.device)
-                won = trainer.train(Progress(update / updates, first_stage=False), rng).successes.cpu()
-                successes += won[
-                    (seating[:1].expand(len(won), -1) if scenario.has_roles else seating) == 0
-                ].tolist()
-    return float(np.nanmean(successes))
-
-
-def cross_play_baseline(scenario: Scenario, agents: Sequence[Agent], episodes: int) -> float:
-    """The agents' mean success with themselves in the episodes of `cross_play`, with scrambled messages."""
-    seating, draw = scenario.alone(episodes), Draw(hard=False)
-    scrambled = (
-        scenario.play([agent], seating, draw, scrambling=scenario.play([agent], seating, draw))
-        for agent in agents
-    )
-    return float(np.mean([each.success.numpy().mean(dtype=np.float64) for each in scrambled]))
-
-
-def cross_play(scenario: Scenario, agents: Sequence[Agent], episodes: int) -> np.ndarray:
-    """Success on all kinds with agent i as the speaker (row) and agent j as the listener (column)."""
-    success = np.full((len(agents), len(agents)), np.nan)
-    for pair in combinations_with_replacement(range(len(agents)), 2):
-        seating = torch.tensor(pair)[1 - scenario.paired(episodes)]
-        played = scenario.play(agents, seating, Draw(hard=False))
-        speakers, listeners = (each.numpy() for each in players_of(played, seating))
-        for speaker, listener in pair, pair[::-1]:
-            if (met := (speakers == speaker) & (listeners == listener)).any():
-                success[speaker, listener] = played.success.numpy()[met].mean(dtype=np.float64)
-    return success

@@ -5,6 +5,7 @@ Lists have an entry for each lineage of a batch. Those differ only in their seed
 
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 
 from torch import Tensor, nn
@@ -13,10 +14,11 @@ from experiment.core.builder import Experiment, open_experiment
 from experiment.core.recorder import Recorder
 from experiment.iterated import teaching
 from experiment.iterated.lineage import Generation, Lineage, member_role
-from experiment.iterated.measures import measure, meet_everybody
+from experiment.iterated.measures import our_measures, users_measures
+from experiment.iterated.meetings import meet_everybody
 from experiment.iterated.part_checks import checked_loss, checked_reward
 from experiment.iterated.planning import founders, plan
-from experiment.iterated.rescoring import restore_transcripts, score_and_transcribe, score_as_unbroken
+from experiment.iterated.rescoring import rescore_after_resume, restore_transcripts, score_and_transcribe
 from experiment.iterated.results import Results
 from experiment.iterated.scenario import Agent, Training
 from experiment.iterated.scores import known_chance, score, scoring_episodes
@@ -33,7 +35,7 @@ def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
             lineage.scenario.store(lineage.folder.path)
         for lineage, recorder in zip(lineages, experiment.recorders, strict=True):
             restore_transcripts(lineage, recorder)
-            score_as_unbroken(lineage, recorder)
+            rescore_after_resume(lineage, recorder)
         results = [
             Results(*each, experiment.terminal) for each in zip(lineages, experiment.recorders, strict=True)
         ]
@@ -129,9 +131,11 @@ def learn_by_playing(
                 trainer.pace(partial(pace, first, len(generations[0].pupil), listening := is_alone))
             update = trainer.train(progress, rng)
             stage.log(update.statistics, update.losses, score_so_far)
-        records = list(map(store_and_score, lineages, generations, experiment.recorders))
-        for each, record in zip(results, records, strict=True):
-            each.show(record)
+        with ExitStack() as finishing:  # so that a fault in one lineage's measure loses no other's training
+            for each in reversed(
+                list(zip(lineages, generations, experiment.recorders, results, strict=True))
+            ):
+                finishing.callback(store_and_score, *each)
 
 
 def seating(lineage: Lineage, generation: Generation, seed: int = 0) -> Tensor:
@@ -174,11 +178,8 @@ def pace(lineage: Lineage, networks: int, listener_alone: bool, index: int, name
     return rates[agent % len(rates)] * chain.listener_rate
 
 
-def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder) -> dict:
-    """The last weights are handed on, so no score ever chooses a checkpoint.
-
-    Returns the generation's record.
-    """
+def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder, results: Results) -> None:
+    """The last weights are handed on, so no score ever chooses a checkpoint."""
     roles = {member_role(member): agent for member, agent in enumerate(generation.members)}
     roles |= {"teacher": generation.teacher} if generation.teacher else {}
     recorder.save_stage(nn.ModuleDict(roles).state_dict())
@@ -193,4 +194,11 @@ def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder
         "chance": known_chance(lineage, generation, scores),
         "guess": lineage.scenario.guess,
     }
-    return recorder.finish_stage(facts, scores | measure(lineage, generation, languages, meetings))
+    scores |= our_measures(lineage, generation, languages, meetings)
+    try:
+        scores |= users_measures(lineage, generation, languages)
+    except Exception as error:
+        error.add_note(f"Generation {generation.number} is stored, and --resume will measure it again.")
+        raise
+    finally:
+        results.show(recorder.finish_stage(facts, scores))

@@ -5,7 +5,8 @@ from experiment.core.checkpoints import DamagedCheckpoint, MissingCheckpoint
 from experiment.core.recorder import Recorder
 from experiment.core.terminal import tell
 from experiment.iterated.lineage import UNIT, Generation, Lineage
-from experiment.iterated.measures import meet_everybody
+from experiment.iterated.measures import users_measures
+from experiment.iterated.meetings import meet_everybody
 from experiment.iterated.scenario import Word
 from experiment.iterated.scores import score, scoring_episodes
 from experiment.iterated.transcripts import Transcript, is_stored, write_population, write_transcripts
@@ -21,15 +22,21 @@ def score_and_transcribe(
     return scores, languages
 
 
-def score_as_unbroken(lineage: Lineage, recorder: Recorder) -> None:
-    """A lineage's last generation may be scored on more episodes, and extending it changes which that is."""
+def rescore_after_resume(lineage: Lineage, recorder: Recorder) -> None:
+    """Make the last finished generation's record what it would be in a run that had never stopped.
+
+    A lineage's last generation may be scored on more episodes, and extending it changes which that is.
+    And a fault in a user's measure stops a run before that measure is in the record.
+    """
     if not recorder.records:
         return
-    record = recorder.records[-1]
+    record, names = recorder.records[-1], [each.__name__ for each in lineage.scenario.parts.measures]
     early = record[UNIT] < lineage.settings.lineage.generations
     wanted, other = scoring_episodes(lineage, early), scoring_episodes(lineage, not early)
-    if record["seen"]["episodes"] == other != wanted:
-        scores, _ = score_and_transcribe(lineage, lineage.stored_generation(record), wanted)
+    if record["seen"]["episodes"] == other != wanted or not record.keys() >= set(names):
+        generation = lineage.stored_generation(record)
+        scores, languages = score_and_transcribe(lineage, generation, wanted)
+        scores |= users_measures(lineage, generation, languages)
         recorder.amend_stage(scores, {name: record.get(name) for name in MEASURES})
 
 

@@ -13,7 +13,7 @@ from experiment.core.clips import encode_clip, encode_picture, sheet
 from experiment.core.recorder import Record, Recorder, stage_name
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.terminal import Terminal
-from experiment.iterated import display, measures, transcripts
+from experiment.iterated import display, meetings, transcripts
 from experiment.iterated.lineage import UNIT, Lineage
 from experiment.iterated.scenario import Draw
 
@@ -79,10 +79,10 @@ class Results:
             if found := scenario.listener_features(agents[number]):
                 transcripts.write_features(self._folder, number, *found)
         if len(agents) == len(spaced):
-            success = measures.cross_play(scenario, list(agents.values()), scenario.measured)
+            success = meetings.cross_play(scenario, list(agents.values()), scenario.measured)
             matrix = {"generations": spaced, "episodes": scenario.measured, "success": success}
             ends_agents = [agents[number] for number in ends]
-            matrix["baseline"] = measures.cross_play_baseline(scenario, ends_agents, scenario.measured)
+            matrix["baseline"] = meetings.cross_play_baseline(scenario, ends_agents, scenario.measured)
             self._folder.write_json("transcripts/cross-play.json", matrix, indent=None)
 
     def _store_pictures(self) -> None:

@@ -19,7 +19,7 @@ from experiment.iterated.interventions import Trials
 from experiment.iterated.part_checks import checked_channel
 from experiment.iterated.parts import Parts
 from experiment.iterated.settings import ReferentSettings, Settings
-from experiment.iterated.splits import Splits
+from experiment.iterated.splits import NeverSeen, Splits
 from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner, Task
@@ -184,7 +184,7 @@ class Scenario(ABC):
         """Those to decode."""
         return list(kinds)
 
-    def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
+    def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
         assert self.talk is not None
         covers = self.settings.lineage.cover_values
         return Splits(self.talk.kinds, per_generation, never_seen, seed, self.fewest_kinds, covers)

@@ -10,7 +10,7 @@ import numpy as np
 from analysis.core.stored import EPISODE_COLUMNS
 from experiment.core.recorder import stage_name
 from experiment.core.run_folder import RunFolder
-from experiment.iterated.measures import Meetings
+from experiment.iterated.meetings import Meetings
 from experiment.iterated.scenario import Word
 from learners.core.interaction import NO_SYMBOL, Interaction
 

@@ -15,7 +15,8 @@ import experiment
 from analysis.core.errors import InputError
 from analysis.report import write_report
 from experiment import evaluate, play
-from experiment.iterated import measures, train
+from experiment.iterated import measures, meetings, train
+from experiment.iterated.generation_view import GenerationView
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Draw
@@ -79,20 +80,23 @@ def test_untrained_networks_show_the_structure_that_is_built_in():
     assert additive["untrained_topsim_hamming"] > mlp["untrained_topsim_hamming"]
 
 
+def viewed(lineage, agent):
+    return GenerationView(lineage, lineage.generation(2, agent, None))
+
+
 def test_words_of_separate_networks_are_those_of_one_seat(run, lineage):
     speaker = lineage.load(2)
     pair = torch.nn.ModuleList([speaker[0], lineage.new_pupil(9)[0]])
-    assert measures.words_of(lineage.scenario, pair) == measures.words_of(lineage.scenario, speaker)
+    assert viewed(lineage, pair).words == viewed(lineage, speaker).words
 
 
 def test_a_deaf_listener_has_no_causal_influence(lineage):
     agent = lineage.load(2)
-    assert measures.causal_influence(lineage.scenario, agent)["causal_influence_uniform"] > 0.01
+    assert measures.causal_influence_uniform(viewed(lineage, agent)) > 0.01
     with torch.no_grad():
         agent[0].listener.meanings.zero_()
-    assert list(measures.causal_influence(lineage.scenario, agent).values()) == pytest.approx(
-        [0, 0], abs=1e-9
-    )
+    for measure in measures.causal_influence, measures.causal_influence_uniform:
+        assert measure(viewed(lineage, agent)) == pytest.approx(0, abs=1e-9)
 
 
 def test_cross_play_has_guides_in_rows_and_movers_in_columns(run, lineage):
@@ -103,14 +107,13 @@ def test_cross_play_has_guides_in_rows_and_movers_in_columns(run, lineage):
     mute = copy.deepcopy(agent)
     with torch.no_grad():
         mute[0].speaker.bias[:, 0] = 1e3
-    success = np.array(measures.cross_play(lineage.scenario, [agent, mute], 100))
+    success = np.array(meetings.cross_play(lineage.scenario, [agent, mute], 100))
     assert success[0].min() > 0.65 and success[1].max() < 0.5
 
 
 def test_a_language_is_easier_to_teach_than_silence(lineage):
     def ease(speaker):
-        kinds = lineage.record(2)["train_kinds"]
-        return measures.ease_of_teaching(lineage, speaker, kinds, 12)
+        return measures.ease_of_teaching(viewed(lineage, speaker), 12)
 
     mute = lineage.load(2)
     with torch.no_grad():

@@ -10,9 +10,10 @@ import analysis
 from analysis.runs.run import first_episodes
 from experiment.core.clips import save_clip
 from experiment.iterated import interventions, train, transcripts
+from experiment.iterated.generation_view import GenerationView
 from experiment.iterated.interventions import Trials
 from experiment.iterated.lineage import Lineage
-from experiment.iterated.measures import causal_influence
+from experiment.iterated.measures import causal_influence, causal_influence_uniform
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import BRIEF_STEPS, Draw
 from experiment.iterated.walking import scenario as walking
@@ -39,10 +40,15 @@ def test_each_game_forces_the_symbols_that_were_sampled(game, monkeypatch):
     agent = lineage.new_pupil(1)
     for weight in agent.parameters():
         weight.data *= 8
-    sampled = causal_influence(lineage.scenario, agent)
+
+    def influences():
+        generation = GenerationView(lineage, lineage.generation(1, agent, None))
+        return causal_influence(generation), causal_influence_uniform(generation)
+
+    sampled = influences()
     monkeypatch.setattr(interventions, "_MOST", 150)
-    exact = causal_influence(lineage.scenario, agent)
-    assert sampled == pytest.approx(exact, rel=0.1) and sampled != exact and min(exact.values()) > 0.01
+    exact = influences()
+    assert sampled == pytest.approx(exact, rel=0.1) and sampled != exact and min(exact) > 0.01
 
 
 def test_scoring_in_chunks_changes_no_score_or_row(tmp_path, monkeypatch, generations):

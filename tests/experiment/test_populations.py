@@ -19,6 +19,7 @@ from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
 from experiment.files.edge_files import read_edges
 from experiment.iterated import method, teaching, train
+from experiment.iterated.generation_view import GenerationView
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.measures import ease_of_teaching
 from experiment.iterated.population import Population
@@ -202,7 +203,8 @@ def test_a_member_that_hears_itself_is_not_scored(tmp_path):
 
 def test_ease_of_teaching_does_not_depend_on_the_size_of_the_population():
     lineages = [Lineage(resolve(GAME | {"population": size, "symbol_entropy": 0.1})) for size in (1, 8)]
-    assert len({ease_of_teaching(each, each.new_agent(0), None, updates=3) for each in lineages}) == 1
+    views = [GenerationView(each, each.generation(1, each.new_agent(0), None)) for each in lineages]
+    assert len({ease_of_teaching(each, updates=3) for each in views}) == 1
 
 
 def test_newcomers_among_very_many_kinds_have_lessons_of_their_own():

@@ -15,7 +15,6 @@ from analysis import InputError
 from experiment import evaluate, play
 from experiment.iterated import method, train
 from experiment.iterated.lineage import Lineage
-from experiment.iterated.measures import words_of
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Draw
 from experiment.study import run_study
@@ -129,7 +128,9 @@ def test_speech_is_imitated_apart_from_other_actions(language, moving, run):
     lineage = Lineage.open(run, True, language_imitation=language, moving_imitation=moving)
     generation = method.hand_over(lineage, 2)
     method.imitate([lineage], [generation])
-    theirs, ours = (np.array(words_of(lineage.scenario, agent)) for agent in generation.agents)
+    theirs, ours = (
+        np.array(lineage.scenario.speak(agent, lineage.scenario.listed)) for agent in generation.agents
+    )
     assert np.array_equal(theirs[generation.train_kinds], ours[generation.train_kinds]) == bool(language)
 
 

@@ -34,7 +34,7 @@ from experiment.iterated.scenario import (
     usual_words,
 )
 from experiment.iterated.settings import Settings
-from experiment.iterated.splits import Splits
+from experiment.iterated.splits import NeverSeen, Splits
 from learners.core.heads import ActionFormat
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.joint_policy import JointPolicy
@@ -105,7 +105,7 @@ class AdaptedScenario(Scenario):
         is_blind_guess = self.talk.answers and not self._shows_context and self._draws_evenly
         return self.talk.chance or (1 / len(train_kinds) if is_blind_guess else None)
 
-    def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
+    def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
         """Also finds how many meanings the game needs, and whether it keeps the withheld ones out."""
         talk, is_older = self._talk, self.settings.lineage.before_format_3
         splits = super().split(per_generation, never_seen, seed)

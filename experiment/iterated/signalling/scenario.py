@@ -27,7 +27,7 @@ from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.signalling.defaults import signalling_defaults
 from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
 from experiment.iterated.signalling.splits import ReferentSplits, SampledSplits, group_referents
-from experiment.iterated.splits import Splits
+from experiment.iterated.splits import NeverSeen, Splits
 from learners.core.heads import ActionFormat
 from learners.core.interaction import Interaction
 from learners.core.learner import Learner
@@ -198,7 +198,7 @@ class SignallingScenario(Scenario):
             return [(place,) for place in range(len(self._listed))]
         return list(map(tuple, self._kinds.values_of(self._listed).tolist()))
 
-    def split(self, per_generation: int | None, never_seen: int, seed: int) -> Splits:
+    def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
         counts, referents = (per_generation, never_seen, seed, self.fewest_kinds), self.referents
         chain = self.settings.lineage
         splits: Splits

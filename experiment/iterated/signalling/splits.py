@@ -1,5 +1,6 @@
 """Splits of more kinds than can be listed, and of a user's referents."""
 
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -8,8 +9,9 @@ import numpy as np
 from analysis.core.errors import InputError
 from analysis.core.twins import joined_groups, twin_groups
 from experiment.core.seeds import derive_seed
+from experiment.iterated.meanings import MOST_LISTED
 from experiment.iterated.settings import Settings
-from experiment.iterated.splits import Splits, training_count
+from experiment.iterated.splits import COVER_ATTEMPTS, NeverSeen, Splits, greedy_cover, training_count
 from scenarios.batched.game import Game
 from scenarios.batched.pools import Listed, Pool, Shuffled
 from scenarios.batched.referents import Referents
@@ -17,7 +19,6 @@ from scenarios.talk import Kinds
 
 _MOST_NEVER_SEEN = 100_000  # summary.json lists them
 _KINDS_PER_VALUE = 40  # Among so many random kinds for each value, none is missing.
-_COVER_ATTEMPTS = 20
 
 
 class SampledSplits(Splits):
@@ -27,14 +28,26 @@ class SampledSplits(Splits):
     """
 
     def __init__(
-        self, kinds: Kinds, per_generation: int | None, never_seen: int, seed: int, fewest: int, covers: bool
+        self,
+        kinds: Kinds,
+        per_generation: int | None,
+        never_seen: NeverSeen,
+        seed: int,
+        fewest: int,
+        covers: bool,
     ) -> None:
-        if never_seen > _MOST_NEVER_SEEN:
-            raise InputError(f"--never-seen is at most {_MOST_NEVER_SEEN:,}. Lower it.")
+        withheld = len(never_seen) if isinstance(never_seen, list) else never_seen
+        if withheld > _MOST_NEVER_SEEN:
+            raise InputError(
+                f"--never-seen is at most {_MOST_NEVER_SEEN:,} meanings, and here is {withheld:,}. Lower it."
+            )
         self._kinds, self._total, self._seed = kinds, len(kinds), seed
-        least = max(*kinds.attributes, fewest)
-        self.per_generation = training_count(per_generation, never_seen, self._total, least)
-        self.never_seen = sorted(Shuffled(self._total, derive_seed(seed, "never seen"), range(never_seen)))
+        self._is_chosen = isinstance(never_seen, list)
+        self._value_counts = _values_left(kinds, never_seen if isinstance(never_seen, list) else [])
+        least = max(*self._value_counts, fewest)
+        self.per_generation = training_count(per_generation, withheld, self._total, least)
+        drawn = Shuffled(self._total, derive_seed(seed, "never seen"), range(withheld))
+        self.never_seen = never_seen if isinstance(never_seen, list) else sorted(drawn)
         self._spare = self._find_spare() if covers else None
 
     def training(self, generation: int) -> Pool:
@@ -55,7 +68,13 @@ class SampledSplits(Splits):
         """Kinds that show every value and fit a generation, for one whose own shuffle yields none."""
         if self._shows_all(first := self._first_kinds(1, self.per_generation // 2)):
             return first
-        if not self._shows_all(cover := self._cover_of(1)):
+        cover = self._cover_of(1)
+        if self._is_chosen and not self._shows_all(cover):  # a value has few examples left, so look at all
+            kinds = self._shuffled(1, min(self._total - len(self.never_seen), MOST_LISTED)).listed
+            firsts = [np.unique(values, return_index=True)[1] for values in self._kinds.values_of(kinds).T]
+            kinds = np.r_[cover, kinds[np.concatenate(firsts)]]
+            cover = kinds[greedy_cover(self._kinds.values_of(kinds))]
+        if not self._shows_all(cover):
             raise InputError(
                 "The never-seen kinds take every example of an attribute value. "
                 "Lower --never-seen, or give --no-cover-values."
@@ -72,10 +91,18 @@ class SampledSplits(Splits):
 
     def _cover_of(self, generation: int) -> np.ndarray:
         kinds = self._first_kinds(generation, self._total - len(self.never_seen))
-        return kinds[_greedy_cover(self._kinds.values_of(kinds))]
+        return kinds[greedy_cover(self._kinds.values_of(kinds))]
 
     def _shows_all(self, kinds: np.ndarray) -> bool:
-        return tuple(len(set(values)) for values in self._kinds.values_of(kinds).T) == self._kinds.attributes
+        return tuple(len(set(values)) for values in self._kinds.values_of(kinds).T) == self._value_counts
+
+
+def _values_left(kinds: Kinds, withheld: list[int]) -> tuple[int, ...]:
+    """For each attribute, how many of its values some kind has that is not `withheld`."""
+    columns = zip(kinds.values_of(withheld).T, kinds.attributes, strict=True)
+    return tuple(
+        int((np.bincount(each, minlength=count) < len(kinds) // count).sum()) for each, count in columns
+    )
 
 
 @dataclass(frozen=True)
@@ -115,7 +142,7 @@ class ReferentSplits(Splits):
         referents: Referents,
         grouping: Grouping,
         per_generation: int | None,
-        never_seen: int,
+        never_seen: NeverSeen,
         seed: int,
         fewest: int,
         covers: bool,
@@ -128,11 +155,24 @@ class ReferentSplits(Splits):
         groups, total, noun = np.unique(self._group_of), int(self._counts.sum()), grouping.noun
         sizes = np.unique(grouping.counted, return_counts=True)[1]
         least = max(2, int(np.sort(sizes).cumsum().searchsorted(fewest)) + 1)
-        self.per_generation = training_count(per_generation, never_seen, total, least, noun)
-        room = self.per_generation if self._must_cover else total - never_seen
-        order, covering = self._cover_first(groups, derive_seed(seed, "never seen"), room)
-        self._allowed, withheld = np.split(order, [len(order) - self._needed(order[::-1], never_seen)])
+        chosen = np.unique(self._group_of[never_seen if isinstance(never_seen, list) else []])
+        count = int(self._counts[chosen].sum()) if isinstance(never_seen, list) else never_seen
+        self.per_generation = training_count(per_generation, count, total, least, noun)
+        room = self.per_generation if self._must_cover else total - count
+        order, covering = self._cover_first(
+            np.setdiff1d(groups, chosen), derive_seed(seed, "never seen"), room
+        )
+        if isinstance(never_seen, list):
+            self._allowed, withheld = order, chosen
+        else:
+            self._allowed, withheld = np.split(order, [len(order) - self._needed(order[::-1], count)])
         self._spare, self.never_seen = order[:covering], self._members(withheld)
+        if isinstance(never_seen, list) and (more := len(self.never_seen) - len(never_seen)):
+            warnings.warn(
+                f"{more:,} more referents are never seen than --never-seen chose. They are near twins of "
+                "chosen ones, or have their labels, and so must stay on the same side of the split.",
+                stacklevel=1,
+            )
         if per_generation is None and covers and grouping.withholds_values and grouping.label_is_answer:
             self.per_generation = total  # as with any one attribute: a label that is held out cannot be named
         elif per_generation is None:
@@ -173,25 +213,14 @@ class ReferentSplits(Splits):
         order, leads = random.permutation(groups), np.zeros(len(groups), bool)
         for values in self._values[order].T if self._covers else ():
             leads[np.unique(values, return_index=True)[1]] = True
-        for _ in range(_COVER_ATTEMPTS if self._must_cover else 0):
+        for _ in range(COVER_ATTEMPTS if self._must_cover else 0):
             if leads.sum() <= room:
                 break
             places = random.permutation(len(order))
-            if len(cover := places[_greedy_cover(self._values[order[places]])]) < leads.sum():
+            if len(cover := places[greedy_cover(self._values[order[places]])]) < leads.sum():
                 leads = np.isin(np.arange(len(order)), cover)
         leads &= self._must_cover or leads.sum() <= room
         return np.r_[order[leads], order[~leads]], int(leads.sum())
-
-
-def _greedy_cover(values: np.ndarray) -> list[int]:
-    """Few rows of `values` [rows, attributes] that show all of them: first those that add the most."""
-    rows, shown, cover = [set(enumerate(row)) for row in values.tolist()], set[tuple[int, int]](), []
-    for wanted in range(values.shape[1], 0, -1):
-        for place, row in enumerate(rows):
-            if len(row - shown) >= wanted:
-                shown |= row
-                cover.append(place)
-    return cover
 
 
 def _check_room(needed: int, room: int, noun: str) -> None:
