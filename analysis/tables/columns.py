@@ -14,7 +14,7 @@ from analysis.tables.doubts import LanguageDoubts, listed
 from analysis.tables.options import TableOptions
 from analysis.tables.sheets import column_name
 from analysis.tables.table import Table
-from analysis.tables.values import as_number, plain_value
+from analysis.tables.values import as_number, plain_value, plain_values
 
 CHOOSE_COLUMNS = "choose the columns with --attributes or --ignore"
 
@@ -27,16 +27,16 @@ def filtered(table: Table, where: Sequence[str], message: str) -> tuple[Table, s
             raise InputError(f"--where {test!r} is no test. Write COLUMN=VALUE, or COLUMN!=VALUE.")
         name = table.look_up(parts[1], "--where")
         value = parts[3] if name == message else plain_value(parts[3])
-        if value not in (known := set(_values(table, name, name == message))):
+        if value not in (known := set(plain_values(table.columns[name], name == message))):
             such = sorted(known)[:12]
             raise InputError(f"No row has {parts[3]!r} for {name!r}. Choose a value such as {such}.")
         wanted[name, parts[2] != "!="].add(value)
     for (name, is_in), values in wanted.items():
-        own = _values(table, name, name == message)
+        own = plain_values(table.columns[name], name == message)
         table = table.select([row for row, value in enumerate(own) if (value in values) == is_in])
     if not table.places:
         raise InputError("No row passes every test of --where. Leave one out.")
-    return table, {name for name, _ in wanted if len(set(_values(table, name, False))) == 1}
+    return table, {name for name, _ in wanted if len(set(plain_values(table.columns[name]))) == 1}
 
 
 def grouping(table: Table, options: TableOptions) -> tuple[dict[str, str], str | None]:
@@ -69,7 +69,7 @@ def sure_attributes(
     """Those of the columns that vary within a group, provided that none may be anything but an attribute."""
     measured = {column_name(each.rpartition("=")[0]) for each in options.circular}
     measured |= set(map(column_name, options.quantities))
-    columns = {name: _values(table, name, options.match_case) for name in names}
+    columns = {name: plain_values(table.columns[name], options.match_case) for name in names}
     count = len(set(groups))
     varying = {name: own for name, own in columns.items() if len(set(zip(groups, own, strict=True))) > count}
     are_categories = options.meaning_distance == "hamming"
@@ -83,11 +83,6 @@ def sure_attributes(
     constant = [name for name in names if name not in varying and name not in measured]
     notes += [f"{name!r} is the same in every row of a language, and was left out." for name in constant]
     return [name for name in names if name not in constant]
-
-
-def _values(table: Table, name: str, match_case: bool) -> list[str]:
-    values = {cell: str(cell) if match_case else plain_value(str(cell)) for cell in set(table.columns[name])}
-    return [values[cell] for cell in table.columns[name]]
 
 
 def in_order(values: Iterable[str]) -> list[str]:

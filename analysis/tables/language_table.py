@@ -17,7 +17,7 @@ from analysis.tables.options import Symbols, TableOptions
 from analysis.tables.sheets import column_name
 from analysis.tables.table import Table
 from analysis.tables.table_files import naming_file
-from analysis.tables.values import as_number, categories, check_filled, plain_value
+from analysis.tables.values import as_number, categories, check_filled, plain_values
 
 
 @dataclass(frozen=True)
@@ -105,12 +105,11 @@ def _groups(
     for given, name in grouping.items():
         cells = table.columns[name]
         check_filled(name, cells, table.places, "", keep_na=True)
-        plain = {cell: cell if match_case else plain_value(cell) for cell in set(cells)}
-        is_generation, values = given == generation, list(plain.values())
+        is_generation, values = given == generation, plain_values(cells, match_case)
         order = columns.generations_in_order(values, name) if is_generation else columns.in_order(values)
         rank = {value: at for at, value in enumerate(order)}
-        ranks.append([rank[plain[cell]] for cell in cells])
-        spellings.append({rank[plain[cell]]: cell for cell in reversed(cells)})
+        ranks.append([rank[value] for value in values])
+        spellings.append(dict(zip(reversed(ranks[-1]), reversed(cells), strict=True)))
     groups = list(zip(*ranks, strict=True)) or [()] * len(table.places)
     if len(set(groups)) > limits.GROUPS:
         raise InputError(f"That makes over {limits.GROUPS:,} groups. Give --by fewer columns.")

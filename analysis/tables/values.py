@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from analysis.core.errors import InputError
 
@@ -22,6 +22,12 @@ def plain_value(cell: str) -> str:
     if "e+" in value and NUMBER.fullmatch(value) and not is_fraction(value):  # as numpy.savetxt writes
         return str(int(float(value.replace(",", "."))))
     return value
+
+
+def plain_values(cells: Sequence[Hashable], match_case: bool = False) -> list[str]:
+    """The `plain_value` of each cell of a column or, with `match_case`, its text as it is."""
+    values = {cell: str(cell) if match_case else plain_value(str(cell)) for cell in set(cells)}
+    return [values[cell] for cell in cells]
 
 
 def is_fraction(cell: str) -> bool:
@@ -52,14 +58,12 @@ def categories(
     name: str, cells: Sequence[str], places: Sequence[str], notes: list[str], match_case: bool = False
 ) -> list[str]:
     """An attribute's value in each row, with the spellings of one value merged."""
-    values = {
-        cell: " ".join(cell.split()) if match_case else plain_value(cell) for cell in sorted(set(cells))
-    }
+    column = plain_values([" ".join(cell.split()) for cell in cells], match_case)
+    values = dict(sorted(set(zip(cells, column, strict=True))))
     firsts: dict[str, str] = {}
     if merged := [cell for cell, value in values.items() if firsts.setdefault(value, cell) != cell]:
         pair = f"{firsts[values[merged[-1]]]!r} and {merged[-1]!r}"
         notes.append(f"In {name!r}, spellings such as {pair} were taken as one value.")
-    column = [values[cell] for cell in cells]
     counts = Counter(column)
     lone = sorted(value for value, count in counts.items() if count == 1)
     for value in lone:
