@@ -28,7 +28,7 @@ def encode(listed: Listed, version: int) -> bytes:
 
 
 def read_list(folder: Path) -> Listed:
-    """A list that is itself damaged accuses no other file."""
+    """The checksums of a run's files. If the list itself is damaged, warn and give none."""
     path = folder / LIST
     try:
         if not path.is_file() or path.stat().st_size > limits.DOCUMENT_BYTES:
@@ -62,27 +62,27 @@ def fault(folder: Path, name: str, listed: Listed | None = None) -> str | None:
 
 
 def faults(folder: Path) -> dict[str, str]:
-    """Those of all listed files, by name."""
+    """What has happened to each listed file that is no longer as it was written, by name."""
     listed = read_list(folder)
     return {name: found for name in listed if (found := fault(folder, name, listed))}
 
 
-def vital_fault(folder: Path) -> str | None:
-    """That of a file from which a run's results come, and which nothing can make again."""
+def find_corrupt_file(folder: Path) -> str | None:
+    """Describe the first damaged or missing file that holds results and cannot be made again."""
     listed = read_list(folder)
     names = (name for name in listed if "/" not in name and name not in LOGS)
     return next(filter(None, (fault(folder, name, listed) for name in names)), None)
 
 
 def warn_if_changed(path: Path) -> None:
-    """`path` is in a run's folder, or in one of that folder's own."""
+    """Warn if a run's file differs from its checksum. It may be in the run's transcripts or media."""
     folder = path.parent.parent if path.parent.name in ("transcripts", "media") else path.parent
     if found := fault(folder, path.relative_to(folder).as_posix()):
         warnings.warn(found, DamageWarning, 1)
 
 
-def fitting(folder: Path, name: str, sums: list[list[int]]) -> list[list[int]]:
-    """Those of the `sums` that the file has."""
+def matching_checksums(folder: Path, name: str, sums: list[list[int]]) -> list[list[int]]:
+    """The checksums among `sums` that match the file as it is now."""
     path = folder / name
     if not path.is_file() or path.stat().st_size > max(
         [limits.RUN_FILE_BYTES, *(2 * size for size, _ in sums)]
@@ -96,7 +96,7 @@ def fitting(folder: Path, name: str, sums: list[list[int]]) -> list[list[int]]:
 
 
 def _matches(folder: Path, name: str, listed: Listed) -> bool:
-    return not listed.get(name) or bool(fitting(folder, name, listed[name]))
+    return not listed.get(name) or bool(matching_checksums(folder, name, listed[name]))
 
 
 def _of_list(listed: Listed) -> int:

@@ -3,12 +3,10 @@
 import json
 import os
 import stat
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 from analysis.core import checksums, limits
 from analysis.core.errors import InputError
@@ -40,7 +38,11 @@ SHEET_COLUMNS = 32  # of media/kinds.png, which has a square picture of each lis
 
 @contextmanager
 def reading(path: Path, largest: int = limits.RUN_FILE_BYTES) -> Iterator[None]:
-    """Check that `path` is a file of at most `largest` bytes, and name it in whatever goes wrong with it."""
+    """Check that `path` is a file of at most `largest` bytes, and name it if it is damaged.
+
+    The block shows damage by a ValueError, as `require` and `parsing` raise. An error such as a TypeError
+    or a KeyError is a bug, and keeps its traceback.
+    """
     try:
         found = path.stat()
         if not stat.S_ISREG(found.st_mode):  # Reading a pipe or a device might never end.
@@ -54,42 +56,61 @@ def reading(path: Path, largest: int = limits.RUN_FILE_BYTES) -> Iterator[None]:
         raise InputError(f"{path} is missing. Restore it from a copy of the run.") from None
     except (PermissionError, NotADirectoryError) as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}. Make it a readable file.") from None
-    except (
-        OSError,
-        EOFError,
-        zlib.error,
-        ValueError,
-        LookupError,
-        TypeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+    except (OSError, ValueError) as error:
         raise InputError(f"{path} is damaged. Restore it from a copy of the run.") from error
+
+
+def require(holds: object) -> None:
+    """Within `reading`, report the file as damaged unless a check of its content `holds`."""
+    if not holds:
+        raise ValueError("the content does not fit the run")
+
+
+@contextmanager
+def parsing() -> Iterator[None]:
+    """Within `reading`, go round a library's parser, which may raise any error on damaged bytes."""
+    try:
+        yield
+    except (OSError, ValueError, MemoryError):
+        raise
+    except Exception as error:
+        raise ValueError("the content cannot be parsed") from error
+
+
+def json_object(content: bytes) -> dict[str, Any]:
+    """Parse one JSON object. Call it within `reading`, which reports damage."""
+    with parsing():
+        return {**json.loads(content)}
 
 
 def read_stored_json(path: Path, *keys: str) -> dict[str, Any]:
     """A document in a format that this release reads. It must have these `keys`."""
     with reading(path, limits.DOCUMENT_BYTES):
-        document = json.loads(path.read_bytes())
-        check_format(document["format"], path)
-        return {key: document[key] for key in (*document, *keys)}
+        document = json_object(path.read_bytes())
+        check_format(document.get("format"), path)
+        require(document.keys() >= set(keys))
+        return document
 
 
-def read_arrays(path: Path) -> dict[str, Any]:
-    """The arrays of an .npz file. Call it within `reading`, which reports damage."""
+def read_arrays(path: Path, *names: str) -> dict[str, Any]:
+    """The arrays of an .npz file, which must have these `names`. Call it within `reading`."""
     import numpy as np  # late, so that --help need not wait for it
 
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        with parsing(), path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             unpacked = sum(member.file_size for member in archive.zip.infolist())
             limits.check_size(path, unpacked, limits.RUN_FILE_BYTES)
-            return {name: np.asarray(archive[name]) for name in archive}
-    except (BadZipFile, RuntimeError, MemoryError) as error:
-        raise ValueError("The archive is damaged.") from error
+            arrays = {name: np.asarray(archive[name]) for name in archive}
+    except MemoryError as error:
+        raise ValueError("an array claims to be larger than its archive") from error
+    require(arrays.keys() >= set(names))
+    for name, array in arrays.items():
+        require(array.dtype.kind in "biuf" and (array.ndim or name == "format"))
+    return arrays
 
 
-def check_format(version: int, path: Path) -> None:
-    if version > FORMAT:
+def check_format(version: object, path: Path) -> None:
+    if isinstance(version, int | float) and version > FORMAT:
         raise InputError(
             f"{path} has format {version}, but this Glossogeny reads up to {FORMAT}. Upgrade it."
         )

@@ -3,10 +3,8 @@
 import base64
 import io
 import re
-import struct
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -15,7 +13,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
-from analysis.core.stored import SHEET_COLUMNS, reading
+from analysis.core.stored import SHEET_COLUMNS, parsing, reading, require
 
 CLIP_BYTES = 1_100_000  # Two clips of this size, a third larger as text, leave the page under 5 MB.
 _KIND_PIXELS = 64
@@ -62,19 +60,19 @@ def png_picture(content: bytes) -> Picture:
 
 
 def kind_address(path: Path) -> str:
-    with _opened(path, "PNG") as picture:
-        return _thumbnail_address(picture)
+    return _thumbnail_address(_decoded(path, "PNG"))
 
 
 def sheet_addresses(path: Path, places: Iterable[int]) -> dict[int, str]:
     """The pictures at these `places` of a sheet."""
-    with _opened(path, "PNG") as sheet:
-        side = sheet.width // SHEET_COLUMNS
-        corners = {place: (place % SHEET_COLUMNS * side, place // SHEET_COLUMNS * side) for place in places}
-        return {
-            place: _thumbnail_address(sheet.crop((left, top, left + side, top + side)))
-            for place, (left, top) in corners.items()
-        }
+    sheet = _decoded(path, "PNG")
+    with reading(path):
+        require(side := sheet.width // SHEET_COLUMNS)
+    corners = {place: (place % SHEET_COLUMNS * side, place // SHEET_COLUMNS * side) for place in places}
+    return {
+        place: _thumbnail_address(sheet.crop((left, top, left + side, top + side)))
+        for place, (left, top) in corners.items()
+    }
 
 
 def _thumbnail_address(picture: Image.Image) -> str:
@@ -89,26 +87,21 @@ def read_clip(path: Path, most_bytes: int = CLIP_BYTES) -> Clip:
     with reading(path):
         if path.stat().st_size > most_bytes:
             return Clip(file, None)
-        with _opened(path, "GIF") as clip:
-            for frame in ImageSequence.Iterator(clip):
-                frame.load()  # to find damage here and not in the browser
+        _decoded(path, "GIF")  # to find damage here and not in the browser
         return Clip(file, _address("gif", path.read_bytes()))
 
 
-@contextmanager
-def _opened(path: Path, image_format: str) -> Iterator[Image.Image]:
-    """Pillow has errors of its own for a broken picture, and only warns of one that claims to be vast."""
-    with reading(path), warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
-        try:
-            with Image.open(path, formats=[image_format]) as picture:
-                yield picture
-        except (
-            SyntaxError,
-            struct.error,
-            Image.DecompressionBombError,
-            Image.DecompressionBombWarning,
-        ) as error:
-            raise ValueError("the picture is broken") from error
+def _decoded(path: Path, image_format: str) -> Image.Image:
+    """A picture, or the last frame of a clip. Pillow by itself only warns of one that claims to be vast."""
+    with (
+        reading(path),
+        parsing(),
+        warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+        Image.open(path, formats=[image_format]) as picture,
+    ):
+        for frame in ImageSequence.Iterator(picture):
+            frame.load()
+        return picture.copy()
 
 
 def _address(image_type: str, content: bytes) -> str:

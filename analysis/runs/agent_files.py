@@ -5,7 +5,8 @@ from typing import Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from analysis.runs.run_files import Count, Number, Stored, require, require_counting, unchecked_config
+from analysis.core.stored import require
+from analysis.runs.run_files import Count, Number, Stored, require_counting, unchecked_config
 
 OWN_TEST = "eval"  # the test set of the environment that the agent trained in
 _OTHER_MODULES = ("experiment.iterated", "experiment.study")

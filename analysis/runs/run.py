@@ -16,7 +16,7 @@ import pandas as pd
 from analysis.core.errors import InputError, check_choice
 from analysis.core.spacing import evenly_spaced
 from analysis.core.spelling import spell, spell_all
-from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES, read_arrays, reading
+from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES, read_arrays, reading, require
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
 from analysis.metrics.dialects import dialects, synchrony
 from analysis.metrics.grammars import Grammar, grammar
@@ -305,11 +305,11 @@ def referent_arrays(run: Run) -> dict[str, np.ndarray]:
     if not run.settings.get("referents"):
         return {}
     with reading(path := run.path / "referents.npz"):
-        arrays = read_arrays(path)
+        arrays = read_arrays(path, "values")
         found: dict[str, np.ndarray] = {
             name: arrays[name] for name in ("values", "vectors", "pictures") if name in arrays
         }
-        run_files.require({len(each) for each in (arrays["values"], *found.values())} == {kind_count(run)})
+        require({len(each) for each in found.values()} == {kind_count(run)})
     return found
 
 
@@ -355,7 +355,7 @@ def meetings(run: Run, generation: int | None) -> run_files.Meetings:
     path = run.path / "transcripts" / f"generation-{run._record(generation).generation:03d}.population.json"
     with reading(path):
         stored = run_files.read_document(path, run_files.Meetings)
-        run_files.require(len(stored.success) == run.population)
+        require(len(stored.success) == run.population)
     return stored
 
 
@@ -377,6 +377,7 @@ def variations(run: Run) -> tuple[int, pd.DataFrame] | None:
         return None
     with reading(path):
         stored = run_files.read_document(path, run_files.Variations)
+        require(all(map(game.has_values, stored.values)))
         index = pd.MultiIndex.from_tuples([tuple(game.value_names(each)) for each in stored.values])
         words = [run._spell(tuple(word)) for word in stored.words]
         return stored.generation, pd.DataFrame({"word": words}, index.set_names(list(run.kinds.columns)))

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import math
 import zlib
 from collections.abc import Iterable, Iterator
@@ -16,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from analysis.core import limits
 from analysis.core.errors import InputError
-from analysis.core.stored import EPISODE_COLUMNS, read_stored_json, reading
+from analysis.core.stored import EPISODE_COLUMNS, json_object, parsing, read_stored_json, reading, require
 from analysis.metrics.chance import chance_level, unrefuted
 
 _GZIP = 16 + zlib.MAX_WBITS
@@ -227,7 +226,7 @@ def unchecked_config(folder: Path) -> dict[str, Any]:
     path = folder / "config.json"
     try:
         with reading(path, limits.DOCUMENT_BYTES):
-            return {**json.loads(path.read_bytes())}
+            return json_object(path.read_bytes())
     except InputError:
         return {}
 
@@ -277,13 +276,14 @@ def read_features(path: Path, kinds: pd.Index) -> pd.DataFrame:
     with reading(path):
         table = _read_transcript(_unpacked(path), dtype=float)
         require(min(table.shape) > 1 and (np.abs(table.to_numpy()) <= limits.MAGNITUDE).all())
-        require(table["target"].isin(kinds).all())
+        require("target" in table and table["target"].isin(kinds).all())
     return table.astype({"target": int})
 
 
 def _unpacked(path: Path) -> bytes:
     content = zlib.decompressobj(wbits=_GZIP)
-    text = content.decompress(path.read_bytes(), limits.RUN_FILE_BYTES + 1)
+    with parsing():
+        text = content.decompress(path.read_bytes(), limits.RUN_FILE_BYTES + 1)
     limits.check_size(path, len(text), limits.RUN_FILE_BYTES)
     require(content.eof and not content.unused_data)
     return text
@@ -291,7 +291,7 @@ def _unpacked(path: Path) -> bytes:
 
 def _first_rows(path: Path, start: bytes, most: int) -> bytes:
     """The heading, and lines with this `start`."""
-    with gzip.open(path) as file:
+    with parsing(), gzip.open(path) as file:
         lines = iter(partial(file.readline, limits.RUN_FILE_BYTES // 100), b"")
         kept = [next(lines, b"")]
         for line in lines:
@@ -303,7 +303,8 @@ def _first_rows(path: Path, start: bytes, most: int) -> bytes:
 
 
 def _read_transcript(text: bytes, **options: Any) -> pd.DataFrame:
-    with np.errstate(invalid="ignore"):  # pandas would warn of an infinite count before refusing it
+    # pandas would warn of an infinite count before refusing it.
+    with parsing(), np.errstate(invalid="ignore"):
         return pd.read_csv(io.BytesIO(text), **options)
 
 
@@ -319,7 +320,10 @@ def read_cross_play(path: Path) -> pd.DataFrame:
 def read_training(path: Path, unit: str) -> pd.DataFrame:
     """`unit` is the column that counts the run's stages: generation or round."""
     with reading(path):
-        table = pd.DataFrame(list(_logged_rows(path)) or {"step": [], unit: []}, dtype=float)
+        rows = list(_logged_rows(path))
+        with parsing():
+            table = pd.DataFrame(rows or {"step": [], unit: []}, dtype=float)
+        require({"step", unit} <= set(table))
         require(not (np.abs(table.to_numpy()) > limits.MAGNITUDE).any())
         require(table["step"].between(0, 2**62).all() and table[unit].between(0, 2**62).all())
         return table.astype({"step": int, unit: int})
@@ -328,7 +332,7 @@ def read_training(path: Path, unit: str) -> pd.DataFrame:
 def _logged_rows(path: Path) -> Iterator[dict[str, Any]]:
     with path.open("rb") as file:
         # Whatever follows the last line end is a row that a kill cut short.
-        yield from ({**json.loads(line)} for line in file if line.endswith(b"\n"))
+        yield from (json_object(line) for line in file if line.endswith(b"\n"))
 
 
 def _past_limit(path: Path, most: int, noun: str) -> InputError:
@@ -337,8 +341,3 @@ def _past_limit(path: Path, most: int, noun: str) -> InputError:
 
 def require_counting(numbers: list[int]) -> None:
     require(numbers == list(range(1, len(numbers) + 1)))
-
-
-def require(holds: bool | np.bool_) -> None:
-    if not holds:
-        raise ValueError("the content does not fit the run")

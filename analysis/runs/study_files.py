@@ -91,7 +91,7 @@ def read_cell(folder: Path, error: str | None, pipeline: str) -> Cell:
     """`error` is what the study recorded, if the cell failed."""
     path = folder / "summary.json"
     try:
-        if fault := checksums.vital_fault(folder):
+        if fault := checksums.find_corrupt_file(folder):
             return Cell("damaged", fault)
         try:
             path.stat()  # from Python 3.14, `exists` hides why it cannot look

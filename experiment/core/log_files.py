@@ -56,12 +56,13 @@ class LogFiles:
     def seal(self) -> None:
         """The rows so far are to last, so they get their checksums."""
         self._mend()
-        self._folder.vouch(self._sums)
+        self._folder.record_checksums(self._sums)
 
     def _mend(self) -> None:
         """Either file may be changed or deleted while the run goes on."""
         is_whole = {
-            name: bool(checksums.fitting(self._folder.path, name, [own])) for name, own in self._sums.items()
+            name: bool(checksums.matching_checksums(self._folder.path, name, [own]))
+            for name, own in self._sums.items()
         }
         if self._csv_is_behind:
             is_whole[_CSV] = False

@@ -147,7 +147,7 @@ class Resolver(Generic[Groups]):
         )
 
     def _resumed(self, folder: RunFolder, given: Values, flags: Mapping[str, Any]) -> Groups:
-        if fault := checksums.vital_fault(folder.path):
+        if fault := checksums.find_corrupt_file(folder.path):
             raise InputError(fault)
         stored = self.stored(folder, flags)
         if (stored | given).get("wandb", "disabled") != stored.get("wandb", "disabled") == "disabled":

@@ -84,14 +84,14 @@ class RunFolder:
         """A file and its checksum. Wherever a kill falls, the list allows what is on the disk."""
         path, listed = self.path / name, checksums.read_list(self.path)
         if name in listed:
-            present = checksums.fitting(self.path, name, listed[name])[-1:]
+            present = checksums.matching_checksums(self.path, name, listed[name])[-1:]
             self._write_list(listed | {name: [checksums.checksum(name, content), *present]})
         write_atomically(path, content)
-        self.vouch({name: checksums.checksum(name, content)})
+        self.record_checksums({name: checksums.checksum(name, content)})
         return path
 
-    def vouch(self, sums: Mapping[str, list[int]]) -> None:
-        """List these checksums, by file."""
+    def record_checksums(self, sums: Mapping[str, list[int]]) -> None:
+        """Add checksums to the run's list. `sums` has one for each file's name."""
         listed = checksums.read_list(self.path)
         if (after := listed | {name: [own] for name, own in sums.items()}) != listed:
             self._write_list(after)

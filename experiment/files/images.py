@@ -89,7 +89,7 @@ def _cached(files: list[Path], model: str, device: torch.device) -> tuple[np.nda
         cache = cached_assets_path("glossogeny", "images") / f"{key}.npz"
         with FileLock(cache.with_suffix(".lock")):  # A study's runs start together, and one encodes for all.
             with suppress(InputError), reading(cache):
-                arrays = read_arrays(cache)
+                arrays = read_arrays(cache, "vectors", "pictures")
                 if len(arrays["vectors"]) == len(arrays["pictures"]) == len(files):
                     return arrays["vectors"], arrays["pictures"]
             vectors, pictures = _encode(files, model, device)

@@ -6,9 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
-from analysis.core.stored import FORMAT, check_format, read_arrays, reading, write_atomically
+from analysis.core.stored import FORMAT, check_format, read_arrays, reading, require, write_atomically
 from scenarios.batched.referents import Referents
+
+
+class _Text(BaseModel):
+    names: dict[str, list[str]]  # of each attribute's values
+    titles: list[str] | None
 
 
 def save_referents(path: Path, referents: Referents) -> None:
@@ -19,18 +25,16 @@ def save_referents(path: Path, referents: Referents) -> None:
 
 def load_referents(path: Path) -> Referents:
     with reading(path):
-        arrays = read_arrays(path)
+        arrays = read_arrays(path, "format")
         check_format(arrays["format"].item(), path)
-        text = json.loads(arrays["text"].tobytes())
-        names, titles = dict(text["names"]), text["titles"]
+        require({"text", "values"} <= arrays.keys())
+        text = _Text.model_validate_json(arrays["text"].tobytes())
+        names, titles = text.names, text.titles
         values, vectors, pictures = arrays["values"], arrays.get("vectors"), arrays.get("pictures")
         counts = [len(each) for each in names.values()]
-        if (
-            values.shape[1:] != (len(counts),)
-            or not ((values >= 0) & (values < counts)).all()
-            or any(each is not None and len(each) != len(values) for each in (vectors, titles, pictures))
-        ):
-            raise ValueError("The arrays do not fit one another.")
+        require(values.dtype.kind in "iu" and values.shape[1:] == (len(counts),))
+        require(((values >= 0) & (values < counts)).all() and (vectors is None or vectors.ndim == 2))
+        require(all(each is None or len(each) == len(values) for each in (vectors, titles, pictures)))
         return Referents(names, values, vectors, titles, pictures)
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import analysis
 from analysis import InputError
-from analysis.core import checksums
+from analysis.core import checksums, stored
 from analysis.report import write_report
 from benchmarks import damage, kills
 from experiment.core import locking, run_folder
@@ -181,3 +181,20 @@ def test_without_flock_a_live_run_holds_its_folder_and_a_dead_one_does_not(numbe
     lease.write_text(left.replace("host=", "host=another-node"))  # as a kill there leaves it
     with locking.locked(tmp_path):
         assert refused and "another-node" not in lease.read_text()
+
+
+@pytest.mark.parametrize("bug", [TypeError, KeyError, IndexError])
+def test_a_bug_in_a_reader_is_not_reported_as_damage(bug, tmp_path):
+    (path := tmp_path / "summary.json").write_text('{"format": 3}')
+    with pytest.raises(bug), stored.reading(path):
+        raise bug
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[3]", "{}", '{"format": "3", "status": ""}', '{"format": 3}', pytest.param("[" * 10**5, id="deep")],
+)
+def test_a_document_of_the_wrong_shape_is_reported_as_damage(text, tmp_path):
+    (path := tmp_path / "summary.json").write_text(text)
+    with pytest.raises(InputError, match=r"summary\.json is damaged"):
+        stored.read_stored_json(path, "status")

@@ -241,7 +241,7 @@ class SignallingScenario(Scenario):
     def store(self, folder: Path) -> None:
         if self.referents is not None and not (folder / REFERENTS_FILE).exists():
             save_referents(path := folder / REFERENTS_FILE, self.referents)
-            RunFolder(folder).vouch({REFERENTS_FILE: checksum(REFERENTS_FILE, path.read_bytes())})
+            RunFolder(folder).record_checksums({REFERENTS_FILE: checksum(REFERENTS_FILE, path.read_bytes())})
 
     def can_draw(self, draw: Draw) -> bool:
         return not draw.hard or bool(self.game.candidates)
