@@ -24,6 +24,7 @@ from experiment.iterated.walking.scenario import WalkingScenario
 from learners.core.learner import Learner
 from learners.core.policy import Policy
 from learners.recurrent.attention import ChannelAttention
+from scenarios.batched import BatchedGame
 from scenarios.core.errors import WorldError
 
 # Families of games with a faster way to play than PettingZoo's, or with more to offer. Any other is adapted.
@@ -71,10 +72,12 @@ def _open(
 ) -> Scenario:
     name = settings.world.scenario
     make_env = partial(call_with, factory, f"The scenario {name}", **arguments)
-    if not isinstance(env := make_env(), ParallelEnv | AECEnv):
+    if isinstance(env := make_env(), BatchedGame):
+        return SignallingScenario(settings, env)
+    if not isinstance(env, ParallelEnv | AECEnv):
         raise InputError(
             f"The scenario {name} returned a {type(env).__name__}, not a PettingZoo environment. "
-            "Name a function that returns a ParallelEnv or an AECEnv."
+            "Name a BatchedGame, or a function that returns a ParallelEnv or an AECEnv."
         )
     with closing(env):
         for family in FAMILIES:

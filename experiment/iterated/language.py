@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Callable
 from dataclasses import astuple
+from functools import cache, partial
 from typing import Any
 
 from torch import nn
@@ -38,18 +39,16 @@ _CLASSES: dict[str, dict[str, Any]] = {
 }
 
 
-def part_maker(role: str, settings: LearnerSettings, sizes: Sizes) -> Callable[[], Any]:
-    """Makes a new speaker or listener, as `role` says. Fails here if it cannot."""
+def part_maker(role: str, settings: LearnerSettings) -> Callable[[Sizes], Any]:
+    """Makes a new speaker or listener, as `role` says, of the sizes that it is given."""
     name = getattr(settings, role) or settings.learner
     arguments = settings.learner_args | getattr(settings, f"{role}_args")
     if name not in PARTS:
-        wrap = ModuleSpeaker if role == "speaker" else ModuleListener
-        make = _users_maker(role, name, sizes, arguments)
-        return lambda: wrap(make())
+        return _users_maker(role, name, arguments)
     arguments = _checked(role, name, arguments, settings.width)
     if name in _CLASSES[role]:
-        return lambda: _CLASSES[role][name](sizes, **arguments)
-    return lambda: _CLASSES[role]["sequence"](sizes, name, **arguments)
+        return partial(_CLASSES[role][name], **arguments)
+    return partial(_CLASSES[role]["sequence"], cell=name, **arguments)
 
 
 def _checked(role: str, name: str, arguments: Values, width: int) -> Values:
@@ -69,17 +68,26 @@ def _checked(role: str, name: str, arguments: Values, width: int) -> Values:
     return arguments
 
 
-def _users_maker(role: str, name: str, sizes: Sizes, arguments: Values) -> Callable[[], nn.Module]:
+def _users_maker(role: str, name: str, arguments: Values) -> Callable[[Sizes], nn.Module]:
     if ":" not in name:
         raise InputError(f"There is no {role} {name!r}. Choose {', '.join(PARTS)}, or module:Class.")
-    kind = import_callable(name, role)
+    kind, wrap = import_callable(name, role), ModuleSpeaker if role == "speaker" else ModuleListener
 
-    def make() -> nn.Module:
+    def make(sizes: Sizes) -> nn.Module:
         return call_with(kind, f"The {role} {name}", *astuple(sizes), **arguments)
 
-    with seeded(0):
-        if not isinstance(example := make(), nn.Module):
-            raise InputError(f"The {role} {name} is a {type(example).__name__}. Make it a torch.nn.Module.")
-        if fault := fault_of(example, sizes, role == "speaker"):
-            raise InputError(f"The {role} {name} {fault}.")
-    return make
+    @cache
+    def check(sizes: Sizes) -> None:
+        with seeded(0):
+            if not isinstance(example := make(sizes), nn.Module):
+                raise InputError(
+                    f"The {role} {name} is a {type(example).__name__}. Make it a torch.nn.Module."
+                )
+            if fault := fault_of(example, sizes, role == "speaker"):
+                raise InputError(f"The {role} {name} {fault}.")
+
+    def make_checked(sizes: Sizes) -> nn.Module:
+        check(sizes)
+        return wrap(make(sizes))
+
+    return make_checked

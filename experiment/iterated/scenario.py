@@ -274,7 +274,7 @@ class Scenario(ABC):
         """Whether the weight with this `key` in an agent's state is its speaker's, and not its listener's."""
         seat, name = key.split(".", 1)
         if self.settings.network.learner in self.own_learners:
-            return name.startswith(("speaker.", "log_temperature"))
+            return name.startswith(("speaker", "log_temperature"))
         return self.talk is not None and int(seat) in self.talk.symbols
 
     def networks_of(self, agents: Sequence[Agent], seating: Tensor) -> Tensor:

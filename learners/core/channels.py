@@ -31,19 +31,17 @@ def force(forced: Tensor) -> Channel:
     return channel
 
 
-def noise(rate: float, random: np.random.Generator, keeps_end: bool = False) -> Channel:
-    """A channel that replaces each symbol by a random one, with the probability `rate`.
+def noise(draw: Callable[[int], np.ndarray], keeps_end: bool = False) -> Channel:
+    """A channel that replaces symbols by those of `draw(length)` [episodes, length], except where that is -1.
 
-    If it `keeps_end`, it never makes or loses the end symbol 0.
+    If it `keeps_end`, it never replaces the end symbol 0.
     """
 
     def channel(symbols: Tensor, generator: torch.Generator) -> Tensor:
-        *shape, vocabulary = symbols.shape
-        others = torch.as_tensor(random.integers(int(keeps_end), vocabulary, shape), device=symbols.device)
-        is_hit = torch.as_tensor(random.random(shape) < rate, device=symbols.device)
-        end = symbols * one_hot(0 * others, vocabulary) * keeps_end
+        others = torch.as_tensor(draw(symbols.shape[1]), device=symbols.device)
+        end = symbols * one_hot(0 * others, symbols.shape[2]) * keeps_end
         volume = symbols.detach().sum(2, keepdim=True) - end.sum(2, keepdim=True)
-        return (end + volume * one_hot(others, vocabulary)).where(is_hit[..., None], symbols)
+        return symbols.where(others[..., None] == NO_SYMBOL, end + volume * one_hot(others, symbols.shape[2]))
 
     return channel
 

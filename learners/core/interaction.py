@@ -1,7 +1,7 @@
 """The one record of play. Losses and rewards read it in training, and scores and transcripts afterwards."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ class Interaction:
     # In training:
     logits: Tensor  # [episodes, length, vocabulary]: the speaker's, with gradients in a loss
     entropy: Tensor  # [episodes, length]: of each symbol, in nats, with gradients likewise
+    length: Tensor  # [episodes]: of the word, without an end symbol
     teacher_logits: Tensor | None  # the speaker's predecessor's, for the same meanings and earlier symbols
     answer_logits: Tensor | None  # [episodes, parts of the answer, choices]: the listener's, if it answers
     generation: int
@@ -67,6 +68,22 @@ class Interaction:
     def replace(self, **fields: Any) -> "Interaction":
         """A copy with other values for some fields."""
         return Interaction(**{name: partial(getattr, self, name) for name in self._fields} | fields)
+
+    def split(self, sizes: list[int]) -> list["Interaction"]:
+        """Stretches of so many episodes each. Their gradients join sooner than those of as many slices."""
+
+        @cache
+        def pieces(name: str) -> Sequence[Any]:
+            value = getattr(self, name)
+            if name == "turns":
+                return list(zip(*(turn.split(sizes) for turn in value), strict=True))
+            return value.split(sizes) if isinstance(value, Tensor) else [value] * len(sizes)
+
+        def piece(name: str, place: int) -> Any:
+            return pieces(name)[place]
+
+        places = range(len(sizes))
+        return [Interaction(**{name: partial(piece, name, n) for name in self._fields}) for n in places]
 
     @property
     def words(self) -> Tensor:

@@ -29,3 +29,13 @@ class Objective:
         """Each loss's value, by the name under which it is logged. A loss that gave None is left out."""
         values = {loss.__name__: loss(interaction) for loss in self.losses}
         return {name: value for name, value in values.items() if value is not None}
+
+
+def message_entropy(interaction: Interaction) -> Tensor:
+    """[episodes]: how unsure the speaker was of its message. A bonus on it keeps a speaker exploring."""
+    return (interaction.entropy * interaction.spoken).sum(1)
+
+
+def cost_of_length(interaction: Interaction, price: float) -> Tensor:
+    """[episodes]: what the speaker pays for its word, at this `price` for each symbol."""
+    return price * interaction.length

@@ -3,29 +3,30 @@
 Tensors are in columns, as in parts.py. Symbols are [copies, length, rows].
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from learners.core.channels import as_symbols
+from learners.core.interaction import NO_SYMBOL
 from learners.language.branching import Tree, can_branch
 from learners.language.parts import Listener, Sizes, Speaker
 from learners.language.sequences import QUERY_GAIN
 
-NO_SYMBOL = -1
 
-
-@dataclass
-class Choices:
-    """Each is [copies, steps, rows]."""
+class Choices(NamedTuple):
+    """A choice in each of some steps. Each is [copies, steps, rows], but for the logits."""
 
     chosen: Tensor
     log_probs: Tensor
     entropy: Tensor
+    logits: Tensor | None = None  # [copies, steps, choices, rows], if they were asked for
 
     @classmethod
-    def of(cls, logits: Tensor, given: Tensor | None, place: Tensor | None = None) -> "Choices":
+    def of(
+        cls, logits: Tensor, given: Tensor | None, place: Tensor | None = None, with_logits: bool = False
+    ) -> "Choices":
         """From `logits` [copies, steps, choices, columns]. Rows may share a column, their `place` [rows].
 
         `given` [copies, steps, rows] are uniform draws to sample by, or the choices themselves if they are
@@ -46,21 +47,23 @@ class Choices:
             )  # faster than a comparison
         columns = torch.arange(given.shape[2], device=given.device) if place is None else place
         own = log_probs.flatten(2).gather(2, given * logits.shape[3] + columns)
-        return cls(given, own, by_row(-(shares * log_probs).sum(2)))
+        return cls(given, own, by_row(-(shares * log_probs).sum(2)), by_row(logits) if with_logits else None)
 
     @classmethod
     def joined(cls, steps: list["Choices"]) -> "Choices":
-        return cls(*(torch.cat(each, 1) for each in zip(*(vars(s).values() for s in steps), strict=True)))
+        return cls(*(torch.cat(each, 1) for each in zip(*steps, strict=True) if each[0] is not None))
 
 
-def say(speaker: Speaker, sizes: Sizes, meanings: Tensor, given: Tensor | None, repeats: int = 1) -> Choices:
+def say(
+    speaker: Speaker, sizes: Sizes, meanings: Tensor, given: Tensor | None, repeats: int, with_logits: bool
+) -> Choices:
     """So many words for each of the `meanings` [copies, 1, features, scenes]. Row r is of scene r % scenes.
 
     `given` is as in `Choices.of`.
     """
     place = torch.arange(meanings.shape[3], device=meanings.device).tile(repeats)
     if not speaker.hears_itself:
-        return Choices.of(speaker(meanings, None, None)[0], given, place)
+        return Choices.of(speaker(meanings, None, None)[0], given, place, with_logits)
     by_step = [None] * sizes.length if given is None else given.split(1, dim=1)
     steps: list[Choices] = []
     if module := _branching(speaker):
@@ -68,7 +71,7 @@ def say(speaker: Speaker, sizes: Sizes, meanings: Tensor, given: Tensor | None, 
         for own in by_step:
             if steps:
                 tree.grow(steps[-1].chosen[0, 0])
-            steps.append(Choices.of(module.logits(tree.hidden).T[None, None], own, tree.place))
+            steps.append(Choices.of(module.logits(tree.hidden).T[None, None], own, tree.place, with_logits))
     else:
         meanings, state = meanings.tile(repeats), None
         for own in by_step:
@@ -76,7 +79,7 @@ def say(speaker: Speaker, sizes: Sizes, meanings: Tensor, given: Tensor | None, 
                 steps[-1].chosen if steps else torch.full_like(place, NO_SYMBOL).expand(len(meanings), 1, -1)
             )
             logits, state = speaker(meanings, one_hot(before, sizes.vocabulary), state)
-            steps.append(Choices.of(logits, own))
+            steps.append(Choices.of(logits, own, None, with_logits))
     return Choices.joined(steps)
 
 
@@ -102,15 +105,19 @@ def say_softly(
     return torch.cat(symbols[1:], 1), torch.cat(by_step, 1)
 
 
-def hear(listener: Listener, symbols: Tensor, vocabulary: int) -> Tensor:
-    """The query [copies, 1, features, rows] at the end of each word. NO_SYMBOL fills up a short one."""
-    lengths = (symbols != NO_SYMBOL).sum(1)
-    if not (module := _branching(listener)):
-        return listener.at_end(after_blank(one_hot(symbols, vocabulary)), lengths)
+def hear(listener: Listener, heard: Tensor, lengths: Tensor, *candidates: Tensor) -> Tensor:
+    """The listener's output [copies, 1, size, rows] after words of these `lengths` [copies, rows].
+
+    `heard` [copies, length, vocabulary, rows] has blanks after each word.
+    """
+    module = None if heard.requires_grad else _branching(listener)
+    symbols = as_symbols(heard.mT) if module else None
+    if symbols is None or not torch.equal(one_hot(symbols, heard.shape[2]), heard):
+        return listener.at_end(after_blank(heard), lengths, *candidates)
     tree = Tree(module.core, torch.zeros(1, 0, device=symbols.device), torch.zeros_like(lengths[0]))
     hidden, last, nodes = [tree.hidden], tree.place, 1
-    for step, heard in enumerate(symbols[0, : int(lengths.max())].clamp(min=0)):
-        tree.grow(heard)
+    for step, own in enumerate(symbols[0, : int(lengths.max())]):
+        tree.grow(own)
         hidden.append(tree.hidden)
         last, nodes = torch.where(lengths[0] > step, nodes + tree.place, last), nodes + len(tree.hidden)
     return (QUERY_GAIN * module.query(torch.cat(hidden).index_select(0, last))).T[None, None]

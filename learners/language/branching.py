@@ -26,7 +26,9 @@ class Tree:
     def __init__(self, core: Any, meanings: Tensor, place: Tensor) -> None:
         self._core, self.place, features = core, place, meanings.shape[1]
         of_meanings, of_symbols = core.weight_ih_l0.split([features, core.input_size - features], 1)
-        self._of_symbols = of_symbols.T.contiguous()  # [vocabulary, gates]
+        self._of_symbols = nn.functional.pad(
+            of_symbols.T, (0, 0, 1, 0)
+        )  # [1 + vocabulary, gates]: a blank first
         self._meant = nn.functional.linear(meanings, of_meanings, core.bias_ih_l0)  # [first nodes, gates]
         self._roots = torch.arange(len(meanings), device=place.device)
         if not features:  # a listener's one first node, which may as well be part of every symbol
@@ -36,9 +38,9 @@ class Tree:
         self._step(self._meant, core.bias_hh_l0.expand_as(self._meant), self._kept)
 
     def grow(self, symbols: Tensor) -> None:
-        """Each row reads one of the `symbols` [rows]."""
+        """Each row reads one of the `symbols` [rows], or a blank for -1."""
         core, vocabulary = self._core, len(self._of_symbols)
-        nodes, self.place = (self.place * vocabulary + symbols).unique(return_inverse=True)
+        nodes, self.place = (self.place * vocabulary + symbols + 1).unique(return_inverse=True)
         parents = nodes // vocabulary
         read = self._of_symbols.index_select(0, nodes % vocabulary)
         if self._has_meanings:

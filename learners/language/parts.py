@@ -87,7 +87,7 @@ class ModuleListener(_UsersPart, Listener):
 
 
 def take_losses(network: nn.Module) -> dict[str, Tensor]:
-    """The mean of the losses that each user's part of it has returned in training. They are then forgotten."""
+    """The mean loss that each user's part of the `network` has returned since the last call."""
     found = {}
     for name, part in network.named_children():
         if isinstance(part, _UsersPart) and part.losses:

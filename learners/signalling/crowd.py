@@ -1,62 +1,43 @@
-"""A population in one role, which acts as one `Pair` would: each episode goes to its own agent."""
+"""Who plays a seat of a batched game: one network, or a crowd in which each episode has its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from learners.core.joint_policy import JointPolicy
-from learners.language.at_once import Choices
-from learners.signalling.pair import Pair
+# Calls `act(network, *inputs)` for the seat's episodes. Tensors have those as their last axis.
+Seat = Callable[..., Sequence[Any]]
+
+
+def alone(network: Any) -> Seat:
+    """The seat of one network, or of a stack with a copy for each run."""
+    return lambda act, *inputs: act(network, *inputs)
 
 
 class Crowd:
-    """The agents in one `seat`, where each scene is played in so many worlds in a row.
+    """A seat that one run's agents share. `players` [scenes] numbers the agent of each scene.
 
+    `stacks` has the agents' networks, each with the numbers of its copies, which play equally many scenes.
     Outside, tensors are [1, ..., episodes]. A stack gets its own as [copies, ..., episodes of a copy].
     """
 
-    def __init__(self, players: JointPolicy, seat: int, repeats: int) -> None:
-        networks = players.seats.view(-1, 2)[::repeats, seat].to(players.device)
-        order, counts = (
-            networks.argsort(stable=True),
-            networks.bincount(minlength=int(players.seats.max()) + 1),
-        )
-        starts, self._count = counts.cumsum(0) - counts, len(networks)
-        self._stacks: list[tuple[Any, Tensor]] = [  # each with its copies' scenes [copies, scenes of a copy]
-            (
-                member.network,
-                order[starts[list(member.indices), None] + torch.arange(own, device=order.device)],
-            )
-            for member in players.members
-            if (own := int(counts[member.index]))
+    def __init__(self, stacks: Sequence[tuple[Any, Sequence[int]]], players: Tensor) -> None:
+        order, self._count = players.argsort(stable=True), len(players)
+        counts = players.bincount(minlength=max(max(numbers) for _, numbers in stacks) + 1)
+        starts = counts.cumsum(0) - counts
+        self._stacks = [  # each with its copies' scenes [copies, scenes of a copy]
+            (network, order[starts[list(numbers), None] + torch.arange(own, device=order.device)])
+            for network, numbers in stacks
+            if (own := int(counts[numbers[0]]))
         ]
-        self.answer_logits = self._stacks[0][0].answer_logits  # which has no weights
 
-    def say(self, meanings: Tensor, given: Tensor | None = None, repeats: int = 1) -> Choices:
-        def own(pair: Pair, meanings: Tensor, given: Tensor | None) -> list[Tensor]:
-            return list(vars(pair.say(meanings, given, repeats)).values())
-
-        return Choices(*self._route(own, meanings, given))
-
-    def hear(self, symbols: Tensor) -> Tensor:
-        return self._route(lambda pair, own: [pair.hear(own)], symbols)[0]
-
-    def say_softly(self, meanings: Tensor, noise: Tensor, temperature: float, hard: bool) -> list[Tensor]:
-        return self._route(lambda pair, *own: pair.say_softly(*own, temperature, hard), meanings, noise)
-
-    def hear_softly(self, heard: Tensor) -> Tensor:
-        return self._route(lambda pair, own: [pair.hear_softly(own)], heard)[0]
-
-    def _route(self, act: Callable[..., Any], *inputs: Tensor | None) -> list[Tensor]:
-        """`act(stack, *its inputs)` for every stack, with the results put back in the episodes' order."""
+    def __call__(self, act: Callable[..., Any], *inputs: Tensor | None) -> list[Tensor]:
         results, places = [], []
         for stack, scenes in self._stacks:
-            results.append(
-                act(stack, *(None if each is None else self._share(each, scenes) for each in inputs))
-            )
-            places.append(self._columns(scenes, results[-1][0].shape[-1] // scenes.shape[1]).flatten())
+            own = act(stack, *(None if each is None else self._share(each, scenes) for each in inputs))
+            results.append([each for each in own if each is not None])
+            places.append(self._columns(scenes, own[0].shape[-1] // scenes.shape[1]).flatten())
         order = torch.cat(places).argsort()
         joined = [
             torch.cat([part.movedim(0, -2).flatten(-2) for part in parts], -1)

@@ -1,218 +1,302 @@
-"""One speaker's episodes with one listener, and their loss under each kind of feedback.
+"""Playing a batched game: each move that its function makes is computed by a network, and recorded.
 
-Unless stated, tensors are [copies, episodes]. Episode e is of scene e % scenes.
+This is the only place where such a game is played, for training, lessons and scores alike. Each run of a
+batch plays at a table of its own, and their moves are computed as one. Tensors are [copies, ..., episodes].
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from learners.core.ppo import clipped_objective
+from learners.core.channels import Channel, as_symbols, transmit
+from learners.core.interaction import NO_SYMBOL, Interaction
+from learners.core.lockstep import in_lockstep, jointly
 from learners.core.randomness import BatchRNG
-from learners.core.schedules import Progress, speech_ramp
-from learners.language.at_once import NO_SYMBOL, Choices, one_hot
-from learners.signalling.crowd import Crowd
-from learners.signalling.pair import Pair, SignallingLearner
+from learners.language.at_once import Choices, one_hot
+from learners.signalling.crowd import Seat
+from learners.signalling.pair import Move, Pair, SignallingTask
 
-Role = Pair | Crowd
-
-
-class Rounds(Protocol):
-    """What training asks of the game."""
-
-    repeats: int
-    right_answers: np.ndarray  # [scenes, parts]
-    noise: np.ndarray  # [episodes, length]: the channel's replacements, or NO_SYMBOL
-
-    @property
-    def target_features(self) -> np.ndarray: ...
-    @property
-    def candidate_features(self) -> np.ndarray: ...
-    def transmit(self, said: np.ndarray) -> np.ndarray: ...
-    def judge(self, said: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+END = 0  # the symbol that ends a word, in a game that has one
 
 
-class Scenes:
-    """The `rounds` of each copy, as tensors in columns."""
+class Table(Protocol):
+    """One run's episodes: see `scenarios.batched.players.Table`."""
 
-    def __init__(self, rounds: Sequence[Rounds], device: torch.device) -> None:
-        self.rounds, self.repeats, self._device = rounds, rounds[0].repeats, device
-        self.meanings = self._columns([each.target_features for each in rounds])[:, None]
-        candidates = np.stack([each.candidate_features for each in rounds])
-        self.candidates = torch.as_tensor(candidates, device=device) if candidates.size else None
-        self.episodes = self.meanings.shape[3] * self.repeats
+    kinds: np.ndarray
+    meanings: np.ndarray
 
-    @property
-    def right_answers(self) -> Tensor:
-        """[copies, parts, episodes]. Learning from reward never reads these."""
-        return self._columns([each.right_answers for each in self.rounds]).tile(self.repeats)
-
-    @property
-    def noise(self) -> Tensor:
-        return self._columns([each.noise for each in self.rounds])
-
-    def transmit(self, said: Tensor) -> Tensor:
-        pairs = zip(self.rounds, said.mT.cpu().numpy(), strict=True)
-        return self._columns([each.transmit(own) for each, own in pairs])
-
-    def judge(self, said: Tensor, answers: Tensor) -> "Outcome":
-        triples = zip(self.rounds, said.mT.cpu().numpy(), answers.mT.cpu().numpy(), strict=True)
-        found = np.array([each.judge(*own) for each, *own in triples], np.float32)
-        return Outcome(*torch.as_tensor(found, device=self._device).unbind(1))
-
-    def _columns(self, arrays: list[np.ndarray]) -> Tensor:
-        return torch.as_tensor(np.stack([each.T for each in arrays]), device=self._device).contiguous()
+    def play(self, act: Any) -> Any: ...
 
 
 @dataclass
-class Outcome:
-    right: Tensor  # the share of the answer
-    cost: Tensor
-    length: Tensor
+class Deal:
+    """One run's share of an exchange."""
+
+    table: Table
+    channels: Sequence[Channel]
+    generator: torch.Generator  # for the channels
+    words: Mapping[int, Sequence[int]] | None = None  # to say for each kind, whereupon answers are right
+
+
+@dataclass
+class Turn:
+    """A move, as it was made."""
+
+    move: Move
+    inputs: tuple[Any, ...]  # of the network
+    choices: Choices
+    counts: Tensor  # [copies, steps, episodes]: whether each choice has an effect
+    answer: Tensor | None = None  # [copies, parts, episodes]: the right one, if the game says
+    # Of a message, one-hot [copies, length, vocabulary, episodes]:
+    said: Any = None
+    heard: Any = None
+    figures: dict[str, Tensor] = field(default_factory=dict)  # each [copies, episodes]
 
 
 class Exchange:
-    """Making one plays the episodes: sampled, or greedily if there is no `rng`. Symbols are hard.
-
-    The pass that plays is also the first that learns, so one epoch needs no replay.
-    """
-
-    def __init__(
-        self, learner: SignallingLearner, speaker: Role, listener: Role, scenes: Scenes, rng: BatchRNG | None
-    ) -> None:
-        self._learner, self._speaker, self._listener, self._scenes = learner, speaker, listener, scenes
-        copies, parts = len(scenes.rounds), len(learner.task.attributes) or 1
-        draws = [
-            rng.uniform((copies, steps, scenes.episodes)) if rng else None
-            for steps in (learner.task.sizes.length, parts)
-        ]
-        self.word, self.heard, self.logits, self.answer = self._play(*draws)
-        self.outcome = scenes.judge(self.word.chosen, self.answer.chosen)
-
-    def credit(self, progress: Progress) -> None:
-        """The speaker's and the listener's advantages."""
-        learner, outcome = self._learner, self.outcome
-        earned = self._belief(self.logits.detach()) if learner.feedback.belief_credit else outcome.right
-        cost = outcome.cost * speech_ramp(progress, learner.speech.ramp_again)
-        rewards = torch.stack([earned - cost, outcome.right])
-        # The baseline is the mean of the scene's other episodes or, if it has none, of all others.
-        count = self._scenes.repeats if self._scenes.repeats > 1 else self._scenes.episodes
-        groups = rewards.unflatten(2, (count, -1))
-        advantages = ((groups - groups.mean(2, keepdim=True)) * (count / (count - 1))).flatten(2)
-        if learner.ppo.normalise_advantages:
-            advantages = advantages / (advantages.square().mean(2, keepdim=True).sqrt() + 1e-6)
-        self._advantages = advantages
-
-    def loss(self, epoch: int, progress: Progress) -> tuple[Tensor, dict[str, Tensor]]:
-        """The loss, and its parts and diagnostics, each [copies]."""
-        word, heard, logits, answer = (
-            self._play(self.word.chosen, self.answer.chosen)
-            if epoch
-            else (self.word, self.heard, self.logits, self.answer)
-        )
-        told, spoken = self._learner.feedback.belief_loss, heard != NO_SYMBOL
-        log_ratios = [((word.log_probs - self.word.log_probs.detach()) * spoken).sum(1)]
-        entropy = (word.entropy * spoken).sum(1)
-        if not told:  # the listener's answer is an action too
-            log_ratios.append((answer.log_probs - self.answer.log_probs.detach()).sum(1))
-            entropy = entropy + answer.entropy.sum(1)
-        log_ratio = torch.stack(log_ratios)
-        objective, ratio, held = clipped_objective(
-            log_ratio, self._advantages[: len(log_ratios)], self._learner.ppo.clip
-        )
-        parts = {"policy_loss": -objective.sum(0).mean(1), "entropy": entropy.mean(1)}
-        loss = parts["policy_loss"] - _entropy_weight(self._learner, progress) * parts["entropy"]
-        if told:
-            parts["belief_loss"] = -self._belief(logits).mean(1)
-            loss = loss + parts["belief_loss"]
-        if self._learner.ppo.epochs > 1:  # in one, every ratio is 1
-            parts["approx_kl"] = (ratio - 1 - log_ratio).sum(0).mean(1)
-            parts["clipfrac"] = (ratio != held).float().mean((0, 2))
-        return loss, parts
-
-    def _play(self, words: Tensor | None, answers: Tensor | None) -> tuple[Choices, Tensor, Tensor, Choices]:
-        scenes = self._scenes
-        word = self._speaker.say(scenes.meanings, words, scenes.repeats)
-        heard = scenes.transmit(word.chosen)
-        logits = self._listener.answer_logits(self._listener.hear(heard), scenes.candidates)
-        told = self._learner.feedback.belief_loss  # and so learns nothing from its own answer
-        return word, heard, logits, Choices.of(logits.detach() if told else logits, answers)
-
-    def _belief(self, logits: Tensor) -> Tensor:
-        return _log_belief(logits, self._scenes.right_answers)
-
-
-class GumbelExchange:
-    """The listener is told the answer, and its gradient reaches the speaker through soft symbols."""
+    """Making one plays the episodes: sampled, or greedily if there is no `rng`. Symbols are hard."""
 
     def __init__(
         self,
-        learner: SignallingLearner,
-        speaker: Role,
-        listener: Role,
-        scenes: Scenes,
-        rng: BatchRNG,
+        task: SignallingTask,
+        seats: Sequence[Seat],
+        deals: Sequence[Deal],
+        device: torch.device,
+        rng: BatchRNG | None = None,
+        with_logits: bool = False,
     ) -> None:
-        self._learner, self._speaker, self._listener, self._scenes = learner, speaker, listener, scenes
-        sizes = learner.task.sizes
-        uniform = rng.uniform((len(scenes.rounds), sizes.length, sizes.vocabulary, scenes.episodes))
-        self._noise = uniform.clamp_(min=1e-20).log_().neg_().log_().neg_()
+        self.task, self._seats, self._deals = task, dict(zip(task.roles, seats, strict=True)), deals
+        self._device, self._rng, self._with_logits = device, rng, with_logits
+        self.copies, self.episodes, self.turns = len(deals), len(deals[0].table.kinds), list[Turn]()
 
-    def credit(self, progress: Progress) -> None:
-        """Plays the episodes, since the temperature depends on `progress`."""
-        learner, scenes, listener = self._learner, self._scenes, self._listener
-        settings = learner.settings
-        first, final = settings.temperature, settings.final_temperature or settings.temperature
-        said, logits, self._temperature = self._speaker.say_softly(
-            scenes.meanings.tile(scenes.repeats),
-            self._noise,
-            first * (final / first) ** progress.fraction,
-            settings.straight_through,
-        )
-        queries = listener.hear_softly(self._through_channel(said))
-        # [copies, steps, episodes]: the weight of each step being spoken, and of its being the last.
-        spoken, last = torch.ones_like(said[:, :, 0]), torch.ones_like(said[:, :1, 0])
-        if learner.task.has_end:
-            goes_on = (1 - said[:, :, 0]).cumprod(1)
-            spoken = torch.cat([last, goes_on[:, :-1]], 1)
-            last = torch.cat([(spoken - goes_on)[:, :-1], spoken[:, -1:]], 1)
-            self._cost = learner.task.speech_cost * goes_on.sum(1)
+        def act(move: Move, inputs: Any) -> np.ndarray:
+            return jointly(self._make, (move, inputs))
+
+        self.outcomes = in_lockstep(lambda deal: deal.table.play(act), deals)
+
+    def rewards(self, role: str) -> Tensor:
+        """[copies, episodes]: what the game paid to a `role`."""
+        return self._tensor([outcome.rewards[role] for outcome in self.outcomes])
+
+    def mean_lengths(self) -> list[float]:
+        """For each copy, of the words of an episode together."""
+        in_words = [self._in_word(turn) for turn in self.turns if turn.move.to]
+        return (torch.cat(in_words, 1).sum((1, 2)) / self.episodes).tolist()
+
+    def again(self) -> list[Turn]:
+        """The same choices, with their probabilities under the present weights."""
+        return [
+            replace(turn, choices=self._choose(turn.move, turn.inputs, turn.choices.chosen))
+            for turn in self.turns
+        ]
+
+    def interaction(
+        self, turns: Sequence[Turn], teacher_logits: Callable[[Turn], Tensor] | None = None, **fields: Any
+    ) -> Interaction:
+        """The record of all copies' episodes, one copy after another, with the first role as the speaker."""
+        tables = [deal.table for deal in self._deals]
+        messages = [turn for turn in turns if turn.move.to]
+        answers = [turn.choices.logits for turn in turns if not turn.move.to]
+        shared = fields | {
+            "kinds": lambda: self._tensor([table.kinds for table in tables]).flatten(),
+            "meanings": lambda: self._tensor([table.meanings for table in tables]).flatten(0, 1),
+            "success": lambda: self._tensor([each.success for each in self.outcomes]).flatten().float(),
+            "answer_logits": lambda: episodes_first(answers[-1]) if answers else None,  # type: ignore[arg-type]
+            "end_symbol": END if self.task.has_end else None,
+        }
+
+        def record(own: list[Turn]) -> Interaction:
+            def joined(part: Callable[[Turn], Any]) -> Callable[[], Tensor]:
+                return lambda: episodes_first(torch.cat([part(turn) for turn in own], 1))
+
+            return Interaction(
+                **shared,
+                sent=joined(lambda turn: turn.choices.chosen * turn.counts),
+                spoken=joined(lambda turn: turn.counts),
+                heard=joined(lambda turn: as_symbols(turn.heard.detach().mT)),
+                logits=joined(lambda turn: turn.choices.logits),
+                teacher_logits=teacher_logits and joined(teacher_logits),
+                entropy=joined(lambda turn: turn.choices.entropy),
+                length=lambda: sum(turn.figures["length"] for turn in own).flatten(),  # type: ignore[union-attr]
+                reward=lambda: self.rewards(own[0].move.role).flatten().float(),
+                speaker=lambda: self._seat_of(own[0].move.role),
+                listener=lambda: self._seat_of(own[0].move.to),
+            )
+
+        whole = record([turn for turn in messages if turn.move.role == self.task.roles[0]])
+        return whole.replace(turns=lambda: [record([turn]) for turn in messages])
+
+    def _make(self, calls: list[tuple[Move, Any]]) -> np.ndarray:
+        """One move at every table."""
+        move, inputs = calls[0][0], [each for _, each in calls]
+        context = self._context(move, [each.seen for each in inputs])
+        if move.to:
+            turn = self._say(move, context)
+            shown = turn.choices.chosen.where(self._in_word(turn), NO_SYMBOL)
+            turn.figures.setdefault("length", (shown != NO_SYMBOL).sum(1).float())
         else:
-            self._cost = torch.zeros_like(last[:, 0])
-        answers = [listener.answer_logits(each, scenes.candidates) for each in queries.split(1, dim=1)]
-        right = scenes.right_answers
-        self._belief = (last * torch.stack([_log_belief(each, right) for each in answers], 1)).sum(1)
-        log_probs = logits.log_softmax(2)
-        self._entropy = -((log_probs.exp() * log_probs).sum(2) * spoken.detach()).sum(1)
-        guesses = torch.stack([each.detach().max(2).indices for each in answers], 1)
-        ending = last.max(1).indices[:, None, None].expand(-1, 1, guesses.shape[2], -1)
-        self.outcome = scenes.judge(said.detach().max(2).indices, guesses.gather(1, ending)[:, 0])
+            candidates = (
+                self._tensor([each.candidates for each in inputs]).movedim(1, -1) if move.picks else None
+            )
+            answer = None if inputs[0].answer is None else self._tensor([each.answer for each in inputs]).mT
+            heard = torch.cat([self.turns[number].heard for number in move.heard], 1) if move.heard else None
+            context = None if context is None else context.tile(self.episodes // context.shape[3])
+            turn = self._answer(move, (heard, self._lengths(move, heard), context, candidates), answer)
+            shown = turn.choices.chosen
+        self.turns.append(turn)
+        return shown.mT.cpu().numpy().copy()
 
-    def loss(self, epoch: int, progress: Progress) -> tuple[Tensor, dict[str, Tensor]]:
-        learner = self._learner
-        parts = {"belief_loss": -self._belief.mean(1), "entropy": self._entropy.mean(1)}
-        cost = speech_ramp(progress, learner.speech.ramp_again) * self._cost.mean(1)
-        loss = parts["belief_loss"] + cost - _entropy_weight(learner, progress) * parts["entropy"]
-        return loss, parts | {"temperature": self._temperature.mean(1)}
+    def _say(self, move: Move, context: Any) -> Turn:
+        choices = self._choose(move, (context,), self._dictated() if self._deals[0].words else None)
+        spoken = self._until_end(choices.chosen == END)
+        said = one_hot(choices.chosen.where(spoken, NO_SYMBOL), self.task.sizes.vocabulary)
+        return Turn(move, (context,), choices, spoken, said=said, heard=self._transmit(said))
 
-    def _through_channel(self, said: Tensor) -> Tensor:
-        noise = self._scenes.noise
-        if (noise == NO_SYMBOL).all():
+    def _answer(self, move: Move, inputs: tuple[Any, ...], answer: Tensor | None) -> Turn:
+        choices = self._choose(move, inputs, answer if self._deals[0].words else None)
+        return Turn(move, inputs, choices, torch.ones_like(choices.chosen, dtype=torch.bool), answer)
+
+    def _choose(self, move: Move, inputs: tuple[Any, ...], given: Tensor | None) -> Choices:
+        """The move's choices: those `given`, if any."""
+        if given is None and self._rng:
+            given = self._rng.uniform(
+                (self.copies, len(move.choices) or self.task.sizes.length, self.episodes)
+            )
+        if not move.to:
+            return Choices.of(self._answer_logits(move, inputs)[:, 0], given, with_logits=True)
+        repeats = self.episodes // inputs[0].shape[3]
+
+        def say(pair: Pair, context: Tensor, given: Tensor | None) -> Choices:
+            return pair.say(move, context, given, repeats, self._with_logits)
+
+        return Choices(*self._seats[move.role](say, *inputs, given))
+
+    def _answer_logits(self, move: Move, inputs: tuple[Any, ...]) -> Tensor:
+        return self._seats[move.role](lambda pair, *own: [pair.answer_logits(move, *own)], *inputs)[0]
+
+    def _context(self, move: Move, seen: list[list[np.ndarray]]) -> Tensor | None:
+        """[copies, 1, features, rows]. It has a row per scene if a scene's episodes all have the same."""
+        parts = [self._tensor(each).mT.contiguous() for each in zip(*seen, strict=True)]
+        parts += [self.turns[number].said.flatten(1, 2) for number in move.said]
+        parts += [self.turns[number].heard.flatten(1, 2) for number in move.heard if move.to]
+        if len(parts) > 1:
+            parts = [torch.cat([part.tile(self.episodes // part.shape[2]) for part in parts], 1)]
+        return parts[0][:, None] if parts else None
+
+    def _transmit(self, said: Tensor) -> Tensor:
+        """Each run's symbols through its channels. Nothing is heard after an end symbol arrives."""
+        if not self._deals[0].channels:
             return said
-        replaced = one_hot(noise, said.shape[2])
-        if self._learner.task.has_end:  # the end symbol keeps its weight
-            replaced = torch.cat([said[:, :, :1], replaced[:, :, 1:] * (1 - said[:, :, :1])], 2)
-        return torch.where(noise[:, :, None] == NO_SYMBOL, said, replaced)
+        pairs = zip(self._deals, said.permute(0, 3, 1, 2), strict=True)
+        heard = torch.stack(
+            [transmit(deal.channels, own, deal.generator).permute(1, 2, 0) for deal, own in pairs]
+        )
+        return (
+            heard * self._until_end(as_symbols(heard.mT) == END)[:, :, None] if self.task.has_end else heard
+        )
+
+    def _lengths(self, move: Move, heard: Tensor | None) -> Tensor | None:
+        if heard is None:
+            return None
+        if self.task.has_end and len(move.heard) == 1:
+            return word_lengths(heard)
+        return torch.full((self.copies, self.episodes), heard.shape[1], device=self._device)
+
+    def _until_end(self, ends: Tensor) -> Tensor:
+        """Which steps are spoken, given those [copies, steps, episodes] that hold the end symbol."""
+        return ends.cumsum(1) <= ends if self.task.has_end else torch.ones_like(ends)
+
+    def _in_word(self, turn: Turn) -> Tensor:
+        return turn.counts & (turn.choices.chosen != END) if self.task.has_end else turn.counts
+
+    def _dictated(self) -> Tensor:
+        def padded(words: Any, kind: int) -> list[int]:
+            return [*words[kind], *[END] * (self.task.sizes.length - len(words[kind]))]
+
+        return self._tensor(
+            [list(map(partial(padded, d.words), d.table.kinds.tolist())) for d in self._deals]
+        ).mT
+
+    def _seat_of(self, role: Any) -> Tensor:
+        return torch.full((self.copies * self.episodes,), self.task.roles.index(role), device=self._device)
+
+    def _tensor(self, arrays: Sequence[Any]) -> Tensor:
+        return torch.as_tensor(np.array(arrays), device=self._device)
 
 
-def _log_belief(logits: Tensor, answers: Tensor) -> Tensor:
+class GumbelExchange(Exchange):
+    """Symbols are Gumbel-softmax samples, through which the gradient of each listener's belief passes."""
+
+    def __init__(self, *arguments: Any, temperature: float, straight_through: bool) -> None:
+        self._relaxation = temperature, straight_through
+        super().__init__(*arguments)
+
+    def _say(self, move: Move, context: Any) -> Turn:
+        sizes, context = self.task.sizes, context.tile(self.episodes // context.shape[3])
+        uniform = self._rng.uniform((self.copies, sizes.length, sizes.vocabulary, self.episodes))  # type: ignore[union-attr]
+        noise = uniform.clamp_(min=1e-20).log_().neg_().log_().neg_()
+        said, logits, temperature = self._seats[move.role](
+            lambda pair, context, noise: pair.say_softly(move, context, noise, *self._relaxation),
+            context,
+            noise,
+        )
+        choices = Choices.of(logits, said.detach().max(2).indices, with_logits=True)
+        spoken, figures = self._until_end(choices.chosen == END), {"temperature": temperature}
+        if not self.task.has_end:
+            return Turn(move, (context,), choices, spoken, None, said, self._transmit(said), figures)
+        # What follows the end is kept from the channels, but its gradient tells what going on would gain.
+        sent, figures["length"] = said * spoken[:, :, None], (1 - said[:, :, END]).cumprod(1).sum(1)
+        heard = self._transmit(sent)
+        has_ended = ~self._until_end(as_symbols(heard.detach().mT) == END)
+        return Turn(
+            move,
+            (context,),
+            choices,
+            spoken,
+            None,
+            sent,
+            heard + (said - sent) * has_ended[:, :, None],
+            figures,
+        )
+
+    def _answer(self, move: Move, inputs: tuple[Any, ...], answer: Tensor | None) -> Turn:
+        heard, _, *others = inputs
+        if self.task.has_end and heard is not None:
+            # The listener answers after every step, and each answer weighs as the chance of ending there.
+            by_step, goes_on = (
+                self._answer_logits(move, (heard, None, *others)),
+                (1 - heard[:, :, END]).cumprod(1),
+            )
+            spoken = torch.cat([torch.ones_like(goes_on[:, :1]), goes_on[:, :-1]], 1)
+            last = torch.cat([(spoken - goes_on)[:, :-1], spoken[:, -1:]], 1)
+            belief = (last * torch.stack([log_belief(each, answer) for each in by_step.unbind(1)], 1)).sum(1)
+            ending = last.max(1).indices[:, None, None, None].expand(-1, 1, *by_step.shape[2:])
+            logits = by_step.gather(1, ending)[:, 0]
+        else:
+            belief = log_belief(logits := self._answer_logits(move, inputs)[:, 0], answer)
+        choices = Choices.of(logits.detach(), None)._replace(logits=logits)
+        return Turn(move, inputs, choices, choices.chosen >= 0, answer, figures={"belief": belief})
+
+
+def word_lengths(heard: Tensor) -> Tensor:
+    """[copies, length, vocabulary, rows] -> [copies, rows]: the steps up to the last symbol that arrived.
+
+    The length that was sent would tell a listener something even through a dead channel.
+    """
+    steps = torch.arange(1, heard.shape[1] + 1, device=heard.device)[:, None]
+    return ((heard.detach().abs().sum(2) > 0) * steps).amax(1)
+
+
+def log_belief(logits: Any, answers: Any) -> Tensor:
     """The log-probability of the `answers` [copies, parts, episodes], as a mean over their parts."""
     return logits.log_softmax(2).gather(2, answers[:, :, None])[:, :, 0].mean(1)
 
 
-def _entropy_weight(learner: SignallingLearner, progress: Progress) -> float:
-    return learner.speech.symbol_entropy * progress.fall(end=0.8)
+def episodes_first(columns: Tensor) -> Tensor:
+    """[copies, ..., episodes] -> [copies x episodes, ...]"""
+    return columns.movedim(-1, 1).flatten(0, 1)

@@ -1,18 +1,20 @@
-"""An agent of a signalling game: a speaker and a listener, and nothing else.
+"""An agent of a batched game: a speaker for each message of the game, and a listener for each answer.
 
 Tensors are in columns, [copies, steps, size, rows], so that a stack of many is computed as one.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
 
+from learners.core.columns import TwoLayers
 from learners.core.heads import RULED_OUT
 from learners.core.learner import Learner, Task
-from learners.core.policy import Policy
+from learners.core.policy import Network
 from learners.core.settings import PPOSettings, SpeechSettings
 from learners.language import at_once
 from learners.language.branching import can_branch
@@ -22,12 +24,31 @@ from learners.signalling.settings import ExchangeSettings
 _TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
 
 
+class Move(Protocol):
+    """A message or an answer in a game's script. `scenarios.batched.players.Move` describes each field."""
+
+    number: int
+    role: str
+    to: str | None
+    choices: tuple[int, ...]
+    picks: bool
+    seen: int
+    heard: tuple[int, ...]
+    said: tuple[int, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SignallingTask(Task):
-    sizes: Sizes  # the speaker's
-    attributes: tuple[int, ...]  # to name; empty if a candidate is to be picked
+    sizes: Sizes  # of a meaning, and of one message
+    moves: Sequence[Move]
+    roles: Sequence[str]  # by seat. The first is the speaker
     has_end: bool  # whether symbol 0 ends a word
     speech_cost: float
+
+    def context(self, move: Move) -> int:
+        """How many features a move reads: what its role has seen and said and, to speak, has heard."""
+        messages = len(move.said) + len(move.heard) * bool(move.to)
+        return move.seen + messages * self.sizes.length * self.sizes.vocabulary
 
 
 @dataclass(frozen=True)
@@ -39,79 +60,120 @@ class Feedback:
     gumbel: bool  # the listener's gradient passes through the channel
 
 
-class Pair(Policy):
-    """With a `temperature`, it learns one from there."""
-
-    def __init__(
-        self, task: SignallingTask, speaker: Speaker, listener: Listener, temperature: float | None
-    ) -> None:
-        super().__init__()
-        self.task, self.speaker, self.listener = task, speaker, listener
-        # A tree of words saves more than a stack would, and each network's has a shape of its own.
-        self.stackable = all(part.stackable and not can_branch(part) for part in (speaker, listener))
-        if temperature is not None:
-            self.log_temperature = nn.Parameter(torch.tensor([math.log(temperature)]))
-
-    def say(self, meanings: Tensor, given: Tensor | None = None, repeats: int = 1) -> at_once.Choices:
-        return at_once.say(self.speaker, self.task.sizes, meanings, given, repeats)
-
-    def hear(self, symbols: Tensor) -> Tensor:
-        return at_once.hear(self.listener, symbols, self.task.sizes.vocabulary)
-
-    def say_softly(self, meanings: Tensor, noise: Tensor, temperature: float, hard: bool) -> list[Tensor]:
-        """Symbols, their logits, and the temperature [copies, rows], which may be one that it has learnt."""
-        own = meanings.new_full((self.copies, 1, 1, 1), temperature)
-        if hasattr(self, "log_temperature"):
-            own = self.log_temperature.exp().clamp(*_TEMPERATURES).view_as(own)
-        said, logits = at_once.say_softly(self.speaker, meanings, noise, own, hard)
-        return [said, logits, own.detach()[:, 0, 0].expand(-1, meanings.shape[3])]
-
-    def hear_softly(self, heard: Tensor) -> Tensor:
-        """The query after each step at which a word may end: [copies, steps, features, rows]."""
-        padded = at_once.after_blank(heard)
-        if self.task.has_end:
-            return self.listener(padded, None)[0][:, 1:]
-        return self.listener.at_end(padded, torch.full_like(heard[:, 0, 0], heard.shape[1]).long())
-
-    def answer_logits(self, queries: Tensor, candidates: Tensor | None) -> Tensor:
-        """`queries` [copies, 1, features, rows] -> [copies, parts of an answer, choices, rows]
-
-        `candidates` are [copies, scenes, candidates, features], and row r is of scene r % scenes.
-        """
-        if candidates is not None:
-            by_scene = queries[:, 0].unflatten(2, (-1, candidates.shape[1])).permute(0, 3, 1, 2)
-            return (candidates @ by_scene.contiguous()).permute(0, 2, 3, 1).flatten(2)[:, None]
-        counts = self.task.attributes
-        if len(set(counts)) == 1:
-            return queries[:, 0].unflatten(1, (len(counts), -1))
-        padded = [
-            nn.functional.pad(part, (0, 0, 0, max(counts) - part.shape[2]), value=RULED_OUT)
-            for part in queries.split(list(counts), 2)
-        ]
-        return torch.cat(padded, 1)
-
-
+@dataclass
 class SignallingLearner(Learner):
-    """It is trained by a `SignallingTrainer`."""
+    """Builds a `Pair`, which a `SignallingTrainer` trains."""
 
     task: SignallingTask
+    ppo: PPOSettings
+    speech: SpeechSettings
+    settings: ExchangeSettings
+    feedback: Feedback
+    make_speaker: Callable[[Sizes], Speaker]
+    make_listener: Callable[[Sizes], Listener]
+    width: int  # of the layer that joins what a listener heard with what it saw
+    lesson_scenes: int
 
-    def __init__(
+    def make_policy(self) -> Any:
+        return Pair(self)
+
+
+class Pair(Network):
+    """Its networks are `speaker` and `listener`, and for later moves `speaker_2` and so on."""
+
+    def __init__(self, learner: SignallingLearner) -> None:
+        super().__init__()
+        self.task, self._names = learner.task, list[str]()
+        for move in self.task.moves:
+            kind = "speaker" if move.to else "listener"
+            earlier = sum(name.startswith(kind) for name in self._names)
+            self._names.append(f"{kind}_{earlier + 1}" if earlier else kind)
+            self._add_networks(self._names[-1], move, learner)
+        parts = [part for part in self.children() if isinstance(part, Speaker | Listener)]
+        # A tree of words saves more than a stack would, and each network's has a shape of its own.
+        self.stackable = all(part.stackable and not can_branch(part) for part in parts)
+        if learner.settings.learn_temperature:
+            self.log_temperature = nn.Parameter(torch.tensor([math.log(learner.settings.temperature)]))
+
+    def part(self, move: Move, suffix: str = "") -> Any:
+        """The speaker or the listener that makes this `move`."""
+        return getattr(self, self._names[move.number] + suffix, None)
+
+    def say(
+        self, move: Move, context: Tensor, given: Tensor | None, repeats: int = 1, with_logits: bool = False
+    ) -> at_once.Choices:
+        return at_once.say(self.part(move), self.task.sizes, context, given, repeats, with_logits)
+
+    def say_softly(
+        self, move: Move, context: Tensor, noise: Tensor, temperature: float, hard: bool
+    ) -> list[Tensor]:
+        """Symbols, their logits, and the temperature [copies, rows], which may be one that it has learnt."""
+        own = context.new_full((self.copies, 1, 1, 1), temperature)
+        if hasattr(self, "log_temperature"):
+            own = self.log_temperature.exp().clamp(*_TEMPERATURES).view_as(own)
+        said, logits = at_once.say_softly(self.part(move), context, noise, own, hard)
+        return [said, logits, own.detach()[:, 0, 0].expand(-1, context.shape[3])]
+
+    def symbol_logits(self, move: Move, context: Tensor, words: Tensor) -> Tensor:
+        """The logits of each symbol, given the earlier ones of the one-hot `words`."""
+        speaker = self.part(move)
+        previous = at_once.after_blank(words[:, :-1]) if speaker.hears_itself else None
+        return speaker(context, previous, None)[0]
+
+    def answer_logits(
         self,
-        task: SignallingTask,
-        ppo: PPOSettings,
-        speech: SpeechSettings,
-        settings: ExchangeSettings,
-        feedback: Feedback,
-        make_speaker: Callable[[], Speaker],
-        make_listener: Callable[[], Listener],
-        lesson_scenes: int,
-    ) -> None:
-        super().__init__(task, ppo)
-        self.speech, self.settings, self.feedback = speech, settings, feedback
-        self._makers, self.lesson_scenes = (make_speaker, make_listener), lesson_scenes
+        move: Move,
+        heard: Tensor | None,
+        lengths: Tensor | None,
+        context: Tensor | None,
+        candidates: Tensor | None,
+    ) -> Tensor:
+        """[copies, 1, parts of the answer, choices, rows], after words of these `lengths` [copies, rows].
 
-    def make_policy(self) -> Pair:
-        make_speaker, make_listener = self._makers
-        learnt = self.settings.temperature if self.settings.learn_temperature else None
-        return Pair(self.task, make_speaker(), make_listener(), learnt)
+        Without `lengths`, there is an answer after every step of what was `heard`.
+        `candidates` are [copies, candidates, features, scenes], and row r is of scene r % scenes.
+        """
+        listener = self.part(move)
+        if heard is None:
+            return self._as_answer(move, self.part(move, "_head")(context), candidates)
+        seen = []
+        if listener.sees_candidates and candidates is not None:
+            seen = [candidates.tile(heard.shape[3] // candidates.shape[3])]
+        if lengths is None:
+            outputs = listener(at_once.after_blank(heard), None, *seen)[0][:, 1:]
+        else:
+            outputs = at_once.hear(listener, heard, lengths, *seen)
+        if seen:
+            return outputs[:, :, None]
+        if context is not None:
+            both = torch.cat([outputs, context.expand(-1, outputs.shape[1], -1, -1)], 2)
+            outputs = self.part(move, "_head")(both)
+        return self._as_answer(move, outputs, candidates)
+
+    def _add_networks(self, name: str, move: Move, learner: SignallingLearner) -> None:
+        sizes, context = self.task.sizes, self.task.context(move)
+        if move.to:
+            self.add_module(name, learner.make_speaker(replace(sizes, features=context)))
+            return
+        outputs, length = sizes.features if move.picks else sum(move.choices), sizes.length * len(move.heard)
+        if move.heard:
+            own = replace(sizes, features=learner.width if context else outputs, length=length)
+            self.add_module(name, learner.make_listener(own))
+        if context:
+            inputs = context + learner.width * bool(move.heard)
+            self.add_module(f"{name}_head", TwoLayers(inputs, learner.width, outputs, nn.Tanh()))
+
+    @staticmethod
+    def _as_answer(move: Move, queries: Tensor, candidates: Tensor | None) -> Tensor:
+        """[copies, steps, size, rows] -> [copies, steps, parts, choices, rows]"""
+        if candidates is not None:
+            by_scene = queries.unflatten(3, (-1, candidates.shape[3])).permute(0, 1, 4, 2, 3).contiguous()
+            logits = candidates.permute(0, 3, 1, 2)[:, None] @ by_scene
+            return logits.permute(0, 1, 3, 4, 2).flatten(3)[:, :, None]
+        if len(set(move.choices)) == 1:
+            return queries.unflatten(2, (len(move.choices), -1))
+        padded = [
+            nn.functional.pad(part, (0, 0, 0, max(move.choices) - part.shape[2]), value=RULED_OUT)
+            for part in queries.split(list(move.choices), 2)
+        ]
+        return torch.stack(padded, 2)

@@ -1,170 +1,258 @@
-"""Training in a signalling game: each speaker meets each listener in one pass over their episodes."""
+"""Training in a batched game. There is no critic: a scene is played several times, and those are compared."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from learners.core.heads import RULED_OUT
-from learners.core.joint_policy import JointPolicy, Member
+from learners.core.interaction import Interaction
+from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Lesson
+from learners.core.objective import Objective
 from learners.core.optimiser import step_together
-from learners.core.policy import Policy
-from learners.core.randomness import BatchRNG
+from learners.core.randomness import BatchRNG, seeded
 from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats, Update
-from learners.language.at_once import NO_SYMBOL, after_blank, one_hot
-from learners.signalling.crowd import Crowd
-from learners.signalling.exchanges import Exchange, GumbelExchange, Role, Rounds, Scenes
+from learners.language.at_once import one_hot
+from learners.language.parts import take_losses
+from learners.signalling.crowd import Crowd, Seat, alone
+from learners.signalling.exchanges import Deal, Exchange, GumbelExchange, Turn
+from learners.signalling.feedback import advantages, feedback_loss
 from learners.signalling.pair import Pair, SignallingLearner
 
-
-class Dealer(Protocol):
-    def deal(self, run: int, seed: Sequence[int], scenes: int, repeats: int) -> Rounds: ...
+# From a run's place in the batch, a seed, and the numbers of scenes and of repeats.
+Dealing = Callable[[int, Sequence[int], int, int], Deal]
 
 
 @dataclass(frozen=True)
 class Meeting:
-    """A speaker and a listener, which play for the same runs. A whole population is one meeting."""
+    """Networks that play together, for the same runs. A whole population is one meeting."""
 
     runs: slice
     scenes: int
     share: float  # of a run's scenes
-    members: tuple[Member, ...] = ()  # the two, unless it is a population
+    stacks: Sequence[Any]  # of each seat or, in a population, all of them
 
 
 class SignallingTrainer(LineageTrainer):
-    """Its rollout is an exchange for each meeting."""
+    """Each meeting plays its episodes in one pass, which is also the first that learns."""
 
     learner: SignallingLearner
 
     def __init__(
-        self, learner: SignallingLearner, players: JointPolicy, rate_shares: Any, objective: Any, envs: Dealer
+        self,
+        learner: SignallingLearner,
+        players: JointPolicy,
+        rate_shares: Sequence[float],
+        objective: Objective,
+        deal: Dealing,
     ) -> None:
         super().__init__(learner, players, rate_shares, objective)
-        self._envs = envs
-        worlds = Counter(map(tuple, players.seats.view(-1, 2).tolist()))
-        scenes = {pair: max(2, count // learner.settings.repeats) for pair, count in worlds.items()}
+        self._deal, self._repeats = deal, learner.settings.repeats
+        worlds = Counter(map(tuple, players.seats.view(-1, learner.task.agents).tolist()))
+        scenes = {seated: max(2, count // self._repeats) for seated, count in worlds.items()}
         if players.as_one:
-            # Its loss is a mean over all agents, which would leave each with gradients below Adam's epsilon.
-            self._meetings = [Meeting(slice(0, 1), worlds.total() // learner.settings.repeats, 1.0)]
-            self._scale = sum(len(member.indices) for member in players.members)
-        else:
-            self._scale, self._meetings = (
-                1,
-                [
-                    Meeting(
-                        speaker.runs, scenes[pair], scenes[pair] / sum(scenes.values()), (speaker, listener)
-                    )
-                    for speaker in players.members
-                    for listener in players.members
-                    if (pair := (speaker.index, listener.index)) in scenes and speaker.runs == listener.runs
-                ],
+            self._meetings = [Meeting(slice(0, 1), worlds.total() // self._repeats, 1.0, players.members)]
+            return
+        stacks = {(stack.index, stack.runs.start): stack for stack in players.members}
+        self._meetings = [
+            Meeting(
+                first.runs, count, count / sum(scenes.values()), [stacks[n, first.runs.start] for n in seated]
             )
-
-    def collect(self, rng: BatchRNG) -> list[Any]:
-        kind = GumbelExchange if self.learner.feedback.gumbel else Exchange
-        exchanges, repeats = [], self.learner.settings.repeats
-        for meeting in self._meetings:
-            roles: list[Role] = [_pair(member) for member in meeting.members]
-            speaker, listener = roles or [Crowd(self.players, seat, repeats) for seat in (0, 1)]
-            purpose = [member.index for member in meeting.members] or [1]
-            scenes = self._deal(meeting.runs, rng.seeds, purpose, meeting.scenes, repeats)
-            exchanges.append(kind(self.learner, speaker, listener, scenes, rng.of(meeting.runs)))
-        return exchanges
-
-    def credit(self, rollout: list[Any], progress: Progress) -> list[Any]:
-        for exchange in rollout:
-            exchange.credit(progress)
-        return rollout
-
-    def update(self, batches: list[Any], progress: Progress, rng: BatchRNG) -> list[dict[str, float]]:
-        optimisers, epochs = list(self._optimisers.values()), self.learner.ppo.epochs
-        rate = max(optimiser.schedule(progress.fall()) for optimiser in optimisers)
-        diagnostics: list[dict[str, Tensor]] = []
-        for epoch in range(epochs):
-            losses, parts = zip(*(exchange.loss(epoch, progress) for exchange in batches), strict=True)
-            weighed = [meeting.share * loss for meeting, loss in zip(self._meetings, losses, strict=True)]
-            step_together(optimisers, self._scale * torch.cat(weighed).sum())
-            diagnostics += parts
-        return [{**own, "learning_rate": rate} for own in self._by_run(diagnostics, epochs)]
-
-    def statistics(self, rollout: list[Any]) -> list[RolloutStats]:
-        charts = [
-            {
-                "episodic_return": (outcome.right - outcome.cost).mean(1),
-                "success": outcome.right.floor().mean(1),
-                "message_length": outcome.length.mean(1),
-            }
-            for outcome in (exchange.outcome for exchange in rollout)
+            for first in players.members
+            for seated, count in sorted(scenes.items())
+            if seated[0] == first.index
         ]
-        scenes = sum(meeting.scenes for meeting in self._meetings if meeting.runs.start == 0)
-        episodes = scenes * self.learner.settings.repeats
-        steps = episodes * (self.learner.task.sizes.length + 1)
-        return [RolloutStats(steps, episodes, own) for own in self._by_run(charts)]
 
     def train(self, progress: Progress, rng: BatchRNG) -> Update:
-        rollout = self.collect(rng)
-        losses = self.update(self.credit(rollout, progress), progress, rng)
-        successes = torch.cat([each.outcome.right[0].floor() for each in rollout])
-        return Update(self.statistics(rollout), losses, successes[:, None].expand(-1, 2))
+        optimisers, epochs = list(self._optimisers.values()), self.learner.ppo.epochs
+        rate = max(optimiser.schedule(progress.fall()) for optimiser in optimisers)
+        # A population's loss is a mean over all agents, which would leave gradients below Adam's epsilon.
+        scale = sum(len(stack.indices) for stack in self.players.members) if self.players.as_one else 1
+        played: dict[int, tuple[Exchange, Tensor | None]] = {}
+        losses = [Counter[str]() for _ in rng.seeds]
+        self._set_training(True)
+        for epoch in range(epochs):
+            total = []
+            for place, meeting in enumerate(self._meetings):
+                # Every epoch draws the same dropout, so that a probability ratio starts from 1.
+                with seeded(
+                    rng.seeds[meeting.runs.start] + meeting.stacks[0].index + meeting.stacks[-1].index
+                ):
+                    if not epoch:
+                        exchange = self._play(meeting, progress, rng)
+                        played[place] = exchange, self._advantages(meeting, exchange, progress)
+                    turns = played[place][0].again() if epoch else played[place][0].turns
+                    loss, figures = self._loss(meeting, *played[place], turns, progress)
+                total.append(meeting.share * loss.sum())
+                _add_up(losses[meeting.runs], figures, meeting.share / epochs)
+            step_together(optimisers, scale * torch.stack(total).sum())
+        self._set_training(False)
+        exchanges = [exchange for exchange, _ in played.values()]
+        won = [
+            each.outcomes[0].success
+            for each, m in zip(exchanges, self._meetings, strict=True)
+            if not m.runs.start
+        ]
+        successes = (
+            torch.cat(list(map(torch.as_tensor, won))).float()[:, None].expand(-1, self.learner.task.agents)
+        )
+        return Update(
+            self._statistics(exchanges), [{**own, "learning_rate": rate} for own in losses], successes
+        )
 
     def lessons(
-        self, pupils: JointPolicy, seeds: Sequence[int], smoothing: Sequence[float | None], words: Any = None
-    ) -> list[tuple[Policy, Lesson]]:
+        self,
+        pupils: JointPolicy,
+        seeds: Sequence[int],
+        smoothing: Sequence[float | None],
+        words: Sequence[Mapping[int, Sequence[int]]] | None = None,
+    ) -> list[tuple[Any, Lesson]]:
         """In the teacher's words, and in what the teacher takes them to mean, right or wrong."""
-        found: list[tuple[Policy, Lesson]] = []
+        found: list[tuple[Any, Lesson]] = []
+        task, scenes = self.learner.task, self.learner.lesson_scenes
         for meeting in self._meetings:
-            speaker, listener = map(_pair, meeting.members)
-            scenes = self._deal(meeting.runs, seeds, (), self.learner.lesson_scenes, 1)
+            runs = range(len(seeds))[meeting.runs]
+            deals = [
+                replace(self._deal(n, [seeds[n]], scenes, 1), words=words[n] if words else None) for n in runs
+            ]
             with torch.no_grad():
-                shown = Exchange(self.learner, speaker, listener, scenes, None)
-            for teacher, loss in zip(meeting.members, (_speaking_loss, _listening_loss), strict=True):
-                pupil = _pair(pupils.members[self.players.members.index(teacher)])
-                found.append((pupil, partial(loss, pupil, scenes, shown, smoothing[0] or 0.0)))
+                shown = Exchange(task, self._seats(meeting), deals, self.device)
+            for turn in shown.turns:
+                teacher = meeting.stacks[task.roles.index(turn.move.role)]
+                pupil = pupils.members[self.players.members.index(teacher)].network
+                found.append((pupil, partial(_copying_loss, pupil, turn, smoothing[0] or 0.0)))
         return found
 
-    def _deal(
-        self, runs: slice, seeds: Sequence[int], purpose: Sequence[int], scenes: int, repeats: int
-    ) -> Scenes:
-        dealt = [
-            self._envs.deal(run, [seeds[run], *purpose], scenes, repeats) for run in range(len(seeds))[runs]
+    def _play(self, meeting: Meeting, progress: Progress, rng: BatchRNG) -> Exchange:
+        learner, settings = self.learner, self.learner.settings
+        purpose = [1] if self.players.as_one else [stack.index for stack in meeting.stacks]
+        runs = range(len(rng.seeds))[meeting.runs]
+        deals = [self._deal(run, [rng.seeds[run], *purpose], meeting.scenes, self._repeats) for run in runs]
+        arguments = learner.task, self._seats(meeting), deals, self.device, rng.of(meeting.runs)
+        if not learner.feedback.gumbel:
+            return Exchange(*arguments, with_logits=bool(self.objective.losses or self.objective.reward))
+        first, final = settings.temperature, settings.final_temperature or settings.temperature
+        temperature = first * (final / first) ** progress.fraction
+        return GumbelExchange(*arguments, temperature=temperature, straight_through=settings.straight_through)
+
+    def _advantages(self, meeting: Meeting, exchange: Exchange, progress: Progress) -> Tensor | None:
+        if self.learner.feedback.gumbel:
+            return None
+        roles = {turn.move.role for turn in exchange.turns}
+        rewards = {role: exchange.rewards(role).float() for role in roles}
+        interaction = self._interaction(meeting, exchange, exchange.turns, progress)
+        if reward := self.objective.reward:
+            order, by_speaker = self._by_speaker(interaction, exchange.copies)
+            own = torch.cat(list(map(reward, by_speaker)))[order].view(exchange.copies, -1)
+            paid = roles if exchange.outcomes[0].shares_reward else self.learner.task.roles[:1]
+            rewards |= dict.fromkeys(paid, own)
+        return advantages(self.learner, exchange.turns, interaction, rewards, progress)
+
+    def _loss(
+        self,
+        meeting: Meeting,
+        exchange: Exchange,
+        credit: Tensor | None,
+        turns: list[Turn],
+        progress: Progress,
+    ) -> tuple[Tensor, list[dict[str, float]]]:
+        """The loss of each of the meeting's runs, and what is logged of it."""
+        interaction = self._interaction(meeting, exchange, turns, progress)
+        loss, parts = feedback_loss(self.learner, turns, exchange.turns, interaction, credit, progress)
+        figures = [
+            dict(zip(parts, own, strict=True)) for own in torch.stack(list(parts.values()), 1).tolist()
         ]
-        return Scenes(dealt, self.device)
+        terms: list[tuple[int, str, Tensor]] = []  # each with its run's place, and its name
+        networks = dict.fromkeys(stack.network for stack in meeting.stacks)
+        for network in networks:  # those with losses of their own never share a stack
+            share = 1 / len(networks) if self.players.as_one else 1
+            terms += [(0, name, share * term) for name, term in take_losses(network).items()]
+        if self.objective.losses:
+            for place, own in enumerate(self._by_speaker(interaction, exchange.copies)[1]):
+                run, share = (0, len(own) / exchange.episodes) if self.players.as_one else (place, 1)
+                terms += [(run, name, share * term) for name, term in self.objective.terms(own).items()]
+        for run, name, term in terms:
+            figures[run][name] = figures[run].get(name, 0.0) + term.item()
+        return loss.sum() + sum(term for *_, term in terms), figures
 
-    def _by_run(self, parts: Sequence[dict[str, Tensor]], count: int = 1) -> list[dict[str, float]]:
-        """The means of figures [copies], given for each meeting in turn, `count` times over."""
-        totals = np.zeros((self.players.runs, len(parts[0])))
-        for meeting, own in zip(self._meetings * count, parts, strict=True):
-            figures = torch.stack(list(own.values())).numpy(force=True).T
-            totals[meeting.runs] += meeting.share / count * figures
-        return [dict(zip(parts[0], own, strict=True)) for own in totals.tolist()]
+    def _interaction(
+        self, meeting: Meeting, exchange: Exchange, turns: list[Turn], progress: Progress
+    ) -> Interaction:
+        teacher_logits = partial(self._teacher_logits, meeting) if self.objective.teachers else None
+        when = {"generation": self.objective.generation, "progress": progress.fraction}
+        return exchange.interaction(turns, teacher_logits, **when)
+
+    def _by_speaker(self, interaction: Interaction, copies: int) -> tuple[Any, list[Interaction]]:
+        """The episodes of each speaker of each run, and the index that puts them back in order."""
+        if not self.players.as_one:
+            return slice(None), interaction.split([len(interaction) // copies] * copies)
+        speakers, order = self._agents_in(0).tile(self._repeats).sort(stable=True)
+        return order.argsort(), interaction[order].split(speakers.unique(return_counts=True)[1].tolist())
+
+    @torch.no_grad()
+    def _teacher_logits(self, meeting: Meeting, turn: Turn) -> Tensor:
+        teachers, seat = self.objective.teachers[meeting.runs], self.learner.task.roles.index(turn.move.role)
+        inputs = turn.inputs[0].tile(turn.said.shape[3] // turn.inputs[0].shape[3]), turn.said
+
+        def logits(teacher: Any, context: Tensor, said: Tensor) -> list[Tensor]:
+            return [teacher.symbol_logits(turn.move, context, said)]
+
+        if self.players.as_one:
+            return Crowd([(each, [n]) for n, each in enumerate(teachers[0])], self._agents_in(seat))(
+                logits, *inputs
+            )[0]
+        by_run = zip(teachers, *(each.split(1) for each in inputs), strict=True)
+        return torch.cat([logits(own[meeting.stacks[seat].index], *rest)[0] for own, *rest in by_run])
+
+    def _seats(self, meeting: Meeting) -> list[Seat]:
+        if not self.players.as_one:
+            return [alone(stack.network) for stack in meeting.stacks]
+        stacks = [(stack.network, stack.indices) for stack in meeting.stacks]
+        return [Crowd(stacks, self._agents_in(seat)) for seat in range(self.learner.task.agents)]
+
+    def _agents_in(self, seat: int) -> Tensor:
+        """[scenes]: the network of a population that has this `seat`."""
+        return self.players.seats.view(-1, self.learner.task.agents)[:: self._repeats, seat].to(self.device)
+
+    def _set_training(self, is_training: bool) -> None:
+        for stack in self.players.members:
+            stack.network.train(is_training)
+
+    def _statistics(self, exchanges: list[Exchange]) -> list[RolloutStats]:
+        task, charts = self.learner.task, [Counter[str]() for _ in range(self.players.runs)]
+        for meeting, exchange in zip(self._meetings, exchanges, strict=True):
+            figures = []
+            for outcome, length in zip(exchange.outcomes, exchange.mean_lengths(), strict=True):
+                earned = outcome.rewards[task.roles[0]].mean() - task.speech_cost * length
+                figures.append(
+                    {"episodic_return": earned, "success": outcome.success.mean(), "message_length": length}
+                )
+            _add_up(charts[meeting.runs], figures, meeting.share)
+        episodes = self._repeats * sum(meeting.scenes for meeting in self._meetings if not meeting.runs.start)
+        return [RolloutStats(episodes * (task.horizon or 0), episodes, dict(own)) for own in charts]
 
 
-def _speaking_loss(pupil: Pair, scenes: Scenes, shown: Exchange, smoothing: float, _: list[bool]) -> Tensor:
-    words = one_hot(shown.word.chosen, pupil.task.sizes.vocabulary)
-    previous = after_blank(words[:, :-1]) if pupil.speaker.hears_itself else None
-    losses = _copying_loss(pupil.speaker(scenes.meanings, previous, None)[0], words, smoothing)
-    return (losses * (shown.heard != NO_SYMBOL)).mean((1, 2)).sum()
+def _add_up(totals: Sequence[Any], figures: Sequence[Mapping[str, float]], weight: float) -> None:
+    for total, own in zip(totals, figures, strict=True):
+        for name, figure in own.items():
+            total[name] += weight * float(figure)
 
 
-def _listening_loss(pupil: Pair, scenes: Scenes, shown: Exchange, smoothing: float, _: list[bool]) -> Tensor:
-    logits = pupil.answer_logits(pupil.hear(shown.heard), scenes.candidates)
-    return _copying_loss(logits, one_hot(shown.answer.chosen, logits.shape[2]), smoothing).mean((1, 2)).sum()
-
-
-def _copying_loss(logits: Tensor, choices: Tensor, smoothing: float) -> Tensor:
-    """Both are [copies, steps, choices, rows]."""
+def _copying_loss(pupil: Pair, turn: Turn, smoothing: float, _: list[bool]) -> Tensor:
+    if turn.move.to:
+        words = one_hot(turn.choices.chosen, pupil.task.sizes.vocabulary)
+        logits = pupil.symbol_logits(turn.move, turn.inputs[0], words)
+    else:
+        logits = pupil.answer_logits(turn.move, *turn.inputs)[:, 0]
     allowed = (logits != RULED_OUT).float()
-    example = choices.lerp(allowed / allowed.sum(2, keepdim=True), smoothing)
-    return -(example * logits.log_softmax(2)).sum(2)
-
-
-def _pair(member: Member) -> Pair:
-    assert isinstance(member.network, Pair)
-    return member.network
+    example = one_hot(turn.choices.chosen, logits.shape[2]).lerp(
+        allowed / allowed.sum(2, keepdim=True), smoothing
+    )
+    losses = -(example * logits.log_softmax(2)).sum(2) * turn.counts
+    return losses.mean((1, 2)).sum() + sum(take_losses(pupil).values())

@@ -1,1 +1,6 @@
-"""Games that are one function over a batch of episodes."""
+"""Games that are one function over a batch of episodes. docs/extending.md has an example."""
+
+from scenarios.batched.game import BatchedGame
+from scenarios.batched.players import Pick, Player
+
+__all__ = ["BatchedGame", "Pick", "Player"]

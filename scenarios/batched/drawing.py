@@ -3,8 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from scenarios.batched.game import END
-from scenarios.batched.scenes import NO_SYMBOL, Rounds, cut
+from scenarios.batched.scenes import Scenes
 from scenarios.core.fonts import font
 
 _WIDTH, _LEFT, _ROW, _TILE = 528, 96, 56, 48  # pixels
@@ -12,27 +11,23 @@ _INK, _FAINT, _RIGHT, _WRONG = "#222222", "#777777", "#007a5a", "#c04000"
 _LETTERS = 48  # that fit a row
 
 
-def draw_round(rounds: Rounds, said: np.ndarray, answer: np.ndarray | None) -> np.ndarray:
-    """The first of the `rounds` as an RGB frame. `said` is [1, steps so far]."""
-    game = rounds.game
-    rows: dict[str, str | list[int]] = {"target": [rounds.targets[0]]}
-    rows["said"] = _spelt(cut(game, said)[0], game.variable_length)
-    if game.channel_noise:
-        rows["heard"] = _spelt(rounds.transmit(said)[0], game.variable_length)
+def draw_episode(
+    scenes: Scenes, said: np.ndarray, heard: np.ndarray, answer: np.ndarray | None = None, won: bool = False
+) -> np.ndarray:
+    """The first of the `scenes` as an RGB frame. `said` and `heard` are symbols so far, with -1 for none."""
+    game = scenes.game
+    rows: dict[str, str | list[int]] = {"target": [scenes.targets[0]]}
+    rows |= {"said": _spelt(said, game.variable_length), "heard": _spelt(heard, game.variable_length)}
     if game.candidates:
-        rows["among"] = rounds.candidates[0].tolist()
-    rows["answer"] = ""
-    if answer is not None and game.candidates:
-        rows["answer"] = [rounds.candidates[0, answer[0]]]
-    elif answer is not None:
-        rows["answer"] = " ".join(game.kinds.value_name(*each) for each in enumerate(answer.tolist()))
+        rows["among"] = scenes.candidates[0].tolist()
+    rows["answer"] = "" if answer is None else _answered(scenes, answer)
 
     image = Image.new("RGB", (_WIDTH, _ROW * len(rows)), "white")
     pen, pictures = ImageDraw.Draw(image), None if game.referents is None else game.referents.pictures
     for number, (title, content) in enumerate(rows.items()):
         middle, colour = _ROW * number + _ROW // 2, _FAINT
         if title == "answer" and answer is not None:
-            title, colour = ("right", _RIGHT) if (answer == rounds.right_answers).all() else ("wrong", _WRONG)
+            title, colour = ("right", _RIGHT) if won else ("wrong", _WRONG)
         pen.text((_LEFT - 16, middle), title, colour, font(18), "rm")
         if isinstance(content, list) and pictures is not None:
             for place, kind in enumerate(content):
@@ -45,5 +40,15 @@ def draw_round(rounds: Rounds, said: np.ndarray, answer: np.ndarray | None) -> n
     return np.asarray(image)
 
 
+def _answered(scenes: Scenes, answer: np.ndarray) -> str | list[int]:
+    game = scenes.game
+    if len(answer) != len(game.answers) or (answer >= game.answers).any():
+        return " ".join(map(str, answer))
+    if game.candidates:
+        return [scenes.candidates[0, answer[0]]]
+    return " ".join(game.kinds.value_name(*each) for each in enumerate(answer.tolist()))
+
+
 def _spelt(symbols: np.ndarray, has_end: bool) -> str:
-    return " ".join("end" if has_end and each == END else str(each) for each in symbols if each != NO_SYMBOL)
+    names = {-1: "_", 0: "end" if has_end else "0"}
+    return " ".join(names.get(each, str(each)) for each in symbols.tolist()).rstrip("_ ")

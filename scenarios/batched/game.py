@@ -1,10 +1,10 @@
-"""The settings of a signalling game, and what follows from them."""
+"""A game as one function over a batch of episodes: its rules, and what follows from them."""
 
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
 from functools import cached_property
-from typing import ClassVar, Literal
+from numbers import Integral
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from scenarios.talk import Kinds
 END = 0  # the symbol that ends a message of variable length
 _MOST_KINDS = 10**15  # so that a kind's number is exact in any program that reads JSON
 _MOST_RANKED = 10**7
-_MOST_WEIGHED = 100_000  # kinds over which chance is summed
 _LONGEST = 1000
 _CANDIDATES = 5
 
@@ -26,13 +25,15 @@ def default_candidates(kinds: int) -> int:
     return max(2, min(_CANDIDATES, kinds // 2))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Game:
-    """docs/signalling.md describes each setting. A None is replaced by what suits the others."""
+class BatchedGame:
+    """A game that is one function over a batch of episodes: subclass it, and write `play`.
 
-    name: ClassVar[str] = "signalling_v0"
+    The class attributes are its rules, and a subclass may add its own. The command's flags and
+    `scenario_args` replace them. docs/signalling.md describes those below.
+    """
 
-    attributes: Sequence[int] | None = None
+    # The number of values of each attribute. A dict names the attributes, and may list their values' names.
+    attributes: Any = None
     referents: Referents | None = None
     task: Literal["reconstruct", "discriminate"] | None = None
     candidates: int | None = None
@@ -44,13 +45,38 @@ class Game:
     speech_cost: float = 0.0
     channel_noise: float = 0.0
 
+    def __init__(self, **rules: Any) -> None:
+        for name, value in rules.items():
+            if not hasattr(type(self), name) or callable(getattr(type(self), name)):
+                raise WorldError(
+                    f"{type(self).__name__} has no rule {name!r}. Leave it out, or make it a class attribute."
+                )
+            setattr(self, name, value)
+        self.settle()
+
+    def play(self, meanings: np.ndarray, agents: Any, rng: np.random.Generator) -> Any:
+        """Play an episode about each of the `meanings` [episodes, attributes], and return their rewards.
+
+        `agents[name]` is the `Player` of any role that you name. Make the same calls of them every time, and
+        draw all else from `rng`. Return an array [episodes] for everybody, or a dict with one for each role.
+        An episode is a success if every answer is right, unless that dict has a "success" too.
+        """
+        raise WorldError(f"{type(self).__name__} needs a method play(self, meanings, agents, rng).")
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
     @cached_property
     def kinds(self) -> Kinds:
         if self.referents is not None:
             return self.referents
-        names = (f"a{number}" for number in range(1, len(self.attributes or ()) + 1))
-        counts = zip(names, self.attributes or (), strict=True)
-        return Kinds({name: [f"{name}-{value}" for value in range(count)] for name, count in counts})
+        return Kinds(
+            {
+                name: [f"{name}-{n}" for n in range(values)] if isinstance(values, Integral) else values
+                for name, values in self._named_attributes().items()
+            }
+        )
 
     @property
     def has_vectors(self) -> bool:
@@ -63,22 +89,8 @@ class Game:
         return 1 / self.candidates if self.candidates else None
 
     def chance_on(self, kinds: Collection[int]) -> float | None:
-        """The best success that a deaf receiver can expect among these `kinds`. None if that is not known."""
-        if self.hard_distractors:
-            return self.guess if self.has_neighbourhoods and not self.power_law else None
-        if not self.power_law and (self.candidates or not self.has_vectors):
-            return self.guess or 1 / len(kinds)
-        if self.power_law and len(kinds) > _MOST_WEIGHED:
-            return None
-        ranked = np.sort(np.fromiter(kinds, int))
-        weights = (ranked + 1.0) ** -self.power_law
-        if self.candidates:  # It picks the commonest, and wins if all distractors are rarer than the target.
-            rarer, wins = np.arange(len(ranked))[::-1], np.ones(len(ranked))
-            for drawn in range(self.candidates - 1):
-                wins *= (rarer - drawn).clip(0) / (len(ranked) - 1 - drawn)
-            return float(weights @ wins / weights.sum())
-        answers = np.arange(len(ranked)) if self.referents is None else self.referents.labels[ranked]
-        return float(np.bincount(answers, weights).max() / weights.sum())  # It names the commonest answer.
+        """The best success that a deaf listener can expect among these `kinds`. None if that is not known."""
+        return None
 
     @property
     def has_neighbourhoods(self) -> bool:
@@ -99,18 +111,8 @@ class Game:
     def features(self) -> int:
         return self.kinds.features_of(0).size
 
-    @cached_property
-    def layout(self) -> dict[str, tuple[int, ...]]:
-        """The parts of an observation, in order, with their shapes."""
-        return {
-            "target": (self.features,),
-            "candidates": (self.candidates or 0, self.features),
-            "message": (self.length, self.vocabulary),
-            "step": (self.length + 1,),
-            "role": (2,),
-        }
-
-    def __post_init__(self) -> None:
+    def settle(self) -> None:
+        """Check the rules, and replace each None by what suits the others."""
         self._check_meanings()
         check_count("vocabulary", self.vocabulary, 2, 1000)
         check_number("speech_cost", self.speech_cost, 0, 1000)
@@ -132,13 +134,22 @@ class Game:
         elif not self.kinds.attributes:
             raise WorldError("These referents have no labels to reconstruct. Add some, or discriminate.")
 
+    def _named_attributes(self) -> dict[str, Any]:
+        if isinstance(self.attributes, Mapping):
+            return {str(name): values for name, values in self.attributes.items()}
+        return {f"a{number}": count for number, count in enumerate(self.attributes, 1)}
+
     def _check_meanings(self) -> None:
         if self.referents is None:
             self._fill("attributes", (5, 5))
-            check_list("attributes", self.attributes, 50)
-            for count in self.attributes or ():
-                check_count("Each of attributes", count, 2, 1000)
-            if math.prod(map(int, self.attributes or ())) > _MOST_KINDS:
+            is_named = isinstance(self.attributes, Mapping)
+            check_list("attributes", list(self.attributes) if is_named else self.attributes, 50)
+            for values in self._named_attributes().values():
+                has_names = isinstance(values, list | tuple) and all(isinstance(v, str) for v in values)
+                if has_names and len(set(values)) < len(values):
+                    raise WorldError(f"An attribute has one name twice in {values}. Give each value its own.")
+                check_count("Each of attributes", len(values) if has_names else values, 2, 1000)
+            if math.prod(self.kinds.attributes) > _MOST_KINDS:
                 raise WorldError(f"Those attributes make over {_MOST_KINDS:,} meanings. Use fewer.")
         elif not isinstance(self.referents, Referents):
             raise WorldError("referents names a file only as the flag --referents. Give it there.")
@@ -156,12 +167,7 @@ class Game:
 
     def _fill(self, name: str, value: object) -> None:
         if getattr(self, name) is None:
-            object.__setattr__(self, name, value)
+            setattr(self, name, value)
 
 
-class CentredGame(Game):
-    """The game of runs stored before format 3, in which hard distractors are the target's own neighbours."""
-
-    @property
-    def has_neighbourhoods(self) -> bool:
-        return False
+RULES = tuple(BatchedGame.__annotations__)

@@ -1,56 +1,63 @@
-"""The rules, for many episodes at once. The environment steps through one; training takes them whole."""
+"""Drawing the targets and the candidates of many episodes at once."""
 
 from typing import Any
 
 import numpy as np
 
-from scenarios.batched.game import END, Game
+from scenarios.batched.game import BatchedGame
 from scenarios.batched.pools import Pool
 from scenarios.core.errors import WorldError
 
-NO_SYMBOL = -1
 
+class Scenes:
+    """So many scenes of the kinds in `only`, each played `repeats` times. Episode e has scene e % count.
 
-class Rounds:
-    """So many `scenes` of the kinds in `only`, each played `repeats` times. Episode e has scene e % scenes.
-
-    `targets` is where the targets come from, if not from `only`. `hard` overrides the game's distractors.
+    `targets` is where the targets come from, if not from `only`; an array lists the target of each scene.
+    `hard` overrides the game's distractors.
     """
 
     def __init__(
         self,
-        game: Game,
+        game: BatchedGame,
         seed: Any,
-        scenes: int,
+        count: int,
         only: Pool,
-        targets: Pool | None = None,
+        targets: Pool | np.ndarray | None = None,
         hard: bool | None = None,
         repeats: int = 1,
     ) -> None:
-        self.game, self.repeats, random = game, repeats, np.random.default_rng(seed)
+        self.game, self.repeats, self.episodes = game, repeats, count * repeats
+        self.random = random = np.random.default_rng(seed)
+        self.only, source = only, only if targets is None else targets
         hard = game.hard_distractors if hard is None else hard
         if len(only) < (game.candidates or 0):
             raise WorldError(
                 f"{game.candidates} candidates must all differ, but only {len(only)} meanings may appear."
             )
-        # Targets are [scenes], candidates [scenes, candidates], and right answers [scenes, parts].
-        if hard and game.has_neighbourhoods:
-            self.targets, self.candidates = self._among_neighbours(random, scenes, only, targets or only)
+        # Targets are [scenes], and candidates [scenes, candidates].
+        if hard and game.has_neighbourhoods and isinstance(source, Pool):
+            self.targets, self.candidates = self._among_neighbours(random, count, only, source)
         else:
-            self.targets = (targets or only).draw(random, scenes, game.power_law, len(game.kinds))
-            self.candidates = (
-                self._line_up(random, only, hard) if game.candidates else np.empty((scenes, 0), int)
+            is_listed = isinstance(source, np.ndarray)
+            self.targets = (
+                source if is_listed else source.draw(random, count, game.power_law, len(game.kinds))
             )
-        if game.candidates:
-            self.right_answers = (self.candidates == self.targets[:, None]).argmax(1)[:, None]
-        else:
-            self.right_answers = game.kinds.values_of(self.targets)
-        # [episodes, length]: what the channel puts in a symbol's place. It never makes or loses an end.
-        shape = scenes * repeats, game.length
-        self.noise = np.full(shape, NO_SYMBOL)
-        if game.channel_noise:
-            others = random.integers(int(game.variable_length), game.vocabulary, shape)
-            self.noise = np.where(random.random(shape) < game.channel_noise, others, NO_SYMBOL)
+            self.candidates = (
+                self._line_up(random, only, hard) if game.candidates else np.empty((count, 0), int)
+            )
+
+    @property
+    def right_answers(self) -> np.ndarray:
+        """[scenes, parts]: the target's place among any candidates, or else its attribute values."""
+        if self.game.candidates:
+            return (self.candidates == self.targets[:, None]).argmax(1)[:, None]
+        return self.game.kinds.values_of(self.targets)
+
+    def draw_noise(self, length: int) -> np.ndarray:
+        """[episodes, length]: the symbol that noise puts in each one's place, or -1. It is never an end."""
+        game, shape = self.game, (self.episodes, length)
+        others = self.random.integers(int(game.variable_length), game.vocabulary, shape)
+        return np.where(self.random.random(shape) < game.channel_noise, others, -1)
 
     @property
     def target_features(self) -> np.ndarray:
@@ -61,17 +68,6 @@ class Rounds:
     def candidate_features(self) -> np.ndarray:
         """[scenes, candidates, features]"""
         return self.game.kinds.features_of(self.candidates)
-
-    def transmit(self, said: np.ndarray) -> np.ndarray:
-        """What is heard of the symbols `said` so far, [episodes, steps]. After an end, it is NO_SYMBOL."""
-        sent, noise = cut(self.game, said), self.noise[:, : said.shape[1]]
-        return np.where((noise != NO_SYMBOL) & in_word(self.game, sent), noise, sent)
-
-    def judge(self, said: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For `answers` [episodes, parts]: the share that is right, and the message's cost and length."""
-        right = answers == np.tile(self.right_answers, (self.repeats, 1))
-        lengths = in_word(self.game, cut(self.game, said)).sum(1)
-        return right.mean(1), self.game.speech_cost * lengths, lengths
 
     def _among_neighbours(
         self, random: np.random.Generator, scenes: int, only: Pool, targets: Pool
@@ -110,16 +106,3 @@ class Rounds:
         near = random.permuted(targets + ((own + shift) % counts[attribute] - own) * stride, axis=1)
         allowed = only.holds(near)
         return np.take_along_axis(np.where(allowed, near, targets), (~allowed).argsort(1, kind="stable"), 1)
-
-
-def cut(game: Game, said: np.ndarray) -> np.ndarray:
-    """Symbols [..., steps], with NO_SYMBOL for all that follow an end symbol."""
-    if not game.variable_length:
-        return said
-    ends = said == END
-    return np.where(ends.cumsum(-1) > ends, NO_SYMBOL, said)
-
-
-def in_word(game: Game, sent: np.ndarray) -> np.ndarray:
-    """Which of the symbols that `cut` gave are part of the word. The end symbol is not."""
-    return sent > (END if game.variable_length else NO_SYMBOL)

@@ -8,11 +8,12 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from scenarios.batched.drawing import draw_round
-from scenarios.batched.game import END, Game
+from scenarios.batched.drawing import draw_episode
+from scenarios.batched.game import END
 from scenarios.batched.pools import Pool, as_pool
-from scenarios.batched.scenes import NO_SYMBOL, Rounds
+from scenarios.batched.scenes import Scenes
 from scenarios.core.checks import check_choice
+from scenarios.signalling.game import Game
 from scenarios.talk import TalkError
 
 PerAgent = dict[str, Any]
@@ -38,7 +39,15 @@ class SignallingEnv(ParallelEnv):
             "is_parallelizable": True,
             "talk": _declare_talk(game),
         }
-        size = sum(map(math.prod, game.layout.values()))
+        # The parts of an observation, in order, with their shapes.
+        self.layout: dict[str, tuple[int, ...]] = {
+            "target": (game.features,),
+            "candidates": (game.candidates or 0, game.features),
+            "message": (game.length, game.vocabulary),
+            "step": (game.length + 1,),
+            "role": (2,),
+        }
+        size = sum(map(math.prod, self.layout.values()))
         self.observation_spaces = {
             agent: spaces.Box(-np.inf, np.inf, (size,), np.float32) for agent in self.possible_agents
         }
@@ -57,27 +66,30 @@ class SignallingEnv(ParallelEnv):
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[PerAgent, PerAgent]:
         if seed is not None:
             self._random = np.random.default_rng(seed)
-        self._round = Rounds(self.game, self._random, 1, self._pool((options or {}).get("meanings")))
-        self._said, self.agents = np.empty((1, 0), int), list(self.possible_agents)
+        self._scene = Scenes(self.game, self._random, 1, self._pool((options or {}).get("meanings")))
+        length = self.game.length
+        self._noise = self._scene.draw_noise(length)[0] if self.game.channel_noise else np.full(length, -1)
+        self._said, self.agents = np.empty(0, int), list(self.possible_agents)
         self._answer: np.ndarray | None = None
         infos = self._infos()
-        infos[SENDER]["meaning"] = self.game.kinds.meaning(int(self._round.targets[0]))
+        infos[SENDER]["meaning"] = self.game.kinds.meaning(int(self._scene.targets[0]))
         return self._observe(), infos
 
     def step(self, actions: PerAgent) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
         if not self.agents:
             raise RuntimeError("No episode is running: call reset() first.")
-        speaking = self._said.shape[1] < self.game.length
+        speaking = len(self._said) < self.game.length
         agent = SENDER if speaking else RECEIVER
         if (action := np.asarray(actions[agent])) not in (space := self.action_spaces[agent]):
             raise ValueError(f"The action of the {agent} must be in {space}, not {actions[agent]}.")
         reward, outcome = 0.0, {}
         if speaking:
-            self._said = np.c_[self._said, action[:1]]
+            self._said = np.r_[self._said, -1 if self._has_ended else action[0]]
         else:
             self._answer, self.agents = action[1:], []
-            right, cost, _ = self._round.judge(self._said, action[None, 1:])
-            reward, outcome = float(right[0] - cost[0]), {"success": bool(right[0] == 1)}
+            right = self._answer == self._scene.right_answers[0]
+            cost = self.game.speech_cost * (self._said > END).sum()
+            reward, outcome = float(right.mean() - cost), {"success": bool(right.all())}
         return (
             self._observe(),
             dict.fromkeys(self.possible_agents, reward),
@@ -88,18 +100,29 @@ class SignallingEnv(ParallelEnv):
 
     def render(self) -> np.ndarray | None:
         """An RGB frame, [height, width, 3]."""
-        return draw_round(self._round, self._said, self._answer) if self.render_mode else None
+        if not self.render_mode:
+            return None
+        won = np.array_equal(self._answer, self._scene.right_answers[0])  # type: ignore[arg-type]
+        return draw_episode(self._scene, self._said, self._heard, self._answer, won)
+
+    @property
+    def _has_ended(self) -> bool:
+        return self.game.variable_length and END in self._said
+
+    @property
+    def _heard(self) -> np.ndarray:
+        """The symbols so far, with -1 after an end. Noise never makes or loses an end."""
+        noise = self._noise[: len(self._said)]
+        return np.where((noise >= 0) & (self._said >= self.game.variable_length), noise, self._said)
 
     def _observe(self) -> PerAgent:
-        game, steps = self.game, self._said.shape[1]
         sender, receiver = (
-            {name: np.zeros(shape, np.float32) for name, shape in game.layout.items()} for _ in range(2)
+            {name: np.zeros(shape, np.float32) for name, shape in self.layout.items()} for _ in range(2)
         )
-        sender["target"], receiver["candidates"] = self._round.target_features, self._round.candidate_features
-        heard = self._round.transmit(self._said)[0]
-        sent = np.flatnonzero(heard != NO_SYMBOL)
-        for role, (parts, symbols) in enumerate([(sender, self._said[0]), (receiver, heard)]):
-            parts["message"][sent, symbols[sent]] = parts["step"][steps] = parts["role"][role] = 1
+        sender["target"], receiver["candidates"] = self._scene.target_features, self._scene.candidate_features
+        sent = np.flatnonzero(self._said >= 0)
+        for role, (parts, symbols) in enumerate([(sender, self._said), (receiver, self._heard)]):
+            parts["message"][sent, symbols[sent]] = parts["step"][len(self._said)] = parts["role"][role] = 1
         return {
             agent: np.concatenate([part.ravel() for part in parts.values()])
             for agent, parts in ((SENDER, sender), (RECEIVER, receiver))
@@ -107,8 +130,8 @@ class SignallingEnv(ParallelEnv):
 
     def _infos(self) -> PerAgent:
         """An entry that does not count in the next step allows only 0."""
-        game, answering = self.game, self._said.shape[1] == self.game.length
-        speaking = not answering and not (game.variable_length and END in self._said)
+        game, answering = self.game, len(self._said) == self.game.length
+        speaking = not answering and not self._has_ended
         counts = {
             SENDER: [speaking] + [False] * len(game.answers),
             RECEIVER: [False] + [answering] * len(game.answers),

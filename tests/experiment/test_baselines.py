@@ -22,10 +22,10 @@ from experiment.iterated import train
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.study import run_study
-from scenarios.batched.game import CentredGame, Game
 from scenarios.batched.pools import Listed, Pool
 from scenarios.batched.referents import Referents
-from scenarios.batched.scenes import Rounds
+from scenarios.batched.scenes import Scenes
+from scenarios.signalling.game import CentredGame, Game
 from tests import toy_talk
 
 QUICK = {"generations": 1, "measure_episodes": 2, "report": False}
@@ -145,14 +145,14 @@ def test_neighbouring_vectors_do_not_give_the_target_away(targets):
     referents = Referents({}, np.zeros((150, 0), int), vectors)
 
     def deaf_successes(kind):
-        rounds = Rounds(kind(referents=referents, hard_distractors=True), 0, 4000, Pool(150), targets)
-        shown = vectors[rounds.candidates]
+        scenes = Scenes(kind(referents=referents, hard_distractors=True), 0, 4000, Pool(150), targets)
+        shown = vectors[scenes.candidates]
         apart = np.linalg.norm(shown[:, :, None] - shown[:, None], axis=-1)
         assert apart.mean() * 5 / 4 < 0.85 * np.linalg.norm(vectors[1:] - vectors[:-1], axis=1).mean()
-        assert targets is None or targets.holds(rounds.targets).all()
+        assert targets is None or targets.holds(scenes.targets).all()
         # The most central, the least central, and the furthest from the origin.
         guesses = apart.sum(1).argmin(1), apart.sum(1).argmax(1), np.square(shown).sum(2).argmax(1)
-        return [(guess == rounds.right_answers[:, 0]).mean() for guess in guesses]
+        return [(guess == scenes.right_answers[:, 0]).mean() for guess in guesses]
 
     assert (
         deaf_successes(Game) == pytest.approx([0.2] * 3, abs=0.04) and max(deaf_successes(CentredGame)) > 0.4
@@ -180,9 +180,9 @@ def test_chance_is_the_share_of_the_commonest_label_that_is_trained_on(tmp_path)
 @pytest.mark.parametrize("candidates", [None, 2, 5])
 def test_chance_under_a_power_law_is_that_of_choosing_the_commonest(candidates):
     game, kinds = Game(power_law=1.0, candidates=candidates), range(3, 20)
-    rounds = Rounds(game, 0, 40_000, Listed(kinds))
-    commonest = rounds.candidates.min(1) if candidates else kinds[0]
-    assert game.chance_on(kinds) == pytest.approx((rounds.targets == commonest).mean(), abs=0.01)
+    scenes = Scenes(game, 0, 40_000, Listed(kinds))
+    commonest = scenes.candidates.min(1) if candidates else kinds[0]
+    assert game.chance_on(kinds) == pytest.approx((scenes.targets == commonest).mean(), abs=0.01)
 
 
 def test_a_success_must_beat_a_blind_guess_where_scrambled_messages_mislead(tmp_path):

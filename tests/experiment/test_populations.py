@@ -105,14 +105,17 @@ def test_a_crowd_acts_as_its_members_would(graph, learner):
     seating = method.seating(lineage, generation)
     meanings = torch.randn(1, 1, 6, len(seating) // repeats)
     draws = torch.rand(1, 2, len(seating))
-    said = torch.stack([agent[0].say(meanings, draws, repeats).log_probs for agent in generation.members])
+
+    def say(pair, meanings, draws):
+        return [pair.say(lineage.scenario.script.moves[0], meanings, draws, repeats).log_probs]
+
+    said = torch.stack([say(agent[0], meanings, draws)[0] for agent in generation.members])
     players = lineage.scenario.seat([generation.members], seating, as_one=True)
     assert len(players.members) == (4 if learner == "gru" else 1 + (graph == "star"))
     speakers = seating[::repeats, 0].tile(repeats)
     expected = said[speakers, 0, :, torch.arange(len(seating))].T
-    torch.testing.assert_close(
-        Crowd(players, 0, repeats).say(meanings, draws, repeats).log_probs[0], expected
-    )
+    crowd = Crowd([(stack.network, stack.indices) for stack in players.members], seating[::repeats, 0])
+    torch.testing.assert_close(crowd(say, meanings, draws)[0][0], expected)
 
 
 @pytest.mark.parametrize(

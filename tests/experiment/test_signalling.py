@@ -18,16 +18,19 @@ from experiment.files.referent_files import Brought
 from experiment.iterated import train, train_batch
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
+from experiment.iterated.scenario import Training
 from experiment.iterated.signalling import rules
-from experiment.iterated.signalling.scenario import Dealer
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 from learners.language import at_once
-from learners.signalling.exchanges import Exchange, GumbelExchange, Scenes
+from learners.signalling.crowd import alone
+from learners.signalling.exchanges import Exchange, GumbelExchange, word_lengths
+from learners.signalling.feedback import feedback_loss
 from scenarios import signalling
 from scenarios.batched.pools import Pool
 from scenarios.batched.referents import Referents
-from scenarios.batched.scenes import Rounds
+from scenarios.batched.scenes import Scenes
+from scenarios.signalling.game import Game
 
 GAME = {"scenario": "signalling", "report": False, "evaluation_episodes": 200}
 TINY = GAME | {"attributes": [3, 3], "train_kinds": 9, "generations": 1, "worlds": 128, "width": 32}
@@ -47,6 +50,13 @@ class BagListener(nn.Module):
 
 def lineage_of(**settings):
     return Lineage(resolve(GAME | settings))
+
+
+def exchange_of(lineage, pair, seed, count, kind=Exchange, rng=None, **more):
+    scenario = lineage.scenario
+    scenes = Scenes(scenario.game, seed, count, Pool(len(scenario.game.kinds)))
+    deal = scenario._deal(scenes, seed, lineage.device)
+    return kind(scenario.task, [alone(pair)] * 2, [deal], lineage.device, rng, **more), scenes
 
 
 def weights(run, generation=2):
@@ -101,9 +111,7 @@ def test_a_message_in_one_pass_equals_stepping_the_environment(learner, task):
     features, message = slice(0, 7), slice(7 * (1 + (game.candidates or 0)), -7)
     for seed in range(25):
         [pair] = lineage.new_agent(seed)
-        scenes = Scenes([Rounds(game, seed, 1, Pool(12))], lineage.device)
-        whole = Exchange(lineage.learner, pair, pair, scenes, None)
-
+        whole, scenes = exchange_of(lineage, pair, seed, 1)
         seen, idle, word = env.reset(seed)[0], [0] * len(game.answers), []
         query, hearing = pair.listener(torch.zeros(1, 1, 4, 1), None)
         previous, speaking = torch.zeros(1, 1, 4, 1), None
@@ -119,11 +127,13 @@ def test_a_message_in_one_pass_equals_stepping_the_environment(learner, task):
         parts = [candidates @ query.flatten()] if game.candidates else query.flatten().split([3, 4])
         reward = env.step({"sender": [0, *idle], "receiver": [0, *(int(part.argmax()) for part in parts)]})[1]
 
-        assert word == whole.word.chosen.flatten().tolist()
-        for part, logits in zip(parts, whole.logits[0, :, :, 0], strict=True):
+        assert word == whole.turns[0].choices.chosen.flatten().tolist()
+        for part, logits in zip(parts, whole.turns[1].choices.logits[0, :, :, 0], strict=True):
             assert torch.allclose(part, logits[: len(part)], atol=1e-5)
-        assert reward["sender"] == pytest.approx((whole.outcome.right - whole.outcome.cost).item(), abs=1e-6)
-        lengths.add(whole.outcome.length.item())
+        assert reward["sender"] == pytest.approx(
+            lineage.scenario._record(whole, scenes).reward.item(), abs=1e-6
+        )
+        lengths.add(whole.mean_lengths()[0])
     assert len(lengths) > 1
 
 
@@ -135,47 +145,52 @@ def test_computing_shared_beginnings_once_changes_no_word_or_gradient(learner, m
         assert at_once.can_branch(pair.speaker) and at_once.can_branch(pair.listener)
         if not shares:
             monkeypatch.setattr(at_once, "can_branch", lambda module: False)
-        scenes = Scenes([Rounds(lineage.scenario.game, 0, 6, Pool(25), repeats=8)], lineage.device)
-        exchange = Exchange(lineage.learner, pair, pair, scenes, BatchRNG([0]))
-        exchange.credit(Progress(0))
-        exchange.loss(0, Progress(0))[0].backward()
-        found.append((exchange.word.chosen, torch.cat([each.grad.flatten() for each in pair.parameters()])))
+        training = Training([[nn.ModuleList([pair])]], [None], lineage.scenario.alone(48), [1.0])
+        with lineage.scenario.trainer(lineage.learner, training) as trainer:
+            won = trainer.train(Progress(0), BatchRNG([0])).statistics[0].charts
+        found.append(
+            (torch.tensor(list(won.values())), torch.cat([w.grad.flatten() for w in pair.parameters()]))
+        )
     assert torch.equal(found[0][0], found[1][0]) and torch.allclose(found[0][1], found[1][1], atol=1e-5)
 
 
 @pytest.mark.parametrize("learner", ["mlp", "gru"])
-def test_a_straight_through_loss_is_that_of_the_hard_message(learner, monkeypatch):
-    lineage, said = lineage_of(learner=learner, feedback="gumbel", speech_cost=0.2, **RAGGED), []
-    [pair], rounds = lineage.new_agent(0), Rounds(lineage.scenario.game, 0, 64, Pool(25))
-    scenes, judge = Scenes([rounds], lineage.device), rounds.judge
-    monkeypatch.setattr(rounds, "judge", lambda word, answers: said.append(word) or judge(word, answers))
-    exchange = GumbelExchange(lineage.learner, pair, pair, scenes, BatchRNG([0]))
-    exchange.credit(end := Progress(0.9))
-    beliefs = pair.answer_logits(pair.hear(scenes.transmit(torch.tensor(said[0].T[None]))), None).log_softmax(
-        2
-    )
-    hard = -beliefs.gather(2, scenes.right_answers[:, :, None]).mean() + exchange.outcome.cost.mean()
-    assert exchange.loss(0, end)[0].item() == pytest.approx(hard.item(), abs=1e-5)
-    assert len(exchange.outcome.length.unique()) == 5
+def test_a_straight_through_loss_is_that_of_the_hard_message(learner):
+    lineage = lineage_of(learner=learner, feedback="gumbel", speech_cost=0.2, **RAGGED)
+    [pair], relaxed = lineage.new_agent(0), {"temperature": 1.5, "straight_through": True}
+    exchange, _ = exchange_of(lineage, pair, 0, 64, GumbelExchange, BatchRNG([0]), **relaxed)
+    (message, answer), played = exchange.turns, exchange.interaction(exchange.turns)
+    ended = (played.heard == 0).cumsum(1) > (played.heard == 0)
+    heard = at_once.one_hot(played.heard.where(~ended, -1).T[None], 4)
+    beliefs = pair.answer_logits(answer.move, heard, word_lengths(heard), None, None)[:, 0].log_softmax(2)
+    lengths = (played.words >= 0).sum(1)
+    hard = -beliefs.gather(2, answer.answer[:, :, None]).mean() + 0.2 * lengths.float().mean()
+    loss, _ = feedback_loss(lineage.learner, exchange.turns, exchange.turns, played, None, Progress(0.9))
+    assert loss.item() == pytest.approx(hard.item(), abs=1e-5)
+    assert len(lengths.unique()) == 5 and message.said.requires_grad
 
 
-def test_learning_from_reward_never_reads_the_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr(Scenes, "right_answers", property(lambda _: pytest.fail("The answer was read.")))
-    assert train(**SMOKE, out=tmp_path / "reward").exists()
-    with pytest.raises(pytest.fail.Exception):
-        train(**SMOKE, feedback="target", out=tmp_path / "target")
+@pytest.mark.parametrize(("feedback", "reads_it"), [("reward", False), ("target", True)])
+def test_learning_from_reward_never_reads_the_answer(feedback, reads_it, tmp_path, monkeypatch):
+    def with_a_wrong_answer(game, meanings, agents, rng):
+        agents["sender"].see(meanings)
+        agents["sender"].say(to=agents["receiver"])
+        return (agents["receiver"].choose(5, 5, answer=0 * meanings) == meanings).mean(1)
+
+    true = weights(train(**SMOKE, feedback=feedback, out=tmp_path / "true"))
+    monkeypatch.setattr(Game, "play", with_a_wrong_answer)
+    assert torch.equal(true, weights(train(**SMOKE, feedback=feedback, out=tmp_path / "wrong"))) != reads_it
 
 
 @pytest.mark.parametrize("attributes", [[6, 6], [10] * 4 + [2]])
 def test_withheld_kinds_reach_neither_training_nor_a_lesson(attributes, tmp_path, monkeypatch):
-    dealt, deal = set(), Dealer.deal
+    dealt, deal = set(), Scenes.__init__
 
-    def watched(*arguments):
-        rounds = deal(*arguments)
-        dealt.update(rounds.candidates.ravel().tolist())
-        return rounds
+    def watched(scenes, game, seed, *arguments, **keywords):
+        deal(scenes, game, seed, *arguments, **keywords)
+        dealt.update(scenes.candidates.ravel().tolist() if isinstance(seed, list) else ())  # as in training
 
-    monkeypatch.setattr(Dealer, "deal", watched)
+    monkeypatch.setattr(Scenes, "__init__", watched)
     never = 10 if len(attributes) == 2 else 5000
     settings = {"attributes": attributes, "never_seen": never, "hard_distractors": True}
     summary = json.loads((train(**SMOKE, **settings, out=tmp_path) / "summary.json").read_text())

@@ -9,11 +9,11 @@ from supersuit import concat_vec_envs_v1, pettingzoo_env_to_vec_env_v1
 
 from scenarios import signalling
 from scenarios.adapter.world import action_spaces
-from scenarios.batched.game import Game
 from scenarios.batched.pools import Listed, Pool, Shuffled
 from scenarios.batched.referents import Referents
-from scenarios.batched.scenes import NO_SYMBOL, Rounds
+from scenarios.batched.scenes import Scenes
 from scenarios.core.errors import WorldError
+from scenarios.signalling.game import Game
 from scenarios.talk import read_talk
 
 VECTORS = np.random.default_rng(0).normal(size=(12, 5))
@@ -71,9 +71,10 @@ def test_the_receiver_sees_nothing_of_the_target_but_the_message():
 
 
 def test_noise_replaces_its_share_of_symbols_and_keeps_the_length():
-    game = Game(vocabulary=5, message_length=4, variable_length=True, channel_noise=0.4)
-    heard = Rounds(game, 0, 4000, Pool(25)).transmit(np.tile([1, 1, 0, 3], (4000, 1)))
-    assert (heard[:, 2:] == [0, NO_SYMBOL]).all() and (heard[:, :2] > 0).all()
+    env = signalling.parallel_env(vocabulary=5, message_length=4, variable_length=True, channel_noise=0.4)
+    seen = np.array([play(env, [1, 1, 0, 3], seed=seed)[0][10:30].reshape(4, 5) for seed in range(1500)])
+    heard = np.where(seen.any(2), seen.argmax(2), -1)
+    assert (heard[:, 2:] == [0, -1]).all() and (heard[:, :2] > 0).all()
     assert (heard[:, :2] != 1).mean() == pytest.approx(0.4 * 3 / 4, abs=0.02)
 
 
@@ -81,19 +82,19 @@ def test_noise_replaces_its_share_of_symbols_and_keeps_the_length():
 def test_candidates_differ_hold_the_target_anywhere_and_keep_to_the_pool(hard):
     game = Game(attributes=(4, 5, 3), candidates=4, hard_distractors=hard)
     allowed = [kind for kind in range(60) if kind % 7]
-    rounds = Rounds(game, 0, 3000, Listed(allowed))
-    assert set(rounds.candidates.ravel()) == set(allowed)
-    assert all(len(set(row)) == 4 for row in rounds.candidates.tolist())
-    assert (np.take_along_axis(rounds.candidates, rounds.right_answers, 1)[:, 0] == rounds.targets).all()
-    assert np.bincount(rounds.right_answers[:, 0]) / 3000 == pytest.approx([0.25] * 4, abs=0.03)
-    differences = (game.kinds.values[rounds.candidates] != game.kinds.values[rounds.targets, None]).sum(2)
+    scenes = Scenes(game, 0, 3000, Listed(allowed))
+    assert set(scenes.candidates.ravel()) == set(allowed)
+    assert all(len(set(row)) == 4 for row in scenes.candidates.tolist())
+    assert (np.take_along_axis(scenes.candidates, scenes.right_answers, 1)[:, 0] == scenes.targets).all()
+    assert np.bincount(scenes.right_answers[:, 0]) / 3000 == pytest.approx([0.25] * 4, abs=0.03)
+    differences = (game.kinds.values[scenes.candidates] != game.kinds.values[scenes.targets, None]).sum(2)
     assert (differences.max() == 1) == hard
 
 
 def test_hard_distractors_of_a_vector_are_its_nearest():
     referents = Referents({}, np.zeros((6, 0), int), np.array([[0.0], [1], [3], [20], [21], [23]]))
-    rounds = Rounds(Game(referents=referents, candidates=3, hard_distractors=True), 0, 50, Pool(6))
-    assert {tuple(sorted(row)) for row in rounds.candidates.tolist()} == {(0, 1, 2), (3, 4, 5)}
+    scenes = Scenes(Game(referents=referents, candidates=3, hard_distractors=True), 0, 50, Pool(6))
+    assert {tuple(sorted(row)) for row in scenes.candidates.tolist()} == {(0, 1, 2), (3, 4, 5)}
 
 
 @pytest.mark.parametrize("pool", [Listed([0, 2, 3, 50]), Shuffled(400_000, 1, range(300_000))], ids=type)

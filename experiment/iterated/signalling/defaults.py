@@ -2,7 +2,7 @@
 
 from experiment.core.settings import Values
 from experiment.iterated.settings import Settings
-from scenarios.batched.game import Game
+from scenarios.batched.game import BatchedGame
 
 _COMMON: Values = {
     "width": 64,
@@ -45,7 +45,7 @@ _TRANSFORMER: Values = {"learning_rate": 3e-3, "imitation_rate": 3e-3, "max_grad
 _FEW_KINDS = 100
 
 
-def signalling_defaults(settings: Settings, game: Game, size: Values) -> Values:
+def signalling_defaults(settings: Settings, game: BatchedGame, size: Values) -> Values:
     """`settings` have their feedback and their parts resolved."""
     network = settings.network
     parts = {network.speaker, network.listener}
@@ -59,7 +59,7 @@ def signalling_defaults(settings: Settings, game: Game, size: Values) -> Values:
     )
 
 
-def _of_many_kinds(game: Game, parts: set[str | None], attributes: int) -> Values:
+def _of_many_kinds(game: BatchedGame, parts: set[str | None], attributes: int) -> Values:
     if game.has_vectors:
         return {"symbol_entropy": 0.15}
     # The more attributes there are, the less of the reward each symbol earns.

@@ -1,7 +1,6 @@
 """From a lineage's settings to the arguments of a signalling game, and back."""
 
 import warnings
-from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,14 @@ from experiment.core.settings import Values
 from experiment.files.referent_files import read_referents
 from experiment.files.stored_referents import load_referents
 from experiment.iterated.settings import Settings
-from scenarios.batched.game import Game
+from scenarios.batched import game as batched
 
 BUILT_IN = {"signalling": "scenarios.signalling:parallel_env"}
-RULES = {field.name for field in fields(Game)} - {"referents"}
+RULES = set(batched.RULES) - {"referents"}
 REFERENTS_FILE = "referents.npz"
 
 
-def stored_rules(settings: Settings, game: Game) -> Values:
+def stored_rules(settings: Settings, game: batched.BatchedGame) -> Values:
     return {name: getattr(game, name) for name in RULES} if settings.world.scenario in BUILT_IN else {}
 
 

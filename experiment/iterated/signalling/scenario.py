@@ -1,9 +1,7 @@
-"""The signalling game as a scenario for a speaker and a listener, who take each message in one pass."""
+"""A game that is one function over a batch, such as the signalling game, as a scenario."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, fields, replace
-from functools import reduce
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,6 @@ from scipy.special import log_softmax
 from torch import Tensor
 
 from analysis.core.checksums import checksum
-from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from experiment.core.resolving import Rule
 from experiment.core.run_folder import RunFolder
@@ -21,53 +18,48 @@ from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
 from experiment.files.stored_referents import save_referents
 from experiment.iterated.interventions import Trials
-from experiment.iterated.language import part_maker
 from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Scenario, Training, Word
 from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.signalling.defaults import signalling_defaults
+from experiment.iterated.signalling.learner import describe_game, make_learner
+from experiment.iterated.signalling.listening import Listening
 from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
 from experiment.iterated.signalling.splits import ReferentSplits, SampledSplits, group_referents
 from experiment.iterated.splits import NeverSeen, Splits
-from learners.core.heads import ActionFormat
-from learners.core.interaction import Interaction
+from learners.core.channels import (
+    Channel,
+    channel_generator,
+    force,
+    noise,
+    one_hot,
+    scramble,
+)
+from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.learner import Learner
 from learners.core.randomness import BatchRNG
 from learners.language.at_once import Choices
-from learners.language.parts import Sizes
-from learners.signalling.exchanges import Scenes
-from learners.signalling.pair import Feedback, Pair, SignallingLearner, SignallingTask
+from learners.signalling.crowd import Crowd
+from learners.signalling.exchanges import Deal, Exchange
+from learners.signalling.pair import SignallingTask
 from learners.signalling.trainer import SignallingTrainer
-from scenarios.batched.drawing import draw_round
-from scenarios.batched.game import END, CentredGame, Game
+from scenarios.batched.drawing import draw_episode
+from scenarios.batched.game import END, RULES, BatchedGame
+from scenarios.batched.players import Table
 from scenarios.batched.pools import Pool, Shuffled, as_pool
-from scenarios.batched.scenes import NO_SYMBOL, Rounds, cut, in_word
+from scenarios.batched.scenes import Scenes
+from scenarios.batched.script import rehearse
 from scenarios.signalling.env import SignallingEnv
+from scenarios.signalling.game import CentredGame
 from scenarios.talk import MAX_KINDS, Talk
 
 _SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50  # of more kinds than can be listed
 _AT_ONCE = 1000  # episodes or words
-_DECODED_AT_ONCE = 100  # words, each against all referents
-_LESSON_SCENES = 256
+_SCORED = ("kinds", "meanings", "speaker", "listener", "sent", "spoken", "heard", "success")
 _STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
 _OF_STEPPED_GAMES = (
     *("moving_imitation", "minibatches", "discount", "gae_lambda", "clip_value", "entropy", "value_weight"),
     *("reward_scale", "target_kl", "leave_one_out", "belief_critic"),
 )
-
-
-@dataclass
-class Dealer:
-    """Stands in for a vector environment: it deals each run episodes of that run's kinds."""
-
-    game: Game
-    pools: list[Pool]
-    hard: bool | None
-
-    def deal(self, run: int, seed: Sequence[int], scenes: int, repeats: int) -> Rounds:
-        return Rounds(self.game, seed, scenes, self.pools[run], hard=self.hard, repeats=repeats)
-
-    def close(self) -> None:
-        pass
 
 
 class SignallingScenario(Scenario):
@@ -84,39 +76,14 @@ class SignallingScenario(Scenario):
         learner = settings.network.learner
         return type(env) is SignallingEnv and learner != "recurrent" and ":" not in learner
 
-    def __init__(self, settings: Settings, env: SignallingEnv) -> None:
+    def __init__(self, settings: Settings, env: SignallingEnv | BatchedGame) -> None:
         super().__init__(settings)
-        game = env.game
+        game = env if isinstance(env, BatchedGame) else env.game
         if game.has_vectors and settings.lineage.before_format_3:
-            game = CentredGame(**{rule.name: getattr(game, rule.name) for rule in fields(game)})
-        self.game, self.referents = game, game.referents
+            game = CentredGame(**{rule: getattr(game, rule) for rule in RULES})
+        self.game, self.referents, self.script = game, game.referents, rehearse(game)
         self.name, self.rules, self._kinds = game.name, stored_rules(settings, game), game.kinds
-        entries = [game.vocabulary, *game.answers]
-        # What the environment declares, but with the game's own kinds, which may be referents.
-        self.talk = Talk(
-            kinds=game.kinds,
-            sizes=[entries, entries],
-            factored=frozenset(),
-            symbols={0: [0]},
-            answers={} if game.candidates else {1: list(range(1, len(entries)))},
-            steps=game.length,
-            silence=END if game.variable_length else None,
-            chance=None,
-            distractors=(game.candidates or 1) - 1,
-        )
-        self.task = SignallingTask(
-            agents=2,
-            observation_size=game.features * (1 + (game.candidates or 0)) // settings.exchange.repeats
-            + game.vocabulary,
-            actions=ActionFormat.choice(entries),
-            horizon=game.length + 1,
-            symbols=(0,),
-            answers=tuple(range(1, len(entries))),
-            sizes=Sizes(game.features, game.vocabulary, game.length),
-            attributes=() if game.candidates else game.kinds.attributes,
-            has_end=game.variable_length,
-            speech_cost=game.speech_cost,
-        )
+        self.talk, self.task = describe_game(game, self.script, settings.exchange.repeats)
         self.own_scores = ("held_out_hard",) if game.candidates else ()
         self.fewest_kinds, self.repeats = game.candidates or 1, settings.exchange.repeats
         self.guess = game.guess
@@ -168,24 +135,7 @@ class SignallingScenario(Scenario):
         ]
 
     def make_learner(self, name: str) -> Learner:
-        settings, task = self.settings, self.task
-        queried = replace(task.sizes, features=sum(task.attributes) or task.sizes.features)
-        aids, gumbel = settings.pointing, settings.network.feedback == "gumbel"
-        if gumbel and settings.ppo.epochs > 1:
-            raise InputError(
-                "--epochs above 1 needs another --feedback: gumbel learns from each episode once."
-            )
-        return SignallingLearner(
-            task,
-            settings.ppo,
-            settings.speech,
-            settings.exchange,
-            Feedback(bool(aids.belief_loss), bool(aids.belief_credit), gumbel),
-            part_maker("speaker", settings.network, task.sizes),
-            part_maker("listener", settings.network, queried),
-            # Enough to show nearly every kind that is taught.
-            max(_LESSON_SCENES, 4 * (settings.lineage.taught_kinds or 0)),
-        )
+        return make_learner(self.settings, self.task, self.script)
 
     @property
     def listed(self) -> list[int]:
@@ -246,25 +196,20 @@ class SignallingScenario(Scenario):
     def can_draw(self, draw: Draw) -> bool:
         return not draw.hard or bool(self.game.candidates)
 
-    @contextmanager
-    def trainer(self, learner: Any, training: Training) -> Iterator[SignallingTrainer]:
+    def trainer(self, learner: Any, training: Training) -> nullcontext[SignallingTrainer]:
+        hard = False if training.generation == 1 and self.settings.lineage.random_start else None
+        pools = list(map(self._pool, training.kinds))
+
+        def deal(run: int, seed: Sequence[int], count: int, repeats: int) -> Deal:
+            scenes = Scenes(self.game, seed, count, pools[run], hard=hard, repeats=repeats)
+            return self._deal(scenes, hash(tuple(seed)) % 2**63, players.device, is_training)
+
         players = self.seat(training.agents, training.seating, training.as_one)
-        worlds = len(training.seating), training.workers, players.device, training.generation
-        with closing(self.vectorise(training.kinds, *worlds)) as envs:
-            yield SignallingTrainer(learner, players, training.rate_shares, training.objective, envs)
+        is_training = any(training.rate_shares)  # and not a lesson, which may be about fewer kinds
+        return nullcontext(
+            SignallingTrainer(learner, players, training.rate_shares, training.objective, deal)
+        )
 
-    def vectorise(
-        self,
-        kinds: Sequence[Collection[int] | None],
-        worlds: int,
-        workers: int = 0,
-        device: Any = "cpu",
-        generation: int | None = None,
-    ) -> Dealer:
-        is_random = generation == 1 and self.settings.lineage.random_start
-        return Dealer(self.game, list(map(self._pool, kinds)), False if is_random else None)
-
-    @torch.no_grad()
     def play(
         self,
         agents: Sequence[Agent],
@@ -275,51 +220,27 @@ class SignallingScenario(Scenario):
     ) -> Interaction:
         parts = []
         for number, seats in enumerate(seating.tensor_split(-(-len(seating) // _AT_ONCE))):
-            rounds = self._deal(draw, EVALUATION_SEED + number, len(seats))
-            said, answers = self._exchange(agents, seats, rounds, sampled, scrambling is not None)
-            right, cost, _ = rounds.judge(said, answers)
-            parts.append((rounds.targets, rounds.candidates, said, answers, right, right - cost))
-        targets, candidates, said, answers, right, returns = map(np.concatenate, zip(*parts, strict=True))
-        words = self._without_end(said)
-        return Interaction(
-            episode=np.arange(len(seating)),
-            speaker=np.zeros(len(seating), int),
-            listener=np.ones(len(seating), int),
-            kinds=targets,
-            sent=words.clip(0),
-            spoken=words >= 0,
-            success=right == 1,
-            reward=returns,
-            last_reward=returns,
-            columns={"answer": answers} | ({"candidates": candidates} if self.game.candidates else {}),
-        )
+            scenes = self._scenes(draw, EVALUATION_SEED + number, len(seats))
+            exchange = self._exchange(agents, seats, scenes, number, sampled, scrambling is not None)
+            parts.append(self._record(exchange, scenes))
+        return Interaction.joined(parts).replace(episode=torch.arange(len(seating)))
 
-    @torch.no_grad()
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
-        said = [
-            _speaker(agent)
-            .say(self._meanings(agent, kinds[start : start + _AT_ONCE]))
-            .chosen[0]
-            .T.cpu()
-            .numpy()
-            for start in range(0, len(kinds), _AT_ONCE)
-        ]
-        rows = (row for part in said for row in self._without_end(part).tolist())
-        return [tuple(symbol for symbol in row if symbol != NO_SYMBOL) for row in rows]
+        parts = (np.array(kinds[start : start + _AT_ONCE]) for start in range(0, len(kinds), _AT_ONCE))
+        words = (word for part in parts for word in self._words(agent, part).tolist())
+        return [tuple(symbol for symbol in word if symbol != NO_SYMBOL) for word in words]
 
-    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray:
+    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
         return self.listen_among(agent, words, np.arange(len(self._kinds)))
 
-    def listen_among(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray:
-        return log_softmax(self._logits(self._queries(agent, words), kinds), axis=1)
+    def listen_among(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
+        if not self.script.is_one_shot:
+            return None
+        listening = self._listening(agent)
+        return log_softmax(listening.logits(listening.as_sent(words), kinds), axis=1)
 
-    def decode(self, agent: Agent, words: Sequence[Word]) -> np.ndarray:
-        queries, counts = self._queries(agent, words), self._kinds.attributes
-        if self.referents is None:  # the best meaning has the best value of each attribute
-            best = [part.argmax(1) for part in np.split(queries, np.cumsum(counts)[:-1], axis=1)]
-            return np.ravel_multi_index(best, counts)
-        parts = np.array_split(queries, -(-len(queries) // _DECODED_AT_ONCE))
-        return np.concatenate([self._logits(part, slice(None)).argmax(1) for part in parts])
+    def decode(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
+        return self._listening(agent).decode(words) if self.script.is_one_shot else None
 
     def identify(self, kinds: np.ndarray) -> np.ndarray:
         referents = self.referents
@@ -328,29 +249,32 @@ class SignallingScenario(Scenario):
     @torch.no_grad()
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """The first symbol is forced, and the rest of the word is kept."""
-        game, pair, count = self.game, _speaker(agent), max(2, self.measured // 5)
-        if self.is_sampled and not game.candidates:
+        game, count = self.game, max(2, self.measured // 5)
+        if not self.script.is_one_shot or (self.is_sampled and not game.candidates):
             return None
-        rounds = self._deal(Draw(), EVALUATION_SEED, count)
-        meanings = self._meanings(agent, rounds.targets)
-        blank = meanings.new_zeros(1, 1, game.vocabulary, count) if pair.speaker.hears_itself else None
-        first = Trials.of(pair.speaker(meanings, blank, None)[0][0, 0].T.cpu().double().softmax(1).numpy())
-        forced = pair.say(meanings).chosen[0].T.cpu().numpy().repeat(first.symbols.shape[1], axis=0)
-        forced[:, 0] = first.symbols.ravel()
-        by_scene = np.split(self._queries(agent, list(map(tuple, forced.tolist()))), count)
-        among = (
-            rounds.candidates
-            if game.candidates
-            else [np.unique(self.identify(np.array(self._listed)))] * count
+        scenes = self._scenes(Draw(), EVALUATION_SEED, count)
+        message: Any = self._first_message(agent, scenes.targets)
+        first = Trials.of(message.logits[0, 0].T.cpu().double().softmax(1).numpy())
+        listening, words = (
+            self._listening(agent),
+            message.chosen[0].T.repeat_interleave(first.own.shape[1], 0),
         )
-        logits = np.stack(list(map(self._logits, by_scene, among)))
+        forced = torch.full_like(words, NO_SYMBOL)
+        forced[:, 0] = torch.tensor(first.symbols.ravel())
+        heard = listening.arriving(one_hot(words, game.vocabulary), force(forced)).chunk(count)
+        answers = np.unique(self.identify(np.array(self._listed)))
+        among = scenes.candidates if game.candidates else [answers] * count
+        logits = np.stack(list(map(listening.logits, heard, among)))
         return first, np.exp(log_softmax(logits.astype(float), axis=2))
 
-    def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:
+    def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
+        if not self.script.is_one_shot or (listening := self._listening(agent)).listener.sees_candidates:
+            return None
         kinds = np.random.default_rng(EVALUATION_SEED).choice(self._listed, self.measured)
-        return kinds, self._queries(agent, self.speak(agent, kinds.tolist()))
+        return kinds, listening.outputs(
+            listening.arriving(listening.as_sent(self.speak(agent, kinds.tolist())))
+        )
 
-    @torch.no_grad()
     def frames(
         self,
         agents: Sequence[Agent],
@@ -361,12 +285,14 @@ class SignallingScenario(Scenario):
         brief: bool = False,
     ) -> Iterator[np.ndarray]:
         for seed in seeds:
-            rounds = self._deal(draw, seed, 1)
-            said, answers = self._exchange(agents, seating, rounds, sampled, False)
-            spoken = range((cut(self.game, said) != NO_SYMBOL).sum() + 1)
+            scenes = self._scenes(draw, seed, 1)
+            played = self._record(self._exchange(agents, seating, scenes, seed, sampled), scenes)
+            said, heard = played.sent.where(played.spoken, NO_SYMBOL)[0].numpy(), played.heard[0].numpy()
+            spoken = range(int(played.spoken.sum()) + 1)
             for steps in evenly_spaced(spoken, BRIEF_STEPS) if brief else spoken:
-                yield from [draw_round(rounds, said[:, :steps], None)] * _STEP_FRAMES
-            yield from [draw_round(rounds, said, answers[0])] * _ANSWER_FRAMES
+                yield from [draw_episode(scenes, said[:steps], heard[:steps])] * _STEP_FRAMES
+            answer = played.columns["answer"][0].numpy()
+            yield from [draw_episode(scenes, said, heard, answer, bool(played.success))] * _ANSWER_FRAMES
 
     def picture(self, kind: int) -> np.ndarray | None:
         referents = self.referents
@@ -375,76 +301,81 @@ class SignallingScenario(Scenario):
     def _pool(self, kinds: Collection[int] | None) -> Pool:
         return as_pool(kinds, len(self._kinds))
 
-    def _deal(self, draw: Draw, seed: int, scenes: int) -> Rounds:
+    def _scenes(self, draw: Draw, seed: int, count: int) -> Scenes:
         targets = None if draw.targets is None else self._pool(draw.targets)
-        return Rounds(self.game, seed, scenes, self._pool(draw.only), targets, draw.hard)
+        return Scenes(self.game, seed, count, self._pool(draw.only), targets, draw.hard)
 
-    def _exchange(
-        self, agents: Sequence[Agent], seating: Tensor, rounds: Rounds, sampled: bool, scrambled: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """What is said [episodes, length], and what is answered [episodes, parts]."""
-        device, count = _device(agents[0]), len(seating)
-        scenes, rng = Scenes([rounds], device), BatchRNG([EVALUATION_SEED], device)
-
-        def seated(seat: int, act: Callable[..., Tensor], *inputs: Tensor | None) -> Tensor:
-            """Each agent acts on its own episodes."""
-            own = [(seating[:, seat] == each).nonzero()[:, 0].to(device) for each in range(len(agents))]
-            parts = [
-                act(agent, *(None if each is None else each[..., places] for each in inputs))
-                for agent, places in zip(agents, own, strict=True)
-                if len(places)
-            ]
-            return torch.cat(parts, -1)[..., torch.cat(own).argsort()]
-
-        word_draws, answer_draws = (
-            rng.uniform((1, steps, count)) if sampled else None
-            for steps in (self.game.length, len(self.game.answers))
-        )
-        said = seated(0, lambda agent, *own: _speaker(agent).say(*own).chosen, scenes.meanings, word_draws)
-        heard = scenes.transmit(said.roll(1, 2) if scrambled else said)
-        queries = seated(1, lambda agent, own: _listener(agent).hear(own), heard)
-        answers = Choices.of(
-            _listener(agents[0]).answer_logits(queries, scenes.candidates), answer_draws
-        ).chosen
-        return said[0].T.cpu().numpy(), answers[0].T.cpu().numpy()
-
-    def _without_end(self, said: np.ndarray) -> np.ndarray:
-        return np.where(in_word(self.game, cut(self.game, said)), said, NO_SYMBOL)
-
-    def _meanings(self, agent: Agent, kinds: Any) -> Tensor:
-        return torch.as_tensor(
-            self._kinds.features_of(kinds).T[None, None], device=_device(agent)
-        ).contiguous()
+    def _deal(
+        self,
+        scenes: Scenes,
+        seed: int,
+        device: torch.device,
+        is_training: bool = False,
+        scrambled: bool = False,
+    ) -> Deal:
+        channels: list[Channel] = [scramble] * scrambled
+        if self.game.channel_noise:
+            channels.append(noise(scenes.draw_noise, keeps_end=self.game.variable_length))
+        table = Table(scenes, self.script.moves, keeps_to_kinds=is_training)
+        return Deal(table, [*channels, *self.channels], channel_generator(seed, device))
 
     @torch.no_grad()
-    def _queries(self, agent: Agent, words: Sequence[Word]) -> np.ndarray:
-        """[words, features]"""
-        game = self.game
-        for word in words:
-            if len(word) != game.length and not game.variable_length:
-                raise InputError(f"{word} has {len(word)} symbols, but a word here has {game.length}.")
-        symbols = cut(game, np.array([[*word, *[END] * (game.length - len(word))] for word in words]))
-        return (
-            _listener(agent)
-            .hear(torch.as_tensor(symbols.T[None], device=_device(agent)))[0, 0]
-            .T.cpu()
-            .numpy()
+    def _exchange(
+        self,
+        agents: Sequence[Agent],
+        seating: Tensor,
+        scenes: Scenes,
+        seed: int = EVALUATION_SEED,
+        sampled: bool = False,
+        scrambled: bool = False,
+    ) -> Exchange:
+        device = _device(agents[0])
+        seats = [
+            Crowd(
+                [(agent[seat % len(agent)], [number]) for number, agent in enumerate(agents)],
+                players.to(device),
+            )
+            for seat, players in enumerate(seating.T)
+        ]
+        rng = BatchRNG([EVALUATION_SEED], device) if sampled else None
+        return Exchange(
+            self.task, seats, [self._deal(scenes, seed, device, scrambled=scrambled)], device, rng
         )
 
-    def _logits(self, queries: np.ndarray, kinds: Any) -> np.ndarray:
-        """[queries, kinds]"""
-        if self.game.has_vectors and self.game.candidates:
-            return queries @ self._kinds.features_of(kinds).T
-        starts = np.cumsum([0, *self._kinds.attributes[:-1]])
-        return reduce(np.add, (queries[:, columns] for columns in (self._kinds.values_of(kinds) + starts).T))
+    def _record(self, exchange: Exchange, scenes: Scenes) -> Interaction:
+        """What scores and transcripts read of an `exchange`, on the CPU."""
+        played = exchange.interaction(exchange.turns)
+        reward = exchange.outcomes[0].rewards[self.script.roles[0]]
+        reward = torch.as_tensor(reward) - self.game.speech_cost * played.length.cpu().double()
+        answers = [turn.choices.chosen[0].T.cpu() for turn in exchange.turns if not turn.move.to]
+        return Interaction(
+            **{name: getattr(played, name).cpu() for name in _SCORED},
+            reward=reward,
+            last_reward=reward,
+            end_symbol=played.end_symbol,
+            columns={"answer": torch.cat(answers, 1)}
+            | ({"candidates": scenes.candidates} if self.game.candidates else {}),
+        )
 
+    def _words(self, agent: Agent, kinds: np.ndarray) -> Tensor:
+        """[kinds, length], with -1 after each word."""
+        if self.script.speaks_at_once:
+            said = self._first_message(agent, kinds).chosen[0].T
+            return said.where(((said == END) & self.game.variable_length).cumsum(1) == 0, NO_SYMBOL)
+        scenes = Scenes(self.game, EVALUATION_SEED, len(kinds), self._pool(None), kinds, hard=False)
+        return self._record(self._exchange([agent], self.alone(len(kinds)), scenes), scenes).words
 
-def _speaker(agent: Agent) -> Pair:
-    return agent[0]  # type: ignore[return-value]
+    @torch.no_grad()
+    def _first_message(self, agent: Agent, kinds: np.ndarray) -> Choices:
+        """Greedy, from a speaker that sees only the target."""
+        pair: Any = agent[0]
+        move = next(move for move in self.script.moves if move.role == self.script.roles[0] and move.to)
+        features = torch.as_tensor(self._kinds.features_of(kinds).T[None, None], device=_device(agent))
+        return pair.say(move, features.contiguous(), None, with_logits=True)
 
-
-def _listener(agent: Agent) -> Pair:
-    return agent[-1]  # type: ignore[return-value]
+    def _listening(self, agent: Agent) -> Listening:
+        listener: Any = agent[1 % len(agent)].listener
+        return Listening(listener, self.game, self.channels)
 
 
 def _device(agent: Agent) -> torch.device:

@@ -12,7 +12,7 @@ from experiment.core.seeds import derive_seed
 from experiment.iterated.meanings import MOST_LISTED
 from experiment.iterated.settings import Settings
 from experiment.iterated.splits import COVER_ATTEMPTS, NeverSeen, Splits, greedy_cover, training_count
-from scenarios.batched.game import Game
+from scenarios.batched.game import BatchedGame
 from scenarios.batched.pools import Listed, Pool, Shuffled
 from scenarios.batched.referents import Referents
 from scenarios.talk import Kinds
@@ -116,7 +116,7 @@ class Grouping:
     label_is_answer: bool  # whether the label is the answer
 
 
-def group_referents(game: Game, settings: Settings) -> Grouping:
+def group_referents(game: BatchedGame, settings: Settings) -> Grouping:
     """Near twins stay together. So do referents with equal labels, if those are counted or are the answer."""
     referents, by_label = game.referents, settings.referent.split_by == "label"
     assert referents is not None

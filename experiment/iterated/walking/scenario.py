@@ -116,7 +116,9 @@ class WalkingScenario(Scenario):
     def make_learner(self, name: str) -> Learner:
         settings, task = self.settings, self.task
         sizes = Sizes(task.features, task.vocabulary, task.speech_steps)
-        speaker, listener = (part_maker(role, settings.network, sizes) for role in ("speaker", "listener"))
+        speaker, listener = (
+            partial(part_maker(role, settings.network), sizes) for role in ("speaker", "listener")
+        )
         return PointingLearner(
             task, settings.ppo, settings.speech, settings.pointing, speaker, listener, settings.network.width
         )
