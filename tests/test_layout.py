@@ -2,10 +2,12 @@
 
 import ast
 from graphlib import TopologicalSorter
+from pathlib import Path
 
 import grimp
 
-from tests.surface import PACKAGES, ROOT
+ROOT = Path(__file__).parents[1]
+PACKAGES = ("analysis", "experiment", "learners", "scenarios")
 
 # A family's classes, and the folders in which code may name them.
 FAMILY_CLASSES = {"Game", "ReferentialEnv", "ReferentialTask", "Pointer", "WalkingScenario"}

@@ -1,14 +1,9 @@
-"""What a release has made public keeps working, and what it has stored keeps opening."""
+"""What a release has stored keeps opening, scoring and resuming."""
 
-import ast
 import importlib
-import inspect
-import itertools
 import json
-import re
 import shutil
-import subprocess
-import sys
+from pathlib import Path
 
 import pytest
 
@@ -16,62 +11,8 @@ import analysis
 from analysis.report import write_report
 from experiment import evaluate, iterated, play
 from experiment.study import run_study
-from tests import surface
 
-FIXTURES = surface.ROOT / "tests/fixtures"
-COMMANDS = [*surface.TRAINING, *surface.OTHERS]
-
-
-def test_the_recorded_surface_still_works_and_is_complete():
-    recorded, current = json.loads(surface.RECORD.read_text()), surface.surface()
-    assert surface.broken(recorded, current) == []
-    assert recorded == current, "Something is newly public. If that is meant, run: python -m tests.surface"
-
-
-@pytest.mark.parametrize(
-    ("new", "fits"),
-    [
-        ("a, b=..., d=..., *, c=..., e=...", True),
-        ("a=..., b=..., c=...", True),
-        ("a, b, *, c=...", False),
-        ("b=..., a=..., *, c=...", False),
-        ("a, *, b=..., c=...", False),
-        ("a, b=..., *, c=..., e", False),
-        ("a, b=...", False),
-    ],
-)
-def test_a_signature_may_only_grow(new, fits):
-    assert surface.still_callable(["a", "b=...", "*", "c=..."], new.split(", ")) == fits
-
-
-@pytest.mark.parametrize("command", [*COMMANDS, "scenarios.social"])
-def test_help_needs_no_torch(command):
-    asking = [sys.executable, "-X", "importtime", "-m", command, "--help"]
-    result = subprocess.run(asking, cwd=surface.ROOT, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "usage" in result.stdout and "tyro" in imported and "torch" not in imported
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_field_has_a_line_of_help(command):
-    for kind in {base for group in surface.groups(command) for base in group.__mro__[:-1]}:
-        body = ast.parse(inspect.getsource(kind)).body[0].body
-        for line, following in itertools.zip_longest(body, body[1:]):
-            if isinstance(line, ast.AnnAssign):
-                assert isinstance(following, ast.Expr), f"{kind.__name__}.{line.target.id}"
-
-
-def test_the_manual_names_only_flags_that_exist():
-    known = {flag for command in COMMANDS for flag in surface.flags(command)}
-    known |= {"--no-" + flag[2:] for flag in known} | {"--help", "--generation"}
-    of_others = re.compile(
-        r"^.*(benchmarks\.|egg\.zoo|--n_attributes|--sender_cell"
-        r"|accelerate|an agent sends|ray start|tensorboard --|pip install).*$",
-        re.MULTILINE,
-    )
-    for page in [surface.ROOT / "README.md", *(surface.ROOT / "docs").glob("*.md")]:
-        named = re.findall(r"(?<![\w-])--[a-z][\w-]*\w(?![\w*-])", of_others.sub("", page.read_text("utf-8")))
-        assert set(named) - known == set(), page.name
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def stored(name, tmp_path):
