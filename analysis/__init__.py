@@ -1,4 +1,8 @@
-"""Read evolved languages. The metrics take plain sequences; docs/metrics.md defines them."""
+"""Measure languages, and read stored runs and studies.
+
+Most metrics take `meanings` [rows][attributes] and `messages` [rows][length], as lists, strings, arrays or
+data frames. `silence` names a symbol that counts as saying nothing. docs/metrics.md has the definitions.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

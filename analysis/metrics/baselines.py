@@ -21,7 +21,7 @@ TIE = 1e-9  # Scores this close are equal but for rounding.
 
 @dataclass(frozen=True)
 class StructureScore:
-    """One score and its permutation test. Where the score is undefined, its numbers are NaN."""
+    """A language's topsim, posdis or bosdis, with its permutation test. Undefined numbers are NaN."""
 
     value: float = math.nan
     shuffled_mean: float = math.nan
@@ -29,12 +29,12 @@ class StructureScore:
     p_value: float = math.nan  # the chance of a shuffled score at least as high
     shuffles: int = 0
     exact: bool = False  # whether the shuffles were all the permutations there are
-    z: float = math.nan  # the score less the shuffles' mean, over their deviation: for topsim, Mantel's z
+    z: float = math.nan  # (value - shuffled_mean) / the shuffles' standard deviation: for topsim, Mantel's z
 
 
 @dataclass(frozen=True)
 class Structure:
-    """The three structure scores of a language, and the rows behind them."""
+    """A language's topsim, posdis and bosdis, and the numbers of rows and meanings that were scored."""
 
     topsim: StructureScore
     posdis: StructureScore
@@ -57,7 +57,7 @@ def structure(
     meaning_distance: MeaningDistance = "hamming",
     correlation: Correlation = "spearman",
 ) -> Structure:
-    """Topsim, posdis and bosdis, each with a shuffled baseline and a one-sided permutation p-value.
+    """Test a language's topsim, posdis and bosdis against shuffles of it, with one-sided p-values.
 
     A shuffle hands all of a meaning's messages to another meaning. The language stays as informative as it
     was, so the test is of structure alone, and repeating the rows adds no false certainty.
@@ -66,10 +66,10 @@ def structure(
         meanings: [rows][attributes].
         messages: [rows][length]; lengths may differ.
         silence: A symbol that bosdis leaves out.
-        shuffles: How many to draw: by default 999, or 99 with more than 200 meanings. If the meanings have
-            no more permutations than this, each is used once and the test is exact.
+        shuffles: The number of shuffles: by default 999, or 99 with more than 200 meanings. If the meanings
+            have no more permutations than this, each is used once and the test is exact.
         max_rows: With more distinct rows than this, topsim uses a sample of this size. None uses them all.
-        seed: Picks the shuffles and the sample.
+        seed: The seed of the shuffles and of topsim's sample.
         message_distance, meaning_distance, correlation: As for `topsim`.
     """
     if shuffles is not None and shuffles < 1:

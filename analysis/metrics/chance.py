@@ -17,7 +17,7 @@ def clearly_above(success: float, other: float, episodes: int) -> bool:
 def chance_level(
     condition: str, baseline: float | None, chance: float | None, guess: float | None
 ) -> float | None:
-    """What a success must beat: its `baseline`, a blind `guess` and, on seen kinds, the known `chance`.
+    """The rate that a success must beat: its `baseline`, a blind `guess` and, on seen kinds, `chance`.
 
     Another episode's message can mislead, so a baseline may lie below the other two.
     """

@@ -21,8 +21,9 @@ def context_independence(
     *,
     counting: Literal["presence", "cooccurrence"] = "presence",
 ) -> float:
-    """The mean over concepts c of p(c | v) p(v | c), where v is the symbol with the highest p(c | v).
+    """Context independence: how far each attribute value has a symbol of its own, whatever else is said.
 
+    It is the mean over concepts c of p(c | v) p(v | c), where v is the symbol with the highest p(c | v).
     A concept is one value of one attribute. Among symbols tied on p(c | v), the highest p(v | c) wins.
 
     Args:
@@ -56,10 +57,10 @@ def context_independence(
 
 
 def best_matching(meanings: Rows, messages: Rows, silence: Hashable = None) -> float:
-    """How far symbols can be matched one to one with attribute values (Carmeli et al., 2024).
+    """Concept best matching (Carmeli et al., 2024): how far symbols match attribute values one to one.
 
-    It is the occurrences of a symbol in a row that has its matched value, over the sum of each row's symbols
-    or its attributes, whichever are more. A symbol that a message repeats counts each time.
+    It counts each symbol's occurrences in rows that have its matched value, repeats included. The divisor
+    is the sum over rows of their symbols or their attributes, whichever are more. NaN if nothing is said.
     """
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching  # slow to import
 

@@ -11,11 +11,14 @@ from analysis.core.errors import InputError
 from analysis.metrics.corpus import Rows, as_tuples
 from analysis.metrics.words import unpadded
 
-ONE_DIALECT = 0.6  # the least mean synchrony between two groups that share one
+ONE_DIALECT = 0.6  # the least mean synchrony between two groups of speakers that share a dialect
 
 
 def synchrony(languages: Sequence[Rows], silence: Hashable = None) -> np.ndarray:
-    """[speakers, speakers]: how alike two speakers' words for one kind are, which is 1 less `word_change`."""
+    """How alike each two speakers' languages are, from 0 to 1, as an array [speakers, speakers].
+
+    `languages` is [speakers][meanings][length]. An entry is 1 minus the `word_change` between two speakers.
+    """
     words = [[unpadded(word, silence) for word in as_tuples(language)] for language in languages]
     if len(set(map(len, words))) != 1 or not words[0]:
         raise InputError("Give each speaker's words for the same kinds, in the same order.")
@@ -24,7 +27,7 @@ def synchrony(languages: Sequence[Rows], silence: Hashable = None) -> np.ndarray
 
 
 def dialects(generations: Iterable[Sequence[Rows]], silence: Hashable = None) -> Iterator[np.ndarray]:
-    """For each generation's languages, the number of each one's dialect, or 0 if nobody shares it.
+    """Yield each generation's dialect numbers [speakers], with 0 for a speaker who shares no dialect.
 
     A dialect keeps its number while its most typical speaker stays close to that of the generation before.
     """

@@ -12,7 +12,7 @@ from analysis.metrics.row_order import occurrences
 
 
 def posdis(meanings: Rows, messages: Rows) -> float:
-    """Positional disentanglement: how far each position tells of one attribute rather than the next best.
+    """Positional disentanglement: how far each position of a message informs about one attribute only.
 
     Args:
         meanings: [rows][attributes].
@@ -28,7 +28,7 @@ def posdis(meanings: Rows, messages: Rows) -> float:
 
 
 def bosdis(meanings: Rows, messages: Rows, silence: Hashable = None) -> float:
-    """Bag-of-symbols disentanglement: posdis, with how often each symbol occurs in place of positions.
+    """Bag-of-symbols disentanglement: how far each symbol's count informs about one attribute only.
 
     Args:
         meanings: [rows][attributes].

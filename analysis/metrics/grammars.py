@@ -20,9 +20,9 @@ _ESTABLISHED = 0.8  # the share of a value's words that have its part
 
 
 def grammar(meanings: Rows, messages: Rows, *, names: Sequence[str] | None = None) -> "Grammar":
-    """The rule that says most messages [rows][length] from their meanings [rows][attributes].
+    """Find the grammar that best predicts `messages` [rows][length] from `meanings` [rows][attributes].
 
-    `names` are the attributes': by default a data frame's columns, a dict's keys, or their numbers.
+    `names` names the attributes. The default is a data frame's columns, a dict's keys, or else numbers.
     """
     if not hasattr(meanings, "columns") and not hasattr(meanings, "tolist"):
         meanings = list(meanings)
@@ -43,12 +43,15 @@ def grammar(meanings: Rows, messages: Rows, *, names: Sequence[str] | None = Non
 
 
 class Grammar:
-    """Get one from `grammar`. Its `str` states it in plain words."""
+    """A rule that builds words from a run of symbols for each attribute value, with its exceptions.
+
+    `analysis.grammar` finds one, and printing it states the rule in plain words. `coverage` is the share of
+    rows whose message the rule predicts exactly, and `names` are the attributes' names.
+    """
 
     def __init__(self, counts: Counter[Row], names: list[str]) -> None:
         self._counts, self._slots = counts, best_rule(_sample(counts))
         self.names: list[str] = names
-        # The share of rows that the rule says exactly, without its exceptions.
         self.coverage: float = share_said(self._slots, counts)
 
     def __repr__(self) -> str:
@@ -81,7 +84,7 @@ class Grammar:
 
     @cached_property
     def found(self) -> bool:
-        """Whether the coverage is at least half way from that of shuffled words to 1."""
+        """Whether the language has a grammar: `coverage` gets half way from `shuffled_coverage` to 1."""
         return (
             len(self.names) > 1
             and self.coverage >= 0.5
@@ -90,7 +93,7 @@ class Grammar:
 
     @cached_property
     def shuffled_coverage(self) -> float:
-        """The mean coverage when words are dealt to meanings at random. It is high if they are few."""
+        """The best rule's mean coverage when words are dealt to meanings at random. Few words raise it."""
         counts, random, shares = _sample(self._counts), np.random.default_rng(0), []
         meanings = list(dict.fromkeys(meaning for meaning, _ in counts))
         for _ in range(10 if len(counts) <= _FEW_ROWS else 1):
@@ -103,14 +106,14 @@ class Grammar:
 
     @property
     def order(self) -> list[str]:
-        """The attributes as a word names them. One that it names in two places is here twice."""
+        """The attributes in the order that a word names them. One that is named twice is listed twice."""
         return [
             self.names[slot.attribute] for slot in self._slots if slot.attribute is not None and self.found
         ]
 
     @property
     def parts(self) -> dict[str, dict[Hashable, list[Word]]]:
-        """For each attribute that is named and each of its values, a run of symbols for each place."""
+        """The symbols for each value: `parts[attribute][value]` has a run for each place that names it."""
         parts: dict[str, dict[Hashable, list[Word]]] = {name: {} for name in self.order}
         for slot in self._slots:
             if self.found and slot.attribute is not None:
@@ -120,7 +123,7 @@ class Grammar:
 
     @cached_property
     def exceptions(self) -> dict[tuple[Hashable, ...], Word]:
-        """The meanings whose commonest word is not the rule's, with that word. Without a grammar, all."""
+        """The meanings whose commonest word breaks the rule, with that word. All, if there is no grammar."""
         usual = dict(row for row, _ in reversed(self._counts.most_common()))
         regular = {
             meaning
@@ -130,7 +133,7 @@ class Grammar:
         return {meaning: usual[meaning] for meaning, _ in self._counts if meaning not in regular}
 
     def say(self, meaning: Any) -> Word | None:
-        """An exception's own word, or else the rule's. None if that needs an unknown value, or a grammar."""
+        """The word for `meaning`: its listed exception, or else the rule's word. None if neither exists."""
         if hasattr(meaning, "keys") and set(self.names) <= {str(key) for key in meaning.keys()}:  # noqa: SIM118
             by_name = {str(key): value for key, value in meaning.items()}
             meaning = [by_name[name] for name in self.names]

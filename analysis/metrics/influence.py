@@ -12,21 +12,23 @@ from analysis.metrics.information import mutual_information
 
 
 def speaker_consistency(symbols: Rows, own_actions: Rows) -> float:
-    """I(an agent's symbol; its own action at that step), in bits. Both are [episodes][steps]."""
+    """The mutual information, in bits, between an agent's symbol and its own action in the same step.
+
+    `symbols` and `own_actions` are both [episodes][steps].
+    """
     return mutual_information(_steps_apart(symbols, own_actions, delay=0))
 
 
 def instantaneous_coordination(symbols: Rows, listener_actions: Rows) -> float:
-    """I(an agent's symbol; its listener's action one step later), in bits.
+    """The mutual information, in bits, between a speaker's symbol and its listener's action a step later.
 
-    Both are [episodes][steps] on the same clock. The shift by a step is made here, within each episode,
-    so episodes of one step give NaN.
+    `symbols` and `listener_actions` are both [episodes][steps], unshifted. Episodes of one step give NaN.
     """
     return mutual_information(_steps_apart(symbols, listener_actions, delay=1))
 
 
 def causal_influence(message_probabilities: ArrayLike, listener_policies: ArrayLike) -> float:
-    """I(message; the listener's action) in bits with the state held fixed, averaged over states.
+    """The mutual information, in bits, of message and listener's action in one state, averaged over states.
 
     Args:
         message_probabilities: [..., messages], the speaker's policy in each state.

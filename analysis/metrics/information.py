@@ -24,12 +24,12 @@ def mutual_information(pairs: Sequence[tuple[Hashable, Hashable]]) -> float:
 
 
 def message_entropy(messages: Rows) -> float:
-    """The entropy of whole messages [rows][length]: 0 if all are the same."""
+    """The entropy, in bits, of whole `messages` [rows][length]. It is 0 if all messages are the same."""
     return entropy(as_tuples(messages))
 
 
 def attribute_information(meanings: Rows, messages: Rows) -> list[float]:
-    """I(whole message; attribute) for each attribute of meanings [rows][attributes]."""
+    """The mutual information, in bits, between the whole message and each attribute of the meanings."""
     rows = paired_rows(meanings, messages)
     attributes = len(rows[0][0]) if rows else 0
     return [
@@ -39,7 +39,7 @@ def attribute_information(meanings: Rows, messages: Rows) -> list[float]:
 
 
 def ambiguity(meanings: Rows, messages: Rows) -> float:
-    """H(meaning | message) / H(meaning): the share of a meaning that its message leaves open.
+    """The share of a meaning's information that its message leaves open: H(meaning | message) / H(meaning).
 
     It is 0 if no two meanings share a message, 1 if messages say nothing, and NaN with a single meaning.
     """

@@ -31,14 +31,16 @@ def topsim(
     meaning_distance: MeaningDistance = "hamming",
     correlation: Correlation = "spearman",
 ) -> float:
-    """The correlation of meaning distance with message distance, over pairs of different meanings.
+    """Topographic similarity: the correlation of distances between meanings and between their messages.
+
+    Pairs of rows that have the same meaning are left out.
 
     Args:
         meanings: [rows][attributes].
         messages: [rows][length]; lengths may differ.
         max_rows: With more distinct rows than this, a sample of this size is scored, with a warning.
             None scores them all.
-        seed: Picks that sample.
+        seed: The seed of that sample.
         message_distance: "edit" is edit distance over the pair's mean length, "edit-longer" over the longer
             one's, and "edit-raw" undivided. "hamming" counts the places that differ, so it can read a code
             in timing, but needs messages of one length.

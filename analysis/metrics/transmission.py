@@ -37,7 +37,10 @@ def transmission_error(
 
 
 def stability(meanings_before: Rows, messages_before: Rows, meanings: Rows, messages: Rows) -> float:
-    """The share of those meanings whose message is unchanged."""
+    """The share of meanings whose message is unchanged, among the meanings that both languages have.
+
+    The first two arguments are the earlier language, and the last two the later. NaN if none is shared.
+    """
     kept = [
         sum(count * new[message] for message, count in old.items()) / (old.total() * new.total())
         for old, new in _shared(meanings_before, messages_before, meanings, messages)
@@ -54,7 +57,11 @@ def generalisation_score(
     meaning_distance: MeaningDistance = "hamming",
     message_distance: MessageDistance = "edit-longer",
 ) -> float:
-    """Pearson's r of the two distances, over pairs of a taught and a new row (Raviv et al., 2021)."""
+    """How far a learner names new meanings like the similar meanings it was taught (Raviv et al., 2021).
+
+    It is Pearson's r of meaning distance with message distance, over pairs of a taught and a new row, or NaN
+    if either distance is constant. `topsim` describes the choices of distance.
+    """
     taught_rows = meaning_rows(taught_meanings)
     _, measured = read_meanings(taught_rows + meaning_rows(new_meanings), meaning_distance)
     taught = paired_rows(measured[: len(taught_rows)], taught_messages)

@@ -17,15 +17,16 @@ def message_length(messages: Rows, silence: Hashable = None) -> float:
 
 
 def expressivity(meanings: Rows, messages: Rows) -> float:
-    """Distinct messages over distinct meanings. It is 1 if each meaning has one word of its own."""
+    """The number of distinct messages per distinct meaning. It is 1 if each meaning has its own word."""
     rows = paired_rows(meanings, messages)
     return len({word for _, word in rows}) / len({meaning for meaning, _ in rows}) if rows else math.nan
 
 
 def abbreviation(messages: Rows, frequencies: Iterable[float], silence: Hashable = None) -> float:
-    """The mean length of a dictionary's words, less their mean length in use at these `frequencies`.
+    """Zipf's law of abbreviation: the words' plain mean length, minus their mean weighted by `frequencies`.
 
-    It is above 0 if frequent meanings have the shorter words. Shuffled dictionaries average 0.
+    `messages` has one word for each meaning. The result is above 0 if frequent meanings have the shorter
+    words, and shuffled dictionaries average 0.
     """
     lengths = _lengths(messages, silence)
     weights = [float(each) for each in frequencies]
@@ -41,11 +42,11 @@ def abbreviation(messages: Rows, frequencies: Iterable[float], silence: Hashable
 
 
 def word_change(words_before: Rows, words_after: Rows, silence: Hashable = None) -> float:
-    """The mean edit distance between each kind's old and new word, over the longer one's length.
+    """The mean edit distance between each meaning's old and new word, divided by the longer word's length.
 
     Args:
-        words_before: [kinds][length].
-        words_after: [kinds][length], for the same kinds in the same order.
+        words_before: [meanings][length].
+        words_after: [meanings][length], for the same meanings in the same order.
         silence: A symbol to strip from the end of each word, so that padding is neither change nor
             agreement. Pauses within a word stay.
 

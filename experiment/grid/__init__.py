@@ -17,7 +17,10 @@ _MODULE = "experiment.grid"
 
 
 def train(**settings: Any) -> Path:
-    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
+    """Train an agent in a gridworld, and return its run folder.
+
+    `settings` are the flags of `glossogeny grid`, with underscores in place of hyphens.
+    """
     return train_one(settings, f"{_MODULE}.train()")
 
 

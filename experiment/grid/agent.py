@@ -28,11 +28,12 @@ Folder = str | PathLike[str]
 
 
 class Agent:
-    """An agent for `env`: an id, a Gymnasium environment, or a function that makes one.
+    """A gridworld agent that can learn, act and be saved.
 
-    It lives in `folder`, or in a subfolder of it named after the environment's `goal_id` if there is one.
-    An agent that is already there is loaded. `settings` are the flags of `experiment.grid`, with
-    underscores. It takes the most probable action if `greedy`, and otherwise samples.
+    `env` is a Gymnasium id, an environment, or a function that makes one. The agent is stored in `folder`,
+    in a subfolder for the environment's `goal_id` if it has one; an agent that is already there is loaded.
+    `settings` are the flags of `glossogeny grid`, with underscores. The agent takes its most probable action
+    if `greedy`, and otherwise samples one.
     """
 
     _memory: torch.Tensor | None
@@ -70,7 +71,7 @@ class Agent:
         device: str = "cpu",
         allow_import: bool = False,
     ) -> "Agent":
-        """The agent of a run folder, as its last `round` left it. `seed` fixes its samples."""
+        """Load a run folder's agent as it was after `round` (default: the last). `seed` seeds its acting."""
         model, record = GridModel.open(Path(path), round, allow_import=allow_import, device=device)
         agent = cls.__new__(cls)
         agent.greedy, agent._settings, agent._handed = greedy, model.settings, None
@@ -80,7 +81,7 @@ class Agent:
         return agent
 
     def get_actions(self, observations: Sequence[Any]) -> np.ndarray:
-        """An action for each environment's observation. Advances their memories."""
+        """Choose an action for each environment's observation, and advance the memory of each episode."""
         observations = _unbatched(observations)
         if self._memory is None or not self._model.network.memory_size:
             self._memory = self._blank(len(observations))
@@ -93,10 +94,11 @@ class Agent:
         return actions
 
     def get_action(self, observation: Any) -> int:
+        """Choose the action for one environment's observation, and advance the agent's memory."""
         return int(self.get_actions([observation])[0])
 
     def analyze_feedbacks(self, rewards: Sequence[float], dones: Sequence[bool]) -> None:
-        """Forget the episodes that are done, whether terminated or truncated. Rewards are not used."""
+        """Clear the memory of each environment whose episode terminated or was cut. Rewards are unused."""
         if self._memory is not None and self._memory.numel():
             if len(dones) != len(self._memory):
                 raise InputError(
@@ -105,10 +107,11 @@ class Agent:
             self._memory[torch.as_tensor(np.array(dones, dtype=bool))] = 0
 
     def analyze_feedback(self, reward: float, done: bool) -> None:
+        """Clear the agent's memory if its one episode is `done`. The reward is unused."""
         self.analyze_feedbacks([reward], [done])
 
     def reset(self) -> None:
-        """Forget every episode. The next call may bring another number of environments."""
+        """Clear the memory of every episode, after which the number of environments may change."""
         self._memory = None
 
     def predict(
@@ -118,7 +121,7 @@ class Agent:
         episode_start: Sequence[bool] | None = None,
         deterministic: bool | None = None,
     ) -> tuple[Any, np.ndarray]:
-        """The action and the next `state`, as in Stable-Baselines3. The agent's own memory is left alone.
+        """Return the action and the next `state`, as in Stable-Baselines3. The agent's memory is unchanged.
 
         Given a list of observations, or those of a vector environment, it returns an array of actions.
         """
@@ -139,10 +142,10 @@ class Agent:
         return actions if many else int(actions[0]), memory.cpu().numpy()
 
     def learn(self, frames: int | None = None) -> "Agent":
-        """Train until the agent has had `frames` in its whole life, and store it. None: its own budget.
+        """Train until the agent has had `frames` in all (default: its `frames` setting), and store it.
 
-        After each round, a copy of the environment that has `save_data(folder)` is asked to use it, and
-        what the copies have put in a `termination_set` list is added to that of the original.
+        Training uses copies of the environment. After each round, their `save_data(folder)` is called if they
+        have one, and the entries of their `termination_set` lists are added to the original environment's.
         """
         if self._outdated:
             raise InputError("Only a run's last round can learn on. Load it without round=.")
@@ -152,7 +155,7 @@ class Agent:
         return self
 
     def save(self, path: Folder | None = None) -> Path:
-        """Make sure that the agent's folder holds it, and copy that to a new `path` if one is given."""
+        """Store the agent in its folder, copy that folder to a new `path` if given, and return the place."""
         if path is not None and (
             Path(path).exists() or Path(path).resolve().is_relative_to(self.folder.resolve())
         ):

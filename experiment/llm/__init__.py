@@ -14,9 +14,10 @@ _MODULE = "experiment.llm"
 
 
 def train(**settings: Any) -> Path | None:
-    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores.
+    """Train a language model to play BabyAI-Text, and return its run folder.
 
-    Among several processes, all but the first return None.
+    `settings` are the flags of `glossogeny llm`, with underscores in place of hyphens. When several processes
+    train together, all but the first return None.
     """
     return train_one(settings, f"{_MODULE}.train()")
 

@@ -14,7 +14,10 @@ _MODULE = "experiment.social"
 
 
 def train(**settings: Any) -> Path:
-    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
+    """Train an agent in a social world, and return its run folder.
+
+    `settings` are the flags of `glossogeny social`, with underscores in place of hyphens.
+    """
     return train_one(settings, f"{_MODULE}.train()")
 
 

@@ -14,7 +14,10 @@ _MODULE = "experiment.text_gym"
 
 
 def train(**settings: Any) -> Path:
-    """Train an agent, and return its run folder. `settings` are the command's flags, with underscores."""
+    """Train an agent that reads a Gym task as text, and return its run folder.
+
+    `settings` are the flags of `glossogeny text_gym`, with underscores in place of hyphens.
+    """
     return train_one(settings, f"{_MODULE}.train()")
 
 

@@ -20,7 +20,10 @@ _MOST_SUBGOALS = 200  # that the bot may add in one step
 
 
 def make_babyai_text(env_id: str, /, render_mode: str | None = None, **arguments: Any) -> "BabyAIText":
-    """`arguments` are the fields of `Wording`, and whatever the level takes. Raises ValueError."""
+    """Make the BabyAI level `env_id` as an environment whose observations are text.
+
+    `arguments` are the fields of `Wording`, and the level's own. An unknown one raises ValueError.
+    """
     need_extra("llm", "minigrid", "pygame")
     own = {field.name for field in dataclasses.fields(Wording)}
     wording = Wording(**{name: value for name, value in arguments.items() if name in own})

@@ -28,7 +28,7 @@ def make_env(
     *,
     pixels: bool = False,
 ) -> gymnasium.Env:
-    """The environment registered as `env_id`, with `arguments` passed to its constructor.
+    """Make the Gymnasium environment `env_id`, with `arguments` passed to its constructor.
 
     An id of the form `module:id` imports the module first, and so runs its code: do not pass one on from a
     file you do not trust. MiniGrid and BabyAI environments get the fast view, and `info["success"]` at an

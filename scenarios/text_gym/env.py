@@ -38,7 +38,12 @@ def make_text_env(
     render_mode: str | None = None,
     **arguments: Any,
 ) -> "TextEnv":
-    """The task `env_id`, made with `arguments` and truncated at `max_steps`. Raises ValueError."""
+    """Make the Gym task `env_id` as an environment whose observations are text.
+
+    `translator` writes the text (default: the built-in one for the task), and `arguments` go to the task.
+    Episodes are cut at `max_steps`. With `future_horizon`, the infos say what fixed policies would do in that
+    many steps. With `reveal`, the description has the translator's secrets. Bad arguments raise ValueError.
+    """
     check_count("max_steps", max_steps, 1, MAX_STEPS)
     check_count("future_horizon", future_horizon, 0, 1000)
     check_flag("reveal", reveal)

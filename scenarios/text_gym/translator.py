@@ -7,28 +7,29 @@ import numpy as np
 
 
 class Translator:
-    """Puts one task into words. A subclass needs only `state`, which is all that a policy sees."""
+    """Describes a Gym task in words. A subclass needs only `state`, whose text is all that a policy sees."""
 
     game = ""
     goal = ""
-    actions: tuple[str, ...] = ()  # a name for each
+    actions: tuple[str, ...] = ()  # the name of each action
 
     def __init__(self, env: gymnasium.Env) -> None:
         self.env: Any = env.unwrapped
 
     def state(self, observation: Any) -> str:
+        """Describe an observation in words."""
         raise NotImplementedError
 
     def secrets(self) -> str:
-        """Facts about the world that a description gives only on request."""
+        """Hidden facts about the world, which a description includes only with `reveal=True`."""
         return ""
 
     def remark(self, before: Any, action: int, reward: float, terminated: bool) -> str:
-        """More about a step from the observation `before`."""
+        """An extra sentence about the step in which `action` was taken at the observation `before`."""
         return ""
 
     def action_name(self, action: int) -> str:
-        """Texts number the actions from 1."""
+        """An action as the texts write it: its number, counted from 1, and its name if it has one."""
         return f"{action + 1} ({self.actions[action]})" if self.actions else str(action + 1)
 
 
