@@ -49,13 +49,16 @@ def _evaluate_lineage(options: EvaluateOptions) -> None:
     from experiment.iterated.lineage import Lineage
     from experiment.iterated.measures import our_measures, users_measures
     from experiment.iterated.meetings import meet_everybody
+    from experiment.iterated.own_code import OwnCode
     from experiment.iterated.scores import known_chance, score, scoring_episodes
 
     changes: dict[str, Any] = {"ease_of_teaching": True} if options.ease_of_teaching else {}
     for name in "evaluation_episodes", "channel_noise":
         if getattr(options, name) is not None:
             changes[name] = getattr(options, name)
-    lineage = Lineage.open(options.run, options.allow_import, device=options.device or "cpu", **changes)
+    needs = ["channel"] if options.against else ["channel", "measures"]
+    code = OwnCode(options.parts, options.allow_changed_code, needs)
+    lineage = Lineage.open(options.run, options.allow_import, code, device=options.device or "cpu", **changes)
     if options.against:
         return _compare(options, lineage, options.against)
     records = list(map(lineage.record, options.generations)) or lineage.records or [lineage.record(None)]
@@ -84,6 +87,7 @@ def _compare(options: EvaluateOptions, lineage: "Lineage", other: Path) -> None:
     from experiment.iterated.lineage import Lineage
     from experiment.iterated.loading import LoadedAgent, cross_play
     from experiment.iterated.meetings import cross_play_baseline
+    from experiment.iterated.own_code import OwnCode
 
     if options.sampled or options.ease_of_teaching or len(options.generations) > 1:
         raise InputError(
@@ -91,7 +95,8 @@ def _compare(options: EvaluateOptions, lineage: "Lineage", other: Path) -> None:
             "--ease-of-teaching, and name one generation at most."
         )
     generation = options.generations[0] if options.generations else None
-    theirs = Lineage.open(other, options.allow_import, device=str(lineage.device))
+    code = OwnCode(allow_changes=options.allow_changed_code, needs=())
+    theirs = Lineage.open(other, options.allow_import, code, device=str(lineage.device))
     ours = LoadedAgent(lineage, generation)
     agents = {
         f"{each.path}, generation {each.generation}": each for each in (ours, LoadedAgent(theirs, None))

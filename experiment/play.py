@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from analysis.core.errors import InputError
 from analysis.core.stored import write_atomically
@@ -24,16 +24,25 @@ __all__ = ["guide"]
 
 
 def guide(
-    run: str | Path, symbols: str, generation: int | None = None, seed: int = 0, *, allow_import: bool = False
+    run: str | Path,
+    symbols: str,
+    generation: int | None = None,
+    seed: int = 0,
+    *,
+    allow_import: bool = False,
+    allow_changed_code: bool = False,
+    **parts: Any,
 ) -> "Guided":
     """Say `symbols`, such as "1 0 1", to a generation's mover (default: the last) in the scene `seed`.
 
     The result has `goal`, `reached`, `success` and `frames`, and a notebook shows it as a clip.
+    Your own `parts`, and the two permissions, are as for `experiment.load_agent`.
     """
     from experiment.iterated.lineage import Lineage
+    from experiment.iterated.own_code import OwnCode
     from experiment.iterated.scenario import Draw
 
-    lineage = Lineage.open(Path(run), allow_import)
+    lineage = Lineage.open(Path(run), allow_import, OwnCode(parts, allow_changed_code, needs=()))
     return _guiding(lineage, lineage.record(generation)["generation"], Draw()).guide(symbols, seed)
 
 
@@ -88,10 +97,12 @@ def _write_lines(options: PlayOptions, text: str) -> None:
 def _lineage_frames(options: PlayOptions) -> tuple[Iterator["np.ndarray"], str]:
     """The frames, and a name for their clip."""
     from experiment.iterated.lineage import Lineage
+    from experiment.iterated.own_code import OwnCode
     from experiment.iterated.scenario import Draw
     from experiment.iterated.scores import conditions
 
-    lineage = Lineage.open(options.run, options.allow_import, device=options.device or "cpu")
+    code = OwnCode(options.parts, options.allow_changed_code)
+    lineage = Lineage.open(options.run, options.allow_import, code, device=options.device or "cpu")
     records = [lineage.record(number) for number in options.generations or [None]]
     first, last = (lineage.stored_generation(record) for record in (records[0], records[-1]))
     draws = conditions(lineage, last) if lineage.talk else {"all": Draw()}

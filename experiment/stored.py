@@ -46,7 +46,8 @@ def open_agent(options: StoredRun) -> tuple["Model", "Record", "Environment"]:
     from experiment.core.machine import configure_torch
 
     kind = pkgutil.resolve_name(_MODELS[options.module])
-    options.refuse(["generations", *(name for name in _SPECIAL_OPTIONS if name not in kind.own_options)])
+    options.refuse(["generations", "parts", "allow_changed_code"])
+    options.refuse([name for name in _SPECIAL_OPTIONS if name not in kind.own_options])
     model, record = kind.open(
         options.run,
         options.round,

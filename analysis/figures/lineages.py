@@ -32,7 +32,7 @@ from analysis.figures.drawing import (
 )
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.metrics.intervals import ESTIMATE, estimate
-from analysis.runs.run import Run, chance_levels, check_lineage, kind_names, main_score
+from analysis.runs.run import Run, chance_levels, check_lineage, kind_names, main_score, own_measures
 from analysis.runs.study import Study, check_column, mean_chance_levels, of_lineages, random_scores, x_axis
 
 _MOST_GROUPS = 24  # in a legend
@@ -133,11 +133,12 @@ def features(run: Run, generation: int | None = None) -> Figure:
 def compare(runs: Mapping[str, Run], what: str = "seen") -> Figure:
     """A line per run, by generation. `runs` maps labels to runs.
 
-    `what` is a measure of `run.generations`, such as topsim, or a condition. A condition is shown as
-    success, or as return if some run has no success.
+    `what` is a measure of `run.generations`, such as topsim or one of your own, or a condition. A condition
+    is shown as success, or as return if some run has no success.
     """
     check_lineage(*runs.values())
-    check_choice("measure or condition", what, [*CONDITIONS, *MEASURES])
+    own = [name for run in runs.values() for name in own_measures(run)]
+    check_choice("measure or condition", what, [*CONDITIONS, *MEASURES, *dict.fromkeys(own)])
     measure = "success" if all(main_score(run) == "success" for run in runs.values()) else "return"
     longest = max((len(run.generations) for run in runs.values()), default=1)
     axes = _generation_axes(f"{measure}, {what}" if what in CONDITIONS else what, longest)
@@ -145,7 +146,7 @@ def compare(runs: Mapping[str, Run], what: str = "seen") -> Figure:
         if what in CONDITIONS:
             values = run.scores[run.scores["condition"] == what].set_index("generation")[measure]
         else:
-            values = run.generations[what]
+            values = run.generations.reindex(columns=[what])[what]
         draw_line(axes, values, label, style)
     if what in CONDITIONS and measure == "success":
         levels = (chance_levels(run)[what] for run in runs.values())
@@ -193,7 +194,7 @@ def conditions(
             legend |= {} if place else {line: "untrained"}
     if not of_lineages(study):
         legend |= _random_policies(axes, random_scores(study, measure).filter(list(legend.values())), measure)
-    elif measure.endswith("success"):
+    elif measure.endswith("success") and measure not in study.measures:
         levels = mean_chance_levels(study, measure)
         drawn = {style: levels[name] for style, name in enumerate(names) if name in legend.values()}
         legend |= _baselines(axes, drawn)

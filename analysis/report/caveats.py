@@ -23,8 +23,8 @@ ONE_LINEAGE = (
 )
 
 
-def caveats(settings: Mapping[str, Any]) -> list[str]:
-    """From a lineage's resolved `settings`, in any stored format."""
+def caveats(settings: Mapping[str, Any], keeping: bool | None = None) -> list[str]:
+    """From a lineage's resolved `settings`, in any stored format. `keeping` is for `keeps_networks`."""
     learner = str(settings.get("learner"))
     default = learner if learner in _FORMAT_1_PARTS else None
     parts = {role: settings.get(role) or default for role in ("speaker", "listener")}
@@ -35,8 +35,9 @@ def caveats(settings: Mapping[str, Any]) -> list[str]:
         ]
     elif aids := [told for aid, told in _AIDS.items() if parts["speaker"] and settings.get(aid)]:
         sentences = [f"The feedback was the target, and not reward alone: {', and '.join(aids)}."]
-    elif ":" in learner:
-        sentences = [f"The feedback was reward, unless the code of {learner} uses more."]
+    elif ":" in learner or settings.get("losses"):
+        code = learner.partition("#")[0] if ":" in learner else "an added loss"
+        sentences = [f"The feedback was reward, unless the code of {code} uses more."]
     else:
         sentences = ["The feedback was reward alone: no speaker or listener was told the answer."]
     if settings.get("signalling_bias"):
@@ -50,7 +51,7 @@ def caveats(settings: Mapping[str, Any]) -> list[str]:
         sentences.append("The listener is given each landmark's attributes, but not which symbols name them.")
     elif settings.get("entities"):
         sentences.append("The network is told which of its inputs belong to one landmark.")
-    sentences += _of_signalling(settings) + _of_survivors(settings) + _of_splits(settings)
+    sentences += _of_signalling(settings) + _of_survivors(settings, keeping) + _of_splits(settings)
     if settings.get("random_start"):
         sentences.append(
             "Distractors were random in generation 1 and hard after it. "
@@ -85,7 +86,7 @@ def _of_signalling(settings: Mapping[str, Any]) -> list[str]:
     sentences = []
     if settings.get("task") == "reconstruct":
         sentences.append("The listener answers attribute by attribute, and success needs all of them right.")
-        if settings.get("feedback") == "reward":
+        if settings.get("feedback") == "reward" and not settings.get("reward"):
             sentences.append("The reward is the share that it has right.")
     if settings.get("task") and settings.get("power_law"):
         sentences.append("Success weighs each kind by its frequency, and the share decoded does not.")
@@ -98,9 +99,10 @@ def _of_splits(settings: Mapping[str, Any]) -> list[str]:
     return ["A generation's kinds could lack a whole attribute value, which no grammar would let it name."]
 
 
-def _of_survivors(settings: Mapping[str, Any]) -> list[str]:
-    lives_on = keeps_networks(settings)
-    return ["Networks lived on, so they may have trained on held-out kinds before."] * lives_on
+def _of_survivors(settings: Mapping[str, Any], keeping: bool | None) -> list[str]:
+    lived = "may have lived" if settings.get("hand_over") and keeping is None else "lived"
+    sentence = f"Networks {lived} on, so they may have trained on held-out kinds before."
+    return [sentence] * keeps_networks(settings, keeping)
 
 
 def faults(run: Run, game_shows: bool | None = None) -> list[str]:

@@ -13,7 +13,7 @@ from analysis.report.embedding import figure_address
 from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import Pieces, coloured_words, run_grammar
-from analysis.runs.run import Run, chance_levels, compare_words, have_same_kinds, kind_names
+from analysis.runs.run import Run, chance_levels, compare_words, have_same_kinds, kind_names, own_measures
 
 _CONDITIONS = ("seen", "held_out", "never_seen")
 _KINDS = 100  # the most that the dictionaries show
@@ -35,7 +35,11 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
         "results": results,
         "figures": {
             what.replace("_", " "): figure_address(figures.compare(drawn, what))
-            for what in (*_CONDITIONS, "topsim")
+            for what in (
+                *_CONDITIONS,
+                "topsim",
+                *(name for run in drawn.values() for name in own_measures(run)),
+            )
             if any(_is_measured(run, what) for run in drawn.values())
         },
         "drawn": len(drawn),
@@ -72,7 +76,7 @@ def _has_scores(run: Run) -> bool:
 def _is_measured(run: Run, what: str) -> bool:
     if what in _CONDITIONS:
         return bool((run.scores["condition"] == what).any())
-    return bool(run.generations[what].notna().any())
+    return what in run.generations and bool(run.generations[what].notna().any())
 
 
 def _last_results(run: Run) -> dict[str, Any]:
@@ -91,6 +95,7 @@ def _last_results(run: Run) -> dict[str, Any]:
         },
         "Return": scores.loc["seen", "return"],
         **{name.capitalize(): run.generations.loc[last, name] for name in STRUCTURE_SCORES},
+        **run.generations.loc[last, own_measures(run)].to_dict(),
         "Generation": str(last),
     }
 

@@ -13,7 +13,17 @@ from analysis.runs.run import Run
 LINES = 12  # More runs than this cannot be told apart in a figure.
 # Settings that change no result.
 BOOKKEEPING = {
-    *("out", "seed", "resume", "report", "allow_import", "checkpoint_seconds", "log_every", "workers"),
+    *(
+        "out",
+        "seed",
+        "resume",
+        "report",
+        "allow_import",
+        "allow_changed_code",
+        "checkpoint_seconds",
+        "log_every",
+        "workers",
+    ),
     *("wandb", "wandb_project", "wandb_tags", "wandb_group", "wandb_entity"),
 }
 

@@ -8,9 +8,10 @@ from analysis.metrics.chance import clearly_above
 from analysis.metrics.topography import hamming_topsim
 from analysis.report.caveats import ONE_LINEAGE, caveats, faults
 from analysis.report.gaps import Gaps
+from analysis.report.own_parts import part_sentences
 from analysis.report.tables import p_text
 from analysis.runs.leaks import stored_leaks
-from analysis.runs.run import Run, chance_levels, kind_count
+from analysis.runs.run import Run, chance_levels, kind_count, stated_keeping
 
 _SIGNIFICANCE = 0.05
 STATUSES = {
@@ -45,8 +46,11 @@ def findings(run: Run, gaps: Gaps) -> list[str]:
 
 
 def caveats_of(run: Run) -> list[str]:
-    """How to read a game that talks."""
-    return [] if run.kinds.empty else caveats(run.settings) + faults(run)
+    """The user's own parts, and how to read a game that talks."""
+    if run.kinds.empty:
+        return part_sentences(run)
+    stated = Gaps().attempt(stated_keeping, run)
+    return part_sentences(run) + caveats(run.settings, stated) + faults(run)
 
 
 def cautions(run: Run) -> list[str]:

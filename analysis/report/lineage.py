@@ -18,8 +18,17 @@ from analysis.report.embedding import (
 from analysis.report.findings import cautions, findings
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import coloured_words, run_grammar
+from analysis.report.own_parts import part_text
 from analysis.report.population import population_part
-from analysis.runs.run import Run, first_episodes, is_continuous, kind_count, kind_names, variations
+from analysis.runs.run import (
+    Run,
+    first_episodes,
+    is_continuous,
+    kind_count,
+    kind_names,
+    own_measures,
+    variations,
+)
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
 _EPISODE_ROWS = 20_000  # behind the measures that come from transcripts
@@ -35,6 +44,7 @@ def lineage_page(run: Run) -> dict[str, Any]:
         "cautions": cautions(run),
         "gaps": gaps.messages,
         "training_figure": gaps.attempt(_training_figure, run),
+        "code": [(part_text(part), part) for part in run.parts],
         "settings": tables.setting_texts(run.settings),
     }
     finished = gaps.attempt(lambda: run.generations.index.tolist())
@@ -46,6 +56,10 @@ def lineage_page(run: Run) -> dict[str, Any]:
         "shown": shown,
         "scores_figure": figure_address(figures.scores(run)),
         "scores": tables.scores_table(run, shown),
+        "own_measures": run.generations.loc[shown, own_measures(run)].T,
+        "own_figures": {
+            name: figure_address(figures.compare({name: run}, name)) for name in own_measures(run)
+        },
         "population": gaps.attempt(population_part, run) if run.population > 1 else None,
         "clips": _clips(run, ends, gaps),
     }

@@ -9,11 +9,13 @@ import pandas as pd
 from analysis.report.caveats import BASELINE
 from analysis.report.contrasts import BOOKKEEPING
 from analysis.report.findings import caveats_of, percent
+from analysis.report.own_parts import setting_text
 from analysis.report.tables import counted, setting_texts
 from analysis.runs.run import Run, attributes_of, kind_count, meetings, never_seen_kinds
 from analysis.runs.study import Study, first_finished
 
 _RATES = ("speaker_rate", "listener_rate", "member_rates")
+_MEANINGS_NAMED = 12
 
 
 def run_methods(run: Run) -> list[str]:
@@ -28,9 +30,9 @@ def study_methods(study: Study) -> list[str]:
     (name, first), *others = runs.items()
     caveats = {condition: caveats_of(run) for condition, run in runs.items()}
     paragraphs = [" ".join([f"The condition {name} was as follows.", *_described(first), *caveats[name]])]
-    base = setting_texts(first.settings)
+    base = _texts(first)
     for other, run in others:
-        own = dict.fromkeys(base, "null") | setting_texts(run.settings)
+        own = dict.fromkeys(base, "null") | _texts(run)
         changed = [
             f"no {key}" if text == "null" else f"{key} = {text}"
             for key, text in own.items()
@@ -58,12 +60,19 @@ def study_methods(study: Study) -> list[str]:
     return [*paragraphs, " ".join([*sentences, _software(list(map(Run, finished)))])]
 
 
+def _texts(run: Run) -> dict[str, str]:
+    """Each setting as text. A user's part has its own name and its arguments, and an empty list is null."""
+    texts = setting_texts(run.settings)
+    texts |= {setting: "null" for setting in ("losses", "measures") if not run.settings.get(setting)}
+    return texts | {part["setting"]: setting_text(run, part["setting"]) for part in run.parts}
+
+
 def _described(run: Run) -> list[str]:
-    return [*_game(run), *_training(run.settings), *_transmission(run), *_scoring(run)]
+    return [*_game(run), *_training(run), *_transmission(run), *_scoring(run)]
 
 
 def _game(run: Run) -> list[str]:
-    settings = run.settings
+    settings, name = run.settings, _texts(run).get("scenario")
     if settings.get("task"):
         answer = f"picked the target among {settings.get('candidates')} candidates"
         answer = "named the target's attributes" if settings["task"] == "reconstruct" else answer
@@ -73,14 +82,14 @@ def _game(run: Run) -> list[str]:
         )
     elif settings.get("landmarks"):
         game = (
-            f"the referential game {settings.get('scenario')}, in which {settings.get('agents')} agents "
+            f"the referential game {name}, in which {settings.get('agents')} agents "
             f"walk to targets among {settings['landmarks']} landmarks in {settings.get('steps')} steps"
         )
         length = settings.get("speech_window") or settings.get("steps")
     else:
-        arguments = setting_texts(settings).get("scenario_args", "{}")
+        arguments = "{}" if setting_text(run, "scenario") else _texts(run).get("scenario_args", "{}")
         game, length = (
-            f"the game {settings.get('scenario')}{f' with {arguments}' * (arguments != '{}')}",
+            f"the game {name}{f' with {arguments}' * (arguments != '{}')}",
             None,
         )
     sentences = [f"Agents played {game}."]
@@ -117,11 +126,11 @@ def _game(run: Run) -> list[str]:
     return sentences + _where_set(options, settings)
 
 
-def _training(settings: Mapping[str, Any]) -> list[str]:
-    texts, learner = setting_texts(settings), settings.get("learner")
+def _training(run: Run) -> list[str]:
+    settings, texts = run.settings, _texts(run)
+    learner = texts.get("learner")
     parts = (
-        settings.get("speaker")
-        and f"a speaker ({settings['speaker']}) and a listener ({settings.get('listener')})"
+        settings.get("speaker") and f"a speaker ({texts['speaker']}) and a listener ({texts.get('listener')})"
     )
     given = [texts[key] for key in ("learner_args", "speaker_args", "listener_args") if settings.get(key)]
     method = "gradient descent" if settings.get("feedback") == "gumbel" else "PPO"
@@ -162,6 +171,8 @@ def _transmission(run: Run) -> list[str]:
             )
     if (generations := len(run.generations)) == 1:
         return sentences
+    if settings.get("hand_over"):  # which the sentences on the user's parts name
+        return [*sentences, f"There were {generations} generations.", _partners(run)]
     if settings.get("same_agent") or settings.get("turnover") == 0:
         return [*sentences, f"Nobody was replaced in the {generations} generations."]
     who = (
@@ -176,8 +187,7 @@ def _transmission(run: Run) -> list[str]:
         f"A newcomer imitated the language of its {teacher} for {steps} gradient steps."
         if steps
         else "Newcomers did not imitate the language.",
-        f"It played {percent(alone := settings.get('self_play', 0))} of its episodes with itself"
-        + (f", and the rest with its {teacher}." if alone < 1 else "."),
+        _partners(run),
     ]
     options = {
         "taught_kinds": "A lesson showed {} meanings.",
@@ -185,6 +195,12 @@ def _transmission(run: Run) -> list[str]:
         "listener_updates": "In the first {} updates of each later generation, only listeners learnt.",
     }
     return sentences + _where_set(options, settings)
+
+
+def _partners(run: Run) -> str:
+    alone, others = run.settings.get("self_play", 0), "neighbours" if run.population > 1 else "predecessor"
+    rest = f", and the rest with its {others}" * (alone < 1)
+    return f"An agent played {percent(alone)} of its episodes with itself{rest}."
 
 
 def _scoring(run: Run) -> list[str]:
@@ -197,7 +213,11 @@ def _scoring(run: Run) -> list[str]:
     is_listed = len(run.kinds) == kind_count(run)
     trained = len(run.generations["train_kinds"].iloc[-1]) if is_listed else settings.get("train_kinds")
     counted_as = "labels" if settings.get("split_by") == "label" and not is_listed else "meanings"
-    withheld = len(never_seen_kinds(run))
+    withheld, asked = len(never_seen_kinds(run)), settings.get("never_seen")
+    chosen = f", chosen by {setting_text(run, 'never_seen')}" if isinstance(asked, str) else ""
+    if isinstance(asked, list) and asked:
+        shown = [f"({', '.join(map(str, each))})" if isinstance(each, list) else each for each in asked]
+        chosen = f": {_listed(shown)}" if len(shown) <= _MEANINGS_NAMED else ", which we listed"
     topsim = (
         "Topsim is the Spearman correlation of Hamming distance between meanings with edit distance between "
         "their greedy words, over the pair's mean length"
@@ -205,7 +225,8 @@ def _scoring(run: Run) -> list[str]:
     )
     return [
         f"Each generation trained on {trained or 'two thirds'} of the {counted_as}, "
-        f"and we withheld {counted(withheld, 'meaning') if withheld else 'none'} from all generations.",
+        f"and we withheld {counted(withheld, 'meaning') if withheld else 'none'} "
+        f"from all generations{chosen}.",
         *sentences,
         BASELINE,
         *[topsim] * bool(run.generations["topsim"].notna().any()),

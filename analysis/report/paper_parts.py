@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from analysis import figures
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
-from analysis.core.stored import EFFORT, MEASURES
+from analysis.core.stored import CONDITIONS, EFFORT, MEASURES
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.report import markup
 from analysis.report.caveats import BASELINE
@@ -20,7 +20,7 @@ from analysis.report.methods import run_methods, study_methods
 from analysis.report.spreadsheet import results_csv
 from analysis.report.study import study_figures
 from analysis.report.study_findings import claim_reasons, measure_heading, told
-from analysis.runs.run import Run, main_score
+from analysis.runs.run import Run, main_score, own_measures
 from analysis.runs.study import Study
 
 _GENERATIONS = 6  # in a lineage's table
@@ -58,7 +58,8 @@ def paper_files(source: Run | Study) -> Iterator[tuple[str, bytes]]:
 
 def _study_measures(study: Study) -> list[str]:
     defined = study.final.iloc[:, 3:].dropna(axis=1, how="all")
-    return [name for name in defined if name not in EFFORT and not name.endswith("_episodes")]
+    counts = [*EFFORT, *(f"{condition}_episodes" for condition in CONDITIONS)]
+    return [name for name in defined if name not in counts]
 
 
 def _study_tables(study: Study) -> dict[str, _Table]:
@@ -98,8 +99,10 @@ def _study_tables(study: Study) -> dict[str, _Table]:
 
 def _study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
     def is_drawn(name: str) -> bool:
-        return name.endswith(("success", "decoded", "seen_return")) or (
-            name in MEASURES and "untrained" not in name
+        return (
+            name.endswith(("success", "decoded", "seen_return"))
+            or (name in MEASURES and "untrained" not in name)
+            or name in study.measures
         )
 
     return study_figures(
@@ -110,7 +113,7 @@ def _study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
 def _run_table(run: Run) -> _Table:
     scores = run.scores.drop(columns="episodes").pivot(index="generation", columns="condition")
     scores.columns = [f"{condition}_{score}" for score, condition in scores.columns]
-    data = scores.join(run.generations[list(MEASURES)]).dropna(axis=1, how="all")
+    data = scores.join(run.generations[[*MEASURES, *own_measures(run)]]).dropna(axis=1, how="all")
     cells = data.loc[evenly_spaced(data.index, _GENERATIONS)].T.map(_number).rename(measure_heading)
     chance = [f"Chance success on the last seen kinds is {run.chance:.2g}."] if run.chance else []
     caption = " ".join(["One run, by generation.", BASELINE, *chance, *caveats_of(run)])
@@ -124,6 +127,7 @@ def _run_figures(run: Run) -> Iterator[tuple[str, Figure]]:
     for score in STRUCTURE_SCORES:
         if run.generations[score].notna().any():
             yield score, figures.structure(run, score)
+    yield from ((name.strip("<>"), figures.compare({name: run}, name)) for name in own_measures(run))
     if run.population > 1 and not run.kinds.empty:
         yield from ((f"pairs-{each}", figures.pairs(run, each)) for each in ("success", "synchrony"))
         yield "dialects", figures.dialects(run)

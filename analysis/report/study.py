@@ -77,7 +77,8 @@ def study_figures(study: Study, measures: list[str] | None = None) -> Iterator[t
     """The figures to export, each with its file's stem."""
     for measure in measures or _measures(study):
         for number, group in enumerate(_groups(study), 1):
-            yield measure if number == 1 else f"{measure}-{number}", figures.conditions(study, measure, group)
+            stem = measure.strip("<>")  # of a lambda
+            yield stem if number == 1 else f"{stem}-{number}", figures.conditions(study, measure, group)
 
 
 def _measures(study: Study) -> list[str]:
@@ -88,8 +89,8 @@ def _measures(study: Study) -> list[str]:
             for name in tests
         ]
         return _defined(study, [*study.claims["measure"], *headlines(study.pipeline), *tests])
-    wanted = [*study.claims["measure"], *HEADLINES, "seen_decoded", "never_seen_decoded", "topsim_hamming"]
-    wanted += ["posdis", "bosdis", "synchrony", "pair_success"]
+    wanted = [*study.claims["measure"], *HEADLINES, *study.measures, "seen_decoded", "never_seen_decoded"]
+    wanted += ["topsim_hamming", "posdis", "bosdis", "synchrony", "pair_success"]
     wanted += ["seen_return"] if study.final["seen_success"].isna().any() else []
     return _defined(study, wanted)
 

@@ -10,11 +10,13 @@ from analysis.report.caveats import agent_caveats
 from analysis.report.contrasts import BOOKKEEPING, contrast_settings
 from analysis.report.findings import caveats_of
 from analysis.report.gaps import Gaps
+from analysis.report.own_parts import part_sentences
 from analysis.report.tables import counted
 from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run
 from analysis.runs.study import (
     Study,
+    changed_code,
     first_finished,
     has_no_play,
     is_about_language,
@@ -42,6 +44,7 @@ _MEASURE_NAMES = {
 }
 _LEFT_TO_TABLES = ("held_out_success", "topsim_hamming", "posdis", "bosdis")  # to keep the opening short
 _LISTED = 4  # With more conditions than this, a sentence gives only the extremes.
+_PART_SENTENCES = 8
 _STATUSES = {
     "running": "This study is still running, or was killed.",
     "interrupted": "This study was interrupted.",
@@ -138,13 +141,23 @@ def _finished(study: Study) -> list[str]:
 def told(study: Study, gaps: Gaps) -> list[str]:
     """Each caveat once, with its conditions if it does not hold for all."""
     finished = first_finished(study)
-    holders = defaultdict(list)
+    holders: dict[str, list[str]] = defaultdict(list)
+    of_parts, own = set[str](), dict[str, None]()
     for cell in finished.itertuples():
         run: Any = gaps.attempt(Run if of_lineages(study) else AgentRun, cell.path)
-        if run and not (of_lineages(study) and run.kinds.empty):
+        if run:
             for sentence in caveats_of(run) if of_lineages(study) else agent_caveats(run.settings):
                 holders[sentence].append(cell.condition)
-    return [
+        if isinstance(run, Run):
+            of_parts.update(part_sentences(run))
+            own |= dict.fromkeys(part["name"] for part in run.parts)
+    if len(of_parts) > _PART_SENTENCES:  # as when a grid sweeps an argument
+        holders = {sentence: names for sentence, names in holders.items() if sentence not in of_parts}
+        holders[
+            f"The user's own parts, whose arguments differ between conditions, were {', '.join(own)}."
+        ] = [*finished["condition"]]
+    changed = [f"The code of {name} was changed after the study began." for name in changed_code(study)]
+    return changed + [
         sentence if len(names) == len(finished) else f"In {_some(names)}, {sentence[0].lower()}{sentence[1:]}"
         for sentence, names in holders.items()
     ]

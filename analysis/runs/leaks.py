@@ -48,10 +48,15 @@ class Withheld:
         return np.setdiff1d(np.arange(len(self.arrays["values"])), self.kinds)
 
 
-def keeps_networks(settings: Mapping[str, Any]) -> bool:
-    """Whether the last generation has older weights, which may have trained on its held-out kinds."""
+def keeps_networks(settings: Mapping[str, Any], stated: bool | None = None) -> bool:
+    """Whether the last generation may have older weights, which may have trained on its held-out kinds.
+
+    A user's hand-over may give any agent, unless the generation's record has `stated` that it gave new ones.
+    """
     if settings.get("generations") == 1:
         return bool(settings.get("warm_start"))
+    if settings.get("hand_over"):
+        return stated is not False
     size, turnover = settings.get("population", 1), settings.get("turnover", 1)
     all_replaced = turnover > 0 and max(1, round(turnover * size)) == size
     return bool(settings.get("same_agent")) or not all_replaced or settings.get("renew", "both") != "both"

@@ -59,6 +59,8 @@ class Run:
         self.settings: dict[str, Any] = config.settings
         self.command: str = config.command
         self.versions: dict[str, str] = config.versions
+        # The user's own code, as text: each part's setting, name, arguments and source.
+        self.parts: list[dict[str, Any]] = [part.model_dump() for part in config.parts]
         self.silence: int | None = config.game.silence if config.game else None
         self._game = config.game
         self._structures: dict[int, pd.DataFrame] = {}
@@ -103,7 +105,9 @@ class Run:
         columns = ["generation", "train_kinds", "held_out_kinds", *EFFORT, *MEASURES]
         rows = [[getattr(record, name) for name in columns] for record in self._summary.generations]
         table = pd.DataFrame(rows, columns=columns).set_index("generation")
-        return table.astype(dict.fromkeys(MEASURES, float))
+        for name in own_measures(self):
+            table[name] = [record.own_measure(name) for record in self._summary.generations]
+        return table.astype(dict.fromkeys([*MEASURES, *own_measures(self)], float))
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -264,6 +268,16 @@ def check_lineage(*runs: object) -> None:
             raise _not_a_lineage(run.path)
         if not isinstance(run, Run):
             raise InputError(f"{run!r} is not a lineage's run. Give one from analysis.load_run.")
+
+
+def own_measures(run: Run) -> list[str]:
+    """The names of the user's measures, which are the last columns of `run.generations`."""
+    return [part["name"] for part in run.parts if part["setting"] == "measures"]
+
+
+def stated_keeping(run: Run) -> bool | None:
+    """Whether a user's hand-over gave the last generation older weights. None if its record does not say."""
+    return run._summary.generations[-1].keeps_networks if run._summary.generations else None
 
 
 def main_score(run: Run) -> str:

@@ -98,7 +98,39 @@ class Config(Stored):
     settings: dict[str, Any]
 
 
-class LineageConfig(Config):
+class Version(Stored):
+    """The code of a user's part. It is text, and is never run."""
+
+    source: str | None
+    helpers: dict[str, str]
+    values: dict[str, str]
+
+
+class EarlierVersion(Version):
+    generations: Count = 0  # that were finished when it was replaced
+
+
+class Code(Version):
+    name: str
+    earlier: list[EarlierVersion] = []
+
+
+class Part(Code):
+    setting: str
+    reference: str  # its name in the settings
+    arguments: dict[str, Any]
+
+    @model_validator(mode="after")
+    def _can_name_a_column(self) -> Self:
+        require(self.setting != "measures" or is_plain_name(self.name))
+        return self
+
+
+class WithParts(Stored):
+    parts: list[Part] = []  # older runs record none
+
+
+class LineageConfig(Config, WithParts):
     game: Game | None
 
 
@@ -115,6 +147,8 @@ class Score(Stored):
 
 
 class Generation(Stored):
+    model_config = ConfigDict(extra="allow")  # for the user's own measures
+
     generation: PositiveInt
     train_kinds: list[int] | None
     held_out_kinds: list[int] | None
@@ -148,6 +182,11 @@ class Generation(Stored):
     # From format 3.
     chance: float | None = Field(None, gt=0, le=1)
     guess: float | None = Field(None, gt=0, le=1)
+    keeps_networks: bool | None = None  # whether a user's hand-over gave agents with older weights
+
+    def own_measure(self, name: str) -> float | None:
+        value = (self.model_extra or {}).get(name)
+        return value if isinstance(value, int | float) and abs(value) <= limits.MAGNITUDE else None
 
     def chance_level(self, condition: str) -> float | None:
         """What the success in this `condition` must beat. None without a score or a baseline."""
@@ -229,6 +268,11 @@ def unchecked_config(folder: Path) -> dict[str, Any]:
             return json_object(path.read_bytes())
     except InputError:
         return {}
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether a function's name is safe as a column, and in the name of a figure's file."""
+    return name.isidentifier() or name == "<lambda>"
 
 
 def read_lineage_config(path: Path) -> LineageConfig:

@@ -1,7 +1,7 @@
 """A stored study as pandas tables. docs/analysis.md lists their columns."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ _SCORES = [f"{episodes}_{score}" for score in (*SCORES, "episodes") for episodes
 # The ends of the names of columns that say how well agents did, or how long they took, and not how they talk.
 _OF_PERFORMANCE = ("success", "baseline", "return", "last_reward", *EFFORT)
 _MEASURES = list(dict.fromkeys([*HEADLINES, *_SCORES, *MEASURES, *EFFORT]))
+# A user's measure shares a generation's record, and a row of the results, with these.
+RESERVED_NAMES = {*_MEASURES, *Generation.model_fields, "agents", "condition", "seed"}
 
 
 def load_study(path: str | PathLike[str]) -> "Study":
@@ -49,7 +51,8 @@ class Study:
         self.seeds: list[int] = config.seeds
         self.conditions: list[str] = [condition.name for condition in config.conditions]
         self.settings: dict[str, dict[str, Any]] = {each.name: each.settings for each in config.conditions}
-        self._claims = config.claims
+        self.measures: list[str] = [name for name in config.measures if name not in RESERVED_NAMES]
+        self._claims, self._code = config.claims, config.code
         self._folders = {each.name: path / "cells" / each.folder for each in config.conditions}
 
     def __repr__(self) -> str:
@@ -84,13 +87,13 @@ class Study:
     @cached_property
     def results(self) -> pd.DataFrame:
         """A row per finished cell and generation or round, and a column per score and measure."""
-        flattened: Any = _flattened if of_lineages(self) else agent_study.flattened
+        flattened: Any = partial(_flattened, self.measures) if of_lineages(self) else agent_study.flattened
         rows = [
             {"condition": condition, "seed": seed, **flattened(record)}
             for (condition, seed), cell in self._cells.items()
             for record in cell.stages
         ]
-        measures = _MEASURES
+        measures = [*_MEASURES, *self.measures]
         if not of_lineages(self):
             named = [*(name for row in rows for name in row), *(claim.measure for claim in self._claims)]
             measures = list(
@@ -114,8 +117,8 @@ class Study:
             values = self._by_seed(claim.measure)
             *figures, verdict = judge((values[claim.higher] - values[claim.lower]).reindex(self.seeds))
             sides = [claim.higher, claim.lower]
-            live_on = any(keeps_networks(self._resolved[name]) for name in sides)
-            if live_on and claim.measure.startswith("held_out"):
+            is_held_out = claim.measure.startswith("held_out") and claim.measure not in self.measures
+            if is_held_out and any(map(self._keeps_networks, sides)):
                 verdict = "refused"  # a study of an earlier format could make such a claim
             elif without_language(self, claim.measure, sides):
                 verdict = "no_language"
@@ -146,9 +149,14 @@ class Study:
                 rows.append((measure, first, other, *estimate(ours - theirs)))
         return pd.DataFrame(rows, columns=["measure", "condition", "other", "pairs", *ESTIMATE[1:]])
 
+    def _keeps_networks(self, condition: str) -> bool:
+        finished = [cell for (name, _), cell in self._cells.items() if name == condition and cell.stages]
+        stated = [cell.stages[-1].keeps_networks for cell in finished] or [None]
+        return any(keeps_networks(self._resolved[condition], each) for each in stated)
+
     def _checked(self, measures: Sequence[str] | None) -> Sequence[str]:
         if measures is None:
-            return headlines(self.pipeline)
+            return [*headlines(self.pipeline), *self.measures]
         listed = [measures] if isinstance(measures, str) else measures
         for measure in listed:
             check_column(self, measure)
@@ -199,6 +207,8 @@ def resolved_settings(study: Study) -> dict[str, dict[str, Any]]:
 
 def is_about_language(study: Study, measure: str) -> bool:
     """Whether a column of the results describes how trained agents talk, and not how well they do."""
+    if measure in study.measures:
+        return True
     return of_lineages(study) and not measure.endswith(_OF_PERFORMANCE) and "untrained" not in measure
 
 
@@ -233,7 +243,13 @@ def mean_chance_levels(study: Study, measure: str) -> pd.DataFrame:
 def mean_baselines(study: Study, measure: str) -> pd.Series:
     """By condition, the last generation's mean baseline for a `measure` of success. Empty if it has none."""
     column = measure.removesuffix("success") + "baseline"
-    return study.final.groupby("condition")[column].mean().dropna() if column in study.final else pd.Series()
+    has_one = measure not in study.measures and column in study.final
+    return study.final.groupby("condition")[column].mean().dropna() if has_one else pd.Series()
+
+
+def changed_code(study: Study) -> list[str]:
+    """The names of the user's parts whose code was changed after the study began."""
+    return [code.name for code in study._code.values() if code.earlier]
 
 
 def of_lineages(study: Study) -> bool:
@@ -253,22 +269,22 @@ def headlines(pipeline: str) -> tuple[str, ...]:
     return HEADLINES if pipeline == LINEAGES else agent_study.HEADLINES
 
 
-def check_measure(measure: str, pipeline: str) -> None:
-    """Whether a study of this `pipeline` could have such a column."""
-    if not (
+def check_measure(measure: str, pipeline: str, own: Sequence[str] = ()) -> None:
+    """Whether a study of this `pipeline`, with the user's `own` measures, could have such a column."""
+    if measure not in own and not (
         measure in _MEASURES if pipeline == LINEAGES else measure in EFFORT or agent_study.is_column(measure)
     ):
-        raise _no_measure(measure, pipeline)
+        raise _no_measure(measure, pipeline, own)
 
 
 def check_column(study: Study, measure: str) -> None:
-    check_measure(measure, study.pipeline)
+    check_measure(measure, study.pipeline, study.measures)
     if measure not in study.results:
-        raise _no_measure(measure, study.pipeline)
+        raise _no_measure(measure, study.pipeline, study.measures)
 
 
-def _no_measure(measure: str, pipeline: str) -> InputError:
-    examples = ", ".join(headlines(pipeline))
+def _no_measure(measure: str, pipeline: str, own: Sequence[str]) -> InputError:
+    examples = ", ".join([*own, *headlines(pipeline)])
     return InputError(f"There is no measure {measure!r}. Choose a column of results, such as {examples}.")
 
 
@@ -282,11 +298,11 @@ def random_scores(study: Study, measure: str) -> pd.Series:
     return pd.Series(found, dtype=float).dropna()
 
 
-def _flattened(record: Generation) -> dict[str, Any]:
-    values = record.model_dump(by_alias=True)
+def _flattened(own: list[str], record: Generation) -> dict[str, Any]:
+    values = record.model_dump(by_alias=True, exclude=set(record.model_extra or ()))
     for episodes in CONDITIONS:
         values |= {f"{episodes}_{name}": value for name, value in (values.pop(episodes) or {}).items()}
-    return values
+    return values | {name: record.own_measure(name) for name in own}
 
 
 def _against_chance(cell: study_files.Cell) -> tuple[float | None, bool | None]:

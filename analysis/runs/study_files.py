@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,15 @@ from analysis.core import checksums, limits
 from analysis.core.errors import InputError
 from analysis.core.stored import LINEAGES
 from analysis.runs import agent_files
-from analysis.runs.run_files import Count, Stored, Summary, read_document, unchecked_config
+from analysis.runs.run_files import (
+    Code,
+    Count,
+    Stored,
+    Summary,
+    is_plain_name,
+    read_document,
+    unchecked_config,
+)
 
 
 class Condition(Stored):
@@ -33,6 +42,8 @@ class StudyConfig(Stored):
     conditions: list[Condition] = Field(min_length=1)
     claims: list[Claim] = Field([], max_length=limits.CLAIMS)
     pipeline: str = LINEAGES
+    code: dict[str, Code] = Field({})  # the user's, by its name in the settings
+    measures: list[str] = Field([])  # the names of the user's
 
 
 class Failure(Stored):
@@ -84,6 +95,10 @@ def read_config(path: Path) -> StudyConfig:
             raise InputError(f"{path} lists a {noun} twice. Remove the repeat.")
     for side in {side for claim in config.claims for side in (claim.higher, claim.lower)} - set(names):
         raise InputError(f"{path} has a claim about the unknown condition {side!r}. Restore it from a copy.")
+    for name in filterfalse(is_plain_name, config.measures):
+        raise InputError(
+            f"{path} has a measure {name!r}, which is no function's name. Restore it from a copy."
+        )
     return config
 
 

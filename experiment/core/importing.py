@@ -1,16 +1,64 @@
 """Finding and calling the user's own code. A bug in it keeps its traceback."""
 
 import pkgutil
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from analysis.core.errors import InputError
+from experiment.core.sources import Description, describe
 from scenarios.core.errors import WorldError, from_users_code
+
+
+@dataclass(frozen=True)
+class Code:
+    """A user's function or class, and what a run records of it."""
+
+    call: Callable[..., Any]
+    description: Description
+
+    @classmethod
+    def of(cls, call: Callable[..., Any]) -> "Code":
+        return cls(call, describe(call))
+
+
+_GIVEN: ContextVar[Mapping[str, Code]] = ContextVar("given_code")
+
+
+@contextmanager
+def using_code(code: Mapping[str, Code]) -> Iterator[None]:
+    """In this block, these names stand for this `code`, and are not imported."""
+    token = _GIVEN.set(code)
+    try:
+        yield
+    finally:
+        _GIVEN.reset(token)
+
+
+def given_code() -> Mapping[str, Code]:
+    return _GIVEN.get({})
+
+
+def is_imported_as(name: str, call: Callable[..., Any]) -> bool:
+    """Whether module:attribute is this very object, in a module that is imported by now."""
+    module, _, path = name.partition(":")
+    return (
+        reduce(lambda owner, key: getattr(owner, key, None), path.split("."), sys.modules.get(module)) is call
+    )
+
+
+def find_code(name: str, role: str) -> Code:
+    return given_code().get(name) or Code.of(import_callable(name, role))
 
 
 def import_callable(name: str, role: str) -> Callable[..., Any]:
     """`name` is module:attribute. `role` says what it is for, in messages."""
+    if name in given_code():
+        return given_code()[name].call
     try:
         found = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:

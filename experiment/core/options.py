@@ -42,6 +42,10 @@ class StoredRun:
     """cpu, cuda, cuda:N, mps or auto. Default: cpu for a lineage, and auto for a single agent."""
     allow_import: bool = False
     """Let the run name Python code (module:function) to run."""
+    parts: Arguments = field(default_factory=dict)
+    """A lineage: where to find code that the run cannot import by itself, such as channel=module:name."""
+    allow_changed_code: bool = False
+    """A lineage: go on although the source of one of its parts has changed since training."""
 
     def check(self) -> None:
         if self.sampled and self.greedy:

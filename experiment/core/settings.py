@@ -28,7 +28,7 @@ Groups = TypeVar("Groups")
 Values = dict[str, Any]
 
 # A file must not choose what is read, resumed or imported.
-_FLAGS_ONLY = ("config", "resume", "allow_import")
+_FLAGS_ONLY = ("config", "resume", "allow_import", "allow_changed_code")
 _LARGEST_FILE = 2**18  # bytes
 _TOO_DEEP = "A setting is nested too deeply. Flatten it."
 

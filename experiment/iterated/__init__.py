@@ -1,6 +1,7 @@
 """Iterated learning: `python -m experiment.iterated --generations 9`. Start reading at method.py."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +15,21 @@ _MODULE = "experiment.iterated"
 
 
 def train(**settings: Any) -> Path:
-    """Train a lineage, and return its run folder. `settings` are the command's flags, with underscores."""
+    """Train a lineage, and return its run folder. `settings` are the command's flags, with underscores.
+
+    A setting that takes code, such as `channel` or `speaker`, takes the function or class itself.
+    """
     return train_batch([settings], f"{_MODULE}.train()")[0]
 
 
 def train_batch(batch: Sequence[Values], command: str) -> list[Path]:
     """Train lineages that differ only in `seed` and `out` as one. Each ends as it would alone."""
     # Imported late, so that --help and most errors need not wait for torch.
+    from experiment.iterated.own_code import for_training
     from experiment.iterated.resolve import resolve
 
-    with resolve.naming_file(batch[0]):
-        settings = [resolve(flags) for flags in batch]
+    with resolve.naming_file(batch[0]), ExitStack() as with_code:
+        settings = [resolve(with_code.enter_context(for_training(flags))) for flags in batch]
 
         from experiment.iterated.lineage import Lineage
         from experiment.iterated.method import train_lineages

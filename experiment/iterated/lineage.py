@@ -18,8 +18,8 @@ from experiment.core.seeds import derive_seed
 from experiment.core.settings import build
 from experiment.iterated.choosing import make_learner, make_scenario
 from experiment.iterated.meanings import kinds_meant, kinds_where, meanings_of
+from experiment.iterated.own_code import OwnCode, for_scoring
 from experiment.iterated.population import Population
-from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Agent
 from experiment.iterated.settings import Settings
 from experiment.iterated.splits import NeverSeen
@@ -79,10 +79,14 @@ class Lineage:
         self.workers = choose_workers(settings.machine)
 
     @classmethod
-    def open(cls, path: Path, allow_import: bool = False, **changes: object) -> "Lineage":
-        """A stored lineage, by default on the CPU. `changes` replace settings."""
-        stored = resolve.stored(RunFolder(path), {"allow_import": allow_import})
-        return cls(build(Settings, stored | {"out": path, "device": "cpu", "workers": 0, **changes}), True)
+    def open(
+        cls, path: Path, allow_import: bool = False, code: OwnCode | None = None, **changes: object
+    ) -> "Lineage":
+        """A stored lineage with the user's `code`, by default on the CPU. `changes` replace settings."""
+        with for_scoring(path, allow_import, code or OwnCode()) as stored:
+            return cls(
+                build(Settings, stored | {"out": path, "device": "cpu", "workers": 0, **changes}), True
+            )
 
     @property
     def batches(self) -> bool:

@@ -17,6 +17,7 @@ from analysis.tables.sheets import column_name
 from experiment.iterated import meetings
 from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.meanings import Meaning
+from experiment.iterated.own_code import OwnCode
 from experiment.iterated.scenario import Word
 from scenarios.talk import Talk
 
@@ -24,14 +25,23 @@ _MOST_LISTED = 2_000_000
 
 
 def load_agent(
-    run: str | PathLike[str], generation: int | None = None, *, member: int = 0, allow_import: bool = False
+    run: str | PathLike[str],
+    generation: int | None = None,
+    *,
+    member: int = 0,
+    allow_import: bool = False,
+    allow_changed_code: bool = False,
+    **parts: Any,
 ) -> "LoadedAgent":
-    """The pupil of a lineage's generation, by default the last, on the CPU. The run is not changed.
+    """The agent of a lineage's generation, by default the last, on the CPU. The run is not changed.
 
-    In a population, it is the `member` with that number, from 0.
-    `allow_import` lets the run name Python code to run: a game or a learner of your own.
+    In a population, it is the `member` with that number, from 0. If the game, learner, speaker or listener is
+    your own, give it again among the `parts`, as in `speaker=Mine`, or let the run import it by name with
+    `allow_import`. Your own `channel` is needed only to play, as in `cross_play`. A part whose source has
+    changed since training is refused, unless you `allow_changed_code`.
     """
-    return LoadedAgent(Lineage.open(Path(run), allow_import), generation, member)
+    lineage = Lineage.open(Path(run), allow_import, OwnCode(parts, allow_changed_code, needs=()))
+    return LoadedAgent(lineage, generation, member)
 
 
 class LoadedAgent:

@@ -1,54 +1,186 @@
-"""The user's own parts of a lineage, as its settings name them."""
+"""The user's own parts of a lineage, as its settings name them: found, checked, and given their arguments."""
 
 import inspect
 from collections.abc import Callable
-from functools import cached_property, partial, update_wrapper
+from functools import cached_property, partial
 from typing import Any
 
-from experiment.core.importing import import_callable
-from experiment.core.settings import Values
+from analysis.core.errors import InputError
+from experiment.core.importing import given_code, import_callable, using_code
+from experiment.core.settings import Values, flag
+from experiment.core.sources import name_of
 from experiment.iterated.settings import Settings
 
-Part = Callable[..., Any]
+# The settings that take functions: what messages call one, and what it is called with.
+FUNCTIONS = {
+    "losses": ("loss", ("interaction",)),
+    "reward": ("reward", ("interaction",)),
+    "channel": ("channel", ("symbols", "generator")),
+    "never_seen": ("never_seen function", ("meaning",)),
+    "measures": ("measure", ("generation",)),
+    "hand_over": ("hand-over", ("lineage",)),
+}
+LISTS = ("losses", "measures")
+# What our own trainers log under losses/.
+_OUR_LOSSES = {
+    *("policy_loss", "value_loss", "belief_loss", "prediction_loss", "signalling_loss", "answer_pull_loss"),
+    *("entropy", "approx_kl", "clipfrac", "explained_variance", "value", "grad_norm", "learning_rate"),
+}
+
+
+class Part:
+    """A user's function with its `arguments` bound. It has the function's name, signature and attributes."""
+
+    def __init__(self, function: Callable[..., Any], arguments: Values) -> None:
+        inner = function.func if isinstance(function, partial) else function
+        for owner in *reversed(type(inner).__mro__), inner, function:
+            vars(self).update(each for each in getattr(owner, "__dict__", {}).items() if each[0][0] != "_")
+        self.__wrapped__, self.__name__, self.arguments = function, name_of(function), arguments
+
+    def __call__(self, *inputs: Any, **more: Any) -> Any:
+        return self.__wrapped__(*inputs, **more, **self.arguments)
 
 
 class Parts:
-    """Each part has its arguments bound, and the `__name__` under which it is recorded."""
+    """Each part is found when it is first needed, so a stored run can open without those that it is not."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._never_seen = settings.parts, settings.lineage.never_seen
+        self._code = given_code()
 
     @cached_property
     def losses(self) -> list[Part]:
-        return [_bound(name, "loss", self._settings.losses_args) for name in self._settings.losses]
+        return self.of("losses")
 
     @cached_property
     def measures(self) -> list[Part]:
-        return [_bound(name, "measure", self._settings.measures_args) for name in self._settings.measures]
+        return self.of("measures")
 
     @cached_property
     def reward(self) -> Part | None:
-        return self._single("reward", self._settings.reward)
+        return next(iter(self.of("reward")), None)
 
     @cached_property
     def channel(self) -> Part | None:
-        return self._single("channel", self._settings.channel)
+        return next(iter(self.of("channel")), None)
 
     @cached_property
     def hand_over(self) -> Part | None:
-        return self._single("hand_over", self._settings.hand_over)
+        return next(iter(self.of("hand_over")), None)
 
     @cached_property
     def never_seen(self) -> Part | None:
         """None unless the setting names a function."""
-        return self._single("never_seen", self._never_seen if isinstance(self._never_seen, str) else None)
+        return next(iter(self.of("never_seen")), None)
 
-    def _single(self, role: str, name: str | None) -> Part | None:
-        return None if name is None else _bound(name, role, getattr(self._settings, f"{role}_args"))
+    def of(self, setting: str) -> list[Part]:
+        """The parts that one of the `FUNCTIONS` names. Refuses those that could not be called or recorded."""
+        value = self._never_seen if setting == "never_seen" else getattr(self._settings, setting)
+        names = value if setting in LISTS else [value] * isinstance(value, str)
+        noun = FUNCTIONS[setting][0]
+        for name in names:
+            if ":" not in name:
+                raise InputError(f"There is no {noun} {name!r}. Give a function of your own, as module:name.")
+        with using_code(self._code):
+            functions = [import_callable(name, noun) for name in names]
+        if setting in LISTS:
+            _check_names(setting, list(map(name_of, functions)))
+        arguments = _share_arguments(setting, functions, getattr(self._settings, f"{setting}_args"))
+        for function, own in zip(functions, arguments, strict=True):
+            _check_call(setting, function, own)
+        return list(map(Part, functions, arguments))
 
 
-def _bound(name: str, role: str, arguments: Values) -> Part:
-    function = import_callable(name, role)
-    taken = inspect.signature(function).parameters
-    own = {key: value for key, value in arguments.items() if key in taken}
-    return update_wrapper(partial(function, **own), function)
+def _check_names(setting: str, names: list[str]) -> None:
+    # Late, so that most errors need not wait for pandas.
+    from analysis.runs.run_files import is_plain_name
+    from analysis.runs.study import RESERVED_NAMES
+
+    noun, ours = FUNCTIONS[setting][0], _OUR_LOSSES if setting == "losses" else RESERVED_NAMES
+    folded = [name.casefold() for name in names]
+    for name in names:
+        if not is_plain_name(name):
+            raise InputError(f"A {noun} has the __name__ {name!r}. Use letters, digits and underscores.")
+        if name.casefold() in ours:
+            raise InputError(f"The {noun} {name} has the name of one of Glossogeny's own figures. Rename it.")
+        if folded.count(name.casefold()) > 1:
+            raise InputError(
+                f"Two {setting} are called {name}, and each is recorded under its name. "
+                "Define each with a def of its own, or set its __name__."
+            )
+
+
+def _share_arguments(setting: str, functions: list[Callable[..., Any]], given: Values) -> list[Values]:
+    """Each function's arguments. In a list, NAME.argument or a table under NAME is for that one alone."""
+    addressed: dict[str, Values] = {name_of(each): {} for each in functions if setting in LISTS}
+    shared = {}
+    for key, value in given.items():
+        name, dot, argument = key.partition(".")
+        if name in addressed and (dot or isinstance(value, dict)):
+            own = {argument: value} if dot else value
+            for twice in own.keys() & addressed[name].keys():
+                raise InputError(f"{flag(f'{setting}_args')} gives {name}.{twice} twice. Remove one.")
+            addressed[name] |= own
+        else:
+            shared[key] = value
+    found, unused = [], dict(shared)
+    for function in functions:
+        own = addressed.get(name_of(function), {})
+        for key in own:
+            if not _takes(setting, function, key):
+                raise _not_taken(setting, key, [function])
+        taken = {key: shared[key] for key in shared if key not in own and _takes(setting, function, key)}
+        unused = {key: value for key, value in unused.items() if key not in taken}
+        found.append(taken | own)
+    for key in unused:
+        raise _not_taken(setting, key, functions)
+    return found
+
+
+def parameters_of(setting: str, function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """The parameters of a part that its arguments can set: those after what Glossogeny calls it with."""
+    every = list(_signature(function).parameters.values())
+    positional = [each for each in every if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    inputs = {each.name for each in positional[: len(FUNCTIONS[setting][1])]}
+    inputs |= {"step"} if setting == "channel" else set()
+    return {each.name: each for each in every if each.name not in inputs and each.kind != each.VAR_POSITIONAL}
+
+
+def _takes(setting: str, function: Callable[..., Any], key: str) -> bool:
+    parameters = parameters_of(setting, function)
+    takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
+    return key in parameters or (takes_any and key.isidentifier())
+
+
+def _not_taken(setting: str, key: str, functions: list[Callable[..., Any]]) -> InputError:
+    offers = [
+        f"{name_of(each)} takes {', '.join(parameters_of(setting, each)) or 'none'}" for each in functions
+    ]
+    why = "; ".join(offers) or f"{flag(setting)} names no function"
+    return InputError(f"Nothing uses the argument {key!r} of {flag(f'{setting}_args')}: {why}. Leave it out.")
+
+
+def _check_call(setting: str, function: Callable[..., Any], arguments: Values) -> None:
+    (noun, inputs), name, signature = FUNCTIONS[setting], name_of(function), _signature(function)
+    if isinstance(function, type):
+        raise InputError(f"The {noun} {name} is a class. Give a function, or an instance that can be called.")
+    try:
+        signature.bind_partial(*inputs, **arguments)
+    except TypeError:
+        raise InputError(
+            f"The {noun} {name} has the parameters ({', '.join(signature.parameters)}), but is called with "
+            f"({', '.join(inputs)}). Define it as {name}({', '.join(inputs)}), with any arguments after that."
+        ) from None
+    for key, each in parameters_of(setting, function).items():
+        if each.default is each.empty and each.kind != each.VAR_KEYWORD and key not in arguments:
+            raise InputError(
+                f"The {noun} {name} is called with ({', '.join(inputs)}), and has no value for its parameter "
+                f"{key}. Give {flag(f'{setting}_args')} {key}=VALUE, or give the parameter a default."
+            )
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except ValueError:  # a compiled function may not state one
+        return inspect.signature(lambda *inputs, **arguments: None)

@@ -8,6 +8,7 @@ from experiment.core.recorder import Plan, intact_records
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import flatten
 from experiment.iterated.lineage import UNIT, Lineage, member_role
+from experiment.iterated.own_code import recorded_parts
 from experiment.iterated.resolve import recorded
 from experiment.iterated.scenario import Agent
 
@@ -31,6 +32,7 @@ def plan(lineage: Lineage, command: str) -> Plan:
         _check_warm_start(lineage)
         founders(lineage)
     chance = lineage.scenario.chance(lineage.splits.training(1)) if lineage.splits else None
+    parts = recorded_parts(lineage.settings, lineage.folder, finished)
     machine = {"device": str(lineage.device), "workers": lineage.workers}
     return Plan(
         module="experiment.iterated",
@@ -41,7 +43,7 @@ def plan(lineage: Lineage, command: str) -> Plan:
         wandb=lineage.settings.logging,
         settings=recorded(lineage.settings, lineage.scenario),
         command=command,
-        facts={"machine": machine, "game": lineage.scenario.describe()},
+        facts={"machine": machine, "game": lineage.scenario.describe(), "parts": parts},
         summarise=lambda records: {
             "chance": records[-1].get("chance", chance) if records else chance,
             "never_seen_kinds": lineage.never_seen,

@@ -119,6 +119,8 @@ class PartSettings:
     """A function of the lineage, giving the next generation's agents in place of birth and imitation."""
     hand_over_args: Arguments = field(default_factory=dict)
     """Arguments for the hand-over."""
+    allow_changed_code: bool = False
+    """With --resume, go on although the source of a part has changed. The run records both versions."""
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 import shlex
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -15,16 +16,18 @@ from analysis.core.errors import InputError
 from analysis.core.limits import CELLS
 from analysis.core.stored import FORMAT, LINEAGES
 from experiment.core.command import command_line, read_options
+from experiment.core.importing import using_code
 from experiment.core.resolving import IdleSetting
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
 from experiment.core.terminal import say
 from experiment.iterated.inputs import READING_SETTINGS
 from experiment.study.cells import Outcome, run_locally
-from experiment.study.claims import check_unchanged
+from experiment.study.claims import check_own_measures, check_unchanged
 from experiment.study.cluster import connected, run_on_cluster
 from experiment.study.design import Design, check_seeds, read_design, shipped_studies
 from experiment.study.options import Options
+from experiment.study.own_code import Parcel, measures_of, recorded_code, with_code
 from experiment.study.pipelines import resolver
 from experiment.study.planning import cell_defaults, plan_cells
 
@@ -33,19 +36,28 @@ __all__ = ["run_study"]
 _MODULE = "experiment.study"
 
 
-def run_study(file: str | Path, **options: Any) -> Path:
+def run_study(file: str | Path | Mapping[str, Any], **options: Any) -> Path:
     """Run a study, and return its folder. `options` are the command's flags, with underscores.
 
-    Cells run in new processes, so a script must call this under `if __name__ == "__main__":`.
+    `file` is a TOML file, the name of a shipped study, or a dict in the shape of such a file. In a dict, a
+    setting that takes code takes the function or class itself, even from a notebook or a script.
     """
-    return _run(Options(str(file), **options), command="experiment.study.run_study()")
+    given = Options("" if isinstance(file, Mapping) else str(file), **options)
+    return _run(read_design(file), given, command="experiment.study.run_study()")
 
 
-def _run(options: Options, command: str) -> Path:
-    design = read_design(options.file)
-    folder = RunFolder(Path(options.out)) if options.out else RunFolder.named(design.path.stem)
-    config = _config(design, folder, options, command)
-    cells, processes, gpus = plan_cells(design, config, folder, options)
+def _run(design: Design, options: Options, command: str) -> Path:
+    name = design.path.stem if isinstance(design.path, Path) else "study"
+    folder = RunFolder(Path(options.out)) if options.out else RunFolder.named(name)
+    before = _stored_config(folder, design, options)
+    design, codes = with_code(design, before, folder, options)
+    measures = {each.name: measures_of(each.settings, codes) for each in design.conditions}
+    check_own_measures(design.claims, measures, design.pipeline)
+    parcels = Parcel.of_each(design, codes, options.allow_changed_code)
+    with using_code(codes):
+        config = _config(design, before, folder, options, command) | recorded_code(design, codes, before)
+        cells, processes, gpus = plan_cells(design, config, folder, options)
+    cells = [replace(cell, code=parcels.get(cell.condition)) for cell in cells]
     if options.dry_run:
         for cell in cells:
             say(f"{cell.condition}, seed {cell.seed}: {'finished' if cell.finished else 'to run'}")
@@ -76,7 +88,7 @@ def _run(options: Options, command: str) -> Path:
     return folder.path
 
 
-def _config(design: Design, folder: RunFolder, options: Options, command: str) -> Values:
+def _config(design: Design, before: Values, folder: RunFolder, options: Options, command: str) -> Values:
     """The study's config.json. A resumed study may gain seeds and conditions, but keeps those it has."""
     seeds = check_seeds(options.seeds, "--seeds") or design.seeds
     conditions = [{"name": c.name, "folder": c.folder, "settings": c.settings} for c in design.conditions]
@@ -88,10 +100,8 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
         "defaults": FORMAT,
         "pipeline": design.pipeline,
     }
-    if options.resume and options.out is None:
-        raise InputError("--resume needs --out, the folder of the study to continue.")
-    if options.resume and folder.holds_run:
-        config = _stored_config(folder, design, conditions, inputs, options)
+    if before:
+        _check_agreement(config := before, folder, design, conditions, inputs, options)
         added_to_file = [seed for seed in design.seeds if seed not in config["file_seeds"]]
         seeds = list(dict.fromkeys([*config["seeds"], *options.seeds, *added_to_file]))
     if len(seeds) * len(conditions) > CELLS:
@@ -108,10 +118,12 @@ def _config(design: Design, folder: RunFolder, options: Options, command: str) -
     }
 
 
-def _stored_config(
-    folder: RunFolder, design: Design, conditions: list[Values], inputs: Values, options: Options
-) -> Values:
-    """That of the study to resume, which the `design` must still agree with."""
+def _stored_config(folder: RunFolder, design: Design, options: Options) -> Values:
+    """The config.json of the study to resume. Empty for a new one."""
+    if options.resume and options.out is None:
+        raise InputError("--resume needs --out, the folder of the study to continue.")
+    if not (options.resume and folder.holds_run):
+        return {}
     if fault := checksums.fault(folder.path, "config.json"):
         raise InputError(fault)
     if folder.read_json("config.json", "module")["module"] != _MODULE:
@@ -119,6 +131,18 @@ def _stored_config(
     config = folder.read_json("config.json", "name", "seeds", "file_seeds", "conditions")
     if config.get("pipeline", LINEAGES) != design.pipeline:
         raise InputError(f"{design.path} has changed its pipeline. Restore it, or choose a new --out.")
+    return config
+
+
+def _check_agreement(
+    config: Values,
+    folder: RunFolder,
+    design: Design,
+    conditions: list[Values],
+    inputs: Values,
+    options: Options,
+) -> None:
+    """The `design` must still have the conditions, the `inputs` and the claims of the stored `config`."""
     common = cell_defaults(config) | {"allow_import": options.allow_import}
     written = {condition["name"]: condition for condition in conditions}
     for stored in config["conditions"]:
@@ -138,7 +162,6 @@ def _stored_config(
                 "Restore them, or choose a new --out."
             )
     check_unchanged(design.claims, config, design.path)
-    return config
 
 
 def _settles_reading(stored: Values, written: Values | None, folder: RunFolder) -> bool:
@@ -163,8 +186,9 @@ def _means_the_same(pipeline: str, stored: Values, written: Values | None, commo
     if written is None:
         return False
     resolve, both = resolver(pipeline), [common | each["settings"] for each in (stored, written)]
-    for settings in both:
-        resolve.check_imports(settings, common, "The study")
+    # The written condition's code is allowed by now, and the stored one may name no other.
+    same = [name for name in resolve.code if stored["settings"].get(name) == written["settings"].get(name)]
+    resolve.check_imports(stored["settings"], common | dict.fromkeys(same), "The study")
     with warnings.catch_warnings(action="ignore", category=IdleSetting):
         return resolve(both[0]) == resolve(both[1])
 
@@ -205,6 +229,8 @@ def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, opt
 
 
 def _resuming(folder: RunFolder, options: Options) -> str:
+    if not options.file:
+        return f"call run_study again, with resume=True and out={str(folder.path)!r}"
     again = [*command_name(_MODULE).split(), options.file, "--resume", "--out", str(folder.path)]
     again += [flag(name) for name in ("allow_import", "cell_reports") if getattr(options, name)]
     again += [f"{flag(name)}={value}" for name in ("ray", "wandb") if (value := getattr(options, name))]
@@ -216,6 +242,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     if options.list:
         say(shipped_studies())
     elif options.file:
-        _run(options, command_line(_MODULE, argv))
+        _run(read_design(options.file), options, command_line(_MODULE, argv))
     else:
         raise InputError("Name a study: a TOML file, or one of those that --list shows.")

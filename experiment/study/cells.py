@@ -2,15 +2,19 @@
 
 import contextlib
 import io
+import linecache
 import math
 import multiprocessing
+import re
+import sys
 import traceback
 import warnings
 from collections import Counter, defaultdict, deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,6 +26,7 @@ from experiment.core.resolving import IdleSetting
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
 from experiment.iterated.inputs import Inputs, using_inputs
+from experiment.study.own_code import Parcel
 from experiment.study.pipelines import train
 from scenarios.core.errors import WorldError, from_users_code
 from scenarios.core.workers import deaf_to_ctrl_c, follow_parent
@@ -40,6 +45,7 @@ class Cell:
     cpus: int = 1
     wants_gpu: bool = False  # any one, if there is one
     inputs: Inputs | None = field(default=None, compare=False)
+    code: Parcel | None = field(default=None, compare=False)
 
     @property
     def finished(self) -> bool:
@@ -95,14 +101,18 @@ def in_batches(cells: Sequence[Cell], processes: int) -> list[Batch]:
 
 def run_batch(batch: Batch) -> list[str | None]:
     """Start or resume the cells. Returns why each failed, if it did."""
+    code = batch[0].code
+    allowed = {"allow_changed_code": True} if code and code.allow_changes else {}
     flags = [
-        cell.settings | {"seed": cell.seed, "out": cell.folder, "resume": cell.has_begun} for cell in batch
+        cell.settings | allowed | {"seed": cell.seed, "out": cell.folder, "resume": cell.has_begun}
+        for cell in batch
     ]
     try:
         with (
             contextlib.redirect_stdout(io.StringIO()),
             warnings.catch_warnings(),
             using_inputs(batch[0].inputs),
+            code.opened() if code else contextlib.nullcontext(),
         ):
             warnings.simplefilter("ignore", IdleSetting)  # the study has told of those that matter
             train(batch[0].pipeline, flags)
@@ -169,10 +179,23 @@ def _start(workers: dict[Any, Any]) -> Any:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     workers[ours] = context.Process(target=_serve, args=(theirs,))
-    with deaf_to_ctrl_c():
+    with deaf_to_ctrl_c(), _without_unguarded_script():
         workers[ours].start()
     theirs.close()
     return ours
+
+
+@contextlib.contextmanager
+def _without_unguarded_script() -> Iterator[None]:
+    """A new process first runs the user's script, which without a main guard would start the study again."""
+    script = sys.modules["__main__"]
+    text = "".join(linecache.getlines(getattr(script, "__file__", "")))
+    if not re.search(r"^if .*__name__", text, re.MULTILINE):
+        sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
 
 
 def _serve(pipe: Connection) -> None:

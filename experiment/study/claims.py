@@ -1,6 +1,6 @@
 """A study's claims: read and checked before it runs, and fixed from then on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,13 @@ from experiment.core.settings import Values
 _KEYS = ("measure", "higher", "lower")
 
 
-def read_claims(written: Any, conditions: Sequence[str], path: Path, pipeline: str) -> list[Values]:
-    """`written` are the [[claims]] of a study that has these `conditions`."""
+def read_claims(
+    written: Any, conditions: Sequence[str], path: Path | str, pipeline: str, has_own: bool
+) -> list[Values]:
+    """`written` are the [[claims]] of a study that has these `conditions`.
+
+    If it `has_own` measures, any name may be one of those, until `check_own_measures` has seen their code.
+    """
     tables = [written] if isinstance(written, dict) else written
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         raise InputError(
@@ -23,13 +28,32 @@ def read_claims(written: Any, conditions: Sequence[str], path: Path, pipeline: s
     claims: list[Values] = []
     for number, table in enumerate(tables, 1):
         try:
-            claim = _read(table, conditions, pipeline)
+            claim = _read(table, conditions, pipeline, has_own)
             if any(_subject(claim) == _subject(other) for other in claims):
                 raise InputError("An earlier claim compares those conditions by that measure. Keep one.")
         except InputError as error:
             raise InputError(f"Claim {number} of {path} cannot be judged. {error}") from None
         claims.append(claim)
     return claims
+
+
+def check_own_measures(
+    claims: Sequence[Values], measures: Mapping[str, Sequence[str]], pipeline: str
+) -> None:
+    """`measures` are the names of each condition's own. Both sides of a claim about one must have it."""
+    from analysis.runs.study import check_measure
+
+    every = list(dict.fromkeys(name for names in measures.values() for name in names))
+    for number, claim in enumerate(claims, 1):
+        try:
+            check_measure(measure := claim["measure"], pipeline, every)
+            for side in claim["higher"], claim["lower"]:
+                if measure in every and measure not in measures[side]:
+                    raise InputError(
+                        f"The condition {side!r} does not have {measure} among its measures. Add it."
+                    )
+        except InputError as error:
+            raise InputError(f"Claim {number} cannot be judged. {error}") from None
 
 
 def check_measured(claims: Sequence[Values], condition: str, needs: Callable[[str], str | None]) -> None:
@@ -42,7 +66,7 @@ def check_measured(claims: Sequence[Values], condition: str, needs: Callable[[st
             )
 
 
-def check_unchanged(claims: Sequence[Values], config: Values, path: Path) -> None:
+def check_unchanged(claims: Sequence[Values], config: Values, path: Path | str) -> None:
     """A resumed study keeps the claims of its `config`, and may gain some only about new conditions."""
     stored, known = config.get("claims", []), [condition["name"] for condition in config["conditions"]]
     late = [
@@ -55,14 +79,16 @@ def check_unchanged(claims: Sequence[Values], config: Values, path: Path) -> Non
         )
 
 
-def _read(table: Values, conditions: Sequence[str], pipeline: str) -> Values:
-    from analysis.runs.study import check_measure
+def _read(table: Values, conditions: Sequence[str], pipeline: str, has_own: bool) -> Values:
+    from analysis.runs.study import RESERVED_NAMES, check_measure
 
     claim = {key.lower(): value.strip() for key, value in table.items() if isinstance(value, str)}
     if len(table) != len(_KEYS) or set(claim) != set(_KEYS):
         raise InputError(f"It has {', '.join(table) or 'nothing'}. Give {', '.join(_KEYS)}, each in quotes.")
-    claim["measure"] = "_".join(claim["measure"].lower().replace("-", " ").split())
-    check_measure(claim["measure"], pipeline)
+    plain = "_".join(claim["measure"].lower().replace("-", " ").split())
+    if plain in RESERVED_NAMES or not has_own:
+        check_measure(plain, pipeline)
+        claim["measure"] = plain
     names = {name.casefold(): name for name in conditions}
     for side in "higher", "lower":
         if claim[side].casefold() not in names:

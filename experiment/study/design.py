@@ -1,11 +1,12 @@
-"""Reading a study file into named conditions."""
+"""Reading a study, from a file or a dict, into named conditions."""
 
 import hashlib
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from analysis.core import limits
 from analysis.core.errors import InputError
 from analysis.core.stored import LINEAGES
 from experiment.core.settings import Values, read_toml, settings_in
+from experiment.core.sources import name_of
+from experiment.iterated.own_code import CODE, as_data
 from experiment.iterated.settings import GRAPHS
 from experiment.study.claims import read_claims
 from experiment.study.pipelines import NAMES, settings_of
@@ -57,7 +60,7 @@ class Condition:
 
 @dataclass(frozen=True)
 class Design:
-    path: Path
+    path: Path | str  # its file, or what messages call a dict
     conditions: list[Condition]
     seeds: list[int]
     claims: list[Values]
@@ -65,12 +68,15 @@ class Design:
     shared: Values = field(default_factory=dict)  # its [settings]
 
 
-def read_design(file: str | Path) -> Design:
-    """`file` is a path, or the name of a shipped study."""
-    path = SHIPPED.get(str(file), Path(file))
-    if not path.is_file():
+def read_design(file: str | Path | Mapping[str, Any]) -> Design:
+    """`file` is a path, the name of a shipped study, or a dict. Any objects in it stay in the conditions."""
+    path: Path | str
+    if isinstance(file, Mapping):
+        path, written = "the study", _table(dict(file), "The study")
+    elif (path := SHIPPED.get(str(file), Path(file))).is_file():
+        written = read_toml(path)
+    else:
         raise InputError(f"There is no study file {path}. Give a TOML file, or one of: {', '.join(SHIPPED)}.")
-    written = read_toml(path)
     document = {key.lower(): value for key, value in written.items()}
     if len(document) < len(written):
         raise InputError(f"{path} has one heading twice, in different spellings. Join them.")
@@ -89,8 +95,11 @@ def read_design(file: str | Path) -> Design:
     ]
     points = _grid(_settings(kind, document.get("grid", {}), f"[grid] of {path}"), path)
     conditions = _cross(named, points, shared, path)
-    seeds = check_seeds(document.get("seeds", []), f"seeds in {path}")
-    claims = read_claims(document.get("claims", []), [each.name for each in conditions], path, pipeline)
+    seeds = check_seeds(as_data(document.get("seeds", []), "seeds"), f"seeds in {path}")
+    has_own = any(each.settings.get("measures") for each in conditions)
+    claims = read_claims(
+        document.get("claims", []), [each.name for each in conditions], path, pipeline, has_own
+    )
     return Design(path, conditions, seeds, claims, pipeline, shared)
 
 
@@ -111,7 +120,9 @@ def check_seeds(seeds: Any, place: str) -> list[int]:
     return list(seeds)
 
 
-def _cross(named: list[Condition], points: list[Condition], shared: Values, path: Path) -> list[Condition]:
+def _cross(
+    named: list[Condition], points: list[Condition], shared: Values, path: Path | str
+) -> list[Condition]:
     """Every named condition at every point of the grid."""
     if not 1 <= max(len(named), len(points), len(named) * len(points)) <= _MAX_CONDITIONS:
         raise InputError(
@@ -120,7 +131,7 @@ def _cross(named: list[Condition], points: list[Condition], shared: Values, path
     conditions: dict[str, Condition] = {}
     nothing = [Condition("", {})]
     for first, point in itertools.product(named or nothing, points or nothing):
-        for setting in _flat(first.settings).keys() & point.settings.keys():
+        for setting in dict(_flat(first.settings)).keys() & point.settings.keys():
             raise InputError(
                 f"{path} sets {setting} in both [conditions.{first.name}] and [grid]. Remove one."
             )
@@ -133,34 +144,57 @@ def _cross(named: list[Condition], points: list[Condition], shared: Values, path
     return list(conditions.values())
 
 
-def _flat(settings: Values) -> Values:
-    """Beside a table of arguments, each argument by its dotted name, such as learner_args.width."""
-    tables = {name: table for name, table in settings.items() if isinstance(table, dict)}
-    return settings | {
-        f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()
-    }
+def _flat(table: Values, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting, and each argument within one by its dotted name, such as learner_args.width."""
+    for key, value in table.items():
+        yield f"{prefix}{key}", value
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
 
 
 def _overlaid(settings: Values, point: Values) -> Values:
+    """The `settings` with the values of a `point`, whose dotted names reach into tables of arguments."""
     settings = dict(settings)
     for name, value in point.items():
-        setting, dot, argument = name.partition(".")
-        others = settings.get(setting)
-        settings[setting] = (
-            {**(others if isinstance(others, dict) else {}), argument: value} if dot else value
-        )
+        key, dot, inner = name.partition(".")
+        if dot and name not in settings:
+            table = settings.get(key)
+            settings[key] = _overlaid(table if isinstance(table, dict) else {}, {inner: value})
+        else:
+            settings[name] = value
     return settings
 
 
-def _grid(axes: Values, path: Path) -> list[Condition]:
-    axes = {name: values for name, values in _flat(axes).items() if not isinstance(values, dict)}
+def _grid(table: Values, path: Path | str) -> list[Condition]:
+    axes = {name: values for name, values in _flat(table) if not isinstance(values, dict)}
     for name, values in axes.items():
-        if not isinstance(values, list) or not values:
+        if not isinstance(values, list | tuple) or not values:
             raise InputError(f"{name} in [grid] of {path} must be a list of values, such as [1, 2].")
     if math.prod(map(len, axes.values())) > _MAX_CONDITIONS:
         raise InputError(f"[grid] of {path} makes over {_MAX_CONDITIONS} conditions. Use fewer values.")
-    points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-    return [Condition(", ".join(f"{k}={v}" for k, v in point.items()), point) for point in points if point]
+    labelled = [list(zip(_labels(name, values), values, strict=True)) for name, values in axes.items()]
+    points = [dict(point) for point in itertools.product(*labelled) if point]
+    return [Condition(", ".join(point), dict(zip(axes, point.values(), strict=True))) for point in points]
+
+
+def _labels(axis: str, values: Sequence[Any]) -> list[str]:
+    """Such as channel=erase. Different objects with one name, as lambdas have, are numbered from 1."""
+    labels = [f"{axis}={_label(value)}" for value in values]
+    return [
+        f"{label} {labels[:place].count(label) + 1}" if labels.count(label) > values.count(value) else label
+        for place, (label, value) in enumerate(zip(labels, values, strict=True))
+    ]
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, partial):
+        plain = [
+            f"{key}={each}" for key, each in value.keywords.items() if isinstance(each, int | float | str)
+        ]
+        return f"{name_of(value)}({', '.join(plain)})"
+    if isinstance(value, list | tuple) and any(map(callable, value)):
+        return f"[{', '.join(map(_label, value))}]"
+    return name_of(value) if callable(value) else str(value)
 
 
 def _settings(kind: type, table: Any, place: str) -> Values:
@@ -168,14 +202,17 @@ def _settings(kind: type, table: Any, place: str) -> Values:
         raise InputError(
             f"{place} sets pipeline, which is the whole study's. Move it above the first heading."
         )
-    values = settings_in(kind, table, place)
+    dotted = {name: value for name, value in table.items() if "." in name}
+    values = settings_in(
+        kind, _overlaid({name: table[name] for name in table if name not in dotted}, dotted), place
+    )
     for name in values.keys() & set(_SET_BY_THE_STUDY):
         raise InputError(f"{place} sets {name}, which the study chooses for each cell. Remove it.")
-    return values
+    return {name: value if name in CODE else as_data(value, name) for name, value in values.items()}
 
 
 def _table(value: Any, place: str) -> Values:
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
         raise InputError(
             f"{place} must be a table: a heading in single brackets, then lines of name = value."
         )

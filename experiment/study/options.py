@@ -33,5 +33,7 @@ class Options:
     """Log every cell to wandb, as one group."""
     allow_import: bool = False
     """Let the file name Python code (module:function) to run."""
+    allow_changed_code: bool = False
+    """With --resume, go on although the source of a part has changed. The study records both versions."""
     list: bool = False
     """Name the shipped studies, and run nothing."""

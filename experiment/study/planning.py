@@ -156,7 +156,6 @@ def _check_all(
         inputs = _stored_inputs(begun[condition.name]) if design.pipeline == LINEAGES else None
         with warnings.catch_warnings(record=True) as caught, _naming(design, condition), using_inputs(inputs):
             warnings.simplefilter("always", IdleSetting)
-            resolver(design.pipeline).check_imports(condition.settings, flags, "The file")
             checked[condition.name] = check(design.pipeline, trials[condition.name])
             check_wandb(checked[condition.name].settings.logging)
         for each in caught:

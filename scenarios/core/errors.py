@@ -3,6 +3,7 @@
 import site
 import sysconfig
 import traceback
+from functools import cache
 from pathlib import Path
 
 _OURS = ("analysis", "experiment", "learners", "scenarios")
@@ -18,10 +19,18 @@ class WorkerLost(ChildProcessError):
 
 def from_users_code(error: BaseException) -> bool:
     """Whether `error` has passed through code that is neither ours nor an installed library's."""
-    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    known = [*map(Path, libraries), *(Path(__file__).parents[2] / package for package in _OURS)]
     if error.__cause__ and from_users_code(error.__cause__):
         return True
-    files = (Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__))
-    # Compiled and generated code has no absolute path.
-    return any(file.is_absolute() and not any(map(file.is_relative_to, known)) for file in files)
+    return any(is_users_file(frame.filename) for frame in traceback.extract_tb(error.__traceback__))
+
+
+@cache
+def is_users_file(file: str) -> bool:
+    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    known = [*map(Path, libraries), *(Path(__file__).parents[2] / package for package in _OURS)]
+    is_library = "site-packages" in Path(file).parts or any(map(Path(file).is_relative_to, known))
+    return Path(file).is_absolute() and not is_library  # compiled and generated code has no absolute path
+
+
+def is_our_module(name: str | None) -> bool:
+    return str(name).partition(".")[0] in _OURS

@@ -107,6 +107,6 @@ def test_a_fault_in_a_measure_loses_no_training_of_a_batch(tmp_path, monkeypatch
         batch(tmp_path / "broken")
     assert "faulty" in [entry.name for entry in caught.traceback]
     assert [len(generations(tmp_path / "broken" / seed)) for seed in "12"] == [2, 2]
-    resumed = batch(tmp_path / "broken", resume=True, allow_import=True)
+    resumed = batch(tmp_path / "broken", resume=True, allow_import=True, allow_changed_code=True)
     assert list(map(generations, resumed)) == list(map(generations, batch(tmp_path / "whole")))
     assert [record["faulty"] for record in generations(resumed[1])] == [1, 2, 3]

@@ -1,0 +1,296 @@
+"""The user's code in a lineage's settings: objects become names, and a stored run's names become code again.
+
+Settings hold only names. An object that cannot be imported, such as a lambda, is named module:name#digest.
+"""
+
+import json
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, NoReturn
+
+from analysis.core import checksums
+from analysis.core.errors import InputError
+from experiment.core.importing import Code, find_code, given_code, is_imported_as, using_code
+from experiment.core.run_folder import RunFolder
+from experiment.core.settings import Values, flag, flatten
+from experiment.core.sources import Description, changes, digest, name_of
+from experiment.iterated.parts import FUNCTIONS, LISTS, Parts, parameters_of
+from experiment.iterated.resolve import resolve
+from experiment.iterated.settings import Settings
+
+CLASSES = ("scenario", "learner", "speaker", "listener")  # no agent can be made without these
+CODE = (*CLASSES, *FUNCTIONS)
+ALLOW_CHANGES = "allow_changed_code"
+
+Codes = dict[str, Code]  # by the name that settings hold
+
+
+def names_in_setting(settings: Mapping[str, Any], setting: str) -> list[str]:
+    """The code that one of the `settings` names."""
+    value = settings.get(setting)
+    listed = value if setting in LISTS and isinstance(value, list | tuple) else [value]
+    return [name for name in listed if isinstance(name, str) and ":" in name]
+
+
+def with_names(given: Mapping[str, Any], codes: Codes) -> Values:
+    """The `given` settings with a name in place of each object, which is added to the `codes`."""
+    settings = dict(given)
+    for setting in filter(given.__contains__, CODE):
+        value, table = given[setting], f"{setting}_args"
+        is_list = setting in LISTS and isinstance(value, list | tuple)
+        names = []
+        for each in value if is_list else [value]:
+            function, keywords = _unwrapped(each)
+            names.append(_name(function, setting, codes) if callable(each) else as_data(each, setting))
+            if keywords and isinstance(arguments := settings.get(table, {}), dict):
+                prefix = name_of(function) if setting in LISTS else None
+                settings[table] = _beside(arguments, keywords, prefix)
+        settings[setting] = [name for name in names if name is not None] if setting in LISTS else names[0]
+    tables = {f"{setting}_args" for setting in CODE} & settings.keys()
+    return settings | {table: as_data(settings[table], table) for table in tables}
+
+
+def as_data(value: Any, setting: str) -> Any:
+    """The `value` as a run would store it."""
+
+    def simpler(item: Any) -> Any:
+        if hasattr(item, "tolist"):
+            return item.tolist()
+        if isinstance(item, range | set | frozenset):
+            return list(item) if isinstance(item, range) else sorted(item)
+        return fspath(item) if isinstance(item, PathLike) else json.JSONEncoder().default(item)
+
+    try:
+        return json.loads(json.dumps(value, default=simpler))
+    except (TypeError, ValueError, RecursionError) as error:
+        fix = (
+            "Bind other arguments with functools.partial." if setting.endswith("_args") else "Check its type."
+        )
+        raise InputError(
+            f"{flag(setting)} cannot be stored: {error}. A run stores numbers, text, lists and tables. {fix}"
+        ) from None
+
+
+def _unwrapped(value: Any) -> tuple[Any, Values]:
+    """A partial's function and keywords, if settings can hold those exactly."""
+    if type(value) is partial and not value.args and not vars(value):
+        try:
+            if json.loads(json.dumps(value.keywords, allow_nan=False)) == value.keywords:
+                return value.func, value.keywords
+        except (TypeError, ValueError):
+            pass
+    return value, {}
+
+
+def _beside(arguments: Values, keywords: Values, name: str | None) -> Values:
+    """The `arguments` override a partial's `keywords`, as in a call. `name` is its name within a list."""
+    if name is None:
+        return keywords | arguments
+    table = arguments.get(name)
+    overridden = {*arguments, *(table if isinstance(table, dict) else ())}
+    return {f"{name}.{key}": value for key, value in keywords.items() if key not in overridden} | arguments
+
+
+def _name(call: Callable[..., Any], setting: str, codes: Codes) -> str:
+    if setting in CLASSES and hasattr(call, "state_dict") and not isinstance(call, type):
+        raise InputError(
+            f"The {setting} is an instance of {name_of(call)}. Give the class, to make new ones."
+        )
+    module = getattr(call.func if isinstance(call, partial) else call, "__module__", None) or "__main__"
+    code, name = Code.of(call), f"{module}:{getattr(call, '__qualname__', name_of(call))}"
+    if not is_imported_as(name, call):
+        name = f"{module}:{name_of(call)}#{digest(repr(code.description))}"
+    while codes.setdefault(name, code).call != call:  # the two differ in a way that no description shows
+        name = f"{module}:{name_of(call)}#{digest(name)}"
+    return name
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a run or a study recorded of the user's code, and what the user allows when it is opened."""
+
+    path: Path
+    descriptions: Mapping[str, Description]  # by name. Older runs have none
+    allow_import: bool
+    allow_changes: bool
+
+    @classmethod
+    def in_run(cls, path: Path, allow_import: bool, allow_changes: bool) -> "Stored":
+        from analysis.runs.run_files import WithParts, read_document
+
+        parts = read_document(path / "config.json", WithParts).parts
+        descriptions = {part.reference: part.model_dump() for part in parts}
+        return cls(path, descriptions, allow_import, allow_changes)
+
+    def matched(self, setting: str, stored: Values, given: Values) -> Codes | None:
+        """The `given` code under the `stored` names. None if the two settings name other parts."""
+        offered = {name: find_code(name, _noun(setting)) for name in names_in_setting(given, setting)}
+        by_own_name = {code.description["name"]: code for code in offered.values()}
+        names = names_in_setting(stored, setting)
+        found = {name: offered.get(name) or by_own_name.get(self.own_name(name)) for name in names}
+        if None in found.values() or len(found) != len(offered):
+            return None
+        return {name: self._unchanged(setting, name, code) for name, code in found.items() if code}
+
+    def imported(self, setting: str, name: str) -> Code:
+        """The code of a stored `name` that was not given again."""
+        own = self.own_name(name)
+        give = (
+            f"In Python, give it again, as {setting}={f'[{own}]' if setting in LISTS else own}. "
+            f"For a command, put it in a module, and give {flag(setting)} module:name when resuming, or else "
+            f"--parts {setting}=module:name."
+        )
+        if "#" in name or (name.startswith("__main__:") and not hasattr(sys.modules["__main__"], own)):
+            raise InputError(
+                f"{self.path} needs its {_noun(setting)} {own}, which cannot be imported. {give}"
+            )
+        if not self.allow_import:
+            raise InputError(
+                f"{self.path} needs its {_noun(setting)} {name!r}, which is Python code. "
+                f"If you trust it, add --allow-import. {give}"
+            )
+        return self._unchanged(setting, name, find_code(name, _noun(setting)))
+
+    def own_name(self, name: str) -> str:
+        return self.descriptions[name]["name"] if name in self.descriptions else name.rpartition(":")[2]
+
+    def other_parts(self, setting: str, stored: Values) -> InputError:
+        had = (
+            ", ".join(map(self.own_name, names_in_setting(stored, setting))) or stored.get(setting) or "none"
+        )
+        return InputError(
+            f"{self.path} was trained with other settings: its {flag(setting)} is {had}. "
+            "Give the same, or start a new run."
+        )
+
+    def _unchanged(self, setting: str, name: str, code: Code) -> Code:
+        changed = changes(self.descriptions[name], code.description) if name in self.descriptions else []
+        if changed and not self.allow_changes:
+            raise InputError(
+                f"The {_noun(setting)} {self.own_name(name)} has changed since {self.path} was trained, in "
+                f"{', '.join(changed[:5])}. Restore it as config.json there records it, or start a new run. "
+                f"If the change is meant, add {flag(ALLOW_CHANGES)}, which is {ALLOW_CHANGES}=True in Python."
+            )
+        return code
+
+
+@contextmanager
+def for_training(given: Mapping[str, Any]) -> Iterator[Values]:
+    """The `given` settings with names for objects. A resumed run gets its own code, or is refused."""
+    codes = dict(given_code())
+    flags = with_names(given, codes)
+    allow_changes, out = flags.pop(ALLOW_CHANGES, False), flags.get("out", False)
+    is_resumed = flags.get("resume") and isinstance(out, str | PathLike) and RunFolder(Path(out)).holds_run
+    if is_resumed and not checksums.find_corrupt_file(Path(out)):  # the resolver reports any damage
+        settings = resolve.stored(RunFolder(Path(out)), {"allow_import": True})  # which imports nothing
+        stored = Stored.in_run(Path(out), bool(flags.get("allow_import")), allow_changes)
+        with using_code(codes):
+            codes = codes | _recalled(stored, settings, flags, needs=CODE)
+        flags |= {each: settings[each] for each in CODE if names_in_setting(settings, each)}
+        flags |= {
+            table: settings.get(table, {}) | flags[table] for table in flags.keys() - given.keys() - {*CODE}
+        }
+    with using_code(codes):
+        yield flags
+
+
+@dataclass(frozen=True)
+class OwnCode:
+    """The `parts` that are given again to a stored run, by setting, as objects or as module:name."""
+
+    parts: Mapping[str, Any] = field(default_factory=dict)
+    allow_changes: bool = False
+    # Beside the CLASSES, the settings whose code must be there. Any other is refused only if it is called.
+    needs: Collection[str] = ("channel",)
+
+
+@contextmanager
+def for_scoring(path: Path, allow_import: bool, code: OwnCode) -> Iterator[Values]:
+    """A stored run's settings. Within the block, their names stand for code that has been checked."""
+    for name in code.parts.keys() - set(CODE):
+        raise InputError(f"{name!r} is not a part of a run. Give any of: {', '.join(CODE)}.")
+    codes: Codes = {}
+    given = with_names(code.parts, codes)
+    settings = resolve.stored(RunFolder(path), dict.fromkeys(CODE) | {"allow_import": allow_import})
+    stored = Stored.in_run(path, allow_import, code.allow_changes)
+    with using_code(codes):
+        recalled = _recalled(stored, settings, given, needs={*CLASSES, *code.needs})
+    for name, value in given.items():  # one of our own parts by name, or a partial's keywords
+        wanted = settings.get(name, {}) | value if name.endswith("_args") else value
+        if not names_in_setting(given, name) and wanted != settings.get(name):
+            raise stored.other_parts(name, settings)
+    with using_code(recalled):
+        yield settings
+
+
+def _recalled(stored: Stored, settings: Values, given: Values, needs: Collection[str]) -> Codes:
+    """The code of each name in a run's `settings`."""
+    codes: Codes = {}
+    for setting in CODE:
+        names = names_in_setting(settings, setting)
+        if setting in given:
+            if (matched := stored.matched(setting, settings, given)) is None:
+                raise stored.other_parts(setting, settings)
+            codes |= matched
+            continue
+        for name in names:
+            try:
+                codes[name] = stored.imported(setting, name)
+            except InputError as error:
+                if setting in needs:
+                    raise
+                codes.setdefault(name, _missing(stored.own_name(name), error))
+    return codes
+
+
+def _noun(setting: str) -> str:
+    return FUNCTIONS[setting][0] if setting in FUNCTIONS else setting
+
+
+def _missing(name: str, error: InputError) -> Code:
+    def refuse(*inputs: Any, **arguments: Any) -> NoReturn:
+        raise error
+
+    refuse.__name__ = name
+    return Code(refuse, {})
+
+
+def recorded_parts(settings: Settings, folder: RunFolder, finished: int) -> list[Values]:
+    """The `parts` of config.json, after so many `finished` generations. Refuses any that is unusable."""
+    values, parts, records = flatten(settings), Parts(settings), []
+    before = (
+        folder.read_json("config.json").get("parts", []) if settings.run.resume and folder.holds_run else []
+    )
+    earlier = {record["reference"]: record for record in before}
+    for setting in CODE:
+        bound = parts.of(setting) if setting in FUNCTIONS else []
+        for place, name in enumerate(names_in_setting(values, setting)):
+            code = find_code(name, _noun(setting))
+            arguments = _bound_arguments(setting, code.call)
+            arguments |= bound[place].arguments if bound else values[f"{setting}_args"]
+            record = {"setting": setting, "reference": name, "arguments": arguments, **code.description}
+            if name in earlier:
+                record["earlier"] = earlier_versions(earlier[name], record, generations=finished)
+            records.append(record)
+    return records
+
+
+def earlier_versions(before: Values, now: Description, **facts: Any) -> list[Values]:
+    """The versions of a part that were replaced, with any that `now` replaces and the `facts` of that."""
+    replaced = {key: before[key] for key in ("source", "helpers", "values")} | facts
+    return before.get("earlier", []) + [replaced] * bool(changes(before, now))
+
+
+def _bound_arguments(setting: str, call: Callable[..., Any]) -> Values:
+    """The numbers that a function has as defaults, and the keywords that a partial has kept."""
+    parameters = parameters_of(setting, call).values() if setting in FUNCTIONS else ()
+    found = {each.name: each.default for each in parameters if isinstance(each.default, int | float)}
+    for key, value in call.keywords.items() if isinstance(call, partial) else ():
+        is_plain = value is None or isinstance(value, int | float | str | tuple | list)
+        found[key] = json.loads(json.dumps(value, default=name_of)) if is_plain else f"<{name_of(value)}>"
+    return found
