@@ -152,4 +152,5 @@ def _advance(
         "learning_rate": losses.pop("learning_rate"),
     }
     named = {f"charts/{k}": v for k, v in charts.items()} | {f"losses/{k}": v for k, v in losses.items()}
+    recorder.logged.update(named)
     return named | stats.others

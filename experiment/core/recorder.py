@@ -83,6 +83,7 @@ class Recorder:
         self.records = intact_records(self.folder, plan.unit, telling=True)
         if len(self.records) != plan.finished:
             raise InputError(f"Another process has just added to {self.folder.path}. Run the command again.")
+        self.logged: set[str] = set()  # the names of the figures that any update has given in this process
         self.restart_stage()
         self._load_unfinished()
 

@@ -57,7 +57,8 @@ class GenerationView:
     @cached_property
     def words(self) -> list[Word]:
         """The agent's greedy word for each of the `meanings`, as a tuple of symbols."""
-        return self._scenario.speak(self.agent.networks, self._scenario.listed) if self._lineage.talk else []
+        networks = self._generation.members[self.member]
+        return self._scenario.speak(networks, self._scenario.listed) if self._lineage.talk else []
 
     @cached_property
     def agent(self) -> LoadedAgent:

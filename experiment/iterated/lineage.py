@@ -39,6 +39,9 @@ class Generation:
     train_kinds: Collection[int] | None
     held_out_kinds: Collection[int] | None
     others: Sequence[Agent] = ()  # the rest of a population, which has no teacher
+    newcomers: Sequence[int] = ()  # the members that did not simply live on
+    keeps_networks: bool = False  # whether any has older weights, which may have trained on held-out kinds
+    predecessors: Sequence[Agent] = ()  # frozen, one for each of the `agents`, for a user's losses and reward
 
     @property
     def members(self) -> list[Agent]:
@@ -72,6 +75,7 @@ class Lineage:
                 "The game may show the meanings of --never-seen as distractors. Make it draw all of a scene "
                 'from the options["meanings"] of reset.'
             )
+        self.networks_per_agent = 1 if settings.network.shared_network else scenario.task.agents
         self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
         self.weights = self.population.size * sum(weight.numel() for weight in self.new_agent(0).parameters())
         self.device = choose_device(settings.machine.device, self.weights)
@@ -112,9 +116,12 @@ class Lineage:
         return records[-1] if generation is None else records[generation - 1]
 
     def new_agent(self, seed: int) -> Agent:
-        networks = 1 if self.settings.network.shared_network else self.scenario.task.agents
         with seeded(seed):
-            return nn.ModuleList(self.learner.make_policy() for _ in range(networks)).to(self.device).eval()
+            return (
+                nn.ModuleList(self.learner.make_policy() for _ in range(self.networks_per_agent))
+                .to(self.device)
+                .eval()
+            )
 
     def new_pupil(self, generation: int, member: int = 0) -> Agent:
         return self.new_agent(derive_seed(self.settings.run.seed, member_role(member), generation))
@@ -123,10 +130,9 @@ class Lineage:
         goes_on = generation > 1 and self.settings.lineage.same_agent
         return [] if goes_on else self.population.newcomers(generation)
 
-    def renews(self, key: str) -> bool:
-        """Whether a newcomer has a new weight for this `key` of its state."""
-        renew = self.settings.lineage.renew
-        return renew == "both" or (renew == "speaker") == self.scenario.speaks(key)
+    def is_of_role(self, key: str, role: str) -> bool:
+        """Whether the weight with this `key` in an agent's state has the `role`, which may be "both"."""
+        return role == "both" or (role == "speaker") == self.scenario.speaks(key)
 
     def load(self, generation: int, role: str = "pupil", folder: RunFolder | None = None) -> Agent:
         """One agent as a generation left it, in this run or in another's `folder`."""
@@ -139,10 +145,9 @@ class Lineage:
         self, number: int, pupil: Agent, teacher: Agent | None, others: Sequence[Agent] = ()
     ) -> Generation:
         """A generation of these agents, with its training and held-out kinds."""
-        if self.splits is None:
-            return Generation(number, pupil, teacher, None, None, others)
-        kinds = self.splits.training(number)
-        return Generation(number, pupil, teacher, kinds, self.splits.held_out(kinds), others)
+        kinds = self.splits and self.splits.training(number)
+        held_out = self.splits.held_out(kinds) if self.splits and kinds else None
+        return Generation(number, pupil, teacher, kinds, held_out, others, self.newcomers(number))
 
     def listed_among(self, kinds: Collection[int] | None) -> list[int] | None:
         """The `kinds` that a record lists: all of them, unless the game has too many."""

@@ -1,5 +1,6 @@
 """A lineage's agents from Python: `experiment.load_agent` and `experiment.cross_play`."""
 
+import copy
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
@@ -9,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from torch import nn
+from torch import Tensor, nn
 
-from analysis.core.errors import InputError
+from analysis.core.errors import InputError, check_choice
 from analysis.core.spelling import read_word
 from analysis.tables.sheets import column_name
 from experiment.iterated import meetings
@@ -60,16 +61,35 @@ class LoadedAgent:
         if member not in range(size := lineage.population.size):
             known = "one member, number 0" if size == 1 else f"the members 0 to {size - 1}"
             raise InputError(f"A generation of this run has {known}, so there is no member {member!r}.")
-        self._member = int(member)
-        self._scenario = lineage.scenario
+        self.member = int(member)
+        self._scenario, self._is_of_role = lineage.scenario, lineage.is_of_role
         self.path: Path = lineage.folder.path
         self.generation: int = generation if generation and networks else lineage.record(generation)[UNIT]
         # One network that plays every seat, or one for each seat. Changing them changes what the agent does.
-        self.networks: nn.ModuleList = networks or lineage.load(self.generation, member_role(self._member))
+        self.networks: nn.ModuleList = networks or lineage.load(self.generation, member_role(self.member))
 
     def __repr__(self) -> str:
-        member = f", member={self._member}" if self._member else ""
+        member = f", member={self.member}" if self.member else ""
         return f"LoadedAgent({str(self.path)!r}, generation={self.generation}{member})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "LoadedAgent":
+        twin = copy.copy(self)  # which shares the game
+        twin.networks = copy.deepcopy(self.networks, memo)
+        return twin
+
+    def parameters(self, role: str = "both") -> list[nn.Parameter]:
+        """The weights that learn, as in torch: all, or those of the "speaker" or the "listener"."""
+        keys = self.state_dict(role)
+        return [weight for key, weight in self.networks.named_parameters() if key in keys]
+
+    def state_dict(self, role: str = "both") -> dict[str, Tensor]:
+        """The weights by name, as in torch: all, or those of the "speaker" or the "listener"."""
+        check_choice("role", role, ["both", "speaker", "listener"])
+        return {key: each for key, each in self.networks.state_dict().items() if self._is_of_role(key, role)}
+
+    def load_state_dict(self, state: Mapping[str, Tensor], strict: bool = True) -> None:
+        """Take these weights, as in torch."""
+        self.networks.load_state_dict(state, strict)
 
     @property
     def meanings(self) -> list[tuple[int, ...]]:
@@ -89,7 +109,7 @@ class LoadedAgent:
         """
         kinds = np.arange(self._few_enough()) if candidates is None else self._kinds(candidates)
         rows = messages.to_numpy() if isinstance(messages, pd.DataFrame) else messages
-        words = [self._word(message) for message in _listed(rows, "messages")]
+        words = [self.read_word(message) for message in _listed(rows, "messages")]
         if not len(kinds):
             raise InputError("There are no candidates. Give one meaning or more, or None for all.")
         beliefs = self._scenario.listen_among(
@@ -129,7 +149,8 @@ class LoadedAgent:
             found.append(kind)
         return found
 
-    def _word(self, message: Any) -> Word:
+    def read_word(self, message: Any) -> Word:
+        """A message as a tuple of symbols. Refuses one that this game cannot send."""
         talk = self._talk
         word = (
             read_word(message, talk.vocabulary, talk.silence) if isinstance(message, str) else _plain(message)

@@ -11,11 +11,12 @@ from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.own_code import recorded_parts
 from experiment.iterated.resolve import recorded
 from experiment.iterated.scenario import Agent
+from experiment.iterated.training import try_parts
 
 _MOST_TAUGHT = 5000  # A lesson is one batch.
 
 
-def plan(lineage: Lineage, command: str) -> Plan:
+def plan(lineage: Lineage, command: str, tries_parts: bool = True) -> Plan:
     """What the builder is to run. Fails here, before anything is written, if it cannot start."""
     chain, finished = lineage.settings.lineage, len(lineage.records) if lineage.settings.run.resume else 0
     if finished > chain.generations:
@@ -31,6 +32,8 @@ def plan(lineage: Lineage, command: str) -> Plan:
     else:
         _check_warm_start(lineage)
         founders(lineage)
+        if tries_parts and not lineage.folder.holds_run:
+            try_parts(lineage)
     chance = lineage.scenario.chance(lineage.splits.training(1)) if lineage.splits else None
     parts = recorded_parts(lineage.settings, lineage.folder, finished)
     machine = {"device": str(lineage.device), "workers": lineage.workers}

@@ -1,80 +1,81 @@
-"""What a newcomer is shown of its teachers' language."""
+"""Imitation: a pupil copies what its teachers say and do when they play with themselves."""
 
-from collections.abc import Collection, Sequence
+import copy
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
+import torch
 
-from experiment.core.seeds import derive_seed
-from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.scenario import Agent, Training
-from learners.core.joint_policy import JointPolicy
-from learners.core.learner import Lesson
-from learners.core.policy import Policy
-from scenarios.batched.pools import Pool
+from experiment.iterated.lineage import Lineage
+from experiment.iterated.scenario import Agent, Training, Word
+from learners.core.imitation import study
+from learners.core.lockstep import jointly
+from learners.core.randomness import isolated
 
 _WORLDS = 128  # of a demonstration in a population, whose own worlds are many
 
 
 @dataclass(frozen=True)
-class Newcomer:
+class Demonstration:
+    """What one teacher shows a pupil: episodes about some `kinds`, which are None in a game without talk."""
+
+    teacher: Agent
+    kinds: Collection[int] | None
+    seed: int
+    words: Mapping[int, Word] | None = None  # by kind, to learn in place of the teacher's own
+
+
+@dataclass(frozen=True)
+class Course:
+    """A pupil's imitation. Without `steps`, the settings give them. Only the weights of the `role` learn."""
+
     lineage: Lineage
-    generation: Generation
-    member: int
-    teachers: list[Agent]
+    generation: int
+    pupil: Agent
+    demonstrations: Sequence[Demonstration]
+    steps: int | None
+    role: str
 
-    def seed(self, purpose: str, visit: int) -> int:
-        numbers = (self.member, visit) if self.lineage.population.size > 1 else ()
-        return derive_seed(self.lineage.settings.run.seed, purpose, self.generation.number, *numbers)
-
-    def taught_kinds(self, visit: int) -> Collection[int] | None:
-        """Those that one of its teachers shows it. The draw is the same for them all."""
-        chain, scenario, kinds = (
-            self.lineage.settings.lineage,
-            self.lineage.scenario,
-            self.generation.train_kinds,
-        )
-        if kinds is None or not (chain.taught_kinds or chain.drop_homonyms):
-            return kinds
-        count = chain.taught_kinds or len(scenario.sample(kinds))
-        random = np.random.default_rng(self.seed("taught", 0))
-        if isinstance(kinds, Pool):  # too many to list
-            shown = kinds.take(random.choice(len(kinds), count, replace=False)).tolist()
-        else:
-            shown = random.permutation(list(kinds))[:count].tolist()
-        if chain.drop_homonyms:
-            by_word = dict(zip(scenario.speak(self.teachers[visit], shown), shown, strict=True))
-            # If too few are left to fill a scene, some homonyms must stay.
-            shown = list(dict.fromkeys([*by_word.values(), *shown]))[
-                : max(len(by_word), scenario.fewest_kinds)
-            ]
-        return sorted(shown)
+    def take(self) -> None:
+        """Like courses of other jobs in lockstep are computed with it, as one stack."""
+        shape = self.steps, self.role, *(each.words is None for each in self.demonstrations)
+        # The other jobs run in the meantime, and must neither get nor change this one's global state.
+        with isolated(), torch.enable_grad():
+            jointly(_take_together, self, shape if self.lineage.scenario.batches else id(self))
 
 
-def seat_pupils(newcomers: Sequence[Newcomer]) -> JointPolicy:
-    """Newcomers are taught as a batch of runs is."""
-    return _seat(newcomers[0].lineage, [each.generation.members[each.member] for each in newcomers])
-
-
-def demonstrate(
-    newcomers: Sequence[Newcomer], pupils: JointPolicy, visit: int, smoothing: Sequence[float | None]
-) -> list[tuple[Policy, Lesson]]:
-    """One teacher of each plays with itself. Returns the networks of `pupils`, each with a lesson."""
-    lineage, number = newcomers[0].lineage, newcomers[0].generation.number
-    training = Training(
-        agents=[[each.teachers[visit]] for each in newcomers],
-        kinds=[each.taught_kinds(visit) for each in newcomers],
-        seating=lineage.scenario.alone(_worlds(lineage)),
-        rate_shares=[0.0] * len(newcomers[0].teachers[0]),
-        generation=number,
-    )
-    with lineage.scenario.trainer(lineage.learner, training) as trainer:
-        return trainer.lessons(pupils, [each.seed("demonstration", visit) for each in newcomers], smoothing)
-
-
-def _seat(lineage: Lineage, agents: Sequence[Agent]) -> JointPolicy:
-    return lineage.scenario.seat([[agent] for agent in agents], lineage.scenario.alone(_worlds(lineage)))
-
-
-def _worlds(lineage: Lineage) -> int:
-    return lineage.settings.world.worlds if lineage.population.size == 1 else _WORLDS
+def _take_together(courses: list[Course]) -> list[None]:
+    first = courses[0]
+    lineage, scenario, chain = first.lineage, first.lineage.scenario, first.lineage.settings.lineage
+    is_language = [
+        head in scenario.task.symbols + scenario.task.answers
+        for head in range(len(scenario.task.actions.sizes))
+    ]
+    # Without talk, speech cannot be told from moves, so the lower limit holds for all.
+    moving = chain.moving_imitation if lineage.talk else min(chain.moving_imitation, chain.language_imitation)
+    steps = [chain.language_imitation if language else moving for language in is_language]
+    steps = steps if first.steps is None else [first.steps] * len(steps)
+    smoothing = [chain.imitation_smoothing if language else None for language in is_language]
+    if not max(steps):
+        return [None] * len(courses)
+    seating = scenario.alone(lineage.settings.world.worlds if lineage.population.size == 1 else _WORLDS)
+    agents, visits = [course.pupil for course in courses], []
+    pupils = scenario.seat([[agent] for agent in agents], seating)
+    for shown in zip(*(course.demonstrations for course in courses), strict=True):
+        # A network's weights can be in only one stack, so a pupil that also teaches does so by a copy.
+        teachers = [
+            [copy.deepcopy(each.teacher) if each.teacher in agents else each.teacher] for each in shown
+        ]
+        frozen = [0.0] * len(first.pupil)
+        training = Training(teachers, [each.kinds for each in shown], seating, frozen, first.generation)
+        words = [each.words for each in shown if each.words is not None] or None
+        with scenario.trainer(lineage.learner, training) as trainer:
+            visits.append(trainer.lessons(pupils, [each.seed for each in shown], smoothing, words))
+    seats = {member.network: member for member in pupils.members}
+    for taught in zip(*visits, strict=True):
+        (network, *_), lessons = zip(*taught, strict=True)
+        seat, names = seats[network], (name for name, _ in network.named_parameters())
+        kept = [name for name in names if not lineage.is_of_role(f"{seat.index}.{name}", first.role)]
+        with isolated(courses[seat.runs.start].demonstrations[0].seed):  # for a network that has dropout
+            study(network, lessons, steps, chain.imitation_rate, kept)
+    return [None] * len(courses)

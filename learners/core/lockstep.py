@@ -24,6 +24,14 @@ def in_lockstep(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     jobs = [_Job(job) for _ in items]
     for each in jobs:
         each.gr_context = contextvars.copy_context()
+    try:
+        return _take_turns(jobs, items)
+    finally:
+        for each in jobs:
+            each.throw()  # after an error, those that wait must unwind now, and not when they are collected
+
+
+def _take_turns(jobs: list[_Job], items: Sequence[Any]) -> list[Any]:
     latest: list[Any] = [each.switch(item) for each, item in zip(jobs, items, strict=True)]
     while waiting := [place for place, each in enumerate(jobs) if not each.dead]:
         alike = defaultdict(list)

@@ -18,9 +18,10 @@ from experiment import evaluate, iterated, load_agent, play
 from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
 from experiment.files.edge_files import read_edges
-from experiment.iterated import method, teaching, train
+from experiment.iterated import method, train
 from experiment.iterated.generation_view import GenerationView
 from experiment.iterated.lineage import Lineage
+from experiment.iterated.lineage_view import LineageView
 from experiment.iterated.measures import ease_of_teaching
 from experiment.iterated.population import Population
 from experiment.iterated.resolve import resolve
@@ -101,7 +102,7 @@ def test_a_ring_learns_to_walk(tmp_path, generations):
 @pytest.mark.parametrize("learner", ["mlp", "gru"])
 def test_a_crowd_acts_as_its_members_would(graph, learner):
     lineage = Lineage(resolve(GAME | BRIEF | {"population": 4, "graph": graph, "learner": learner}))
-    generation, repeats = method.hand_over(lineage, 1), lineage.scenario.repeats
+    generation, repeats = method.next_generation(lineage, 1), lineage.scenario.repeats
     seating = method.seating(lineage, generation)
     meanings = torch.randn(1, 1, 6, len(seating) // repeats)
     draws = torch.rand(1, 2, len(seating))
@@ -216,9 +217,8 @@ def test_newcomers_among_very_many_kinds_have_lessons_of_their_own():
             QUICK | {"scenario": "signalling", "attributes": [10] * 4, "population": 2, "taught_kinds": 9}
         )
     )
-    generation = method.hand_over(lineage, 1)
-    one, other = (teaching.Newcomer(lineage, generation, member, []).taught_kinds(0) for member in (0, 1))
-    assert len({*one, *other}) == 18 and all(kind in generation.train_kinds for kind in one)
+    one, other = (LineageView(lineage, 1).sample_meanings(9, member) for member in (0, 1))
+    assert len({*one, *other}) == 18 and all(each.kind in lineage.splits.training(1) for each in one)
 
 
 @pytest.mark.parametrize(("turnover", "count"), [(0, 0), (0.01, 1), (0.5, 3), (1, 6)])
@@ -255,7 +255,7 @@ def test_a_pupil_copies_only_the_kinds_that_it_is_taught(tmp_path, generations):
     budget = {"generations": 2, "first_updates": 200, "later_updates": 1, "language_imitation": 80}
     run = analysis.load_run(train(**GAME | holistic | budget, taught_kinds=4, out=tmp_path))
     lineage = Lineage.open(tmp_path)
-    taught = teaching.Newcomer(lineage, method.hand_over(lineage, 2), 0, []).taught_kinds(0)
+    taught = [meaning.kind for meaning in LineageView(lineage, 2).sample_meanings(4)]
     copied = run.words(1)["word"] == run.words(2)["word"]
     assert len(taught) == 4 and copied[taught].all() and copied.sum() <= 6
     assert len(generations(tmp_path)[1]["train_kinds"]) == 12
@@ -263,10 +263,10 @@ def test_a_pupil_copies_only_the_kinds_that_it_is_taught(tmp_path, generations):
 
 def test_homonyms_can_be_dropped_from_a_lesson():
     lineage = Lineage(resolve(GAME | {"drop_homonyms": True, "vocabulary": 2, "message_length": 2}))
-    generation = method.hand_over(lineage, 1)
-    taught = teaching.Newcomer(lineage, generation, 0, [generation.pupil]).taught_kinds(0)
-    every = set(lineage.scenario.speak(generation.pupil, range(9)))
-    assert sorted(lineage.scenario.speak(generation.pupil, taught)) == sorted(every)
+    view = LineageView(lineage, 1)
+    teacher = view.new_agent()
+    taught = method.bottleneck(view, 0, None, True, teacher)
+    assert sorted(teacher.speak(taught)) == sorted(set(teacher.speak(teacher.meanings)))
 
 
 @pytest.mark.parametrize(

@@ -126,8 +126,7 @@ def test_evaluate_repeats_the_scores_and_can_add_noise(run, generations, capsys)
 @pytest.mark.parametrize(("language", "moving"), [(100, 0), (0, 100)])
 def test_speech_is_imitated_apart_from_other_actions(language, moving, run):
     lineage = Lineage.open(run, True, language_imitation=language, moving_imitation=moving)
-    generation = method.hand_over(lineage, 2)
-    method.imitate([lineage], [generation])
+    generation = method.next_generation(lineage, 2)
     theirs, ours = (
         np.array(lineage.scenario.speak(agent, lineage.scenario.listed)) for agent in generation.agents
     )
