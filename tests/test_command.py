@@ -94,7 +94,7 @@ def test_python_m_shows_itself_in_the_usage_line(typed, folder):
     assert f"usage: python -m {typed} " in python("-m", *typed.split(), "--help").stdout
 
 
-def test_workers_find_the_users_game_and_never_run_a_namesake(script, folder, monkeypatch):
+def test_workers_find_the_users_code_and_never_run_a_namesake(script, folder, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([".", str(ROOT)]))
     for index, package in enumerate(PACKAGES):
         hide(folder, package, as_folder=index % 2)
@@ -104,11 +104,24 @@ def test_workers_find_the_users_game_and_never_run_a_namesake(script, folder, mo
     assert trained.returncode == 0, trained.stderr
     assert json.loads((folder / "run/config.json").read_text())["command"].startswith("glossogeny iterated -")
 
+    (folder / "idea.py").write_text("def kl(interaction):\n    return interaction.logits.square().mean()\n")
+    with_loss = python(
+        script, "iterated", *TINY, "--scenario", "signalling", "--losses", "idea:kl", "--out", "kl"
+    )
+    assert with_loss.returncode == 0, with_loss.stderr
+
     settings = "preset = 'smoke'\ngenerations = 1\nscenario = 'my_game:parallel_env'"
     (folder / "mine.toml").write_text(f"seeds = [0]\n[settings]\n{settings}\n[conditions.only]\n")
     studied = python(script, "study", "mine.toml", "--allow-import", "--out", "study")
     assert studied.returncode == 0, studied.stdout + studied.stderr
     assert (folder / "study/cells/only/seed-0/summary.json").exists() and not list(folder.rglob("*.ran"))
+
+
+def test_a_part_in_a_file_with_a_taken_name_is_refused_with_the_cause(script, folder):
+    hide(folder, "learners")
+    refused = python(script, "iterated", *TINY, "--losses", "learners:kl")
+    assert "has the name learners already. Rename your learners.py." in refused.stderr
+    assert refused.returncode == 1 and [path.name for path in folder.iterdir()] == ["learners.py"]
 
 
 def test_a_stopped_run_says_how_to_continue_with_the_same_command(script, folder):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 from analysis.core.errors import InputError
@@ -64,6 +65,13 @@ def import_callable(name: str, role: str) -> Callable[..., Any]:
     except (ImportError, AttributeError, ValueError) as error:
         if from_users_code(error):  # the module was found, and has a bug
             raise
+        module = name.partition(":")[0]
+        users_file, imported = Path(f"{module}.py"), getattr(sys.modules.get(module), "__file__", None)
+        if imported and users_file.is_file() and not users_file.samefile(imported):
+            raise InputError(
+                f"Cannot import the {role} {name!r}: {imported} has the name {module} already. "
+                f"Rename your {users_file}."
+            ) from error
         raise InputError(
             f"Cannot import the {role} {name!r}: {type(error).__name__}: {error}. Write module:name, "
             "with the module installed or in the current folder."

@@ -5,7 +5,7 @@ import signal
 import tempfile
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from analysis.core.errors import InputError
 from analysis.core.stored import write_atomically
 from experiment.core.terminal import say
 from experiment.study.cells import Batch, Cell, Outcome, after_death, in_batches, run_batch
+from scenarios.core.errors import OUR_PACKAGES
 from scenarios.core.extras import need_extra
 
 Files = dict[str, bytes]  # by path within a cell's folder
@@ -28,8 +29,13 @@ def connected(address: str) -> Iterator[None]:
 
     say(f"Connecting to Ray at {address}")
     on_sigterm = signal.getsignal(signal.SIGTERM)
+    # Workers search our current folder first, where a user's analysis.py would hide our package.
+    # So Ray is started from our own folder, and the user's comes second.
+    job = ray.job_config.JobConfig(_py_driver_sys_path=[str(Path.cwd())])
+    is_hidden = any(Path(name).exists() or Path(f"{name}.py").exists() for name in OUR_PACKAGES)
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        with chdir(Path(__file__).parents[2] if is_hidden else "."):
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, job_config=job)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise InputError(
             f"No Ray cluster answers at {address}: {error}. Start one with `ray start`."

@@ -6,7 +6,7 @@ import traceback
 from functools import cache
 from pathlib import Path
 
-_OURS = ("analysis", "experiment", "learners", "scenarios")
+OUR_PACKAGES = ("analysis", "experiment", "learners", "scenarios")
 
 
 class WorldError(ValueError):
@@ -27,10 +27,10 @@ def from_users_code(error: BaseException) -> bool:
 @cache
 def is_users_file(file: str) -> bool:
     libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    known = [*map(Path, libraries), *(Path(__file__).parents[2] / package for package in _OURS)]
+    known = [*map(Path, libraries), *(Path(__file__).parents[2] / package for package in OUR_PACKAGES)]
     is_library = "site-packages" in Path(file).parts or any(map(Path(file).is_relative_to, known))
     return Path(file).is_absolute() and not is_library  # compiled and generated code has no absolute path
 
 
 def is_our_module(name: str | None) -> bool:
-    return str(name).partition(".")[0] in _OURS
+    return str(name).partition(".")[0] in OUR_PACKAGES

@@ -1,6 +1,7 @@
 """A study on a real Ray cluster of two nodes, both on loopback."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,18 @@ def cluster(monkeypatch, tmp_path):
         nodes.add_node(num_cpus=1, num_gpus=0, node_ip_address="127.0.0.1", include_dashboard=False)
     yield nodes
     nodes.shutdown()
+
+
+def test_a_namesake_of_our_packages_in_the_working_folder_never_runs(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("analysis", "experiment"):
+        Path(f"{name}.py").write_text("open(__file__ + '.ran', 'w').close()")
+    Path("game_beside_namesakes.py").write_text("from tests.toy_envs import Uneven")
+    monkeypatch.setattr("sys.path", [*sys.path, str(tmp_path)])  # as the glossogeny command has it
+    settings = {"preset": "smoke", "generations": 1, "scenario": "game_beside_namesakes:Uneven"}
+    study = {"seeds": [1], "conditions": {"only": settings}}
+    run_study(study, out="out", ray=cluster.address, allow_import=True)
+    assert Path("out/cells/only/seed-1/summary.json").exists() and not list(tmp_path.glob("*.ran"))
 
 
 def test_a_lost_workers_cell_runs_again_and_no_finished_one_does(cluster, tmp_path, generations):
