@@ -13,17 +13,18 @@ import analysis
 from benchmarks.runs import FIRST_SEED, train_missing
 
 ONE = "--generations 1"
-OLDER_RULES = "--defaults 1 --integration velocity-first --dead-zone 0.1 --speech-cost 0.02"
+AIDED = "--feedback target --no-leave-one-out"
+OLDER_RULES = f"{AIDED} --integration velocity-first --dead-zone 0.1 --speech-cost 0.02"
 
 # Name: how many seeds, and the flags of experiment.iterated.
 CONDITIONS = {
     "default": (10, ""),
-    "aided": (10, "--defaults 1"),
+    "aided": (10, AIDED),
     "aided-frozen": (
         5,
-        "--defaults 1 --teacher-rate 0 --language-imitation 0 --moving-imitation 0 --self-play 0",
+        f"{AIDED} --teacher-rate 0 --language-imitation 0 --moving-imitation 0 --self-play 0",
     ),
-    "aided-mlp": (3, "--defaults 1 --learner mlp"),
+    "aided-mlp": (3, f"{AIDED} --learner mlp"),
     "gru-nine": (3, "--learner gru"),
     **{learner: (5, f"{ONE} --learner {learner}") for learner in ("gru", "lstm", "transformer")},
     "recurrent": (8, f"{ONE} --learner recurrent"),

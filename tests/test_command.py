@@ -86,7 +86,9 @@ def test_help_shows_the_command_as_typed_and_needs_no_torch(name, script, folder
     result = python("-X", "importtime", script, name, "--help")
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert result.returncode == 0 and f"usage: glossogeny {name} " in result.stdout
-    assert "tyro" in imported and "torch" not in imported and not list(folder.rglob("*.ran"))
+    assert "tyro" in imported and not list(folder.rglob("*.ran"))
+    # A lineage's help makes the game, since its size and kind decide the defaults.
+    assert "torch" not in imported or name == "iterated"
 
 
 @pytest.mark.parametrize("typed", ["glossogeny score", "analysis.score", "experiment.evaluate"])

@@ -1,19 +1,23 @@
 """What all commands share: reading flags, and ending with a message in place of a traceback."""
 
-import json
 import multiprocessing
+import pkgutil
 import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from importlib import resources
 from typing import Any, NoReturn, TypeVar
 
 import tyro
 
 from analysis.core.command import command_name, run_command
 from analysis.core.errors import InputError
-from experiment.core.settings import Values, flatten, literal, setting_names, takes
+from experiment.core.help import help_text, settings_file
+from experiment.core.settings import Values, check_names, declared, flag, literal, parse_arguments, takes
+from experiment.core.terminal import say
 from scenarios.core.errors import WorkerLost, WorldError, from_users_code
 
 Options = TypeVar("Options")
@@ -27,44 +31,90 @@ def read_options(module: str, kind: type[Options], argv: Sequence[str] | None) -
     return tyro.cli(kind, args=argv, prog=command_name(module), config=config)
 
 
-def given_flags(module: str, kind: type, argv: Sequence[str] | None) -> Values:
-    """The settings that the command line names, so that they can override those from other layers."""
-    swept: Values = {}
-    words, named = [], set()
-    for word in sys.argv[1:] if argv is None else argv:
-        if not _take_swept(kind, word, swept):
-            words.append(word)
-            name = word[2:].partition("=")[0].replace("-", "_") if word.startswith("--") else ""
-            named.add(name.removeprefix("no_"))
-            swept.pop(name.removeprefix("no_"), None)  # the last wins
-    parsed: Any = read_options(module, kind, words)
-    given = {name: value for name, value in flatten(parsed).items() if name in named}
-    for key in [key for key in swept if "." in key]:
-        name, _, argument = key.partition(".")
-        swept[name] = (given | swept).get(name, {}) | {argument: swept.pop(key)}
-    return given | swept
+def run_training(
+    module: str,
+    argv: Sequence[str] | None,
+    train: Callable[[Values, str], object],
+    check: Callable[[Any], object] = lambda settings: None,
+) -> None:
+    """A training command: `train(flags, command line)`, or else show its help or its settings.
+
+    `check(settings)` refuses a dry run that could not start.
+    """
+    resolve = pkgutil.resolve_name(f"{module}.resolve:resolve")
+    words = sys.argv[1:] if argv is None else list(argv)
+    wants_help, is_dry = {"-h", "--help"} & {*words}, {"--dry-run", "--dry_run"} & {*words}
+    flags = given_flags(module, resolve.kind, [word for word in words if word not in wants_help | is_dry])
+    if wants_help:
+        try:
+            say(help_text(command_name(module), resolve.kind, resolve.explain(flags), flags))
+        except (InputError, WorldError) as error:  # such as a missing extra, which must not hide the help
+            say(help_text(command_name(module), resolve.kind, None))
+            say(f"\nThese are all settings, without defaults, since such a run cannot start. {error}")
+    elif is_dry:
+        with resolve.naming_file(flags):
+            resolved = resolve.explain(flags)
+            check(resolved.settings)
+        say(settings_file(resolved, resolve.in_file(flags) | flags, resources.files(module) / "recipes.toml"))
+    else:
+        train(flags, command_line(module, argv))
 
 
-def _take_swept(kind: type, word: str, swept: Values) -> bool:
-    """A sweep's agent writes --name=VALUE as Python would: True, None, [5, 5] or {'width': 64}."""
-    key, equals, text = word.removeprefix("--").partition("=")
-    name, dot, argument = key.partition(".")
-    name, value = name.replace("-", "_"), literal(text)
-    if not (word.startswith("--") and equals and name in setting_names(kind)):
-        return False
-    if dot:
-        if is_table := takes(kind, name, {}):
-            swept[f"{name}.{argument}"] = value
-        return is_table
-    if isinstance(value, float) and value.is_integer() and not takes(kind, name, value):
-        value = int(value)  # a sweep may draw 64.0 for a count
-    is_word = isinstance(value, str) or takes(kind, name, text) or takes(kind, name, [text])
-    # What fits nothing is still taken if it is a list or a table, whose fault the settings name best.
-    fits = not isinstance(value, str) and takes(kind, name, value)
-    if fits or (isinstance(value, list | dict) and not is_word):
-        swept[name] = json.loads(json.dumps(value))
-        return True
-    return False
+def given_flags(module: str, kind: type, argv: Sequence[str]) -> Values:
+    """The settings that a command line names. Of two flags for one setting, the last wins."""
+    split: list[list[str]] = []
+    for word in argv:
+        if word.startswith("--"):
+            split.append(word[2:].split("=", 1))
+        elif split:
+            split[-1].append(word)
+        else:
+            raise InputError(f"{word!r} follows no flag. See {command_name(module)} --help.")
+    given: Values = {}
+    for key, *words in split:
+        name, dot, argument = key.partition(".")
+        name = name.replace("-", "_")
+        if not words and (switch := name.removeprefix("no_")) in declared(kind) and takes(kind, switch, True):
+            given[switch] = switch == name
+            continue
+        check_names(kind, [name], as_flags=True)
+        if not dot:
+            given[name] = _value(kind, name, words)
+        elif takes(kind, name, {}) and len(words) == 1:
+            given[name] = given.get(name, {}) | {argument: literal(words[0])}
+        else:
+            raise InputError(f"Cannot read --{key}. Arguments are written as in --learner-args.width=64.")
+    return given
+
+
+def _value(kind: type, name: str, words: list[str]) -> Any:
+    """The first reading of the `words` that suits the setting. If none does, the settings will say why.
+
+    A sweep's agent writes one word as Python would: True, None, 64.0, [5, 5] or {'width': 64}.
+    """
+    values = list(map(literal, words))
+    if takes(kind, name, {}):
+        try:
+            return values[0] if len(values) == 1 and isinstance(values[0], dict) else parse_arguments(words)
+        except ValueError as error:
+            raise InputError(f"Cannot read {flag(name)}: {error}.") from None
+    readings: list[Any] = [values, words]
+    if len(words) == 1:
+        whole = [int(values[0])] if isinstance(values[0], float) and values[0].is_integer() else []
+        readings = [values[0], *whole, words[0], *readings]
+    elif not takes(kind, name, [[0]]):  # a list of pairs may be written flat, as in --edges 0 1 1 2
+        readings.append([values[start : start + 2] for start in range(0, len(values), 2)])
+    for reading in readings:
+        if takes(kind, name, reading):
+            return reading
+    if not words:
+        raise InputError(f"{flag(name)} needs a value. Write one after it.")
+    if takes(kind, name, []) and not takes(kind, name, 0) and not isinstance(readings[0], list):
+        return values  # the fault is in an item of the list
+    with suppress(ValueError):  # a number that is no literal in Python, such as nan or 007
+        if isinstance(readings[0], str):
+            return int(words[0]) if words[0].isdecimal() else float(words[0])
+    return readings[0]
 
 
 def command_line(module: str, argv: Sequence[str] | None) -> str:

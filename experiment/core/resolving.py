@@ -1,15 +1,16 @@
-"""From what a user gave to complete settings: defaults, then the preset, the file and the flags."""
+"""From what a user gave to complete settings, in three layers: the parts' defaults, recipes, the user."""
 
 import re
-import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic
 
 from analysis.core import checksums
 from analysis.core.errors import InputError
+from experiment.core.migration import completed_run
+from experiment.core.recipes import Recipes, as_recipe, merged
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import (
     Groups,
@@ -25,15 +26,48 @@ from experiment.core.settings import (
     names_in,
     read_toml,
     settings_in,
+    unmet_needs,
 )
 from experiment.core.terminal import tell
 from experiment.core.wandb_run import from_environment
+from learners.core.settings import Needs
 
-# The names of some settings, whether they apply, and what they need.
-Rule = tuple[Collection[str], object, str]
+# A study adds this key to its cells' flags, with its version of the `defaults` and whether it is `resumed`.
+# A cell may be given a shareable setting that does nothing in it, since the study has checked those.
+IN_STUDY = "in_study"
 
 _FREE_ON_RESUME = names_in(RunSettings, MachineSettings, WandbSettings) - {"seed", "preset"}
 _FREE_ON_RESUME |= {"evaluation_episodes"}  # each score says how many it had
+
+
+@dataclass(frozen=True)
+class Resolved(Generic[Groups]):
+    """A run's complete settings, and how they came about."""
+
+    settings: Groups
+    recipes: Mapping[str, Values] = field(default_factory=dict)  # the settings of each that applied
+    idle: Mapping[str, Needs] = field(default_factory=dict)  # settings without effect, and what each lacks
+
+    def ignored(self, given: Collection[str]) -> dict[str, Needs]:
+        """The `given` settings that have no effect, but for any that only repeats a default or a recipe."""
+        values, defaults = flatten(self.settings), flatten(type(self.settings)())
+        anyway = defaults | merged(self.recipes)
+        return {
+            name: needs
+            for name, needs in self.idle.items()
+            if name in given and values[name] not in (defaults[name], anyway[name])
+        }
+
+
+def refuse_idle(ignored: Mapping[str, Needs]) -> None:
+    """A setting that would be ignored is more likely a slip than a wish."""
+    for name, needs in ignored.items():
+        raise InputError(f"{flag(name)} has no effect here, so leave it out. It needs {needs.what}.")
+
+
+def idle_unless(is_met: object, names: Collection[str], what: str) -> dict[str, Needs]:
+    """For a part that makes other parts' settings idle, as a Q-learner does PPO's: they need `what`."""
+    return {} if is_met else dict.fromkeys(sorted(names), Needs(what, lambda run: False))
 
 
 @dataclass(frozen=True)
@@ -42,49 +76,52 @@ class Resolver(Generic[Groups]):
 
     module: str
     kind: type[Groups]
-    presets: Mapping[str, Values]
-    fresh: Callable[[Values, Values], Groups]  # a new run's settings, from those given and the preset's
+    recipes: Recipes
+    # A new run's settings, from those that were given, the preset's, and a study's IN_STUDY or {}.
+    fresh: Callable[[Values, Values, Values], Resolved[Groups]]
     free: Collection[str]  # what else a resumed run may change
     code: Collection[str]  # settings that name Python code if they hold a colon
     runs: Collection[str]  # settings that name another run or a file, stored as a full path
-    # From a run's settings to those that it lacks, where they were not today's defaults.
-    before_stored: Callable[[Values], Values] = lambda stored: {}
-    # From what is given with --resume to how a run would hold it.
-    as_stored: Callable[[Values], Values] = lambda given: given
+
+    @property
+    def presets(self) -> list[str]:
+        return [name for name, recipe in self.recipes.items() if recipe.when == {"preset": name}]
 
     def __call__(self, flags: Mapping[str, Any]) -> Groups:
-        check_names(self.kind, flags)
-        from_file = self._in_file(flags)
+        return self.explain(flags).settings
+
+    def explain(self, flags: Mapping[str, Any]) -> Resolved[Groups]:
+        """The settings that these `flags` give, with the recipes that applied. Nothing is written."""
+        flags = dict(flags)
+        study = flags.pop(IN_STUDY, {})
+        if study.get("resumed") and "defaults" in flags:  # a stored study's file may still choose them
+            study = study | {"defaults": flags.pop("defaults")}
+        from_file = self.in_file(flags)
+        check_names(self.kind, from_file | flags)
         self.check_imports(from_file, flags, str(flags.get("config")))
-        given = {**from_file, **flags}
-        checked = flatten(build(self.kind, given))
+        checked = flatten(build(self.kind, from_file | flags))
+        given = {name: checked[name] for name in from_file | flags}
         given |= {name: Path(checked[name]).resolve() for name in self.runs if checked[name]}
-        if checked["resume"]:
-            if checked["out"] is None:
-                raise InputError("--resume needs --out, the folder of the run to continue.")
-            folder = RunFolder(checked["out"])
-            if folder.holds_run or checksums.read_list(folder.path):
-                return self._resumed(folder, given, flags)
-            # With settings, this is a first command run again after an early kill. Without, it is a slip.
-            if given.keys() <= {"resume", "out", "allow_import"}:
-                raise InputError(
-                    f"{folder.path} holds no run to resume. Check the path, or leave out --resume."
-                )
-            tell(f"{folder.path} holds no run to resume, so a new one starts there.")
-        if checked["preset"] is not None and checked["preset"] not in self.presets:
+        if checked["resume"] and (folder := _run_to_resume(given)):
+            return self._resumed(folder, given, flags, study)
+        if checked["preset"] not in (None, *self.presets):
             raise InputError(
                 f"There is no preset {checked['preset']!r}. Choose from: {', '.join(self.presets)}."
             )
+        preset = self.recipes[checked["preset"]].settings if checked["preset"] else {}
         outside = from_environment() if checked["wandb"] != "disabled" else {}
-        settings = self.fresh(outside | given, self.presets.get(checked["preset"], {}))
-        self._check_optimiser(given, flatten(settings))
-        _warn_of_logging(self.kind, given, flatten(settings))
-        return settings
+        resolved = self.fresh(outside | given, preset, study)
+        chosen = flatten(resolved.settings)
+        if chosen["final_rate"] > chosen["learning_rate"]:
+            raise InputError("--final-rate is above --learning-rate. Lower it.")
+        ignored = resolved.ignored(given)
+        refuse_idle({name: needs for name, needs in ignored.items() if not (study and needs.shareable)})
+        return resolved
 
     @contextmanager
     def naming_file(self, flags: Mapping[str, Any]) -> Iterator[None]:
         """A refusal that speaks of a setting from the --config file, or of its value, names that file."""
-        from_file = {name: value for name, value in self._in_file(flags).items() if name not in flags}
+        from_file = {name: value for name, value in self.in_file(flags).items() if name not in flags}
         try:
             yield
         except InputError as error:
@@ -94,9 +131,17 @@ class Resolver(Generic[Groups]):
                 raise
             raise InputError(f"{message} {file} sets {', '.join(named)}.") from error
 
-    def _in_file(self, flags: Mapping[str, Any]) -> Values:
-        file = flags.get("config")
-        return settings_in(self.kind, read_toml(Path(file)), str(file)) if file else {}
+    def in_file(self, flags: Mapping[str, Any]) -> Values:
+        """The settings in the --config file, if the `flags` name one."""
+        if not (file := flags.get("config")):
+            return {}
+        table = read_toml(Path(file))
+        for name in [name for name in table if name in self.recipes and isinstance(table[name], dict)]:
+            copied = table.pop(name)  # a recipe that was copied whole, with its heading
+            if copied.get("based_on", name) not in list(self.recipes):
+                raise InputError(f"{file} bases [{name}] on no recipe of ours. Check its based_on.")
+            table |= as_recipe(name, copied, self.recipes).settings
+        return settings_in(self.kind, table, str(file))
 
     def stored(self, folder: RunFolder, flags: Mapping[str, Any]) -> Values:
         """A run's settings. Those that name code are refused unless `flags` allow or repeat them."""
@@ -109,13 +154,7 @@ class Resolver(Generic[Groups]):
             raise InputError(f"{folder.path} was made by {module}, not by {self.module}. Check the path.")
         stored = folder.read_json("config.json", "settings")["settings"]
         self.check_imports(stored, flags, str(folder.path / "config.json"))
-        return {
-            **self.before_stored(stored),
-            **stored,
-            "allow_import": False,
-            "resume": False,
-            "config": None,
-        }
+        return completed_run(module, stored) | {"allow_import": False, "resume": False, "config": None}
 
     def inherited(self, run: Path | None, *names: str) -> Values:
         """The settings that a warm start takes from its `run`, if it has one. None of them names code."""
@@ -130,71 +169,34 @@ class Resolver(Generic[Groups]):
                     "If you trust it, add --allow-import."
                 )
 
-    def _check_optimiser(self, given: Values, chosen: Values) -> None:
-        if chosen["final_rate"] > chosen["learning_rate"]:
-            raise InputError("--final-rate is above --learning-rate. Lower it.")
-        decays = chosen["rate_schedule"] != "constant"
-        check_effect(
-            self.kind,
-            given,
-            ({"final_rate", "decay_share"}, decays, "--rate-schedule linear or cosine"),
-            ({"rmsprop_alpha"}, chosen["optimiser"] == "rmsprop", "--optimiser rmsprop"),
-            ({"adam_betas"}, chosen["optimiser"] == "adam", "--optimiser adam"),
-        )
-        steps = chosen["epochs"] * chosen["minibatches"]
-        warn_of_effect(
-            self.kind, given, ({"clip", "clip_value"}, steps > 1, "more --epochs or --minibatches")
-        )
-
-    def _resumed(self, folder: RunFolder, given: Values, flags: Mapping[str, Any]) -> Groups:
+    def _resumed(
+        self, folder: RunFolder, given: Values, flags: Mapping[str, Any], study: Values
+    ) -> Resolved[Groups]:
         if fault := checksums.find_corrupt_file(folder.path):
             raise InputError(fault)
         stored = self.stored(folder, flags)
         if (stored | given).get("wandb", "disabled") != stored.get("wandb", "disabled") == "disabled":
             given = from_environment() | given  # a run that logs already stays where it is
-        settings = build(self.kind, stored | self.as_stored(given))
-        _warn_of_logging(self.kind, given, flatten(settings))
-        check_unchanged(flatten(build(self.kind, stored)), flatten(settings), {*_FREE_ON_RESUME, *self.free})
-        return settings
+        if study:  # an old study may have asked for another feedback than its aids made
+            given = {name: value for name, value in given.items() if name != "feedback"}
+        before, settings = flatten(build(self.kind, stored)), build(self.kind, stored | given)
+        check_unchanged(before, flatten(settings), {*_FREE_ON_RESUME, *self.free})
+        changed = {name for name in given.keys() & names_in(WandbSettings) if given[name] != before[name]}
+        refuse_idle({} if study else unmet_needs(settings, {}, changed))
+        return Resolved(settings)
 
 
-def task_defaults(by_pattern: Mapping[str, Values], env: str) -> Values:
-    """Every pattern that is found in the id counts, and later ones win."""
-    fitting = (values for pattern, values in by_pattern.items() if re.search(pattern, env))
-    return {name: value for values in fitting for name, value in values.items()}
-
-
-class IdleSetting(UserWarning):
-    """A setting that does nothing, and that an earlier release accepted."""
-
-    def __init__(self, name: str, need: str) -> None:
-        super().__init__(f"{flag(name)} has no effect here. It needs {need}.")
-        self.name = name
-
-
-def check_effect(kind: Any, given: Values, *rules: Rule) -> None:
-    """A setting that would be ignored is more likely a slip than a wish."""
-    for name, need in _idle(kind, given, rules):
-        raise InputError(f"{flag(name)} has no effect here, so leave it out. It needs {need}.")
-
-
-def warn_of_effect(kind: Any, given: Values, *rules: Rule) -> None:
-    """For settings that were released without a check, and so must keep working."""
-    for name, need in _idle(kind, given, rules):
-        warnings.warn(IdleSetting(name, need), stacklevel=1)
-
-
-def _idle(kind: Any, given: Values, rules: Collection[Rule]) -> Iterator[tuple[str, str]]:
-    defaults = flatten(kind())
-    for names, applies, need in rules:
-        for name in sorted(given.keys() & names):
-            if not applies and given[name] != defaults[name]:
-                yield name, need
-
-
-def _warn_of_logging(kind: Any, given: Values, chosen: Values) -> None:
-    names = names_in(WandbSettings) - {"wandb"}
-    warn_of_effect(kind, given, (names, chosen["wandb"] != "disabled", "--wandb online or offline"))
+def _run_to_resume(given: Values) -> RunFolder | None:
+    if given.get("out") is None:
+        raise InputError("--resume needs --out, the folder of the run to continue.")
+    folder = RunFolder(Path(given["out"]))
+    if folder.holds_run or checksums.read_list(folder.path):
+        return folder
+    # With settings, this is a first command run again after an early kill. Without, it is a slip.
+    if given.keys() <= {"resume", "out", "allow_import"}:
+        raise InputError(f"{folder.path} holds no run to resume. Check the path, or leave out --resume.")
+    tell(f"{folder.path} holds no run to resume, so a new one starts there.")
+    return None
 
 
 def _mentions(message: str, name: str, value: Any) -> bool:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from experiment.core.command import command_line, given_flags
-from experiment.grid.settings import Settings
+from experiment.core.command import run_training
 from experiment.stored import train_agent
 
 if TYPE_CHECKING:
@@ -37,4 +36,4 @@ def __getattr__(name: str) -> Any:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    train_one(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))
+    run_training(_MODULE, argv, train_one)

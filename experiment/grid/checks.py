@@ -5,32 +5,35 @@ from collections.abc import Collection
 from typing import Any
 
 from analysis.core.errors import InputError
-from experiment.core.resolving import check_effect
+from experiment.core.recipes import Recipes, apply_recipes, merged
+from experiment.core.resolving import idle_unless
 from experiment.core.settings import Values, names_in
 from learners.bonuses.settings import idle_fields
+from learners.core.settings import Needs
 from learners.grid.settings import NetworkSettings, effective_fields
 
 
-def with_memory(defaults: Values, chosen: Values) -> Values:
-    """`chosen` over the `defaults` of a memory, whose recurrence shrinks to divide the rollout."""
-    steps = (defaults | chosen)["rollout_steps"]
-    return defaults | {"recurrence": math.gcd(defaults["recurrence"], steps)} | chosen
+def recipes_with_memory(recipes: Recipes, chosen: Values, facts: Values) -> dict[str, Values]:
+    """The recipes that apply. A task's may add a memory, whose recurrence shrinks to divide the rollout."""
+    applied = apply_recipes(recipes, facts | merged(apply_recipes(recipes, facts)) | chosen)
+    if memory := applied.get("with-memory"):
+        steps = (merged(applied) | chosen)["rollout_steps"]
+        applied["with-memory"] = memory | {"recurrence": math.gcd(memory["recurrence"], steps)}
+    return applied
 
 
-def check_network(given: Values, settings: Any, parts: Collection[str]) -> None:
-    """`parts` are those of an observation that the network reads."""
+def idle_in_network(settings: Any, parts: Collection[str]) -> dict[str, Needs]:
+    """Settings without effect on a network that reads these `parts` of an observation. It must fit."""
     segments = settings.segments
     if segments.rollout_steps % segments.recurrence:
         raise InputError(
             f"--recurrence {segments.recurrence} does not divide --rollout-steps {segments.rollout_steps}. "
             "Change one of them."
         )
-    idle = names_in(NetworkSettings) - effective_fields(settings.model, parts)
-    check_effect(
-        type(settings),
-        given,
-        (idle, False, "another network, or other observations: see --help"),
-        (idle_fields(settings.exploration), False, "its bonus in --bonuses"),
-        ({"bonuses"}, "image" in parts or not settings.exploration.bonuses, "observations with an image"),
-        ({"recurrence"}, settings.model.memory != "none", "--memory lstm or rim"),
-    )
+    unused = names_in(NetworkSettings) - effective_fields(settings.model, parts)
+    return {
+        **idle_unless(False, unused, "another --network or --memory, or other observations"),
+        **idle_unless(False, idle_fields(settings.exploration), "its bonus in --bonuses"),
+        **idle_unless("image" in parts, {"bonuses"}, "observations with an image"),
+        **idle_unless(settings.model.memory != "none", {"recurrence"}, "--memory lstm or rim"),
+    }

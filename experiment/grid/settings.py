@@ -13,20 +13,20 @@ from learners.grid.settings import GoalSettings, NetworkSettings
 
 @dataclass(frozen=True)
 class TaskSettings:
-    """The task. The environment may change any default; config.json holds what was used."""
+    """The task."""
 
     env: str = "MiniGrid-DoorKey-5x5-v0"
-    """A MiniGrid, BabyAI, letter-world or other Gymnasium id with discrete actions, or module:id."""
+    """The environment: a MiniGrid, BabyAI or other Gymnasium id with discrete actions, or module:id."""
     env_args: Arguments = field(default_factory=dict)
     """Arguments for the environment."""
     frames: Frames = 500_000
     """Steps to train for in the run's whole life, rounded up to whole updates."""
     algorithm: Literal["ppo", "a2c"] = "ppo"
-    """a2c: short rollouts and one RMSprop step on each, where nothing is clipped."""
+    """The learning algorithm. a2c takes one unclipped RMSprop step on each short rollout."""
     text: bool = False
-    """Read the mission. Default: only where it changes between episodes."""
+    """Read the mission. It is on by default where the mission changes between episodes."""
     reshape_reward: str | None = None
-    """module:function, from tensors of observations, actions, rewards and ends to the rewards to learn."""
+    """A module:function from tensors of observations, actions, rewards and ends to the rewards to learn."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class LogicSettings:
     formula: str | None = None
     """One formula for every episode, such as "!a U (b & F c)"."""
     progression: Literal["full", "partial", "none", "hidden"] | None = None
-    """What is seen: the rest of the formula (the default), each letter's effect, its start, or nothing."""
+    """What is seen of the formula: its rest (as with None), each letter's effect, its start, or nothing."""
     pretrained_formula: Path | None = None
     """Another run, such as one on LTL-Bootcamp-v0, whose formula encoder this one starts from."""
     freeze_formula: bool = False
-    """Keep that encoder as it is."""
+    """Keep the formula encoder of --pretrained-formula as it is."""
     evaluation_samplers: tuple[str, ...] = ()
     """Other families of formulas to score on too."""
 
@@ -62,7 +62,14 @@ def _default_ppo() -> PPOSettings:
 
 @dataclass(frozen=True)
 class Settings:
-    """Train an agent in a gridworld."""
+    """Train an agent in a gridworld.
+
+    --env MiniGrid-DoorKey-5x5-v0 --out runs/doorkey
+    --env MiniGrid-MemoryS7-v0 --memory rim --help
+    --preset published --dry-run
+    """
+
+    main = ("env", "frames", "algorithm", "network", "memory", "bonuses", "learning_rate", "seed", "out")
 
     task: TaskSettings = field(default_factory=TaskSettings)
     run: RunSettings = field(default_factory=RunSettings)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from experiment.core.command import command_line, given_flags
+from experiment.core.command import run_training
 from experiment.core.settings import Values
 from experiment.iterated.settings import Settings
 
@@ -40,4 +40,11 @@ def train_batch(batch: Sequence[Values], command: str) -> list[Path]:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    train_batch([given_flags(_MODULE, Settings, argv)], command_line(_MODULE, argv))
+    run_training(_MODULE, argv, lambda flags, command: train_batch([flags], command), _check)
+
+
+def _check(settings: Settings) -> None:
+    from experiment.iterated.lineage import Lineage
+    from experiment.iterated.planning import plan
+
+    plan(Lineage(settings), command="")

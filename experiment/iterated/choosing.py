@@ -11,11 +11,11 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from analysis.core.errors import InputError
 from experiment.core.importing import call_with, import_callable
-from experiment.core.settings import flag, names_in
+from experiment.core.settings import flag
 from experiment.iterated.adapted.scenario import AdaptedScenario
 from experiment.iterated.inputs import referent_arguments
 from experiment.iterated.scenario import Scenario
-from experiment.iterated.settings import GameSettings, Settings
+from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.signalling import rules as signalling
 from experiment.iterated.signalling.scenario import SignallingScenario
 from experiment.iterated.signalling.stepped import SteppedScenario
@@ -54,16 +54,8 @@ def make_scenario(settings: Settings) -> Scenario:
 
 def _rules(settings: Settings) -> dict[str, Any]:
     """The settings that are arguments of the scenario's function."""
-    name, chosen = settings.world.scenario, asdict(settings.game) | asdict(settings.signalling)
+    chosen = asdict(settings.game) | asdict(settings.signalling)
     rules = {key: value for key, value in chosen.items() if value is not None}
-    named = [*rules, *["referents"] * bool(settings.referent.referents)]
-    for key in named:
-        if name in signalling.BUILT_IN and key not in {*signalling.RULES, "referents"}:
-            raise InputError(f"{flag(key)} is a rule of the walking games, so leave it out.")
-        if name in walking.BUILT_IN and key not in names_in(GameSettings):
-            raise InputError(
-                f"{flag(key)} has no effect here, so leave it out. It needs --scenario signalling."
-            )
     return rules | referent_arguments(settings)
 
 
@@ -89,7 +81,8 @@ def _open(
 
 def make_learner(settings: Settings, scenario: Scenario) -> Learner:
     name = settings.network.learner
-    if name in scenario.own_learners:
+    own_learners = PARTS if scenario.facts["game"] != "outside" else ()
+    if name in own_learners:
         return scenario.make_learner(name)
     if name == "recurrent":
         if settings.recurrent.attention and not ChannelAttention.suits(scenario.task):
@@ -97,12 +90,12 @@ def make_learner(settings: Settings, scenario: Scenario) -> Learner:
         return scenario.recurrent_learner(
             scenario.task, settings.ppo, settings.speech, settings.recurrent, settings.network.width
         )
-    if any(name in family.own_learners for family in FAMILIES):
+    if name in PARTS:
         raise InputError(
             f"--learner {name} needs a walking game or --scenario signalling. Use --learner recurrent."
         )
     if ":" not in name:
-        choices = ", ".join([*scenario.own_learners, "recurrent"])
+        choices = ", ".join([*own_learners, "recurrent"])
         raise InputError(f"There is no learner {name!r}. Choose {choices}, or module:class.")
     kind = import_callable(name, "learner")
     if not (isinstance(kind, type) and issubclass(kind, Learner)):

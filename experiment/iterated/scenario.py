@@ -13,12 +13,11 @@ import torch
 from torch import Tensor, nn
 
 from analysis.core.errors import InputError
-from experiment.core.resolving import Rule
-from experiment.core.settings import Values, names_in
+from experiment.core.settings import Values
 from experiment.iterated.interventions import Trials
 from experiment.iterated.part_checks import checked_channel
 from experiment.iterated.parts import Parts
-from experiment.iterated.settings import ReferentSettings, Settings
+from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.splits import NeverSeen, Splits
 from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy
@@ -26,7 +25,6 @@ from learners.core.learner import Learner, Task
 from learners.core.objective import Objective
 from learners.core.trainer import LineageTrainer
 from learners.recurrent.learner import RecurrentLearner
-from learners.signalling.settings import ExchangeSettings
 from scenarios.batched.referents import Referents
 from scenarios.talk import Talk
 
@@ -70,10 +68,7 @@ class Scenario(ABC):
     talk: Talk | None
     referents: Referents | None = None  # a user's own things to talk about
     agents_alike = True  # whether one network should play every seat
-    default_learner = "recurrent"
-    own_learners: tuple[str, ...] = ()  # that only this family of games can use
     recurrent_learner = RecurrentLearner
-    feedbacks: tuple[str, ...] = ("reward", "target")  # that its own learners can use
     own_scores: tuple[str, ...] = ()  # conditions and measures that only this family has
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
     guess: float | None = None  # the success of picking a candidate at random, in a game that has some
@@ -81,10 +76,7 @@ class Scenario(ABC):
     can_score_withheld = True  # False if withheld kinds may appear in training as distractors
     repeats = 1  # worlds in a row that play one scene, and so need one pair of agents
     batches = False  # whether `vectorise` takes several runs
-    steps_worlds = True  # whether it has worlds for workers to step
     adds_noise = False  # to the symbols of a game that has no noise of its own
-    has_step_limit = False  # of its own, so that --max-steps does not apply
-    has_entities = False  # whether observations list like things, for the recurrent learner to attend over
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.rules, self.parts = settings, {}, Parts(settings)
@@ -106,10 +98,6 @@ class Scenario(ABC):
     @abstractmethod
     def size(self) -> Values:
         """The numbers by which its defaults grow. A study gives all conditions those of the largest."""
-
-    @abstractmethod
-    def defaults(self, chosen: Settings, size: Values) -> Values:
-        """Settings that suit such a game of this `size`, and the learner and feedback that are `chosen`."""
 
     @abstractmethod
     def chance(self, train_kinds: Collection[int]) -> float | None:
@@ -207,11 +195,6 @@ class Scenario(ABC):
         """Of the listed kinds as targets, up to a factor. None if that cannot bear on the length of words."""
         return None
 
-    def effects(self, settings: Settings) -> list[Rule]:
-        """The settings whose effect depends on the family of games."""
-        needed = "--scenario signalling, and a learner with a speaker and a listener"
-        return [(names_in(ReferentSettings, ExchangeSettings), False, needed)]
-
     def store(self, folder: Path) -> None:  # noqa: B027
         """Write to the run's `folder` what the game needs besides its settings."""
 
@@ -234,7 +217,7 @@ class Scenario(ABC):
         return not draw.hard
 
     def make_learner(self, name: str) -> Learner:
-        """One of `own_learners`."""
+        """The learner with a speaker and a listener, which an outside game lacks."""
         raise NotImplementedError
 
     def picture(self, kind: int) -> np.ndarray | None:
@@ -273,7 +256,7 @@ class Scenario(ABC):
     def speaks(self, key: str) -> bool:
         """Whether the weight with this `key` in an agent's state is its speaker's, and not its listener's."""
         seat, name = key.split(".", 1)
-        if self.settings.network.learner in self.own_learners:
+        if self.settings.network.learner in PARTS:
             return name.startswith(("speaker", "log_temperature"))
         return self.talk is not None and int(seat) in self.talk.symbols
 

@@ -1,15 +1,23 @@
-"""The settings of a lineage. This module does not import torch."""
+"""The settings of a lineage, each with what it needs to have an effect. This module does not import torch.
+
+The defaults here are the parts' own. recipes.toml has the values that were tuned for each game and learner.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from experiment.core.settings import Arguments, MachineSettings, RunSettings, WandbSettings
+from experiment.core.migration import DEFAULTS
+from experiment.core.settings import STORED_ONLY, Arguments, MachineSettings, RunSettings, WandbSettings, flag
 from learners.core.settings import (
+    PAIR,
+    STEPPED,
+    TALK,
     Count,
     CountOrZero,
+    Needs,
     Positive,
     PPOSettings,
     Share,
@@ -24,10 +32,37 @@ from learners.signalling.settings import ExchangeSettings
 PARTS = ("additive", "mlp", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
 GRAPHS = ("complete", "ring", "star", "islands")
 
+
+def _check_code(name: str) -> str:
+    if ":" not in name:
+        raise ValueError("should name a function, as module:name")
+    return name
+
+
+def _with(setting: str, shareable: bool = False) -> Needs:
+    """The need for another `setting` to be on."""
+    return Needs(flag(setting), lambda run: getattr(run, setting), shareable)
+
+
 Few = Annotated[int, Field(ge=2, le=1000)]
 Steps = Annotated[int, Field(ge=1, le=100_000)]
 Lessons = Annotated[int, Field(ge=0, le=1_000_000)]
 Episodes = Annotated[int, Field(ge=2, le=100_000)]
+Code = Annotated[str, AfterValidator(_check_code)]
+
+_OUR_HAND_OVER = Needs(
+    "our own birth and imitation, which --hand-over replaces", lambda run: not run.hand_over
+)
+_PUPILS = Needs("new pupils, and so --no-same-agent", lambda run: not run.same_agent, shareable=True)
+_LESSONS = Needs(
+    "--language-imitation or --moving-imitation above 0",
+    lambda run: run.language_imitation or run.moving_imitation or run.hand_over,
+    shareable=True,
+)
+_TWO_ROLES = Needs(
+    "a speaker and a listener; or a game in which only some agents speak, with --no-shared-network",
+    lambda run: run.learner_kind == "pair" or (run.roles and not run.shared_network),
+)
 
 
 @dataclass(frozen=True)
@@ -37,52 +72,56 @@ class GenerationSettings:
     generations: Annotated[Count, Field(le=100_000)] = 9
     """How many generations to train."""
     first_updates: Count = 200
-    """PPO updates in generation 1. Each plays one episode in every world."""
+    """Updates of play in generation 1. Each update plays one episode in every world."""
     later_updates: Count = 60
-    """PPO updates in each later generation."""
-    language_imitation: Lessons = 40
-    """Steps in which a pupil copies its teacher's language. Few steps make a bottleneck."""
-    moving_imitation: Lessons = 40
-    """Steps in which a pupil copies its teacher's moves."""
-    imitation_smoothing: Share = 0.15
-    """Label smoothing on the teacher's symbols. It keeps the pupil exploring."""
-    imitation_rate: Positive = 0.016
-    """Learning rate of imitation."""
-    taught_kinds: Count | None = None
-    """A pupil is shown the words for only so many of its kinds, and then plays on all. None: for any."""
-    drop_homonyms: bool = False
-    """Of kinds for which the teacher has one word, only one is shown."""
-    renew: Literal["both", "speaker", "listener"] = "both"
-    """The part of a pupil that is new. The other keeps its predecessor's weights."""
-    listener_updates: CountOrZero = 0
-    """In so many first updates of each later generation, only listeners learn."""
-    speaker_rate: Weight = 1.0
-    """How fast speakers learn in play, as a share of --learning-rate."""
-    listener_rate: Weight = 1.0
-    """Likewise for listeners."""
-    self_play: Share = 0.5
-    """Share of worlds in which an agent plays with itself, not with its teacher or a neighbour."""
-    teacher_rate: Weight = 0.02
-    """The teacher's learning rate, as a share of the pupil's. 0 freezes it."""
-    same_agent: bool = False
-    """The control: each pupil is a copy of its teacher, not a new network."""
-    train_kinds: Count | None = None
-    """Kinds that each generation trains on. None: two thirds of them, or all if there is one attribute."""
-    never_seen: CountOrZero | tuple[tuple[int | str, ...], ...] | str = 0
-    """Meanings withheld from the whole lineage: a count, a list of meanings, or module:function."""
-    cover_values: bool = True
-    """A generation's kinds show every value of every attribute. Off: any kinds, which may lack a colour."""
-    random_start: bool = False
-    """With --hard-distractors, generation 1 trains among random ones, so that it names every kind apart."""
+    """Updates of play in each later generation."""
+    language_imitation: Annotated[Lessons, _PUPILS] = 40
+    """Gradient steps in which a pupil copies its teacher's language. Few steps make a bottleneck."""
+    moving_imitation: Annotated[Lessons, STEPPED, _PUPILS] = 40
+    """Gradient steps in which a pupil copies its teacher's moves."""
+    imitation_smoothing: Annotated[Share, TALK, _PUPILS, _LESSONS] = 0.15
+    """Label smoothing on the teacher's symbols in imitation, which keeps the pupil exploring."""
+    imitation_rate: Annotated[Positive, _PUPILS, _LESSONS] = 0.016
+    """The learning rate of imitation."""
+    taught_kinds: Annotated[Count | None, TALK, _OUR_HAND_OVER, _PUPILS, _LESSONS] = None
+    """How many of its training meanings a pupil is shown words for. It then plays on all. None: all."""
+    drop_homonyms: Annotated[bool, TALK, _OUR_HAND_OVER, _PUPILS, _LESSONS] = False
+    """Of meanings for which the teacher has the same word, show the pupil only one."""
+    renew: Annotated[Literal["both", "speaker", "listener"], _TWO_ROLES, _OUR_HAND_OVER, _PUPILS] = "both"
+    """The part of a pupil that is new. The other part keeps its predecessor's weights."""
+    listener_updates: Annotated[CountOrZero, _TWO_ROLES] = 0
+    """Updates at the start of each later generation in which only listeners learn."""
+    speaker_rate: Annotated[Weight, _TWO_ROLES] = 1.0
+    """The speakers' learning rate in play, as a multiple of --learning-rate."""
+    listener_rate: Annotated[Weight, _TWO_ROLES] = 1.0
+    """The listeners' learning rate in play, as a multiple of --learning-rate."""
+    self_play: Annotated[
+        Share,
+        Needs("to be below 1, for agents to meet", lambda run: run.population == 1 or run.self_play < 1),
+    ] = 0.5
+    """The share of worlds in which an agent plays with itself, and not with its teacher or a neighbour."""
+    teacher_rate: Annotated[
+        Weight,
+        Needs("a population of one, whose teacher stays on", lambda run: run.population == 1),
+        Needs("--self-play below 1, for the teacher to play", lambda run: run.self_play < 1, shareable=True),
+    ] = 0.02
+    """The teacher's learning rate in play, as a multiple of the pupil's. 0 freezes the teacher."""
+    same_agent: Annotated[bool, _OUR_HAND_OVER] = False
+    """The control without transmission: each pupil is a copy of its teacher, and not a new network."""
+    train_kinds: Annotated[Count | None, TALK] = None
+    """How many meanings each generation trains on. None: two thirds, or all if there is one attribute."""
+    never_seen: Annotated[CountOrZero | tuple[tuple[int | str, ...], ...] | Code, TALK] = 0
+    """Meanings that no generation sees: a count, a list such as "[[0,1],[2,2]]", or module:function."""
+    cover_values: Annotated[bool, TALK] = True
+    """Choose training meanings that show every value of every attribute. Off: they may lack a colour."""
+    random_start: Annotated[bool, _with("hard_distractors")] = False
+    """Train generation 1 among random distractors, so that it finds a word for each meaning."""
     warm_start: Path | None = None
     """Another run, whose weights generation 1 starts from."""
-    warm_start_generation: Count | None = None
-    """The generation to take them from. None: its last."""
-    defaults: Literal[1, 2, 3] = 3
-    """The stored format whose defaults, splits and scenes apply. A stored run or study keeps its own.
-
-    Those of 1 and 2 can leak withheld meanings. Those of 1 have --feedback target, and ignore outside talk.
-    """
+    warm_start_generation: Annotated[Count | None, _with("warm_start")] = None
+    """The generation of the --warm-start run to take weights from. None: its last."""
+    defaults: Annotated[int, Field(ge=1, le=DEFAULTS), STORED_ONLY] = DEFAULTS
+    """The version of the splits and scenes that the run, or its study, began with."""
 
     @property
     def before_format_3(self) -> bool:
@@ -93,34 +132,49 @@ class GenerationSettings:
         return self.defaults < 2
 
 
+_FROM_REWARD = Needs(
+    "a speaker that learns from the reward, as with --feedback reward; for any other, use --losses",
+    lambda run: not run.belief_credit,
+)
+_SPLIT_FUNCTION = Needs(
+    "a function as --never-seen", lambda run: isinstance(run.never_seen, str), shareable=True
+)
+
+
 @dataclass(frozen=True)
 class PartSettings:
     """Parts of your own. Each is a function, written as module:name. docs/extending.md has examples."""
 
-    losses: tuple[str, ...] = ()
-    """Functions of an interaction, each giving a loss that is added to the objective in play."""
-    losses_args: Arguments = field(default_factory=dict)
+    losses: Annotated[tuple[Code, ...], TALK] = ()
+    """Functions of an interaction, each giving a loss to add in play. --losses-args has their arguments."""
+    losses_args: Annotated[Arguments, _with("losses", shareable=True)] = field(default_factory=dict)
     """Arguments for the losses, such as weight=0.1."""
-    reward: str | None = None
-    """A function of an interaction, giving each episode's reward in place of the game's."""
-    reward_args: Arguments = field(default_factory=dict)
+    reward: Annotated[Code | None, TALK, _FROM_REWARD] = None
+    """A function of an interaction, giving each episode's reward in training in place of the game's."""
+    reward_args: Annotated[Arguments, _with("reward", shareable=True)] = field(default_factory=dict)
     """Arguments for the reward function."""
-    channel: str | None = None
+    channel: Annotated[Code | None, TALK] = None
     """A function from the symbols that are sent to those that arrive, in training and in every score."""
-    channel_args: Arguments = field(default_factory=dict)
+    channel_args: Annotated[Arguments, _with("channel", shareable=True)] = field(default_factory=dict)
     """Arguments for the channel, such as rate=0.2."""
-    never_seen_args: Arguments = field(default_factory=dict)
+    never_seen_args: Annotated[Arguments, _SPLIT_FUNCTION] = field(default_factory=dict)
     """Arguments for the function that --never-seen names."""
-    measures: tuple[str, ...] = ()
+    measures: tuple[Code, ...] = ()
     """Functions of a generation, each giving a number that is recorded under the function's name."""
-    measures_args: Arguments = field(default_factory=dict)
+    measures_args: Annotated[Arguments, _with("measures", shareable=True)] = field(default_factory=dict)
     """Arguments for the measures."""
-    hand_over: str | None = None
+    hand_over: Code | None = None
     """A function of the lineage, giving the next generation's agents in place of birth and imitation."""
-    hand_over_args: Arguments = field(default_factory=dict)
+    hand_over_args: Annotated[Arguments, _with("hand_over", shareable=True)] = field(default_factory=dict)
     """Arguments for the hand-over."""
     allow_changed_code: bool = False
     """With --resume, go on although the source of a part has changed. The run records both versions."""
+
+
+_MANY = Needs("--population above 1", lambda run: run.population > 1)
+_ISLANDS = Needs("--graph islands", lambda run: run.graph == "islands")
+_GRAPH_FILE = Needs("a file of edges as --graph", lambda run: run.graph not in GRAPHS)
+_MANY_OR_NONE = Needs(_MANY.what, lambda run: run.population > 1 or not run.turnover)
 
 
 @dataclass(frozen=True)
@@ -129,133 +183,161 @@ class PopulationSettings:
 
     population: Annotated[int, Field(ge=1, le=256)] = 1
     """Agents in a generation."""
-    graph: str = "complete"
+    graph: Annotated[str, _MANY] = "complete"
     """Who plays with whom: complete, ring, star, islands, or a file with two agents' numbers on each line."""
-    graph_header: bool | None = None
+    graph_header: Annotated[bool | None, _MANY, _GRAPH_FILE] = None
     """Whether the first line of the --graph file is a header. Needed where it could be either, as 0,1 is."""
-    edges: tuple[tuple[int, int], ...] = ()
-    """Those pairs, in place of a file. A run stores its file's here."""
-    islands: Annotated[int, Field(ge=2, le=128)] = 2
-    """With --graph islands, how many. Within one, everybody meets."""
-    contact: Share = 0.0
+    edges: Annotated[tuple[tuple[int, int], ...], _MANY] = ()
+    """The pairs of agents that play together, such as "[[0,1],[1,2]]", in place of a --graph."""
+    islands: Annotated[int, Field(ge=2, le=128), _MANY, _ISLANDS] = 2
+    """How many islands there are. Within an island, every agent meets every other."""
+    contact: Annotated[Share, _MANY, _ISLANDS] = 0.0
     """The share of an agent's partners that are from other islands."""
-    contact_from: Count = 1
-    """The first generation with that contact."""
-    turnover: Share = 1.0
+    contact_from: Annotated[Count, _MANY, _ISLANDS, _with("contact", shareable=True)] = 1
+    """The first generation in which the islands are in contact."""
+    turnover: Annotated[Share, _MANY_OR_NONE, _OUR_HAND_OVER, _PUPILS] = 1.0
     """The share of the agents that each generation replaces, oldest first. At least one, unless it is 0."""
-    member_rates: tuple[Weight, ...] = ()
-    """How fast each agent learns in play, as a share of --learning-rate."""
+    member_rates: Annotated[tuple[Weight, ...], _MANY] = ()
+    """Each agent's learning rate in play, as a multiple of --learning-rate."""
 
 
 @dataclass(frozen=True)
 class ScenarioSettings:
-    """The scenario and its worlds."""
+    """The game and its worlds."""
 
     scenario: str = "iterated"
-    """iterated, full_ref, complex_ref, signalling, or module:function for any PettingZoo environment."""
+    """The game: iterated, full_ref or complex_ref, which walk; signalling; or module:name for your own."""
     scenario_args: Arguments = field(default_factory=dict)
-    """Arguments for that function."""
-    max_steps: Steps = 1000
-    """Where to cut the episodes of an environment that is not a walking game."""
+    """Arguments for the function or class that makes the game."""
+    max_steps: Annotated[
+        Steps, Needs("an outside game; a walking game has --steps", lambda run: run.game == "outside")
+    ] = 1000
+    """The step at which an episode of an outside game is cut."""
     worlds: Annotated[int, Field(ge=2, le=1_000_000)] = 256
-    """Worlds that are played at once."""
-    vector: Literal["blocks", "pettingzoo"] = "blocks"
-    """What SuperSuit joins: whole blocks of worlds, or single PettingZoo environments. Results are equal."""
+    """Copies of the game that are played at once, and so the episodes in each update."""
+    vector: Annotated[
+        Literal["blocks", "pettingzoo"], Needs("a walking game", lambda run: run.game == "walking", True)
+    ] = "blocks"
+    """Whether worlds are stepped in whole blocks, or as single PettingZoo environments. Results are equal."""
+
+
+# Rules are checked before the game is made, and so by its name. A user's game is handed any that are given.
+_WALKING = Needs("a walking game", lambda run: run.scenario != "signalling")
+_SIGNALLING = Needs("--scenario signalling", lambda run: run.scenario == "signalling" or ":" in run.scenario)
 
 
 @dataclass(frozen=True)
 class GameSettings:
-    """The rules of a built-in game, and any game's noise. None: the scenario's own, here that of iterated."""
+    """The rules of the game."""
 
-    agents: Few | None = None
-    """Agents in a world (2)."""
+    # None leaves a rule to the game, which then stores its choice here.
+    agents: Annotated[Few | None, _WALKING] = None
+    """Agents in a world."""
     attributes: tuple[Few, ...] | None = None
-    """Values of each attribute: colour, size, shape and so on (3 2)."""
-    landmarks: Few | None = None
-    """Landmarks in a world (3)."""
+    """How many values each attribute of a meaning has: colour, size, shape and so on."""
+    landmarks: Annotated[Few | None, _WALKING] = None
+    """Landmarks in a world, of which one is an agent's target."""
     vocabulary: Few | None = None
-    """Symbols, counting silence or the end symbol (2; signalling has 40)."""
+    """How many symbols there are, counting silence or the end symbol."""
     speech_cost: Weight | None = None
-    """Cost of a symbol other than silence or the end symbol (0.01; signalling has 0)."""
-    speech_window: Steps | None = None
-    """Agents speak only in so many first steps (all)."""
-    steps: Steps | None = None
-    """Steps in an episode (25)."""
+    """The reward that is lost for each symbol other than silence or the end symbol."""
+    speech_window: Annotated[Steps | None, _WALKING] = None
+    """The first steps of an episode, in which agents may speak. None: all steps."""
+    steps: Annotated[Steps | None, _WALKING] = None
+    """Steps in an episode."""
     hard_distractors: bool | None = None
-    """Distractors differ from the target in one attribute only (no)."""
-    hard_share: Share | None = None
-    """With --hard-distractors, the share of scenes that have them. The rest have random ones (1)."""
-    distinct_kinds: bool | None = None
-    """No two landmarks in a world are of one kind (yes)."""
-    dead_zone: Weight | None = None
-    """A distance below this costs nothing (half the target's radius)."""
-    continuous_actions: bool | None = None
-    """Moves and messages are vectors of real numbers (no)."""
+    """Let distractors differ from the target in one attribute only."""
+    hard_share: Annotated[Share | None, _WALKING] = None
+    """With --hard-distractors, the share of scenes that have them. The rest have random distractors."""
+    distinct_kinds: Annotated[bool | None, _WALKING] = None
+    """Give every landmark in a world a different meaning."""
+    dead_zone: Annotated[Weight | None, _WALKING] = None
+    """The distance from the target below which an agent loses no reward. None: half the target's radius."""
+    continuous_actions: Annotated[bool | None, _WALKING] = None
+    """Let moves and messages be vectors of real numbers."""
     channel_noise: Weight | None = None
-    """Chance that a symbol is replaced at random, or the deviation of noise on a vector (0)."""
-    integration: Literal["position-first", "velocity-first"] | None = None
-    """Order of the physics step. Published returns used velocity-first (position-first)."""
+    """The chance that a symbol is replaced at random, or the deviation of the noise on a vector."""
+    integration: Annotated[Literal["position-first", "velocity-first"] | None, _WALKING] = None
+    """The order of the physics step. The published returns used velocity-first."""
 
 
 @dataclass(frozen=True)
 class SignallingSettings:
-    """More rules, for --scenario signalling. None: what suits the meanings."""
+    """The rules of the signalling game."""
+
+    needs = _SIGNALLING
 
     task: Literal["reconstruct", "discriminate"] | None = None
-    """The receiver names every attribute, or picks the target among candidates."""
+    """The listener's task: to name every attribute of the target, or to pick it among candidates."""
     candidates: Annotated[int, Field(ge=2, le=1024)] | None = None
-    """To pick among, the target included (5)."""
+    """With --task discriminate, how many candidates the listener picks among, the target included."""
     message_length: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """Symbols in a message, or the most that it may have (enough, with some to spare)."""
+    """Symbols in a message or, with --variable-length, the most that it may have."""
     variable_length: bool | None = None
-    """Symbol 0 ends a message. What follows is never heard, charged or scored (no)."""
+    """Let symbol 0 end a message. What follows it is never heard, charged or scored."""
     power_law: Weight | None = None
-    """Kind k is a target with the weight 1 / (k + 1) ** this. 1 is Zipf's law (0)."""
+    """The exponent s that makes meaning k a target with the weight 1 / (k + 1) ** s. 1 is Zipf's law."""
+
+
+_TABLE = Needs("a table as --referents", lambda run: run.referents)
 
 
 @dataclass(frozen=True)
 class ReferentSettings:
-    """Your own things to talk about, for --scenario signalling."""
+    """Your own things to talk about in the signalling game."""
 
-    referents: Path | None = None
-    """A table of attributes, vectors in .npy or .npz, one of EGG's data files, or a folder of images."""
-    referent_columns: tuple[str, ...] = ()
+    referents: Annotated[Path | None, _SIGNALLING] = None
+    """The things to talk about: a table, vectors in .npy or .npz, a file of EGG's, or a folder of images."""
+    referent_columns: Annotated[tuple[str, ...], _TABLE] = ()
     """Names for the columns of a table of referents that has no header."""
-    referent_attributes: tuple[str, ...] = ()
+    referent_attributes: Annotated[tuple[str, ...], _TABLE] = ()
     """The columns of the table of referents that are attributes. Needed where one may be an id."""
-    image_model: str = "facebook/dinov2-small"
+    image_model: Annotated[str, Needs("a folder of images as --referents", lambda run: run.images)] = (
+        "facebook/dinov2-small"
+    )
     """The frozen model that encodes images: a name on the Hugging Face hub, or a folder."""
-    split_by: Literal["referent", "label"] = "referent"
+    split_by: Annotated[
+        Literal["referent", "label"], Needs("--referents that have labels", lambda run: run.labels)
+    ] = "referent"
     """What --train-kinds and --never-seen count. Near twins always stay on one side of a split."""
+
+
+_NOT_RECURRENT = Needs("another --learner than recurrent", lambda run: run.learner != "recurrent")
 
 
 @dataclass(frozen=True)
 class LearnerSettings:
-    """The learner. The scenario and the learner may change any default; config.json holds what was used."""
+    """The learner."""
 
     learner: str = "additive"
-    """additive, mlp, gru, lstm or transformer, as both speaker and listener; recurrent; or module:class."""
-    learner_args: Arguments = field(default_factory=dict)
-    """Arguments for your own class, or for both the speaker and the listener."""
-    speaker: str | None = None
-    """additive, mlp, gru, lstm, transformer, or module:Class for your own. None: as --learner."""
-    speaker_args: Arguments = field(default_factory=dict)
+    """The agents' networks: additive, mlp, gru, lstm or transformer for both the speaker and the listener;
+    or one whole policy, which is recurrent or module:Class."""
+    learner_args: Annotated[Arguments, _NOT_RECURRENT] = field(default_factory=dict)
+    """Arguments for your own learner, or for both the speaker and the listener."""
+    speaker: Annotated[str | None, PAIR] = None
+    """The speaker's architecture: additive, mlp, gru, lstm, transformer, or module:Class."""
+    speaker_args: Annotated[Arguments, PAIR] = field(default_factory=dict)
     """Arguments for the speaker, such as width=64."""
-    listener: str | None = None
-    """Likewise."""
-    listener_args: Arguments = field(default_factory=dict)
-    """Arguments for the listener."""
+    listener: Annotated[str | None, PAIR] = None
+    """The listener's architecture: additive, mlp, gru, lstm, transformer, or module:Class."""
+    listener_args: Annotated[Arguments, PAIR] = field(default_factory=dict)
+    """Arguments for the listener, such as layers=2."""
     feedback: Literal["reward", "target", "gumbel"] = "reward"
-    """reward: learn from the game's reward alone. target: use both training aids, which know the answer.
-
-    gumbel: in a signalling game, tell the listener the answer, and pass its gradient through the channel.
-    """
-    width: Width = 32
+    """What agents learn from. reward: the game's reward alone. target: the true target too. gumbel: in the
+    signalling game, the listener is told the target, and its gradient reaches the speaker."""
+    width: Annotated[Width, Needs("a built-in learner", lambda run: ":" not in run.learner)] = 32
     """Units in each hidden layer."""
     shared_network: bool = True
-    """One network plays every seat. Otherwise each seat has its own."""
-    action_noise: Positive = 0.3
-    """Deviation of continuous actions in training, on a scale from 0 to 1."""
+    """Let one network play every seat of a game. Off: each seat has a network of its own."""
+    action_noise: Annotated[Positive, Needs("continuous actions", lambda run: run.continuous)] = 0.3
+    """The deviation of continuous actions in training, on a scale from 0 to 1."""
+
+
+_FEWER = Needs(
+    "to be below --evaluation-episodes",
+    lambda run: (run.early_evaluation_episodes or 0) < run.evaluation_episodes,
+    shareable=True,
+)
 
 
 @dataclass(frozen=True)
@@ -264,19 +346,34 @@ class ScoringSettings:
 
     evaluation_episodes: Episodes = 1000
     """Fixed episodes behind each score."""
-    early_evaluation_episodes: Episodes | None = None
-    """At most this many before the last generation, to save time."""
+    early_evaluation_episodes: Annotated[Episodes | None, _FEWER] = None
+    """The most episodes behind a score before the last generation, to save time. None: no fewer."""
     measure_episodes: Annotated[int, Field(ge=2, le=10_000)] = 100
     """Episodes behind cross-play and the listener's features. Other measures that play scale with it."""
-    ease_of_teaching: bool = False
+    ease_of_teaching: Annotated[bool, TALK] = False
     """Also measure how fast new listeners learn each generation's language."""
-    teaching_updates: Steps = 15
-    """The budget of each such listener."""
+    teaching_updates: Annotated[Steps, _with("ease_of_teaching", shareable=True)] = 15
+    """Updates for each new listener by which the ease of teaching is measured."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Train a lineage of agents that talk, each generation learning from the one before."""
+    """Train a lineage of agents that talk, each generation learning from the one before.
+
+    --generations 3 --out runs/first
+    --scenario signalling --attributes 10 10 --never-seen 10 --learner gru
+    --population 4 --graph ring
+    --losses my_idea:penalty --losses-args weight=0.1
+    --scenario signalling --feedback gumbel --help
+    --scenario signalling --dry-run > mine.toml
+    --resume --out runs/first --generations 12
+    """
+
+    # The help opens with the examples above, and with these settings.
+    main = (
+        *("scenario", "learner", "feedback", "generations", "population", "attributes", "vocabulary"),
+        *("never_seen", "language_imitation", "first_updates", "later_updates", "seed", "out"),
+    )
 
     lineage: GenerationSettings = field(default_factory=GenerationSettings)
     parts: PartSettings = field(default_factory=PartSettings)

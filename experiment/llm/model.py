@@ -10,9 +10,8 @@ import torch
 from analysis.core.errors import InputError
 from experiment.core import pretrained
 from experiment.core.settings import Values
-from experiment.llm.presets import BY_MODEL
 from experiment.llm.resolve import prompt_environment, resolve
-from experiment.llm.settings import Settings
+from experiment.llm.settings import BUILT_IN_MODELS, Settings
 from experiment.single.acting import NetworkActor
 from experiment.single.environment import Environment
 from experiment.single.model import Model
@@ -88,7 +87,7 @@ class LanguageModel(Model):
     def _make_network(self) -> PromptPolicy:
         policy, names = self.settings.policy, self.spaces["action_names"]
         self._continues = False  # whether an action goes on from the prompt's last word
-        if policy.model in BY_MODEL:
+        if policy.model in BUILT_IN_MODELS:
             self.rows = Tokens(policy.max_length or _BUILT_IN_LENGTH, _ADVICE)
             if policy.model == "drrn":
                 return DRRN(VOCABULARY, self._action_ids(names), policy.head_width, policy.temperature)

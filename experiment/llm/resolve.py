@@ -1,16 +1,18 @@
 """A language agent's complete settings, from those that a user gave, and the environment that they name."""
 
 import re
+from pathlib import Path
 
 import gymnasium
 
 from analysis.core.errors import InputError
 from experiment.core.pretrained import stored_name
-from experiment.core.resolving import Resolver, check_effect
-from experiment.core.settings import Values, build, flag, names_in
-from experiment.llm.presets import BY_MODEL, FROM_REWARD_ALONE, PRESETS
-from experiment.llm.settings import Settings
+from experiment.core.recipes import apply_recipes, merged, read_recipes
+from experiment.core.resolving import Resolved, Resolver, idle_unless
+from experiment.core.settings import Values, build, flag, flatten, names_in, unmet_needs
+from experiment.llm.settings import BUILT_IN_MODELS, Settings
 from experiment.single.environment import Environment
+from learners.core.settings import Needs
 from learners.llm.settings import PolicySettings
 from scenarios.babyai_text import make_babyai_text
 
@@ -19,7 +21,7 @@ _ONE_ROOM_GO_TO = r"BabyAI-GoTo(Local|Obj(S\d)?-|RedBall|RedBlueBall)"
 _PPO_ONLY = {"epochs", "clip", "clip_value", "gae_lambda", "entropy", "normalise_advantages", "target_kl"}
 
 
-def fresh(given: Values, preset: Values) -> Settings:
+def fresh(given: Values, preset: Values, study: Values) -> Resolved[Settings]:
     first_look = build(Settings, preset | given)
     task, warm_start = first_look.task, first_look.start.warm_start
     is_go_to = re.match(_ONE_ROOM_GO_TO, task.env)
@@ -28,29 +30,20 @@ def fresh(given: Values, preset: Values) -> Settings:
         inherited["cloning_frames"] = 0
     if list(inherited.get("actions", ())) == ["restricted"] and not is_go_to:
         del inherited["actions"]  # too few for this level
-    policy = build(Settings, preset | inherited | given).policy
-    chosen: Values = {"actions": ["restricted" if is_go_to else "canonical"]}
-    # Scoring a large model is slow, so it has fewer rounds.
-    chosen |= BY_MODEL.get(policy.model) or {"evaluate_every": 16}
-    if policy.weights != "pretrained":
-        chosen["lora_rank"] = 0
-    elif (
-        policy.lora_rank
-        and policy.model not in BY_MODEL
-        and not (first_look.cloning.cloning_frames or warm_start or preset)
-    ):
-        chosen |= FROM_REWARD_ALONE
-    chosen |= preset | inherited | given
-    if policy.model not in BY_MODEL:
-        chosen["model"] = stored_name(policy.model)
-    settings = build(Settings, chosen)
-    _check(given, settings)
-    return settings
+    chosen = inherited | given
+    facts = flatten(build(Settings, preset | chosen))
+    is_built_in = facts["model"] in BUILT_IN_MODELS
+    applied = apply_recipes(resolve.recipes, facts | {"go_to_level": is_go_to, "built_in": is_built_in})
+    if not is_built_in:
+        chosen["model"] = stored_name(facts["model"])
+    settings = build(Settings, merged(applied) | chosen)
+    _check(settings)
+    return Resolved(settings, applied, _idle(settings))
 
 
-def _check(given: Values, settings: Settings) -> None:
-    policy, is_drrn = settings.policy, settings.policy.model == "drrn"
-    if policy.model in BY_MODEL and policy.weights != "random":
+def _check(settings: Settings) -> None:
+    policy = settings.policy
+    if policy.model in BUILT_IN_MODELS and policy.weights != "random":
         raise InputError(
             f"{policy.model} has no pretrained weights. Leave out --weights, or name another --model."
         )
@@ -58,23 +51,22 @@ def _check(given: Values, settings: Settings) -> None:
         raise InputError(
             "LoRA would leave random weights untrained. Use --lora-rank 0, or pretrained --weights."
         )
-    check_effect(
-        Settings,
-        given,
-        ({"replay_size", "replay_batch", "temperature"}, is_drrn, "--model drrn"),
-        ({*_PPO_ONLY, "action_heads", "pass_size"}, not is_drrn, "a language model, not drrn"),
-        ({"chat_template", "target_marks"}, policy.model not in BY_MODEL, "a --model from Hugging Face"),
-        ({"action_score"}, not (is_drrn or policy.action_heads), "a language model without --action-heads"),
-        ({"lora_layers"}, policy.lora_rank, "--lora-rank"),
-        ({"cloning_rate", "cloning_rounds", "teacher"}, settings.cloning.cloning_frames, "--cloning-frames"),
-    )
     prompt_environment(settings).count_actions()
 
 
-def _before_stored(stored: Values) -> Values:
-    """What a run did that was `stored` without these settings."""
-    layers = "named" if stored.get("lora_rank") else "attention"
-    return {"lora_layers": layers, "target_marks": str(stored.get("model")) in BY_MODEL}
+def _idle(settings: Settings) -> dict[str, Needs]:
+    policy, clones = settings.policy, settings.cloning.cloning_frames
+    is_drrn, is_from_hub = policy.model == "drrn", policy.model not in BUILT_IN_MODELS
+    scores_words = not (is_drrn or policy.action_heads)
+    return {
+        **unmet_needs(settings, {}),
+        **idle_unless(is_drrn, {"replay_size", "replay_batch", "temperature"}, "--model drrn"),
+        **idle_unless(not is_drrn, {*_PPO_ONLY, "action_heads", "pass_size"}, "a language model, not drrn"),
+        **idle_unless(is_from_hub, {"chat_template", "target_marks"}, "a --model from Hugging Face"),
+        **idle_unless(scores_words, {"action_score"}, "a language model without --action-heads"),
+        **idle_unless(policy.lora_rank, {"lora_layers"}, "--lora-rank"),
+        **idle_unless(clones, {"cloning_rate", "cloning_rounds", "teacher"}, "--cloning-frames"),
+    }
 
 
 def prompt_environment(settings: Settings) -> Environment:
@@ -91,10 +83,9 @@ def _make(env_id: str, arguments: Values, render_mode: str | None) -> gymnasium.
 resolve = Resolver(
     "experiment.llm",
     Settings,
-    PRESETS,
+    read_recipes(Path(__file__).with_name("recipes.toml")),
     fresh,
     free={"frames", "evaluation_envs", "pass_size", "max_length", "probes"},
     code=("env", "evaluation_envs"),
     runs=("warm_start", "teacher"),
-    before_stored=_before_stored,
 )

@@ -10,25 +10,27 @@ from experiment.single.settings import Frames, ScoringSettings, StartSettings
 from learners.core.settings import Count, Passes, Positive, PPOSettings, SegmentSettings, Weight
 from learners.llm.settings import PolicySettings
 
+BUILT_IN_MODELS = ("tiny", "drrn")  # any other comes from Hugging Face
+
 
 @dataclass(frozen=True)
 class TaskSettings:
-    """The task. The environment and the model may change any default; config.json holds what was used."""
+    """The task."""
 
     env: str = "BabyAI-GoToLocalS6N2-v0"
-    """A BabyAI level, such as BabyAI-MixedTrainLocal-v0, or module:id."""
+    """The BabyAI level, such as BabyAI-MixedTrainLocal-v0, or module:id."""
     env_args: Arguments = field(default_factory=dict)
     """Arguments for the level."""
     frames: Frames = 1536
     """Steps of learning from reward in the run's whole life, rounded up to whole updates."""
     actions: tuple[str, ...] = ("restricted",)
-    """restricted (3), canonical (6; the default beyond go-to levels), augmented (9), synonyms, or names."""
+    """The actions: restricted (3), canonical (6), augmented (9), synonyms, or a list of their names."""
     history: Count = 1
     """Observations in a prompt."""
     language: Literal["english", "french"] = "english"
     """The prompts' language. french is for go-to levels."""
     shaping: Weight = 0.0
-    """Each step's reward loses this times the action's gain in log-probability since PPO began."""
+    """The weight of a penalty on an action's gain in log-probability since PPO began."""
     probes: Literal["all", "two", "none"] = "all"
     """Fixed prompts whose probabilities are logged at each update, if the actions include their answer."""
 
@@ -40,9 +42,9 @@ class CloningSettings:
     cloning_frames: Frames = 5120
     """Examples to clone, rounded up to whole updates, in PPO's minibatches. 0: none, and PPO runs longer."""
     cloning_rate: Positive = 1e-3
-    """The peak of its cosine schedule."""
+    """The learning rate of cloning, at the peak of its cosine schedule."""
     cloning_rounds: Passes = 1
-    """Rounds to divide them into. Each ends in a score and a checkpoint."""
+    """Rounds to divide the cloning into. Each ends in a score and a checkpoint."""
     teacher: Path | None = None
     """A run whose agent gives the examples. None: BabyAI's bot."""
 
@@ -62,7 +64,24 @@ _PPO = partial(
 
 @dataclass(frozen=True)
 class Settings:
-    """Ground a language model in BabyAI: score it untrained, clone the bot, then learn by PPO."""
+    """Ground a language model in BabyAI: score it untrained, clone the bot, then learn by PPO.
+
+    --model tiny --out runs/tiny
+    --model google/flan-t5-small --env BabyAI-GoToLocal-v0
+    --model drrn --help
+    """
+
+    main = (
+        "env",
+        "model",
+        "frames",
+        "cloning_frames",
+        "lora_rank",
+        "actions",
+        "learning_rate",
+        "seed",
+        "out",
+    )
 
     task: TaskSettings = field(default_factory=TaskSettings)
     run: RunSettings = field(default_factory=RunSettings)

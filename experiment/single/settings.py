@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from learners.core.settings import Count
+from learners.core.settings import Count, Needs
 
 Frames = Annotated[int, Field(ge=0, le=10**10)]
 
@@ -18,7 +18,7 @@ class ScoringSettings:
     evaluation_episodes: Annotated[int, Field(ge=1, le=1_000_000)] = 200
     """Fixed episodes behind each score."""
     validation_episodes: Annotated[int, Field(ge=0, le=1_000_000)] = 0
-    """Other fixed episodes, by which the best round is chosen."""
+    """Fixed episodes, apart from those that are scored, by which the best round is chosen."""
     evaluation_envs: tuple[str, ...] = ()
     """Other environments to score in too."""
 
@@ -29,9 +29,5 @@ class StartSettings:
 
     warm_start: Path | None = None
     """A run whose network and weights this one starts from."""
-    warm_start_round: Count | None = None
-    """The round to take them from. None: its last."""
-
-    def __post_init__(self) -> None:
-        if self.warm_start_round and not self.warm_start:
-            raise ValueError("--warm-start-round has no effect here, so leave it out. It needs --warm-start.")
+    warm_start_round: Annotated[Count | None, Needs("--warm-start", lambda run: run.warm_start)] = None
+    """The round of the --warm-start run to take weights from. None: its last."""

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from experiment.core.command import command_line, given_flags
-from experiment.social.settings import Settings
+from experiment.core.command import run_training
 from experiment.stored import train_agent
 
 __all__ = ["train"]
@@ -26,4 +25,4 @@ def train_one(flags: dict[str, Any], command: str) -> Path:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    train_one(given_flags(_MODULE, Settings, argv), command_line(_MODULE, argv))
+    run_training(_MODULE, argv, train_one)

@@ -1,15 +1,16 @@
 """A social agent's complete settings, from those that a user gave, and the worlds that they name."""
 
 from itertools import product
+from pathlib import Path
 
 from analysis.core.errors import InputError
-from experiment.core.resolving import Resolver, check_effect, task_defaults
-from experiment.core.settings import Values, build, names_in
-from experiment.grid.checks import check_network, with_memory
+from experiment.core.recipes import merged, read_recipes
+from experiment.core.resolving import Resolved, Resolver, idle_unless
+from experiment.core.settings import Values, build, flatten, names_in, unmet_needs
+from experiment.grid.checks import idle_in_network, recipes_with_memory
 from experiment.single.environment import Environment
-from experiment.social.presets import BY_TASK, MEMORY, PRESETS
 from experiment.social.settings import CurriculumSettings, Settings, TestSetSettings
-from learners.bonuses.settings import before_stored
+from learners.core.settings import Needs
 from learners.grid.settings import NetworkSettings
 from scenarios.core.errors import WorldError
 from scenarios.social import TEST_SETS, make_social_env
@@ -18,16 +19,15 @@ from scenarios.social.trees import offered
 _SCAFFOLDED = "SocialAI-AELangFeedbackTrainScaffoldingCSParamEnv-v1"
 
 
-def fresh(given: Values, preset: Values) -> Settings:
+def fresh(given: Values, preset: Values, study: Values) -> Resolved[Settings]:
     first_look = build(Settings, preset | given)
-    task, warm_start = first_look.task, first_look.start.warm_start
-    chosen = task_defaults(BY_TASK, task.env) | preset
-    chosen |= resolve.inherited(warm_start, *names_in(NetworkSettings), "dialogue", "speech") | given
-    if chosen["memory"] != "none":
-        chosen = with_memory(MEMORY, chosen)
-    settings = build(Settings, chosen)
-    _check(given, settings)
-    return settings
+    inherited = resolve.inherited(
+        first_look.start.warm_start, *names_in(NetworkSettings), "dialogue", "speech"
+    )
+    applied = recipes_with_memory(resolve.recipes, inherited | given, flatten(first_look))
+    settings = build(Settings, merged(applied) | inherited | given)
+    _check_curriculum(settings)
+    return Resolved(settings, applied, _idle(settings))
 
 
 def social_world(env_id: str, arguments: Values) -> Environment:
@@ -49,7 +49,7 @@ def members(test_set: str | None) -> tuple[str, ...]:
     return TEST_SETS[test_set] if test_set else ()
 
 
-def _check(given: Values, settings: Settings) -> None:
+def _check_curriculum(settings: Settings) -> None:
     task, phases = settings.task, settings.phases
     with social_world(task.env, task.env_args).make() as env:
         tree = env.get_wrapper_attr("tree")
@@ -58,24 +58,29 @@ def _check(given: Values, settings: Settings) -> None:
         raise InputError(
             f"A curriculum needs a world with scaffolding and every introduction. Use {_SCAFFOLDED}."
         )
-    check_network(given, settings, ["image", *["mission"] * (task.dialogue != "none")])
-    check_effect(
-        Settings,
-        given,
-        (names_in(TestSetSettings), members(settings.tests.test_set), "--test-set"),
-        (names_in(CurriculumSettings), phases.curriculum != "none", "--curriculum"),
-        ({"curriculum_resets"}, {"rnd", "ride"} & {*settings.exploration.bonuses}, "--bonuses rnd or ride"),
-        ({"quitting_bias"}, not settings.start.warm_start, "new weights, not a --warm-start"),
-    )
+
+
+def _idle(settings: Settings) -> dict[str, Needs]:
+    is_curious = {"rnd", "ride"} & {*settings.exploration.bonuses}
+    has_phases = settings.phases.curriculum != "none"
+    return {
+        **unmet_needs(settings, {}),
+        **idle_in_network(settings, ["image", *["mission"] * (settings.task.dialogue != "none")]),
+        **idle_unless(
+            members(settings.tests.test_set), names_in(TestSetSettings) - {"test_set"}, "--test-set"
+        ),
+        **idle_unless(is_curious, {"curriculum_resets"}, "--bonuses rnd or ride"),
+        **idle_unless(has_phases, names_in(CurriculumSettings) - {"curriculum"}, "--curriculum"),
+        **idle_unless(not settings.start.warm_start, {"quitting_bias"}, "new weights, not a --warm-start"),
+    }
 
 
 resolve = Resolver(
     "experiment.social",
     Settings,
-    PRESETS,
+    read_recipes(Path(__file__).with_name("recipes.toml")),
     fresh,
     free={"frames", "evaluation_envs", "test_set"},
     code=("env", "evaluation_envs"),
     runs=("warm_start",),
-    before_stored=before_stored,
 )

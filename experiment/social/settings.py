@@ -15,10 +15,10 @@ from learners.grid.settings import NetworkSettings
 
 @dataclass(frozen=True)
 class TaskSettings:
-    """The task. The environment may change any default; config.json holds what was used."""
+    """The task."""
 
     env: str = "SocialAI-AsocialBoxInformationSeekingParamEnv-v1"
-    """A social world. python -m scenarios.social lists them."""
+    """The social world. `glossogeny social_worlds` lists them."""
     env_args: Arguments = field(default_factory=dict)
     """Arguments for the world, such as size=7 max_steps=50."""
     frames: Frames = 3_000_000
@@ -26,7 +26,7 @@ class TaskSettings:
     dialogue: Literal["history", "current", "none"] = "history"
     """What the agent reads of the peer's words: all so far, or this step's."""
     speech: Literal["beside", "instead", "never"] = "beside"
-    """Whether it speaks beside a move, or instead of one."""
+    """Whether the agent speaks beside a move, instead of one, or never."""
     quitting_bias: Annotated[float, Field(ge=-100, le=100)] = -5.0
     """The first logit of done, the move that gives up. At 0, a new agent lasts about six steps."""
     end_when_lost: bool = True
@@ -38,13 +38,13 @@ class TestSetSettings:
     """A set of worlds to test in at the end of each round."""
 
     test_set: str | None = None
-    """Such as SocialAITestSet. python -m scenarios.social lists them."""
+    """The set of worlds to test in, such as SocialAITestSet. `glossogeny social_worlds` lists them."""
     test_env_args: Arguments = field(default_factory=dict)
-    """Arguments for its worlds, on top of --env-args."""
+    """Arguments for the test set's worlds, on top of --env-args."""
     test_episodes: Annotated[Count, Field(le=1_000_000)] = 50
-    """Episodes in each of them."""
+    """Episodes in each world of the test set."""
     test_seed: Annotated[int, Field(ge=0, le=7_000_000)] = 0
-    """The seed of the first episode."""
+    """The seed of the first episode in each world of the test set."""
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,15 @@ class CurriculumSettings:
     """An easier first phase. After it, the agent must always ask with eye contact, and work by itself."""
 
     curriculum: Literal["none", "introductions", "scaffolding"] = "none"
-    """introductions: at first, any introduction is drawn. scaffolding: also, the peer may do the work."""
+    """The first phase. introductions: any introduction is drawn. scaffolding: the peer may also help."""
     curriculum_threshold: Share = 0.75
-    """The success at which the first phase ends."""
+    """The success at which the curriculum's first phase ends."""
     curriculum_window: Annotated[Count, Field(le=1_000_000)] = 500
-    """The latest episodes, over which that success is taken."""
+    """The latest episodes, over which the curriculum measures success."""
     curriculum_episodes: CountOrZero = 1000
-    """The first phase has more episodes than this."""
+    """The episodes that must pass before the curriculum's first phase can end."""
     curriculum_resets: bool = False
-    """Make the networks of rnd and ride afresh when it ends."""
+    """Make the networks of rnd and ride afresh when the curriculum's first phase ends."""
 
 
 _PPO = partial(
@@ -78,7 +78,14 @@ _PPO = partial(
 
 @dataclass(frozen=True)
 class Settings:
-    """Train an agent in a world with a scripted peer."""
+    """Train an agent in a world with a scripted peer.
+
+    --out runs/social
+    --env SocialAI-AsocialBoxInformationSeekingParamEnv-v1 --bonuses rnd --help
+    --preset published --dry-run
+    """
+
+    main = ("env", "frames", "dialogue", "memory", "bonuses", "curriculum", "test_set", "seed", "out")
 
     task: TaskSettings = field(default_factory=TaskSettings)
     run: RunSettings = field(default_factory=RunSettings)

@@ -2,7 +2,6 @@
 
 import shlex
 import time
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import replace
@@ -14,10 +13,10 @@ from analysis.core import checksums
 from analysis.core.command import command_name
 from analysis.core.errors import InputError
 from analysis.core.limits import CELLS
-from analysis.core.stored import FORMAT, LINEAGES
+from analysis.core.stored import LINEAGES
 from experiment.core.command import command_line, read_options
 from experiment.core.importing import using_code
-from experiment.core.resolving import IdleSetting
+from experiment.core.migration import DEFAULTS
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
 from experiment.core.terminal import say
@@ -97,7 +96,7 @@ def _config(design: Design, before: Values, folder: RunFolder, options: Options,
         "module": _MODULE,
         "name": folder.path.resolve().name,
         "command": command,
-        "defaults": FORMAT,
+        "defaults": DEFAULTS,
         "pipeline": design.pipeline,
     }
     if before:
@@ -143,7 +142,7 @@ def _check_agreement(
     options: Options,
 ) -> None:
     """The `design` must still have the conditions, the `inputs` and the claims of the stored `config`."""
-    common = cell_defaults(config) | {"allow_import": options.allow_import}
+    common = cell_defaults(config, resumed=True) | {"allow_import": options.allow_import}
     written = {condition["name"]: condition for condition in conditions}
     for stored in config["conditions"]:
         if _settles_reading(stored, written.get(stored["name"]), folder):
@@ -189,8 +188,7 @@ def _means_the_same(pipeline: str, stored: Values, written: Values | None, commo
     # The written condition's code is allowed by now, and the stored one may name no other.
     same = [name for name in resolve.code if stored["settings"].get(name) == written["settings"].get(name)]
     resolve.check_imports(stored["settings"], common | dict.fromkeys(same), "The study")
-    with warnings.catch_warnings(action="ignore", category=IdleSetting):
-        return resolve(both[0]) == resolve(both[1])
+    return resolve(both[0]) == resolve(both[1])
 
 
 def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, options: Options) -> int:

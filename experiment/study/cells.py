@@ -8,7 +8,6 @@ import multiprocessing
 import re
 import sys
 import traceback
-import warnings
 from collections import Counter, defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,7 +21,6 @@ import numpy as np
 from analysis.core import checksums
 from analysis.core.errors import InputError
 from analysis.core.stored import LINEAGES
-from experiment.core.resolving import IdleSetting
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
 from experiment.iterated.inputs import Inputs, using_inputs
@@ -110,11 +108,9 @@ def run_batch(batch: Batch) -> list[str | None]:
     try:
         with (
             contextlib.redirect_stdout(io.StringIO()),
-            warnings.catch_warnings(),
             using_inputs(batch[0].inputs),
             code.opened() if code else contextlib.nullcontext(),
         ):
-            warnings.simplefilter("ignore", IdleSetting)  # the study has told of those that matter
             train(batch[0].pipeline, flags)
     except Exception as error:  # one cell must not stop the others
         if len(batch) > 1:  # they go on alone, which shows the one at fault

@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -65,7 +65,6 @@ class Design:
     seeds: list[int]
     claims: list[Values]
     pipeline: str = LINEAGES
-    shared: Values = field(default_factory=dict)  # its [settings]
 
 
 def read_design(file: str | Path | Mapping[str, Any]) -> Design:
@@ -100,7 +99,7 @@ def read_design(file: str | Path | Mapping[str, Any]) -> Design:
     claims = read_claims(
         document.get("claims", []), [each.name for each in conditions], path, pipeline, has_own
     )
-    return Design(path, conditions, seeds, claims, pipeline, shared)
+    return Design(path, conditions, seeds, claims, pipeline)
 
 
 def shipped_studies() -> str:

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
-from typing import Any
 
 from analysis.core.stored import LINEAGES
-from experiment.core.resolving import Resolver
+from experiment.core.resolving import Resolved, Resolver
 from experiment.core.settings import Values
 from experiment.iterated.inputs import Inputs
 from experiment.stored import PIPELINES
@@ -21,7 +20,7 @@ _COMMAND = "experiment.study"
 class Checked:
     """A condition that can run."""
 
-    settings: Any
+    resolved: Resolved
     weights: int
     batch_memory: int | None  # bytes that one more seed adds to a batch; None if seeds train apart
     needs: Callable[[str], str | None]  # what it lacks for a column of the results, if anything
@@ -39,11 +38,12 @@ def resolver(pipeline: str) -> Resolver:
 
 def check(pipeline: str, flags: Values) -> Checked:
     """Fails if a cell with these `flags` could not start. Nothing is written."""
-    settings = resolver(pipeline)(flags)
+    resolved = resolver(pipeline).explain(flags)
+    settings = resolved.settings
     if pipeline != LINEAGES:
         agent = pkgutil.resolve_name(PIPELINES[f"experiment.{pipeline}"])(settings)
         weights = sum(weight.numel() for weight in agent.model.network.parameters())
-        return Checked(settings, weights, None, agent.needs)
+        return Checked(resolved, weights, None, agent.needs)
 
     from experiment.iterated.lineage import Lineage
     from experiment.iterated.measures import needs
@@ -54,7 +54,7 @@ def check(pipeline: str, flags: Values) -> Checked:
     memory = training_memory(lineage) if lineage.batches else None
     inputs = Inputs(settings.members.edges, lineage.scenario.referents, settings.signalling.candidates)
     return Checked(
-        settings, lineage.weights, memory, partial(needs, lineage), size_of(lineage, flags), inputs
+        resolved, lineage.weights, memory, partial(needs, lineage), size_of(lineage, flags), inputs
     )
 
 

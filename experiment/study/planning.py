@@ -2,15 +2,15 @@
 
 import re
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from analysis.core.errors import InputError
 from analysis.core.stored import LINEAGES
-from experiment.core.resolving import IdleSetting
+from experiment.core.migration import study_defaults
+from experiment.core.resolving import IN_STUDY, refuse_idle
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import (
     MachineSettings,
@@ -34,11 +34,11 @@ _MEMORY_PER_PROCESS, _BYTES_PER_WEIGHT = 1e9, 16  # with its gradient and moment
 _BATCH = 16  # more lineages at once are no faster on a CPU
 
 
-def cell_defaults(config: Values) -> Values:
+def cell_defaults(config: Values, resumed: bool) -> Values:
     """A study keeps the defaults that it began with, for seeds and conditions that are added too."""
-    if config.get("pipeline", LINEAGES) != LINEAGES:
-        return {"report": False}
-    return {"report": False, "early_evaluation_episodes": 200, "defaults": config.get("defaults", 1)}
+    common = {"report": False, IN_STUDY: {"defaults": study_defaults(config), "resumed": resumed}}
+    is_lineage = config.get("pipeline", LINEAGES) == LINEAGES
+    return common | ({"early_evaluation_episodes": 200} if is_lineage else {})
 
 
 def plan_cells(
@@ -55,11 +55,13 @@ def plan_cells(
     flags: Values = {"allow_import": options.allow_import}
     flags |= {"report": True} if options.cell_reports else {}
     flags |= {"wandb": options.wandb} if options.wandb else {}
+    resumed = options.resume and folder.holds_run
+    stored = folder.read_json("config.json", "conditions")["conditions"] if resumed else []
     given = {}
     for each in design.conditions:
         logs = (each.settings | flags).get("wandb", "disabled") != "disabled"
         logging = {"wandb_group": config["name"]} | (from_environment() if logs else {})
-        given[each.name] = cell_defaults(config) | logging | each.settings | flags
+        given[each.name] = cell_defaults(config, resumed) | logging | each.settings | flags
         given[each.name].setdefault("device", "auto")  # or a resumed cell would keep the GPU that it last had
         if options.ray and each.settings.get("workers") == "auto":
             given[each.name]["workers"] = 0  # this machine's cores say nothing of a node's
@@ -69,13 +71,14 @@ def plan_cells(
             given[each.name]["referents"] = str(Path(referents).resolve())
     begun = {c.name: sorted((folder.path / "cells" / c.folder).glob("seed-*")) for c in design.conditions}
     trials = {name: _trial_flags(own, config["seeds"][0], bool(options.ray)) for name, own in given.items()}
-    checked = _check_all(design, trials, flags, begun)
+    checked = _check_all(design, trials, begun)
+    _check_effects(design, checked, [each["name"] for each in stored])
     if design.pipeline != LINEAGES:
         given = {
             name: _older_defaults(design.pipeline, begun[name], checked[name]) | own
             for name, own in given.items()
         }
-    elif config.get("defaults", 1) >= 3:
+    elif study_defaults(config) >= 3:
         config["size"] = common_size([each.size for each in checked.values()]) | config.get("size", {})
         for each in design.conditions:
             evened, checked[each.name] = _evened(
@@ -107,7 +110,7 @@ def _older_defaults(pipeline: str, cells: list[Path], checked: Checked) -> Value
     for cell in cells:
         with suppress(InputError):  # a damaged cell is reported when it is resumed
             stored = flatten(build(resolve.kind, resolve.stored(RunFolder(cell), {"allow_import": True})))
-            new = flatten(checked.settings)
+            new = flatten(checked.resolved.settings)
             return {name: value for name, value in stored.items() if name not in own and value != new[name]}
     return {}
 
@@ -147,31 +150,32 @@ def _evened(
         return evened, check(design.pipeline, trial | evened) if evened else checked
 
 
-def _check_all(
-    design: Design, trials: dict[str, Values], flags: Values, begun: dict[str, list[Path]]
-) -> dict[str, Checked]:
-    """A shared setting may well do nothing in a control, so that alone is no cause for a warning."""
-    checked, idle = {}, defaultdict[tuple[str, str], list[Condition]](list)
+def _check_all(design: Design, trials: dict[str, Values], begun: dict[str, list[Path]]) -> dict[str, Checked]:
+    checked = {}
     for condition in design.conditions:
         inputs = _stored_inputs(begun[condition.name]) if design.pipeline == LINEAGES else None
-        with warnings.catch_warnings(record=True) as caught, _naming(design, condition), using_inputs(inputs):
-            warnings.simplefilter("always", IdleSetting)
+        with _naming(design, condition), using_inputs(inputs):
             checked[condition.name] = check(design.pipeline, trials[condition.name])
-            check_wandb(checked[condition.name].settings.logging)
-        for each in caught:
-            if not isinstance(each.message, IdleSetting):
-                warnings.warn(each.message, stacklevel=1)
-            elif each.message.name in condition.settings:
-                idle[each.message.name, str(each.message)].append(condition)
+            check_wandb(checked[condition.name].resolved.settings.logging)
         check_measured(design.claims, condition.name, checked[condition.name].needs)
-    for (name, message), conditions in idle.items():
-        chosen = [each for each in conditions if each.settings[name] != design.shared.get(name)]
-        if chosen or len(conditions) == len(design.conditions):
-            warnings.warn(
-                f"In the condition {(chosen or conditions)[0].name!r} of {design.path}: {message}",
-                stacklevel=1,
-            )
     return checked
+
+
+def _check_effects(design: Design, checked: dict[str, Checked], stored: Collection[str]) -> None:
+    """A setting may do nothing in a control, if another condition has the same value and uses it.
+
+    The conditions that a resumed study has `stored` were accepted when it began.
+    """
+    used = [
+        (name, value)
+        for each in design.conditions
+        for name, value in each.settings.items()
+        if name not in checked[each.name].resolved.idle
+    ]
+    for each in design.conditions:
+        unused = [name for name, value in each.settings.items() if (name, value) not in used]
+        with _naming(design, each):
+            refuse_idle(checked[each.name].resolved.ignored(() if each.name in stored else unused))
 
 
 @contextmanager
@@ -186,7 +190,7 @@ def _cpus(checked: Checked) -> int:
     """Workers step while their run's threads wait, so the two share cores."""
     from experiment.core.machine import choose_workers
 
-    machine: Any = checked.settings.machine
+    machine: Any = checked.resolved.settings.machine
     return max(machine.threads, choose_workers(machine))
 
 

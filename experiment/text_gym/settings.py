@@ -11,22 +11,22 @@ from learners.text.settings import EncoderSettings
 
 @dataclass(frozen=True)
 class TaskSettings:
-    """The task. The environment may change any default; config.json holds what was used."""
+    """The task."""
 
     env: str = "CartPole-v1"
-    """A Gymnasium id with discrete actions, or module:id."""
+    """The environment: a Gymnasium id with discrete actions, or module:id."""
     env_args: Arguments = field(default_factory=dict)
     """Arguments for the environment."""
     frames: Frames = 200_000
     """Steps to train for in the run's whole life, rounded up to whole updates."""
     max_steps: Count = 200
-    """Episodes are truncated after so many steps."""
+    """The step at which an episode is cut."""
     translator: str | None = None
-    """module:Class, to put the task into words. Default: the task's own."""
+    """The module:Class that puts the task into words. None: the task's own."""
     raw_state: bool = False
     """Read the state's bare numbers, in place of sentences."""
     novelty_bonus: Weight = 0.0
-    """Added to the reward that is learnt from, when a step leads to a text that is new in its episode."""
+    """A bonus in learning for a step that leads to a text that is new in its episode."""
     clip_rewards: bool = False
     """Hold the reward that is learnt from, after scaling, between -1 and 1."""
 
@@ -46,7 +46,14 @@ _PPO = partial(
 
 @dataclass(frozen=True)
 class Settings:
-    """Train an agent on a Gym task that is told in words."""
+    """Train an agent on a Gym task that is told in words.
+
+    --env CartPole-v1 --out runs/cartpole
+    --env Blackjack-v1 --text-encoder frozen-cls --help
+    --preset published --dry-run
+    """
+
+    main = ("env", "frames", "text_encoder", "model", "translator", "learning_rate", "seed", "out")
 
     task: TaskSettings = field(default_factory=TaskSettings)
     run: RunSettings = field(default_factory=RunSettings)

@@ -16,7 +16,7 @@ class NetworkSettings:
     """The network of a gridworld agent."""
 
     network: Literal["small", "film", "narrow", "strided"] = "small"
-    """small: 2x2 convolutions. film: BabyAI 1.1, slow. narrow: FiLM on single cells. strided: RIDE's."""
+    """The network. small: 2x2 convolutions. film: BabyAI 1.1. narrow: FiLM on cells. strided: RIDE's."""
     pooling: Literal["auto", "early", "end", "none"] = "auto"
     """Max pooling. small: early or none (auto: none for letters and views under 7). film: end or early."""
     image_input: Literal["original", "bow", "pixels"] = "bow"
@@ -38,11 +38,11 @@ class NetworkSettings:
     plain_network: bool = False
     """No layer norm around the memory, no bias toward remembering, and heads that start at full size."""
     rim_units: Depth = 4
-    """Units that share the memory's width."""
+    """RIM units, which share the memory's width."""
     rim_active: Depth = 3
-    """Units that change at each step."""
+    """RIM units that change at each step."""
     rim_cell: Literal["lstm", "gru"] = "lstm"
-    """The recurrent cell of each unit."""
+    """The recurrent cell of each RIM unit."""
     rim_keeps_cell: bool = True
     """An LSTM unit's cell state carries over. Off: each step starts it from the unit's output."""
     rim_input_heads: Depth = 1
@@ -56,17 +56,17 @@ class NetworkSettings:
     rim_exchange_key_width: Width = 32
     """Numbers in a key or query of the attention among units, per head."""
     formula_encoder: Literal["gnn", "gru", "lstm"] = "gnn"
-    """gnn: pass messages up the formula's syntax tree. gru, lstm: read its tokens in both directions."""
+    """How a formula is read. gnn: by messages up its syntax tree. gru, lstm: as tokens, both ways."""
     gnn_rounds: Depth = 8
-    """Rounds of messages. The root hears of nodes this many levels below it."""
+    """Rounds of the GNN's messages. The root hears of nodes this many levels below it."""
     gnn_shared: bool = True
-    """Use one tanh layer in all rounds, rather than a ReLU layer for each."""
+    """Use one tanh layer in all rounds of the GNN, rather than a ReLU layer for each."""
     gnn_typed_edges: bool = True
-    """Use separate weights for a node itself and for its only, left and right argument."""
+    """Give the GNN separate weights for a node itself and for its only, left and right argument."""
     gnn_readout: Literal["root", "mean"] = "root"
     """The formula's code comes from its root, or from the mean of its nodes."""
     heads: Literal["default", "deep", "linear"] = "default"
-    """Hidden layers. default: one tanh. deep: three ReLU (actor) and two tanh (critic). linear: none."""
+    """The heads' hidden layers. default: one. deep: three (actor) and two (critic). linear: none."""
 
     def __post_init__(self) -> None:
         if (self.network, self.pooling) == ("small", "end"):

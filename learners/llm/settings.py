@@ -13,9 +13,9 @@ class PolicySettings:
     """The policy."""
 
     model: str = "google/flan-t5-small"
-    """A seq2seq or causal model's Hugging Face name or folder; tiny, a small random T5; or drrn."""
+    """The model: a seq2seq or causal one's Hugging Face name or folder; tiny, a small random T5; or drrn."""
     weights: Literal["pretrained", "random", "embeddings"] = "pretrained"
-    """How it starts. embeddings: random, but for the pretrained token embeddings."""
+    """The model's first weights. embeddings: random, but for the pretrained token embeddings."""
     chat_template: bool = False
     """Put the prompt in the model's chat template as a user's turn, and score each action as the reply."""
     target_marks: bool = True
@@ -27,16 +27,16 @@ class PolicySettings:
     head_width: Width = 256
     """Width of the two hidden layers of the value head and action heads."""
     lora_rank: Annotated[CountOrZero, Field(le=1024)] = 16
-    """Train only low-rank additions to some layers. 0: train all weights."""
+    """The rank of LoRA's additions, which alone are trained. 0: train all weights."""
     lora_layers: Literal["attention", "all", "named"] = "attention"
-    """Which linear layers. named: only those with T5's, GPT-2's or Llama's names, as in older runs."""
+    """The linear layers that LoRA adds to. named: only those with T5's, GPT-2's or Llama's names."""
     max_length: Annotated[CountOrZero, Field(le=65_536)] = 0
     """The most tokens in a prompt with its action; more is an error. 0: the model's own, up to 2,048."""
     pass_size: CountOrZero = 16
     """Prompts in one pass through the model. Gradients accumulate over a minibatch's passes. 0: all."""
     replay_size: Annotated[Count, Field(le=10**8)] = 100_000
-    """drrn: steps in the replay memory."""
+    """Steps in DRRN's replay memory."""
     replay_batch: Annotated[Count, Field(le=65_536)] = 64
-    """drrn: steps drawn from it for each of --minibatches gradient steps."""
+    """Steps drawn from DRRN's replay memory for each of --minibatches gradient steps."""
     temperature: Positive = 0.05
-    """drrn: actions are drawn from the softmax of the Q-values over this."""
+    """The temperature of the softmax of Q-values from which DRRN draws its actions."""

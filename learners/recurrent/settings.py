@@ -1,44 +1,58 @@
 """Settings of the recurrent learner. This module does not import torch."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from learners.core.settings import Depth, Positive, Weight, WidthOrZero
+from learners.core.settings import TALK, Depth, Needs, Positive, Weight, WidthOrZero
+
+
+def reads_one_row(run: Any) -> bool:
+    """Whether a `run` asks for a part that the network with attention over landmarks lacks."""
+    return bool(run.attention or run.prediction or run.critic_per_world or run.memory == "none")
+
+
+_GRU = Needs("--memory gru", lambda run: run.memory == "gru")
+_PLAIN_CENTRAL_CRITIC = Needs(
+    "a central critic, without --attention", lambda run: run.central_critic and not run.attention
+)
+_LANDMARKS = Needs(
+    "a walking game, without --attention, --prediction, --critic-per-world or --memory none",
+    lambda run: run.game == "walking" and not reads_one_row(run),
+)
 
 
 @dataclass(frozen=True)
 class RecurrentSettings:
     """The recurrent learner."""
 
+    needs = Needs("--learner recurrent", lambda run: run.learner == "recurrent")
+
     memory: Literal["gru", "none"] = "gru"
-    """What the actor and the critic each carry from step to step."""
-    memory_width: WidthOrZero = 0
-    """Units of each GRU. 0: --width."""
-    memory_layers: Depth = 1
+    """The memory that the actor and the critic each carry from step to step."""
+    memory_width: Annotated[WidthOrZero, _GRU] = 0
+    """Units of each GRU. 0: as many as --width."""
+    memory_layers: Annotated[Depth, _GRU] = 1
     """Layers of each GRU."""
     layers: Depth = 2
     """ReLU layers after each GRU."""
     central_critic: bool = True
     """Show the critic every agent's observation."""
-    critic_per_world: bool = False
-    """The critic reads a world in seat order, and values all seats at once. Faster with --minibatches 1."""
+    critic_per_world: Annotated[bool, _PLAIN_CENTRAL_CRITIC] = False
+    """Let the critic value all seats of a world at once, which is faster with --minibatches 1."""
     prediction: bool = True
-    """Predict the next observation, and act on that prediction too."""
+    """Let the actor predict its next observation, and act on that prediction too."""
     attention: bool = False
-    """Average the other agents' channels by attention, so that weights fit any number of agents."""
-    credit_apart: bool = False
-    """Give symbols their own advantage, ratio and entropy bonus. On in a game that talks."""
-    signalling_bias: Weight = 0.0
-    """Weight of a loss for saying different things in different episodes. It fades out in each generation."""
-    answer_pull: Weight = 0.0
-    """Weight of a loss that keeps a listener trying every answer or, without any, every action."""
-    input_gain: Positive = 1.0
-    """Multiplies the GRUs' first input weights. A speaker's first code then depends more on what it sees."""
-    entities: bool = False
-    """Attend over a walking game's landmarks, in place of reading them as one row.
-
-    On there, except with the other network's --attention, --prediction, --critic-per-world or --memory none.
-    """
+    """Average the other agents' messages by attention, so that the weights fit any number of agents."""
+    credit_apart: Annotated[bool, TALK] = False
+    """Give symbols their own advantage, probability ratio and entropy bonus, apart from other actions."""
+    signalling_bias: Annotated[Weight, TALK] = 0.0
+    """The weight of a positive-signalling loss, which rewards distinct messages. It fades each generation."""
+    answer_pull: Annotated[Weight, TALK] = 0.0
+    """The weight of a loss that keeps a listener trying every answer or, without any, every action."""
+    input_gain: Annotated[Positive, _GRU] = 1.0
+    """A factor on the GRUs' initial input weights. With more, first messages depend more on what is seen."""
+    entities: Annotated[bool, _LANDMARKS] = False
+    """Attend over a walking game's landmarks, in place of reading them as one row of numbers."""
 
     @property
     def stacks(self) -> bool:

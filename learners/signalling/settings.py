@@ -5,6 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from learners.core.settings import Needs
+
+_GUMBEL = Needs("--feedback gumbel", lambda run: run.feedback == "gumbel")
+_NOT_LEARNT = Needs("--no-learn-temperature", lambda run: not run.learn_temperature)
 Temperature = Annotated[float, Field(ge=0.01, le=100)]
 
 
@@ -12,13 +16,18 @@ Temperature = Annotated[float, Field(ge=0.01, le=100)]
 class ExchangeSettings:
     """Learning a signalling game."""
 
+    needs = Needs(
+        "--scenario signalling, and a learner with a speaker and a listener",
+        lambda run: run.game == "batched",
+    )
+
     repeats: Annotated[int, Field(ge=1, le=1000)] = 1
-    """Worlds that play the same scene. The others' mean reward is each one's baseline."""
-    straight_through: bool = True
-    """With --feedback gumbel, send a hard symbol and take the gradient of a soft one. Otherwise send that."""
-    temperature: Temperature = 1.5
-    """With --feedback gumbel, that of the softmax at the start of each generation."""
-    final_temperature: Temperature | None = None
-    """Anneal it geometrically to this over each generation. None: keep it."""
-    learn_temperature: bool = False
-    """Each speaker learns its own, starting from --temperature."""
+    """Episodes that play the same scene. The mean reward of the others is each one's baseline."""
+    straight_through: Annotated[bool, _GUMBEL] = True
+    """Send a hard symbol, and take the gradient of its Gumbel-softmax. Off: send the soft symbol."""
+    temperature: Annotated[Temperature, _GUMBEL] = 1.5
+    """The Gumbel-softmax's temperature at the start of each generation."""
+    final_temperature: Annotated[Temperature | None, _GUMBEL, _NOT_LEARNT] = None
+    """The temperature to anneal to, geometrically, over each generation. None: keep --temperature."""
+    learn_temperature: Annotated[bool, _GUMBEL] = False
+    """Let each speaker learn its own temperature, starting from --temperature."""

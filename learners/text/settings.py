@@ -13,9 +13,9 @@ class EncoderSettings:
     """The text encoder."""
 
     text_encoder: Literal["embedding", "frozen-gru", "frozen-cls", "frozen-cnn"] = "embedding"
-    """embedding: learnt, then a GRU. The others read a frozen --model: by GRU, first token or convolution."""
+    """How text is read: by a learnt embedding and a GRU, or from a frozen --model, in one of three ways."""
     model: str | None = None
-    """A Hugging Face name or folder. embedding takes only its tokenizer. Frozen default: DistilBERT."""
+    """The frozen model's Hugging Face name or folder. The embedding encoder takes only its tokenizer."""
     standardise: bool = True
     """Centre and scale a frozen model's states by those of a random policy's texts, which are much alike."""
     text_width: Width = 32

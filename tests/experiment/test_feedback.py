@@ -21,6 +21,7 @@ from learners.core.ppo import ppo_loss
 from learners.core.schedules import Progress
 from learners.core.trainer import EpisodeTrainer
 from tests.learners.test_on_worlds import played
+from tests.older_runs import of_format
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 AIDS = ("belief_loss", "belief_credit", "belief_critic")
@@ -33,13 +34,13 @@ AIDS = ("belief_loss", "belief_credit", "belief_critic")
         ({"scenario": "complex_ref", "learner": "gru"}, "reward", (False, False, False)),
         ({"feedback": "target"}, "target", (True, True, True)),
         ({"belief_loss": False}, "reward", (False, False, False)),
-        ({"belief_credit": True}, "target", (False, True, True)),
+        ({**of_format(3), "belief_credit": True}, "target", (False, True, True)),
         ({"feedback": "target", "belief_loss": False}, "target", (False, True, True)),
-        ({"defaults": 2, "belief_loss": False}, "target", (False, True, True)),
+        ({**of_format(2), "belief_loss": False}, "target", (False, True, True)),
         ({"belief_loss": False, "belief_credit": False}, "reward", (False, False, False)),
-        ({"feedback": "reward", "belief_loss": True}, "target", (True, False, True)),
-        ({"defaults": 1}, "target", (True, True, True)),
-        ({"defaults": 1, "belief_loss": False, "belief_credit": False}, "reward", (False, False, True)),
+        ({**of_format(3), "feedback": "reward", "belief_loss": True}, "target", (True, False, True)),
+        (of_format(1), "target", (True, True, True)),
+        ({**of_format(1), "belief_loss": False, "belief_credit": False}, "reward", (False, False, True)),
     ],
     ids=str,
 )
@@ -161,11 +162,19 @@ def test_a_word_is_decoded_only_as_far_as_its_reading_was_trained(feedback, hear
     assert differs.tolist() == [step < heard for step in range(25)]
 
 
-def test_flags_that_do_not_give_the_feedback_asked_for_are_warned_of():
-    with pytest.warns(UserWarning, match="make this --feedback target"):
-        resolve({"feedback": "reward", "belief_loss": True})
-    with pytest.warns(UserWarning, match="has no training aids"):
-        assert not resolve({"learner": "recurrent", "belief_loss": True}).pointing.belief_loss
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"belief_loss": True}, "--belief-loss has no effect.*needs --feedback target"),
+        ({"learner": "recurrent", "belief_loss": True}, "a speaker and a listener"),
+        ({"feedback": "target", "belief_loss": False, "belief_credit": False}, "give --feedback reward"),
+        ({"scenario": "signalling", "feedback": "gumbel", "belief_loss": False}, "needs --feedback target"),
+    ],
+    ids=str,
+)
+def test_aids_that_contradict_the_feedback_are_refused(given, message):
+    with pytest.raises(InputError, match=message):
+        resolve(given)
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from scenarios.core.entries import to_action
 from scenarios.core.errors import WorldError
 from scenarios.talk import read_talk
 from tests import toy_envs, toy_talk
+from tests.older_runs import of_format
 
 SMOKE = {"preset": "smoke", "report": False, "evaluation_episodes": 20, "generations": 1}
 
@@ -265,7 +266,7 @@ def test_a_stored_run_keeps_the_whole_numbers_that_its_agents_learnt(defaults, e
             return spaces.Box(0, 5, (1,), np.int64)
 
     monkeypatch.setattr(toy_talk, "Dials", Dials, raising=False)
-    scenario = Lineage(resolve({"scenario": "tests.toy_talk:Dials", "defaults": defaults})).scenario
+    scenario = Lineage(resolve({"scenario": "tests.toy_talk:Dials", **of_format(defaults)})).scenario
     (world,) = scenario.vectorise([None], 1).vec_envs
     assert world.actions.for_game(0, np.float32([0.9])).item() == expected
 

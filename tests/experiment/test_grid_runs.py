@@ -11,7 +11,6 @@ from analysis.core.errors import InputError
 from experiment import evaluate, grid, play
 from experiment.bench.torch_ac_peer import weight_count
 from experiment.core.run_folder import RunFolder
-from experiment.grid.presets import PRESETS
 from experiment.grid.resolve import resolve
 from experiment.single.rounds import stored_state
 from learners.core.optimiser import under
@@ -133,7 +132,7 @@ def test_what_is_seen_of_a_formula_chooses_the_network(progression, tmp_path):
     assert parts == {"partial": {"progress"}, "none": {"formula", "memory"}, "hidden": set()}[progression]
 
 
-@pytest.mark.parametrize("preset", sorted(PRESETS.keys() - {"smoke"}))
+@pytest.mark.parametrize("preset", sorted({*resolve.presets} - {"smoke"}))
 def test_every_preset_trains(preset, tmp_path):
     env = {"published-ltl": "Letter-7x7-v3", "published-bootcamp": "LTL-Bootcamp-v0"}.get(preset, EMPTY)
     few = {"preset": preset, "env": env, "worlds": 1, "epochs": 1, "evaluation_episodes": 1}

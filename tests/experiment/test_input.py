@@ -27,7 +27,9 @@ def snapshot(folder):
 
 def test_flags_beat_the_file_which_beats_the_preset(tmp_path):
     file = tmp_path / "s.toml"
-    file.write_text("worlds = 7\ngenerations = 5\nbelief_loss = false\nattributes = [4, 3]")
+    file.write_text(
+        "worlds = 7\ngenerations = 5\nfeedback = 'target'\nbelief_loss = false\nattributes = [4, 3]"
+    )
     settings = settings_of("--preset", "smoke", "--config", str(file), "--generations=9", "--belief-loss")
     assert (settings.lineage.generations, settings.world.worlds, settings.lineage.first_updates) == (9, 7, 4)
     assert settings.pointing.belief_loss and settings.game.attributes == (4, 3) and settings.game.steps == 25
@@ -66,7 +68,7 @@ def test_scenario_arguments_are_parsed_not_evaluated():
 def test_a_settings_file_as_windows_saves_it(encoding, tmp_path):
     text = '# café\r\nNever-Seen = 1\r\n  wandb_group = "réplique"  \r\nlearning_rate = 1\r\n'
     (tmp_path / "s.toml").write_bytes(text.encode(encoding))
-    settings = settings_of("--config", str(tmp_path / "s.toml"))
+    settings = settings_of("--config", str(tmp_path / "s.toml"), "--wandb", "offline")
     assert (settings.lineage.never_seen, settings.logging.wandb_group, settings.ppo.learning_rate) == (
         1,
         "réplique",

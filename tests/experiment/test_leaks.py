@@ -21,6 +21,7 @@ from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.study import run_study
 from tests import toy_talk
+from tests.older_runs import of_format
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TINY = {"preset": "smoke", "generations": 1, "report": False, "measure_episodes": 2}
@@ -217,7 +218,7 @@ def test_a_game_that_needs_many_meanings_is_given_them(tmp_path):
 @pytest.mark.parametrize(("defaults", "never_seen", "alone"), [(2, 2, True), (2, 1, False), (3, 2, False)])
 def test_a_stored_outside_game_keeps_its_scenes_of_rare_targets(defaults, never_seen, alone):
     flags = {"scenario": "tests.toy_talk:Pick", "scenario_args": {"values": [20, 20], "honours": True}}
-    lineage = Lineage(resolve(TINY | flags | {"defaults": defaults, "never_seen": never_seen}))
+    lineage = Lineage(resolve(TINY | flags | {**of_format(defaults), "never_seen": never_seen}))
     (world,), kinds = lineage.scenario.vectorise([None], 1).vec_envs, lineage.talk.kinds
     world.targets, scenes = lineage.never_seen, []
     for seed in range(20):
@@ -263,7 +264,7 @@ def test_a_stored_run_keeps_its_split_and_scenes_and_its_report_names_their_faul
 
 
 def test_a_stored_outside_game_is_checked_for_distractors_when_it_resumes(tmp_path):
-    _, run = outside(tmp_path, "Pick", {}, never_seen=2, defaults=2)
+    _, run = outside(tmp_path, "Pick", {}, never_seen=2, **of_format(2))
     config = RunFolder(run.path).read_json("config.json")
     del config["game"]["shows_withheld"]
     RunFolder(run.path).write_json("config.json", config)
@@ -276,7 +277,7 @@ def test_a_stored_outside_game_is_checked_for_distractors_when_it_resumes(tmp_pa
 
 def test_a_stored_split_that_lacks_values_is_named(tmp_path):
     flags = {"referents": table(tmp_path / "grid.csv", product(range(5), range(5))), "train_kinds": 5}
-    run = analysis.Run(train(out=tmp_path / "run", defaults=2, **SIGNALLING | flags))
+    run = analysis.Run(train(out=tmp_path / "run", **of_format(2), **SIGNALLING | flags))
     assert "lack a whole attribute value" in " ".join(faults(run))
 
 

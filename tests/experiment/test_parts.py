@@ -11,6 +11,7 @@ from experiment.iterated import train
 from experiment.iterated.resolve import resolve
 from learners.core.schedules import Progress
 from tests.learners.test_on_worlds import played
+from tests.older_runs import of_format
 
 # Chance is 1/2.
 TINY = {
@@ -122,7 +123,7 @@ def test_a_wrong_part_is_refused_before_a_folder_is_made(settings, message, tmp_
         ({"prediction": True}, False, True),
         ({"critic_per_world": True}, False, True),
         ({"preset": "published"}, False, False),
-        ({"defaults": 1}, False, False),
+        (of_format(1), False, False),
     ],
     ids=str,
 )
@@ -133,6 +134,6 @@ def test_which_network_the_recurrent_learner_has(settings, entities, credit_apar
 
 def test_a_warm_start_keeps_the_network_of_its_source(tmp_path):
     common = {"learner": "recurrent", "preset": "smoke", "generations": 1, "report": False}
-    old = train(out=tmp_path / "old", defaults=1, **common)
+    old = train(out=tmp_path / "old", **of_format(1), **common)
     new = train(out=tmp_path / "new", warm_start=old, **common)
     assert len({type(experiment.load_agent(run).networks[0]) for run in (old, new)}) == 1

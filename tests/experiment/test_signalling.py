@@ -318,7 +318,7 @@ def test_a_whole_policy_steps_the_same_game(tmp_path, generations):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"landmarks": 4}, "--landmarks is a rule of the walking games"),
+        ({"landmarks": 4}, "--landmarks has no effect.*needs a walking game"),
         ({"scenario": "iterated", "task": "reconstruct"}, "--task has no effect"),
         ({"scenario": "iterated", "referents": "things.csv"}, "--referents has no effect"),
         ({"scenario": "iterated", "feedback": "gumbel"}, "needs --scenario signalling"),

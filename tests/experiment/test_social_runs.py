@@ -13,7 +13,6 @@ from experiment import grid, play, social
 from experiment.core.run_folder import RunFolder
 from experiment.single.rounds import stored_state
 from experiment.social.curriculum import Curriculum
-from experiment.social.presets import PRESETS
 from experiment.social.resolve import resolve
 from experiment.social.settings import CurriculumSettings
 from learners.core.optimiser import under
@@ -140,7 +139,7 @@ def test_the_published_networks_train_and_a_flag_beats_a_preset(preset, tmp_path
 
 
 def test_every_preset_resolves():
-    assert all(resolve({"preset": name}).run.preset == name for name in PRESETS)
+    assert all(resolve({"preset": name}).run.preset == name for name in resolve.presets)
 
 
 def test_a_person_takes_the_agents_place(tmp_path, monkeypatch, capsys):

@@ -1,21 +1,28 @@
-"""A setting that does nothing is pointed out, and a refusal names the true place of its cause."""
+"""A setting that does nothing is refused, and a refusal names the true place of its cause."""
 
 import importlib
+import json
 import warnings
 
 import pytest
 
-from analysis import InputError
+from analysis import InputError, load_run
 from experiment import play
-from experiment.core.resolving import IdleSetting
 from experiment.iterated import train
 from experiment.iterated.resolve import resolve
 from experiment.study import run_study
-from experiment.study.design import SHIPPED
+from experiment.study.design import read_design
 from experiment.study.pipelines import NAMES, resolver
 from scenarios.adapter.world import World
 
 SMOKE = {"preset": "smoke", "generations": 1, "report": False}
+PART = f"{__name__}:idle_part"
+SILENT = {"scenario": "tests.toy_envs:Recall"}
+
+
+def idle_part(symbols, generator, x=0):
+    """Stands for any part, since resolving calls none."""
+    return symbols
 
 
 @pytest.mark.parametrize(
@@ -32,22 +39,58 @@ SMOKE = {"preset": "smoke", "generations": 1, "report": False}
         ({"workers": 2}, {"scenario": "signalling"}, {}),
         ({"vector": "pettingzoo"}, {"scenario": "signalling"}, {}),
         ({"clip": 0.1}, {"epochs": 1}, {}),
+        *(({name: PART}, SILENT, {}) for name in ("channel", "never_seen", "reward")),
+        ({"losses": [PART]}, SILENT, {}),
+        ({"reward": PART}, {"feedback": "target"}, {"feedback": "target", "belief_credit": False}),
+        ({"reward": PART}, {"scenario": "signalling", "feedback": "gumbel"}, {"scenario": "signalling"}),
+        *(({f"{name}_args": {"x": 1}}, {}, {name: PART}) for name in ("reward", "channel", "hand_over")),
+        *(({f"{name}_args": {"x": 1}}, {}, {name: [PART]}) for name in ("losses", "measures")),
+        ({"never_seen_args": {"x": 1}}, {"never_seen": 1}, {"never_seen": PART}),
+        ({"same_agent": True}, {"hand_over": PART}, {}),
+        ({"renew": "speaker"}, {"hand_over": PART}, {}),
+        ({"taught_kinds": 3}, {"hand_over": PART}, {}),
+        ({"turnover": 0.5}, {"population": 2, "hand_over": PART}, {"population": 2}),
+        ({"imitation_rate": 0.5}, {"same_agent": True}, {"hand_over": PART, "language_imitation": 3}),
     ],
     ids=str,
 )
-def test_a_released_setting_without_effect_warns(setting, idle_with, works_with):
-    with pytest.warns(IdleSetting, match=f"--{next(iter(setting)).replace('_', '-')} has no effect"):
+def test_a_setting_without_effect_is_refused(setting, idle_with, works_with):
+    with pytest.raises(InputError, match=f"--{next(iter(setting)).replace('_', '-')} has no effect"):
         resolve(setting | idle_with)
     with warnings.catch_warnings(action="error"):
         resolve(setting | works_with)
 
 
-def test_a_study_warns_of_a_varied_setting_but_not_of_one_that_a_control_shares(tmp_path, recwarn):
-    run_study(SHIPPED["transmission"], dry_run=True)
-    assert not recwarn
-    (file := tmp_path / "study.toml").write_text("seeds = [0]\n[grid]\nteaching_updates = [3, 4]")
-    with pytest.warns(UserWarning, match="'teaching_updates=3'.*--teaching-updates has no effect"):
+def test_a_study_refuses_a_setting_that_no_condition_uses_but_not_one_that_a_control_shares(tmp_path):
+    file, conditions = (
+        tmp_path / "study.toml",
+        "[conditions.pupils]\n[conditions.control]\nsame_agent = true\n",
+    )
+    file.write_text(f"seeds = [0]\n[grid]\nlanguage_imitation = [3, 4]\n{conditions}")
+    run_study(file, dry_run=True)
+    file.write_text(f"seeds = [0]\n[settings]\nlanguage_imitation = 3\n{conditions}language_imitation = 5")
+    with pytest.raises(InputError, match=r"'control'.*--language-imitation has no effect"):
         run_study(file, dry_run=True)
+    file.write_text("seeds = [0]\n[grid]\nteaching_updates = [3, 4]")
+    with pytest.raises(InputError, match=r"'teaching_updates=3'.*--teaching-updates has no effect"):
+        run_study(file, dry_run=True)
+
+
+def test_a_stored_study_resumes_with_settings_that_a_new_one_is_refused(tmp_path):
+    file, out = tmp_path / "study.toml", tmp_path / "out"
+    old = "teaching_updates = 3\nbelief_credit = true\ndefaults = 2"
+    file.write_text(f"seeds = [0]\n[conditions.a]\npreset = 'smoke'\ngenerations = 1\n{old}")
+    with pytest.raises(InputError, match="Unknown setting 'defaults'"):
+        run_study(file, out=out)
+    conditions = [{"name": "a", "folder": "a", "settings": read_design(file).conditions[0].settings}]
+    stored = {"format": 3, "module": "experiment.study", "name": "out", "command": "", "defaults": 3}
+    out.mkdir()
+    (out / "config.json").write_text(
+        json.dumps(stored | {"conditions": conditions, "seeds": [0], "file_seeds": [0]})
+    )
+    run_study(file, out=out, resume=True, processes=1)
+    found = load_run(out / "cells/a/seed-0").settings
+    assert (found["feedback"], found["belief_loss"], found["defaults"]) == ("target", True, 2)
 
 
 @pytest.mark.parametrize("pipeline", NAMES)

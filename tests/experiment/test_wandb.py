@@ -13,7 +13,7 @@ import analysis
 from analysis import InputError
 from experiment import dashboard, iterated
 from experiment.core.command import given_flags
-from experiment.core.settings import build, flatten, takes
+from experiment.core.settings import build, declared, flatten, takes
 from experiment.iterated.resolve import resolve
 from experiment.iterated.settings import Settings
 from experiment.study.pipelines import NAMES
@@ -56,7 +56,7 @@ def as_an_agent_sends(values):
 @pytest.mark.parametrize("pipeline", NAMES)
 def test_every_setting_is_read_as_a_sweeps_agent_sends_it(pipeline):
     kind = importlib.import_module(f"experiment.{pipeline}.settings").Settings
-    defaults = flatten(kind())
+    defaults = {name: value for name, value in flatten(kind()).items() if name in declared(kind)}
     for values in (
         defaults,
         *({name: value for name in defaults if takes(kind, name, value)} for value in OTHERS),

@@ -24,7 +24,6 @@ from experiment.iterated.adapted.trial import (
     try_talking,
 )
 from experiment.iterated.interventions import Trials
-from experiment.iterated.presets import general_defaults
 from experiment.iterated.scenario import (
     Agent,
     Draw,
@@ -91,13 +90,6 @@ class AdaptedScenario(Scenario):
     @property
     def size(self) -> Values:
         return {"episode_steps": self._length} if self.talk else {}
-
-    def defaults(self, chosen: Settings, size: Values) -> Values:
-        # Agents with unlike spaces have unlike roles, which one network is slow to tell apart.
-        own = general_defaults(chosen, size["episode_steps"] if self.talk else None)
-        if not own:  # a user's learner, as format 1 trained it
-            return {"first_updates": 80, "later_updates": 30}
-        return own | {"shared_network": self.agents_alike}
 
     def chance(self, train_kinds: Collection[int]) -> float | None:
         if self.talk is None:

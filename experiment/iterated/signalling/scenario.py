@@ -12,15 +12,13 @@ from torch import Tensor
 
 from analysis.core.checksums import checksum
 from analysis.core.spacing import evenly_spaced
-from experiment.core.resolving import Rule
 from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
 from experiment.files.stored_referents import save_referents
 from experiment.iterated.interventions import Trials
 from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Scenario, Training, Word
-from experiment.iterated.settings import PARTS, Settings
-from experiment.iterated.signalling.defaults import signalling_defaults
+from experiment.iterated.settings import Settings
 from experiment.iterated.signalling.learner import describe_game, make_learner
 from experiment.iterated.signalling.listening import Listening
 from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
@@ -56,20 +54,11 @@ _SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50  # of more kinds than can be listed
 _AT_ONCE = 1000  # episodes or words
 _SCORED = ("kinds", "meanings", "speaker", "listener", "sent", "spoken", "heard", "success")
 _STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
-_OF_STEPPED_GAMES = (
-    *("moving_imitation", "minibatches", "discount", "gae_lambda", "clip_value", "entropy", "value_weight"),
-    *("reward_scale", "target_kl", "leave_one_out", "belief_critic"),
-)
 
 
 class SignallingScenario(Scenario):
     task: SignallingTask
     talk: Talk
-    default_learner = "mlp"
-    own_learners = PARTS
-    feedbacks = ("reward", "target", "gumbel")
-    has_step_limit = True
-    steps_worlds = False
 
     @staticmethod
     def takes(env: Any, settings: Settings) -> bool:
@@ -108,31 +97,6 @@ class SignallingScenario(Scenario):
     def size(self) -> Values:
         kinds, members = self._kinds, self.settings.members.population
         return {"kinds": len(kinds), "attribute_count": len(kinds.attributes), "members": members}
-
-    def defaults(self, chosen: Settings, size: Values) -> Values:
-        return signalling_defaults(chosen, self.game, size)
-
-    def effects(self, settings: Settings) -> list[Rule]:
-        gumbel, exchange = settings.network.feedback == "gumbel", settings.exchange
-        referents = self.referents
-        return [
-            (_OF_STEPPED_GAMES, False, "a game that is played step by step"),
-            (
-                ("straight_through", "temperature", "final_temperature", "learn_temperature"),
-                gumbel,
-                "--feedback gumbel",
-            ),
-            (("final_temperature",), not exchange.learn_temperature, "--no-learn-temperature"),
-            (("normalise_advantages",), not gumbel, "another --feedback"),
-            (("clip",), settings.ppo.epochs > 1, "more --epochs"),
-            (("referent_columns", "referent_attributes"), referents, "a table as --referents"),
-            (("split_by",), referents and referents.attributes, "--referents that have labels"),
-            (
-                ("image_model",),
-                referents and referents.pictures is not None,
-                "a folder of images as --referents",
-            ),
-        ]
 
     def make_learner(self, name: str) -> Learner:
         return make_learner(self.settings, self.task, self.script)

@@ -29,8 +29,7 @@ from experiment.iterated.scenario import (
     Word,
     usual_words,
 )
-from experiment.iterated.settings import PARTS, GameSettings, Settings
-from experiment.iterated.walking.defaults import walking_defaults
+from experiment.iterated.settings import GameSettings, Settings
 from experiment.iterated.walking.guiding import Guiding
 from experiment.iterated.walking.watching import Watched
 from learners.core.heads import ActionFormat
@@ -63,12 +62,8 @@ _PAUSE = 4  # frames for which the end of an episode stays
 class WalkingScenario(Scenario):
     task: ReferentialTask
     talk: Talk
-    default_learner = "additive"
-    own_learners = PARTS
     recurrent_learner = WalkingRecurrentLearner
     own_scores = ("held_out_hard", "normalised_return")
-    has_step_limit = True
-    has_entities = True
 
     @staticmethod
     def takes(env: Any, settings: Settings) -> bool:
@@ -109,9 +104,6 @@ class WalkingScenario(Scenario):
     @property
     def size(self) -> Values:
         return {"seats": self.game.agents, "speech_steps": self.game.speech_steps}
-
-    def defaults(self, chosen: Settings, size: Values) -> Values:
-        return walking_defaults(chosen, self.game, size)
 
     def make_learner(self, name: str) -> Learner:
         settings, task = self.settings, self.task
