@@ -13,13 +13,14 @@ import torch
 from torch import Tensor
 
 from experiment.bench.isolation import in_fresh_process
+from learners.core.episode_trainer import EpisodeTrainer
 from learners.core.heads import ActionFormat
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Task
+from learners.core.objective import Objective
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 from learners.core.settings import PPOSettings, SpeechSettings
-from learners.core.trainer import EpisodeTrainer
 from learners.recurrent.learner import RecurrentLearner
 from learners.recurrent.settings import RecurrentSettings
 
@@ -81,7 +82,7 @@ def _race(recipe: tuple[Any, ...], seed: int) -> dict[str, Any]:
     learner = RecurrentLearner(envs.task, ppo, SpeechSettings(), network, width=64)
     policy = learner.make_policy()
     players = JointPolicy([[policy]], torch.zeros(envs.num_envs, dtype=torch.long), envs.task.actions)
-    trainer, clock = EpisodeTrainer(learner, players, envs, [1.0]), Race()
+    trainer, clock = EpisodeTrainer(learner, players, [1.0], Objective(), envs), Race()
     with contextlib.suppress(Finished):
         for update in itertools.count(seed * 10**6):
             rollout = trainer.collect(rng := BatchRNG([update]))

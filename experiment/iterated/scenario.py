@@ -1,7 +1,6 @@
 """What a lineage asks of a game. Nothing outside a subclass of `Scenario` knows which game it is."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -279,18 +278,3 @@ def players_of(interaction: Interaction, seating: Tensor) -> tuple[Tensor, Tenso
     return seating[interaction.episode, interaction.speaker], seating[
         interaction.episode, interaction.listener
     ]
-
-
-def usual_words(
-    utterances: Sequence[Sequence[Word]], silence: int | None, kinds: Sequence[int]
-) -> list[Word]:
-    """From every kind's `utterances` in several scenes, the most frequent for each of the `kinds`.
-
-    In a game that has silence, they are padded with it to the longest.
-    """
-    words = [Counter(tries).most_common(1)[0][0] for tries in utterances]
-    if silence is not None:
-        places = (place for word in words for place, symbol in enumerate(word, 1) if symbol != silence)
-        longest = max(places, default=0)
-        words = [(*word, *[silence] * longest)[:longest] for word in words]
-    return [words[kind] for kind in kinds]

@@ -1,8 +1,10 @@
 """The networks that play the rows of a vector environment."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from random import Random
 from typing import Any
 
 import torch
@@ -10,19 +12,48 @@ from torch import Tensor
 
 from learners.core.heads import ActionFormat
 from learners.core.policy import Policy
+from learners.core.randomness import global_generator
 from learners.core.stacking import stack
 
 
 @dataclass(eq=False)
 class Member:
+    """A network, or a stack of networks, with the rows that it plays.
+
+    One that is not stackable may be a user's, with dropout or noise. It rests in eval mode, and in training
+    has random numbers of its own, so that neither a resume nor the other runs of a batch change them.
+    """
+
     network: Policy
     indices: tuple[int, ...]  # among one run's networks: several, if it is a stack of a population's
     runs: slice  # that it plays for: several, if it is a stack of a batch's
     rows: Tensor = field(init=False)
+    _seeds: Random | None = None
 
     @property
     def index(self) -> int:
         return self.indices[0]
+
+    @contextmanager
+    def training(self, seed: int) -> Iterator[None]:
+        """Train mode, with random numbers that follow from `seed`. The caller's are left alone."""
+        generator = global_generator(self.rows.device)
+        before, self._seeds = generator.get_state(), Random(f"{seed} {self.index}")
+        self.network.train()
+        try:
+            self.reseed()
+            yield
+        finally:
+            self.network.eval()
+            self._seeds = None
+            generator.set_state(before)
+
+    def reseed(self) -> int | None:
+        """In `training`, give torch's global generator this network's next seed, and return that."""
+        if self._seeds is None:
+            return None
+        global_generator(self.rows.device).manual_seed(seed := self._seeds.getrandbits(63))
+        return seed
 
 
 class JointPolicy:
@@ -44,11 +75,10 @@ class JointPolicy:
         self.actions, self.runs, self.as_one = actions, len(networks), seats > 0
         assert self.runs == 1 or not seats
         groups = defaultdict(list)
-        for index, count in enumerate(seating.bincount().tolist()):
-            if count:
-                groups[
-                    (count, index % seats) if seats and networks[0][index].stackable else (0, index)
-                ].append(index)
+        for index, rows in enumerate(seating.bincount().tolist()):
+            if rows:
+                is_stacked = seats and networks[0][index].stackable
+                groups[(rows, index % seats) if is_stacked else (0, index)].append(index)
         self.members: list[Member] = []
         for indices in groups.values():
             stacks = stack([each[index] for each in networks for index in indices])
@@ -57,7 +87,16 @@ class JointPolicy:
                 Member(network, tuple(indices), slice(place * size, (place + 1) * size))
                 for place, network in enumerate(stacks)
             ]
+        self._unstacked = [member for member in self.members if not member.network.stackable]
         self.reseat(seating)
+
+    @contextmanager
+    def training(self, seeds: Sequence[int]) -> Iterator[None]:
+        """Train mode for an update, from each run's seed for it."""
+        with ExitStack() as modes:
+            for member in self._unstacked:
+                modes.enter_context(member.training(seeds[member.runs.start]))
+            yield
 
     def reseat(self, seating: Tensor) -> None:
         """Every network must keep its number of rows."""
@@ -87,10 +126,10 @@ class JointPolicy:
 
     def logits(self, observations: Tensor, memory: list[Any]) -> tuple[list[Tensor], list[Any]]:
         """Each head's logits [rows, size] for one step's `observations` [rows, size], and the next memory."""
-        outputs = [
-            member.network(self.share(observations[None], member), own)
-            for member, own in zip(self.members, memory, strict=True)
-        ]
+        outputs = []
+        for member, own in zip(self.members, memory, strict=True):
+            member.reseed()
+            outputs.append(member.network(self.share(observations[None], member), own))
         by_head = zip(*(heads for heads, _ in outputs), strict=True)
         logits = [self.join([head.logits for head in heads])[0] for heads in by_head]
         return logits, [after for _, after in outputs]

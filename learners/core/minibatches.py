@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from learners.core.policy import Assessment
-from learners.core.randomness import BatchRNG
+from learners.core.randomness import BatchRNG, global_generator
 
 
 @dataclass
@@ -61,10 +61,15 @@ class EpisodeBatch(Batch):
 
     hindsight: Tensor  # [steps + 1 or 1, rows, ...]
     masks: Tensor | None = None  # [steps + 1, rows, sum of head sizes]
+    rows: Tensor | None = None  # [1, rows]: their numbers in the vector environment
+    is_noisy: bool = False  # whether the network draws random numbers, as for dropout
+    seed: int | None = None  # of those, so that two replays draw alike
     # A replay of the whole batch with the present weights, if one was made already. It serves once.
     replayed: deque[Assessment] = field(default_factory=deque)
 
     def replay(self, policy: Any) -> Assessment:
+        if self.seed is not None:
+            global_generator(self.active.device).manual_seed(self.seed)
         view = self.replayed.pop() if self.replayed else policy.assess(self.observations, self.hindsight)
         return view.masked(self.masks)
 

@@ -19,6 +19,8 @@ class Assessment:
     signals: dict[str, Tensor] = field(default_factory=dict)  # for `Learner.credit`, each [steps + 1, rows]
     # A head's index: another head, and that one's choice without which this one has no effect.
     gates: dict[int, tuple[int, int]] = field(default_factory=dict)
+    # [rows, 1, candidates]: what each row took the last message to mean, where no head says so.
+    answer_logits: Tensor | None = None
 
     def masked(self, masks: Tensor | None) -> "Assessment":
         return replace(self, heads=masked(self.heads, masks))

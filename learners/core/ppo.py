@@ -10,13 +10,15 @@ from torch import Tensor
 from learners.core.heads import Head
 from learners.core.minibatches import Batch, minibatches
 from learners.core.optimiser import Optimiser
-from learners.core.policy import Network
+from learners.core.policy import Assessment, Network
 from learners.core.randomness import BatchRNG
 from learners.core.settings import PPOSettings
 from learners.core.stacking import Means
 
 # More losses, each [steps, rows], from the heads.
 Biases = Callable[[list[Head]], dict[str, Tensor]]
+# One more loss, summed over the runs, from a minibatch and the network's view of it.
+AddedLoss = Callable[[Batch, Assessment], Tensor | float]
 
 
 def clipped_objective(log_ratios: Tensor, advantages: Tensor, clip: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -32,6 +34,7 @@ def ppo_loss(
     settings: PPOSettings,
     entropy_weights: Sequence[float],
     biases: Biases | None = None,
+    added: AddedLoss | None = None,
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss to minimise, and its parts and diagnostics, each [runs]. There is a weight per head."""
     assessment, mean = batch.replay(policy), Means(batch.active, policy)
@@ -66,6 +69,8 @@ def ppo_loss(
     losses = assessment.losses | (biases(heads) if biases else {})
     extras = {name: mean(loss) for name, loss in losses.items()}
     loss = _total([policy_loss, settings.value_weight * value_loss, -bonus, *extras.values()])
+    if added:
+        loss = loss + added(batch, assessment) / len(loss)
 
     with torch.no_grad():
         return loss, {
@@ -87,8 +92,13 @@ class PPO(Optimiser):
         remaining: float,
         rng: BatchRNG,
         biases: Biases | None = None,
+        added: AddedLoss | None = None,
+        prepare: Callable[[Batch], Batch] | None = None,
     ) -> list[dict[str, float]]:
-        """Each run's diagnostics, averaged over its steps. `remaining` is the share of training left."""
+        """Each run's diagnostics, averaged over its steps. `remaining` is the share of training left.
+
+        Every minibatch goes through `prepare` before the first step changes a weight.
+        """
         settings, mean = self.settings, Means(batch.active, self.policy)
         rate = self.schedule(remaining)
         if settings.normalise_advantages:
@@ -99,13 +109,14 @@ class PPO(Optimiser):
             # Runs would stop at different steps, so this setting rules out a batch.
             return bool(settings.target_kl) and diagnostics["approx_kl"].item() > settings.target_kl
 
-        history, loss = (
-            [],
-            partial(ppo_loss, settings=settings, entropy_weights=entropy_weights, biases=biases),
+        loss = partial(
+            ppo_loss, settings=settings, entropy_weights=entropy_weights, biases=biases, added=added
         )
-        for part in (
-            p for _ in range(settings.epochs) for p in minibatches(batch, settings.minibatches, rng)
-        ):
+        parts = (
+            part for _ in range(settings.epochs) for part in minibatches(batch, settings.minibatches, rng)
+        )
+        history = []
+        for part in list(map(prepare, parts)) if prepare else parts:
             diagnostics = self.step(loss, part, unless=strayed)
             history.append(torch.stack(list(diagnostics.values())))
             if strayed(diagnostics):

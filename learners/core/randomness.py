@@ -65,3 +65,10 @@ class BatchRNG:
     def _draw(self, draw: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
         share = (shape[0] // len(self.seeds), *shape[1:])
         return torch.cat([draw(share, generator=each, device=self._device) for each in self._generators])
+
+
+def global_generator(device: torch.device) -> torch.Generator:
+    """The generator from which dropout and `torch.randn` draw on this `device`."""
+    return (
+        torch.cuda.default_generators[device.index or 0] if device.type == "cuda" else torch.default_generator
+    )

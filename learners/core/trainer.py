@@ -1,26 +1,20 @@
 """Turns episodes into updates of its networks."""
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Protocol
 
 import torch
-from gymnasium.vector import VectorEnv
 from torch import Tensor
 
-from learners.core.imitation import make_lessons
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner, Lesson
-from learners.core.minibatches import EpisodeBatch
 from learners.core.objective import Objective
 from learners.core.optimiser import under
 from learners.core.policy import Policy
 from learners.core.ppo import PPO
 from learners.core.randomness import BatchRNG
-from learners.core.rollout import Rollout, collect
 from learners.core.schedules import Progress
 from learners.core.stacking import state_of_stack
 
@@ -128,97 +122,3 @@ class LineageTrainer(ABC):
         for place, ppo in self._optimisers.items():
             member = self.players.members[place]
             yield seated.index(member.index), member.runs, ppo
-
-
-class EpisodeTrainer(LineageTrainer):
-    """Steps a vector environment."""
-
-    def __init__(
-        self,
-        learner: Learner,
-        players: JointPolicy,
-        rate_shares: Sequence[float],
-        objective: Objective,
-        envs: VectorEnv,
-    ) -> None:
-        super().__init__(learner, players, rate_shares, objective)
-        self._envs = envs
-
-    def train(self, progress: Progress, rng: BatchRNG) -> Update:
-        rollout = self.collect(rng)
-        losses = self.update(self.credit(rollout, progress), progress, rng)
-        successes = rollout.successes.view(self.players.runs, -1, self.learner.task.agents)[0]
-        return Update(self.statistics(rollout), losses, successes)
-
-    def collect(self, rng: BatchRNG) -> Rollout:
-        return collect(self._envs, self.players, rng.seeds, rng)
-
-    @torch.no_grad()
-    def credit(self, rollout: Rollout, progress: Progress) -> list[EpisodeBatch]:
-        """Each member's rows of the rollout, with their advantages."""
-        players, hindsight = self.players, self.learner.hindsight(rollout)
-        members, share = players.members, players.share
-        inputs = [(share(rollout.observations, member), share(hindsight, member)) for member in members]
-        views, kept = [], [self._keeps_replay(place) for place in range(len(members))]
-        for member, own, is_kept in zip(members, inputs, kept, strict=True):
-            with torch.set_grad_enabled(is_kept):
-                views.append(member.network.assess(*own))
-        values = players.join([view.values.detach() for view in views])
-        signals = {name: players.join([view.signals[name] for view in views]) for name in views[0].signals}
-        credit = self.learner.credit(rollout, values, signals, players.seating, progress)
-        return [
-            EpisodeBatch(
-                observations=observations,
-                hindsight=known,
-                masks=None if rollout.masks is None else share(rollout.masks, member),
-                actions=[share(each, member) for each in rollout.actions],
-                log_probs=[share(each, member) for each in rollout.log_probs],
-                active=share(rollout.active, member),
-                values=view.values[:-1].detach(),
-                value_targets=share(credit.value_targets, member),
-                advantages=[share(each, member) for each in credit.advantages],
-                replayed=deque([view] if is_kept else []),
-            )
-            for member, view, (observations, known), is_kept in zip(members, views, inputs, kept, strict=True)
-        ]
-
-    def _keeps_replay(self, place: int) -> bool:
-        """Whether a member's first gradient step will replay just what `credit` does."""
-        is_whole = place in self._optimisers and self.learner.ppo.minibatches == 1
-        return is_whole and self.players.members[place].network.replays_alike
-
-    def update(
-        self, batches: list[EpisodeBatch], progress: Progress, rng: BatchRNG
-    ) -> list[dict[str, float]]:
-        """PPO on every network that learns. Returns the diagnostics of each run's first."""
-        entropy_weights, diagnostics = self.learner.entropy_weights(progress), []
-        biases = partial(self.learner.biases, progress=progress)
-        for place, ppo in self._optimisers.items():
-            own = rng.of(self.players.members[place].runs, len(self.players.members[place].indices))
-            diagnostics += ppo.update(batches[place], entropy_weights, progress.fall(), own, biases)
-        return diagnostics[: self.players.runs]
-
-    def statistics(self, rollout: Rollout) -> list[RolloutStats]:
-        measures = rollout.lengths, rollout.returns, rollout.last_rewards, rollout.successes
-        shape = self.players.runs, -1, self.learner.task.agents
-        return [_statistics(*own) for own in zip(*(each.view(shape).cpu() for each in measures), strict=True)]
-
-    def lessons(
-        self,
-        pupils: JointPolicy,
-        seeds: Sequence[int],
-        smoothing: Sequence[float | None],
-        words: Sequence[Mapping[int, Sequence[int]]] | None = None,
-    ) -> list[tuple[Policy, Lesson]]:
-        demonstration = collect(self._envs, self.players, seeds, rng=None)
-        return list(make_lessons(self.learner, pupils, self.players, demonstration, smoothing))
-
-
-def _statistics(lengths: Tensor, returns: Tensor, last_rewards: Tensor, successes: Tensor) -> RolloutStats:
-    """All are [worlds, agents]."""
-    steps, by_seat = int(lengths.amax(1).sum()), last_rewards.mean(0).tolist()
-    charts = {"episodic_return": returns.mean().item(), "last_reward": sum(by_seat) / len(by_seat)}
-    if len(by_seat) > 1:
-        charts |= {f"last_reward_agent_{seat}": reward for seat, reward in enumerate(by_seat)}
-    charts |= {"success": successes.nanmean().item(), "episodic_length": steps / len(lengths)}
-    return RolloutStats(steps, len(lengths), charts)

@@ -34,8 +34,7 @@ def credit_apart(
         )
     else:
         symbols = of_hearers(task, moves[:window]) - scale * costs
-    goals = task.part(rollout.observations[0], "goal") @ symbols.new_tensor(_place_values(task.attributes))
-    groups = seating * math.prod(task.attributes) + goals.long()
+    groups = seating * math.prod(task.attributes) + task.goal_kinds(rollout.observations[0])
     baseline = (
         mean_of_others(symbols, groups, seating) if speech.leave_one_out else _mean_of_group(symbols, groups)
     )
@@ -45,16 +44,20 @@ def credit_apart(
 def speech_costs(task: ReferentialTask, rollout: Rollout) -> Tensor:
     """[speech steps, rows]"""
     said = rollout.actions[SYMBOL][: task.speech_steps]
-    symbols = said.clamp(0, 1).argmax(-1) if task.actions.continuous else said
-    return task.speech_cost * ((symbols > 0) | (not task.has_silence))
+    return task.costs(said.clamp(0, 1).argmax(-1) if task.actions.continuous else said)
+
+
+def guide_rewards(task: ReferentialTask, rewards: Tensor, costs: Tensor) -> Tensor:
+    """[steps, rows]: what each earned as a guide, before its speech `costs` and the sharing of `rewards`."""
+    mean_rewards = (rewards + of_hearers(task, rewards)) / task.agents
+    earned = (rewards - (1 - task.own_share) * mean_rewards) / task.own_share
+    earned[: len(costs)] += costs
+    return earned
 
 
 def mover_rewards(task: ReferentialTask, rollout: Rollout, costs: Tensor) -> Tensor:
     """The part of the rewards that each row's moves earned, [steps, rows]. It was paid to its guide."""
-    agents, share = task.agents, task.own_share
-    mean_rewards = (rollout.rewards + of_hearers(task, rollout.rewards)) / agents
-    earned = (rollout.rewards - (1 - share) * mean_rewards) / share
-    earned[: len(costs)] += costs
+    agents, earned = task.agents, guide_rewards(task, rollout.rewards, costs)
     rows = torch.arange(earned.shape[1], device=earned.device)
     return earned.gather(1, (rows - rows % agents + rollout.first_infos["guide"]).expand_as(earned))
 
@@ -86,8 +89,3 @@ def _totals(amounts: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
     """For each row, its group's sum [steps, rows] and size [rows]."""
     _, places, sizes = groups.unique(return_inverse=True, return_counts=True)
     return amounts.new_zeros(len(amounts), len(sizes)).index_add(1, places, amounts)[:, places], sizes[places]
-
-
-def _place_values(counts: tuple[int, ...]) -> list[int]:
-    """What each feature adds to a number that tells kinds apart."""
-    return [value * math.prod(counts[:index]) for index, count in enumerate(counts) for value in range(count)]

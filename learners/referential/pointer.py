@@ -14,7 +14,7 @@ from learners.core.columns import TwoLayers, per_copy, to_columns, to_rows
 from learners.core.heads import Head
 from learners.core.policy import Assessment, Policy
 from learners.core.stacking import by_copy
-from learners.language.parts import Listener, Speaker
+from learners.language.parts import Listener, Speaker, take_losses
 from learners.language.whole_words import TABLE_GAIN
 from learners.referential.settings import PointingSettings
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
@@ -35,7 +35,8 @@ class Memory:
     said: Any = None  # [copies, 1, vocabulary, rows]: in the last step
     speaking: Any = None  # the speaker's state
     hearing: Any = None  # the listener's, over others x rows
-    query: Any = None  # [copies, 1, features, rows]
+    query: Any = None  # [copies, 1, features, rows], unless the listener sees the candidates
+    scores: Any = None  # [copies, 1, landmarks, rows]: the logits of the belief
     belief: Any = None  # [copies, 1, landmarks, rows]
 
 
@@ -71,7 +72,7 @@ class Pointer(Policy):
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
         """`hindsight` is that of `PointingLearner`. The heads use only what their own row said."""
         memory, motion = self.start(observations), self.motion(observations)
-        belief = self.listen(observations, memory)[0]
+        belief, heard = self.listen(observations, memory)
         # Taught by the target, the belief needs no gradient from the moves, which is mostly noise.
         moves = self.steer(self.course(motion, belief.detach() if self.settings.belief_loss else belief))
 
@@ -83,20 +84,28 @@ class Pointer(Policy):
         if self.settings.belief_loss:
             losses["belief_loss"] = -(right[1 : self.task.speech_steps + 1] + 1e-12).log()
         heads = [self.head(moves), self.head(self.speech(memory, hindsight))]
-        return Assessment(heads, to_rows(values)[..., 0], losses, {"belief": right.detach()})
+        losses |= {name: loss.expand_as(right[:1]) for name, loss in take_losses(self).items()}
+        signals, answers = {"belief": right.detach()}, to_rows(heard.scores).transpose(0, 1)
+        return Assessment(heads, to_rows(values)[..., 0], losses, signals, answer_logits=answers)
 
-    def features(self, memory: Memory) -> Tensor:
-        """The listener's query."""
-        return to_rows(memory.query)[0]
+    def features(self, memory: Memory) -> Tensor | None:
+        """The listener's query, if it gives one."""
+        return None if memory.query is None else to_rows(memory.query)[0]
 
-    def interpret(self, messages: Tensor) -> Tensor:
-        """The query [rows, features] after one speaker's `messages` [rows, speech steps, vocabulary]."""
+    def interpret(self, messages: Tensor, candidates: Tensor) -> Tensor:
+        """The logits [rows, n] of `candidates` [n, features], after one speaker's `messages`.
+
+        Those are [rows, speech steps, vocabulary].
+        """
         if not self.settings.belief_loss:
             # The last symbols come too late to change where a mover ends, so no reward trains their reading.
             horizon = self.task.horizon
             messages = messages[:, : max(1, horizon - max(2, math.ceil(horizon / 10)))]
         heard = to_columns(nn.functional.pad(messages.transpose(0, 1), (0, 0, 0, 0, 1, 0)), 1)
-        return to_rows(self.listener(heard, None)[0])[-1]
+        if not self.listener.sees_candidates:
+            return to_rows(self.listener(heard, None)[0])[-1] @ candidates.T
+        shown = candidates[None, ..., None].expand(-1, -1, -1, len(messages))
+        return to_rows(self.listener(heard, None, shown)[0])[-1]
 
     def head(self, logits: Tensor) -> Head:
         return by_copy(self.task.actions.head(to_rows(logits)), self.copies)
@@ -133,14 +142,20 @@ class Pointer(Policy):
         if hearing <= 0:
             return memory.belief.expand(-1, steps, -1, -1), replace(memory, step=memory.step + steps)
         messages = self._part(observations[:hearing], "messages").unflatten(2, (others, -1))
-        queries, state = self.listener(messages.transpose(2, 3).flatten(3), memory.hearing)
-        queries = (queries.unflatten(3, (others, -1)).sum(3) if others > 1 else queries) + memory.prior
-        belief = (memory.kinds * queries.unsqueeze(2)).sum(3).softmax(2)
+        sees = self.listener.sees_candidates
+        candidates = [memory.kinds[:, 0].repeat(1, 1, 1, others)] if sees else []
+        outputs, state = self.listener(messages.transpose(2, 3).flatten(3), memory.hearing, *candidates)
+        outputs = outputs.unflatten(3, (others, -1)).sum(3) if others > 1 else outputs
+        queries = memory.prior if sees else outputs + memory.prior
+        scores = (memory.kinds * queries.unsqueeze(2)).sum(3)
+        scores = scores + outputs if sees else scores
+        belief = scores.softmax(2)
         after = replace(
             memory,
             step=memory.step + steps,
             hearing=state,
-            query=queries[:, -1:],
+            query=None if sees else queries[:, -1:],
+            scores=scores[:, -1:],
             belief=belief[:, -1:],
         )
         if hearing < steps:

@@ -10,7 +10,7 @@ from learners.core.policy import Policy
 from learners.core.rollout import Rollout
 from learners.core.schedules import Progress
 from learners.core.settings import PPOSettings, SpeechSettings
-from learners.language.parts import Listener, Speaker
+from learners.language.parts import Listener, Speaker, take_losses
 from learners.referential.credit import credit_apart
 from learners.referential.pointer import Pointer
 from learners.referential.settings import PointingSettings
@@ -96,6 +96,7 @@ class PointingLearner(Learner):
                 understood = pupil.listen(observations[: window + 1], memory)[0][:, 1:]
                 parts.append(head(pupil.speech(memory, hindsight)).imitation_loss(words))
                 parts.append(-(meant * (understood + 1e-12).log()).sum(2))
+                parts += take_losses(pupil).values()
             # The sum of each copy's own means.
             return torch.stack([part.sum() / (part.numel() // pupil.copies) for part in parts]).sum()
 

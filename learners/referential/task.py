@@ -1,6 +1,9 @@
 """What a learner is told about a referential game."""
 
+import math
 from dataclasses import dataclass
+
+from torch import Tensor
 
 from learners.core.learner import Task
 
@@ -29,3 +32,15 @@ class ReferentialTask(Task):
     @property
     def vocabulary(self) -> int:
         return self.actions.sizes[SYMBOL]
+
+    def goal_kinds(self, observations: Tensor) -> Tensor:
+        """[..., size] -> [...]: the number of the kind that each row's mover must reach."""
+        counts = self.attributes
+        worth = [
+            value * math.prod(counts[at + 1 :]) for at, count in enumerate(counts) for value in range(count)
+        ]
+        return (self.part(observations, "goal") @ observations.new_tensor(worth)).long()
+
+    def costs(self, symbols: Tensor) -> Tensor:
+        """What a guide pays for each of these `symbols`."""
+        return self.speech_cost * ((symbols > 0) | (not self.has_silence))

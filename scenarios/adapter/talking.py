@@ -1,4 +1,4 @@
-"""A world whose game talks: its meanings are chosen, and its symbols pass through a channel."""
+"""A world whose game talks: it keeps to the meanings that it is offered, and knows who addresses whom."""
 
 import itertools
 import reprlib
@@ -32,20 +32,17 @@ class TalkingWorld(World):
         env: ParallelEnv | AECEnv,
         max_steps: int,
         talk: Talk,
-        noise: float,
         only: Collection[int] | None,
         around: Collection[int] = (),
         before_format_3: bool = False,
     ) -> None:
         super().__init__(env, max_steps, talk, before_format_3)
-        self.talk, self.noise, self._before_format_3 = talk, noise, before_format_3
+        self.talk, self._before_format_3 = talk, before_format_3
         self._only = set(range(len(talk.kinds)) if only is None else only)
         self._offered = self._filled_up(self._only, around, seed=0)
         self.has_strayed = False  # whether the game has ever drawn a meaning outside `only`
         self.targets: Collection[int] | None = None
         self.speakers: Collection[int] = talk.symbols
-        # What a seat says in each step of its speech, in place of its own symbols.
-        self.dictated: dict[int, list[np.ndarray]] = {}
         roles = [(talk.symbols.get(seat), talk.answers.get(seat)) for seat in range(self.num_envs)]
         self.agents_alike &= all(role == roles[0] for role in roles)
 
@@ -66,26 +63,14 @@ class TalkingWorld(World):
                 'metadata["talk"]["attributes"] only those that can occur.'
             )
         self.listeners = [self._listener(seat, infos) for seat in range(self.num_envs)]
-        self.said: dict[int, list[np.ndarray]] = {seat: [] for seat in self.talk.symbols}  # before any noise
-        self._random = np.random.default_rng(None if seed is None else [seed, 1]) if self.noise else None
+        self.turns_spoken = dict.fromkeys(self.talk.symbols, 0)
         rows, arrays = self._begin(observations, infos)
-        return rows, arrays | {"meaning": np.array(self.meanings)}
+        return rows, arrays | {"meaning": np.array(self.meanings), "listener": np.array(self.listeners)}
 
     def step(self, actions: np.ndarray) -> Step:
-        heard = actions.copy()
-        for seat in self.playing:
-            if seat in self.said and (turn := len(self.said[seat])) != self.talk.steps:
-                columns = self.actions.columns[seat][self.talk.symbols[seat]]
-                self.said[seat].append(actions[seat, columns])
-                if seat in self.dictated:
-                    heard[seat, columns] = self._dictation(seat, turn)
-                if self._random:
-                    heard[seat, columns] = self._noisy(seat, heard[seat, columns], self._random)
-                if self._random or self.dictated:  # the channel never makes a move that the game forbids
-                    heard[seat] = np.where(
-                        self.actions.allows(self.masks[seat], heard[seat]), heard[seat], actions[seat]
-                    )
-        was_finished, result = self.finished, super().step(heard)
+        for seat, turns in self.turns_spoken.items():
+            self.turns_spoken[seat] += seat in self.playing and turns != self.talk.steps
+        was_finished, result = self.finished, super().step(actions)
         # Where the game was cut short, it had no last step in which to say.
         if self.finished and not was_finished and np.isnan(self.successes).all():
             if not self.env.agents or self.steps < self._max_steps:
@@ -96,21 +81,13 @@ class TalkingWorld(World):
             self.successes[:] = result[-1]["success"][:] = 0
         return result
 
-    def word(self, seat: int) -> tuple[int, ...]:
-        """What a speaker has said in this episode."""
-        return tuple(
-            symbol for utterance in self.said[seat] for symbol in self.talk.transcribe(seat, utterance)
-        )
-
     def counted(self) -> list[int]:
         """The speakers whose meanings this episode was drawn for."""
         wanted = self._only if self.targets is None else self.targets
         return [seat for seat in self.speakers if self.meanings[seat] in wanted]
 
     def _seats_in_actions(self) -> list[int]:
-        is_over = [
-            seat in self.said and len(self.said[seat]) == self.talk.steps for seat in range(self.num_envs)
-        ]
+        is_over = [self.turns_spoken.get(seat, 0) == self.talk.steps for seat in range(self.num_envs)]
         return [self.actions.after_speech(seat) if over else seat for seat, over in enumerate(is_over)]
 
     def _offer_of(self, targets: Collection[int], seed: int | None) -> list[tuple[int, ...]]:
@@ -164,17 +141,6 @@ class TalkingWorld(World):
             return self.agents.index(named)
         others = [(seat + offset) % self.num_envs for offset in range(1, self.num_envs)]
         return min(others, key=lambda other: (other not in self.talk.answers, other in self.talk.symbols))
-
-    def _dictation(self, seat: int, turn: int) -> np.ndarray:
-        if turn < len(self.dictated[seat]):
-            return self.dictated[seat][turn]
-        return self.talk.utter(seat, [self.talk.silence or 0] * len(self.talk.vocabularies(seat)))
-
-    def _noisy(self, seat: int, utterance: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        if self.talk.is_continuous(seat):
-            return (utterance + self.noise * random.standard_normal(len(utterance))).clip(0, 1)
-        replacements = random.integers(self.talk.vocabularies(seat))
-        return np.where(random.random(len(utterance)) < self.noise, replacements, utterance)
 
     def _as_success(self, success: Any, agent: Any) -> bool:
         if np.size(success) != 1 or success not in (0, 1):

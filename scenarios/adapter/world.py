@@ -35,6 +35,7 @@ class World(VectorEnv):
 
     An observation is flattened, padded with zeros, and followed by the agent's seat, one-hot. An agent that
     is not in play has no choices, and keeps its done flag. A finished world waits for the next reset.
+    The infos `playing` and `action_mask` say who acts in the next step, and what they may do.
     """
 
     finished: bool
@@ -87,7 +88,7 @@ class World(VectorEnv):
                     self.successes[seat] = self._as_success(success, agent)
             self.finished = bool((self._terminated | self._truncated).all())
             self._observe(observations, infos)
-        arrays = {"final_obs": self._rows, "success": self.shared_successes(), "action_mask": self.masks}
+        arrays = {"final_obs": self._rows, "success": self.shared_successes(), **self._next_turn}
         return self._rows, rewards, self._terminated.copy(), self._truncated.copy(), arrays
 
     def shared_successes(self) -> np.ndarray:
@@ -111,7 +112,7 @@ class World(VectorEnv):
         self._terminated, self._truncated = np.zeros((2, self.num_envs), bool)
         self.successes = np.full(self.num_envs, np.nan, np.float32)
         self._observe(observations, infos)
-        return self._rows, {"action_mask": self.masks}
+        return self._rows, self._next_turn
 
     def _seats_in_actions(self) -> Sequence[int]:
         return range(self.num_envs)
@@ -142,6 +143,8 @@ class World(VectorEnv):
             if seat in self.playing:
                 masks[seat] = self.actions.mask(self._acting_as[seat], mask)
         self.masks = np.array(masks)
+        is_playing = np.array([seat in self.playing for seat in range(self.num_envs)])
+        self._next_turn = {"action_mask": self.masks, "playing": is_playing}
 
 
 def _check_reset(env: ParallelEnv | AECEnv) -> None:

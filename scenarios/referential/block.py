@@ -27,19 +27,17 @@ class Block(VectorEnv):
         self._unknown = self.worlds.array(np.full(self.num_envs, np.nan))
 
     def reset(self, seed: Any = None, options: dict | None = None) -> tuple[Array, dict[str, Array]]:
-        observations = self.worlds.reset(seed).reshape(self.num_envs, -1)
+        """`options` are the other arguments of `Worlds.reset`."""
+        observations = self.worlds.reset(seed, **options or {}).reshape(self.num_envs, -1)
         return observations, {"guide": self.worlds.scenes.guides.ravel()}
 
     def step(self, actions: Array) -> tuple[Array, Array, np.ndarray, np.ndarray, dict[str, Array]]:
         worlds = self.worlds
         rewards = worlds.step(actions.reshape(worlds.count, worlds.game.agents, *actions.shape[1:]))
-        observations = self._observe().reshape(self.num_envs, -1)
+        observations = worlds.observe().reshape(self.num_envs, -1)
         truncated = np.full(self.num_envs, worlds.finished)
         infos = {"final_obs": observations, "success": self._unknown}
         if worlds.finished:
             infos["success"] = worlds.successes().ravel() * worlds.array(np.ones(1))
             observations = self.reset()[0] if self._restarts else observations
         return observations, rewards.ravel(), np.zeros_like(truncated), truncated, infos
-
-    def _observe(self) -> Array:
-        return self.worlds.observe()

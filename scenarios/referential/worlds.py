@@ -126,7 +126,7 @@ class Worlds:
         }
         self._check_finite(parts["messages"], "observation", "hear")
         flat = [parts[name].reshape(self.count, self.game.agents, -1) for name in self.game.layout]
-        return (self._other_arrays or np).concatenate(flat, axis=-1)
+        return self.array((self._other_arrays or np).concatenate(flat, axis=-1))  # `hear` may give float64
 
     @property
     def finished(self) -> bool:

@@ -17,9 +17,9 @@ from experiment.iterated.resolve import resolve
 from experiment.iterated.walking.scenario import WalkingScenario
 from experiment.study import run_study
 from experiment.study.design import read_design
+from learners.core.episode_trainer import EpisodeTrainer
 from learners.core.ppo import ppo_loss
 from learners.core.schedules import Progress
-from learners.core.trainer import EpisodeTrainer
 from tests.learners.test_on_worlds import played
 from tests.older_runs import of_format
 
@@ -64,8 +64,8 @@ def test_other_rewards_give_another_language_only_under_reward(feedback, tmp_pat
             for part in (network.speaker, network.listener)
         ]
 
-    def collect_noise(trainer, rng, collect=EpisodeTrainer.collect):
-        rollout = collect(trainer, rng)
+    def collect_noise(trainer, rng, wire, collect=EpisodeTrainer.collect):
+        rollout = collect(trainer, rng, wire)
         noise = torch.randn(rollout.rewards.shape, generator=torch.Generator().manual_seed(0))
         return replace(rollout, rewards=noise)
 
@@ -157,7 +157,7 @@ def test_a_random_start_has_random_distractors_in_generation_1_alone(tmp_path, m
 def test_a_word_is_decoded_only_as_far_as_its_reading_was_trained(feedback, heard):
     network = played(learner="transformer", feedback=feedback)[1].pupil[0]
     words = torch.eye(2)[torch.eye(26, 25, dtype=torch.long)]  # one symbol in each step, and then silence
-    queries = network.interpret(words)
+    queries = network.interpret(words, torch.eye(network.task.features))
     differs = (queries[:-1] - queries[-1]).abs().amax(1) > 1e-5
     assert differs.tolist() == [step < heard for step in range(25)]
 

@@ -191,7 +191,7 @@ class SmallSeedsTalk(toy_envs.Toy):
 def test_episodes_are_drawn_again_with_small_seeds():
     game = SmallSeedsTalk()
     talk = read_talk({"symbols": {"speaker": [0]}, "attributes": {"digit": 9}}, action_spaces(game))
-    world = TalkingWorld(game, 5, talk, noise=0.0, only=[4])
+    world = TalkingWorld(game, 5, talk, only=[4])
     assert {world.reset(seed)[1]["meaning"][0] for seed in range(10)} == {4}
 
 

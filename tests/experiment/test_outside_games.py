@@ -18,8 +18,8 @@ from experiment import grid, iterated, text_gym
 from experiment.core.command import launch
 from experiment.iterated import train
 from experiment.iterated.lineage import Lineage
-from experiment.iterated.method import make_trainer
 from experiment.iterated.resolve import resolve
+from experiment.iterated.training import training
 from experiment.study import run_study
 from experiment.study.design import read_design
 from learners.core.randomness import BatchRNG
@@ -47,8 +47,8 @@ def test_masks_are_obeyed_in_learning_imitation_and_scoring(way, tmp_path, gener
 def test_a_masked_choice_has_no_part_in_the_loss():
     lineage = Lineage(resolve({"learner": SIZED, "worlds": 8, **toy("Masked", way="info")}))
     generation = lineage.generation(1, lineage.new_pupil(1), None)
-    trainer = make_trainer(lineage, [generation], lineage.scenario.vectorise([None], 8))
-    (batch,) = trainer.credit(trainer.collect(BatchRNG([0])), Progress(0))
+    with lineage.scenario.trainer(lineage.learner, training(lineage, [generation])) as trainer:
+        (batch,) = trainer.credit(trainer.collect(BatchRNG([0])), Progress(0))
     (head,) = batch.replay(generation.pupil[0]).heads
     assert not head.logits.softmax(-1)[~batch.masks].any() and head.entropy().max() <= np.log(2) + 1e-6
     assert torch.allclose(head.first(2).log_prob(batch.actions[0]), batch.log_probs[0], atol=1e-6)

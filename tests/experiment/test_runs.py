@@ -258,7 +258,7 @@ def test_a_withheld_kind_never_appears_in_training(vector, tmp_path, monkeypatch
 
     # It collects both play and demonstrations.
     monkeypatch.setattr(
-        "learners.core.trainer.collect", watching(sys.modules["learners.core.rollout"].collect)
+        "learners.core.episode_trainer.collect", watching(sys.modules["learners.core.rollout"].collect)
     )
     run = train(out=tmp_path, attributes=(4, 4), never_seen=3, hard_distractors=True, vector=vector, **SMOKE)
     summary = json.loads((run / "summary.json").read_text())

@@ -179,7 +179,7 @@ def test_one_seed_gives_one_result_with_or_without_workers(tmp_path, generations
 
 def test_noise_replaces_its_share_of_the_symbols():
     scenario = Lineage(resolve({"scenario": LEWIS, "channel_noise": 0.4})).scenario
-    envs = scenario.vectorise([None], 500)
+    envs = scenario.wire(scenario.vectorise([None], 500))
     envs.reset(seed=0)
     heard = envs.step(np.zeros((1000, len(scenario.task.actions.sizes)), int))[0][1::2]
     assert heard[:, [0, 4]].mean() == pytest.approx(1 - 0.4 * 3 / 4, abs=0.04)
@@ -287,18 +287,18 @@ def test_the_mpe_games_say_what_their_listeners_hear(make, continuous):
     parallel_api_test(make(continuous_actions=continuous, max_cycles=3))
     flags = {"scenario": f"scenarios.mpe:{make.__name__}", "continuous_actions": continuous}
     lineage = Lineage(resolve(flags | {"scenario_args": {"max_cycles": 3}}))
-    (world,) = (envs := lineage.scenario.vectorise([[2]], 1)).vec_envs
-    world.dictated = {0: [lineage.talk.utter(0, [1])]}
+    envs = lineage.scenario.wire(worlds := lineage.scenario.vectorise([[2]], 1))
+    envs.dictated = {0: lineage.talk.utter(0, [1])}
     goal = (
         envs.reset(seed=0)[0][0, :3]
         if make is mpe.simple_speaker_listener
         else envs.reset(seed=0)[0][0, 8:11]
     )
-    heard = envs.step(np.zeros((2, *envs.action_space.shape), envs.action_space.dtype))[0][1]
+    heard = envs.step(np.zeros((2, *worlds.action_space.shape), worlds.action_space.dtype))[0][1]
     vocabulary = lineage.talk.vocabulary
     assert goal.argmax() == 2 and heard[-2 - vocabulary : -2].tolist() == np.eye(vocabulary)[1].tolist()
     played = lineage.scenario.play([lineage.new_pupil(1)], lineage.scenario.alone(60), Draw())
-    assert 0.15 < played.success.mean() < 0.55 and played.symbols.shape[1] == 3
+    assert 0.15 < played.success.mean() < 0.55 and played.sent.shape[1] == 3
 
 
 def test_a_study_of_an_outside_game_has_every_column(tmp_path):

@@ -1,14 +1,12 @@
 """The learners on real rollouts, joined to their worlds as a run joins them."""
 
-from contextlib import closing
-
 import numpy as np
 import pytest
 import torch
 
 from experiment.iterated.lineage import Lineage
-from experiment.iterated.method import make_trainer
 from experiment.iterated.resolve import resolve
+from experiment.iterated.training import training
 from learners.core.ppo import ppo_loss
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
@@ -42,8 +40,7 @@ def played(**settings):
     with torch.no_grad():
         for weight in (*generation.pupil.parameters(), *generation.teacher.parameters()):
             weight += 0.05 * torch.randn(weight.shape, generator=generator)
-    with closing(lineage.scenario.vectorise([generation.train_kinds], lineage.settings.world.worlds)) as envs:
-        trainer = make_trainer(lineage, [generation], envs)
+    with lineage.scenario.trainer(lineage.learner, training(lineage, [generation])) as trainer:
         return lineage, generation, trainer, trainer.collect(BatchRNG([SEED]))
 
 

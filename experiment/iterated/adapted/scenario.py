@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from gymnasium.vector import VectorEnv
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
 from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
@@ -23,36 +23,37 @@ from experiment.iterated.adapted.trial import (
     play_at_random,
     try_talking,
 )
+from experiment.iterated.adapted.wire import OutsideWire
 from experiment.iterated.interventions import Trials
 from experiment.iterated.scenario import (
     Agent,
     Draw,
-    Scenario,
-    Training,
     Word,
-    usual_words,
 )
 from experiment.iterated.settings import Settings
 from experiment.iterated.splits import NeverSeen, Splits
+from experiment.iterated.stepwise import StepwiseScenario
+from learners.core.channels import Channel
 from learners.core.heads import ActionFormat
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Task
-from learners.core.randomness import BatchRNG
-from learners.core.rollout import Turn, turns
-from learners.core.trainer import EpisodeTrainer
-from scenarios.adapter.talking import NO_MEANING, TalkingWorld
+from learners.core.wire import Lexicon
+from scenarios.adapter.talking import TalkingWorld
 from scenarios.adapter.world import World, action_spaces
-from scenarios.core.vector import join_openings, vectorise_worlds
-from scenarios.talk import MAX_KINDS, Talk, TalkError, read_talk
+from scenarios.core.vector import vectorise_worlds
+from scenarios.talk import MAX_KINDS, Kinds, Talk, TalkError, read_talk
 
 _WORLDS_AT_ONCE = 50  # an environment may be large
 _LARGE_SCENE = 32  # meanings
 _MAX_FRAMES = 200  # of an episode
+_NO_TALK = Talk(Kinds({"meaning": ["none"]}), [], frozenset(), {}, {}, None, None, None, None)
 
 
-class AdaptedScenario(Scenario):
+class AdaptedScenario(StepwiseScenario):
     """`make_env(**more)` makes the environment. `noise` is for us to add to its symbols."""
+
+    symbol_cost = 0.0  # what the game is known to charge for each symbol but silence
 
     def __init__(
         self, settings: Settings, make_env: Callable[..., Any], example: Any, noise: float = 0.0
@@ -68,7 +69,8 @@ class AdaptedScenario(Scenario):
         world, self.adds_noise = self._wrapping(None)(example), self.talk is not None
         if self.talk is None:
             play_at_random(world, EVALUATION_SEED, steps=1)  # so that it fails before a folder is made
-        actions, self.agents_alike = world.actions, world.agents_alike
+        self._actions = actions = world.actions
+        self.agents_alike = world.agents_alike
         choices = tuple(map(actions.own_choices, range(world.num_envs)))
         self.task = Task(
             agents=world.num_envs,
@@ -82,6 +84,7 @@ class AdaptedScenario(Scenario):
             symbols=actions.heads("symbol"),
             answers=actions.heads("answer"),
         )
+        self._check_parts()
 
     @property
     def facts(self) -> Values:
@@ -150,13 +153,6 @@ class AdaptedScenario(Scenario):
     def describe(self) -> Values | None:
         return (game := super().describe()) and game | {"shows_withheld": self._shows_withheld}
 
-    @contextmanager
-    def trainer(self, learner: Any, training: Training) -> Iterator[EpisodeTrainer]:
-        players = self.seat(training.agents, training.seating, training.as_one)
-        worlds = len(training.seating), training.workers, players.device, training.generation
-        with closing(self.vectorise(training.kinds, *worlds)) as envs:
-            yield EpisodeTrainer(learner, players, training.rate_shares, training.objective, envs)
-
     def vectorise(
         self,
         kinds: Sequence[Any],
@@ -171,6 +167,16 @@ class AdaptedScenario(Scenario):
             partial(_make_world, self._make_env, self._wrapping(kinds[0], around)), worlds, workers
         )
 
+    def wire(self, envs: Any, lexicons: Sequence[Lexicon] = (), device: Any = "cpu") -> OutsideWire:
+        talk = self.talk or _NO_TALK
+        return OutsideWire(
+            *(envs, self.task, talk.kinds.values, self.channels, lexicons, device),
+            talk=talk,
+            actions=self._actions,
+            noise=self._noise,
+            symbol_cost=self.symbol_cost,
+        )
+
     def play(
         self,
         agents: Sequence[Agent],
@@ -179,27 +185,37 @@ class AdaptedScenario(Scenario):
         sampled: bool = False,
         scrambling: Interaction | None = None,
     ) -> Interaction:
-        dictated = scrambling.utterances[-1:] + scrambling.utterances[:-1] if scrambling else None
-        entries, said = self._play(agents, seating, draw, sampled, dictated)
-        episode, speaker, listener, meaning, words, *outcomes = zip(*entries, strict=True)
-        longest = max(map(len, words))
-        symbols = np.array([[*word, *[NO_SYMBOL] * (longest - len(word))] for word in words], int)
-        success, returns, last_reward = map(np.array, outcomes)
-        return Interaction(
-            episode=np.array(episode),
-            speaker=np.array(speaker),
-            listener=np.array(listener),
-            kinds=np.array(meaning),
-            sent=symbols.clip(0),
-            spoken=symbols != NO_SYMBOL,
-            success=success,
-            reward=returns,
-            last_reward=last_reward,
-            utterances=said,
-        )
+        parts, said, rng, seats = [], [], self._sampling(agents, sampled), self.task.agents
+        for wire, numbers in self._scoring_episodes(len(seating), draw):
+            if scrambling is not None:  # episodes differ in length, so each hears a recording of another
+                first = (numbers.start - 1) * seats
+                wire.dictated = {row: scrambling.said[first + row] for row in range(wire.num_envs)}
+            for _ in wire.turns(self.seat([agents], seating[numbers.start : numbers.stop]), rng):
+                pass
+            parts.append(self._counted(wire, numbers.start))
+            said += [[entry for turn in turns for entry in turn.tolist()] for turns in wire.said]
+        longest = max(part.sent.shape[1] for part in parts)
+        return Interaction.joined([_padded(part, longest) for part in parts]).replace(said=said)
 
-    def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
-        return usual_words(self._utterances(agent), self._talk.silence, kinds)
+    def _scoring_episodes(self, count: int, draw: Draw) -> Iterator[tuple[OutsideWire, range]]:
+        for envs, worlds, numbers in self._in_chunks(range(count), draw.only):
+            for world in worlds:
+                world.targets = draw.targets
+            yield self.wire(envs).reset_each([EVALUATION_SEED + number for number in numbers]), numbers
+
+    def _counted(self, wire: OutsideWire, first: int) -> Interaction:
+        """The speakers that count, in episodes that have just ended and are numbered from `first`.
+
+        A score's return is the mean of all agents. Without talk, its success is too.
+        """
+        seats, played = self.task.agents, wire.interaction()
+        by_world = [world.counted() if self.talk else [0] for world in wire.envs.vec_envs]
+        rows = torch.tensor([world * seats + seat for world, own in enumerate(by_world) for seat in own])
+        rewards = wire.rewards.double()
+        means = {"reward": rewards.sum(0), "last_reward": rewards.gather(0, wire.active.sum(0)[None] - 1)}
+        means |= {} if self.talk else {"success": played.success}
+        means = {name: each.view(-1, seats).mean(1)[rows // seats] for name, each in means.items()}
+        return played[rows].replace(episode=first + rows // seats, **means)
 
     def _utterances(self, agent: Agent) -> list[list[Word]]:
         found: list[list[Word]] = [[] for _ in self._scenes]
@@ -207,28 +223,20 @@ class AdaptedScenario(Scenario):
         for envs, worlds, some in self._in_chunks(scenes):
             for world, (_, kind) in zip(worlds, some, strict=True):
                 world.targets, world.speakers = (kind,), (self._speaker,)
-            for _ in self._turns(envs, self._alone(agent, len(some)), [seed for seed, _ in some]):
+            wire = self.wire(envs).reset_each([seed for seed, _ in some])
+            for _ in wire.turns(self._alone(agent, len(some))):
                 pass
-            for world, (_, kind) in zip(worlds, some, strict=True):
-                found[kind].append(world.word(self._speaker))
+            for word, (_, kind) in zip(self._words(wire), some, strict=True):
+                found[kind].append(word)
         return found
 
-    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
-        talk, found = self._talk, []
-        if not talk.answers:
+    def _beliefs(self, agent: Agent, words: Sequence[Word], channels: Sequence[Channel]) -> np.ndarray | None:
+        if not self._talk.answers:
             return None
-        size = len(talk.vocabularies(self._speaker))
-        for envs, worlds, some in self._in_chunks(words):
-            for world, word in zip(worlds, some, strict=True):
-                padded = [*word, *[talk.silence or 0] * (-len(word) % size)]
-                steps = [
-                    talk.utter(self._speaker, padded[at : at + size]) for at in range(0, len(padded), size)
-                ]
-                world.speakers, world.dictated = (self._speaker,), {self._speaker: steps}
-                world.noise = 0  # these are the words as heard
-            found.append(
-                self._reactions(envs, self._alone(agent, len(some)), [EVALUATION_SEED] * len(some))[1]
-            )
+        found = [
+            self._reactions(envs, agent, [EVALUATION_SEED] * len(some), some, channels)[1]
+            for envs, _, some in self._in_chunks(words)
+        ]
         return np.concatenate(found)
 
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
@@ -240,31 +248,13 @@ class AdaptedScenario(Scenario):
         ):
             return None
         seeds = range(EVALUATION_SEED, EVALUATION_SEED + max(2, self.measured // 5))
-        players, vocabulary = self._alone(agent, len(seeds)), talk.vocabularies(speaker)[0]
-        with self._worlds(len(seeds)) as (envs, worlds):
-            for world in worlds:
-                world.speakers, world.noise = (speaker,), 0
-            spoken, _ = self._reactions(envs, players, seeds)
-            meant, reactions = [list(world.said[speaker]) for world in worlds], []
-            trials = Trials.of(np.exp(spoken[:, :vocabulary]))
+        with self._worlds(len(seeds)) as (envs, _):
+            spoken, _, meant = self._reactions(envs, agent, seeds, (), self.channels)
+            trials, reactions = Trials.of(np.exp(spoken[:, : talk.vocabularies(speaker)[0]])), []
             for symbols in trials.symbols.T:
-                for world, said, symbol in zip(worlds, meant, symbols, strict=True):
-                    world.dictated = {speaker: [np.r_[symbol, first[1:]] for first in said[:1]] + said[1:]}
-                reactions.append(self._reactions(envs, players, seeds)[1])
+                words = [(first, *word[1:]) for first, word in zip(symbols, meant, strict=True)]
+                reactions.append(self._reactions(envs, agent, seeds, words, self.channels)[1])
         return trials, np.exp(np.stack(reactions, 1))
-
-    def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
-        kinds, points = [], []
-        for envs, worlds, seeds in self._in_chunks(range(EVALUATION_SEED, EVALUATION_SEED + self.measured)):
-            players, last = self._alone(agent, len(seeds)), np.zeros(1)
-            for turn in self._turns(envs, players, seeds, BatchRNG(seeds[:1], players.device)):
-                if (features := players.features(turn.memory)) is None:
-                    return None
-                last = np.where(turn.active[:, None], features.cpu().numpy(), last)
-            for world, rows in zip(worlds, np.split(last, len(worlds)), strict=True):
-                kinds += [world.meanings[seat] for seat in world.counted()]
-                points += [rows[world.listeners[seat]] for seat in world.counted()]
-        return np.array(kinds), np.array(points)
 
     def frames(
         self,
@@ -275,8 +265,7 @@ class AdaptedScenario(Scenario):
         sampled: bool = False,
         brief: bool = False,
     ) -> Iterator[np.ndarray]:
-        players = self.seat([agents], seating)
-        rng = BatchRNG(seeds[:1], players.device) if sampled else None
+        players, rng = self.seat([agents], seating), self._sampling(agents, sampled, seeds[0])
         try:
             env = self._make_env(render_mode="rgb_array")
         except InputError:
@@ -284,16 +273,13 @@ class AdaptedScenario(Scenario):
         with closing(self._wrapping(draw.only)(env)) as world:
             world.targets = draw.targets
             for seed in seeds:
-                opening = world.reset(seed)
+                wire = self.wire(world).begin(world.reset(seed), [seed])
                 yield self._frame(world)
-                yield from (
-                    self._frame(world) for _ in islice(turns(world, players, opening, rng), _MAX_FRAMES)
-                )
+                yield from (self._frame(world) for _ in islice(wire.turns(players, rng), _MAX_FRAMES))
 
     @property
-    def _talk(self) -> Talk:
-        assert self.talk is not None
-        return self.talk
+    def _alters_speech(self) -> bool:
+        return bool(self.channels or self._noise)
 
     @property
     def _reacting(self) -> Sequence[int]:
@@ -313,6 +299,7 @@ class AdaptedScenario(Scenario):
                 self._wrapping(None)(example), self.settings.world.max_steps, self.scenes_per_word
             )
             self._length, self._speaker, self._scenes = trial.length, trial.speaker, trial.scenes
+            self.speech_turns = talk.steps or trial.speech_turns
             self._shows_context, self._draws_evenly = trial.shows_context, trial.draws_evenly
             if talk.distractors and not self.settings.lineage.before_format_3:
                 self.fewest_kinds = talk.distractors + 1
@@ -329,7 +316,7 @@ class AdaptedScenario(Scenario):
         }
         if self.talk is None:
             return partial(World, **rules)
-        return partial(TalkingWorld, **rules, talk=self.talk, noise=self._noise, only=only, around=around)
+        return partial(TalkingWorld, **rules, talk=self.talk, only=only, around=around)
 
     @contextmanager
     def _worlds(
@@ -354,80 +341,52 @@ class AdaptedScenario(Scenario):
     def _alone(self, agent: Agent, worlds: int) -> JointPolicy:
         return self.seat([[agent]], self.alone(worlds))
 
-    def _turns(
-        self, envs: Any, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG | None = None
-    ) -> Iterator[Turn]:
-        openings = [world.reset(seed) for world, seed in zip(envs.vec_envs, seeds, strict=True)]
-        return turns(envs, players, join_openings(openings), rng)
-
-    def _play(
-        self, agents: Sequence[Agent], seating: Tensor, draw: Draw, sampled: bool, dictated: list[Any] | None
-    ) -> tuple[list[tuple], list[Any]]:
-        """The fields of an `Interaction` for each entry, and what was said in each episode."""
-        entries: list[tuple] = []
-        said, rng = [], BatchRNG([EVALUATION_SEED], next(agents[0].parameters()).device) if sampled else None
-        for envs, worlds, numbers in self._in_chunks(range(len(seating)), draw.only):
-            for world, number in zip(worlds, numbers, strict=True):
-                world.targets, world.dictated = draw.targets, dictated[number] if dictated else {}
-            players = self.seat([agents], seating[numbers.start : numbers.stop])
-            returns, last = np.zeros((2, envs.num_envs))
-            for turn in self._turns(envs, players, [EVALUATION_SEED + number for number in numbers], rng):
-                returns, last = (
-                    returns + turn.rewards * turn.active,
-                    np.where(turn.active, turn.rewards, last),
-                )
-            means = np.stack([returns, last]).reshape(2, len(worlds), -1).mean(2).T
-            for world, number, earned in zip(worlds, numbers, means, strict=True):
-                entries += [(number, *entry, *earned) for entry in self._entries(world)]
-                said.append(world.said if self.talk else {})
-        return entries, said
-
-    def _entries(self, world: Any) -> list[tuple]:
-        successes = world.shared_successes()
-        if self.talk is None:
-            return [(0, 0, NO_MEANING, (), successes.mean())]
-        return [
-            (
-                seat,
-                world.listeners[seat],
-                world.meanings[seat],
-                world.word(seat),
-                successes[world.listeners[seat]],
-            )
-            for seat in world.counted()
-        ]
+    def _words(self, wire: OutsideWire) -> list[Word]:
+        """What the first speaker said in each world."""
+        rows = wire.sent[self._speaker :: self.task.agents].tolist()
+        return [tuple(symbol for symbol in row if symbol != NO_SYMBOL) for row in rows]
 
     def _reactions(
-        self, envs: Any, players: JointPolicy, seeds: Sequence[int]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Log-probabilities, per world, of the first symbol and of the listener's reactions to it, all heads
-        jointly.
+        self,
+        envs: Any,
+        agent: Agent,
+        seeds: Sequence[int],
+        words: Sequence[Word],
+        channels: Sequence[Channel],
+    ) -> tuple[np.ndarray, np.ndarray, list[Word]]:
+        """Play without noise. The first speaker says the `words`, if there are any, through the `channels`.
 
-        The reaction is the listener's last answer or, in a game without answers, its next action.
+        Returns for each world the log-probabilities of that speaker's first symbol, those of its listener's
+        reaction with all heads jointly, and its own word. The reaction is the listener's last answer or, in
+        a game without answers, its next action.
         """
-        worlds, speaker, sizes = envs.vec_envs, self._speaker, self.task.actions.sizes
-        played = self._turns(envs, players, seeds)
-        spoken = np.zeros((len(worlds), sizes[self.task.symbols[0]]))
-        logits = [np.zeros((len(worlds), sizes[head])) for head in self._reacting]
-        waiting, before = set(range(len(worlds))), [(world.playing, False) for world in worlds]
-        for turn in played:
-            for index in list(waiting):
-                (playing, had_spoken), listener = before[index], worlds[index].listeners[speaker]
-                if speaker in playing and not had_spoken:
-                    spoken[index] = turn.logits[self.task.symbols[0]][
-                        index * self.task.agents + speaker
-                    ].cpu()
-                if listener in playing and had_spoken:
-                    for own, head in zip(logits, self._reacting, strict=True):
-                        own[index] = turn.logits[head][index * self.task.agents + listener].cpu()
-                    waiting -= set() if self.task.answers else {index}
-            if not waiting:
+        talk, task, speaker = self._talk, self.task, self._speaker
+        for world in envs.vec_envs:
+            world.speakers = (speaker,)
+        wire, speakers = self.wire(envs), np.arange(len(seeds)) * task.agents + speaker
+        wire.noise, wire.channels = 0.0, channels
+        for row, word in zip(speakers.tolist(), words, strict=False):
+            is_real = talk.is_continuous(speaker)
+            wire.dictated[row] = (
+                [x for each in word for x in talk.utter(speaker, [each])] if is_real else word
+            )
+        listeners = wire.reset_each(seeds).listeners.numpy()[speakers]
+        spoken = np.zeros((len(seeds), task.actions.sizes[task.symbols[0]]))
+        logits = [np.zeros((len(seeds), task.actions.sizes[head])) for head in self._reacting]
+        playing, has_spoken, waiting = wire.playing, np.zeros(len(seeds), bool), np.ones(len(seeds), bool)
+        for turn in wire.turns(self._alone(agent, len(seeds))):
+            begins, reacts = playing[speakers] & ~has_spoken, playing[listeners] & has_spoken & waiting
+            spoken[begins] = turn.logits[task.symbols[0]].cpu().numpy()[speakers[begins]]
+            for own, head in zip(logits, self._reacting, strict=True):
+                own[reacts] = turn.logits[head].cpu().numpy()[listeners[reacts]]
+            playing, has_spoken = wire.playing, has_spoken | begins
+            if not task.answers and not (waiting := waiting & ~reacts).any():
                 break
-            before = [(world.playing, bool(world.said[speaker])) for world in worlds]
         joint = reduce(
-            lambda first, second: (first[:, :, None] + second[:, None]).reshape(len(worlds), -1), logits
+            lambda first, second: (first[:, :, None] + second[:, None]).reshape(len(seeds), -1), logits
         )
-        return torch.tensor(spoken).log_softmax(1).numpy(), torch.tensor(joint).log_softmax(1).numpy()
+        first, reaction = (torch.tensor(each).log_softmax(1).numpy() for each in (spoken, joint))
+        return first, reaction, self._words(wire)
 
     def _frame(self, world: World) -> np.ndarray:
         try:
@@ -443,6 +402,14 @@ class AdaptedScenario(Scenario):
             f"The scenario {self.settings.world.scenario} draws no frames. For clips, it must take "
             "render_mode='rgb_array', and render uint8 RGB arrays."
         )
+
+
+def _padded(played: Interaction, length: int) -> Interaction:
+    """With messages of this `length`."""
+    fillers, more = {"sent": 0, "spoken": False, "heard": NO_SYMBOL}, (0, length - played.sent.shape[1])
+    return played.replace(
+        **{name: nn.functional.pad(getattr(played, name), more, value=each) for name, each in fillers.items()}
+    )
 
 
 def _make_world(make_env: Callable[[], Any], wrap: Callable[[Any], World]) -> World:

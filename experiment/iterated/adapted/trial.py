@@ -20,6 +20,7 @@ _WORD_EPISODES = 1500  # or three for each kind, if that is more
 @dataclass(frozen=True)
 class Trial:
     length: float  # the mean steps of an episode, played at random
+    speech_turns: int  # the most steps in which a speaker spoke
     speaker: int  # the first seat that has a meaning
     scenes: list[list[int]]  # for each kind, seeds that give it to that speaker
     shows_context: bool  # whether a listener may see more of its episode than what is said
@@ -27,15 +28,16 @@ class Trial:
 
 
 def try_talking(world: TalkingWorld, max_steps: int, scenes_per_word: int) -> Trial:
-    lengths, speakers = [], set()
+    lengths, speakers, turns = [], set(), 0
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + _EPISODES):
         lengths.append(play_at_random(world, seed, max_steps))
         speakers |= set(world.counted())
+        turns = max(turns, *world.turns_spoken.values())
     shows_context = _shows_context(world, max_steps)
     needs_chance = bool(world.talk.answers) and not world.talk.chance and not shows_context
     draws_evenly = needs_chance and _draws_evenly(world)
     scenes = _find_scenes(world, min(speakers), scenes_per_word)
-    return Trial(float(np.mean(lengths)), min(speakers), scenes, shows_context, draws_evenly)
+    return Trial(float(np.mean(lengths)), turns, min(speakers), scenes, shows_context, draws_evenly)
 
 
 def keeps_to_offer(world: TalkingWorld, share: float) -> bool:
@@ -102,7 +104,7 @@ def _shows_context(world: TalkingWorld, max_steps: int) -> bool:
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + _COMPARED_EPISODES):
         for step, observations in enumerate(_random_play(world, seed, max_steps, action_seed=0)):
             for seat in {world.listeners[speaker] for speaker in world.counted()}:
-                if seat in world.talk.answers and any(world.said.values()):
+                if seat in world.talk.answers and any(world.turns_spoken.values()):
                     continue
                 if (first_seen.setdefault((step, seat), observations[seat]) != observations[seat]).any():
                     return True

@@ -24,6 +24,7 @@ class SteppedScenario(AdaptedScenario):
         self.rules, self.adds_noise = stored_rules(settings, example.game), False
         self.fewest_kinds = example.game.candidates or 1
         self._game, self.guess = example.game, example.game.guess
+        self.symbol_cost = example.game.speech_cost
 
     def chance(self, train_kinds: Collection[int]) -> float | None:
         return self._game.chance_on(train_kinds)

@@ -2,7 +2,7 @@
 
 import base64
 import html
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,8 +10,8 @@ import numpy as np
 from analysis.core.errors import InputError
 from analysis.core.spelling import read_word
 from experiment.core.clips import encode_clip
-from experiment.iterated.walking.watching import Watched
 from learners.core.joint_policy import JointPolicy
+from learners.core.wire import Wire
 from scenarios.referential import Game
 from scenarios.referential.drawing import draw_world
 
@@ -39,14 +39,15 @@ class Guided:
 
 
 class Guiding:
-    """Scenes of `game`, by seed, in which `players` move and a person speaks."""
+    """Scenes in which `players` move and a person speaks. `begin(seed)` starts the episode of one."""
 
-    def __init__(self, game: Game, players: JointPolicy, words: Sequence[str]) -> None:
-        self._game, self._players, self._words = game, players, words
+    def __init__(self, begin: Callable[[int], Wire], players: JointPolicy, words: Sequence[str]) -> None:
+        self._begin, self._players, self._words = begin, players, words
+        self._game: Game = begin(0).envs.worlds.game
 
     def describe(self, seed: int) -> str:
         """The scene's landmarks with the agent's own words for them, and its goal."""
-        scenes, names = Watched(self._game, 1, seed).worlds.scenes, self._game.kinds.name
+        scenes, names = self._begin(seed).envs.worlds.scenes, self._game.kinds.name
         kinds = sorted(scenes.landmark_kinds[0].tolist())
         lines = [f"  {names(kind)}: {self._words[kind]}" for kind in kinds]
         goal = names(scenes.target_kinds[0, scenes.focal[0].argmax()])
@@ -55,12 +56,12 @@ class Guiding:
         )
 
     def guide(self, text: str, seed: int) -> Guided:
-        game, block = self._game, Watched(self._game, 1, seed)
-        worlds, scenes = block.worlds, block.worlds.scenes
+        game, wire = self._game, self._begin(seed)
+        worlds, scenes = wire.envs.worlds, wire.envs.worlds.scenes
         mover = int(scenes.focal[0].argmax())
         path, frames = [worlds.position[0, mover]], [draw_world(worlds, 0)]
-        block.dictated = {int(scenes.guides[0, mover]): self._parse(text)}
-        for _ in block.turns(self._players):
+        wire.dictated = {int(scenes.guides[0, mover]): self._parse(text)}
+        for _ in wire.turns(self._players):
             path.append(worlds.position[0, mover])
             frames.append(draw_world(worlds, 0))
         names = [game.kinds.name(kind) for kind in scenes.landmark_kinds[0]]

@@ -1,11 +1,9 @@
 """A walking game as a scenario. Its worlds step in blocks, far faster than through PettingZoo."""
 
-from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,25 +22,23 @@ from experiment.iterated.scenario import (
     BRIEF_STEPS,
     Agent,
     Draw,
-    Scenario,
-    Training,
     Word,
-    usual_words,
 )
 from experiment.iterated.settings import GameSettings, Settings
+from experiment.iterated.stepwise import StepwiseScenario
 from experiment.iterated.walking.guiding import Guiding
-from experiment.iterated.walking.watching import Watched
+from learners.core.channels import Channel, channel_generator, force, one_hot, transmit
 from learners.core.heads import ActionFormat
 from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner
-from learners.core.randomness import BatchRNG
-from learners.core.trainer import EpisodeTrainer
+from learners.core.wire import Lexicon
 from learners.language.parts import Sizes
 from learners.recurrent.walking import WalkingRecurrentLearner
 from learners.referential.pointer import Pointer
 from learners.referential.pointing_learner import PointingLearner
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
+from learners.referential.wire import WalkingWire
 from scenarios.adapter.world import action_spaces
 from scenarios.core.vector import vectorise_blocks, vectorise_pettingzoo
 from scenarios.referential import Game, ReferentialEnv
@@ -59,7 +55,7 @@ _NUMBERS_AT_ONCE, _WORLDS_AT_ONCE = 2**21, (100, 2500)
 _PAUSE = 4  # frames for which the end of an episode stays
 
 
-class WalkingScenario(Scenario):
+class WalkingScenario(StepwiseScenario):
     task: ReferentialTask
     talk: Talk
     recurrent_learner = WalkingRecurrentLearner
@@ -96,6 +92,8 @@ class WalkingScenario(Scenario):
         self.guess = 1 / game.landmarks
         self.batches = settings.world.vector == "blocks"
         self._yardsticks = lru_cache(maxsize=4)(self._scripted_returns)  # conditions share episodes
+        self.speech_turns = game.speech_steps
+        self._check_parts()
 
     @property
     def facts(self) -> Values:
@@ -124,13 +122,6 @@ class WalkingScenario(Scenario):
     def can_draw(self, draw: Draw) -> bool:
         return not draw.hard or len(self.game.kinds) >= self.game.landmarks  # hard distractors all differ
 
-    @contextmanager
-    def trainer(self, learner: Any, training: Training) -> Iterator[EpisodeTrainer]:
-        players = self.seat(training.agents, training.seating, training.as_one)
-        worlds = len(training.seating), training.workers, players.device, training.generation
-        with closing(self.vectorise(training.kinds, *worlds)) as envs:
-            yield EpisodeTrainer(learner, players, training.rate_shares, training.objective, envs)
-
     def vectorise(
         self,
         kinds: Sequence[Any],
@@ -149,6 +140,9 @@ class WalkingScenario(Scenario):
             return Block(games, worlds, restarts=False, arrays=torch, device=device)
         return vectorise_blocks(partial(Block, games, restarts=False), worlds, workers)
 
+    def wire(self, envs: Any, lexicons: Sequence[Lexicon] = (), device: Any = "cpu") -> WalkingWire:
+        return WalkingWire(envs, self.task, self.game.kinds.values, self.channels, lexicons, device)
+
     def play(
         self,
         agents: Sequence[Agent],
@@ -157,17 +151,15 @@ class WalkingScenario(Scenario):
         sampled: bool = False,
         scrambling: Interaction | None = None,
     ) -> Interaction:
-        game, parts, yardsticks = self._game(draw), [], []
-        rng = BatchRNG([EVALUATION_SEED], next(agents[0].parameters()).device) if sampled else None
-        per_world = game.agents * (self.task.observation_size + game.speech_steps * game.vocabulary)
-        at_once = np.clip(_NUMBERS_AT_ONCE // per_world, *_WORLDS_AT_ONCE)
-        for numbers in np.array_split(np.arange(len(seating)), -(-len(seating) // at_once)):
-            seed = EVALUATION_SEED + int(numbers[0])
-            block = Watched(game, len(numbers), seed, scrambled=scrambling is not None)
-            for _ in block.turns(self.seat([agents], seating[numbers]), rng):
-                pass
-            parts.append(block.episodes(numbers))
-            yardsticks.append(self._yardsticks(draw, len(numbers), seed)[:, block.worlds.scenes.focal])
+        parts, yardsticks, rng = [], [], self._sampling(agents, sampled)
+        for wire, numbers in self._scoring_episodes(len(seating), draw):
+            if scrambling is not None:
+                wire.scramble()
+            worlds, players = wire.envs.worlds, self.seat([agents], seating[numbers.start : numbers.stop])
+            earned = np.stack([worlds.earned for _ in wire.turns(players, rng)], -1)
+            parts.append(_focal_episodes(wire, earned, numbers.start))
+            seed = EVALUATION_SEED + numbers.start
+            yardsticks.append(self._yardsticks(draw, len(numbers), seed)[:, worlds.scenes.focal])
         episodes = Interaction.joined(parts)
         never_told, told = (float(each.mean()) for each in np.concatenate(yardsticks, 1))
         gain = episodes.reward.numpy().mean(dtype=np.float64) - never_told
@@ -176,8 +168,13 @@ class WalkingScenario(Scenario):
         )
         return episodes
 
-    def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
-        return usual_words(self._utterances(agent), self.talk.silence, kinds)
+    def _scoring_episodes(self, count: int, draw: Draw) -> Iterator[tuple[WalkingWire, range]]:
+        game = self._game(draw)
+        per_world = game.agents * (self.task.observation_size + game.speech_steps * game.vocabulary)
+        at_once = np.clip(_NUMBERS_AT_ONCE // per_world, *_WORLDS_AT_ONCE)
+        for some in np.array_split(np.arange(count), -(-count // at_once)):
+            numbers = range(some[0], some[-1] + 1)
+            yield self._begin(game, len(numbers), EVALUATION_SEED + numbers.start), numbers
 
     def _utterances(self, agent: Agent) -> list[list[Word]]:
         game, found = self.game, []
@@ -185,28 +182,30 @@ class WalkingScenario(Scenario):
         tries = 1 if isinstance(agent[0], Pointer) else self.scenes_per_word
         for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
             kinds = np.arange(len(game.kinds))[first : first + _KINDS_AT_ONCE].repeat(tries)
-            block = Watched(game, len(kinds), first * tries, focal_kinds=kinds)
-            for _ in islice(block.turns(self._everywhere(agent, 0, len(kinds))), game.speech_steps):
+            wire = self._begin(game, len(kinds), first * tries, focal_kinds=kinds)
+            for _ in islice(wire.turns(self._everywhere(agent, 0, len(kinds))), game.speech_steps):
                 pass
-            scenes = block.worlds.scenes
-            said = block.worlds.said[np.arange(len(kinds)), scenes.guides[scenes.focal]]
+            scenes = wire.envs.worlds.scenes
+            said = wire.envs.worlds.said[np.arange(len(kinds)), scenes.guides[scenes.focal]]
             found += [
                 list(map(tuple, words)) for words in said.reshape(-1, tries, game.speech_steps).tolist()
             ]
         return found
 
     @torch.no_grad()
-    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
+    def _beliefs(self, agent: Agent, words: Sequence[Word], channels: Sequence[Channel]) -> np.ndarray | None:
         network = agent[1 % len(agent)]  # the words are those of seat 0
         if not isinstance(network, Pointer):
             return None
         symbols = torch.tensor([[*word, *[0] * (self.game.speech_steps - len(word))] for word in words])
-        messages = nn.functional.one_hot(symbols, self.game.vocabulary).to(network.elimination)
-        return (
-            (network.interpret(messages).cpu() @ torch.as_tensor(self.game.kinds.features).T)
-            .log_softmax(1)
-            .numpy()
+        generator, messages = (
+            channel_generator(EVALUATION_SEED, "cpu"),
+            one_hot(symbols, self.game.vocabulary),
         )
+        heard = [transmit(channels, each, generator, step) for step, each in enumerate(messages.split(1, 1))]
+        inputs = torch.cat(heard, 1), torch.as_tensor(self.game.kinds.features)
+        logits = network.interpret(*(each.to(network.elimination) for each in inputs))
+        return logits.cpu().log_softmax(1).numpy()
 
     @torch.no_grad()
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
@@ -214,36 +213,23 @@ class WalkingScenario(Scenario):
         game, count = self.game, self.measured
         if game.continuous_actions or game.steps < 2:
             return None
-        block, players = Watched(game, count), self.seat([[agent]], self.alone(count))
-        guides, seats = block.worlds.scenes.guides, np.arange(game.agents)
-        guide_rows = (guides + game.agents * np.arange(count)[:, None]).ravel()
-        channel = game.columns["messages"].start + game.vocabulary * ((guides - seats - 1) % game.agents)
-        columns = torch.as_tensor(channel.reshape(-1, 1) + np.arange(game.vocabulary), device=players.device)
-        spoken, answers = [], []
-        for speaking, listening in pairwise(islice(block.turns(players), game.speech_steps + 1)):
-            spoken.append(Trials.of(speaking.logits[SYMBOL].cpu().double().softmax(-1)[guide_rows].numpy()))
-            # What the channel lets through, so that a guide who cannot be heard has no influence.
-            volume = listening.observations.gather(1, columns).sum(1, keepdim=True)
-            unheard = listening.observations.scatter(1, columns, 0.0)
-            places = columns[:, :1] + torch.tensor(spoken[-1].symbols, device=players.device)
-            forced = (unheard.scatter(1, place, volume) for place in places.split(1, 1))
-            moves = [
-                players.logits(observations, listening.memory_before)[0][MOVE] for observations in forced
-            ]
+        wire, players = self._begin(game, count, EVALUATION_SEED), self.seat([[agent]], self.alone(count))
+        guides = wire.listeners.argsort()
+        first_columns = game.columns["messages"].start + game.vocabulary * wire.channel_places[guides]
+        columns, spoken, answers = first_columns[:, None] + torch.arange(game.vocabulary), [], []
+        for step, turn in enumerate(islice(wire.turns(players), min(game.speech_steps, game.steps - 1))):
+            spoken.append(Trials.of(turn.logits[SYMBOL].cpu().double().softmax(-1)[guides].numpy()))
+            seen, moves = torch.as_tensor(turn.infos["final_obs"]), []
+            arrived = torch.as_tensor(wire.envs.worlds.observe()).flatten(0, 1).gather(1, columns)[:, None]
+            for symbols in torch.tensor(spoken[-1].symbols).split(1, 1):
+                # Every symbol meets the same draws of the channel.
+                generator = channel_generator(EVALUATION_SEED + step, "cpu")
+                # As loud as the guide's own, so that one who is out of earshot has no influence.
+                forced = force(symbols)(arrived, generator) * arrived.sum(2, keepdim=True)
+                heard = seen.scatter(1, columns, transmit(self.channels, forced, generator, step)[:, 0])
+                moves.append(players.logits(heard.to(players.device), turn.memory)[0][MOVE])
             answers.append(torch.stack(moves, 1).cpu().double().softmax(-1))
         return Trials.joined(spoken), torch.stack(answers).numpy()
-
-    @torch.no_grad()
-    def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
-        block, players = (
-            Watched(self.game, self.measured),
-            self.seat([[agent]], self.alone(self.measured)),
-        )
-        (last,) = deque(block.turns(players, BatchRNG([EVALUATION_SEED], players.device)), maxlen=1)
-        features = players.features(last.memory)
-        return (
-            None if features is None else (block.worlds.scenes.target_kinds.ravel(), features.cpu().numpy())
-        )
 
     def frames(
         self,
@@ -255,20 +241,25 @@ class WalkingScenario(Scenario):
         brief: bool = False,
     ) -> Iterator[np.ndarray]:
         players, steps = self.seat([agents], seating), self.game.steps
-        rng = BatchRNG(seeds[:1], players.device) if sampled else None
+        rng = self._sampling(agents, sampled, seeds[0])
         shown = set(evenly_spaced(range(1, steps + 1), BRIEF_STEPS if brief else steps))
         for seed in seeds:
-            block = Watched(self._game(draw), 1, seed)
-            yield draw_world(block.worlds, 0)
-            for _ in block.turns(players, rng):
-                if block.worlds.time in shown:
-                    yield from [draw_world(block.worlds, 0)] * (1 + _PAUSE * block.worlds.finished)
+            worlds = (wire := self._begin(self._game(draw), 1, seed)).envs.worlds
+            yield draw_world(worlds, 0)
+            for _ in wire.turns(players, rng):
+                if worlds.time in shown:
+                    yield from [draw_world(worlds, 0)] * (1 + _PAUSE * worlds.finished)
 
     def picture(self, kind: int) -> np.ndarray:
         return draw_kind(self.game, kind)
 
     def guiding(self, agent: Agent, words: Sequence[str], draw: Draw) -> Guiding:
-        return Guiding(self._game(draw), self._everywhere(agent, 1, worlds=1), words)
+        return Guiding(partial(self._begin, self._game(draw), 1), self._everywhere(agent, 1, worlds=1), words)
+
+    def _begin(self, game: Game, worlds: int, seed: int, **options: Any) -> WalkingWire:
+        """A wire around a block of worlds, each at the start of an episode."""
+        block = Block(game, worlds, restarts=False)
+        return self.wire(block).begin(block.reset(seed, options), [seed])
 
     def _game(self, draw: Draw) -> Game:
         game = self.game
@@ -292,3 +283,26 @@ class WalkingScenario(Scenario):
         return np.stack(
             [scripted_returns(self._game(draw), count, seed, told=told) for told in (False, True)]
         )
+
+
+def _focal_episodes(wire: WalkingWire, earned: np.ndarray, first: int) -> Interaction:
+    """The guide of each focal mover, in episodes that have just ended and are numbered from `first`.
+
+    Scores count what a guide `earned` [worlds, agents, steps] before any sharing, less its cost of speech.
+    """
+    worlds, scenes = wire.envs.worlds, wire.envs.worlds.scenes
+    world, mover = focal = np.nonzero(scenes.focal)
+    guide, first_row = scenes.guides[focal], world * wire.task.agents
+    played = wire.interaction()[first_row + guide]
+    return played.replace(
+        episode=first + world,
+        sent=played.sent.short(),
+        heard=played.heard.short(),
+        reward=earned[world, guide].sum(-1),
+        last_reward=earned[world, guide, -1],
+        columns={
+            "landmarks": np.take_along_axis(scenes.landmark_kinds[world], scenes.slots[focal], axis=1),
+            "moves": wire.choices(MOVE)[first_row + mover].char(),
+            "reached": scenes.landmark_kinds[world, worlds.nearest_landmarks()[focal]],
+        },
+    )
