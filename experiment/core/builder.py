@@ -54,7 +54,7 @@ def open_experiment(plans: Sequence[Plan]) -> Iterator["Experiment"]:
 
 
 class Experiment:
-    """A *stage* of it is a generation of a lineage, or a round of a single agent."""
+    """A batch of runs in training. A *stage* is a generation of a lineage, or a round of a single agent."""
 
     def __init__(self, recorders: list[Recorder], closing: ExitStack) -> None:
         self.recorders, self._first, self._plan = recorders, recorders[0], recorders[0].plan
@@ -83,7 +83,7 @@ class Experiment:
 
 
 class Stage:
-    """Lists have an entry for each run."""
+    """The updates of one stage, with their logs and checkpoints. Lists have an entry for each run."""
 
     def __init__(
         self, recorders: list[Recorder], terminal: Terminal, trainer: Trainer, stop_requests: list[int]
@@ -93,7 +93,7 @@ class Stage:
         self._updates, self._stop_requests = self._plan.updates[self._position.stage - 1], stop_requests
 
     def updates(self, span: tuple[float, float] = (0.0, 1.0)) -> Iterator[tuple[Progress, BatchRNG]]:
-        """Those that remain, over this `span` of the schedules. Each must end in a call of `log`.
+        """The updates that remain, over this `span` of the schedules. Each must end in a call of `log`.
 
         An update's draws come from the run's seed and its own number, so no generator need be stored.
         """

@@ -81,7 +81,7 @@ def _measure_titles(lineage: Lineage) -> dict[str, str]:
 
 
 def dictionary(rows: list[list[str]], kinds: int, limit: int = 30) -> str:
-    """`rows` are a kind, its word and its status."""
+    """The first `limit` rows of a dictionary, each a kind's name, its word and its status."""
     widths = [max(len(row[column]) for row in rows[:limit]) for column in (0, 1)]
     lines = [f"  {kind:<{widths[0]}}  {word:<{widths[1]}}  {status}" for kind, word, status in rows[:limit]]
     return "\n".join(lines + [f"  and {kinds - limit:,} more"] * (kinds > limit))

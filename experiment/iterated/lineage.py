@@ -1,7 +1,7 @@
 """A lineage's scenario, learner and splits, and the generations that it has stored."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
@@ -31,7 +31,7 @@ UNIT = "generation"
 
 @dataclass
 class Generation:
-    """Who plays, and what they train on. The kinds are None in a game without talk."""
+    """A generation's agents, and the kinds that they train on. The kinds are None in a game without talk."""
 
     number: int
     pupil: Agent
@@ -39,7 +39,7 @@ class Generation:
     train_kinds: Collection[int] | None
     held_out_kinds: Collection[int] | None
     others: Sequence[Agent] = ()  # the rest of a population, which has no teacher
-    newcomers: Sequence[int] = ()  # the members that did not simply live on
+    newcomers: list[int] = field(default_factory=list)  # the members that did not simply live on
     keeps_networks: bool = False  # whether any has older weights, which may have trained on held-out kinds
     predecessors: Sequence[Agent] = ()  # frozen, one for each of the `agents`, for a user's losses and reward
 
@@ -94,7 +94,7 @@ class Lineage:
 
     @property
     def batches(self) -> bool:
-        """Whether it can train in one batch with lineages of other seeds."""
+        """Whether this lineage can train in one batch with lineages of other seeds."""
         is_plain = self.population.size == 1 and not self.workers and not self.settings.ppo.target_kl
         return self.scenario.batches and is_plain
 
@@ -117,16 +117,14 @@ class Lineage:
 
     def new_agent(self, seed: int) -> Agent:
         with seeded(seed):
-            return (
-                nn.ModuleList(self.learner.make_policy() for _ in range(self.networks_per_agent))
-                .to(self.device)
-                .eval()
-            )
+            networks = [self.learner.make_policy() for _ in range(self.networks_per_agent)]
+        return nn.ModuleList(networks).to(self.device).eval()
 
     def new_pupil(self, generation: int, member: int = 0) -> Agent:
         return self.new_agent(derive_seed(self.settings.run.seed, member_role(member), generation))
 
     def newcomers(self, generation: int) -> list[int]:
+        """The members that our own hand-over replaces in a `generation`."""
         goes_on = generation > 1 and self.settings.lineage.same_agent
         return [] if goes_on else self.population.newcomers(generation)
 
@@ -145,7 +143,7 @@ class Lineage:
         self, number: int, pupil: Agent, teacher: Agent | None, others: Sequence[Agent] = ()
     ) -> Generation:
         """A generation of these agents, with its training and held-out kinds."""
-        kinds = self.splits and self.splits.training(number)
+        kinds = self.splits.training(number) if self.splits else None
         held_out = self.splits.held_out(kinds) if self.splits and kinds else None
         return Generation(number, pupil, teacher, kinds, held_out, others, self.newcomers(number))
 

@@ -30,6 +30,7 @@ Teacher = LoadedAgent | Mapping[Any, Any]
 Meanings = Iterable[Any] | Callable[[Any], Iterable[Any]] | None
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_WHAT_TO_TEACH = "Choose among lineage.training_meanings, or raise --train-kinds."
 
 
 class LineageView:
@@ -45,6 +46,7 @@ class LineageView:
     def __init__(self, lineage: Lineage, number: int) -> None:
         self._lineage, self._scenario, self._stored = lineage, lineage.scenario, cache(lineage.load_members)
         self._kinds = lineage.splits.training(number) if lineage.splits else None
+        self._lookup = set(self._kinds) if isinstance(self._kinds, list) else self._kinds or ()
         self.number, self.population = number, lineage.population.size
         self.rng = np.random.default_rng(self._seed("hand-over"))
         self.fewest_meanings = lineage.scenario.fewest_kinds
@@ -154,36 +156,31 @@ class LineageView:
             return Demonstration(networks, self._kinds, seed)
         chosen = set(words or ())
         if meanings is not None:
-            given, every = meanings(teacher) if callable(meanings) else meanings, self._all_kinds
-            named = {kind for each in given for kind in kinds_meant(every, each, "lineage.teach")}
+            given = meanings(teacher) if callable(meanings) else meanings
+            named = {kind for meaning in given for kind in self._trained_among(meaning)}
             chosen = named if words is None else named & chosen
-        kinds = self._showable(chosen)
+        if len(kinds := sorted(chosen)) < self.fewest_meanings:
+            raise InputError(
+                f"lineage.teach was given {len(kinds)} of generation {self.number}'s training meanings, "
+                f"and it takes {self.fewest_meanings} to fill a scene. {_WHAT_TO_TEACH}"
+            )
         return Demonstration(networks, kinds, seed, words and {kind: words[kind] for kind in kinds})
 
     def _words(self, pupil: LoadedAgent, table: Mapping[Any, Any]) -> dict[int, Word]:
-        """By kind. A key that is the labels of several referents stands for them all."""
-        every, words = self._all_kinds, {}
-        for meaning, word in table.items():
-            is_labels = isinstance(meaning, Meaning) and [meaning] == meanings_of(
-                meaning.kinds, [meaning.kind]
-            )
-            kinds = kinds_meant(every, tuple(meaning) if is_labels else meaning, "The teacher's dict")
+        """A teacher's dict, by training kind. A key that is the labels of referents stands for them all."""
+        words: dict[int, Word] = {}
+        for key, word in table.items():
+            is_labels = isinstance(key, Meaning) and [key] == meanings_of(key.kinds, [key.kind])
+            kinds = self._trained_among(tuple(key) if is_labels else key)
             words |= dict.fromkeys(kinds, pupil.read_word(word))
         return words
 
-    def _showable(self, chosen: set[int]) -> list[int]:
-        """The `chosen` kinds that this generation trains on."""
-        training = set(self._kinds) if isinstance(self._kinds, list) else self._kinds or ()
-        kinds = sorted(kind for kind in chosen if kind in training)
-        advice = "Choose among lineage.training_meanings, or raise --train-kinds."
-        if len(kinds) < self.fewest_meanings:
-            raise InputError(
-                f"lineage.teach was given {len(kinds)} of generation {self.number}'s training meanings, "
-                f"and it takes {self.fewest_meanings} to fill a scene. {advice}"
-            )
-        if len(kinds) < len(chosen):
+    def _trained_among(self, meaning: Any) -> list[int]:
+        """The kinds of a user's `meaning` on which this generation trains."""
+        meant = kinds_meant(self._all_kinds, meaning, "lineage.teach")
+        if not (kinds := [kind for kind in meant if kind in self._lookup]):
             warnings.warn(
-                f"lineage.teach leaves out held-out and never-seen meanings. {advice}", stacklevel=1
+                f"lineage.teach leaves out held-out and never-seen meanings. {_WHAT_TO_TEACH}", stacklevel=1
             )
         return kinds
 

@@ -171,10 +171,10 @@ def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder
 
 def warn_of_idle_losses(lineage: Lineage, recorder: Recorder) -> None:
     """A loss that gave None in every update has changed nothing, which its author may not know."""
+    updates = "every update" + " that was logged, or made since resuming" * lineage.settings.run.resume
     for loss in lineage.scenario.parts.losses:
         name = f"losses/{loss.__name__}"
         if name not in recorder.logged and name not in analysis.Run(lineage.folder.path).training:
             warnings.warn(
-                f"The loss {loss.__name__} returned None in every update, so it had no effect on this run.",
-                stacklevel=1,
+                f"The loss {loss.__name__} returned None in {updates}. Check when it applies.", stacklevel=1
             )

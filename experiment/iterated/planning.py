@@ -17,7 +17,7 @@ _MOST_TAUGHT = 5000  # A lesson is one batch.
 
 
 def plan(lineage: Lineage, command: str, tries_parts: bool = True) -> Plan:
-    """What the builder is to run. Fails here, before anything is written, if it cannot start."""
+    """The builder's plan for a lineage. One that cannot start is refused here, before anything is written."""
     chain, finished = lineage.settings.lineage, len(lineage.records) if lineage.settings.run.resume else 0
     if finished > chain.generations:
         raise InputError(
@@ -68,7 +68,7 @@ def founders(lineage: Lineage) -> list[Agent]:
 
 
 def training_memory(lineage: Lineage) -> int:
-    """Bytes that one more lineage adds to a batch, at most. A rollout is held about six times over."""
+    """The most bytes that one more lineage adds to a batch. A rollout is held about six times over."""
     task, settings = lineage.learner.task, lineage.settings
     # Each unit's output is kept for the way back, and about as much again in gates and gradients.
     weights = lineage.new_agent(0)[0].named_parameters()
@@ -109,7 +109,7 @@ def _check_transmission(lineage: Lineage) -> None:
 
 
 def _check_memory(lineage: Lineage) -> None:
-    """Refuses only what surely cannot fit: a rollout's observations are held at least three times."""
+    """Refuse only a run that surely cannot fit: a rollout's observations are held at least three times."""
     worlds, task = lineage.settings.world.worlds, lineage.learner.task
     needed = 3 * 4 * worlds * task.agents * (task.horizon or 1) * task.observation_size
     check_memory(needed, "Use fewer --worlds or --steps.")

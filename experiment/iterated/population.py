@@ -52,14 +52,14 @@ class Population:
         return self.weights(1) + self.weights(generation) > 0
 
     def spread(self, generation: int, count: int) -> np.ndarray:
-        """So many pairs, shared among the edges by their weights, for scoring."""
+        """`count` pairs to score, shared among the graph's edges by their weights."""
         # Even steps through the edges in order would meet the same few listeners again and again.
         order = np.random.default_rng(EVALUATION_SEED).permutation(self.size**2)
         chosen = order[_in_proportion(self.weights(generation).ravel()[order], count, 0.5)]
         return np.stack(np.divmod(np.sort(chosen), self.size), 1)
 
     def pairs(self, generation: int, count: int, self_play: float, seed: int) -> np.ndarray:
-        """About so many, for one update. Each member is in as many at every draw, so that they can stack."""
+        """About `count` pairs for one update. A member is in equally many at each draw, so networks stack."""
         members, random = np.arange(self.size), np.random.default_rng([seed, 0])
         in_a_round = self.size if self._edges is None else len(self._edges)
         rounds = max(1, round((1 - self_play) * count / in_a_round))
@@ -86,7 +86,7 @@ class Population:
         return sorted(order.take((generation - 2) * count + np.arange(count), mode="wrap").tolist())
 
     def teachers(self, generation: int, member: int) -> list[int]:
-        """Some of a newcomer's neighbours, by weight. All have equally many, if need be by repeats."""
+        """A newcomer's teachers: neighbours, drawn by weight. Repeats give all newcomers equally many."""
         weights = self.weights(generation)
         count = min(_MOST_TEACHERS, int((weights > 0).sum(1).max()))
         random = np.random.default_rng(derive_seed(self._seed, "teachers", generation, member))
@@ -118,5 +118,5 @@ def _both_ways(edges: np.ndarray) -> np.ndarray:
 
 
 def _in_proportion(weights: np.ndarray, count: int, offset: float) -> np.ndarray:
-    """So many places in `weights`, at even steps through their running total."""
+    """`count` places in `weights`, at even steps through their running total."""
     return weights.cumsum().searchsorted((np.arange(count) + offset) / count * weights.sum(), "right")

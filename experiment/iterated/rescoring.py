@@ -41,7 +41,7 @@ def rescore_after_resume(lineage: Lineage, recorder: Recorder) -> None:
 
 
 def restore_transcripts(lineage: Lineage, recorder: Recorder) -> None:
-    """Play again the scored episodes of any generation that has lost their record."""
+    """Replay the scored episodes of any generation whose transcripts are missing."""
     for record in recorder.records:
         number = record[UNIT]
         lacks_talk = lineage.talk and not is_stored(lineage.folder, number, "words.json", "episodes.csv.gz")

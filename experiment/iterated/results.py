@@ -24,6 +24,8 @@ _VARIATIONS = 10  # of each attribute
 
 
 class Results:
+    """Shows one lineage: its heading at once, each generation as it finishes, and the report at the end."""
+
     def __init__(self, lineage: Lineage, recorder: Recorder, terminal: Terminal) -> None:
         self._lineage, self._recorder, self._terminal = lineage, recorder, terminal
         self._folder, self._say = lineage.folder, terminal.say
@@ -60,7 +62,7 @@ class Results:
             self._say(f"Its report is {write_report([self._folder.path])}")
 
     def _store_media(self, last: int) -> None:
-        """What needs a damaged checkpoint is left as it was."""
+        """Store clips, pictures and cross-play, except those that need a damaged checkpoint."""
         lineage, scenario = self._lineage, self._lineage.scenario
         spaced = evenly_spaced(range(1, last + 1), _CROSS_PLAYERS)
         agents = {}
@@ -92,7 +94,7 @@ class Results:
             self._folder.write("media/kinds.png", encode_picture(sheet(pictures, SHEET_COLUMNS)))
 
     def _store_variations(self, generation: int) -> None:
-        """Of many kinds, those in a dictionary seldom differ in one attribute alone, as these do."""
+        """Store the words for meanings that differ in one attribute. A large game's dictionary has few."""
         scenario, first = self._lineage.scenario, self._lineage.scenario.listed_values[0]
         assert scenario.talk is not None
         kinds = scenario.talk.kinds

@@ -45,12 +45,11 @@ class Course:
 
 
 def _take_together(courses: list[Course]) -> list[None]:
+    """The pupils are stacked as the runs of a batch are, and each learns from all its teachers at once."""
     first = courses[0]
     lineage, scenario, chain = first.lineage, first.lineage.scenario, first.lineage.settings.lineage
-    is_language = [
-        head in scenario.task.symbols + scenario.task.answers
-        for head in range(len(scenario.task.actions.sizes))
-    ]
+    task = scenario.task
+    is_language = [head in task.symbols + task.answers for head in range(len(task.actions.sizes))]
     # Without talk, speech cannot be told from moves, so the lower limit holds for all.
     moving = chain.moving_imitation if lineage.talk else min(chain.moving_imitation, chain.language_imitation)
     steps = [chain.language_imitation if language else moving for language in is_language]
@@ -71,11 +70,10 @@ def _take_together(courses: list[Course]) -> list[None]:
         words = [each.words for each in shown if each.words is not None] or None
         with scenario.trainer(lineage.learner, training) as trainer:
             visits.append(trainer.lessons(pupils, [each.seed for each in shown], smoothing, words))
-    seats = {member.network: member for member in pupils.members}
+    seats = {member.network: member.index for member in pupils.members}
     for taught in zip(*visits, strict=True):
         (network, *_), lessons = zip(*taught, strict=True)
-        seat, names = seats[network], (name for name, _ in network.named_parameters())
-        kept = [name for name in names if not lineage.is_of_role(f"{seat.index}.{name}", first.role)]
-        with isolated(courses[seat.runs.start].demonstrations[0].seed):  # for a network that has dropout
-            study(network, lessons, steps, chain.imitation_rate, kept)
+        names = (name for name, _ in network.named_parameters())
+        kept = [name for name in names if not lineage.is_of_role(f"{seats[network]}.{name}", first.role)]
+        study(network, lessons, steps, chain.imitation_rate, kept)
     return [None] * len(courses)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from torch import Tensor
 
@@ -29,7 +30,9 @@ def training(lineage: Lineage, generations: Sequence[Generation]) -> Training:
     """What a trainer needs for the `generations` of a batch's runs. `lineage` is any of those runs."""
     first, parts, teacher_rate = generations[0], lineage.scenario.parts, lineage.settings.lineage.teacher_rate
     losses, reward = list(map(checked_loss, parts.losses)), parts.reward and checked_reward(parts.reward)
-    frozen = [[network for agent in each.predecessors for network in agent] for each in generations]
+    frozen: list[list[Any]] = [
+        [network for agent in each.predecessors for network in agent] for each in generations
+    ]
     return Training(
         agents=[generation.agents for generation in generations],
         kinds=[generation.train_kinds for generation in generations],

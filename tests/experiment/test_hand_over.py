@@ -10,11 +10,13 @@ import torch
 import analysis
 import experiment
 from analysis.core.errors import InputError
+from examples.imitate_the_founder import imitate_the_founder
 from experiment.core import builder
 from experiment.iterated import teaching, train, train_batch
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.lineage_view import LineageView, handed_over
 from experiment.iterated.method import next_generation
+from experiment.iterated.parts import Parts
 from experiment.iterated.training import training
 from tests.toy_lineages import GAMES, SIGNALLING, WALKING
 
@@ -44,8 +46,6 @@ def noisy(lineage):
 
 
 def founder_after_a_stranger(lineage):
-    from examples.imitate_the_founder import imitate_the_founder
-
     return lineage.new_agent() if lineage.number == 2 else imitate_the_founder(lineage)
 
 
@@ -186,15 +186,15 @@ def test_older_weights_are_noticed(hand_over, keeps, stored):
     assert handed_over(stored, 2, hand_over).keeps_networks == keeps
 
 
-@pytest.mark.parametrize("game", ["signalling", "walking", "outside"])
-def test_a_pupil_learns_the_words_of_a_dict(game, tmp_path):
-    more = (
-        {"vocabulary": 4, "speech_window": 2}
-        if game == "walking"
-        else {"message_length": 2}
-        if game == "signalling"
-        else {}
-    )
+@pytest.mark.parametrize(
+    ("game", "more"),
+    [
+        ("signalling", {"message_length": 2}),
+        ("walking", {"vocabulary": 4, "speech_window": 2}),
+        ("outside", {}),
+    ],
+)
+def test_a_pupil_learns_the_words_of_a_dict(game, more, tmp_path):
     run = train(**GAMES[game] | more | {"generations": 1}, out=tmp_path)
     lineage = LineageView(Lineage.open(run, allow_import=True), 2)
     language = {(first, second): (second + 1, first + 1) for first, second in lineage.training_meanings}
@@ -242,8 +242,6 @@ def poisoned(lineage):
     ],
 )
 def test_a_fault_in_a_hand_over_is_named(hand_over, message, stored, monkeypatch):
-    from experiment.iterated.parts import Parts
-
     monkeypatch.setitem(RETURNED, "by", hand_over)
     monkeypatch.setattr(Parts, "hand_over", property(lambda parts: as_told))
     with pytest.raises(InputError, match=message):
@@ -281,5 +279,5 @@ def test_a_loss_that_never_applies_changes_no_draw_and_is_warned_of(tmp_path, ge
 
 @pytest.mark.filterwarnings("error:The loss")
 def test_a_loss_that_applied_before_a_resume_is_not_warned_of(tmp_path):
-    train(**SIGNALLING, losses=[named(only_at_first)], out=tmp_path)
+    train(**SIGNALLING, losses=[named(only_at_first)], log_every=1, out=tmp_path)
     train(resume=True, allow_import=True, generations=3, out=tmp_path)

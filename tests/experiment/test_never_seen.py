@@ -13,6 +13,12 @@ from experiment.iterated.resolve import resolve
 from tests.toy_lineages import GAMES, SIGNALLING, WALKING
 
 CORNER = "examples.held_out_region:corner"
+TRAINED = set()
+
+
+def watching(interaction):
+    TRAINED.update(interaction.meanings[:, 0].tolist())
+    return 0 * interaction.logits.mean()
 
 
 def first_row(meaning):
@@ -51,6 +57,13 @@ def test_the_example_withholds_its_corner_from_every_generation(game, tmp_path, 
     for record in generations(run):
         assert corner.isdisjoint(record["train_kinds"] + record["held_out_kinds"])
         assert len(record["train_kinds"]) == 5
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_a_whole_value_never_reaches_training(game, tmp_path):
+    TRAINED.clear()
+    train(**GAMES[game], never_seen=first_row, losses=[watching], out=tmp_path)
+    assert {1, 2} == TRAINED
 
 
 def test_meanings_may_be_value_numbers_or_names():
