@@ -169,3 +169,21 @@ assert len(experiment.load_agent(run, speaker=Speaker).speak([(0, 0)])) == 1
         speaker, measure = run.parts
         assert speaker["source"].startswith("class Speaker(") and measure["source"].endswith("return 1\n")
         assert run.generations["level"].tolist() == [1, 1]
+
+
+def test_the_example_takes_its_measure_to_a_verdict_a_figure_and_a_table(tmp_path):
+    said = run_script(tmp_path / "own_measure.py", (ROOT / "examples/own_measure.py").read_text())
+    (out,) = (tmp_path / "runs").iterdir()
+    study = analysis.load_study(out)
+    assert "Held: the claim that homonymy is higher in few_symbols" in " ".join(said.split())
+    for cell in study.cells.itertuples():
+        shared = analysis.Run(cell.path).words()["word"].duplicated(keep=False).mean()
+        assert (
+            study.final.set_index(["condition", "seed"]).loc[(cell.condition, cell.seed), "homonymy"]
+            == shared
+        )
+    mean = study.summary(["homonymy"])["mean"][0]
+    assert f"| Homonymy | {mean:.2f} (" in (out / "paper/results.md").read_text()
+    assert "homonymy" in (out / "paper/figures/homonymy.svg").read_text()
+    assert 'alt="Homonymy"' in (out / "report.html").read_text()
+    assert "also measured by homonymy" in (out / "paper/methods.md").read_text()

@@ -1,11 +1,14 @@
 """A study on a real Ray cluster of two nodes, both on loopback."""
 
+import importlib.util
 import os
+import sys
 import sys
 from pathlib import Path
 
 import pytest
 
+import analysis
 from experiment.iterated import train
 from experiment.study import run_study
 
@@ -64,3 +67,27 @@ def test_a_lost_workers_cell_runs_again_and_no_finished_one_does(cluster, tmp_pa
     run_study(file, out=out, ray=cluster.address, allow_import=True, resume=True, seeds=[2, 3, 4])
     now = {path: path.stat().st_mtime_ns for path in out.glob("cells/*/*/summary.json")}
     assert len(now) == 8 and written.items() <= now.items()
+
+
+def test_a_closure_and_a_module_that_no_node_has_travel_with_their_cells(cluster, tmp_path, monkeypatch):
+    (tmp_path / "only_here.py").write_text("def level(generation):\n    import late\n    return late.LEVEL\n")
+    (tmp_path / "late.py").write_text("LEVEL = 7\n")
+
+    def constant(value):
+        def level(generation):
+            return value
+
+        return level
+
+    # Ray gives its workers the path of the program that connects, so these are found by no path.
+    for name in "only_here", "late":
+        spec = importlib.util.spec_from_file_location(name, tmp_path / f"{name}.py")
+        monkeypatch.setitem(sys.modules, name, importlib.util.module_from_spec(spec))
+        spec.loader.exec_module(sys.modules[name])
+    study = {
+        "seeds": [0],
+        "settings": {"preset": "smoke", "generations": 1, "evaluation_episodes": 10},
+        "conditions": {"closure": {"measures": constant(3)}, "module": {"measures": "only_here:level"}},
+    }
+    out = run_study(study, out=tmp_path / "out", ray=cluster.address)
+    assert analysis.load_study(out).final["level"].tolist() == [3, 7]
