@@ -1,12 +1,17 @@
 """Programs that follow the manual work: its examples run, and what it names exists."""
 
 import ast
+import importlib
 import inspect
 import itertools
+import re
 
 import pytest
 
+from experiment.iterated.generation_view import GenerationView
+from experiment.iterated.lineage_view import LineageView
 from tests import manual
+from tests.test_layout import PACKAGES
 
 # Unlike a terminal, one process runs many commands.
 pytestmark = pytest.mark.filterwarnings("ignore:.*found in sys.modules after import")
@@ -62,6 +67,35 @@ def test_each_kind_of_faulty_example_is_noticed(tmp_path, inputs):
     places = [failure.partition(":")[0] for failure in manual.failures(page, folder, inputs)]
     assert places == [f"README.md, line {line}" for line in (9, 10, 11, 17, 20)]
     assert manual.unknown_names(page) == {"missing", "--no-such-flag", "analysis.missing"}
+
+
+def public_names():
+    """Each name in an `__all__`, with its module's name and its value."""
+    for path in sorted(path for package in PACKAGES for path in (manual.ROOT / package).rglob("*.py")):
+        if "\n__all__" in path.read_text(encoding="utf-8"):
+            parts = path.relative_to(manual.ROOT).with_suffix("").parts
+            module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
+            yield from ((module.__name__, name, getattr(module, name)) for name in module.__all__)
+
+
+def test_the_reference_has_every_public_name_and_each_has_a_docstring():
+    quoted = " ".join(
+        re.findall(r"`([^`\n]+)`", (manual.ROOT / "docs/python.md").read_text(encoding="utf-8"))
+    )
+    public = list(public_names())
+    # The classes that users subclass are left out, since extending.md says which members to replace.
+    received = {"Run", "AgentRun", "Study", "Grammar", "LoadedAgent", "Agent", "Player"}
+    classes = [GenerationView, LineageView, *(value for _, name, value in public if name in received)]
+    members = [
+        (kind.__module__, name, member)
+        for kind in classes
+        for name, member in vars(kind).items()
+        if not name.startswith("_") and name != "of_members"
+    ]
+    assert len(public) > 60 and len(classes) == len(received) + 2
+    assert {module for module, _, _ in public if module not in quoted} == set()
+    assert {name for _, name, _ in public + members} - set(re.findall(r"\w+", quoted)) == set()
+    assert [(module, name) for module, name, value in public + members if not value.__doc__] == []
 
 
 @pytest.mark.parametrize("command", [*manual.TRAINING, *manual.OTHER_OPTIONS])
