@@ -1,24 +1,24 @@
-"""Cheap talk, after Crawford and Sobel (1982): the sender wants a higher action than the receiver does.
+"""Cheap talk: a seller knows a good's quality, and gains from a high estimate. The buyer only wants the truth.
 
-The larger the bias, the fewer states the sender's words tell apart.
+The greater the seller's greed, the fewer qualities its words tell apart.
 
-glossogeny iterated --scenario examples.conflict:CheapTalk --scenario-args bias=2 --generations 1
+glossogeny iterated --scenario examples.conflict:Market --scenario-args greed=0.5 --generations 1
 """
 
 from scenarios.batched import BatchedGame
 
-STATES = 8
+GRADES = 6
 
 
-class CheapTalk(BatchedGame):
-    attributes = (STATES,)
+class Market(BatchedGame):
+    attributes = (GRADES,)
     message_length = 1
-    bias = 1.0
+    greed = 0.3
 
     def play(self, meanings, agents, rng):
-        sender, receiver = agents["sender"], agents["receiver"]
-        sender.see(meanings)
-        sender.say(to=receiver)
-        action = receiver.choose(STATES, answer=meanings)
-        error = (action - meanings)[:, 0]
-        return {"sender": -((error - self.bias) ** 2), "receiver": -(error**2)}
+        seller, buyer = agents["seller"], agents["buyer"]
+        seller.see(meanings)
+        seller.say(to=buyer)
+        estimate = buyer.choose(GRADES, answer=meanings)[:, 0]
+        is_right = estimate == meanings[:, 0]
+        return {"seller": is_right + self.greed * estimate, "buyer": is_right}
