@@ -1,4 +1,4 @@
-"""Cheap talk: a seller knows a good's quality, and gains from a high estimate. The buyer only wants the truth.
+"""Cheap talk: a seller knows a good's quality, and gains from a high estimate. The buyer wants the truth.
 
 The greater the seller's greed, the fewer qualities its words tell apart.
 

@@ -41,6 +41,11 @@ class Kinds:
         return math.prod(self.attributes)
 
     @cached_property
+    def _strides(self) -> np.ndarray:
+        """What one more of each attribute's value adds to a kind's number."""
+        return len(self) // np.cumprod(self.attributes)
+
+    @cached_property
     def values(self) -> np.ndarray:
         """[kinds, attributes]"""
         return self.values_of(np.arange(len(self)))
@@ -56,7 +61,7 @@ class Kinds:
 
     def values_of(self, kinds: Any) -> np.ndarray:
         """[...] -> [..., attributes]"""
-        return np.stack(np.unravel_index(np.asarray(kinds, int), self.attributes), -1)
+        return np.asarray(kinds, int)[..., None] // self._strides % self.attributes
 
     def features_of(self, kinds: Any) -> np.ndarray:
         """[...] -> [..., features]"""

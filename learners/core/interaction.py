@@ -33,6 +33,7 @@ class Interaction:
     teacher_logits: Tensor | None  # the speaker's predecessor's, for the same meanings and earlier symbols
     answer_logits: Tensor | None  # [episodes, parts of the answer, choices]: the listener's, if it answers
     right_answers: Tensor  # [episodes, parts of the answer]: the right choices, in a game of several steps
+    answer: Tensor | None  # [episodes, parts of the answer]: what the listener chose
     generation: int
     progress: float  # the share of the generation's updates that are done
     turns: Sequence["Interaction"]  # each message of the episode by itself, with the same fields

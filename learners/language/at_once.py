@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from learners.core.channels import as_symbols
 from learners.core.interaction import NO_SYMBOL
 from learners.language.branching import Tree, can_branch
 from learners.language.parts import Listener, Sizes, Speaker
@@ -19,8 +18,8 @@ class Choices(NamedTuple):
     """A choice in each of some steps. Each is [copies, steps, rows], but for the logits."""
 
     chosen: Tensor
-    log_probs: Tensor
-    entropy: Tensor
+    log_probs: Any  # None where nothing is learnt from them
+    entropy: Any
     logits: Tensor | None = None  # [copies, steps, choices, rows], if they were asked for
 
     @classmethod
@@ -105,18 +104,16 @@ def say_softly(
     return torch.cat(symbols[1:], 1), torch.cat(by_step, 1)
 
 
-def hear(listener: Listener, heard: Tensor, lengths: Tensor, *candidates: Tensor) -> Tensor:
+def hear(listener: Listener, heard: Tensor, lengths: Tensor, vocabulary: int, *candidates: Tensor) -> Tensor:
     """The listener's output [copies, 1, size, rows] after words of these `lengths` [copies, rows].
 
-    `heard` [copies, length, vocabulary, rows] has blanks after each word.
+    `heard` is as for `as_vectors`, with blanks after each word.
     """
-    module = None if heard.requires_grad else _branching(listener)
-    symbols = as_symbols(heard.mT) if module else None
-    if symbols is None or not torch.equal(one_hot(symbols, heard.shape[2]), heard):
-        return listener.at_end(after_blank(heard), lengths, *candidates)
-    tree = Tree(module.core, torch.zeros(1, 0, device=symbols.device), torch.zeros_like(lengths[0]))
+    if heard.is_floating_point() or not (module := _branching(listener)):
+        return listener.at_end(after_blank(as_vectors(heard, vocabulary)), lengths, *candidates)
+    tree = Tree(module.core, torch.zeros(1, 0, device=heard.device), torch.zeros_like(lengths[0]))
     hidden, last, nodes = [tree.hidden], tree.place, 1
-    for step, own in enumerate(symbols[0, : int(lengths.max())]):
+    for step, own in enumerate(heard[0, : int(lengths.max())]):
         tree.grow(own)
         hidden.append(tree.hidden)
         last, nodes = torch.where(lengths[0] > step, nodes + tree.place, last), nodes + len(tree.hidden)
@@ -128,6 +125,11 @@ def one_hot(symbols: Tensor, vocabulary: int) -> Tensor:
     places = symbols[:, :, None]
     blank = torch.zeros(*symbols.shape[:2], vocabulary, symbols.shape[2], device=symbols.device)
     return blank.scatter_(2, places.clamp(min=0), (places != NO_SYMBOL).float())
+
+
+def as_vectors(messages: Tensor, vocabulary: int) -> Tensor:
+    """[copies, steps, vocabulary, rows], from that or from symbols, which are quicker to pass around."""
+    return messages if messages.is_floating_point() else one_hot(messages, vocabulary)
 
 
 def after_blank(heard: Tensor) -> Tensor:

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from learners.core.channels import Channel, as_symbols, transmit
+from learners.core.channels import Channel, transmit
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.lockstep import in_lockstep, jointly
 from learners.core.randomness import BatchRNG
-from learners.language.at_once import Choices, one_hot
+from learners.language.at_once import Choices, as_vectors, one_hot
 from learners.signalling.crowd import Seat
 from learners.signalling.pair import Move, Pair, SignallingTask
 
@@ -52,7 +52,7 @@ class Turn:
     choices: Choices
     counts: Tensor  # [copies, steps, episodes]: whether each choice has an effect
     answer: Tensor | None = None  # [copies, parts, episodes]: the right one, if the game says
-    # Of a message, one-hot [copies, length, vocabulary, episodes]:
+    # Of a message: symbols with -1 for none or, where they are soft, [copies, length, vocabulary, episodes].
     said: Any = None
     heard: Any = None
     figures: dict[str, Tensor] = field(default_factory=dict)  # each [copies, episodes]
@@ -101,12 +101,13 @@ class Exchange:
         """The record of all copies' episodes, one copy after another, with the first role as the speaker."""
         tables = [deal.table for deal in self._deals]
         messages = [turn for turn in turns if turn.move.to]
-        answers = [turn.choices.logits for turn in turns if not turn.move.to]
+        answer: Any = next(turn.choices for turn in reversed(turns) if not turn.move.to)
         shared = fields | {
             "kinds": lambda: self._tensor([table.kinds for table in tables]).flatten(),
             "meanings": lambda: self._tensor([table.meanings for table in tables]).flatten(0, 1),
             "success": lambda: self._tensor([each.success for each in self.outcomes]).flatten().float(),
-            "answer_logits": lambda: episodes_first(answers[-1]) if answers else None,  # type: ignore[arg-type]
+            "answer": lambda: episodes_first(answer.chosen),
+            "answer_logits": lambda: episodes_first(answer.logits),
             "end_symbol": END if self.task.has_end else None,
         }
 
@@ -118,7 +119,7 @@ class Exchange:
                 **shared,
                 sent=joined(lambda turn: turn.choices.chosen * turn.counts),
                 spoken=joined(lambda turn: turn.counts),
-                heard=joined(lambda turn: as_symbols(turn.heard.detach().mT)),
+                heard=joined(lambda turn: symbols_of(turn.heard)),
                 logits=joined(lambda turn: turn.choices.logits),
                 teacher_logits=teacher_logits and joined(teacher_logits),
                 entropy=joined(lambda turn: turn.choices.entropy),
@@ -144,7 +145,7 @@ class Exchange:
                 self._tensor([each.candidates for each in inputs]).movedim(1, -1) if move.picks else None
             )
             answer = None if inputs[0].answer is None else self._tensor([each.answer for each in inputs]).mT
-            heard = torch.cat([self.turns[number].heard for number in move.heard], 1) if move.heard else None
+            heard = self._heard(move)
             context = None if context is None else context.tile(self.episodes // context.shape[3])
             turn = self._answer(move, (heard, self._lengths(move, heard), context, candidates), answer)
             shown = turn.choices.chosen
@@ -154,7 +155,7 @@ class Exchange:
     def _say(self, move: Move, context: Any) -> Turn:
         choices = self._choose(move, (context,), self._dictated() if self._deals[0].words else None)
         spoken = self._until_end(choices.chosen == END)
-        said = one_hot(choices.chosen.where(spoken, NO_SYMBOL), self.task.sizes.vocabulary)
+        said = choices.chosen.where(spoken, NO_SYMBOL)
         return Turn(move, (context,), choices, spoken, said=said, heard=self._transmit(said))
 
     def _answer(self, move: Move, inputs: tuple[Any, ...], answer: Tensor | None) -> Turn:
@@ -182,8 +183,9 @@ class Exchange:
     def _context(self, move: Move, seen: list[list[np.ndarray]]) -> Tensor | None:
         """[copies, 1, features, rows]. It has a row per scene if a scene's episodes all have the same."""
         parts = [self._tensor(each).mT.contiguous() for each in zip(*seen, strict=True)]
-        parts += [self.turns[number].said.flatten(1, 2) for number in move.said]
-        parts += [self.turns[number].heard.flatten(1, 2) for number in move.heard if move.to]
+        messages = [self.turns[number].said for number in move.said]
+        messages += [self.turns[number].heard for number in move.heard if move.to]
+        parts += [as_vectors(each, self.task.sizes.vocabulary).flatten(1, 2) for each in messages]
         if len(parts) > 1:
             parts = [torch.cat([part.tile(self.episodes // part.shape[2]) for part in parts], 1)]
         return parts[0][:, None] if parts else None
@@ -192,13 +194,25 @@ class Exchange:
         """Each run's symbols through its channels. Nothing is heard after an end symbol arrives."""
         if not self._deals[0].channels:
             return said
-        pairs = zip(self._deals, said.permute(0, 3, 1, 2), strict=True)
+        vocabulary = self.task.sizes.vocabulary
+        pairs = zip(self._deals, as_vectors(said, vocabulary).permute(0, 3, 1, 2), strict=True)
         heard = torch.stack(
             [transmit(deal.channels, own, deal.generator).permute(1, 2, 0) for deal, own in pairs]
         )
-        return (
-            heard * self._until_end(as_symbols(heard.mT) == END)[:, :, None] if self.task.has_end else heard
-        )
+        if self.task.has_end:
+            heard = heard * self._until_end(symbols_of(heard) == END)[:, :, None]
+        if said.is_floating_point() or not torch.equal(
+            one_hot(symbols := symbols_of(heard), vocabulary), heard
+        ):
+            return heard
+        return symbols
+
+    def _heard(self, move: Move) -> Tensor | None:
+        """The messages that a listener has heard, one after another."""
+        messages = [self.turns[number].heard for number in move.heard]
+        if len(messages) > 1:
+            return torch.cat([as_vectors(each, self.task.sizes.vocabulary) for each in messages], 1)
+        return messages[0] if messages else None
 
     def _lengths(self, move: Move, heard: Tensor | None) -> Tensor | None:
         if heard is None:
@@ -245,14 +259,15 @@ class GumbelExchange(Exchange):
             context,
             noise,
         )
-        choices = Choices.of(logits, said.detach().max(2).indices, with_logits=True)
+        log_probs = logits.log_softmax(2)
+        choices = Choices(said.detach().max(2).indices, None, -(log_probs.exp() * log_probs).sum(2), logits)
         spoken, figures = self._until_end(choices.chosen == END), {"temperature": temperature}
         if not self.task.has_end:
             return Turn(move, (context,), choices, spoken, None, said, self._transmit(said), figures)
         # What follows the end is kept from the channels, but its gradient tells what going on would gain.
         sent, figures["length"] = said * spoken[:, :, None], (1 - said[:, :, END]).cumprod(1).sum(1)
         heard = self._transmit(sent)
-        has_ended = ~self._until_end(as_symbols(heard.detach().mT) == END)
+        has_ended = ~self._until_end(symbols_of(heard) == END)
         return Turn(
             move,
             (context,),
@@ -279,17 +294,25 @@ class GumbelExchange(Exchange):
             logits = by_step.gather(1, ending)[:, 0]
         else:
             belief = log_belief(logits := self._answer_logits(move, inputs)[:, 0], answer)
-        choices = Choices.of(logits.detach(), None)._replace(logits=logits)
+        choices = Choices(logits.detach().max(2).indices, None, None, logits)
         return Turn(move, inputs, choices, choices.chosen >= 0, answer, figures={"belief": belief})
 
 
+def symbols_of(messages: Tensor) -> Tensor:
+    """[copies, length, rows], with -1 for none. Of a soft symbol, it is the strongest."""
+    if not messages.is_floating_point():
+        return messages
+    strongest, symbols = messages.detach().abs().max(2)
+    return symbols.where(strongest > 0, NO_SYMBOL)
+
+
 def word_lengths(heard: Tensor) -> Tensor:
-    """[copies, length, vocabulary, rows] -> [copies, rows]: the steps up to the last symbol that arrived.
+    """[copies, rows]: the steps up to the last symbol that arrived.
 
     The length that was sent would tell a listener something even through a dead channel.
     """
     steps = torch.arange(1, heard.shape[1] + 1, device=heard.device)[:, None]
-    return ((heard.detach().abs().sum(2) > 0) * steps).amax(1)
+    return ((symbols_of(heard) != NO_SYMBOL) * steps).amax(1)
 
 
 def log_belief(logits: Any, answers: Any) -> Tensor:

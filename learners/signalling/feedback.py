@@ -67,7 +67,8 @@ def feedback_loss(
             parts["approx_kl"] = (ratios - 1 - log_ratios).sum(0).mean(1)
             parts["clipfrac"] = (ratios != held).float().mean((0, 2))
     parts["entropy"] = entropy.mean(1)
-    loss = loss - learner.speech.symbol_entropy * progress.fall(end=0.8) * parts["entropy"]
+    if weight := learner.speech.symbol_entropy * progress.fall(end=0.8):
+        loss = loss - weight * parts["entropy"]
     if is_told:
         parts["belief_loss"] = -_belief(turns).mean(1)
         loss = loss + parts["belief_loss"]

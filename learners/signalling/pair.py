@@ -115,8 +115,8 @@ class Pair(Network):
         return [said, logits, own.detach()[:, 0, 0].expand(-1, context.shape[3])]
 
     def symbol_logits(self, move: Move, context: Tensor, words: Tensor) -> Tensor:
-        """The logits of each symbol, given the earlier ones of the one-hot `words`."""
-        speaker = self.part(move)
+        """The logits of each symbol, given the earlier ones of `words`, as for `as_vectors`."""
+        speaker, words = self.part(move), at_once.as_vectors(words, self.task.sizes.vocabulary)
         previous = at_once.after_blank(words[:, :-1]) if speaker.hears_itself else None
         return speaker(context, previous, None)[0]
 
@@ -138,11 +138,11 @@ class Pair(Network):
             return self._as_answer(move, self.part(move, "_head")(context), candidates)
         seen = []
         if listener.sees_candidates and candidates is not None:
-            seen = [candidates.tile(heard.shape[3] // candidates.shape[3])]
+            seen = [candidates.tile(heard.shape[-1] // candidates.shape[3])]
         if lengths is None:
             outputs = listener(at_once.after_blank(heard), None, *seen)[0][:, 1:]
         else:
-            outputs = at_once.hear(listener, heard, lengths, *seen)
+            outputs = at_once.hear(listener, heard, lengths, self.task.sizes.vocabulary, *seen)
         if seen:
             return outputs[:, :, None]
         if context is not None:

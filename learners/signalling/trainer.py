@@ -198,7 +198,7 @@ class SignallingTrainer(LineageTrainer):
     @torch.no_grad()
     def _teacher_logits(self, meeting: Meeting, turn: Turn) -> Tensor:
         teachers, seat = self.objective.teachers[meeting.runs], self.learner.task.roles.index(turn.move.role)
-        inputs = turn.inputs[0].tile(turn.said.shape[3] // turn.inputs[0].shape[3]), turn.said
+        inputs = turn.inputs[0].tile(turn.said.shape[-1] // turn.inputs[0].shape[3]), turn.said
 
         def logits(teacher: Any, context: Tensor, said: Tensor) -> list[Tensor]:
             return [teacher.symbol_logits(turn.move, context, said)]
@@ -246,8 +246,7 @@ def _add_up(totals: Sequence[Any], figures: Sequence[Mapping[str, float]], weigh
 
 def _copying_loss(pupil: Pair, turn: Turn, smoothing: float, _: list[bool]) -> Tensor:
     if turn.move.to:
-        words = one_hot(turn.choices.chosen, pupil.task.sizes.vocabulary)
-        logits = pupil.symbol_logits(turn.move, turn.inputs[0], words)
+        logits = pupil.symbol_logits(turn.move, turn.inputs[0], turn.choices.chosen)
     else:
         logits = pupil.answer_logits(turn.move, *turn.inputs)[:, 0]
     allowed = (logits != RULED_OUT).float()

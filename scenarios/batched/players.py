@@ -4,6 +4,7 @@ import copy
 import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -140,17 +141,17 @@ class Table:
     informed: list[str] = field(default_factory=list)  # the roles that saw the target
 
     def __post_init__(self) -> None:
-        self.kinds = np.tile(self.scenes.targets, self.scenes.repeats)
-        self.meanings = np.tile(
-            self.scenes.game.kinds.values_of(self.scenes.targets), (self.scenes.repeats, 1)
-        )
+        self.kinds = np.concatenate([self.scenes.targets] * self.scenes.repeats)
+        self.meanings = self.scenes.game.kinds.values_of(self.kinds)
         self.meanings.flags.writeable = False
         self._players, self._right = dict[str, Player](), list[np.ndarray]()
 
     def __getitem__(self, role: str) -> Player:
         if not isinstance(role, str) or role == "success":
             raise WorldError(f"A role needs a name, as in agents['sender'], and not {role!r}.")
-        return self._players.setdefault(role, Player(role, self))
+        if role not in self._players:
+            self._players[role] = Player(role, self)
+        return self._players[role]
 
     def play(self, act: Act) -> Outcome:
         self._act = act
@@ -184,6 +185,8 @@ class Table:
 
     def categories(self, values: Any, counts: tuple[int, ...], subject: str) -> np.ndarray:
         """`values` as [episodes, len(counts)], each column below its count."""
+        if values is self.meanings and counts == self.scenes.game.kinds.attributes:
+            return values
         values = self._by_episode(values, subject, columns=True)
         fits = values.dtype.kind in "iub" and values.shape[1] == len(counts)
         if not (fits and values.min() >= 0 and (values < counts).all()):
@@ -206,12 +209,16 @@ class Table:
         shared, roles = not isinstance(returned, Mapping), list(dict.fromkeys(m.role for m in self.moves))
         if not shared and not set(roles) <= set(returned) <= {*self._players, "success"}:
             raise WorldError(f"play returned rewards for {list(returned)}. Give one for each of {roles}.")
-        given = dict.fromkeys(roles, returned) if shared else returned
-        rewards = {name: self._by_episode(each, "The reward of play") for name, each in given.items()}
+        if shared:
+            rewards = dict.fromkeys(roles, self._by_episode(returned, "The reward of play"))
+        else:
+            rewards = {
+                name: self._by_episode(each, f"The {name}'s reward") for name, each in returned.items()
+            }
         if "success" in rewards:
             success = rewards.pop("success")
         elif self._right:
-            success = np.all(self._right, 0)
+            success = reduce(np.logical_and, self._right)
         else:
             success = np.asarray(returned)
         if success.dtype != bool:
@@ -219,7 +226,9 @@ class Table:
                 "play does not say which episodes are a success. Give choose an answer, or return booleans, "
                 'or a dict with booleans as its "success".'
             )
-        return Outcome({role: each.astype(float) for role, each in rewards.items()}, success, shared)
+        return Outcome(
+            {role: each.astype(float, copy=False) for role, each in rewards.items()}, success, shared
+        )
 
     def _by_episode(self, values: Any, subject: str, columns: bool = False) -> np.ndarray:
         array, episodes = np.asarray(values), self.scenes.episodes

@@ -15,7 +15,7 @@ from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import train, train_batch
 from scenarios.batched import BatchedGame
 
-GAME = {"scenario": "signalling", "report": False, "evaluation_episodes": 200}
+GAME = {"scenario": "signalling", "report": False, "evaluation_episodes": 200, "log_every": 1}
 TINY = GAME | {"attributes": [3, 3], "train_kinds": 9, "generations": 1, "worlds": 128, "width": 32}
 TINY["first_updates"] = 250
 BRIEF = GAME | {
@@ -67,7 +67,7 @@ def same_reward(interaction):
 
 
 def first_attribute(interaction):
-    return interaction.answer_logits[:, 0].softmax(-1).gather(1, interaction.meanings[:, :1])[:, 0]
+    return interaction.answer[:, 0] == interaction.meanings[:, 0]
 
 
 def watch(interaction):
@@ -91,10 +91,8 @@ def test_a_loss_sees_one_speaker_of_one_run_with_episodes_first(settings, tmp_pa
     seeds = [0] if "population" in settings else [0, 1]
     common = BRIEF | settings | {"losses": [own("watch"), own("nothing")], "never_seen": 3}
     runs = train_batch([common | {"seed": seed, "out": tmp_path / str(seed)} for seed in seeds], "")
-    never = [
-        {tuple(divmod(kind, 5)) for kind in analysis.load_run(run).summary["never_seen_kinds"]}
-        for run in runs
-    ]
+    withheld = [json.loads((run / "summary.json").read_text())["never_seen_kinds"] for run in runs]
+    never = [{divmod(kind, 5) for kind in kinds} for kinds in withheld]
     for seen in SEEN:
         episodes, length, _ = seen["logits"].shape
         assert episodes <= 96 and seen["logits"].requires_grad and seen["answer_logits"].requires_grad
@@ -135,15 +133,11 @@ def test_a_channel_that_takes_the_step_gets_one_at_a_time(tmp_path, generations)
 
 
 def test_a_reward_replaces_the_games(tmp_path):
-    agent = load_agent(train(**TINY, reward=own("first_attribute"), losses=[own("tell")], out=tmp_path))
+    agent = load_agent(train(**TINY, reward=own("first_attribute"), out=tmp_path))
     words = np.array(agent.speak(agent.meanings)).reshape(3, 3, -1)
     beliefs = agent.listen(list(map(tuple, words.reshape(9, -1)))).reshape(3, 3, 3, 3)
     assert all(beliefs[first, :, first].sum(1).min() > 0.9 for first in range(3))
     assert np.einsum("abcb->", beliefs) / 9 < 0.6  # nothing pays for the second
-
-
-def tell(interaction):
-    return nn.functional.cross_entropy(interaction.answer_logits[:, 0], interaction.meanings[:, 0])
 
 
 def test_entropy_minimisation_leaves_fewer_symbols(tmp_path, generations):
@@ -165,13 +159,13 @@ def test_a_kl_penalty_keeps_the_teachers_words(tmp_path, generations):
     assert held["word_change"] < 0.05 and free["word_change"] > 0.5
 
 
-def test_erasure_makes_words_redundant(tmp_path):
+def test_erasure_makes_words_redundant(tmp_path, generations):
     settings = TINY | {"message_length": 4, "feedback": "gumbel"}
     clean = train(**settings, out=tmp_path / "clean")
     lossy = train(
         **settings, channel="examples.erasure:erase", channel_args={"rate": 0.5}, out=tmp_path / "lossy"
     )
-    success = [analysis.load_run(run).summary["generations"][0]["seen"]["success"] for run in (clean, lossy)]
+    success = [generations(run)[0]["seen"]["success"] for run in (clean, lossy)]
     assert success[0] > 0.99 and 0.75 < success[1] < 0.97  # all four symbols are lost once in 16 times
     words = np.array(analysis.load_run(lossy).words()["symbols"].tolist())
     assert np.mean([len(set(place)) for place in words.T]) > 7  # nearly any one symbol tells the meaning
@@ -189,12 +183,12 @@ def test_shuffling_makes_order_meaningless(tmp_path, generations):
 
 
 def test_conflict_coarsens_what_is_told(tmp_path, generations):
-    settings = GAME | {"scenario": "examples.conflict:CheapTalk", "generations": 1, "first_updates": 400}
+    settings = GAME | {"scenario": "examples.conflict:Market", "generations": 1, "first_updates": 400}
     agreed, opposed = (
-        generations(train(**settings, scenario_args={"bias": bias}, out=tmp_path / str(bias)))[0]["seen"]
-        for bias in (0, 4)
+        generations(train(**settings, scenario_args={"greed": greed}, out=tmp_path / str(greed)))[0]["seen"]
+        for greed in (0, 2)
     )
-    assert agreed["decoded"] >= 7 / 8 and opposed["decoded"] <= 3 / 8
+    assert agreed["decoded"] == 1 and opposed["decoded"] <= 1 / 2
 
 
 class TaskAndTalk(BatchedGame):
@@ -337,7 +331,7 @@ def faulty(fault, **more):
         (faulty("", feedback="gumbel"), "Give every choose an answer"),
         (faulty("", candidates=3), "picks a candidate"),
         (faulty("", learner="recurrent"), "speaker and a listener"),
-        ({"scenario": "examples.conflict:CheapTalk", "feedback": "target"}, "a reward of its own"),
+        ({"scenario": "examples.conflict:Market", "feedback": "target"}, "a reward of its own"),
         ({"scenario": own("Faulty"), "scenario_args": {"flaw": 1}}, "no rule 'flaw'"),
     ],
     ids=str,

@@ -76,7 +76,7 @@ class Listening:
         """[words, size]: the listener's query after each message, or its logits if it sees `candidates`."""
         columns = heard.permute(1, 2, 0)[None].contiguous()
         lengths = word_lengths(columns if self._game.variable_length else torch.ones_like(columns))
-        return hear(self.listener, columns, lengths, *candidates)[0, 0].T.cpu().numpy()
+        return hear(self.listener, columns, lengths, self._game.vocabulary, *candidates)[0, 0].T.cpu().numpy()
 
     def _until_end(self, messages: Tensor) -> Tensor:
         if not self._game.variable_length:
