@@ -84,6 +84,10 @@ def make_learner(settings: Settings, scenario: Scenario) -> Learner:
     own_learners = PARTS if scenario.facts["game"] != "outside" else ()
     if name in own_learners:
         return scenario.make_learner(name)
+    if scenario.facts["game"] == "batched" and (name == "recurrent" or ":" in name):
+        raise InputError(
+            f"A BatchedGame needs a speaker and a listener. Choose --learner {', '.join(PARTS)}."
+        )
     if name == "recurrent":
         if settings.recurrent.attention and not ChannelAttention.suits(scenario.task):
             raise InputError("--attention needs a walking game, whose channels are known. Leave it out.")
