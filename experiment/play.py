@@ -146,7 +146,7 @@ def _check(options: PlayOptions) -> None:
 
 
 def _converse(guiding: "Guiding", seed: int) -> list["np.ndarray"]:
-    """Returns the frames of every episode played."""
+    """Let a person guide from the terminal. Returns the frames of every episode played."""
     frames: list[np.ndarray] = []
     print("Type symbols such as 1 0 1, one for each step; a dot is symbol 0. Type q to stop.")
     while True:

@@ -209,7 +209,7 @@ def conditions(
 
 
 def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, style: int, seed_lines: bool) -> Artist:
-    """`by_seed` has a row per generation and a column per seed. Returns the mean's line."""
+    """Draw the mean of `by_seed`, [generations, seeds], with its interval. Returns the mean's line."""
     curve = pd.DataFrame([estimate(row) for row in by_seed.to_numpy()], by_seed.index, ESTIMATE)
     colour, alone = line_look(style)["color"], len(by_seed) == 1
     if seed_lines:
@@ -228,7 +228,7 @@ def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, style: int, seed_lines: bo
 
 
 def _random_policies(axes: Axes, scores: pd.Series, measure: str) -> dict[Artist, str]:
-    """`scores` are by condition."""
+    """Draw a line at a random policy's `scores`, which are by condition. Returns the legend's entries."""
     if measure.endswith("success"):
         axes.set_ylim(-0.04, 1.04)
     levels = {level: "; ".join(map(str, names.index)) for level, names in scores.groupby(scores)}

@@ -29,7 +29,7 @@ _LOGGED = {
 
 
 def agent_page(run: AgentRun) -> dict[str, Any]:
-    """A part that cannot be read is absent."""
+    """What fills the report of a single agent. A section that cannot be read is absent."""
     gaps, named = Gaps(), {"agent": run}
     page: dict[str, Any] = {
         "title": run.path.resolve().name,
@@ -109,7 +109,7 @@ def _training_figures(runs: Mapping[str, AgentRun], gaps: Gaps) -> dict[str, str
 
 
 def _clip(run: AgentRun, gaps: Gaps) -> dict[str, Any]:
-    """That of the latest round that has one."""
+    """The clip of the latest round that has one."""
     paths = {
         int(name[1]): path
         for path in (run.path / "media").glob("round-*.gif")

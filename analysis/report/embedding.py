@@ -36,7 +36,7 @@ def figure_address(figure: Figure) -> str:
 
 
 def figure_file(figure: Figure, ending: Literal["svg", "pdf"]) -> bytes:
-    """The same figure always gives the same bytes."""
+    """A figure as the content of a file. The same figure always gives the same bytes."""
     drawing = io.BytesIO()
     undated = ["Creator", "Date", "Format", "Type"] if ending == "svg" else ["CreationDate"]
     # The browser draws an SVG's text, in its own fonts, so a letter that matplotlib's font lacks is no loss.

@@ -54,8 +54,8 @@ def caveats_of(run: Run) -> list[str]:
 
 
 def cautions(run: Run) -> list[str]:
-    """Those, for a lineage that stands alone."""
-    return (told := caveats_of(run)) and [*told, ONE_LINEAGE]
+    """The caveats of a lineage that is reported alone, without a control."""
+    return (sentences := caveats_of(run)) and [*sentences, ONE_LINEAGE]
 
 
 def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
@@ -72,7 +72,7 @@ def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
 
 
 def _success(run: Run, seen: pd.Series, level: float, understood: bool) -> list[str]:
-    """`level` is what the `seen` score had to beat."""
+    """Sentences on whether the `seen` score beat its chance `level`."""
     who, rate = f"Generation {len(run.generations)}", percent(seen["success"])
     achieved = f"succeeded in {rate} of episodes with the kinds it trained on"
     scrambled = f"With messages from other episodes it scored {percent(seen['baseline'])}"

@@ -24,7 +24,7 @@ Pieces = list[tuple[str, int | None]]  # of a word, each with its colour
 def grammar_part(
     rule: Grammar, spell: Spelling, history: Mapping[Any, Sequence[Row]] | None = None
 ) -> dict[str, Any]:
-    """`history` has the rows of each generation so far."""
+    """What a report shows of a grammar. `history` has the rows of each generation so far."""
     since = first_generations(rule, history) if history and len(history) > 1 else None
     tables = [
         {

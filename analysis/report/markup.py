@@ -32,7 +32,7 @@ def markdown(text: str) -> str:
 
 
 def latex_table(table: pd.DataFrame, corner: str, caption: str, columns: int = COLUMNS) -> str:
-    """`table` holds text. It needs no package, and is split if it would not fit on a page."""
+    """A `table` of text as LaTeX that needs no package. It is split if it would not fit on a page."""
     floats = []
     for left in range(0, len(table.columns), columns):
         for top in range(0, len(table), _ROWS):

@@ -19,7 +19,7 @@ _MEANINGS_NAMED = 12
 
 
 def run_methods(run: Run) -> list[str]:
-    """Paragraphs."""
+    """The paragraphs of the methods of one lineage."""
     trained = f"We trained one run with seed {run.settings.get('seed')}, so its figures have no interval."
     return [" ".join([*_described(run), *caveats_of(run), trained, _software([run])])]
 
@@ -38,9 +38,11 @@ def study_methods(study: Study) -> list[str]:
             for key, text in own.items()
             if key not in BOOKKEEPING and text != base.get(key, "null")
         ]
-        told = caveats[other] if caveats[other] != caveats[name] else []
+        new_caveats = caveats[other] if caveats[other] != caveats[name] else []
         paragraphs.append(
-            " ".join([f"The condition {other} had instead: {', '.join(changed) or 'no change'}.", *told])
+            " ".join(
+                [f"The condition {other} had instead: {', '.join(changed) or 'no change'}.", *new_caveats]
+            )
         )
     _, not_finished, at_chance = study.counts.sum()
     sentences = [

@@ -19,7 +19,7 @@ from analysis.report.gaps import Gaps
 from analysis.report.methods import run_methods, study_methods
 from analysis.report.spreadsheet import results_csv
 from analysis.report.study import study_figures
-from analysis.report.study_findings import claim_reasons, measure_heading, told
+from analysis.report.study_findings import claim_reasons, measure_heading, study_caveats
 from analysis.runs.run import Run, main_score, own_measures
 from analysis.runs.study import Study
 
@@ -75,7 +75,7 @@ def _study_tables(study: Study) -> dict[str, _Table]:
     cells.loc["Chance level on seen kinds"] = [
         f"{chances[name]:.2g}" if name in chances else "-" for name in cells
     ]
-    said = " ".join(told(study, Gaps()))
+    said = " ".join(study_caveats(study, Gaps()))
     caption = f"The last generation: means over {most} seeds, or n, with 95% Student's t intervals."
     caption = " ".join([caption, BASELINE, said])
     tables = {"results": _Table(cells, "Measure", caption, summary)}

@@ -151,7 +151,7 @@ def _every_seed(study: Study, measures: list[str]) -> dict[str, pd.DataFrame]:
 
 
 def _grammars(study: Study, conditions: list[str], gaps: Gaps) -> dict[str, Any]:
-    """That of each condition's first finished seed."""
+    """The grammar of each condition's first finished seed."""
     firsts = first_finished(study)
     return {
         f"{cell.condition}, seed {cell.seed}": rule

@@ -120,7 +120,7 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
         means.insert(1, f"A random policy gets {_ends(random)}.")
     compared = _first_pair(study, stated[0]) if study.claims.empty else []
     return [
-        sentences + told(study, gaps) + _unasked_differences(study),
+        sentences + study_caveats(study, gaps) + _unasked_differences(study),
         means,
         compared + _cautions(study, summary),
     ]
@@ -138,7 +138,7 @@ def _finished(study: Study) -> list[str]:
     return sentences
 
 
-def told(study: Study, gaps: Gaps) -> list[str]:
+def study_caveats(study: Study, gaps: Gaps) -> list[str]:
     """Each caveat once, with its conditions if it does not hold for all."""
     finished = first_finished(study)
     holders: dict[str, list[str]] = defaultdict(list)

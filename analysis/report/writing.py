@@ -123,7 +123,7 @@ def _page(runs: Sequence[Run | AgentRun]) -> tuple[str, dict[str, Any]]:
 
 
 def _with_damage(page: dict[str, Any], folders: list[Path]) -> dict[str, Any]:
-    """Its gaps gain the files that have changed or gone unnoticed. No page reads the CSV log."""
+    """The `page`, with any other damaged files among its gaps. No page reads the CSV log."""
     gaps = page.get("gaps", [])
     for folder in folders:
         faults = checksums.faults(folder)

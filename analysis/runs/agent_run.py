@@ -34,7 +34,7 @@ class AgentRun:
 
     @property
     def status(self) -> str:
-        """One of running, interrupted, failed and finished. A run that was killed stays running."""
+        """The status: running, interrupted, failed or finished. A run that was killed stays running."""
         return self._summary.status
 
     @cached_property

@@ -12,7 +12,7 @@ HEADLINES = ("success", "return")
 
 
 def column(test: str, score: str) -> str:
-    """That of a score on another test set, such as minigrid_doorkey_6x6_v0_success."""
+    """The column of a score on another test set, such as minigrid_doorkey_6x6_v0_success."""
     return "_".join([*re.findall(r"[^\W_]+", test.lower()), score])
 
 

@@ -153,7 +153,7 @@ def _of_vectors(run: Run, withheld: Withheld) -> list[str]:
 
 
 def _may_have_distractors(run: Run) -> bool:
-    """Not a walking game, which keeps to its kinds, nor one whose listener names the meaning."""
+    """Whether the game is neither a walking one, which keeps to its kinds, nor one of naming the meaning."""
     return bool(run.scores[["normalised_return", "decoded"]].isna().all(axis=None))
 
 

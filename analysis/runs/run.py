@@ -71,7 +71,7 @@ class Run:
 
     @property
     def status(self) -> str:
-        """One of running, interrupted, failed and finished. A run that was killed stays running."""
+        """The status: running, interrupted, failed or finished. A run that was killed stays running."""
         return self._summary.status
 
     @property
@@ -134,7 +134,7 @@ class Run:
 
     @property
     def population(self) -> int:
-        """The members of each generation."""
+        """The number of agents in each generation."""
         size = self.settings.get("population")
         return size if isinstance(size, int) else 1
 
@@ -210,7 +210,7 @@ class Run:
         return self._structures[number].copy()
 
     def grammar(self, generation: int | None = None, member: int = 0) -> Grammar:
-        """That of the words of all listed kinds, withheld ones included. Meanings are their values' names."""
+        """The grammar of an agent's words for all listed kinds, withheld ones included."""
         if (key := (self._record(generation).generation, member)) not in self._grammars:
             self._grammars[key] = grammar(self.kinds, self.words(*key)["symbols"])
         return self._grammars[key]
@@ -286,7 +286,7 @@ def main_score(run: Run) -> str:
 
 
 def is_before_format_3(run: Run) -> bool:
-    """Whether it has the splits and scenes of an earlier format, even if it was resumed since."""
+    """Whether the run has the splits and scenes of an earlier format, even if it was resumed since."""
     return run.settings.get("defaults", 1) in (1, 2)
 
 
@@ -300,7 +300,7 @@ def chance_levels(run: Run) -> pd.DataFrame:
 
 
 def never_seen_kinds(run: Run) -> list[int]:
-    """All of them, listed or not."""
+    """The numbers of all never-seen kinds, including any that `run.kinds` does not list."""
     return run._summary.never_seen_kinds
 
 
@@ -340,19 +340,19 @@ def _not_a_lineage(path: Path) -> InputError:
 
 
 def is_continuous(run: Run) -> bool:
-    """Whether its words stand for real numbers."""
+    """Whether the run's words stand for real numbers."""
     return bool(run._game and run._game.continuous)
 
 
 def kind_names(run: Run) -> list[str]:
-    """Those of `run.kinds`, in order."""
+    """The name of each row of `run.kinds`."""
     if run._game and run._game.kinds and run._game.kinds.names:
         return run._game.kinds.names
     return [" ".join(values) for values in run.kinds.to_numpy().tolist()]
 
 
 def names_of(run: Run, kinds: Iterable[int]) -> list[str]:
-    """Of any `kinds`, listed or not."""
+    """The names of these `kinds`, including any that `run.kinds` does not list."""
     game, listed = run._game, dict(zip(run.kinds.index, kind_names(run), strict=True))
     assert game is not None
     counts = [len(attribute.values) for attribute in game.attributes]
@@ -380,7 +380,7 @@ def letters(run: Run, symbols: Sequence[Hashable]) -> str:
 
 
 def kind_count(run: Run) -> int:
-    """Of the whole game, listed or not."""
+    """The number of kinds in the game, which may be more than `run.kinds` lists."""
     return run._game.count if run._game else 0
 
 
@@ -398,7 +398,7 @@ def variations(run: Run) -> tuple[int, pd.DataFrame] | None:
 
 
 def _which_kinds(run: Run) -> tuple:
-    """Runs of one game may list different samples of its kinds."""
+    """What identifies a game's kinds, even where two runs list different samples of them."""
     arrays = referent_arrays(run)
     vectors = None if "pictures" in arrays else arrays.get("vectors")
     # A vector is named by its row, whatever it holds.
@@ -409,7 +409,7 @@ def _which_kinds(run: Run) -> tuple:
 
 
 def first_episodes(run: Run, generation: int | None, most: int) -> pd.DataFrame:
-    """So many rows of `run.episodes(generation, "all")`, without the cost of reading the rest."""
+    """The first `most` rows of `run.episodes(generation, "all")`, without the cost of reading the rest."""
     return run_files.read_episodes(
         run._transcript(generation, "episodes.csv.gz"), kind_count(run), "all", most
     )

@@ -44,7 +44,7 @@ class Attribute(Stored):
 
 
 class ListedKinds(Stored):
-    """Where the kinds with stored words are not simply every combination of values."""
+    """The kinds that have stored words, where those are not simply every combination of values."""
 
     count: Count
     numbers: list[Count] = Field(min_length=1, max_length=limits.KINDS)
@@ -195,7 +195,7 @@ class Generation(Stored):
 
     @model_validator(mode="after")
     def _seen_has_a_baseline(self) -> Self:
-        """Earlier formats hold it as the scrambled score."""
+        """Earlier formats hold the baseline of seen kinds as the scrambled score."""
         if self.scrambled and self.seen.baseline is None:
             self.seen.baseline = self.scrambled.baseline = self.scrambled.success
         return self
@@ -261,7 +261,7 @@ def read_document(path: Path, shape: type[Document]) -> Document:
 
 
 def unchecked_config(folder: Path) -> dict[str, Any]:
-    """Enough to tell what kind of folder it is. If that is nothing, whoever opens the folder will say why."""
+    """A folder's config.json, unchecked. Empty if it is unreadable, which opening the folder will explain."""
     path = folder / "config.json"
     try:
         with reading(path, limits.DOCUMENT_BYTES):
@@ -283,7 +283,7 @@ def read_lineage_config(path: Path) -> LineageConfig:
 
 
 def read_words(path: Path, kinds: int, members: int) -> list[list[tuple[int, ...]]]:
-    """Each member's."""
+    """Each member's word for each listed kind."""
     with reading(path):
         stored = read_document(path, Words)
         languages = [stored.words, *stored.others]
@@ -294,7 +294,7 @@ def read_words(path: Path, kinds: int, members: int) -> list[list[tuple[int, ...
 
 
 def read_episodes(path: Path, kinds: int, condition: str | None, most: int | None = None) -> pd.DataFrame:
-    """With `most`, only so many first rows of the `condition` are read."""
+    """The table of scored episodes. With `most`, only so many first rows of the `condition` are read."""
     with reading(path):
         table = _read_transcript(
             _unpacked(path) if most is None else _first_rows(path, f"{condition},".encode(), most),
@@ -362,7 +362,7 @@ def read_cross_play(path: Path) -> pd.DataFrame:
 
 
 def read_training(path: Path, unit: str) -> pd.DataFrame:
-    """`unit` is the column that counts the run's stages: generation or round."""
+    """The table of logged rows. `unit` is the column that counts the run's stages: generation or round."""
     with reading(path):
         rows = list(_logged_rows(path))
         with parsing():

@@ -60,7 +60,7 @@ class Study:
 
     @property
     def status(self) -> str:
-        """One of running, interrupted, failed and finished. A study that was killed stays running."""
+        """The status: running, interrupted, failed or finished. A study that was killed stays running."""
         return self._summary.status
 
     @cached_property
@@ -201,7 +201,7 @@ def first_finished(study: Study) -> pd.DataFrame:
 
 
 def resolved_settings(study: Study) -> dict[str, dict[str, Any]]:
-    """Of each condition that has a finished cell: every setting that it used, defaults included."""
+    """Every setting that a condition used, defaults included, for each one that has a finished cell."""
     return {name: study._resolved[name] for name in first_finished(study)["condition"]}
 
 

@@ -59,7 +59,7 @@ class StudySummary(Stored):
 
 @dataclass(frozen=True)
 class Cell:
-    """Only a finished cell has a `summary`."""
+    """The state of one condition with one seed. Only a finished cell has a `summary`."""
 
     status: str
     error: str | None = None
@@ -67,7 +67,7 @@ class Cell:
 
     @property
     def stages(self) -> list[Any]:
-        """Its generations or rounds."""
+        """The records of the cell's generations or rounds."""
         if self.summary is None:
             return []
         return self.summary.generations if isinstance(self.summary, Summary) else self.summary.rounds
@@ -103,7 +103,7 @@ def read_config(path: Path) -> StudyConfig:
 
 
 def read_cell(folder: Path, error: str | None, pipeline: str) -> Cell:
-    """`error` is what the study recorded, if the cell failed."""
+    """The state of the cell in this `folder`. `error` is what the study recorded, if the cell failed."""
     path = folder / "summary.json"
     try:
         if fault := checksums.find_corrupt_file(folder):

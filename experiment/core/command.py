@@ -6,7 +6,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from importlib import resources
 from typing import Any, NoReturn, TypeVar
@@ -36,10 +36,11 @@ def run_training(
     argv: Sequence[str] | None,
     train: Callable[[Values, str], object],
     check: Callable[[Any], object] = lambda settings: None,
+    prepared: Callable[[Values], AbstractContextManager[Values]] = nullcontext,
 ) -> None:
     """A training command: `train(flags, command line)`, or else show its help or its settings.
 
-    `check(settings)` refuses a dry run that could not start.
+    `check(settings)` refuses a dry run that could not start. `prepared(flags)` gives it the flags to resolve.
     """
     resolve = pkgutil.resolve_name(f"{module}.resolve:resolve")
     words = sys.argv[1:] if argv is None else list(argv)
@@ -52,8 +53,8 @@ def run_training(
             say(help_text(command_name(module), resolve.kind, None))
             say(f"\nThese are all settings, without defaults, since such a run cannot start. {error}")
     elif is_dry:
-        with resolve.naming_file(flags):
-            resolved = resolve.explain(flags)
+        with resolve.naming_file(flags), prepared(flags) as ready:
+            resolved = resolve.explain(ready)
             check(resolved.settings)
         say(settings_file(resolved, resolve.in_file(flags) | flags, resources.files(module) / "recipes.toml"))
     else:

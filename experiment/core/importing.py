@@ -57,7 +57,7 @@ def find_code(name: str, role: str) -> Code:
 
 
 def import_callable(name: str, role: str) -> Callable[..., Any]:
-    """`name` is module:attribute. `role` says what it is for, in messages."""
+    """The function or class of this `name`, module:attribute. `role` says what it is for, in messages."""
     if name in given_code():
         return given_code()[name].call
     try:

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import linecache
+import re
 import sys
 import textwrap
 from argparse import Namespace
@@ -12,6 +13,8 @@ from contextlib import suppress
 from functools import cache, partial
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from scenarios.core.errors import is_our_module, is_users_file
 
@@ -85,7 +88,7 @@ class _Reader:
             texts = [str(self.read(f"{path}[{place}]", each, attributes)) for place, each in enumerate(value)]
             return f"[{', '.join(texts if isinstance(value, list | tuple) else sorted(texts))}]"
         if hasattr(type(value), "tolist"):  # an array or a tensor
-            return repr(value.tolist())
+            return _array_text(value)
         return value.to_csv() if hasattr(type(value), "to_csv") else None
 
     def _inside(self, path: str, value: Any, attributes: Collection[str]) -> Mapping[str, Any]:
@@ -106,14 +109,19 @@ class _Reader:
             self.read(path, wrapped)
             path = f"{path}@"
         if isinstance(value, FunctionType):
-            if _is_users(value.__module__) or not (path or is_our_module(value.__module__)):
+            module = value.__globals__.get("__name__")  # a wrapper borrows the __module__ of what it wraps
+            if _is_users(module) or not (path or is_our_module(module)):
                 self._keep(path, _function_source(value.__code__, value.__code__.co_filename))
             self._function(path, value)
             return {}
+        variables = {}
         if _is_users(type(value).__module__):
             self.read(path, type(value))
-            return {name: each for name, each in getattr(value, "__dict__", {}).items() if name != "training"}
-        return {"weights": value.state_dict()} if hasattr(type(value), "state_dict") else {}
+            variables = dict(getattr(value, "__dict__", {}))
+        if hasattr(type(value), "state_dict"):  # a network, whose private variables are torch's
+            variables = {name: each for name, each in variables.items() if not re.match("_|training$", name)}
+            variables["weights"] = value.state_dict()
+        return variables
 
     def _class(self, path: str, kind: type) -> Mapping[str, Any]:
         if is_our_module(kind.__module__) or (path and not _is_users(kind.__module__)):
@@ -125,8 +133,8 @@ class _Reader:
         members = {base.__name__: base for base in kind.__bases__}
         for name, member in vars(kind).items():
             method = _method(member)
-            if source and method and method.__qualname__.startswith(f"{kind.__qualname__}."):
-                self._function(path, method)  # its source is part of the class's
+            if source and method and (name.endswith("__") or f"def {name}(" in source):
+                self._function(path, method)  # its source is part of the class's, or follows from it
             else:
                 members[f"{name}()" if method else name] = method or member
         return members
@@ -139,7 +147,7 @@ class _Reader:
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # the variable has no value yet
                 variables[name] = cell.cell_contents
-        if _is_users(function.__module__):
+        if _is_users(function.__globals__.get("__name__")):
             known = function.__globals__
             self._variables(path, variables | {name: known[name] for name in names if name in known}, names)
             self._variables(path, vars(function), names)
@@ -166,6 +174,12 @@ def _is_users(module: str | None) -> bool:
     if module == "__main__" or module not in sys.modules:
         return True
     return is_users_file(vars(sys.modules[module]).get("__file__") or "")
+
+
+def _array_text(value: Any) -> str:
+    array = np.asarray(value.detach().cpu().float() if hasattr(value, "detach") else value)
+    is_large = array.size > _LONGEST_VALUE and array.dtype != object
+    return f"#{digest(repr(array.shape).encode() + array.tobytes())}" if is_large else repr(value.tolist())
 
 
 def _method(member: Any) -> FunctionType | None:

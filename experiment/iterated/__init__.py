@@ -1,7 +1,7 @@
 """Iterated learning: `python -m experiment.iterated --generations 9`. Start reading at method.py."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +25,10 @@ def train(**settings: Any) -> Path:
 def train_batch(batch: Sequence[Values], command: str) -> list[Path]:
     """Train lineages that differ only in `seed` and `out` as one. Each ends as it would alone."""
     # Imported late, so that --help and most errors need not wait for torch.
-    from experiment.iterated.own_code import for_training
     from experiment.iterated.resolve import resolve
 
-    with resolve.naming_file(batch[0]), ExitStack() as with_code:
-        settings = [resolve(with_code.enter_context(for_training(flags))) for flags in batch]
+    with resolve.naming_file(batch[0]), ExitStack() as stack:
+        settings = [resolve(stack.enter_context(_with_code(flags))) for flags in batch]
 
         from experiment.iterated.lineage import Lineage
         from experiment.iterated.method import train_lineages
@@ -40,7 +39,13 @@ def train_batch(batch: Sequence[Values], command: str) -> list[Path]:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run_training(_MODULE, argv, lambda flags, command: train_batch([flags], command), _check)
+    run_training(_MODULE, argv, lambda flags, command: train_batch([flags], command), _check, _with_code)
+
+
+def _with_code(flags: Values) -> AbstractContextManager[Values]:
+    from experiment.iterated.own_code import for_training
+
+    return for_training(flags)
 
 
 def _check(settings: Settings) -> None:

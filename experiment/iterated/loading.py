@@ -46,7 +46,7 @@ def load_agent(
 
 
 class LoadedAgent:
-    """Get one from `load_agent`.
+    """A trained agent that can speak and listen, as `load_agent` gives it.
 
     A meaning is a tuple of attribute values, by number or by name, or a kind's name, such as "red small".
     A dict or a data frame names its attributes too. Where a table's values are numbers, they stand for
@@ -93,7 +93,7 @@ class LoadedAgent:
 
     @property
     def meanings(self) -> list[tuple[int, ...]]:
-        """All of them, with the last attribute changing fastest."""
+        """Every meaning of the game, with the last attribute changing fastest."""
         self._few_enough()
         kinds = range(len(self._talk.kinds))
         return Meaning.each(self._talk.kinds, kinds, self._talk.kinds.as_written(kinds))

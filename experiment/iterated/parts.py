@@ -77,6 +77,8 @@ class Parts:
         """The parts that one of the `FUNCTIONS` names. Refuses those that could not be called or recorded."""
         value = self._never_seen if setting == "never_seen" else getattr(self._settings, setting)
         names = value if setting in LISTS else [value] * isinstance(value, str)
+        if not names:
+            return []  # any arguments are refused as idle, unless a study's control shares them
         noun = FUNCTIONS[setting][0]
         for name in names:
             if ":" not in name:
@@ -156,7 +158,7 @@ def _not_taken(setting: str, key: str, functions: list[Callable[..., Any]]) -> I
     offers = [
         f"{name_of(each)} takes {', '.join(parameters_of(setting, each)) or 'none'}" for each in functions
     ]
-    why = "; ".join(offers) or f"{flag(setting)} names no function"
+    why = "; ".join(offers)
     return InputError(f"Nothing uses the argument {key!r} of {flag(f'{setting}_args')}: {why}. Leave it out.")
 
 

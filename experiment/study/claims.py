@@ -14,7 +14,7 @@ _KEYS = ("measure", "higher", "lower")
 def read_claims(
     written: Any, conditions: Sequence[str], path: Path | str, pipeline: str, has_own: bool
 ) -> list[Values]:
-    """`written` are the [[claims]] of a study that has these `conditions`.
+    """Check and tidy the `written` [[claims]] of a study that has these `conditions`.
 
     If it `has_own` measures, any name may be one of those, until `check_own_measures` has seen their code.
     """
@@ -40,7 +40,7 @@ def read_claims(
 def check_own_measures(
     claims: Sequence[Values], measures: Mapping[str, Sequence[str]], pipeline: str
 ) -> None:
-    """`measures` are the names of each condition's own. Both sides of a claim about one must have it."""
+    """Refuses a claim about an unknown measure, or one of the user's `measures` that a condition lacks."""
     from analysis.runs.study import check_measure
 
     every = list(dict.fromkeys(name for names in measures.values() for name in names))

@@ -92,7 +92,7 @@ def run_on_cluster(cells: Sequence[Cell]) -> Generator[list[Outcome], None, None
 
 
 def resources(cell: Cell, offered: Mapping[str, float]) -> dict[str, int]:
-    """What its task asks for. With --device auto, it does without a GPU where the cluster has none."""
+    """The CPUs and GPUs that a cell asks Ray for. With --device auto, no GPU if the cluster has none."""
     needs_gpu = str(cell.settings.get("device")).startswith("cuda")
     return {"num_cpus": cell.cpus, "num_gpus": int(needs_gpu or (cell.wants_gpu and "GPU" in offered))}
 
@@ -121,7 +121,7 @@ def _pack(folder: Path) -> Files:
 
 
 def _unpack(files: Files, folder: Path) -> None:
-    """A kill is harmless: a new folder appears whole, and an old one's summary changes after the rest."""
+    """Write a cell's files. In case of a kill, a new folder appears whole, and a summary changes last."""
     if not files:
         return
     target = folder if folder.exists() else folder.with_name(f"{folder.name}.partial")

@@ -44,7 +44,7 @@ class Condition:
 
     @property
     def fingerprint(self) -> str | None:
-        """Of the edges and referents that it names. A folder is known by its files' names and sizes."""
+        """A digest of the condition's edges and referents. A folder counts by its files' names and sizes."""
         named = [self.settings.get(name) for name in ("graph", "referents")]
         paths = [Path(each).expanduser() for each in named if isinstance(each, str) and each not in GRAPHS]
         digests = []
@@ -68,7 +68,7 @@ class Design:
 
 
 def read_design(file: str | Path | Mapping[str, Any]) -> Design:
-    """`file` is a path, the name of a shipped study, or a dict. Any objects in it stay in the conditions."""
+    """Read a study from a path, a shipped study's name, or a dict. Functions and classes stay as objects."""
     path: Path | str
     if isinstance(file, Mapping):
         path, written = "the study", _table(dict(file), "The study")

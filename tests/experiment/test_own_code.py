@@ -204,6 +204,19 @@ def test_captured_values_count_but_a_parts_own_state_and_secrets_are_not_recorde
     assert not changes(before, describe(spy)) and "key" in before["values"] and key not in str(before)
 
 
+def test_a_network_counts_by_its_weights_and_a_librarys_decorator_adds_no_source():
+    network = torch.nn.Linear(20, 20)
+
+    @torch.no_grad()
+    def judged(interaction):
+        return network(interaction)
+
+    before = describe(judged)
+    assert before["source"].startswith("@torch.no_grad()") and before["helpers"] == {}
+    torch.nn.init.zeros_(network.weight)
+    assert changes(before, describe(judged)) == ["the value of network.weights"]
+
+
 def test_lambdas_on_one_line_and_code_without_a_source_are_told_apart():
     one, two, nested = (lambda x: x + 1), (lambda x: 2), (lambda x: lambda y: x * y)
     sources = [describe(each)["source"] for each in (one, two, nested, nested(2))]
@@ -242,6 +255,8 @@ def test_a_changed_part_stops_a_run_until_the_change_is_allowed(module, tmp_path
     for main, flags in (iterated.main, resuming), (evaluate.main, scoring), (play.main, scoring):
         with pytest.raises(InputError, match=r"channel erase has changed.*source of kept.*-changed-code"):
             main(flags)
+    with pytest.raises(InputError, match="channel erase has changed"):
+        iterated.main([*resuming, "--dry-run"])
     evaluate.main([*scoring, "--allow-changed-code"])
     iterated.main([*resuming, "--allow-changed-code"])
     evaluate.main(scoring)  # the new version is now the run's

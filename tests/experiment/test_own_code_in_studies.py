@@ -102,6 +102,37 @@ def test_a_study_that_cannot_work_is_refused_before_a_folder_is_made(condition, 
     assert not (tmp_path / "out").exists()
 
 
+def test_a_grid_sweeps_an_argument_that_a_control_has_no_use_for(tmp_path):
+    study = {
+        "seeds": [0],
+        "settings": SHARED,
+        "conditions": {"control": {}, "measured": {"measures": words}},
+        "grid": {"measures_args.scale": [0, -1]},
+    }
+    found = analysis.load_study(run_study(study, out=tmp_path, processes=1))
+    *controls, zero, negative = found.final["words"]
+    assert pd.isna(controls).all() and zero == 0 > negative
+
+
+def test_a_held_out_claim_is_refused_where_a_hand_over_kept_its_networks(tmp_path):
+    hand_overs = {
+        "kept": lambda lineage: lineage.agent(lineage.number - 1),
+        "new": lambda lineage: lineage.new_agent(),
+        "ours": None,
+    }
+    study = {
+        "seeds": [0],
+        "settings": SHARED | {"generations": 2},
+        "conditions": {name: {"hand_over": each} for name, each in hand_overs.items()},
+        "claims": [
+            {"measure": "held_out_success", "higher": name, "lower": "ours"} for name in ("kept", "new")
+        ],
+    }
+    found = analysis.load_study(run_study(study, out=tmp_path, processes=1))
+    assert found.claims["verdict"].tolist() == ["refused", "unclear"]
+    assert "In kept, networks lived on" in (tmp_path / "report.html").read_text()
+
+
 def test_a_patch_to_a_module_does_not_vanish_in_a_worker(tmp_path, monkeypatch):
     monkeypatch.setitem(globals(), "FACTOR", 2)
     study = {"seeds": [0], "settings": SHARED, "conditions": {"a": {"measures": scaled}}}

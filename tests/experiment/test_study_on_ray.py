@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import sys
-import sys
 from pathlib import Path
 
 import pytest
