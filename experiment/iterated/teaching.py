@@ -70,10 +70,13 @@ def _take_together(courses: list[Course]) -> list[None]:
         words = [each.words for each in shown if each.words is not None] or None
         with scenario.trainer(lineage.learner, training) as trainer:
             visits.append(trainer.lessons(pupils, [each.seed for each in shown], smoothing, words))
-    seats = {member.network: member.index for member in pupils.members}
+    stacks = {stack.network: stack for stack in pupils.members}
     for taught in zip(*visits, strict=True):
         (network, *_), lessons = zip(*taught, strict=True)
         names = (name for name, _ in network.named_parameters())
-        kept = [name for name in names if not lineage.is_of_role(f"{seats[network]}.{name}", first.role)]
-        study(network, lessons, steps, chain.imitation_rate, kept)
+        kept = [
+            name for name in names if not lineage.is_of_role(f"{stacks[network].index}.{name}", first.role)
+        ]
+        with isolated(courses[stacks[network].runs.start].demonstrations[0].seed):  # for its dropout
+            study(network, lessons, steps, chain.imitation_rate, kept)
     return [None] * len(courses)

@@ -65,7 +65,10 @@ def learning_rate_factor(lineage: Lineage, only_listeners: bool, network: int, w
 def try_parts(lineage: Lineage) -> None:
     """Make an update with scratch agents, and one with a teacher, so that a faulty part is refused early."""
     parts, network = lineage.scenario.parts, lineage.settings.network
-    if not (parts.losses or parts.reward or parts.channel or ":" in f"{network.speaker}{network.listener}"):
+    game = lineage.settings.world.scenario if lineage.scenario.facts["game"] == "batched" else ""
+    if not (
+        parts.losses or parts.reward or parts.channel or ":" in f"{network.speaker}{network.listener}{game}"
+    ):
         return
     size = lineage.population.size
     for number in range(1, min(2, lineage.settings.lineage.generations) + 1):

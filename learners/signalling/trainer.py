@@ -15,7 +15,7 @@ from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Lesson
 from learners.core.objective import Objective
 from learners.core.optimiser import step_together
-from learners.core.randomness import BatchRNG, seeded
+from learners.core.randomness import BatchRNG, isolated
 from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats, Update
 from learners.language.at_once import one_hot
@@ -81,7 +81,7 @@ class SignallingTrainer(LineageTrainer):
             total = []
             for place, meeting in enumerate(self._meetings):
                 # Every epoch draws the same dropout, so that a probability ratio starts from 1.
-                with seeded(
+                with isolated(
                     rng.seeds[meeting.runs.start] + meeting.stacks[0].index + meeting.stacks[-1].index
                 ):
                     if not epoch:

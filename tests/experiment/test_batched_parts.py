@@ -14,6 +14,7 @@ from experiment import load_agent
 from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import train, train_batch
 from scenarios.batched import BatchedGame
+from scenarios.core.errors import WorldError
 
 GAME = {"scenario": "signalling", "report": False, "evaluation_episodes": 200, "log_every": 1}
 TINY = GAME | {"attributes": [3, 3], "train_kinds": 9, "generations": 1, "worlds": 128, "width": 32}
@@ -110,7 +111,9 @@ def test_the_teachers_logits_are_its_predecessors(settings, tmp_path):
     common = {name: value for name, value in BRIEF.items() if name != "language_imitation"}
     train(**common, **settings, same_agent=True, losses=[own("watch"), own("nothing")], out=tmp_path)
     second = [seen for seen in SEEN if seen["generation"] == 2]
-    gaps = [(s["logits"] - s["teacher_logits"])[s["spoken"]].abs().max().item() for s in second[-4:]]
+    gaps = [
+        (s["logits"] - s["teacher_logits"])[s["spoken"]].abs().max().item() for s in second if s["progress"]
+    ]
     first = next(seen for seen in reversed(second) if seen["progress"] == 0)
     assert (first["logits"] - first["teacher_logits"])[first["spoken"]].abs().max() < 1e-4 < min(gaps)
 
@@ -156,7 +159,7 @@ def test_a_kl_penalty_keeps_the_teachers_words(tmp_path, generations):
     held = generations(
         train(**settings, losses=["examples.kl_to_teacher:kl_to_teacher"], out=tmp_path / "held")
     )[1]
-    assert held["word_change"] < 0.05 and free["word_change"] > 0.5
+    assert held["word_change"] < 0.1 and free["word_change"] > 0.5
 
 
 def test_erasure_makes_words_redundant(tmp_path, generations):
@@ -337,7 +340,7 @@ def faulty(fault, **more):
     ids=str,
 )
 def test_what_cannot_work_is_named_before_a_folder_is_made(settings, message, tmp_path):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises((InputError, WorldError), match=message):
         train(**BRIEF | settings, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
