@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _LEARNERS = {"walking": "additive", "batched": "mlp", "outside": "recurrent"}  # unless the user names one
 _RULES = names_in(GameSettings, SignallingSettings)  # arguments of the function that makes the game
 _ROLES = ("speaker", "listener")
+_FOLLOWING = {*_ROLES, *names_in(PointingSettings)}  # None leaves these to the learner and the feedback
 
 
 def defaults_at_size(flags: Values, size: Values) -> Values:
@@ -44,25 +45,28 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     # Late, so that most errors need not wait for torch.
     from experiment.iterated.choosing import make_scenario
 
-    is_own_game = ":" in given.get("scenario", "")
+    is_own_game, version = ":" in given.get("scenario", ""), study.get("defaults", migration.DEFAULTS)
     unheeded = _RULES if is_own_game else set()  # a preset's rules are for our games
     preset = {name: value for name, value in preset.items() if name not in unheeded}
-    left_open = {name for name in (*_ROLES, *names_in(PointingSettings)) if given.get(name) is None}
-    given = {name: value for name, value in given.items() if name not in left_open}
-    defaults = given["defaults"] = study.get("defaults", migration.DEFAULTS)
+    given = {name: value for name, value in given.items() if value is not None or name not in _FOLLOWING}
+    given["defaults"] = version
 
+    # The game comes first, since its kind and size decide which recipes apply.
     first_look = build(Settings, preset | given)
-    refuse_idle(unmet_needs(first_look, {}, (preset | given).keys() & _set_rules(first_look)))
+    refuse_idle(unmet_needs(first_look, {}, _set_rules(first_look)))
     scenario = make_scenario(first_look)
     game = scenario.facts["game"]
     learner = (preset | given).get("learner", _LEARNERS[game])
     if study.get("resumed"):
-        given = migration.older_condition(given, defaults, learner in PARTS and game != "outside")
-    chosen = _implied(learner, preset | given, game) | given | scenario.rules | _graph_of_file(first_look)
+        given = migration.older_condition(given, version, learner in PARTS and game != "outside")
+    implied = _implied(learner, preset | given, game)
+    if not study and given.get("learner", implied["learner"]) != implied["learner"]:
+        raise InputError("--learner has no effect beside both --speaker and --listener. Leave out either.")
+    chosen = implied | given | scenario.rules | _graph_of_file(first_look)
 
     values = flatten(build(Settings, preset | chosen))
     facts = _facts(values, scenario.facts) | scenario.size | (size or {})
-    applied = apply_recipes(migration.older_recipes(resolve.recipes, defaults), values | facts)
+    applied = apply_recipes(migration.older_recipes(resolve.recipes, version), values | facts)
     tuned = {name: value for name, value in merged(applied).items() if name not in unheeded}
     settings = build(Settings, tuned | chosen)
     _check_feedback(settings, facts)
@@ -72,6 +76,7 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
 
 
 def _set_rules(settings: Settings) -> set[str]:
+    """The names of the game's rules that are not left to the game."""
     values = flatten(settings)
     return {name for name in (*_RULES, "referents") if values[name] is not None}
 

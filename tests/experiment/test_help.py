@@ -127,6 +127,12 @@ def test_a_dry_run_writes_nothing_and_prints_a_file_of_its_settings(command, wor
     assert tomllib.loads(text).items() <= expected.items()
 
 
+def test_another_learner_is_not_silently_overruled_by_a_dry_runs_file(output, tmp_path):
+    (file := tmp_path / "mine.toml").write_text(output("--dry-run"), encoding="utf-8")
+    with pytest.raises(InputError, match=r"--learner has no effect.*mine\.toml sets speaker, listener"):
+        resolve({"config": file, "learner": "gru"})
+
+
 def test_a_dry_run_refuses_what_could_not_start():
     with pytest.raises(InputError, match="no learner 'rnn'"):
         iterated.main(["--learner", "rnn", "--dry-run"])
