@@ -55,6 +55,11 @@ def older_condition(given: Values, defaults: int, has_parts: bool) -> Values:
     return of_format_1 | given
 
 
+def without_feedback(given: Values) -> Values:
+    """For a cell that has begun, and so has stored the feedback that `older_condition` made of these."""
+    return {name: value for name, value in given.items() if name not in ("feedback", *_AIDS)}
+
+
 def older_recipes(recipes: Recipes, defaults: int) -> Recipes:
     """The recipes of a lineage as they applied in a study of these `defaults`."""
     if defaults > 1:

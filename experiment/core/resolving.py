@@ -9,7 +9,7 @@ from typing import Any, Generic
 
 from analysis.core import checksums
 from analysis.core.errors import InputError
-from experiment.core.migration import completed_run
+from experiment.core.migration import completed_run, without_feedback
 from experiment.core.recipes import Recipes, as_recipe, merged
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import (
@@ -177,8 +177,7 @@ class Resolver(Generic[Groups]):
         stored = self.stored(folder, flags)
         if (stored | given).get("wandb", "disabled") != stored.get("wandb", "disabled") == "disabled":
             given = from_environment() | given  # a run that logs already stays where it is
-        if study:  # an old study may have asked for another feedback than its aids made
-            given = {name: value for name, value in given.items() if name != "feedback"}
+        given = without_feedback(given) if study else given
         before, settings = flatten(build(self.kind, stored)), build(self.kind, stored | given)
         check_unchanged(before, flatten(settings), {*_FREE_ON_RESUME, *self.free})
         changed = {name for name in given.keys() & names_in(WandbSettings) if given[name] != before[name]}
