@@ -73,8 +73,7 @@ class _Curiosity(Bonus, Network):
             optimiser_epsilon=settings.curiosity_epsilon,
             max_grad_norm=settings.curiosity_grad_norm,
         )
-        self.optimiser = Optimiser(self.to(device), rmsprop)
-        self.optimiser.momentum = settings.curiosity_momentum
+        self.optimiser = Optimiser(self.to(device), rmsprop, momentum=settings.curiosity_momentum)
 
 
 def _summed_over_time(bonus: _Curiosity, steps: _Steps) -> tuple[Tensor, dict[str, Tensor]]:

@@ -1,6 +1,7 @@
 """Layers for a `stackable` network. Its tensors are [copies, steps, features, rows]."""
 
 import math
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
@@ -17,19 +18,17 @@ def to_columns(rows: Tensor, copies: int) -> Tensor:
 
 
 def as_columns(rows: Tensor, copies: int) -> Tensor:
-    """Likewise, but a view. A product of matrices reads either order as fast."""
+    """What `to_columns` gives, but as a view. A product of matrices reads either order as fast."""
     return rows.unflatten(1, (copies, -1)).permute(1, 0, 3, 2)
 
 
 def to_rows(columns: Tensor) -> Tensor:
     """The inverse of `to_columns`. In memory, the rows stay last."""
-    if columns.requires_grad:  # so that gradients come back in this layout, and add up as they would alone
-        columns = columns.flatten().view(columns.shape)
     return columns.permute(2, 1, 0, 3).flatten(2).permute(1, 2, 0)
 
 
 def per_copy(weight: Tensor, dimensions: int) -> Tensor:
-    """[copies, 1, ...], from a weight of so many `dimensions`, stacked or not."""
+    """View a weight, stacked or not, as [copies, 1, ...]. A lone network's has so many `dimensions`."""
     return weight.view(-1, 1, *weight.shape[-dimensions:])
 
 
@@ -54,4 +53,19 @@ class TwoLayers(nn.Sequential):
 
 
 def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
+    """Apply a linear `layer` to columns: [copies, steps, inputs, rows] -> [copies, steps, outputs, rows]."""
     return (per_copy(layer.weight, 2) @ inputs).add_(per_copy(layer.bias, 1).unsqueeze(-1))
+
+
+def dense(layers: Iterable[nn.Module], *parts: Tensor) -> Tensor:
+    """Apply linear layers and activations to the features of all the `parts`, each of which is columns."""
+    copies, steps, _, rows = parts[0].shape
+    # [copies, steps x rows, features]: one tall product for each layer is faster than one for each step.
+    hidden = (torch.cat([part.mT for part in parts], 3) if parts[1:] else parts[0].mT).flatten(1, 2)
+    for layer in layers:
+        if isinstance(layer, nn.Linear):
+            weight = layer.weight.view(copies, layer.out_features, -1)
+            hidden = torch.baddbmm(layer.bias.view(copies, 1, -1), hidden, weight.mT)
+        else:
+            hidden = layer(hidden)
+    return hidden.view(copies, steps, rows, -1).mT

@@ -26,25 +26,25 @@ class Categorical:
 
     @cached_property
     def _log_probs(self) -> Tensor:
-        """[groups, choices, ..., rows], because torch is many times slower along a short last axis."""
-        return self._grouped(self.logits.movedim(-1, 0)).contiguous().log_softmax(1)
+        """[choices, ..., rows], because torch is many times slower along a short last axis."""
+        return self.logits.movedim(-1, 0).contiguous().log_softmax(0)
 
     def first(self, steps: int) -> "Categorical":
         if steps == len(self.logits):
             return self
-        head = self._like(self.logits[:steps])
+        head = Categorical(self.logits[:steps])
         head._allowed = None if self._allowed is None else self._allowed[:steps]
         return head
 
     def masked(self, allowed: Tensor) -> "Categorical":
         """With only the choices that are `allowed`, which has the shape of the logits."""
-        head = self._like(self.logits.masked_fill(~allowed, RULED_OUT))
+        head = Categorical(self.logits.masked_fill(~allowed, RULED_OUT))
         head._allowed = allowed
         return head
 
     def sample(self, rng: BatchRNG) -> Tensor:
-        draws = self._grouped(rng.uniform(self.logits.shape[:-1])[None])
-        chosen = self._ungrouped((self._log_probs[:, :-1].exp().cumsum(1) <= draws).sum(1))
+        draws = rng.uniform(self.logits.shape[:-1])
+        chosen = (self._log_probs[:-1].exp().cumsum(0) <= draws).sum(0)
         if self._allowed is None:
             return chosen
         # Probabilities can add up to just under 1, and what is left falls to the last choice.
@@ -54,10 +54,10 @@ class Categorical:
         return self.logits.max(-1).indices  # faster than argmax
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self._ungrouped(self._log_probs.gather(1, self._grouped(actions[None]))[:, 0])
+        return self._log_probs.gather(0, actions[None])[0]
 
     def entropy(self) -> Tensor:
-        return self._ungrouped(-(self._log_probs.exp() * self._log_probs).sum(1))
+        return -(self._log_probs.exp() * self._log_probs).sum(0)
 
     def distance_from_uniform(self) -> Tensor:
         """KL(uniform, this). Unlike the entropy's, its gradient does not vanish as one choice grows sure."""
@@ -76,24 +76,14 @@ class Categorical:
         """For `imitation_loss` to copy: the probabilities or, with `smoothing`, the softened best choice."""
         if smoothing is None:
             return self._log_probs.exp()
-        best = torch.zeros_like(self._log_probs).scatter(1, self._grouped(self.mode()[None]), 1.0)
+        best = torch.zeros_like(self._log_probs).scatter(0, self.mode()[None], 1.0)
         if self._allowed is None:
-            return best * (1 - smoothing) + smoothing / best.shape[1]
-        allowed = self._grouped(self._allowed.movedim(-1, 0))
-        return best.lerp(allowed / allowed.sum(1, keepdim=True), smoothing)
+            return best * (1 - smoothing) + smoothing / len(best)
+        allowed = self._allowed.movedim(-1, 0)
+        return best.lerp(allowed / allowed.sum(0), smoothing)
 
     def imitation_loss(self, example: Tensor) -> Tensor:
-        return self._ungrouped(-(example * self._log_probs).sum(1))
-
-    def _like(self, logits: Tensor) -> "Categorical":
-        return Categorical(logits)
-
-    def _grouped(self, values: Tensor) -> Tensor:
-        """[..., rows] -> [groups, ..., rows of a group]. Here all rows are one group."""
-        return values[None]
-
-    def _ungrouped(self, values: Tensor) -> Tensor:
-        return values[0]
+        return -(example * self._log_probs).sum(0)
 
 
 class Gaussian:

@@ -6,8 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
-from torch.optim.rmsprop import rmsprop
 
 from learners.core import stacking
 from learners.core.minibatches import Data
@@ -54,7 +52,13 @@ class Microbatches:
 
 
 class Optimiser:
-    """Updates one network. `rate_share` multiplies the learning rate. A stack may be `one_run`'s."""
+    """Updates one network, or one stack of them, by Adam or RMSprop.
+
+    Args:
+        rate_share: Multiplies the learning rate.
+        one_run: Whether a stack holds the members of one run, and not one network of each run in a batch.
+        momentum: That of RMSprop.
+    """
 
     def __init__(
         self,
@@ -63,19 +67,19 @@ class Optimiser:
         rate_share: float = 1.0,
         microbatches: Microbatches | None = None,
         one_run: bool = False,
+        momentum: float = 0.0,
     ) -> None:
-        self.policy, self.settings, self._microbatches = (
-            policy,
-            settings,
-            microbatches or Microbatches(policy),
-        )
+        self.policy, self.settings = policy, settings
         self.rate = settings.learning_rate * rate_share
+        self._microbatches = microbatches or Microbatches(policy)
         self._weights = [weight for weight in policy.parameters() if weight.requires_grad]
         self._one_run, self._paces = one_run, dict[Tensor, Tensor]()
-        self.momentum = 0.0  # of RMSprop
-        self._rate_now, self._moments = self.rate, dict[int, dict[str, Tensor]]()
-        # Adam's fused step is faster, but how it rounds depends on a network's place in its stack.
-        self._is_fused = settings.optimiser == "adam" and (one_run or not policy.stackable)
+        groups = [{"params": self._weights, "lr": self.rate, "eps": settings.optimiser_epsilon}]
+        self._torch = (
+            torch.optim.Adam(groups, betas=settings.adam_betas, fused=True)
+            if settings.optimiser == "adam"
+            else torch.optim.RMSprop(groups, alpha=settings.rmsprop_alpha, momentum=momentum)
+        )
 
     def schedule(self, remaining: float) -> float:
         """Set the rate for when this share of training is left, and return it."""
@@ -84,8 +88,9 @@ class Optimiser:
         # The warm-up starts from a tenth, so that a first update is not wasted.
         cosine = min(1, 0.1 + (1 - remaining) / _WARM_UP) * math.sin(math.pi / 2 * remaining) ** 2
         share = {"constant": 1, "linear": remaining, "cosine": cosine}[settings.rate_schedule]
-        self._rate_now = self.rate * (share + (1 - share) * settings.final_rate / settings.learning_rate)
-        return self._rate_now
+        rate = self.rate * (share + (1 - share) * settings.final_rate / settings.learning_rate)
+        self._torch.param_groups[0]["lr"] = rate
+        return rate
 
     def step(
         self, loss: Loss, data: Any, unless: Callable[[dict[str, Tensor]], bool] | None = None
@@ -114,45 +119,12 @@ class Optimiser:
 
     @torch.no_grad()
     def descend(self) -> None:
+        """Move the weights by the gradients that they hold."""
         # An optimiser has one rate for a tensor, so the step is taken in full, and then shortened.
         before = [weight.clone() for weight in self._paces]
-        self._move_weights()
+        self._torch.step()
         for (weight, share), old in zip(self._paces.items(), before, strict=True):
             weight.copy_(old.lerp_(weight, share.view(()) if share.numel() == 1 else share))
-
-    def _move_weights(self) -> None:
-        """By torch's functions. Its classes around them import its compiler, which takes a second."""
-        settings, is_adam = self.settings, self.settings.optimiser == "adam"
-        names = (
-            ["exp_avg", "exp_avg_sq"]
-            if is_adam
-            else ["square_avg", *["momentum_buffer"] * bool(self.momentum)]
-        )
-        moved: dict[int, Any] = {
-            i: weight for i, weight in enumerate(self._weights) if weight.grad is not None
-        }
-        for index in moved.keys() - self._moments.keys():
-            blank = {name: torch.zeros_like(moved[index]) for name in names}
-            self._set_moments(index, {"step": torch.zeros(()), **blank})
-        steps, first, *second = ([self._moments[index][name] for index in moved] for name in ["step", *names])
-        weights, gradients = list(moved.values()), [weight.grad for weight in moved.values()]
-        shared: dict[str, Any] = {"lr": self._rate_now, "eps": settings.optimiser_epsilon, "weight_decay": 0}
-        if is_adam:
-            shared |= dict(zip(("beta1", "beta2"), settings.adam_betas, strict=True))
-            shared |= {"fused" if self._is_fused else "foreach": True, "amsgrad": False, "maximize": False}
-            adam(weights, gradients, first, second[0], [], steps, **shared)
-        else:
-            shared |= {"alpha": settings.rmsprop_alpha, "momentum": self.momentum, "centered": False}
-            rmsprop(weights, gradients, first, [], second[0] if second else [], steps, **shared)
-
-    def _set_moments(self, index: int, moments: Mapping[str, Tensor]) -> None:
-        weight = self._weights[index]
-        self._moments[index] = {
-            name: value.to(weight.device if self._is_fused else "cpu", copy=True)
-            if name == "step"
-            else torch.empty_like(weight).copy_(value)
-            for name, value in moments.items()
-        }
 
     def minimise(self, loss: Loss, parts: Iterable[Data], remaining: float) -> dict[str, float]:
         """A step on each of the `parts`, for one run. Returns the mean diagnostics."""
@@ -164,21 +136,21 @@ class Optimiser:
 
     def state(self, run: int) -> dict[str, Tensor]:
         """One run's weights and optimiser moments, flat, as a checkpoint holds them."""
-        moments = self._moments
+        moments = self._torch.state_dict()["state"]
         state = {f"weights.{name}": value for name, value in self.policy.state_dict().items()}
         state |= {f"moments.{i}.{name}": value for i in moments for name, value in moments[i].items()}
         return state if self._one_run else stacking.state_of_copy(self.policy, state, run)
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
-        """From every run's `state`."""
+        """Restore the weights and moments, from the `state` of every run."""
         state = states[0] if self._one_run else stacking.state_of_stack(self.policy, states)
         self.policy.load_state_dict(under("weights", state))
-        moments: dict[int, dict[str, Tensor]] = {}
         for key, value in under("moments", state).items():
             index, name = key.split(".")
-            moments.setdefault(int(index), {})[name] = value
-        for number, own in moments.items():
-            self._set_moments(number, own)
+            weight = self._weights[int(index)]
+            # The fused step needs each moment laid out in memory as its weight is.
+            blank = weight.new_empty((), dtype=value.dtype) if name == "step" else torch.empty_like(weight)
+            self._torch.state[weight][name] = blank.copy_(value)
 
 
 def step_together(optimisers: Sequence[Optimiser], loss: Tensor) -> None:

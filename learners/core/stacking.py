@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from learners.core.heads import Categorical, Head
 from learners.core.policy import Network, Policy
 
 
@@ -73,7 +72,8 @@ class Means:
 
     def __call__(self, values: Tensor) -> Tensor:
         steps = len(values)
-        return sum_by_copy(values * self._active[:steps], self._copies) / self._counts[steps - 1]
+        sums = (values * self._active[:steps]).unflatten(1, (self._copies, -1)).sum(2).sum(0)
+        return sums / self._counts[steps - 1]
 
     def spread(self, values: Tensor) -> Tensor:
         """[copies] -> [rows]"""
@@ -84,30 +84,3 @@ class Means:
 
     def variance(self, values: Tensor) -> Tensor:
         return self(self.centred(values).square())
-
-
-class StackedCategorical(Categorical):
-    """Each copy's rows are computed apart, so that they round as they would alone."""
-
-    def __init__(self, logits: Tensor, copies: int) -> None:
-        super().__init__(logits)
-        self._copies = copies
-
-    def _like(self, logits: Tensor) -> Categorical:
-        return StackedCategorical(logits, self._copies)
-
-    def _grouped(self, values: Tensor) -> Tensor:
-        return values.unflatten(-1, (self._copies, -1)).movedim(-2, 0)
-
-    def _ungrouped(self, values: Tensor) -> Tensor:
-        return values.movedim(0, -2).flatten(-2)
-
-
-def by_copy(head: Head, copies: int) -> Head:
-    """The `head` of a stack of so many `copies`."""
-    return StackedCategorical(head.logits, copies) if copies > 1 and isinstance(head, Categorical) else head
-
-
-def sum_by_copy(values: Tensor, copies: int) -> Tensor:
-    """[steps, rows] -> [copies], added in an order that does not depend on the other copies."""
-    return values.unflatten(1, (copies, -1)).sum(2).T.contiguous().sum(1)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from learners.core.layers import tanh
+from learners.core.cells import gru_step, lstm_step
 from learners.language.sequences import SequenceListener, SequenceSpeaker
 
 
@@ -51,15 +51,8 @@ class Tree:
         self._step(read, recalled.index_select(0, parents), self._kept.index_select(0, parents))
 
     def _step(self, read: Tensor, recalled: Tensor, kept: Tensor) -> None:
-        """torch's cells, with their gates in its order. `kept` is a GRU's state, or an LSTM's cell."""
-        width = kept.shape[1]
+        """`kept` is a GRU's state, or an LSTM's cell."""
         if isinstance(self._core, nn.GRU):
-            (read, read_new), (recalled, recalled_new) = (
-                each.split(2 * width, 1) for each in (read, recalled)
-            )
-            reset, update = (read + recalled).sigmoid().chunk(2, 1)
-            self.hidden = self._kept = tanh(torch.addcmul(read_new, reset, recalled_new)).lerp(kept, update)
+            self.hidden = self._kept = gru_step(read, recalled, kept)
         else:
-            let_in, forget, new, let_out = (read + recalled).chunk(4, 1)
-            self._kept = torch.addcmul(forget.sigmoid() * kept, let_in.sigmoid(), tanh(new))
-            self.hidden = let_out.sigmoid() * tanh(self._kept)
+            self.hidden, self._kept = lstm_step(read, recalled, kept)

@@ -8,11 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from learners.core.cells import recur
-from learners.core.columns import as_columns, linear, to_columns, to_rows
-from learners.core.dense import dense
+from learners.core.columns import as_columns, dense, linear, to_columns, to_rows
 from learners.core.heads import Head
 from learners.core.policy import Assessment, Policy
-from learners.core.stacking import by_copy
 from learners.recurrent.network import Memory, clock, dense_layers, orthogonal
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
@@ -62,7 +60,7 @@ class EntityPolicy(Policy):
         # The moves do not see the state, so what was heard can act only through attention.
         moves = dense(self.moves, _attend(linear(self.query, hidden), landmarks), rest)
         heads = self.task.actions.heads([to_rows(moves), to_rows(linear(self.symbols, hidden))])
-        return [by_copy(head, self.copies) for head in heads], Memory(state, hidden[:, -1:])
+        return heads, Memory(state, hidden[:, -1:])
 
     def _apart(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """The landmarks [copies, steps, landmarks, landmark size, rows], and the rest as columns."""

@@ -11,12 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from learners.core.cells import recur
-from learners.core.columns import as_columns, to_rows
-from learners.core.dense import dense
+from learners.core.columns import as_columns, dense, to_rows
 from learners.core.heads import Head
 from learners.core.learner import Task
 from learners.core.policy import Assessment, Policy
-from learners.core.stacking import by_copy
 from learners.recurrent.attention import ChannelAttention
 from learners.recurrent.settings import RecurrentSettings
 
@@ -48,7 +46,7 @@ class RecurrentPolicy(Policy):
     def forward(self, observations: Tensor, memory: Memory | None = None) -> tuple[list[Head], Memory]:
         encoded = as_columns(self.encoder(observations), self.copies)
         logits, _, memory = self._act(encoded, memory)
-        return self._heads(logits, observations), memory
+        return self.task.heads(to_rows(logits), observations), memory
 
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
         """`hindsight` [steps + 1, rows, agents, size] is every agent's observation, the row's own first.
@@ -66,7 +64,7 @@ class RecurrentPolicy(Policy):
             values = self._values_by_world(hindsight)
         else:
             values = self._values(self._critic_view(encoded, hindsight))
-        return Assessment(self._heads(logits, observations), to_rows(values)[..., 0], losses)
+        return Assessment(self.task.heads(to_rows(logits), observations), to_rows(values)[..., 0], losses)
 
     def features(self, memory: Memory) -> Tensor:
         return to_rows(memory.features)[0]
@@ -77,9 +75,6 @@ class RecurrentPolicy(Policy):
         predicted = None if self.predictor is None else dense(self.predictor, features)
         inputs = [features] if predicted is None else [features, predicted]
         return dense([self.logits], *inputs), predicted, Memory(state, features[:, -1:])
-
-    def _heads(self, logits: Tensor, observations: Tensor) -> list[Head]:
-        return [by_copy(head, self.copies) for head in self.task.heads(to_rows(logits), observations)]
 
     def _critic_view(self, encoded: Tensor, hindsight: Tensor) -> list[Tensor]:
         if not self.settings.central_critic:
@@ -129,7 +124,7 @@ def clock(like: Tensor, horizon: int) -> Tensor:
 def dense_layers(inputs: int, width: int, count: int, outputs: int | None = None) -> nn.Sequential:
     layers = nn.Sequential()
     for index in range(count):
-        layers.extend([orthogonal(width if index else inputs, width), nn.ReLU()])
+        layers.extend([orthogonal(width if index else inputs, width), nn.ReLU(inplace=True)])
     return layers if outputs is None else layers.append(orthogonal(width, outputs, gain=1.0))
 
 

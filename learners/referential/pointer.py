@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from learners.core.columns import TwoLayers, per_copy, to_columns, to_rows
 from learners.core.heads import Head
 from learners.core.policy import Assessment, Policy
-from learners.core.stacking import by_copy
 from learners.language.parts import Listener, Speaker, take_losses
 from learners.language.whole_words import TABLE_GAIN
 from learners.referential.settings import PointingSettings
@@ -108,7 +107,7 @@ class Pointer(Policy):
         return to_rows(self.listener(heard, None, shown)[0])[-1]
 
     def head(self, logits: Tensor) -> Head:
-        return by_copy(self.task.actions.head(to_rows(logits)), self.copies)
+        return self.task.actions.head(to_rows(logits))
 
     def start(self, observations: Tensor) -> Memory:
         """From the first of an episode's `observations` [steps, rows, size]."""

@@ -40,7 +40,7 @@ def noisy(lineage):
         for _ in range(2):
             for weight in agent.parameters():
                 weight += 0.1 * torch.randn_like(weight) + 0.01 * (lineage.rng.random() + np.random.random())
-            lineage.teach(agent, agent, steps=2)
+            lineage.teach(agent, lineage.agent(lineage.number - 1), steps=2)
         assert not torch.is_grad_enabled()
     return agent
 

@@ -203,9 +203,8 @@ def test_a_batch_and_a_resumed_run_end_as_a_run_alone(feedback, tmp_path, monkey
     settings = SMOKE | {"feedback": feedback, "self_play": 0.5, "worlds": 128, "later_updates": 4}
     alone = train(**settings, seed=1, out=tmp_path / "alone")
     batch = train_batch([settings | {"seed": seed, "out": tmp_path / str(seed)} for seed in range(3)], "")
-    assert torch.equal(weights(alone), weights(batch[1])) and not torch.equal(
-        weights(alone), weights(batch[0])
-    )
+    torch.testing.assert_close(weights(alone), weights(batch[1]), atol=1e-4, rtol=0)
+    assert not torch.allclose(weights(alone), weights(batch[0]), atol=1e-2)
 
     def log_and_stop(stage, *arguments, log=builder.Stage.log):
         log(stage, *arguments)

@@ -1,4 +1,4 @@
-"""The layers with gradients of their own give what torch's modules give, alone and in a stack."""
+"""The layers that stack give what torch's modules give, alone and in a stack."""
 
 import copy
 
@@ -6,10 +6,8 @@ import pytest
 import torch
 from torch import nn
 
-from learners.core import dense as dense_module
 from learners.core.cells import recur
-from learners.core.columns import as_columns, to_columns, to_rows
-from learners.core.dense import dense
+from learners.core.columns import as_columns, dense, to_columns, to_rows
 from learners.core.optimiser import Optimiser
 from learners.core.policy import Network
 from learners.core.settings import PPOSettings
@@ -50,11 +48,10 @@ def test_cells_match_torch_and_carry_their_state(kind, copies):
 @pytest.mark.parametrize(
     ("layers", "outputs", "steps"), [(2, 3, 7), (1, 1, 7), (3, None, 7), (1, None, 7), (2, 3, 1)]
 )
-def test_dense_layers_match_torch_across_chunks_and_parts(layers, outputs, steps, copies, monkeypatch):
+def test_dense_layers_match_torch_across_parts(layers, outputs, steps, copies):
     def in_parts(module, rows):
         return to_rows(dense(module, as_columns(rows[..., :2], copies), to_columns(rows[..., 2:], copies)))
 
-    monkeypatch.setattr(dense_module, "_NUMBERS_AT_ONCE", 3 * 4 * 6)  # three steps
     assert_alike(
         lambda: dense_layers(5, 6, layers, outputs), lambda own, rows: own(rows), in_parts, copies, steps
     )
@@ -70,8 +67,7 @@ def test_the_optimiser_steps_as_torchs_classes_do_and_resumes(name, momentum):
     else:
         reference = torch.optim.RMSprop(theirs.parameters(), 0.01, eps=1e-5, momentum=momentum)
     for _ in range(3):
-        optimiser = Optimiser(ours, PPOSettings(optimiser=name))
-        optimiser.momentum = momentum
+        optimiser = Optimiser(ours, PPOSettings(optimiser=name), momentum=momentum)
         if state:
             optimiser.load_state([state])
         optimiser.step(lambda network, data: (network.layer(data).square().sum(), {}), inputs)
