@@ -23,7 +23,7 @@ def train(**settings: Any) -> Path:
 
 
 def train_batch(batch: Sequence[Values], command: str) -> list[Path]:
-    """Train lineages that differ only in `seed` and `out` as one. Each ends as it would alone."""
+    """Train lineages that differ only in `seed` and `out` as one. Each learns as it would alone."""
     # Imported late, so that --help and most errors need not wait for torch.
     from experiment.iterated.resolve import resolve
 
