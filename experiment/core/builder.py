@@ -20,7 +20,7 @@ from experiment.core.terminal import Terminal
 from experiment.core.wandb_run import check_wandb
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
-from learners.core.trainer import RolloutStats, Trainer
+from learners.core.trainer import Resumable, RolloutStats
 
 
 @contextmanager
@@ -71,7 +71,7 @@ class Experiment:
         return range(self._first.position.stage, len(self._plan.updates) + 1)
 
     @contextmanager
-    def stage(self, trainer: Trainer, seconds: float = 0.0) -> Iterator["Stage"]:
+    def stage(self, trainer: Resumable, seconds: float = 0.0) -> Iterator["Stage"]:
         """The next stage, of which `seconds` are spent already. A request to stop waits for a checkpoint."""
         if self._first.unfinished_state:
             trainer.load_state([recorder.unfinished_state for recorder in self.recorders])
@@ -86,7 +86,7 @@ class Stage:
     """The updates of one stage, with their logs and checkpoints. Lists have an entry for each run."""
 
     def __init__(
-        self, recorders: list[Recorder], terminal: Terminal, trainer: Trainer, stop_requests: list[int]
+        self, recorders: list[Recorder], terminal: Terminal, trainer: Resumable, stop_requests: list[int]
     ) -> None:
         self._recorders, self._terminal, self._trainer = recorders, terminal, trainer
         self._plan, self._position = recorders[0].plan, recorders[0].position

@@ -79,7 +79,7 @@ class Scenario(ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.rules, self.parts = settings, {}, Parts(settings)
-        self.channels = [checked_channel(self.parts.channel)] if settings.parts.channel else []
+        self.channels = [checked_channel(channel)] if (channel := self.parts.channel) else []
         self.measured = settings.scoring.measure_episodes
         self.scenes_per_word = max(1, 15 * self.measured // 100)  # for a speaker that sees the scene
 

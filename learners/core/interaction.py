@@ -49,7 +49,7 @@ class Interaction:
 
     def __init__(self, **fields: Any) -> None:
         """A field may be a NumPy array, or a function that computes it when it is first read."""
-        self._fields = {"columns": {}, "scores": {}, "end_symbol": None} | fields
+        self._fields: dict[str, Any] = {"columns": {}, "scores": {}, "end_symbol": None} | fields
 
     def __getattr__(self, name: str) -> Any:
         fields = vars(self).get("_fields", {})

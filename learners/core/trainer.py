@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -29,7 +29,7 @@ class RolloutStats:
     others: dict[str, float] = field(default_factory=dict)  # to log under their own names
 
 
-class Trainer(Protocol):
+class Resumable(Protocol):
     """What a checkpoint needs of a way of training. Lists have an entry for each run in a batch."""
 
     device: torch.device
@@ -37,6 +37,16 @@ class Trainer(Protocol):
     def state(self, run: int) -> dict[str, Tensor]: ...
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None: ...
+
+
+class Trainer(Resumable, Protocol):
+    """A single agent's way of training."""
+
+    def collect(self, rng: BatchRNG) -> Any: ...
+
+    def update(self, experience: Any, progress: Progress, rng: BatchRNG) -> list[dict[str, float]]: ...
+
+    def statistics(self, rollout: Any) -> list[RolloutStats]: ...
 
 
 @dataclass

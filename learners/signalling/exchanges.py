@@ -132,7 +132,7 @@ class Exchange:
         whole = record([turn for turn in messages if turn.move.role == self.task.roles[0]])
         return whole.replace(turns=lambda: [record([turn]) for turn in messages])
 
-    def _make(self, calls: list[tuple[Move, Any]]) -> np.ndarray:
+    def _make(self, calls: list[tuple[Move, Any]]) -> list[np.ndarray]:
         """One move at every table."""
         move, inputs = calls[0][0], [each for _, each in calls]
         context = self._context(move, [each.seen for each in inputs])
@@ -150,7 +150,7 @@ class Exchange:
             turn = self._answer(move, (heard, self._lengths(move, heard), context, candidates), answer)
             shown = turn.choices.chosen
         self.turns.append(turn)
-        return shown.mT.cpu().numpy().copy()
+        return list(shown.mT.cpu().numpy().copy())
 
     def _say(self, move: Move, context: Any) -> Turn:
         choices = self._choose(move, (context,), self._dictated() if self._deals[0].words else None)

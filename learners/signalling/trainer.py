@@ -125,7 +125,7 @@ class SignallingTrainer(LineageTrainer):
                 shown = Exchange(task, self._seats(meeting), deals, self.device)
             for turn in shown.turns:
                 teacher = meeting.stacks[task.roles.index(turn.move.role)]
-                pupil = pupils.members[self.players.members.index(teacher)].network
+                pupil: Any = pupils.members[self.players.members.index(teacher)].network
                 found.append((pupil, partial(_copying_loss, pupil, turn, smoothing[0] or 0.0)))
         return found
 

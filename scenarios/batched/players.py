@@ -14,7 +14,7 @@ from scenarios.core.checks import check_count
 from scenarios.core.errors import WorldError
 
 
-@dataclass(frozen=True)
+@dataclass
 class Move:
     """A call of `say`, `choose` or `pick`. Every episode of a game has the same moves, in the same order."""
 

@@ -35,16 +35,14 @@ class Scenes:
                 f"{game.candidates} candidates must all differ, but only {len(only)} meanings may appear."
             )
         # Targets are [scenes], and candidates [scenes, candidates].
-        if hard and game.has_neighbourhoods and isinstance(source, Pool):
+        if isinstance(source, np.ndarray):
+            self.targets = source
+        elif hard and game.has_neighbourhoods:
             self.targets, self.candidates = self._among_neighbours(random, count, only, source)
+            return
         else:
-            is_listed = isinstance(source, np.ndarray)
-            self.targets = (
-                source if is_listed else source.draw(random, count, game.power_law, len(game.kinds))
-            )
-            self.candidates = (
-                self._line_up(random, only, hard) if game.candidates else np.empty((count, 0), int)
-            )
+            self.targets = source.draw(random, count, game.power_law, len(game.kinds))
+        self.candidates = self._line_up(random, only, hard) if game.candidates else np.empty((count, 0), int)
 
     @property
     def right_answers(self) -> np.ndarray:
