@@ -179,8 +179,7 @@ def needs(lineage: Lineage, column: str) -> str | None:
         ),
         "all-new agents, since those that live on have trained on held-out kinds. Use never_seen_success": (
             column.startswith("held")
-            and not settings.parts.hand_over  # whose agents are known only once it has run
-            and keeps_networks(flatten(settings))
+            and keeps_networks(flatten(settings), stated=False)  # a hand-over is judged afterwards
             and not settings.lineage.before_format_3
         ),
         "fewer train_kinds": column.startswith("held") and splits and not splits.held_out(splits.training(1)),

@@ -110,7 +110,7 @@ class GenerationSettings:
     """The control without transmission: each pupil is a copy of its teacher, and not a new network."""
     train_kinds: Annotated[Count | None, TALK] = None
     """How many meanings each generation trains on. None: two thirds, or all if there is one attribute."""
-    never_seen: Annotated[CountOrZero | tuple[tuple[int | str, ...], ...] | Code, TALK] = 0
+    never_seen: Annotated[CountOrZero | tuple[tuple[int | str, ...] | str, ...] | Code, TALK] = 0
     """Meanings that no generation sees: a count, a list such as "[[0,1],[2,2]]", or module:function."""
     cover_values: Annotated[bool, TALK] = True
     """Choose training meanings that show every value of every attribute. Off: they may lack a colour."""

@@ -11,6 +11,7 @@ import analysis
 import experiment
 from analysis.core.errors import InputError
 from examples.imitate_the_founder import imitate_the_founder
+from examples.shrink_and_perturb import shrink_and_perturb
 from experiment.core import builder
 from experiment.iterated import teaching, train, train_batch
 from experiment.iterated.lineage import Lineage
@@ -18,6 +19,7 @@ from experiment.iterated.lineage_view import LineageView, handed_over
 from experiment.iterated.method import next_generation
 from experiment.iterated.parts import Parts
 from experiment.iterated.training import training
+from experiment.study import run_study
 from tests.toy_lineages import GAMES, SIGNALLING, WALKING
 
 # Lessons are long and play is brief, so that a generation speaks as it was taught.
@@ -136,7 +138,7 @@ def test_shrink_and_perturb_keeps_a_share_of_the_weights(tmp_path, generations):
     run = train(
         **SIGNALLING,
         learning_rate=1e-9,
-        hand_over="examples.shrink_and_perturb:shrink_and_perturb",
+        hand_over=shrink_and_perturb,
         hand_over_args={"shrink": 0.25},
         out=tmp_path,
     )
@@ -164,6 +166,21 @@ def test_one_agent_for_two_members_is_copied(tmp_path, monkeypatch):
     )
     assert torch.equal(founder, kept) and not torch.equal(founder, moved)
     assert json.loads((run / "transcripts/generation-002.population.json").read_text())["newcomers"] == [1]
+
+
+def test_a_claim_on_the_held_out_scores_of_older_weights_is_refused(tmp_path):
+    conditions = {
+        "founder": {"hand_over": imitate_the_founder},
+        "shrunk": {"hand_over": shrink_and_perturb},
+        "plain": {},
+    }
+    claims = [
+        {"measure": "held_out_success", "higher": each, "lower": "plain"} for each in ("founder", "shrunk")
+    ]
+    settings = {name: value for name, value in SIGNALLING.items() if name != "report"}
+    design = {"seeds": [0], "settings": settings, "conditions": conditions, "claims": claims}
+    run_study(design, out=tmp_path, processes=1)
+    assert analysis.load_study(tmp_path).claims["verdict"].tolist() == ["unclear", "refused"]
 
 
 def with_old_weights(lineage, role):

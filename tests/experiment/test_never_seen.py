@@ -67,7 +67,7 @@ def test_a_whole_value_never_reaches_training(game, tmp_path):
 
 
 def test_meanings_may_be_value_numbers_or_names():
-    chosen = [(0, 1), ("green", "large"), ("blue", 0), ("red small",)]
+    chosen = [(0, 1), ("green", "large"), ("blue", 0), "red small"]
     assert Lineage(resolve(WALKING | {"never_seen": chosen})).never_seen == [0, 1, 5, 6]
 
 
