@@ -47,7 +47,7 @@ def read_list(folder: Path) -> Listed:
 
 
 def fault(folder: Path, name: str, listed: Listed | None = None) -> str | None:
-    """What has happened to a file since it was written, if anything."""
+    """Describe how a run's file is missing or differs from its checksum. None if it is intact."""
     listed = read_list(folder) if listed is None else listed
     # A run that is going on may have replaced it since the list was read.
     if _matches(folder, name, listed) or _matches(folder, name, read_list(folder)):

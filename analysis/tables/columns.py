@@ -66,7 +66,7 @@ def sure_attributes(
     options: TableOptions,
     notes: list[str],
 ) -> list[str]:
-    """Those of the columns that vary within a group, provided that none may be anything but an attribute."""
+    """The columns in `names` that vary within a group. Refuses any that may not be an attribute."""
     measured = {column_name(each.rpartition("=")[0]) for each in options.circular}
     measured |= set(map(column_name, options.quantities))
     columns = {name: plain_values(table.columns[name], options.match_case) for name in names}

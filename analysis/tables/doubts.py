@@ -47,7 +47,7 @@ _LIKE_AN_ID = "differs in nearly every row, like an id or a measurement"
 
 
 def is_named_as_id(name: str) -> bool:
-    """As row or prolific_id are. A colour_id holds the numbers of an attribute's values."""
+    """Whether a column is named like an id, as row and prolific_id are. colour_id names an attribute."""
     ends_in_id = bool(re.search(r"[\W_]p?id$", name.casefold()))
     return _is_among(_ID, name) or (ends_in_id and not _is_among(_USUAL_ATTRIBUTE, name))
 

@@ -49,11 +49,6 @@ def _linear(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
-def weight_count(view: int = 7, actions: int = 7) -> int:
-    """The network's size, biases included. The defaults are MiniGrid's."""
-    return sum(weights.numel() for weights in Network(view, actions).parameters())
-
-
 def training_rate(env_id: str, frames: int, threads: int = 1) -> float:
     """Frames per second, over `frames` rounded up to whole updates, which follow one to warm up.
 

@@ -108,7 +108,7 @@ class LogFiles:
             self._csv_is_behind = True
 
     def _best_rows(self, is_whole: dict[str, bool]) -> list[Row]:
-        """Those of the JSON lines, unless the CSV file is in better shape."""
+        """The rows of metrics.jsonl, or those of metrics.csv if that file is less damaged."""
         rows = list(self._jsonl_rows())
         if is_whole.get(_JSONL):
             return rows

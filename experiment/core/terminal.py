@@ -22,7 +22,7 @@ def say(text: str) -> None:
 
 
 def tell(text: str) -> None:
-    """Likewise, of something that is amiss."""
+    """Print a warning to standard error, and go on if nobody reads it any more."""
     with _unless_closed(sys.stderr):
         print(text, file=sys.stderr, flush=True)
 

@@ -28,7 +28,7 @@ def stack(networks: Sequence[Policy]) -> list[Policy]:
 
 
 def state_of_copy(network: Network, state: Mapping[str, Tensor], copy: int) -> dict[str, Tensor]:
-    """From the weights and optimiser moments of a whole stack."""
+    """One copy's weights and optimiser moments, from the `state` of the whole stack."""
     return {key: value[copy] if _is_stacked(network, value) else value for key, value in state.items()}
 
 
@@ -45,7 +45,7 @@ def _is_stacked(network: Network, value: Tensor) -> bool:
 
 
 def clip_gradients(network: Network, longest: float) -> Tensor:
-    """Returns each copy's norm before clipping."""
+    """Clip each copy's gradient to a norm of `longest`. Returns the norms before clipping, [copies]."""
     weights = [weight for weight in network.parameters() if weight.grad is not None]
     if not network.stackable:
         return nn.utils.clip_grad_norm_(weights, longest)[None]
@@ -58,7 +58,7 @@ def clip_gradients(network: Network, longest: float) -> Tensor:
 
 
 def first_rows(network: Network, tensor: Tensor, count: int) -> Tensor:
-    """Of `tensor` [steps, rows, ...], so many of each copy's rows."""
+    """The first `count` rows of each copy, from `tensor` [steps, rows, ...]."""
     return tensor.unflatten(1, (network.copies, -1))[:, :, :count].flatten(1, 2)
 
 

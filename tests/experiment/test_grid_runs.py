@@ -9,7 +9,7 @@ import torch
 from analysis import load_run
 from analysis.core.errors import InputError
 from experiment import evaluate, grid, play
-from experiment.bench.torch_ac_peer import weight_count
+from experiment.bench.torch_ac_peer import Network as PeerNetwork
 from experiment.core.run_folder import RunFolder
 from experiment.grid.resolve import resolve
 from experiment.single.rounds import stored_state
@@ -153,7 +153,9 @@ def test_a_memorys_recurrence_fits_a_short_rollout():
 
 def test_the_published_network_is_as_large_as_the_peers(tmp_path):
     run = smoke(tmp_path, preset="published", frames=0, evaluation_episodes=1)
-    assert sum(weight.numel() for weight in weights(run).values()) == weight_count()
+    assert sum(weight.numel() for weight in weights(run).values()) == sum(
+        weight.numel() for weight in PeerNetwork(view=7, actions=7).parameters()
+    )
 
 
 @pytest.mark.parametrize(
