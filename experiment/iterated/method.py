@@ -134,7 +134,7 @@ def play(
                 not progress.first_stage and progress.fraction < chain.listener_updates / chain.later_updates
             )
             if is_early != only_listeners:
-                trainer.pace(partial(learning_rate_factor, first, only_listeners := is_early))
+                trainer.scale_learning_rates(partial(learning_rate_factor, first, only_listeners := is_early))
             update = trainer.train(progress, rng)
             stage.log(update.statistics, update.losses, score_so_far)
         with ExitStack() as finishing:  # so that a fault in one lineage's measure loses no other's training

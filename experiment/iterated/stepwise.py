@@ -43,7 +43,7 @@ class StepwiseScenario(Scenario):
 
     @abstractmethod
     def _scoring_episodes(self, count: int, draw: Draw) -> Iterator[tuple[Any, range]]:
-        """So many, some at a time: a wire on which they have begun, and their numbers."""
+        """`count` episodes to score, some at a time: a wire on which those have begun, and their numbers."""
 
     @abstractmethod
     def _utterances(self, agent: Agent) -> list[list[Word]]:
@@ -68,7 +68,7 @@ class StepwiseScenario(Scenario):
             yield EpisodeTrainer(learner, *how, envs, make_wire, self._alters_speech)
 
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
-        """The most frequent in several scenes. In a game that has silence, all are padded with it alike."""
+        """Each kind's most frequent word in several scenes, padded with silence if the game has any."""
         words = [Counter(tries).most_common(1)[0][0] for tries in self._utterances(agent)]
         if (silence := self._talk.silence) is not None:
             places = (place for word in words for place, symbol in enumerate(word, 1) if symbol != silence)

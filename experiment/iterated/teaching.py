@@ -70,7 +70,7 @@ def _take_together(courses: list[Course]) -> list[None]:
         words = [each.words for each in shown if each.words is not None] or None
         with scenario.trainer(lineage.learner, training) as trainer:
             visits.append(trainer.lessons(pupils, [each.seed for each in shown], smoothing, words))
-    stacks = {stack.network: stack for stack in pupils.members}
+    stacks = {stack.network: stack for stack in pupils.stacks}
     for taught in zip(*visits, strict=True):
         (network, *_), lessons = zip(*taught, strict=True)
         names = (name for name, _ in network.named_parameters())

@@ -8,11 +8,10 @@ from functools import partial
 from typing import Any
 
 import torch
-from gymnasium.vector import VectorEnv
 from torch import Tensor
 
 from learners.core.imitation import copying_lessons, word_lessons
-from learners.core.joint_policy import JointPolicy, Member
+from learners.core.joint_policy import JointPolicy, Stack
 from learners.core.learner import Learner, Lesson
 from learners.core.messages import Messages
 from learners.core.minibatches import EpisodeBatch
@@ -29,7 +28,7 @@ _SCENES_PER_WORD, _MOST_DEMONSTRATIONS = 8, 32  # in a lesson about given words
 
 @dataclass
 class Replay:
-    """A member's rows of a rollout, and its view of them before any update."""
+    """A stack's rows of a rollout, and its view of them before any update."""
 
     observations: Tensor
     hindsight: Tensor
@@ -39,7 +38,7 @@ class Replay:
 
 
 class EpisodeTrainer(LineageTrainer):
-    """Plays in the vector environment `envs`.
+    """Trains by PPO on whole episodes of the vector environment `envs`.
 
     In a game that talks, `make_wire(lexicons)` gives a wire around those worlds. Play goes through one if
     it `has_channel`, or if the objective has a loss or a reward.
@@ -51,7 +50,7 @@ class EpisodeTrainer(LineageTrainer):
         players: JointPolicy,
         rate_shares: Sequence[float],
         objective: Objective,
-        envs: VectorEnv,
+        envs: Any,
         make_wire: Callable[[Sequence[Lexicon]], Wire] | None = None,
         has_channel: bool = False,
     ) -> None:
@@ -83,7 +82,7 @@ class EpisodeTrainer(LineageTrainer):
     def credit(
         self, rollout: Rollout, progress: Progress, replays: Sequence[Replay] = ()
     ) -> list[EpisodeBatch]:
-        """Each member's rows of the rollout, with their advantages."""
+        """Each stack's rows of the rollout, with their advantages."""
         players, share = self.players, self.players.share
         replays = replays or self._replay(rollout, self.learner.hindsight(rollout))
         views = [replay.view for replay in replays]
@@ -94,18 +93,18 @@ class EpisodeTrainer(LineageTrainer):
             EpisodeBatch(
                 observations=replay.observations,
                 hindsight=replay.hindsight,
-                rows=member.rows[None],
-                masks=None if rollout.masks is None else share(rollout.masks, member),
-                actions=[share(each, member) for each in rollout.actions],
-                log_probs=[share(each, member) for each in rollout.log_probs],
-                active=share(rollout.active, member),
+                rows=stack.rows[None],
+                masks=None if rollout.masks is None else share(rollout.masks, stack),
+                actions=[share(each, stack) for each in rollout.actions],
+                log_probs=[share(each, stack) for each in rollout.log_probs],
+                active=share(rollout.active, stack),
                 values=replay.view.values[:-1].detach(),
-                value_targets=share(credit.value_targets, member),
-                advantages=[share(each, member) for each in credit.advantages],
+                value_targets=share(credit.value_targets, stack),
+                advantages=[share(each, stack) for each in credit.advantages],
                 replayed=deque([replay.view] if replay.is_reusable else []),
                 is_noisy=replay.is_noisy,
             )
-            for member, replay in zip(players.members, replays, strict=True)
+            for stack, replay in zip(players.stacks, replays, strict=True)
         ]
 
     def update(
@@ -115,16 +114,16 @@ class EpisodeTrainer(LineageTrainer):
         entropy_weights, diagnostics = self.learner.entropy_weights(progress), []
         biases = partial(self.learner.biases, progress=progress)
         for place, ppo in self._optimisers.items():
-            member, batch = self.players.members[place], batches[place]
-            member.reseed()
+            stack, batch = self.players.stacks[place], batches[place]
+            stack.reseed()
             diagnostics += ppo.update(
                 batch,
                 entropy_weights,
                 progress.fall(),
-                rng.of(member.runs, len(member.indices)),
+                rng.of(stack.runs, len(stack.indices)),
                 biases,
-                partial(_users_loss, messages, member) if messages and self.objective.losses else None,
-                partial(_with_fixed_noise, member) if batch.is_noisy else None,
+                partial(_users_loss, messages, stack) if messages and self.objective.losses else None,
+                partial(_with_fixed_noise, stack) if batch.is_noisy else None,
             )
         firsts = diagnostics[: self.players.runs]
         return [own | messages.means(run) for run, own in enumerate(firsts)] if messages else firsts
@@ -154,40 +153,40 @@ class EpisodeTrainer(LineageTrainer):
                 rollout = collect(wire, self.players, [seed + first_world for seed in seeds], rng=None)
                 shown.append((wire, wire.as_dictated(rollout)))
             lessons = word_lessons(self.learner, pupils, shown, smoothing)
-        return list(zip((member.network for member in pupils.members), lessons, strict=True))
+        return list(zip((stack.network for stack in pupils.stacks), lessons, strict=True))
 
     def _replay(self, rollout: Rollout, hindsight: Tensor) -> list[Replay]:
         replays, generator = [], global_generator(self.device)
-        for place, member in enumerate(self.players.members):
-            own = self.players.share(rollout.observations, member), self.players.share(hindsight, member)
+        for place, stack in enumerate(self.players.stacks):
+            own = self.players.share(rollout.observations, stack), self.players.share(hindsight, stack)
             is_whole = place in self._optimisers and self.learner.ppo.minibatches == 1
-            is_reusable = is_whole and member.network.replays_alike
-            before = None if member.reseed() is None else generator.get_state()
+            is_reusable = is_whole and stack.network.replays_alike
+            before = None if stack.reseed() is None else generator.get_state()
             with torch.set_grad_enabled(is_reusable):
-                view = member.network.assess(*own)
+                view = stack.network.assess(*own)
             is_noisy = before is not None and not torch.equal(before, generator.get_state())
             replays.append(Replay(*own, view, is_reusable and not is_noisy, is_noisy))
         return replays
 
 
-def _users_loss(messages: Messages, member: Member, batch: Any, view: Assessment) -> Tensor | float:
-    return messages.loss(member, batch.rows[0], view)
+def _users_loss(messages: Messages, stack: Stack, batch: Any, view: Assessment) -> Tensor | float:
+    return messages.loss(stack, batch.rows[0], view)
 
 
 @torch.no_grad()
-def _with_fixed_noise(member: Member, batch: Any) -> EpisodeBatch:
+def _with_fixed_noise(stack: Stack, batch: Any) -> EpisodeBatch:
     """The `batch` with a seed for its replay, and the present weights' probabilities under that noise.
 
     Play drew other noise. Against its probabilities, PPO would clip before any weight had changed.
     """
-    batch = replace(batch, seed=member.reseed())
-    pairs = zip(batch.replay(member.network).heads, batch.actions, strict=True)
+    batch = replace(batch, seed=stack.reseed())
+    pairs = zip(batch.replay(stack.network).heads, batch.actions, strict=True)
     log_probs = [head.first(len(actions)).log_prob(actions[: len(head.logits)]) for head, actions in pairs]
     return replace(batch, log_probs=log_probs)
 
 
 def _statistics(lengths: Tensor, returns: Tensor, last_rewards: Tensor, successes: Tensor) -> RolloutStats:
-    """All are [worlds, agents]."""
+    """One run's figures for the log. The arguments are [worlds, agents]."""
     steps, by_seat = int(lengths.amax(1).sum()), last_rewards.mean(0).tolist()
     charts = {"episodic_return": returns.mean().item(), "last_reward": sum(by_seat) / len(by_seat)}
     if len(by_seat) > 1:

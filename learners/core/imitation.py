@@ -10,7 +10,7 @@ from torch import Tensor
 
 from learners.core.heads import RULED_OUT
 from learners.core.interaction import NO_SYMBOL
-from learners.core.joint_policy import JointPolicy, Member
+from learners.core.joint_policy import JointPolicy, Stack
 from learners.core.learner import Learner, Lesson
 from learners.core.optimiser import Optimiser
 from learners.core.policy import Assessment, Policy
@@ -36,7 +36,7 @@ def copying_lessons(
     """
     tensors = [demonstration.observations, learner.hindsight(demonstration), demonstration.active]
     tensors += [] if demonstration.masks is None else [demonstration.masks]
-    for pupil, teacher in zip(pupils.members, teachers.members, strict=True):
+    for pupil, teacher in zip(pupils.stacks, teachers.stacks, strict=True):
         observations, hindsight, active, *masks = (
             first_rows(teacher.network, teachers.share(tensor, teacher), _ROWS) for tensor in tensors
         )
@@ -63,7 +63,7 @@ def word_lessons(
         answers[wire.listeners[speakers]] = right[speakers]
         examples.append((wire, rollout, learner.hindsight(rollout), wire.dictated_symbols(), answers))
 
-    def loss(pupil: Member, in_turn: Iterator[Any], wanted: list[bool]) -> Tensor:
+    def loss(pupil: Stack, in_turn: Iterator[Any], wanted: list[bool]) -> Tensor:
         if not wanted[symbol_head]:
             return torch.zeros((), requires_grad=True)
         (wire, rollout, hindsight, symbols, answers), rows = next(in_turn), pupil.rows
@@ -76,7 +76,7 @@ def word_lessons(
         ]
         return torch.stack(parts).sum()
 
-    return (partial(loss, pupil, cycle(examples)) for pupil in pupils.members)
+    return (partial(loss, pupil, cycle(examples)) for pupil in pupils.stacks)
 
 
 def _cross_entropy(network: Policy, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:

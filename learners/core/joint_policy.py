@@ -10,18 +10,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from learners.core import stacking
 from learners.core.heads import ActionFormat
 from learners.core.policy import Policy
 from learners.core.randomness import global_generator
-from learners.core.stacking import stack
 
 
 @dataclass(eq=False)
-class Member:
-    """A network, or a stack of networks, with the rows that it plays.
+class Stack:
+    """Networks that are computed as one, or else a lone network, with the rows that they play.
 
-    One that is not stackable may be a user's, with dropout or noise. It rests in eval mode, and in training
-    has random numbers of its own, so that neither a resume nor the other runs of a batch change them.
+    A network that is not stackable may be a user's, with dropout or noise. It rests in eval mode. In
+    training it has random numbers of its own, which neither a resume nor the other runs of a batch change.
     """
 
     network: Policy
@@ -57,10 +57,11 @@ class Member:
 
 
 class JointPolicy:
-    """Each run has its own stretch of the rows, in which row i is played by `networks[run][seating[i]]`.
+    """Who plays each row of a vector environment.
 
-    Networks without a row are left out. The runs' networks are stacked. Or, for a lone run whose agents
-    each have so many `seats` with a network, those of one seat that have equally many rows are.
+    Each run has its own stretch of the rows, in which row i is played by `networks[run][seating[i]]`.
+    Networks without a row are left out. The runs' corresponding networks form a stack. In a population,
+    which is a lone run whose agents each have `seats` networks, those of one seat with equally many rows do.
     Stacking moves a network's weights, so it can be in only one stack that learns.
     """
 
@@ -79,71 +80,71 @@ class JointPolicy:
             if rows:
                 is_stacked = seats and networks[0][index].stackable
                 groups[(rows, index % seats) if is_stacked else (0, index)].append(index)
-        self.members: list[Member] = []
+        self.stacks: list[Stack] = []
         for indices in groups.values():
-            stacks = stack([each[index] for each in networks for index in indices])
-            size = self.runs // len(stacks)
-            self.members += [
-                Member(network, tuple(indices), slice(place * size, (place + 1) * size))
-                for place, network in enumerate(stacks)
+            stacked = stacking.stack([each[index] for each in networks for index in indices])
+            size = self.runs // len(stacked)
+            self.stacks += [
+                Stack(network, tuple(indices), slice(place * size, (place + 1) * size))
+                for place, network in enumerate(stacked)
             ]
-        self._unstacked = [member for member in self.members if not member.network.stackable]
+        self._unstackable = [stack for stack in self.stacks if not stack.network.stackable]
         self.reseat(seating)
 
     @contextmanager
     def training(self, seeds: Sequence[int]) -> Iterator[None]:
         """Train mode for an update, from each run's seed for it."""
         with ExitStack() as modes:
-            for member in self._unstacked:
-                modes.enter_context(member.training(seeds[member.runs.start]))
+            for stack in self._unstackable:
+                modes.enter_context(stack.training(seeds[stack.runs.start]))
             yield
 
     def reseat(self, seating: Tensor) -> None:
-        """Every network must keep its number of rows."""
+        """Share out the rows anew. Every network must keep its number of rows."""
         self.seats, counts = seating, seating.bincount().tolist()  # of one run
         by_network, runs = seating.argsort(stable=True).split(counts), torch.arange(self.runs)[:, None]
-        for member in self.members:
-            own = torch.cat([by_network[index] for index in member.indices])
-            member.rows = (runs[member.runs] * len(seating) + own).flatten().to(self.device)
+        for stack in self.stacks:
+            own = torch.cat([by_network[index] for index in stack.indices])
+            stack.rows = (runs[stack.runs] * len(seating) + own).flatten().to(self.device)
         # [rows]: a number for each network of each run
         self.seating = (seating * self.runs + runs).flatten().to(self.device)
-        self._row_order = torch.cat([member.rows for member in self.members]).argsort()
-        self._is_one_network = len(self.members) == len(self.members[0].indices) == 1
+        self._row_order = torch.cat([stack.rows for stack in self.stacks]).argsort()
+        self._is_one_network = len(self.stacks) == len(self.stacks[0].indices) == 1
 
-    def share(self, tensor: Tensor, member: Member) -> Tensor:
+    def share(self, tensor: Tensor, stack: Stack) -> Tensor:
         """The rows of `tensor` [steps, rows, ...] that one network plays."""
-        return tensor if self._is_one_network else tensor.index_select(1, member.rows)
+        return tensor if self._is_one_network else tensor.index_select(1, stack.rows)
 
     def join(self, shares: Sequence[Tensor]) -> Tensor:
-        """The inverse of `share`, given every member's."""
+        """The inverse of `share`, given every stack's."""
         if self._is_one_network:
             return shares[0]
         rows_last = torch.cat([share.movedim(1, -1) for share in shares], -1)  # where torch is fastest
         return rows_last.gather(-1, self._row_order.expand_as(rows_last)).movedim(-1, 1)
 
     def fresh_memory(self) -> list[Any]:
-        return [None] * len(self.members)
+        return [None] * len(self.stacks)
 
     def logits(self, observations: Tensor, memory: list[Any]) -> tuple[list[Tensor], list[Any]]:
         """Each head's logits [rows, size] for one step's `observations` [rows, size], and the next memory."""
         outputs = []
-        for member, own in zip(self.members, memory, strict=True):
-            member.reseed()
-            outputs.append(member.network(self.share(observations[None], member), own))
+        for stack, own in zip(self.stacks, memory, strict=True):
+            stack.reseed()
+            outputs.append(stack.network(self.share(observations[None], stack), own))
         by_head = zip(*(heads for heads, _ in outputs), strict=True)
         logits = [self.join([head.logits for head in heads])[0] for heads in by_head]
         return logits, [after for _, after in outputs]
 
     def remember(self, memory: list[Any], actions: list[Tensor]) -> list[Any]:
         return [
-            member.network.remember(own, [self.share(each[None], member)[0] for each in actions])
-            if member.network.hears_itself
+            stack.network.remember(own, [self.share(each[None], stack)[0] for each in actions])
+            if stack.network.hears_itself
             else own
-            for member, own in zip(self.members, memory, strict=True)
+            for stack, own in zip(self.stacks, memory, strict=True)
         ]
 
     def features(self, memory: list[Any]) -> Tensor | None:
-        """[rows, features], if every network has any."""
-        shares = [member.network.features(own) for member, own in zip(self.members, memory, strict=True)]
+        """What the networks make of their episodes so far, [rows, features]. None if one does not say."""
+        shares = [stack.network.features(own) for stack, own in zip(self.stacks, memory, strict=True)]
         known = [share[None] for share in shares if share is not None]
         return self.join(known)[0] if len(known) == len(shares) else None

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from learners.core.heads import Categorical
 from learners.core.interaction import Interaction
-from learners.core.joint_policy import JointPolicy, Member
+from learners.core.joint_policy import JointPolicy, Stack
 from learners.core.objective import Objective
 from learners.core.policy import Assessment
 from learners.core.randomness import global_generator
@@ -25,9 +25,9 @@ _Table = Callable[[], Any]
 
 
 class Messages:
-    """Those of one `rollout`. The `objective` gets them one speaking network of one run at a time.
+    """The messages of a `rollout`, which the `objective` gets for one speaking network of one run at a time.
 
-    `views` are each member's replay of its rows, before any update. `seeds` are each run's for this update.
+    `views` are each stack's replay of its rows, before any update. `seeds` are each run's for this update.
     """
 
     def __init__(
@@ -49,9 +49,8 @@ class Messages:
         self._seeds = list(map(Random, seeds))
         by_network = players.seating.argsort(stable=True)
         self._speakers = by_network[wire.kinds[by_network] >= 0]
-        self._logits, self._answers = (
-            cache(partial(self._as_played, read)) for read in (wire.logits, wire.answer_logits)
-        )
+        self._logits: _Table = cache(partial(self._as_played, wire.logits))
+        self._answers: _Table = cache(partial(self._as_played, wire.answer_logits))
         # By run and name, each value of a loss with its number of messages.
         self._values: dict[tuple[int, str], list[tuple[Tensor, int]]] = defaultdict(list)
 
@@ -64,8 +63,8 @@ class Messages:
             extra[rows] = self._objective.reward(interaction) - self._played.reward[rows]
         return replace(self._rollout, rewards=self._rollout.rewards + self._wire.extra_rewards(extra))
 
-    def loss(self, member: Member, rows: Tensor, view: Assessment) -> Tensor | float:
-        """The user's losses in a gradient step of `member`, whose `view` is of these `rows` of the worlds.
+    def loss(self, stack: Stack, rows: Tensor, view: Assessment) -> Tensor | float:
+        """The user's losses in a gradient step of `stack`, whose `view` is of these `rows` of the worlds.
 
         They get the messages that those rows speak or hear. The weights make the gradient that of the sum
         over speakers of each one's mean loss, however the rows are divided.
@@ -79,14 +78,14 @@ class Messages:
 
         tables = partial(live, self._logits, wire.logits), partial(live, self._answers, wire.answer_logits)
         for network, own, interaction in self._by_speaker(speakers, *tables):
-            weight = len(own) / self._message_counts[network] * len(member.rows) / len(rows)
+            weight = len(own) / self._message_counts[network] * len(stack.rows) / len(rows)
             for name, value in self._objective.terms(interaction).items():
                 self._values[network % self._players.runs, name].append((value.detach(), len(own)))
                 total = total + weight * value  # type: ignore[assignment]
         return total
 
     def means(self, run: int) -> dict[str, float]:
-        """Of each loss in this `run`, over the messages for which it gave a value."""
+        """The mean of each loss in this `run`, over the messages for which it gave a value."""
         return {
             name: sum(value.item() * count for value, count in found) / sum(count for _, count in found)
             for (own_run, name), found in self._values.items()
@@ -101,13 +100,12 @@ class Messages:
         self, speakers: Tensor, logits: _Table, answers: _Table
     ) -> Iterator[tuple[int, Tensor, Interaction]]:
         """Each network that plays some of the rows `speakers`, with those rows and their interaction."""
+        if not len(speakers):
+            return
         found = self._players.seating[speakers].unique_consecutive(return_counts=True)
         networks, counts = (each.tolist() for each in found)
-
-        own_logits, hearers = (
-            cache(lambda: logits().index_select(0, speakers)),
-            self._wire.listeners[speakers],
-        )
+        hearers = self._wire.listeners[speakers]
+        own_logits = cache(lambda: logits().index_select(0, speakers))
         together = self._played[speakers].replace(
             logits=own_logits,
             entropy=lambda: Categorical(own_logits()).entropy(),
@@ -122,8 +120,8 @@ class Messages:
 
     @torch.no_grad()
     def _as_played(self, read: Callable[[Assessment, Tensor], Tensor | None]) -> Tensor | None:
-        members = zip(self._players.members, self._views, strict=True)
-        shares: list[Any] = [read(self._masked(view, each.rows), each.rows) for each, view in members]
+        stacks = zip(self._players.stacks, self._views, strict=True)
+        shares: list[Any] = [read(self._masked(view, each.rows), each.rows) for each, view in stacks]
         return None if shares[0] is None else self._players.join([each[None] for each in shares])[0].detach()
 
     @torch.no_grad()

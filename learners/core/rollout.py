@@ -1,4 +1,4 @@
-"""Playing whole episodes in a vector environment.
+"""Playing whole episodes in a vector environment, or through a `Wire` around one.
 
 Its infos are arrays over rows. Those of a step are `final_obs`, what the step led to before any restart,
 and `success`, which is NaN where it is unknown. A reset and a step may also give an `action_mask`.
@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.vector import VectorEnv
 from torch import Tensor
 
 from learners.core.heads import choose, masked
@@ -37,17 +36,17 @@ class Rollout:
 
     @property
     def returns(self) -> Tensor:
-        """[rows]"""
+        """[rows]: the sum of each episode's rewards."""
         return self.rewards.sum(0)
 
     @property
     def lengths(self) -> Tensor:
-        """[rows]"""
+        """[rows]: each episode's number of steps."""
         return self.active.sum(0)
 
     @property
     def last_rewards(self) -> Tensor:
-        """[rows]"""
+        """[rows]: the reward of each episode's last step."""
         return self.rewards.gather(0, self.lengths[None] - 1)[0]
 
 
@@ -68,7 +67,7 @@ class Turn:
 
 
 def turns(
-    envs: VectorEnv, players: JointPolicy, opening: tuple[Any, dict[str, Any]], rng: BatchRNG | None = None
+    envs: Any, players: JointPolicy, opening: tuple[Any, dict[str, Any]], rng: BatchRNG | None = None
 ) -> Iterator[Turn]:
     """Play each world's first episode, from what its reset returned; greedily if there is no `rng`.
 
@@ -97,13 +96,13 @@ def turns(
 
 
 @torch.no_grad()
-def collect(envs: VectorEnv, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG | None) -> Rollout:
+def collect(envs: Any, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG | None) -> Rollout:
     """The first episode of each world, from a seed per run."""
 
     def stacked(arrays: Iterable[Any]) -> Tensor:
         return torch.stack([torch.as_tensor(array, device=players.device) for array in arrays])
 
-    seen, first_infos = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds))  # type: ignore[arg-type]
+    seen, first_infos = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds))
     played = [
         replace(turn, memory_before=[], memory=[]) for turn in turns(envs, players, (seen, first_infos), rng)
     ]

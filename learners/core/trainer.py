@@ -1,4 +1,4 @@
-"""Turns episodes into updates of its networks."""
+"""What an experiment asks of a trainer, and what the trainers of a lineage share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ from learners.core.stacking import state_of_stack
 
 @dataclass
 class RolloutStats:
-    """What one rollout came to."""
+    """The size of one rollout, and its figures for the log."""
 
     steps: int  # world steps
     episodes: int
@@ -51,7 +51,7 @@ class Trainer(Resumable, Protocol):
 
 @dataclass
 class Update:
-    """What one update came to, in each run of a batch."""
+    """The results of one update. Lists have an entry for each run of a batch."""
 
     statistics: list[RolloutStats]
     losses: list[dict[str, float]]
@@ -69,11 +69,9 @@ class LineageTrainer(ABC):
     ) -> None:
         self.learner, self.players, self.objective, self.device = learner, players, objective, players.device
         self._optimisers = {
-            place: PPO(
-                member.network, learner.ppo, rate_shares[member.index], one_run=len(member.indices) > 1
-            )
-            for place, member in enumerate(players.members)
-            if rate_shares[member.index]
+            place: PPO(stack.network, learner.ppo, rate_shares[stack.index], one_run=len(stack.indices) > 1)
+            for place, stack in enumerate(players.stacks)
+            if rate_shares[stack.index]
         }
 
     @abstractmethod
@@ -93,12 +91,12 @@ class LineageTrainer(ABC):
         With each run's `words`, by kind, the pupils learn to say and to understand those instead.
         """
 
-    def pace(self, share: Callable[[int, str], float]) -> None:
-        """From now on, scale each weight's rate by the `share` for its network's index and its name."""
+    def scale_learning_rates(self, factor: Callable[[int, str], float]) -> None:
+        """From now on, multiply each weight's rate by the `factor` for its network's index and its name."""
         for place, optimiser in self._optimisers.items():
-            member = self.players.members[place]
-            names = (name for name, _ in member.network.named_parameters())
-            optimiser.pace({name: [share(index, name) for index in member.indices] for name in names})
+            stack = self.players.stacks[place]
+            names = (name for name, _ in stack.network.named_parameters())
+            optimiser.pace({name: [factor(index, name) for index in stack.indices] for name in names})
 
     def state(self, run: int) -> dict[str, Tensor]:
         """Weights and optimiser moments of a run's networks that learn."""
@@ -114,12 +112,12 @@ class LineageTrainer(ABC):
             parts = {kind: under(f"{kind}.{number}", state) for kind in ("weights", "moments")}
             return {f"{kind}.{key}": value for kind, part in parts.items() for key, value in part.items()}
 
-        everyone = sorted({index for member in self.players.members for index in member.indices})
+        everyone = sorted({index for stack in self.players.stacks for index in stack.indices})
         # A population whose networks an earlier release did not stack has a number for each of them.
-        if len(everyone) > len(self.players.members) and under(f"weights.{len(everyone) - 1}", states[0]):
+        if len(everyone) > len(self.players.stacks) and under(f"weights.{len(everyone) - 1}", states[0]):
             for place, ppo in self._optimisers.items():
                 apart = [
-                    own(states[0], everyone.index(index)) for index in self.players.members[place].indices
+                    own(states[0], everyone.index(index)) for index in self.players.stacks[place].indices
                 ]
                 ppo.load_state([state_of_stack(ppo.policy, apart)])
             return
@@ -128,7 +126,7 @@ class LineageTrainer(ABC):
 
     def _numbered(self) -> Iterator[tuple[int, slice, PPO]]:
         """A checkpoint numbers the networks of a run that have a row."""
-        seated = sorted({member.index for member in self.players.members})
+        seated = sorted({stack.index for stack in self.players.stacks})
         for place, ppo in self._optimisers.items():
-            member = self.players.members[place]
-            yield seated.index(member.index), member.runs, ppo
+            stack = self.players.stacks[place]
+            yield seated.index(stack.index), stack.runs, ppo

@@ -1,4 +1,4 @@
-"""The recurrent learner in a walking game, which can say whose reward is whose and what a landmark is."""
+"""The recurrent learner in a walking game, where it may attend over landmarks and credit roles apart."""
 
 from torch import Tensor
 

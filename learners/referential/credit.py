@@ -21,7 +21,10 @@ def credit_apart(
     progress: Progress,
     beliefs: Tensor | None = None,
 ) -> Credit:
-    """With `beliefs` in the true target [steps + 1, rows], a symbol earns its hearers' gain in those."""
+    """Advantages for the moves and for the symbols, which by default earn those of their hearers' moves.
+
+    With `beliefs` in the true target [steps + 1, rows], a symbol earns its hearers' gain in those.
+    """
     task: ReferentialTask = learner.task  # type: ignore[assignment]
     window, scale, costs = task.speech_steps, learner.ppo.reward_scale, speech_costs(task, rollout)
     rewards = scale * mover_rewards(task, rollout, costs)
@@ -42,7 +45,7 @@ def credit_apart(
 
 
 def speech_costs(task: ReferentialTask, rollout: Rollout) -> Tensor:
-    """[speech steps, rows]"""
+    """What each row paid for its symbols, [speech steps, rows]."""
     said = rollout.actions[SYMBOL][: task.speech_steps]
     return task.costs(said.clamp(0, 1).argmax(-1) if task.actions.continuous else said)
 

@@ -110,7 +110,7 @@ class Pointer(Policy):
         return self.task.actions.head(to_rows(logits))
 
     def start(self, observations: Tensor) -> Memory:
-        """From the first of an episode's `observations` [steps, rows, size]."""
+        """The memory at the start, from the first of an episode's `observations` [steps, rows, size]."""
         task, first = self.task, observations[:1]
         goal = self._part(first, "goal")
         # The others name every target but that of this agent's mover, and wear every target but its
@@ -178,7 +178,7 @@ class Pointer(Policy):
         return torch.cat([(belief.unsqueeze(3) * offsets).sum(2), velocity], 2)
 
     def steer(self, course: Tensor) -> Tensor:
-        """Move logits."""
+        """The logits of the moves, for a `course`."""
         return _STEERING_GAIN * self.mover(course)
 
     def situation(self, motion: tuple[Tensor, Tensor], target: Tensor, right: Tensor) -> Tensor:

@@ -57,14 +57,14 @@ class SignallingTrainer(LineageTrainer):
         worlds = Counter(map(tuple, players.seats.view(-1, learner.task.agents).tolist()))
         scenes = {seated: max(2, count // self._repeats) for seated, count in worlds.items()}
         if players.as_one:
-            self._meetings = [Meeting(slice(0, 1), worlds.total() // self._repeats, 1.0, players.members)]
+            self._meetings = [Meeting(slice(0, 1), worlds.total() // self._repeats, 1.0, players.stacks)]
             return
-        stacks = {(stack.index, stack.runs.start): stack for stack in players.members}
+        stacks = {(stack.index, stack.runs.start): stack for stack in players.stacks}
         self._meetings = [
             Meeting(
                 first.runs, count, count / sum(scenes.values()), [stacks[n, first.runs.start] for n in seated]
             )
-            for first in players.members
+            for first in players.stacks
             for seated, count in sorted(scenes.items())
             if seated[0] == first.index
         ]
@@ -73,7 +73,7 @@ class SignallingTrainer(LineageTrainer):
         optimisers, epochs = list(self._optimisers.values()), self.learner.ppo.epochs
         rate = max(optimiser.schedule(progress.fall()) for optimiser in optimisers)
         # A population's loss is a mean over all agents, which would leave gradients below Adam's epsilon.
-        scale = sum(len(stack.indices) for stack in self.players.members) if self.players.as_one else 1
+        scale = sum(len(stack.indices) for stack in self.players.stacks) if self.players.as_one else 1
         played: dict[int, tuple[Exchange, Tensor | None]] = {}
         losses = [Counter[str]() for _ in rng.seeds]
         self._set_training(True)
@@ -125,7 +125,7 @@ class SignallingTrainer(LineageTrainer):
                 shown = Exchange(task, self._seats(meeting), deals, self.device)
             for turn in shown.turns:
                 teacher = meeting.stacks[task.roles.index(turn.move.role)]
-                pupil: Any = pupils.members[self.players.members.index(teacher)].network
+                pupil: Any = pupils.stacks[self.players.stacks.index(teacher)].network
                 found.append((pupil, partial(_copying_loss, pupil, turn, smoothing[0] or 0.0)))
         return found
 
@@ -221,7 +221,7 @@ class SignallingTrainer(LineageTrainer):
         return self.players.seats.view(-1, self.learner.task.agents)[:: self._repeats, seat].to(self.device)
 
     def _set_training(self, is_training: bool) -> None:
-        for stack in self.players.members:
+        for stack in self.players.stacks:
             stack.network.train(is_training)
 
     def _statistics(self, exchanges: list[Exchange]) -> list[RolloutStats]:

@@ -128,8 +128,9 @@ class TalkingWorld(World):
         return kind
 
     def _listener(self, seat: int, infos: PerAgent) -> int:
-        """The agent that the info names, or the next that answers, or the next that does not speak, or the
-        next.
+        """The seat that `seat` addresses.
+
+        It is the one that its info names, or the next that answers, or that does not speak, or the next.
         """
         named = (infos.get(self.agents[seat]) or {}).get("listener")
         if named is not None:

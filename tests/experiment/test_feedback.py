@@ -78,7 +78,7 @@ def test_other_rewards_give_another_language_only_under_reward(feedback, tmp_pat
 @pytest.mark.parametrize("learner", ["additive", "mlp", "gru"])
 def test_other_answers_give_other_policy_gradients_only_under_target(learner, feedback):
     lineage, _, trainer, rollout = played(learner=learner, feedback=feedback)
-    network, batch = trainer.players.members[0].network, trainer.credit(rollout, Progress(0))[0]
+    network, batch = trainer.players.stacks[0].network, trainer.credit(rollout, Progress(0))[0]
     task, other = lineage.learner.task, batch.hindsight.clone()
     other[..., : task.features] = task.part(batch.observations[:1], "landmark_kinds")[:, :, 0]
     policy = [weight for name, weight in network.named_parameters() if not name.startswith("critic")]

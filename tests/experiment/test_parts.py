@@ -78,7 +78,7 @@ def test_parts_mix_and_keep_their_arguments(tmp_path):
 @pytest.mark.parametrize(("speaker", "depends"), [("gru", True), ("transformer", True), ("mlp", False)])
 def test_a_speaker_can_hear_its_own_earlier_symbols(speaker, depends):
     lineage, _, trainer, rollout = played(speaker=speaker, speech_window=3)
-    network, batch = trainer.players.members[0].network, trainer.credit(rollout, Progress(0))[0]
+    network, batch = trainer.players.stacks[0].network, trainer.credit(rollout, Progress(0))[0]
     other, first_symbol = batch.hindsight.clone(), lineage.learner.task.features
     other[..., first_symbol] = 1 - other[..., first_symbol]
     said, changed = (

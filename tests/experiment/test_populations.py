@@ -112,10 +112,10 @@ def test_a_crowd_acts_as_its_members_would(graph, learner):
 
     said = torch.stack([say(agent[0], meanings, draws)[0] for agent in generation.members])
     players = lineage.scenario.seat([generation.members], seating, as_one=True)
-    assert len(players.members) == (4 if learner == "gru" else 1 + (graph == "star"))
+    assert len(players.stacks) == (4 if learner == "gru" else 1 + (graph == "star"))
     speakers = seating[::repeats, 0].tile(repeats)
     expected = said[speakers, 0, :, torch.arange(len(seating))].T
-    crowd = Crowd([(stack.network, stack.indices) for stack in players.members], seating[::repeats, 0])
+    crowd = Crowd([(stack.network, stack.indices) for stack in players.stacks], seating[::repeats, 0])
     torch.testing.assert_close(crowd(say, meanings, draws)[0][0], expected)
 
 

@@ -436,3 +436,33 @@ def test_a_speaker_with_dropout_and_a_listener_that_sees_the_candidates_find_a_l
     assert last_record(run)["seen"]["success"] > 0.85 and last_record(run)["seen"]["decoded"] == 1
     own_losses = logged(run, "losses/speaker_loss")
     assert own_losses[0] > 0.9 > own_losses[119] and own_losses[120] < 0.95  # imitation has it too
+
+
+def test_a_persons_word_passes_through_the_channel():
+    def paths(**channel):
+        lineage = Lineage(resolve(WALK | channel))
+        agent = lineage.new_pupil(1)
+        nn.init.normal_(agent[0].listener.meanings, generator=torch.Generator().manual_seed(0))
+        guiding = lineage.scenario.guiding(agent, ["1", "2"], Draw())
+        return [
+            len({guiding.guide(word, seed).map for word in ("11", "23", "32", "13")}) for seed in range(3)
+        ]
+
+    assert max(paths()) > 1 and max(paths(**named(channel=erased))) == 1
+
+
+def test_each_member_of_a_population_is_a_speaker_with_its_own_teacher():
+    lineage, gaps = Lineage(resolve(WALK | {"epochs": 1})), []
+    members, teachers = ([lineage.new_pupil(seed) for seed in (1, 2, 3)] for _ in range(2))
+
+    def gap(interaction):
+        gaps.append(
+            (len(interaction), torch.allclose(interaction.logits, interaction.teacher_logits, atol=1e-5))
+        )
+
+    seating = torch.tensor([[0, 1], [1, 2], [2, 0]]).repeat(4, 1)
+    objective = Objective([gap], teachers=[[network for agent in teachers for network in agent]])
+    plan = Training([members], [None], seating, [1.0] * 3, objective=objective, as_one=True)
+    with lineage.scenario.trainer(lineage.learner, plan) as trainer:
+        trainer.train(Progress(0), BatchRNG([0]))
+    assert gaps == [(8, True)] * 3

@@ -53,7 +53,7 @@ def value_targets(trainer, rollout):
 )
 def test_the_ratio_is_one_before_the_first_gradient_step(settings):
     lineage, _, trainer, rollout = played(**settings)
-    for member, batch in zip(trainer.players.members, trainer.credit(rollout, Progress(0)), strict=True):
+    for member, batch in zip(trainer.players.stacks, trainer.credit(rollout, Progress(0)), strict=True):
         heads = batch.replay(member.network).heads
         for head, actions, before in zip(heads, batch.actions, batch.log_probs, strict=True):
             steps = min(len(head.logits), len(actions))
@@ -83,7 +83,7 @@ def test_a_critic_per_world_reads_each_once_and_gives_each_seat_its_value(self_p
     _, generation, trainer, rollout = played(**game, **network)
     pupil, read = generation.pupil[0], []
     pupil.critic.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0][0].shape[3]))
-    batch, rows = trainer.credit(rollout, Progress(0))[0], trainer.players.members[0].rows
+    batch, rows = trainer.credit(rollout, Progress(0))[0], trainer.players.stacks[0].rows
     worlds = rollout.observations[:-1].unflatten(1, (8, 3)).flatten(2)
     time = (torch.arange(len(worlds)) / len(worlds))[:, None, None].expand(-1, 8, 1)
     plain = pupil.value(pupil.critic.layers(torch.cat([worlds, time], -1))).flatten(1)

@@ -51,7 +51,7 @@ _NO_TALK = Talk(Kinds({"meaning": ["none"]}), [], frozenset(), {}, {}, None, Non
 
 
 class AdaptedScenario(StepwiseScenario):
-    """`make_env(**more)` makes the environment. `noise` is for us to add to its symbols."""
+    """A PettingZoo game, made by `make_env(**more)`. `noise` is for us to add to its symbols."""
 
     symbol_cost = 0.0  # what the game is known to charge for each symbol but silence
 

@@ -75,7 +75,7 @@ def _listeners_views(world: TalkingWorld, max_steps: int) -> np.ndarray:
 
 
 def play_at_random(world: World, seed: int, steps: int) -> int:
-    """Returns the steps taken."""
+    """Play an episode of at most so many `steps`, and return the number taken."""
     for _ in _random_play(world, seed, steps, action_seed=seed):
         pass
     return world.steps
@@ -112,7 +112,7 @@ def _shows_context(world: TalkingWorld, max_steps: int) -> bool:
 
 
 def _draws_evenly(world: TalkingWorld) -> bool:
-    """By a chi-squared test, which an even game fails once in 10,000."""
+    """Whether all meanings are equally common, by a chi-squared test that errs once in 10,000."""
     counts = np.zeros(len(world.talk.kinds))
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + max(_COUNTED_EPISODES, len(counts))):
         world.reset(seed)
@@ -121,7 +121,7 @@ def _draws_evenly(world: TalkingWorld) -> bool:
 
 
 def _find_scenes(world: TalkingWorld, speaker: int, most: int) -> list[list[int]]:
-    """Sorting seeds once spares drawing each again and again."""
+    """For each kind, seeds that give it to the `speaker`. Finding them once spares many redraws."""
     kinds = len(world.talk.kinds)
     wanted = min(most, max(3, _WORD_EPISODES // kinds))
     scenes: list[list[int]] = [[] for _ in range(kinds)]

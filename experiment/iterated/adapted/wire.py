@@ -115,7 +115,7 @@ class OutsideWire(Wire):
             if self.noise or row in self.dictated:  # neither makes a move that the game forbids
                 heard[row] = np.where(self._format.allows(masks[row], heard[row]), heard[row], actions[row])
         for (seat, turn), rows in speakers.items():
-            places = np.ix_(rows, self._columns[seat])
+            places = np.ix_(np.array(rows), self._columns[seat])
             if self.channels:
                 heard[places] = self._transmit(heard[places], masks[rows], turn)
             for row, entries in zip(rows, heard[places], strict=True):
