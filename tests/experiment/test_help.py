@@ -130,7 +130,7 @@ def test_a_dry_run_writes_nothing_and_prints_a_file_of_its_settings(command, wor
 def test_another_learner_is_not_silently_overruled_by_a_dry_runs_file(output, tmp_path):
     (file := tmp_path / "mine.toml").write_text(output("--dry-run"), encoding="utf-8")
     with pytest.raises(InputError, match=r"--learner has no effect.*mine\.toml sets speaker, listener"):
-        resolve({"config": file, "learner": "gru"})
+        output(f"--config {file} --learner gru --dry-run")
 
 
 def test_a_dry_run_refuses_what_could_not_start():
