@@ -47,7 +47,8 @@ def help_text(command: str, kind: Any, resolved: Resolved | None, given: Collect
 
 def settings_file(resolved: Resolved, given: Collection[str], recipes_file: object) -> str:
     """The settings that apply, as TOML. A comment says where each came from, unless that is its part."""
-    kind, values = type(resolved.settings), flatten(resolved.settings)
+    kind: Any = type(resolved.settings)
+    values = flatten(resolved.settings)
     sources = {name: f"recipe {recipe}" for recipe, own in resolved.recipes.items() for name in own}
     sources |= dict.fromkeys(given, "given")
     lines = ["# The settings of this run. Save them, and pass the file as --config."]
@@ -56,7 +57,7 @@ def settings_file(resolved: Resolved, given: Collection[str], recipes_file: obje
     for group in fields(kind):
         names = [name for name, (owner, _) in declared(kind).items() if owner is group.type]
         if shown := [name for name in names if name not in (*resolved.idle, *FLAGS_ONLY)]:
-            lines += ["", f"# {inspect.cleandoc(group.type.__doc__)}"]
+            lines += ["", f"# {inspect.getdoc(group.type)}"]
         for name in shown:
             try:
                 line = f"{name} = {_toml(values[name])}"

@@ -147,8 +147,9 @@ def unmet_needs(settings: Any, facts: Values, names: Collection[str] | None = No
     """The settings that have no effect in a run with these `facts`, each with what it lacks."""
     # A single agent has no facts of its own, and no feedback to choose.
     run = SimpleNamespace(**{"game": None, "discrete": True, "feedback": None} | flatten(settings) | facts)
+    kind: Any = type(settings)
     unmet = {}
-    for name, (group, field) in declared(type(settings)).items():
+    for name, (group, field) in declared(kind).items():
         if names is None or name in names:
             needs = [each for each in (getattr(group, "needs", None), *_annotations(field)) if each]
             if lacking := [each for each in needs if isinstance(each, Needs) and not each.is_met(run)]:
@@ -202,8 +203,9 @@ def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
 
 def takes(kind: Any, name: str, value: Any) -> bool:
     """Whether the setting of this `name` can have this `value`, whatever the others have."""
+    wanted: Any = declared(kind)[name][1].type
     try:
-        _validator(declared(kind)[name][1].type).validate_json(json.dumps(value), strict=True)
+        _validator(wanted).validate_json(json.dumps(value), strict=True)
     except pydantic.ValidationError:
         return False
     return True

@@ -61,7 +61,7 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
         given = migration.older_condition(given, version, learner in PARTS and game != "outside")
     implied = _implied(learner, preset | given, game)
     if not study and given.get("learner", implied["learner"]) != implied["learner"]:
-        raise InputError("--learner has no effect beside both --speaker and --listener. Leave out either.")
+        raise InputError("--learner has no effect beside --speaker and --listener. Leave out it, or them.")
     chosen = implied | given | scenario.rules | _graph_of_file(first_look)
 
     values = flatten(build(Settings, preset | chosen))
