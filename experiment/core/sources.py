@@ -11,6 +11,7 @@ from argparse import Namespace
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
+from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -76,12 +77,17 @@ class _Reader:
         text = self._data(path, value, attributes)
         if text is None:
             self._variables(path, self._inside(path, value, attributes), attributes)
+            is_library = not _is_users(getattr(value, "__module__", None) or "builtins")
+            if inspect.isroutine(value) and is_library:
+                text = repr(name_of(value))  # a library's function counts by its name
         self._depth -= 1
         return text
 
     def _data(self, path: str, value: Any, attributes: Collection[str]) -> str | None:
         if isinstance(value, type | ModuleType):
             return None
+        if isinstance(value, PurePath):
+            return repr(value.name)  # its folder may move with the project
         if isinstance(value, dict):
             return self._data(path, list(value.items()), attributes)
         if isinstance(value, list | tuple | set | frozenset):
@@ -117,7 +123,8 @@ class _Reader:
         variables = {}
         if _is_users(type(value).__module__):
             self.read(path, type(value))
-            variables = dict(getattr(value, "__dict__", {}))
+            slots = [name for name in getattr(value, "__slots__", ()) if hasattr(value, name)]
+            variables = {name: getattr(value, name) for name in slots} | getattr(value, "__dict__", {})
         if hasattr(type(value), "state_dict"):  # a network, whose private variables are torch's
             variables = {name: each for name, each in variables.items() if not re.match("_|training$", name)}
             variables["weights"] = value.state_dict()
@@ -130,7 +137,7 @@ class _Reader:
             self._keep(path, source)
         if not _is_users(kind.__module__):
             return {}
-        members = {base.__name__: base for base in kind.__bases__}
+        members: dict[str, Any] = {base.__name__: base for base in kind.__bases__}
         for name, member in vars(kind).items():
             method = _method(member)
             if source and method and (name.endswith("__") or f"def {name}(" in source):

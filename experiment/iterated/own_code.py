@@ -289,8 +289,12 @@ def earlier_versions(before: Values, now: Description, **facts: Any) -> list[Val
 def _bound_arguments(setting: str, call: Callable[..., Any]) -> Values:
     """The numbers that a function has as defaults, and the keywords that a partial has kept."""
     parameters = parameters_of(setting, call).values() if setting in FUNCTIONS else ()
-    found = {each.name: each.default for each in parameters if isinstance(each.default, int | float)}
+    found: Values = {each.name: each.default for each in parameters if isinstance(each.default, int | float)}
     for key, value in call.keywords.items() if isinstance(call, partial) else ():
         is_plain = value is None or isinstance(value, int | float | str | tuple | list)
-        found[key] = json.loads(json.dumps(value, default=name_of)) if is_plain else f"<{name_of(value)}>"
+        found[key] = (
+            json.loads(json.dumps(value, default=name_of, skipkeys=True))
+            if is_plain
+            else f"<{name_of(value)}>"
+        )
     return found

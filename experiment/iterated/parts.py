@@ -75,7 +75,7 @@ class Parts:
 
     def of(self, setting: str) -> list[Part]:
         """The parts that one of the `FUNCTIONS` names. Refuses those that could not be called or recorded."""
-        value = self._never_seen if setting == "never_seen" else getattr(self._settings, setting)
+        value: Any = self._never_seen if setting == "never_seen" else getattr(self._settings, setting)
         names = value if setting in LISTS else [value] * isinstance(value, str)
         if not names:
             return []  # any arguments are refused as idle, unless a study's control shares them

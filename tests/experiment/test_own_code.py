@@ -3,6 +3,7 @@
 import json
 import runpy
 import sys
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -76,6 +77,14 @@ class Erase:
 
     def __call__(self, symbols, generator):
         self.calls += 1
+        return erase(symbols, generator, self.rate)
+
+
+@dataclass(slots=True)
+class Slotted:
+    rate: float
+
+    def __call__(self, symbols, generator):
         return erase(symbols, generator, self.rate)
 
 
@@ -192,6 +201,8 @@ def test_what_counts_as_a_change(old, new, changed, tmp_path):
 def test_captured_values_count_but_a_parts_own_state_and_secrets_are_not_recorded():
     assert changes(describe(eraser(0.1)), describe(eraser(0.2))) == ["the value of rate"]
     assert changes(describe(eraser(np.ones(2))), describe(eraser(np.zeros(2)))) == ["the value of rate"]
+    assert changes(describe(eraser(max)), describe(eraser(min))) == ["the value of rate"]
+    assert changes(describe(Slotted(0.1)), describe(Slotted(0.2))) == ["the value of rate"]
     assert changes(describe(Erase(0.1)), describe(Erase(0.2))) == ["the value of rate"]
     channel, seen, key = Erase(0.1), [], "a secret"
 
