@@ -47,7 +47,7 @@ def caveats(settings: Mapping[str, Any], keeping: bool | None = None) -> list[st
             f"The additive {' and '.join(additive)} {'have' if additive[1:] else 'has'} structure built in, "
             "so neither topsim nor success on withheld kinds is evidence that a grammar was learnt."
         )
-    elif parts["listener"] and not settings.get("task"):
+    elif parts["listener"] and settings.get("landmarks"):
         sentences.append("The listener is given each landmark's attributes, but not which symbols name them.")
     elif settings.get("entities"):
         sentences.append("The network is told which of its inputs belong to one landmark.")

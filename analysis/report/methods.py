@@ -92,7 +92,7 @@ def _game(run: Run) -> list[str]:
         arguments = "{}" if setting_text(run, "scenario") else _texts(run).get("scenario_args", "{}")
         game, length = (
             f"the game {name}{f' with {arguments}' * (arguments != '{}')}",
-            None,
+            settings.get("message_length"),
         )
     sentences = [f"Agents played {game}."]
     if run.kinds.empty:

@@ -29,7 +29,8 @@ def part_text(part: Mapping[str, Any]) -> str:
         for key, text in part["values"].items()
         if key.isidentifier() and key not in part["arguments"] and text[:1] != "#" and text != "None"
     ]
-    read = f" with {', '.join(numbers[:_MOST_VALUES])}" * bool(numbers)
+    is_shown = bool(numbers) and part["setting"] != "scenario"  # settings can override a game's own numbers
+    read = f" with {', '.join(numbers[:_MOST_VALUES])}" * is_shown
     return part["name"] + f"({', '.join(arguments)})" * bool(arguments) + read
 
 

@@ -14,6 +14,7 @@ import analysis
 import experiment
 from analysis.core.errors import InputError
 from analysis.report import write_paper, write_report
+from examples.conflict import Market
 from experiment import evaluate, iterated, play
 from experiment.core.importing import using_code
 from experiment.core.settings import build
@@ -340,3 +341,11 @@ def test_the_report_and_the_paper_name_the_parts_and_run_none(module, tmp_path):
         assert phrase in methods
     assert "imitated" not in methods and "replaced the agent" not in methods
     assert r"\textless{}b\textgreater{}\_\%" in (paper / "methods.tex").read_text()
+
+
+def test_the_methods_of_a_batched_game_name_it_and_no_landmarks(tmp_path):
+    settings = {name: value for name, value in TINY.items() if name != "attributes"}
+    run = train(out=tmp_path, **settings | {"scenario": partial(Market, greed=0.5), "message_length": 2})
+    methods = (write_paper(run) / "methods.md").read_text()
+    assert "played the game Market(greed=0.5)." in methods and "A message had 2 symbols" in methods
+    assert "landmark" not in methods
