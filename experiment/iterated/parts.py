@@ -24,6 +24,7 @@ LISTS = ("losses", "measures")
 # What our own trainers log under losses/.
 _OUR_LOSSES = {
     *("policy_loss", "value_loss", "belief_loss", "prediction_loss", "signalling_loss", "answer_pull_loss"),
+    *("speaker_loss", "listener_loss"),
     *("entropy", "approx_kl", "clipfrac", "explained_variance", "value", "grad_norm", "learning_rate"),
 }
 
