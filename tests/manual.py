@@ -47,8 +47,10 @@ OTHER_OPTIONS = {
 }
 # Other people's programs, and the long runs behind the published figures.
 NOT_RUN = re.compile(r"(make|source|pip|tensorboard|jupyter|ray|wandb) |python -m (egg|benchmarks)\.")
-# These need a download, a server or a cluster, so their settings are only parsed and resolved.
-DRY_RUN = re.compile(r"--wandb online|--ray |--referents shapes|^accelerate ")
+# These need a download, a server or GPUs, so their settings are only parsed and resolved.
+DRY_RUN = re.compile(r"--wandb online|--referents shapes|^accelerate ")
+# These studies get --dry-run: those for a cluster, and shipped ones whose results no later example reads.
+DRY_STUDY = re.compile(r"--ray |study [a-z][\w-]* *(#|$)")
 
 # The most that an example may ask for. The preset `smoke` sets whatever it leaves open.
 BUDGET = {
@@ -184,15 +186,14 @@ def _run_command(text):
     else:
         assert words[0] in ("python", "accelerate"), f"{words[0]} is no program of ours. Add it to NOT_RUN."
         module, *arguments = words[words.index("-m") + 1 :]
-    is_dry = DRY_RUN.search(text)
-    if is_dry and "--ray" in words:
-        arguments, is_dry = [*arguments, "--dry-run"], False
+    if DRY_STUDY.search(text):
+        arguments.append("--dry-run")
     with (
         mock.patch.object(sys, "argv", [words[0], *arguments]),
         mock.patch.object(sys, "stdin", io.StringIO("1\n" if "--interactive" in words else "")),
         mock.patch("multiprocessing.set_start_method"),  # which would outlast the command
         mock.patch.dict(os.environ),
-        _stopping_once_resolved() if is_dry else contextlib.nullcontext(),
+        _stopping_once_resolved() if DRY_RUN.search(text) else contextlib.nullcontext(),
     ):
         try:
             if module:

@@ -20,7 +20,11 @@ LANGUAGE = pd.DataFrame(
 )
 # As in the experiments of Raviv et al. (2021).
 SHAPES = pd.DataFrame({"Shape": LANGUAGE["shape"], "Angle": [120 * a for a, _ in MEANINGS]})
-STUDY = "seeds = [0]\n[conditions.iterated]\n[conditions.same_agent]\nsame_agent = true\n"
+STUDY = """
+seeds = [0]
+settings = { scenario = "signalling" }
+conditions = { iterated = {}, same_agent = { same_agent = true } }
+"""
 
 
 def _chains(path):
