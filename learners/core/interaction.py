@@ -32,8 +32,8 @@ class Interaction:
     length: Tensor  # [episodes]: of the word, without an end symbol
     teacher_logits: Tensor | None  # the speaker's predecessor's, for the same meanings and earlier symbols
     answer_logits: Tensor | None  # [episodes, parts of the answer, choices]: the listener's, if it answers
-    right_answers: Tensor  # [episodes, parts of the answer]: the right choices, in a game of several steps
-    answer: Tensor | None  # [episodes, parts of the answer]: what the listener chose
+    answers: Tensor | None  # [episodes, parts of the answer]: what the listener chose
+    right_answers: Tensor | None  # likewise: what it should have chosen, if the game says
     generation: int
     progress: float  # the share of the generation's updates that are done
     turns: Sequence["Interaction"]  # each message of the episode by itself, with the same fields

@@ -66,7 +66,7 @@ class Wire(ABC):
             result = _, rewards, terminated, truncated, infos = self._exchange(actions)
         self._rewards.append(rewards)
         self._active.append(self._active[-1] & ~(terminated | truncated))
-        self._successes = infos["success"]
+        self._successes, self._last_observations = infos["success"], infos["final_obs"]
         return result
 
     def turns(self, players: JointPolicy, rng: BatchRNG | None = None) -> Iterator[Turn]:
@@ -90,7 +90,9 @@ class Wire(ABC):
 
     def training_interaction(self) -> Interaction:
         """The `interaction` as losses and rewards get it."""
-        return self.interaction().replace(right_answers=self.right_answers, length=self._lengths)
+        return self.interaction().replace(
+            answers=self._answers, right_answers=self.right_answers, length=self._lengths
+        )
 
     @cached_property
     def active(self) -> Tensor:
@@ -141,6 +143,10 @@ class Wire(ABC):
     @abstractmethod
     def _exchange(self, actions: Any) -> tuple[Any, ...]:
         """Step the worlds, with what is said passing through the channels."""
+
+    @abstractmethod
+    def _answers(self) -> Tensor | None:
+        """[rows, parts]: the last choices of each row's listener, if it makes any."""
 
     @abstractmethod
     def _sent(self) -> Tensor: ...

@@ -97,6 +97,10 @@ class WalkingWire(Wire):
             changed[rows] = changed[rows] % moves + moves * symbols
         return changed if isinstance(actions, Tensor) else changed.numpy()
 
+    def _answers(self) -> Tensor:
+        offsets = self.task.part(self._tensor(self._last_observations), "landmark_offsets")
+        return offsets.norm(dim=-1).argmin(1, keepdim=True)[self.listeners]
+
     def _sent(self) -> Tensor:
         return self.choices(SYMBOL)[:, : self.task.speech_steps]
 

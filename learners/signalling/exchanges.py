@@ -101,13 +101,14 @@ class Exchange:
         """The record of all copies' episodes, one copy after another, with the first role as the speaker."""
         tables = [deal.table for deal in self._deals]
         messages = [turn for turn in turns if turn.move.to]
-        answer: Any = next(turn.choices for turn in reversed(turns) if not turn.move.to)
+        answer: Any = next(turn for turn in reversed(turns) if not turn.move.to)
         shared = fields | {
             "kinds": lambda: self._tensor([table.kinds for table in tables]).flatten(),
             "meanings": lambda: self._tensor([table.meanings for table in tables]).flatten(0, 1),
             "success": lambda: self._tensor([each.success for each in self.outcomes]).flatten().float(),
-            "answer": lambda: episodes_first(answer.chosen),
-            "answer_logits": lambda: episodes_first(answer.logits),
+            "answers": lambda: episodes_first(answer.choices.chosen),
+            "answer_logits": lambda: episodes_first(answer.choices.logits),
+            "right_answers": lambda: None if answer.answer is None else episodes_first(answer.answer),
             "end_symbol": END if self.task.has_end else None,
         }
 

@@ -68,7 +68,7 @@ def same_reward(interaction):
 
 
 def first_attribute(interaction):
-    return interaction.answer[:, 0] == interaction.meanings[:, 0]
+    return interaction.answers[:, 0] == interaction.right_answers[:, 0]
 
 
 def watch(interaction):

@@ -279,6 +279,7 @@ def test_an_interaction_has_every_field(game, length, answers):
     assert (first.generation, first.progress) == (2, 0.25)
     assert first.reward.shape == first.success.shape == first.length.shape == (count,)
     assert first.answer_logits is None if answers is None else first.answer_logits.shape == (count, *answers)
+    assert torch.equal((first.answers == first.right_answers).all(1), first.success.bool())
     assert seen_by_a_loss(game)[1][0].teacher_logits is None
 
 

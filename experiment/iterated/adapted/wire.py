@@ -37,6 +37,7 @@ class OutsideWire(Wire):
         self.said, self._delivered = ([list[np.ndarray]() for _ in range(self.num_envs)] for _ in range(2))
         self._speech_steps: list[list[int]] = [[] for _ in range(self.num_envs)]  # in which each row spoke
         self._infos: list[dict[str, Any]] = []  # before each step
+        self._actions: list[np.ndarray] = []
 
     def reset_each(self, seeds: Sequence[int]) -> Self:
         """Begin with a seed for each world."""
@@ -121,6 +122,7 @@ class OutsideWire(Wire):
             for row, entries in zip(rows, heard[places], strict=True):
                 self._delivered[row].append(entries)
         result = self.envs.step(heard)
+        self._actions.append(heard)
         self._note(result[-1])
         return result
 
@@ -147,6 +149,10 @@ class OutsideWire(Wire):
         is_playable = (one_hot(heard, self._talk.vocabulary) * allowed).any(-1)
         at_random = (torch.rand(allowed.shape, generator=generator) + allowed).argmax(-1)
         return heard.where(is_playable, at_random).numpy()
+
+    def _answers(self) -> Tensor | None:
+        actions = self._tensor(np.stack(self._actions))[self._last_turns[self.listeners], self.listeners]
+        return actions[:, list(self.task.answers)].long() if self.task.answers else None
 
     def _sent(self) -> Tensor:
         return self._transcribe(self.said)
