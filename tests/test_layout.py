@@ -11,9 +11,9 @@ PACKAGES = ("analysis", "experiment", "learners", "scenarios")
 
 # A family's classes, and the folders in which code may name them.
 FAMILY_CLASSES = {"Game", "ReferentialEnv", "ReferentialTask", "Pointer", "WalkingScenario"}
-FAMILY_CLASSES |= {"SignallingEnv", "SignallingScenario", "Pair"}
+FAMILY_CLASSES |= {"SignallingEnv", "BatchedScenario", "Pair"}
 FAMILY_FOLDERS = ("scenarios/referential", "learners/referential", "experiment/iterated/walking")
-FAMILY_FOLDERS += ("scenarios/signalling", "learners/signalling", "experiment/iterated/signalling")
+FAMILY_FOLDERS += ("scenarios/signalling", "learners/batched", "experiment/iterated/batched")
 
 
 def class_tests(source):

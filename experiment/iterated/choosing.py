@@ -13,12 +13,12 @@ from analysis.core.errors import InputError
 from experiment.core.importing import call_with, import_callable
 from experiment.core.settings import flag
 from experiment.iterated.adapted.scenario import AdaptedScenario
+from experiment.iterated.batched import rules as signalling
+from experiment.iterated.batched.scenario import BatchedScenario
+from experiment.iterated.batched.stepped import AdaptedSignalling
 from experiment.iterated.inputs import referent_arguments
 from experiment.iterated.scenario import Scenario
 from experiment.iterated.settings import PARTS, Settings
-from experiment.iterated.signalling import rules as signalling
-from experiment.iterated.signalling.scenario import SignallingScenario
-from experiment.iterated.signalling.stepped import SteppedScenario
 from experiment.iterated.walking import scenario as walking
 from experiment.iterated.walking.scenario import WalkingScenario
 from learners.core.learner import Learner
@@ -28,7 +28,7 @@ from scenarios.batched import BatchedGame
 from scenarios.core.errors import WorldError
 
 # Families of games with a faster way to play than PettingZoo's, or with more to offer. Any other is adapted.
-FAMILIES: tuple[Any, ...] = (WalkingScenario, SignallingScenario)
+FAMILIES: tuple[Any, ...] = (WalkingScenario, BatchedScenario)
 BUILT_IN = walking.BUILT_IN | signalling.BUILT_IN
 
 
@@ -65,7 +65,7 @@ def _open(
     name = settings.world.scenario
     make_env = partial(call_with, factory, f"The scenario {name}", **arguments)
     if isinstance(env := make_env(), BatchedGame):
-        return SignallingScenario(settings, env)
+        return BatchedScenario(settings, env)
     if not isinstance(env, ParallelEnv | AECEnv):
         raise InputError(
             f"The scenario {name} returned a {type(env).__name__}, not a PettingZoo environment. "
@@ -75,7 +75,7 @@ def _open(
         for family in FAMILIES:
             if family.takes(env, settings):
                 return family(settings, env)
-        adapted = SteppedScenario if SteppedScenario.takes(env) else AdaptedScenario
+        adapted = AdaptedSignalling if AdaptedSignalling.takes(env) else AdaptedScenario
         return adapted(settings, make_env, env, noise)
 
 

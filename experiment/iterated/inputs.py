@@ -29,7 +29,7 @@ class Inputs:
     @classmethod
     def stored_in(cls, run: Path) -> "Inputs":
         from experiment.files.stored_referents import load_referents
-        from experiment.iterated.signalling.rules import REFERENTS_FILE
+        from experiment.iterated.batched.rules import REFERENTS_FILE
 
         settings = RunFolder(run).read_json("config.json", "settings")["settings"]
         referents = load_referents(run / REFERENTS_FILE) if settings.get("referents") else None
@@ -60,7 +60,7 @@ def edges_of(settings: Settings) -> Edges:
 
 def referent_arguments(settings: Settings) -> dict[str, Any]:
     """The arguments of a signalling game that come from its referents' file."""
-    from experiment.iterated.signalling import rules  # late, since images need torch
+    from experiment.iterated.batched import rules  # late, since images need torch
 
     if (inputs := _HANDED.get()) is None or inputs.referents is None:
         return rules.referent_arguments(settings)

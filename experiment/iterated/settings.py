@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 
 from experiment.core.migration import DEFAULTS
 from experiment.core.settings import STORED_ONLY, Arguments, MachineSettings, RunSettings, WandbSettings, flag
+from learners.batched.settings import ExchangeSettings
 from learners.core.settings import (
     PAIR,
     STEPPED,
@@ -27,7 +28,6 @@ from learners.core.settings import (
 )
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
-from learners.signalling.settings import ExchangeSettings
 
 PARTS = ("additive", "mlp", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
 GRAPHS = ("complete", "ring", "star", "islands")

@@ -62,7 +62,7 @@ DEAD_CHANNELS = [
 
 @pytest.fixture
 def referent_files(tmp_path, monkeypatch):
-    from experiment.iterated.signalling import rules
+    from experiment.iterated.batched import rules
 
     monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(0)

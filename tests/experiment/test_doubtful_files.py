@@ -12,8 +12,8 @@ from experiment.files import referent_files
 from experiment.files.edge_files import read_edges
 from experiment.files.image_labels import listed_labels
 from experiment.files.referent_files import read_referents
+from experiment.iterated.batched.rules import referent_arguments
 from experiment.iterated.resolve import resolve
-from experiment.iterated.signalling.rules import referent_arguments
 
 BIRDS = pd.DataFrame(product(["blue", "grey", "red"], ["fen", "sea", "wood"]), columns=["coat", "home"])
 NAMES = {name: sorted(set(values)) for name, values in BIRDS.items()}

@@ -26,7 +26,7 @@ from experiment.iterated.measures import ease_of_teaching
 from experiment.iterated.population import Population
 from experiment.iterated.resolve import resolve
 from experiment.iterated.settings import PopulationSettings
-from learners.signalling.crowd import Crowd
+from learners.batched.crowd import Crowd
 
 QUICK = {"report": False, "evaluation_episodes": 200}
 GAME = QUICK | {

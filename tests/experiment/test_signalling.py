@@ -16,16 +16,16 @@ from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
 from experiment.files.referent_files import Brought
 from experiment.iterated import train, train_batch
+from experiment.iterated.batched import rules
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Training
-from experiment.iterated.signalling import rules
+from learners.batched.crowd import alone
+from learners.batched.exchanges import Exchange, GumbelExchange, word_lengths
+from learners.batched.feedback import feedback_loss
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 from learners.language import at_once
-from learners.signalling.crowd import alone
-from learners.signalling.exchanges import Exchange, GumbelExchange, word_lengths
-from learners.signalling.feedback import feedback_loss
 from scenarios import signalling
 from scenarios.batched.pools import Pool
 from scenarios.batched.referents import Referents

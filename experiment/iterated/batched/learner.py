@@ -3,10 +3,10 @@
 from analysis.core.errors import InputError
 from experiment.iterated.language import part_maker
 from experiment.iterated.settings import Settings
+from learners.batched.pair import BatchedLearner, BatchedTask, Feedback
 from learners.core.heads import ActionFormat
 from learners.core.randomness import seeded
 from learners.language.parts import Sizes
-from learners.signalling.pair import Feedback, SignallingLearner, SignallingTask
 from scenarios.batched.game import END, BatchedGame
 from scenarios.batched.script import Script
 from scenarios.talk import Talk
@@ -14,7 +14,7 @@ from scenarios.talk import Talk
 _LESSON_SCENES = 256
 
 
-def describe_game(game: BatchedGame, script: Script, repeats: int) -> tuple[Talk, SignallingTask]:
+def describe_game(game: BatchedGame, script: Script, repeats: int) -> tuple[Talk, BatchedTask]:
     """What a lineage knows of the game, and what a learner does."""
     moves, roles, entries = script.moves, script.roles, [game.vocabulary, *game.answers]
     speakers, answers = [move.role for move in moves if move.to], range(1, len(entries))
@@ -29,7 +29,7 @@ def describe_game(game: BatchedGame, script: Script, repeats: int) -> tuple[Talk
         chance=None,
         distractors=(game.candidates or 1) - 1,
     )
-    return talk, SignallingTask(
+    return talk, BatchedTask(
         agents=len(roles),
         observation_size=game.features * (1 + (game.candidates or 0)) // repeats + game.vocabulary,
         actions=ActionFormat.choice(entries),
@@ -44,11 +44,11 @@ def describe_game(game: BatchedGame, script: Script, repeats: int) -> tuple[Talk
     )
 
 
-def make_learner(settings: Settings, task: SignallingTask, script: Script) -> SignallingLearner:
+def make_learner(settings: Settings, task: BatchedTask, script: Script) -> BatchedLearner:
     """Refuses a feedback or a listener that cannot work in the game of this `script`."""
     aids, network = settings.pointing, settings.network
     feedback = Feedback(bool(aids.belief_loss), bool(aids.belief_credit), network.feedback == "gumbel")
-    learner = SignallingLearner(
+    learner = BatchedLearner(
         task,
         settings.ppo,
         settings.speech,

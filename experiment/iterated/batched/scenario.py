@@ -16,14 +16,18 @@ from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
 from experiment.files.stored_referents import save_referents
+from experiment.iterated.batched.learner import describe_game, make_learner
+from experiment.iterated.batched.listening import Listening
+from experiment.iterated.batched.rules import REFERENTS_FILE, stored_rules
+from experiment.iterated.batched.splits import ReferentSplits, SampledSplits, group_referents
 from experiment.iterated.interventions import Trials
 from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Scenario, Training, Word
 from experiment.iterated.settings import Settings
-from experiment.iterated.signalling.learner import describe_game, make_learner
-from experiment.iterated.signalling.listening import Listening
-from experiment.iterated.signalling.rules import REFERENTS_FILE, stored_rules
-from experiment.iterated.signalling.splits import ReferentSplits, SampledSplits, group_referents
 from experiment.iterated.splits import NeverSeen, Splits
+from learners.batched.crowd import Crowd
+from learners.batched.exchanges import Deal, Exchange
+from learners.batched.pair import BatchedTask
+from learners.batched.trainer import BatchedTrainer
 from learners.core.channels import (
     Channel,
     channel_generator,
@@ -36,10 +40,6 @@ from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.learner import Learner
 from learners.core.randomness import BatchRNG
 from learners.language.at_once import Choices
-from learners.signalling.crowd import Crowd
-from learners.signalling.exchanges import Deal, Exchange
-from learners.signalling.pair import SignallingTask
-from learners.signalling.trainer import SignallingTrainer
 from scenarios.batched.drawing import draw_episode
 from scenarios.batched.game import END, RULES, BatchedGame
 from scenarios.batched.players import Table
@@ -56,8 +56,8 @@ _SCORED = ("kinds", "meanings", "speaker", "listener", "sent", "spoken", "heard"
 _STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
 
 
-class SignallingScenario(Scenario):
-    task: SignallingTask
+class BatchedScenario(Scenario):
+    task: BatchedTask
     talk: Talk
 
     @staticmethod
@@ -160,7 +160,7 @@ class SignallingScenario(Scenario):
     def can_draw(self, draw: Draw) -> bool:
         return not draw.hard or bool(self.game.candidates)
 
-    def trainer(self, learner: Any, training: Training) -> nullcontext[SignallingTrainer]:
+    def trainer(self, learner: Any, training: Training) -> nullcontext[BatchedTrainer]:
         hard = False if training.generation == 1 and self.settings.lineage.random_start else None
         pools = list(map(self._pool, training.kinds))
 
@@ -170,9 +170,7 @@ class SignallingScenario(Scenario):
 
         players = self.seat(training.agents, training.seating, training.as_one)
         is_training = any(training.rate_shares)  # and not a lesson, which may be about fewer kinds
-        return nullcontext(
-            SignallingTrainer(learner, players, training.rate_shares, training.objective, deal)
-        )
+        return nullcontext(BatchedTrainer(learner, players, training.rate_shares, training.objective, deal))
 
     def play(
         self,

@@ -8,17 +8,17 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
+from learners.batched.exchanges import Turn, log_belief
+from learners.batched.pair import BatchedLearner
 from learners.core.interaction import Interaction
 from learners.core.objective import cost_of_length, message_entropy
 from learners.core.ppo import clipped_objective
 from learners.core.schedules import Progress, speech_ramp
-from learners.signalling.exchanges import Turn, log_belief
-from learners.signalling.pair import SignallingLearner
 
 
 @torch.no_grad()
 def advantages(
-    learner: SignallingLearner,
+    learner: BatchedLearner,
     turns: Sequence[Turn],
     interaction: Interaction,
     rewards: Mapping[str, Tensor],
@@ -43,7 +43,7 @@ def advantages(
 
 
 def feedback_loss(
-    learner: SignallingLearner,
+    learner: BatchedLearner,
     turns: Sequence[Turn],
     as_played: Sequence[Turn],
     interaction: Interaction,
@@ -89,6 +89,6 @@ def _belief(turns: Sequence[Turn]) -> Tensor:
     return torch.stack(beliefs).mean(0)
 
 
-def _cost(learner: SignallingLearner, messages: Sequence[Interaction], progress: Progress) -> Tensor:
+def _cost(learner: BatchedLearner, messages: Sequence[Interaction], progress: Progress) -> Tensor:
     price = learner.task.speech_cost * speech_ramp(progress, learner.speech.ramp_again)
     return torch.stack([cost_of_length(each, price) for each in messages]).sum(0)

@@ -9,6 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from learners.batched.crowd import Crowd, Seat, alone
+from learners.batched.exchanges import Deal, Exchange, GumbelExchange, Turn
+from learners.batched.feedback import advantages, feedback_loss
+from learners.batched.pair import BatchedLearner, Pair
 from learners.core.heads import RULED_OUT
 from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy
@@ -20,10 +24,6 @@ from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats, Update
 from learners.language.at_once import one_hot
 from learners.language.parts import take_losses
-from learners.signalling.crowd import Crowd, Seat, alone
-from learners.signalling.exchanges import Deal, Exchange, GumbelExchange, Turn
-from learners.signalling.feedback import advantages, feedback_loss
-from learners.signalling.pair import Pair, SignallingLearner
 
 # From a run's place in the batch, a seed, and the numbers of scenes and of repeats.
 Dealing = Callable[[int, Sequence[int], int, int], Deal]
@@ -39,14 +39,14 @@ class Meeting:
     stacks: Sequence[Any]  # of each seat or, in a population, all of them
 
 
-class SignallingTrainer(LineageTrainer):
+class BatchedTrainer(LineageTrainer):
     """Each meeting plays its episodes in one pass, which is also the first that learns."""
 
-    learner: SignallingLearner
+    learner: BatchedLearner
 
     def __init__(
         self,
-        learner: SignallingLearner,
+        learner: BatchedLearner,
         players: JointPolicy,
         rate_shares: Sequence[float],
         objective: Objective,

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor, nn
 
+from learners.batched.settings import ExchangeSettings
 from learners.core.columns import TwoLayers
 from learners.core.heads import RULED_OUT
 from learners.core.learner import Learner, Task
@@ -19,7 +20,6 @@ from learners.core.settings import PPOSettings, SpeechSettings
 from learners.language import at_once
 from learners.language.branching import can_branch
 from learners.language.parts import Listener, Sizes, Speaker
-from learners.signalling.settings import ExchangeSettings
 
 _TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
 
@@ -38,7 +38,7 @@ class Move(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SignallingTask(Task):
+class BatchedTask(Task):
     sizes: Sizes  # of a meaning, and of one message
     moves: Sequence[Move]
     roles: Sequence[str]  # by seat. The first is the speaker
@@ -61,10 +61,10 @@ class Feedback:
 
 
 @dataclass
-class SignallingLearner(Learner):
-    """Builds a `Pair`, which a `SignallingTrainer` trains."""
+class BatchedLearner(Learner):
+    """Builds a `Pair`, which a `BatchedTrainer` trains."""
 
-    task: SignallingTask
+    task: BatchedTask
     ppo: PPOSettings
     speech: SpeechSettings
     settings: ExchangeSettings
@@ -81,7 +81,7 @@ class SignallingLearner(Learner):
 class Pair(Network):
     """Its networks are `speaker` and `listener`, and for later moves `speaker_2` and so on."""
 
-    def __init__(self, learner: SignallingLearner) -> None:
+    def __init__(self, learner: BatchedLearner) -> None:
         super().__init__()
         self.task, self._names = learner.task, list[str]()
         for move in self.task.moves:
@@ -150,7 +150,7 @@ class Pair(Network):
             outputs = self.part(move, "_head")(both)
         return self._as_answer(move, outputs, candidates)
 
-    def _add_networks(self, name: str, move: Move, learner: SignallingLearner) -> None:
+    def _add_networks(self, name: str, move: Move, learner: BatchedLearner) -> None:
         sizes, context = self.task.sizes, self.task.context(move)
         if move.to:
             self.add_module(name, learner.make_speaker(replace(sizes, features=context)))

@@ -5,12 +5,12 @@ from typing import Any
 
 from analysis.core.errors import InputError
 from experiment.iterated.adapted.scenario import AdaptedScenario
+from experiment.iterated.batched.rules import stored_rules
 from experiment.iterated.settings import Settings
-from experiment.iterated.signalling.rules import stored_rules
 from scenarios.signalling.env import SignallingEnv
 
 
-class SteppedScenario(AdaptedScenario):
+class AdaptedSignalling(AdaptedScenario):
     @staticmethod
     def takes(env: Any) -> bool:
         return isinstance(env, SignallingEnv)

@@ -13,13 +13,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from learners.batched.crowd import Seat
+from learners.batched.pair import BatchedTask, Move, Pair
 from learners.core.channels import Channel, transmit
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.lockstep import in_lockstep, jointly
 from learners.core.randomness import BatchRNG
 from learners.language.at_once import Choices, as_vectors, one_hot
-from learners.signalling.crowd import Seat
-from learners.signalling.pair import Move, Pair, SignallingTask
 
 END = 0  # the symbol that ends a word, in a game that has one
 
@@ -63,7 +63,7 @@ class Exchange:
 
     def __init__(
         self,
-        task: SignallingTask,
+        task: BatchedTask,
         seats: Sequence[Seat],
         deals: Sequence[Deal],
         device: torch.device,

@@ -11,10 +11,10 @@ from torch import Tensor
 from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.iterated.scenario import Word
+from learners.batched.exchanges import word_lengths
 from learners.core.channels import Channel, as_symbols, channel_generator, one_hot, transmit
 from learners.language.at_once import hear
 from learners.language.parts import Listener
-from learners.signalling.exchanges import word_lengths
 from scenarios.batched.game import END, BatchedGame
 from scenarios.talk import MAX_KINDS
 

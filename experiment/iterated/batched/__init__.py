@@ -1,0 +1,1 @@
+"""A batched game in a lineage: its learner, referents and splits. The signalling game is one."""

@@ -1,1 +1,0 @@
-"""The signalling game in a lineage."""
