@@ -41,14 +41,9 @@ class Kinds:
         return math.prod(self.attributes)
 
     @cached_property
-    def _strides(self) -> np.ndarray:
-        """What one more of each attribute's value adds to a kind's number."""
-        return len(self) // np.cumprod(self.attributes)
-
-    @cached_property
     def values(self) -> np.ndarray:
         """[kinds, attributes]"""
-        return self.values_of(np.arange(len(self)))
+        return np.stack(np.unravel_index(np.arange(len(self)), self.attributes), -1)
 
     @cached_property
     def features(self) -> np.ndarray:
@@ -61,10 +56,14 @@ class Kinds:
 
     def values_of(self, kinds: Any) -> np.ndarray:
         """[...] -> [..., attributes]"""
-        return np.asarray(kinds, int)[..., None] // self._strides % self.attributes
+        if len(self) <= MAX_KINDS:  # looking them up is quicker
+            return self.values.take(np.asarray(kinds, int), 0)
+        return np.stack(np.unravel_index(np.asarray(kinds, int), self.attributes), -1)
 
     def features_of(self, kinds: Any) -> np.ndarray:
         """[...] -> [..., features]"""
+        if len(self) <= MAX_KINDS:
+            return self.features.take(np.asarray(kinds, int), 0)
         return self.one_hot(self.values_of(kinds))
 
     def one_hot(self, values: np.ndarray) -> np.ndarray:

@@ -114,7 +114,7 @@ class Exchange:
 
         def record(own: list[Turn]) -> Interaction:
             def joined(part: Callable[[Turn], Any]) -> Callable[[], Tensor]:
-                return lambda: episodes_first(torch.cat([part(turn) for turn in own], 1))
+                return lambda: episodes_first(torch.cat(list(map(part, own)), 1) if own[1:] else part(own[0]))
 
             return Interaction(
                 **shared,
@@ -131,6 +131,8 @@ class Exchange:
             )
 
         whole = record([turn for turn in messages if turn.move.role == self.task.roles[0]])
+        if len(messages) == 1:  # an interaction is then its own only turn
+            return whole
         return whole.replace(turns=lambda: [record([turn]) for turn in messages])
 
     def _make(self, calls: list[tuple[Move, Any]]) -> list[np.ndarray]:

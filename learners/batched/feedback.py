@@ -4,6 +4,8 @@ Tensors are [copies, episodes], and episode e is of scene e % scenes.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import add
 
 import torch
 from torch import Tensor
@@ -52,16 +54,18 @@ def feedback_loss(
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss, and its parts and diagnostics, each [copies]. Gumbel-softmax has no `credit`."""
     is_told, copies = learner.feedback.belief_loss, len(turns[0].counts)
-    entropy = torch.stack(list(map(message_entropy, interaction.turns))).sum(0).view(copies, -1)
+    entropy = reduce(add, map(message_entropy, interaction.turns)).view(copies, -1)
     if not is_told:  # the listener's answer is an action too
-        entropy = entropy + sum(turn.choices.entropy.sum(1) for turn in turns if not turn.move.to)
+        entropy = sum((turn.choices.entropy.sum(1) for turn in turns if not turn.move.to), entropy)
     if credit is None:
         loss = _cost(learner, interaction.turns, progress).view(copies, -1).mean(1)
         parts = {"temperature": next(turn for turn in turns if turn.move.to).figures["temperature"].mean(1)}
     else:
         acted = [place for place, turn in enumerate(turns) if turn.move.to or not is_told]
         log_ratios = torch.stack([_log_ratio(turns[place], as_played[place]) for place in acted])
-        objective, ratios, held = clipped_objective(log_ratios, credit[acted], learner.ppo.clip)
+        objective, ratios, held = clipped_objective(
+            log_ratios, credit[acted] if is_told else credit, learner.ppo.clip
+        )
         parts = {"policy_loss": (loss := -objective.sum(0).mean(1))}
         if learner.ppo.epochs > 1:  # in one, every ratio is 1
             parts["approx_kl"] = (ratios - 1 - log_ratios).sum(0).mean(1)
@@ -91,4 +95,4 @@ def _belief(turns: Sequence[Turn]) -> Tensor:
 
 def _cost(learner: BatchedLearner, messages: Sequence[Interaction], progress: Progress) -> Tensor:
     price = learner.task.speech_cost * speech_ramp(progress, learner.speech.ramp_again)
-    return torch.stack([cost_of_length(each, price) for each in messages]).sum(0)
+    return reduce(add, (cost_of_length(each, price) for each in messages))

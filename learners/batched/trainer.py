@@ -1,11 +1,13 @@
 """Training in a batched game. There is no critic: a scene is played several times, and those are compared."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,7 +25,7 @@ from learners.core.randomness import BatchRNG, isolated
 from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats, Update
 from learners.language.at_once import one_hot
-from learners.language.parts import take_losses
+from learners.language.parts import take_losses, users_parts
 
 # From a run's place in the batch, a seed, and the numbers of scenes and of repeats.
 Dealing = Callable[[int, Sequence[int], int, int], Deal]
@@ -37,6 +39,10 @@ class Meeting:
     scenes: int
     share: float  # of a run's scenes
     stacks: Sequence[Any]  # of each seat or, in a population, all of them
+
+    @property
+    def networks(self) -> list[int]:
+        return [stack.index for stack in self.stacks]
 
 
 class BatchedTrainer(LineageTrainer):
@@ -74,36 +80,36 @@ class BatchedTrainer(LineageTrainer):
         rate = max(optimiser.schedule(progress.fall()) for optimiser in optimisers)
         # A population's loss is a mean over all agents, which would leave gradients below Adam's epsilon.
         scale = sum(len(stack.indices) for stack in self.players.stacks) if self.players.as_one else 1
-        played: dict[int, tuple[Exchange, Tensor | None]] = {}
-        losses = [Counter[str]() for _ in rng.seeds]
-        self._set_training(True)
-        for epoch in range(epochs):
-            total = []
-            for place, meeting in enumerate(self._meetings):
-                # Every epoch draws the same dropout, so that a probability ratio starts from 1.
-                with isolated(
-                    rng.seeds[meeting.runs.start] + meeting.stacks[0].index + meeting.stacks[-1].index
-                ):
-                    if not epoch:
-                        exchange = self._play(meeting, progress, rng)
-                        played[place] = exchange, self._advantages(meeting, exchange, progress)
-                    turns = played[place][0].again() if epoch else played[place][0].turns
-                    loss, figures = self._loss(meeting, *played[place], turns, progress)
-                total.append(meeting.share * loss.sum())
-                _add_up(losses[meeting.runs], figures, meeting.share / epochs)
-            step_together(optimisers, scale * torch.stack(total).sum())
-        self._set_training(False)
-        exchanges = [exchange for exchange, _ in played.values()]
-        won = [
-            each.outcomes[0].success
-            for each, m in zip(exchanges, self._meetings, strict=True)
-            if not m.runs.start
-        ]
-        successes = (
-            torch.cat(list(map(torch.as_tensor, won))).float()[:, None].expand(-1, self.learner.task.agents)
+        exchanges, credits, losses = list[Exchange](), list[Any](), [Counter[str]() for _ in rng.seeds]
+        with self._in_train_mode():
+            for epoch in range(epochs):
+                total = []
+                for place, meeting in enumerate(self._meetings):
+                    # Every epoch draws the same dropout, so that a probability ratio starts from 1.
+                    with isolated(hash((rng.seeds[meeting.runs.start], *meeting.networks)) % 2**63):
+                        if not epoch:
+                            exchanges.append(self._play(meeting, progress, rng))
+                        turns = exchanges[place].again() if epoch else exchanges[place].turns
+                        played = self._interaction(meeting, exchanges[place], turns, progress)
+                        if not epoch:
+                            credits.append(self._advantages(exchanges[place], played, progress))
+                        loss, figures = self._loss(
+                            meeting, exchanges[place], turns, played, credits[place], progress
+                        )
+                    total.append(meeting.share * scale * loss)
+                    _add_up(losses[meeting.runs], figures, meeting.share / epochs)
+                step_together(optimisers, sum(total[1:], total[0]))
+        first_runs = (
+            each for each, meeting in zip(exchanges, self._meetings, strict=True) if not meeting.runs.start
         )
+        successes = torch.as_tensor(
+            np.concatenate([each.outcomes[0].success for each in first_runs], dtype=np.float32)
+        )
+        losses_and_rates = [{**own, "learning_rate": rate} for own in losses]
         return Update(
-            self._statistics(exchanges), [{**own, "learning_rate": rate} for own in losses], successes
+            self._statistics(exchanges),
+            losses_and_rates,
+            successes[:, None].expand(-1, self.learner.task.agents),
         )
 
     def lessons(
@@ -131,7 +137,7 @@ class BatchedTrainer(LineageTrainer):
 
     def _play(self, meeting: Meeting, progress: Progress, rng: BatchRNG) -> Exchange:
         learner, settings = self.learner, self.learner.settings
-        purpose = [1] if self.players.as_one else [stack.index for stack in meeting.stacks]
+        purpose = [1] if self.players.as_one else meeting.networks
         runs = range(len(rng.seeds))[meeting.runs]
         deals = [self._deal(run, [rng.seeds[run], *purpose], meeting.scenes, self._repeats) for run in runs]
         arguments = learner.task, self._seats(meeting), deals, self.device, rng.of(meeting.runs)
@@ -141,12 +147,11 @@ class BatchedTrainer(LineageTrainer):
         temperature = first * (final / first) ** progress.fraction
         return GumbelExchange(*arguments, temperature=temperature, straight_through=settings.straight_through)
 
-    def _advantages(self, meeting: Meeting, exchange: Exchange, progress: Progress) -> Tensor | None:
+    def _advantages(self, exchange: Exchange, interaction: Interaction, progress: Progress) -> Tensor | None:
         if self.learner.feedback.gumbel:
             return None
         roles = {turn.move.role for turn in exchange.turns}
         rewards = {role: exchange.rewards(role).float() for role in roles}
-        interaction = self._interaction(meeting, exchange, exchange.turns, progress)
         if reward := self.objective.reward:
             order, by_speaker = self._by_speaker(interaction, exchange.copies)
             own = torch.cat(list(map(reward, by_speaker)))[order].view(exchange.copies, -1)
@@ -158,12 +163,12 @@ class BatchedTrainer(LineageTrainer):
         self,
         meeting: Meeting,
         exchange: Exchange,
-        credit: Tensor | None,
         turns: list[Turn],
+        interaction: Interaction,
+        credit: Tensor | None,
         progress: Progress,
     ) -> tuple[Tensor, list[dict[str, float]]]:
-        """The loss of each of the meeting's runs, and what is logged of it."""
-        interaction = self._interaction(meeting, exchange, turns, progress)
+        """The sum of the losses of the meeting's runs, and what each run logs."""
         loss, parts = feedback_loss(self.learner, turns, exchange.turns, interaction, credit, progress)
         figures = [
             dict(zip(parts, own, strict=True)) for own in torch.stack(list(parts.values()), 1).tolist()
@@ -179,7 +184,7 @@ class BatchedTrainer(LineageTrainer):
                 terms += [(run, name, share * term) for name, term in self.objective.terms(own).items()]
         for run, name, term in terms:
             figures[run][name] = figures[run].get(name, 0.0) + term.item()
-        return loss.sum() + sum(term for *_, term in terms), figures
+        return sum((term for *_, term in terms), loss.sum()), figures
 
     def _interaction(
         self, meeting: Meeting, exchange: Exchange, turns: list[Turn], progress: Progress
@@ -220,9 +225,17 @@ class BatchedTrainer(LineageTrainer):
         """[scenes]: the network of a population that has this `seat`."""
         return self.players.seats.view(-1, self.learner.task.agents)[:: self._repeats, seat].to(self.device)
 
-    def _set_training(self, is_training: bool) -> None:
-        for stack in self.players.stacks:
-            stack.network.train(is_training)
+    @contextmanager
+    def _in_train_mode(self) -> Iterator[None]:
+        """For the user's speakers and listeners. Ours act alike in both modes."""
+        parts = [part for stack in self.players.stacks for part in users_parts(stack.network).values()]
+        try:
+            for part in parts:
+                part.train()
+            yield
+        finally:
+            for part in parts:
+                part.eval()
 
     def _statistics(self, exchanges: list[Exchange]) -> list[RolloutStats]:
         task, charts = self.learner.task, [Counter[str]() for _ in range(self.players.runs)]

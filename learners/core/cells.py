@@ -16,6 +16,7 @@ def recur(core: nn.GRU | nn.LSTM, inputs: Tensor, state: Any) -> tuple[Tensor, A
     copies, _, _, rows = inputs.shape
     is_lstm = isinstance(core, nn.LSTM)
     if copies == 1 and (is_lstm or inputs.is_cuda):  # where torch's own is a single kernel
+        core.train(torch.is_grad_enabled())  # cuDNN has no gradient in eval mode, and there is no dropout
         outputs, state = core(inputs[0].mT.contiguous(), state)
         return outputs.mT[None], state
     blank = inputs.new_zeros(copies, core.hidden_size, rows)

@@ -86,11 +86,16 @@ class ModuleListener(_UsersPart, Listener):
         return self.call(to_rows(heard).contiguous(), state, *by_row)
 
 
+def users_parts(network: nn.Module) -> dict[str, _UsersPart]:
+    """The speakers and listeners of a `network` that a user wrote, by name."""
+    return {name: part for name, part in network.named_children() if isinstance(part, _UsersPart)}
+
+
 def take_losses(network: nn.Module) -> dict[str, Tensor]:
     """The mean loss that each user's part of the `network` has returned since the last call."""
     found = {}
-    for name, part in network.named_children():
-        if isinstance(part, _UsersPart) and part.losses:
+    for name, part in users_parts(network).items():
+        if part.losses:
             found[f"{name}_loss"], part.losses = torch.stack(part.losses).mean(), []
     return found
 
