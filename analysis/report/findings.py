@@ -11,9 +11,13 @@ from analysis.report.gaps import Gaps
 from analysis.report.own_parts import part_sentences
 from analysis.report.tables import p_text
 from analysis.runs.leaks import stored_leaks
-from analysis.runs.run import Run, chance_levels, kind_count, stated_keeping
+from analysis.runs.run import Run, chance_levels, kind_count, speaks_at_once, stated_keeping
 
 _SIGNIFICANCE = 0.05
+_ONE_EPISODE = (
+    "A meaning's word is what is said of it in one fixed episode, so the words and their measures "
+    "leave out what is said in reply to other messages, or in other scenes."
+)
 STATUSES = {
     "running": "This run is still training, or was killed.",
     "interrupted": "This run was interrupted.",
@@ -50,7 +54,8 @@ def caveats_of(run: Run) -> list[str]:
     if run.kinds.empty:
         return part_sentences(run)
     stated = Gaps().attempt(stated_keeping, run)
-    return part_sentences(run) + caveats(run.settings, stated) + faults(run)
+    words = [] if speaks_at_once(run) else [_ONE_EPISODE]
+    return part_sentences(run) + words + caveats(run.settings, stated) + faults(run)
 
 
 def cautions(run: Run) -> list[str]:
@@ -99,7 +104,7 @@ def _withheld(scores: pd.DataFrame, is_leaky: bool) -> list[str]:
         beside = "" if math.isnan(baseline) else f", against {percent(baseline)} with scrambled messages"
         sentences.append(f"It scored {percent(score['success'])} on kinds {descriptions[condition]}{beside}.")
     if sentences and math.isnan(baseline):
-        sentences.append("No baseline is stored for withheld kinds: experiment.evaluate measures one.")
+        sentences.append("No baseline is stored for withheld kinds: glossogeny evaluate measures one.")
     return sentences
 
 

@@ -11,7 +11,7 @@ from analysis.report.contrasts import BOOKKEEPING
 from analysis.report.findings import caveats_of, percent
 from analysis.report.own_parts import setting_text
 from analysis.report.tables import counted, setting_texts
-from analysis.runs.run import Run, attributes_of, kind_count, meetings, never_seen_kinds
+from analysis.runs.run import Run, attributes_of, game_rules, kind_count, meetings, never_seen_kinds
 from analysis.runs.study import Study, first_finished
 
 _RATES = ("speaker_rate", "listener_rate", "member_rates")
@@ -74,8 +74,8 @@ def _described(run: Run) -> list[str]:
 
 
 def _game(run: Run) -> list[str]:
-    settings, name = run.settings, _texts(run).get("scenario")
-    if settings.get("task"):
+    settings, name = run.settings | game_rules(run), _texts(run).get("scenario")
+    if settings.get("task") and not game_rules(run):
         answer = f"picked the target among {settings.get('candidates')} candidates"
         answer = "named the target's attributes" if settings["task"] == "reconstruct" else answer
         game, length = (
@@ -110,7 +110,8 @@ def _game(run: Run) -> list[str]:
     if length:
         most = "up to " if settings.get("variable_length") or run.silence is not None else ""
         sentences.append(
-            f"A message had {most}{length} symbols from a vocabulary of {settings.get('vocabulary')}."
+            f"A message had {most}{counted(length, 'symbol')} "
+            f"from a vocabulary of {settings.get('vocabulary')}."
         )
     hard = 1 if settings.get("hard_share") is None else settings["hard_share"]
     noise = (
@@ -140,9 +141,16 @@ def _training(run: Run) -> list[str]:
         f", and each later one {settings.get('later_updates')}" if settings.get("generations") != 1 else ""
     )
     optimiser = {"adam": "Adam", "rmsprop": "RMSProp"}.get(settings.get("optimiser", "adam"))
+    # --width does not reach a user's network.
+    ours = [
+        role
+        for role in ("speaker", "listener")
+        if ":" not in str(settings.get(role) or settings.get("learner"))
+    ]
+    width = f", {f'the {ours[0]} ' if len(ours) == 1 else ''}of width {settings.get('width')}"
+    width += f" unless its arguments say otherwise: {', '.join(given)}" * bool(given)
     return [
-        f"An agent was {parts or f'the learner {learner}'}, of width {settings.get('width')}"
-        + (f" unless its arguments say otherwise: {', '.join(given)}." if given else "."),
+        f"An agent was {parts or f'the learner {learner}'}{width * bool(ours)}.",
         f"It learnt by {method}, with {optimiser} at a rate of {settings.get('learning_rate')} "
         f"({settings.get('rate_schedule', 'constant')} schedule), "
         f"and {counted(settings.get('epochs', 1), 'epoch')} on each batch of "

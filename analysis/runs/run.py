@@ -309,6 +309,16 @@ def attributes_of(run: Run) -> dict[str, list[str]]:
     return {each.name: each.values for each in run._game.attributes} if run._game else {}
 
 
+def game_rules(run: Run) -> dict[str, Any]:
+    """The rules of a user's batched game, such as its vocabulary. Those of our games are settings."""
+    return dict(run._game.rules) if run._game else {}
+
+
+def speaks_at_once(run: Run) -> bool:
+    """False for a user's batched game in which what is said of a meaning may depend on the episode."""
+    return run._game is None or run._game.speaks_at_once
+
+
 def shows_withheld(run: Run) -> bool | None:
     """Whether an outside game may have shown withheld kinds in training. None if that was not checked."""
     return run._game.shows_withheld if run._game else None

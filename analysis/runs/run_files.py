@@ -59,6 +59,8 @@ class Game(Stored):
     continuous: bool = False
     kinds: ListedKinds | None = None
     shows_withheld: bool | None = None  # whether an outside game may show withheld kinds; from format 3
+    rules: dict[str, bool | int | float | None] = Field(default_factory=dict)  # of a user's batched game
+    speaks_at_once: bool = True  # and not after it has heard, or seen more than the target
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

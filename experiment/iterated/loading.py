@@ -38,8 +38,9 @@ def load_agent(
 
     In a population, it is the `member` with that number, from 0. If the game, learner, speaker or listener is
     your own, give it again among the `parts`, as in `speaker=Mine`, or let the run import it by name with
-    `allow_import`. Your own `channel` is needed only to play, as in `cross_play`. A part whose source has
-    changed since training is refused, unless you `allow_changed_code`.
+    `allow_import`. Your own `channel` is needed only to play episodes: for `cross_play`, and for `speak` if
+    the speaker may hear something first. A part whose source has changed since training is refused,
+    unless you `allow_changed_code`.
     """
     lineage = Lineage.open(Path(run), allow_import, OwnCode(parts, allow_changed_code, needs=()))
     return LoadedAgent(lineage, generation, member)
@@ -117,8 +118,9 @@ class LoadedAgent:
         )
         if beliefs is None:
             raise InputError(
-                "This agent is one whole policy, and its game has no answer, so it never says what it heard. "
-                'Declare metadata["talk"]["answer"], or see what it understands with experiment.cross_play.'
+                "This agent never says what a message alone means. For that, a PettingZoo game must declare "
+                'metadata["talk"]["answer"], and a BatchedGame must have one message, from which one choice '
+                "names or picks the target. See what it understands with experiment.cross_play."
             )
         return softmax(beliefs[: len(words)].astype(float), axis=1)
 

@@ -217,6 +217,14 @@ def test_a_game_of_several_turns_is_learnt_and_handed_on(feedback, tmp_path, gen
         assert record["seen"]["success"] > 0.9 and record["seen"]["baseline"] < 0.5
     assert analysis.load_run(run).words()["name"][0] == "red shape-0"
 
+    # Every meaning's word answers the same question, whatever other meanings are asked for with it.
+    agent = load_agent(run, allow_import=True)
+    words = agent.speak(agent.meanings)
+    assert words == [agent.speak([meaning])[0] for meaning in agent.meanings] and len(set(words)) >= 3
+    assert "in one fixed episode" in (run / "report.html").read_text()
+    with pytest.raises(InputError, match="a BatchedGame must have one message"):
+        agent.listen(words)
+
 
 class WithLineUps(BatchedGame):
     attributes = (4, 4)

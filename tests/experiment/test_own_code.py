@@ -1,6 +1,7 @@
 """The user's code as objects: named, recorded, given its arguments, and needed again by a stored run."""
 
 import json
+import re
 import runpy
 import sys
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import analysis
 import experiment
 from analysis.core.errors import InputError
 from analysis.report import write_paper, write_report
+from analysis.report.methods import run_methods
 from examples.conflict import Market
 from experiment import evaluate, iterated, play
 from experiment.core.importing import using_code
@@ -349,3 +351,26 @@ def test_the_methods_of_a_batched_game_name_it_and_no_landmarks(tmp_path):
     methods = (write_paper(run) / "methods.md").read_text()
     assert "played the game Market(greed=0.5)." in methods and "A message had 2 symbols" in methods
     assert "landmark" not in methods
+
+
+@pytest.mark.parametrize(
+    ("settings", "sentence"),
+    [
+        (
+            {"learner": "tests.toy_learners:Sized", "scenario": "iterated"},
+            r"An agent was the learner Sized[^,]*\. It learnt",
+        ),
+        ({"speaker": "tests.experiment.test_own_code:Plain"}, r"\(mlp\), the listener of width 64\."),
+    ],
+)
+def test_the_methods_give_a_width_only_to_our_networks(settings, sentence, tmp_path):
+    assert re.search(sentence, run_methods(analysis.load_run(train(out=tmp_path, **TINY | settings)))[0])
+
+
+class Plain(torch.nn.Module):
+    def __init__(self, features, vocabulary, length):
+        super().__init__()
+        self.logits = torch.nn.Linear(features, vocabulary)
+
+    def forward(self, meanings, previous, state):
+        return self.logits(meanings).expand(len(previous), -1, -1), state

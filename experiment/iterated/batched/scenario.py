@@ -47,12 +47,13 @@ from scenarios.batched.pools import Pool, Shuffled, as_pool
 from scenarios.batched.scenes import Scenes
 from scenarios.batched.script import rehearse
 from scenarios.signalling.env import SignallingEnv
-from scenarios.signalling.game import CentredGame
+from scenarios.signalling.game import CentredGame, Game
 from scenarios.talk import MAX_KINDS, Talk
 
 _SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50  # of more kinds than can be listed
 _AT_ONCE = 1000  # episodes or words
 _SCORED = ("kinds", "meanings", "speaker", "listener", "sent", "spoken", "heard", "success")
+_DESCRIBED = sorted({*RULES} - {"attributes", "referents", "task"})
 _STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
 
 
@@ -143,6 +144,9 @@ class BatchedScenario(Scenario):
     def describe(self) -> Values:
         # A stored word stops before its end symbol, so it holds no silence.
         found, game = {**(super().describe() or {}), "silence": None}, self.game
+        if not isinstance(game, Game):  # not the signalling game, whose rules are among the settings
+            found["rules"] = {rule: np.asarray(getattr(game, rule)).item() for rule in _DESCRIBED}
+            found["speaks_at_once"] = self.script.speaks_at_once
         if not self.is_sampled and game.referents is None:
             return found
         listed: Values = {"count": len(self._kinds), "numbers": self._listed, "values": self.listed_values}
@@ -324,8 +328,12 @@ class BatchedScenario(Scenario):
         if self.script.speaks_at_once:
             said = self._first_message(agent, kinds).chosen[0].T
             return said.where(((said == END) & self.game.variable_length).cumsum(1) == 0, NO_SYMBOL)
-        scenes = Scenes(self.game, EVALUATION_SEED, len(kinds), self._pool(None), kinds, hard=False)
-        return self._record(self._exchange([agent], self.alone(len(kinds)), scenes), scenes).words
+        # Each kind has its own batch, so that all get the same draws, such as the question that is asked.
+        words = []
+        for targets in np.stack([kinds, kinds], 1):  # of one episode, a game's squeeze() would drop the axis
+            scenes = Scenes(self.game, EVALUATION_SEED, 2, self._pool(None), targets, hard=False)
+            words.append(self._record(self._exchange([agent], self.alone(2), scenes), scenes).words[0])
+        return torch.stack(words)
 
     @torch.no_grad()
     def _first_message(self, agent: Agent, kinds: np.ndarray) -> Choices:
