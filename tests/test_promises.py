@@ -3,12 +3,13 @@
 import importlib
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 import analysis
-from analysis.report import write_report
+from analysis.report import write_paper, write_report
 from experiment import evaluate, iterated, play
 from experiment.study import run_study
 
@@ -77,3 +78,30 @@ def test_a_stored_lineage_opens_scores_as_it_did_and_extends(name, tmp_path, cap
     now, then = json.loads(capsys.readouterr().out)["generations"][1], summary["generations"][1]
     assert now["all"]["return"] == pytest.approx(then["all"]["return"], abs=0.01)
     assert len(analysis.load_run(iterated.train(out=run, resume=True, generations=3)).generations) == 3
+
+
+def test_a_stored_run_with_a_users_parts_opens_without_them_and_extends_with_them(
+    tmp_path, capsys, monkeypatch
+):
+    run, summary, config = stored("own-parts-format-3", tmp_path)
+    opened = analysis.load_run(run)
+    assert opened.generations["word_count"].tolist() == [
+        each["word_count"] for each in summary["generations"]
+    ]
+    assert len(opened.words()) == 9 and "erase(rate=0.05)" in write_report([run]).read_text()
+    assert "1 symbol from a vocabulary of 6" in (write_paper(run) / "methods.md").read_text()
+    with pytest.raises(analysis.InputError, match="my_idea"):
+        iterated.train(out=run, resume=True, generations=3, allow_import=True)
+
+    # The recorded sources are enough to restore the module, which then counts as unchanged.
+    sources = ["from scenarios.batched import BatchedGame", *(part["source"] for part in config["parts"])]
+    (tmp_path / "my_idea.py").write_text("\n".join(sources))
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        evaluate.main([str(run), "--json", "--allow-import"])
+        now, then = json.loads(capsys.readouterr().out)["generations"][1], summary["generations"][1]
+        assert (now["all"], now["word_count"]) == (pytest.approx(then["all"]), then["word_count"])
+        iterated.train(out=run, resume=True, generations=3, allow_import=True)
+    finally:
+        sys.modules.pop("my_idea", None)
+    assert len(analysis.load_run(run).generations) == 3
