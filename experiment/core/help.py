@@ -100,7 +100,8 @@ def _placeholders(annotation: Any) -> Iterator[str]:
         yield from parts
     elif origin is tuple:
         each = ["|".join(_placeholders(part)) for part in parts if part is not ...]
-        yield "LIST" if get_origin(parts[0]) is tuple else " ".join(each) + " ..." * (... in parts)
+        is_nested = any(get_origin(item) is tuple for item in (parts[0], *get_args(parts[0])))
+        yield "LIST" if is_nested else " ".join(each) + " ..." * (... in parts)
     elif parts:  # a union, or a type with annotations
         for part in parts[:1] if origin is Annotated else parts:
             yield from _placeholders(part)

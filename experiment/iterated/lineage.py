@@ -58,7 +58,7 @@ def member_role(member: int) -> str:
 
 
 class Lineage:
-    """A chain of generations: its game, agents and splits. Making one writes no file."""
+    """A chain of generations: its game, agents and splits."""
 
     def __init__(self, settings: Settings, is_stored: bool = False) -> None:
         self.settings, run, chain = settings, settings.run, settings.lineage

@@ -43,7 +43,7 @@ class Part:
 
 
 class Parts:
-    """Each part is found when it is first needed, so a stored run can open without those that it is not."""
+    """The user's functions. Each is found when first needed, so a stored run opens without the rest."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._never_seen = settings.parts, settings.lineage.never_seen

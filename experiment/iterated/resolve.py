@@ -34,7 +34,7 @@ def defaults_at_size(flags: Values, size: Values) -> Values:
 
 
 def recorded(settings: Settings, scenario: "Scenario") -> Values:
-    """For config.json. With a user's learner, a setting that did not apply would pass for one of its own."""
+    """The `settings` of config.json. Those that a user's learner ignores are left out, lest they mislead."""
     values = flatten(settings)
     idle = unmet_needs(settings, _facts(values, scenario.facts)) if ":" in settings.network.learner else {}
     return {name: value for name, value in values.items() if name not in idle or idle[name].shareable}
@@ -44,6 +44,7 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     """`size` replaces entries of the scenario's own."""
     # Late, so that most errors need not wait for torch.
     from experiment.iterated.choosing import make_scenario
+    from scenarios.batched.game import RULES
 
     is_own_game, version = ":" in given.get("scenario", ""), study.get("defaults", migration.DEFAULTS)
     unheeded = _RULES if is_own_game else set()  # a preset's rules are for our games
@@ -70,7 +71,8 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     tuned = {name: value for name, value in merged(applied).items() if name not in unheeded}
     settings = build(Settings, tuned | chosen)
     _check_feedback(settings, facts)
-    unset = _RULES - _set_rules(settings) - {"channel_noise"}
+    taken = {"walking": names_in(GameSettings), "batched": RULES}.get(game, {"channel_noise"})
+    unset = {*_RULES, "referents"}.difference(_set_rules(settings), taken)
     untaken = idle_unless(not is_own_game, unset, "a built-in game, or one whose function takes them")
     return Resolved(settings, applied, untaken | unmet_needs(settings, facts))
 

@@ -155,12 +155,12 @@ class Scenario(ABC):
 
     @property
     def listed_values(self) -> list[tuple[int, ...]]:
-        """Their attribute values."""
+        """The attribute values of the `listed` kinds."""
         return self.talk.kinds.meanings if self.talk else []
 
     @property
     def lacking_scores(self) -> set[str]:
-        """Those that only other families, or other tasks, have."""
+        """The names of the scores that only other games, or other tasks, have."""
         return {"held_out_hard", "normalised_return"}.difference(self.own_scores)
 
     @property
@@ -168,7 +168,7 @@ class Scenario(ABC):
         return self.talk is not None and len(self.listed) < len(self.talk.kinds)
 
     def sample(self, kinds: Collection[int]) -> list[int]:
-        """Those to decode."""
+        """The `kinds` on which decoding accuracy is measured: all of them, unless they are too many."""
         return list(kinds)
 
     def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
@@ -191,14 +191,14 @@ class Scenario(ABC):
         return kinds
 
     def frequencies(self) -> np.ndarray | None:
-        """Of the listed kinds as targets, up to a factor. None if that cannot bear on the length of words."""
+        """How often each listed kind is the target, up to a factor. None if word lengths cannot follow it."""
         return None
 
     def store(self, folder: Path) -> None:  # noqa: B027
         """Write to the run's `folder` what the game needs besides its settings."""
 
     def describe(self) -> Values | None:
-        """For config.json."""
+        """The `game` of config.json: its attributes and its symbols. None if it has no talk."""
         if self.talk is None:
             return None
         return {

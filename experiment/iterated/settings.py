@@ -228,9 +228,9 @@ _SIGNALLING = Needs("--scenario signalling", lambda run: run.scenario == "signal
 
 @dataclass(frozen=True)
 class GameSettings:
-    """The rules of the game."""
+    """The rules of the game. None leaves a rule to the game."""
 
-    # None leaves a rule to the game, which then stores its choice here.
+    # One of our games then stores its choice here.
     agents: Annotated[Few | None, _WALKING] = None
     """Agents in a world."""
     attributes: tuple[Few, ...] | None = None
@@ -263,7 +263,7 @@ class GameSettings:
 
 @dataclass(frozen=True)
 class SignallingSettings:
-    """The rules of the signalling game."""
+    """The rules of the signalling game, or of your own BatchedGame."""
 
     needs = _SIGNALLING
 

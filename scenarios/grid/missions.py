@@ -47,7 +47,7 @@ def word_ids(mission: str) -> np.ndarray:
 
 
 def numbered_ids(mission: Any) -> np.ndarray:
-    """Likewise, for a mission that a wrapper has numbered, such as MiniGrid's DictObservationSpaceWrapper."""
+    """The word ids of a mission that a wrapper, such as DictObservationSpaceWrapper, has numbered."""
     ids = np.trim_zeros(np.ravel(mission).astype(np.float32), "b")
     if len(ids) > MISSION_LENGTH or not np.isin(ids, np.arange(WORDS)).all():
         raise WorldError(

@@ -86,6 +86,7 @@ def test_a_single_agents_help_has_its_real_defaults(command, words, name, value,
         ("--scenario signalling --feedback gumbel", "temperature losses", "reward belief_loss"),
         ("--learner recurrent --population 2", "memory graph", "speaker islands teacher_rate"),
         ("--scenario tests.toy_envs:Recall", "max_steps", "landmarks task never_seen channel"),
+        ("--scenario examples.conflict:Market", "vocabulary message_length", "landmarks max_steps"),
     ],
 )
 def test_the_help_shows_a_setting_only_with_its_part(words, present, absent, output):
@@ -93,6 +94,10 @@ def test_the_help_shows_a_setting_only_with_its_part(words, present, absent, out
     names = list(shown(text))
     assert {*present.split()} <= {*names} and not {*absent.split()} & {*names}
     assert names[:3] == ["scenario", "learner", "feedback"] and "Examples:" in text[:200]
+
+
+def test_the_help_spells_a_list_of_meanings_as_one_word(output):
+    assert "--never-seen N|LIST|NAME " in output("--help")
 
 
 def test_the_help_of_a_run_that_cannot_start_claims_no_defaults(output):
