@@ -57,6 +57,10 @@ def member_role(member: int) -> str:
     return f"pupil-{member}" if member else "pupil"
 
 
+def fixed_weights(agent: Agent) -> set[str]:
+    return {name for name, weight in agent.named_parameters() if not weight.requires_grad}
+
+
 class Lineage:
     """A chain of generations: its game, agents and splits."""
 
@@ -77,7 +81,9 @@ class Lineage:
             )
         self.networks_per_agent = 1 if settings.network.shared_network else scenario.task.agents
         self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
-        self.weights = self.population.size * sum(weight.numel() for weight in self.new_agent(0).parameters())
+        example = self.new_agent(0)
+        self.weights = self.population.size * sum(weight.numel() for weight in example.parameters())
+        self.fixed_weights = fixed_weights(example)  # as a user's network may have
         self.device = choose_device(settings.machine.device, self.weights)
         configure_torch(settings.machine, self.device)
         self.workers = choose_workers(settings.machine)

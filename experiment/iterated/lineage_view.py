@@ -15,7 +15,7 @@ import torch
 
 from analysis.core.errors import InputError, check_choice
 from experiment.core.seeds import derive_seed
-from experiment.iterated.lineage import Generation, Lineage
+from experiment.iterated.lineage import Generation, Lineage, fixed_weights
 from experiment.iterated.loading import LoadedAgent
 from experiment.iterated.meanings import Meaning, kinds_meant, meanings_of
 from experiment.iterated.scenario import Agent, Draw, Word
@@ -88,6 +88,7 @@ class LineageView:
             role: "speaker" or "listener", to teach only that part of the pupil.
         """
         networks = self._networks(pupil, "The pupil of lineage.teach")
+        _check_unfrozen(self._lineage, networks, "The pupil of lineage.teach")
         check_choice("role", role, ["both", "speaker", "listener"])
         if steps is not None and not (isinstance(steps, Integral) and int(steps) >= 0):
             raise InputError(f"lineage.teach takes a whole number of steps, from 0, and not {steps!r}.")
@@ -173,6 +174,7 @@ class LineageView:
             is_labels = isinstance(key, Meaning) and [key] == meanings_of(key.kinds, [key.kind])
             kinds = self._trained_among(tuple(key) if is_labels else key)
             words |= dict.fromkeys(kinds, pupil.read_word(word))
+        self._scenario.check_words(words)
         return words
 
     def _trained_among(self, meaning: Any) -> list[int]:
@@ -229,6 +231,8 @@ def handed_over(lineage: Lineage, number: int, hand_over: Callable[[LineageView]
     elders = view._stored(number - 1)
     if lineage.scenario.parts.hand_over:
         _check_weights(members, elders[0], subject)
+        for agent in members:
+            _check_unfrozen(lineage, agent, f"{subject}'s agent")
     # One alone has nobody else to play with, so its predecessor stays on as its teacher.
     generation = lineage.generation(number, members[0], elders[0] if len(members) == 1 else None, members[1:])
     generation.predecessors = predecessors(lineage, generation, elders)
@@ -251,6 +255,15 @@ def _check_weights(members: list[Agent], elder: Agent, subject: str) -> None:
             raise InputError(
                 f"{subject} returned an agent with NaN or infinite weights. They must be finite."
             )
+
+
+def _check_unfrozen(lineage: Lineage, agent: Agent, subject: str) -> None:
+    """Networks that are computed as one stack would all be frozen as the first is, or none."""
+    if not lineage.fixed_weights.issuperset(fixed_weights(agent)):
+        raise InputError(
+            f"{subject} has weights whose requires_grad was turned off. Change them in torch.no_grad(), "
+            "and hold them fixed with the role of lineage.teach, --speaker-rate or --listener-rate."
+        )
 
 
 def _seeded_call(seed: int, function: Callable[[Item], Result], item: Item) -> Result:

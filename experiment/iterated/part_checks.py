@@ -12,6 +12,7 @@ from analysis.core.errors import InputError
 from learners.core.channels import Channel, one_hot, takes_step, transmit
 from learners.core.interaction import Interaction
 from learners.core.objective import Loss, Reward
+from learners.core.randomness import as_global
 
 _TRIAL_EPISODES, _LONGEST_TRIAL = 1000, 8
 _BY_CHANCE = 0.12  # two shares of so many episodes differ by more only once in ten million
@@ -50,7 +51,8 @@ def checked_channel(channel: Channel) -> Channel:
     @wraps(channel)
     def checked(symbols: Tensor, generator: torch.Generator, **step: int) -> Tensor:
         subject = f"The channel {channel.__name__}"
-        heard = channel(symbols.clone(), generator, **step)  # a copy, which it may change in place
+        with as_global(generator) as own:  # so that torch.rand_like repeats too
+            heard = channel(symbols.clone(), own, **step)  # a copy, which it may change in place
         _check(heard, symbols.shape, subject, "one-hot floats [episodes, length, vocabulary]")
         if symbols.requires_grad and torch.is_grad_enabled() and not heard.requires_grad:
             raise InputError(

@@ -23,6 +23,7 @@ from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner, Task
 from learners.core.objective import Objective
 from learners.core.trainer import LineageTrainer
+from learners.core.wire import Lexicon
 from learners.recurrent.learner import RecurrentLearner
 from scenarios.batched.referents import Referents
 from scenarios.talk import Talk
@@ -185,6 +186,10 @@ class Scenario(ABC):
         """The kind, among all, that the listener takes each word for."""
         beliefs = self.listen(agent, words)
         return None if beliefs is None else beliefs.argmax(1)
+
+    @abstractmethod
+    def check_words(self, lexicon: Lexicon) -> None:
+        """Refuses to teach a word that no speaker of this game could say."""
 
     def identify(self, kinds: np.ndarray) -> np.ndarray:
         """Numbers that are equal for the `kinds` that have the same right answer."""

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -58,12 +59,7 @@ class StepwiseScenario(Scenario):
         players = self.seat(training.agents, training.seating, training.as_one)
         worlds = len(training.seating), training.workers, players.device, training.generation
         with closing(self.vectorise(training.kinds, *worlds)) as envs:
-
-            def make_wire(lexicons: Sequence[Lexicon]) -> Wire:
-                for lexicon in lexicons:
-                    self.check_words(lexicon)
-                return self.wire(envs, lexicons, players.device)
-
+            make_wire = partial(self.wire, envs, device=players.device)
             how = players, training.rate_shares, training.objective
             yield EpisodeTrainer(learner, *how, envs, make_wire, self._alters_speech)
 
@@ -98,7 +94,6 @@ class StepwiseScenario(Scenario):
         return np.concatenate(kinds), np.concatenate(points)
 
     def check_words(self, lexicon: Lexicon) -> None:
-        """Refuses to teach a word that no speaker of this game could say."""
         talk = self._talk
         if self._has_real_symbols:
             raise InputError(

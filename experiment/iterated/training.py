@@ -1,11 +1,12 @@
 """The arrangements for a generation's play: who plays with whom, how fast each learns, and to what end."""
 
 import copy
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from experiment.core.seeds import derive_seed
 from experiment.iterated.lineage import Generation, Lineage
@@ -70,6 +71,13 @@ def try_parts(lineage: Lineage) -> None:
         parts.losses or parts.reward or parts.channel or ":" in f"{network.speaker}{network.listener}{game}"
     ):
         return
+    for part in filter(None, [*parts.losses, parts.reward, parts.channel]):
+        if isinstance(own := part.__wrapped__, nn.Module) and any(w.requires_grad for w in own.parameters()):
+            warnings.warn(
+                f"Nothing here trains or stores the weights of {part.__name__}. Put them in a speaker or a "
+                "listener, which may have a loss of its own, or fix them with requires_grad_(False).",
+                stacklevel=1,
+            )
     size = lineage.population.size
     for number in range(1, min(2, lineage.settings.lineage.generations) + 1):
         agents = [lineage.new_agent(seed) for seed in range(size * number)]

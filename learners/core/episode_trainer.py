@@ -17,7 +17,7 @@ from learners.core.messages import Messages
 from learners.core.minibatches import EpisodeBatch
 from learners.core.objective import Objective
 from learners.core.policy import Assessment, Policy
-from learners.core.randomness import BatchRNG, global_generator, seeded
+from learners.core.randomness import BatchRNG, global_generator, isolated
 from learners.core.rollout import Rollout, collect
 from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats, Update
@@ -61,7 +61,7 @@ class EpisodeTrainer(LineageTrainer):
     def train(self, progress: Progress, rng: BatchRNG) -> Update:
         players, has_parts = self.players, bool(self.objective.losses or self.objective.reward)
         wire: Any = self._make_wire(()) if has_parts or self._has_channel else None
-        with players.training(rng.seeds), seeded(0) if has_parts else nullcontext():
+        with players.training(rng.seeds), isolated(rng.seeds[0]) if wire else nullcontext():
             rollout = self.collect(rng, wire)
             hindsight = self.learner.hindsight(rollout)
             replays, messages = self._replay(rollout, hindsight), None

@@ -102,7 +102,8 @@ def study(
 
 def _loss(network: Policy, data: tuple[Sequence[Lesson], list[bool]]) -> tuple[Tensor, dict[str, Tensor]]:
     lessons, wanted = data
-    return torch.stack([lesson(wanted) for lesson in lessons]).mean(0), {}
+    # A user's speaker or listener may be fixed, and its lesson then has no gradient.
+    return torch.stack([lesson(wanted) for lesson in lessons]).mean(0).requires_grad_(), {}
 
 
 class _Masked:

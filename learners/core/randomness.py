@@ -37,6 +37,18 @@ def isolated(seed: int | None = None) -> Iterator[None]:
             np.random.set_state(states[1])
 
 
+@contextmanager
+def as_global(generator: torch.Generator) -> Iterator[torch.Generator]:
+    """Gives torch's global generator, which within the block draws the numbers of this `generator`."""
+    default = global_generator(generator.device)
+    before = default.get_state()
+    try:
+        yield default.set_state(generator.get_state())
+        generator.set_state(default.get_state())
+    finally:
+        default.set_state(before)
+
+
 class BatchRNG:
     """A generator for each seed. The rows of a draw are shared out equally among them, in order."""
 

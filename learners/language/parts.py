@@ -6,7 +6,7 @@ A policy holds its tensors in columns, [copies, steps, size, rows], and a user's
 
 import inspect
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -68,6 +68,12 @@ class _UsersPart(nn.Module):
             self.losses += [each for each in loss if each is not None]
         return to_columns(outputs, 1), state
 
+    def train(self, mode: bool = True) -> Self:
+        """A result that the module keeps in an attribute loses its gradient, or it could not be copied."""
+        for own in map(vars, self.module.modules()):
+            own |= {key: each.detach() for key, each in own.items() if getattr(each, "grad_fn", None)}
+        return super().train(mode)
+
 
 class ModuleSpeaker(_UsersPart, Speaker):
     hears_itself = True
@@ -123,8 +129,10 @@ def fault_of(module: nn.Module, sizes: Sizes, speaks: bool) -> str | None:
 
     module.train()
     with torch.enable_grad():
-        if fault := _fault_of_result(call(symbols), (steps, rows, size), axis):
+        if fault := _fault_of_result(result := call(symbols), (steps, rows, size), axis):
             return fault
+    if not result[0].requires_grad and any(weight.requires_grad for weight in module.parameters()):
+        return "returns no gradient, so it would never learn. To fix its weights, call requires_grad_(False)"
     module.eval()
     with torch.no_grad():
         whole, fewer, state, by_step = call(symbols)[0], call(symbols, rows=slice(1, None))[0], None, []

@@ -277,6 +277,51 @@ def test_dropout_repeats_in_a_batch_and_leaves_the_callers_generator_alone(tmp_p
     assert torch.equal(state, torch.get_rng_state())
 
 
+class Fixed(nn.Module):
+    """Says the first attribute's value, and learns nothing."""
+
+    def __init__(self, features, vocabulary, length):
+        super().__init__()
+        self.register_buffer("code", 20 * torch.eye(features, vocabulary) * (torch.arange(vocabulary) < 3))
+
+    def forward(self, meanings, previous, state):
+        return (meanings @ self.code).expand(len(previous), -1, -1), None
+
+
+class Keeping(nn.Module):
+    def __init__(self, features, vocabulary, length, detached=False):
+        super().__init__()
+        self.layer, self.detached = nn.Linear(features, vocabulary), detached
+
+    def forward(self, meanings, previous, state):
+        self.latest = self.layer(meanings).expand(len(previous), -1, -1)
+        return self.latest.detach() if self.detached else self.latest, None
+
+
+def test_a_speaker_may_be_fixed_or_keep_a_result(tmp_path):
+    fixed, keeping = (
+        load_agent(
+            train(**BRIEF, attributes=[3, 3], speaker=each, out=tmp_path / each.__name__), speaker=each
+        )
+        for each in (Fixed, Keeping)
+    )
+    assert [word[0] for word in fixed.speak([(0, 1), (2, 1)])] == [0, 2] and keeping.generation == 2
+
+
+class Unseeded(BatchedGame):
+    attributes = (3, 3)
+
+    def play(self, meanings, agents, rng):
+        agents["sender"].see(meanings)
+        agents["sender"].say(to=agents["receiver"])
+        return agents["receiver"].choose(2)[:, 0] == np.random.randint(2, size=len(meanings))
+
+
+def test_a_game_that_ignores_its_rng_is_scored_in_fixed_episodes(tmp_path, generations):
+    runs = [train(**BRIEF | {"scenario": own("Unseeded")}, out=tmp_path / name) for name in "ab"]
+    assert generations(runs[0]) == generations(runs[1])
+
+
 class Faulty(BatchedGame):
     attributes, fault = (3, 3), ""
 
@@ -330,6 +375,7 @@ def faulty(fault, **more):
         ({"channel": own("as_numbers")}, r"as_numbers returned the shape.*\[episodes, length, vocabulary\]"),
         ({"channel": own("hard"), "feedback": "gumbel"}, "channel hard lets no gradient through"),
         ({"listener": own("Matching")}, "Give --task discriminate"),
+        ({"speaker": own("Keeping"), "speaker_args": {"detached": True}}, "Keeping returns no gradient"),
         (faulty("range"), r"below each of the counts \(3, 3\)"),
         (faulty("silent"), "receiver acts before it has seen or heard"),
         (faulty("leak"), "withheld from training"),
@@ -351,6 +397,16 @@ def test_what_cannot_work_is_named_before_a_folder_is_made(settings, message, tm
     with pytest.raises((InputError, WorldError), match=message):
         train(**BRIEF | settings, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+class Probe(nn.Linear):
+    def forward(self, interaction):
+        return super().forward(interaction.logits).square().mean()
+
+
+def test_a_loss_with_weights_is_told_that_they_never_learn(tmp_path):
+    with pytest.warns(UserWarning, match="Nothing here trains or stores the weights of Probe"):
+        train(**BRIEF | {"generations": 1}, vocabulary=6, losses=[Probe(6, 1)], out=tmp_path)
 
 
 def buggy(interaction):

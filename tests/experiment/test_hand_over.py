@@ -18,6 +18,7 @@ from experiment.iterated.lineage import Lineage
 from experiment.iterated.lineage_view import LineageView, handed_over
 from experiment.iterated.method import next_generation
 from experiment.iterated.parts import Parts
+from experiment.iterated.resolve import resolve
 from experiment.iterated.training import training
 from experiment.study import run_study
 from tests.toy_lineages import GAMES, SIGNALLING, WALKING
@@ -233,9 +234,31 @@ def test_withheld_meanings_never_reach_a_lesson(stored):
         assert torch.equal(taught(language), taught({meaning: language[meaning] for meaning in allowed}))
 
 
+def says(lineage, word):
+    return dict.fromkeys(lineage.training_meanings, word)
+
+
+@pytest.mark.parametrize(
+    ("game", "message"),
+    [
+        ({"variable_length": True}, "has the symbol 0, which ends a word"),
+        ({"scenario": "tests.experiment.test_batched_parts:Faulty"}, "every choose has an answer"),
+    ],
+)
+def test_words_that_would_be_cut_short_or_never_understood_are_refused(game, message):
+    lineage = LineageView(Lineage(resolve(SIGNALLING | game | {"message_length": 2})), 2)
+    with pytest.raises(InputError, match=message):
+        lineage.teach(lineage.new_agent(), says(lineage, (0, 1)))
+
+
 def poisoned(lineage):
     agent = lineage.new_agent()
     agent.parameters()[0].data.fill_(torch.nan)
+    return agent
+
+
+def frozen(agent):
+    agent.parameters("listener")[0].requires_grad_(False)
     return agent
 
 
@@ -256,6 +279,9 @@ def poisoned(lineage):
         ),
         (lambda lineage: lineage.teach(lineage.new_agent(), {(0, 5): (1, 1)}), "not a meaning"),
         (lambda lineage: lineage.teach(lineage.new_agent(), {(0, 0): (1, 99)}), "not a message"),
+        (lambda lineage: lineage.teach(lineage.new_agent(), says(lineage, (1,))), "a word here has 2"),
+        (lambda lineage: frozen(lineage.agent(1)), "requires_grad was turned off"),
+        (lambda lineage: lineage.teach(frozen(lineage.new_agent()), lineage.agent(1)), "requires_grad"),
     ],
 )
 def test_a_fault_in_a_hand_over_is_named(hand_over, message, stored, monkeypatch):

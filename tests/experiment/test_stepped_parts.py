@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -411,7 +412,7 @@ def test_given_words_teach_no_moves_and_end_in_silence():
 )
 def test_a_word_that_does_not_fit_is_named(game, word, cause):
     with pytest.raises(InputError, match=cause):
-        taught(game, [{0: word}])
+        Lineage(resolve(game)).scenario.check_words({0: word})
 
 
 @pytest.mark.parametrize("network", [named(speaker=Dropping), named(learner=DroppingLearner)], ids=str)
@@ -467,3 +468,20 @@ def test_each_member_of_a_population_is_a_speaker_with_its_own_teacher():
     with lineage.scenario.trainer(lineage.learner, plan) as trainer:
         trainer.train(Progress(0), BatchRNG([0]))
     assert gaps == [(8, True)] * 3
+
+
+def half_erased_globally(symbols, generator):
+    return symbols * (torch.rand_like(symbols[..., :1]) < 0.5)
+
+
+def paid_by_lot(interaction):
+    return np.random.random(len(interaction))
+
+
+@pytest.mark.parametrize("game", [WALK, LEWIS], ids=["walking", "outside"])
+def test_parts_that_draw_from_the_global_generators_repeat(game, tmp_path, generations):
+    own, other = (
+        train(**game | SHORT, channel=channel, reward=paid_by_lot, out=tmp_path / channel.__name__)
+        for channel in (half_erased, half_erased_globally)
+    )
+    assert generations(own) == generations(other)

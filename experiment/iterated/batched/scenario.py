@@ -11,6 +11,7 @@ from scipy.special import log_softmax
 from torch import Tensor
 
 from analysis.core.checksums import checksum
+from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import EVALUATION_SEED
@@ -38,7 +39,8 @@ from learners.core.channels import (
 )
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.learner import Learner
-from learners.core.randomness import BatchRNG
+from learners.core.randomness import BatchRNG, isolated
+from learners.core.wire import Lexicon
 from learners.language.at_once import Choices
 from scenarios.batched.drawing import draw_episode
 from scenarios.batched.game import END, RULES, BatchedGame
@@ -196,6 +198,20 @@ class BatchedScenario(Scenario):
         words = (word for part in parts for word in self._words(agent, part).tolist())
         return [tuple(symbol for symbol in word if symbol != NO_SYMBOL) for word in words]
 
+    def check_words(self, lexicon: Lexicon) -> None:
+        game, moves = self.game, self.script.moves
+        if sum(bool(move.to) for move in moves) > 1 or not all(move.to or move.has_answer for move in moves):
+            raise InputError(
+                "Words can be taught only in a game with one message, in which every choose has an answer. "
+                "Give lineage.teach an agent as the teacher."
+            )
+        for kind, word in lexicon.items():
+            subject = f"The word {word} for {self._kinds.name(kind)}"
+            if game.variable_length and END in word:
+                raise InputError(f"{subject} has the symbol {END}, which ends a word. Use symbols from 1.")
+            if not game.variable_length and len(word) != game.length:
+                raise InputError(f"{subject} has {len(word)} symbols, but a word here has {game.length}.")
+
     def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
         return self.listen_among(agent, words, np.arange(len(self._kinds)))
 
@@ -304,9 +320,9 @@ class BatchedScenario(Scenario):
             for seat, players in enumerate(seating.T)
         ]
         rng = BatchRNG([EVALUATION_SEED], device) if sampled else None
-        return Exchange(
-            self.task, seats, [self._deal(scenes, seed, device, scrambled=scrambled)], device, rng
-        )
+        deal = self._deal(scenes, seed, device, scrambled=scrambled)
+        with isolated(seed):  # so that a game that draws from np.random has a baseline in the same episodes
+            return Exchange(self.task, seats, [deal], device, rng)
 
     def _record(self, exchange: Exchange, scenes: Scenes) -> Interaction:
         """What scores and transcripts read of an `exchange`, on the CPU."""
