@@ -63,6 +63,7 @@ _TWO_ROLES = Needs(
     "a speaker and a listener; or a game in which only some agents speak, with --no-shared-network",
     lambda run: run.learner_kind == "pair" or (run.roles and not run.shared_network),
 )
+_MeaningName = Annotated[str, Field(pattern=r"[^-\d]")]  # a bare number is more likely a slip for a count
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class GenerationSettings:
     """The control without transmission: each pupil is a copy of its teacher, and not a new network."""
     train_kinds: Annotated[Count | None, TALK] = None
     """How many meanings each generation trains on. None: two thirds, or all if there is one attribute."""
-    never_seen: Annotated[CountOrZero | tuple[tuple[int | str, ...] | str, ...] | Code, TALK] = 0
+    never_seen: Annotated[CountOrZero | tuple[tuple[int | str, ...] | _MeaningName, ...] | Code, TALK] = 0
     """Meanings that no generation sees: a count, a list such as "[[0,1],[2,2]]", or module:function."""
     cover_values: Annotated[bool, TALK] = True
     """Choose training meanings that show every value of every attribute. Off: they may lack a colour."""
