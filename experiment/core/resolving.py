@@ -135,13 +135,18 @@ class Resolver(Generic[Groups]):
         """The settings in the --config file, if the `flags` name one."""
         if not (file := flags.get("config")):
             return {}
-        table = read_toml(Path(file))
+        table, of_recipes = read_toml(Path(file)), Values()
         for name in [name for name in table if name in self.recipes and isinstance(table[name], dict)]:
             copied = table.pop(name)  # a recipe that was copied whole, with its heading
             if copied.get("based_on", name) not in list(self.recipes):
                 raise InputError(f"{file} bases [{name}] on no recipe of ours. Check its based_on.")
-            table |= as_recipe(name, copied, self.recipes).settings
-        return settings_in(self.kind, table, str(file))
+            recipe = as_recipe(name, copied, self.recipes)
+            if recipe.scaled not in ({}, self.recipes[name].scaled):
+                raise InputError(
+                    f"{file} changes `scaled` in [{name}], which has no effect. Write a plain value."
+                )
+            of_recipes |= recipe.settings
+        return settings_in(self.kind, of_recipes, str(file)) | settings_in(self.kind, table, str(file))
 
     def stored(self, folder: RunFolder, flags: Mapping[str, Any]) -> Values:
         """A run's settings. Those that name code are refused unless `flags` allow or repeat them."""

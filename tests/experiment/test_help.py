@@ -152,6 +152,11 @@ def test_a_recipe_can_be_copied_whole_and_edited(tmp_path):
         "worlds": 64,
         "config": str(file),
     }
+    file.write_text(f"first-updates = 7\n{copied}")
+    assert flatten(resolve({"scenario": "signalling", "config": file}))["first_updates"] == 7
+    file.write_text("[many-agents]\nscaled.worlds = { factor = 2, at_most = 9 }")
+    with pytest.raises(InputError, match="changes `scaled`"):
+        resolve({"population": 4, "config": file})
 
 
 @pytest.mark.parametrize("command", NAMES)
