@@ -120,8 +120,9 @@ class Stage:
     ) -> None:
         """Count an update and log it. `score(run)` is called as often as --evaluate-every asks."""
         plan, position = self._plan, self._position
-        if not all(math.isfinite(each[name]) for each in losses for name in each if name.endswith("_loss")):
-            raise self._recorders[0].diverged()
+        faulty = {name: None for each in losses for name in each if not math.isfinite(each[name])}
+        if names := [name for name in faulty if name.endswith("_loss")]:
+            raise self._recorders[0].diverged(f" ({', '.join(names)})")
         seconds = (time.perf_counter() - self._started) / len(self._recorders)
         rows = [_advance(*each, seconds) for each in zip(self._recorders, statistics, losses, strict=True)]
         every = plan.run.evaluate_every

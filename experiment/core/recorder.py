@@ -141,10 +141,10 @@ class Recorder:
         summary = {"status": status, **self.plan.summarise(self.records), f"{self.plan.unit}s": self.records}
         self.folder.write_json("summary.json", summary)
 
-    def diverged(self) -> InputError:
+    def diverged(self, which: str = "") -> InputError:
         kept = " What was finished is stored, and --warm-start takes its weights." * bool(self.records)
         return InputError(
-            f"The loss is no longer finite in {self.plan.unit} {self.position.stage}. Check the "
+            f"The loss{which} is no longer finite in {self.plan.unit} {self.position.stage}. Check the "
             f"rewards, or start a new run with a lower --learning-rate.{kept}"
         )
 

@@ -39,7 +39,7 @@ def checked_reward(reward: Reward) -> Reward:
     @wraps(reward)
     def checked(interaction: Interaction) -> Tensor:
         with torch.no_grad():
-            value = reward(interaction)
+            value = reward(interaction[torch.arange(len(interaction))])  # a copy, without gradients
         value = torch.as_tensor(value) if isinstance(value, np.ndarray) else value
         _check(value, (len(interaction),), f"The reward {reward.__name__}", "a tensor [episodes]")
         return value.detach().to(interaction.reward)

@@ -56,6 +56,7 @@ class Turn:
     said: Any = None
     heard: Any = None
     figures: dict[str, Tensor] = field(default_factory=dict)  # each [copies, episodes]
+    unheard: Any = None  # the soft symbols that would have followed the end
 
 
 class Exchange:
@@ -70,7 +71,7 @@ class Exchange:
         rng: BatchRNG | None = None,
         with_logits: bool = False,
     ) -> None:
-        self.task, self._seats, self._deals = task, dict(zip(task.roles, seats, strict=True)), deals
+        self.task, self._seats, self.deals = task, dict(zip(task.roles, seats, strict=True)), deals
         self._device, self._rng, self._with_logits = device, rng, with_logits
         self.copies, self.episodes, self.turns = len(deals), len(deals[0].table.kinds), list[Turn]()
 
@@ -99,16 +100,13 @@ class Exchange:
         self, turns: Sequence[Turn], teacher_logits: Callable[[Turn], Tensor] | None = None, **fields: Any
     ) -> Interaction:
         """The record of all copies' episodes, one copy after another, with the first role as the speaker."""
-        tables = [deal.table for deal in self._deals]
+        tables = [deal.table for deal in self.deals]
         messages = [turn for turn in turns if turn.move.to]
-        answer: Any = next(turn for turn in reversed(turns) if not turn.move.to)
+        answers = [turn for turn in turns if not turn.move.to]
         shared = fields | {
             "kinds": lambda: self._tensor([table.kinds for table in tables]).flatten(),
             "meanings": lambda: self._tensor([table.meanings for table in tables]).flatten(0, 1),
             "success": lambda: self._tensor([each.success for each in self.outcomes]).flatten().float(),
-            "answers": lambda: episodes_first(answer.choices.chosen),
-            "answer_logits": lambda: episodes_first(answer.choices.logits),
-            "right_answers": lambda: None if answer.answer is None else episodes_first(answer.answer),
             "end_symbol": END if self.task.has_end else None,
         }
 
@@ -116,8 +114,13 @@ class Exchange:
             def joined(part: Callable[[Turn], Any]) -> Callable[[], Tensor]:
                 return lambda: episodes_first(torch.cat(list(map(part, own)), 1) if own[1:] else part(own[0]))
 
+            # The hearer's last answer or, if it only passes the word on, the game's.
+            answer: Any = ([turn for turn in answers if turn.move.role == own[0].move.to] or answers)[-1]
             return Interaction(
                 **shared,
+                answers=lambda: episodes_first(answer.choices.chosen),
+                answer_logits=lambda: episodes_first(answer.choices.logits),
+                right_answers=lambda: None if answer.answer is None else episodes_first(answer.answer),
                 sent=joined(lambda turn: turn.choices.chosen * turn.counts),
                 spoken=joined(lambda turn: turn.counts),
                 heard=joined(lambda turn: symbols_of(turn.heard)),
@@ -156,13 +159,13 @@ class Exchange:
         return list(shown.mT.cpu().numpy().copy())
 
     def _say(self, move: Move, context: Any) -> Turn:
-        choices = self._choose(move, (context,), self._dictated() if self._deals[0].words else None)
+        choices = self._choose(move, (context,), self._dictated() if self.deals[0].words else None)
         spoken = self._until_end(choices.chosen == END)
         said = choices.chosen.where(spoken, NO_SYMBOL)
         return Turn(move, (context,), choices, spoken, said=said, heard=self._transmit(said))
 
     def _answer(self, move: Move, inputs: tuple[Any, ...], answer: Tensor | None) -> Turn:
-        choices = self._choose(move, inputs, answer if self._deals[0].words else None)
+        choices = self._choose(move, inputs, answer if self.deals[0].words else None)
         return Turn(move, inputs, choices, torch.ones_like(choices.chosen, dtype=torch.bool), answer)
 
     def _choose(self, move: Move, inputs: tuple[Any, ...], given: Tensor | None) -> Choices:
@@ -195,10 +198,10 @@ class Exchange:
 
     def _transmit(self, said: Tensor) -> Tensor:
         """Each run's symbols through its channels. Nothing is heard after an end symbol arrives."""
-        if not self._deals[0].channels:
+        if not self.deals[0].channels:
             return said
         vocabulary = self.task.sizes.vocabulary
-        pairs = zip(self._deals, as_vectors(said, vocabulary).permute(0, 3, 1, 2), strict=True)
+        pairs = zip(self.deals, as_vectors(said, vocabulary).permute(0, 3, 1, 2), strict=True)
         heard = torch.stack(
             [transmit(deal.channels, own, deal.generator).permute(1, 2, 0) for deal, own in pairs]
         )
@@ -236,7 +239,7 @@ class Exchange:
             return [*words[kind], *[END] * (self.task.sizes.length - len(words[kind]))]
 
         return self._tensor(
-            [list(map(partial(padded, d.words), d.table.kinds.tolist())) for d in self._deals]
+            [list(map(partial(padded, d.words), d.table.kinds.tolist())) for d in self.deals]
         ).mT
 
     def _seat_of(self, role: Any) -> Tensor:
@@ -271,16 +274,12 @@ class GumbelExchange(Exchange):
         sent, figures["length"] = said * spoken[:, :, None], (1 - said[:, :, END]).cumprod(1).sum(1)
         heard = self._transmit(sent)
         has_ended = ~self._until_end(symbols_of(heard) == END)
-        return Turn(
-            move,
-            (context,),
-            choices,
-            spoken,
-            None,
-            sent,
-            heard + (said - sent) * has_ended[:, :, None],
-            figures,
-        )
+        unheard = (said - sent) * has_ended[:, :, None]
+        return Turn(move, (context,), choices, spoken, None, sent, heard, figures, unheard)
+
+    def _heard(self, move: Move) -> Tensor | None:
+        heard = super()._heard(move)
+        return heard + self.turns[move.heard[0]].unheard if self.task.has_end and move.heard else heard
 
     def _answer(self, move: Move, inputs: tuple[Any, ...], answer: Tensor | None) -> Turn:
         heard, _, *others = inputs

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Lesson
 from learners.core.objective import Objective
 from learners.core.optimiser import step_together
-from learners.core.randomness import BatchRNG, isolated
+from learners.core.randomness import BatchRNG, as_global, isolated
 from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats, Update
 from learners.language.at_once import one_hot
@@ -153,8 +154,8 @@ class BatchedTrainer(LineageTrainer):
         roles = {turn.move.role for turn in exchange.turns}
         rewards = {role: exchange.rewards(role).float() for role in roles}
         if reward := self.objective.reward:
-            order, by_speaker = self._by_speaker(interaction, exchange.copies)
-            own = torch.cat(list(map(reward, by_speaker)))[order].view(exchange.copies, -1)
+            order, by_speaker = self._by_speaker(reward, interaction, exchange)
+            own = torch.cat([each for _, each in by_speaker])[order].view(exchange.copies, -1)
             paid = roles if exchange.outcomes[0].shares_reward else self.learner.task.roles[:1]
             rewards |= dict.fromkeys(paid, own)
         return advantages(self.learner, exchange.turns, interaction, rewards, progress)
@@ -179,9 +180,10 @@ class BatchedTrainer(LineageTrainer):
             share = 1 / len(networks) if self.players.as_one else 1
             terms += [(0, name, share * term) for name, term in take_losses(network).items()]
         if self.objective.losses:
-            for place, own in enumerate(self._by_speaker(interaction, exchange.copies)[1]):
-                run, share = (0, len(own) / exchange.episodes) if self.players.as_one else (place, 1)
-                terms += [(run, name, share * term) for name, term in self.objective.terms(own).items()]
+            _, by_speaker = self._by_speaker(self.objective.terms, interaction, exchange)
+            for place, (episodes, own) in enumerate(by_speaker):
+                run, share = (0, episodes / exchange.episodes) if self.players.as_one else (place, 1)
+                terms += [(run, name, share * term) for name, term in own.items()]
         for run, name, term in terms:
             figures[run][name] = figures[run].get(name, 0.0) + term.item()
         return sum((term for *_, term in terms), loss.sum()), figures
@@ -193,12 +195,23 @@ class BatchedTrainer(LineageTrainer):
         when = {"generation": self.objective.generation, "progress": progress.fraction}
         return exchange.interaction(turns, teacher_logits, **when)
 
-    def _by_speaker(self, interaction: Interaction, copies: int) -> tuple[Any, list[Interaction]]:
-        """The episodes of each speaker of each run, and the index that puts them back in order."""
-        if not self.players.as_one:
-            return slice(None), interaction.split([len(interaction) // copies] * copies)
-        speakers, order = self._agents_in(0).tile(self._repeats).sort(stable=True)
-        return order.argsort(), interaction[order].split(speakers.unique(return_counts=True)[1].tolist())
+    def _by_speaker(
+        self, part: Callable[[Interaction], Any], interaction: Interaction, exchange: Exchange
+    ) -> tuple[Any, list[tuple[int, Any]]]:
+        """Call a user's `part` on the episodes of each speaker of each run, with that run's random numbers.
+
+        Returns the index that puts those episodes back in order, and each call's count of them and result.
+        """
+        order: Any = slice(None)
+        counts, results = [exchange.episodes] * exchange.copies, []
+        if self.players.as_one:
+            speakers, rows = self._agents_in(0).tile(self._repeats).sort(stable=True)
+            interaction, order = interaction[rows], rows.argsort()
+            counts = speakers.unique(return_counts=True)[1].tolist()
+        for own, count, deal in zip(interaction.split(counts), counts, cycle(exchange.deals)):
+            with as_global(deal.generator):
+                results.append((count, part(own)))
+        return order, results
 
     @torch.no_grad()
     def _teacher_logits(self, meeting: Meeting, turn: Turn) -> Tensor:

@@ -50,6 +50,8 @@ class Interaction:
     def __init__(self, **fields: Any) -> None:
         """A field may be a NumPy array, or a function that computes it when it is first read."""
         self._fields: dict[str, Any] = {"columns": {}, "scores": {}, "end_symbol": None} | fields
+        # A field is kept once it is read, so its gradient must not depend on who reads it first.
+        self._has_gradients = torch.is_grad_enabled()
 
     def __getattr__(self, name: str) -> Any:
         fields = vars(self).get("_fields", {})
@@ -57,7 +59,8 @@ class Interaction:
             if name == "turns":
                 return [self]
             raise AttributeError(f"An interaction has no {name!r} here. It has: {', '.join(fields)}.")
-        value = fields[name]() if callable(fields[name]) else fields[name]
+        with torch.set_grad_enabled(self._has_gradients):
+            value = fields[name]() if callable(fields[name]) else fields[name]
         setattr(self, name, value := _as_tensors(value))
         return value
 
@@ -79,7 +82,10 @@ class Interaction:
             value = getattr(self, name)
             if name == "turns":
                 return list(zip(*(turn.split(sizes) for turn in value), strict=True))
-            return value.split(sizes) if isinstance(value, Tensor) else [value] * len(sizes)
+            if not isinstance(value, Tensor):
+                return [value] * len(sizes)
+            # A plain copy, which a user may overwrite or `view`.
+            return value.clone(memory_format=torch.contiguous_format).split(sizes)
 
         def piece(name: str, place: int) -> Any:
             return pieces(name)[place]

@@ -13,8 +13,10 @@ from analysis.core.errors import InputError
 from experiment import load_agent
 from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import train, train_batch
+from learners.batched.pair import Pair
 from scenarios.batched import BatchedGame
 from scenarios.core.errors import WorldError
+from tests.toy_lineages import WALKING
 
 GAME = {"scenario": "signalling", "report": False, "evaluation_episodes": 200, "log_every": 1}
 TINY = GAME | {"attributes": [3, 3], "train_kinds": 9, "generations": 1, "worlds": 128, "width": 32}
@@ -84,6 +86,29 @@ def test_parts_that_do_nothing_change_nothing(settings, tmp_path, generations):
     with_parts = train(**BRIEF, **settings, **parts, out=tmp_path / "parts")
     assert generations(plain) == generations(with_parts)
     assert (pd.read_csv(with_parts / "metrics.csv")["losses/nothing"].dropna() == 0).all()
+
+
+def sharpening(interaction):
+    return -interaction.logits.log_softmax(2).amax(2).mean() + 0.1 * interaction.entropy.mean()
+
+
+def peeking(interaction):
+    with torch.no_grad():
+        interaction.logits.view(-1)
+    return sharpening(interaction)
+
+
+def meddling(interaction):
+    assert interaction.entropy.numpy().shape == interaction.logits.numpy().shape[:2]
+    interaction.spoken.fill_(False), interaction.length.zero_()
+    return interaction.reward
+
+
+@pytest.mark.parametrize("game", [BRIEF | RAGGED, WALKING], ids=["batched", "walking"])
+def test_what_a_part_reads_without_gradients_or_overwrites_harms_nothing_else(game, tmp_path):
+    plain = train(**game, losses=[sharpening], out=tmp_path / "plain")
+    other = train(**game, losses=[peeking], reward=meddling, out=tmp_path / "other")
+    assert torch.equal(weights(plain), weights(other))
 
 
 @pytest.mark.parametrize("settings", SET_UPS, ids=str)
@@ -237,8 +262,48 @@ class WithLineUps(BatchedGame):
         return agents["receiver"].choose(2)[:, 0] == (self.other[:, 0] == meanings[:, 0])
 
 
+def jitter(interaction):
+    return (interaction.entropy * torch.randn_like(interaction.entropy)).mean()
+
+
+def lottery(interaction):
+    return interaction.reward + torch.rand(len(interaction))
+
+
+class Swapping(BatchedGame):
+    """Each tells the other a meaning."""
+
+    attributes = (3, 3)
+
+    def play(self, meanings, agents, rng):
+        first, second, others = agents["first"], agents["second"], rng.permutation(meanings)
+        first.see(meanings), second.see(others)
+        first.say(to=second), second.say(to=first)
+        named = second.choose(3, 3, answer=meanings), first.choose(3, 3, answer=others)
+        return ((named[0] == meanings) & (named[1] == others)).all(1)
+
+
+def answered_by_the_hearer(interaction):
+    assert torch.equal(interaction.right_answers, interaction.meanings)
+    assert not torch.equal(interaction.turns[1].right_answers, interaction.meanings)
+    for turn in interaction.turns:
+        assert torch.equal(turn.heard, turn.sent.where(turn.spoken, -1))
+    return nothing(interaction)
+
+
+def test_a_message_has_its_hearers_answer_and_nothing_after_its_end_arrives(tmp_path, monkeypatch):
+    contexts, say = [], Pair.say_softly
+    monkeypatch.setattr(Pair, "say_softly", lambda *given: contexts.append(given[2]) or say(*given))
+    settings = BRIEF | RAGGED | {"scenario": own("Swapping"), "feedback": "gumbel"}
+    train(**settings, losses=[answered_by_the_hearer], out=tmp_path)
+    heard = contexts[1][0, 0, 6:].detach().unflatten(0, (4, 4)).round()  # the second speaker's
+    has_ended = heard[:, 0].cumsum(0)[:-1] > 0
+    assert has_ended.any() and not heard.sum(1)[1:][has_ended].any()
+
+
 def test_each_run_of_a_batch_plays_as_it_would_alone(tmp_path):
     settings = BRIEF | {"scenario": own("WithLineUps"), "never_seen": 4, "channel": "examples.erasure:erase"}
+    settings |= {"losses": [jitter], "reward": lottery}
     alone = train(**settings, seed=1, out=tmp_path / "alone")
     batch = train_batch([settings | {"seed": seed, "out": tmp_path / str(seed)} for seed in range(3)], "")
     torch.testing.assert_close(weights(alone), weights(batch[1]), atol=1e-4, rtol=0)
@@ -397,6 +462,16 @@ def test_what_cannot_work_is_named_before_a_folder_is_made(settings, message, tm
     with pytest.raises((InputError, WorldError), match=message):
         train(**BRIEF | settings, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_listeners_own_loss_is_named_when_it_is_not_finite(tmp_path):
+    class Overflowing(Matching):
+        def forward(self, heard, state, candidates):
+            self.decay = np.inf if len(candidates) > 3 else 0.0  # only after its first check
+            return super().forward(heard, state, candidates)
+
+    with pytest.raises(InputError, match=r"listener_loss\) is no longer finite"):
+        train(**BRIEF, listener=Overflowing, candidates=3, out=tmp_path)
 
 
 class Probe(nn.Linear):
