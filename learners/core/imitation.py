@@ -93,7 +93,7 @@ def study(
 ) -> None:
     """Learn all the `lessons` at once. Each head has its own number of `steps`, and `kept` weights stay."""
     optimiser = Optimiser(pupil, PPOSettings(learning_rate=rate, optimiser_epsilon=1e-8))
-    optimiser.pace(dict.fromkeys(kept, (0.0,)))
+    optimiser.scale_learning_rates(dict.fromkeys(kept, (0.0,)))
     pupil.train()
     for step in range(max(steps)):
         optimiser.step(_loss, (lessons, [step < limit for limit in steps]))

@@ -73,7 +73,7 @@ class Optimiser:
         self.rate = settings.learning_rate * rate_share
         self._microbatches = microbatches or Microbatches(policy)
         self._weights = [weight for weight in policy.parameters() if weight.requires_grad]
-        self._one_run, self._paces = one_run, dict[Tensor, Tensor]()
+        self._one_run, self._rate_factors = one_run, dict[Tensor, Tensor]()
         groups = [{"params": self._weights, "lr": self.rate, "eps": settings.optimiser_epsilon}]
         self._torch = (
             torch.optim.Adam(groups, betas=settings.adam_betas, fused=True)
@@ -104,10 +104,10 @@ class Optimiser:
             self.descend()
         return diagnostics
 
-    def pace(self, shares: Mapping[str, Sequence[float]]) -> None:
+    def scale_learning_rates(self, shares: Mapping[str, Sequence[float]]) -> None:
         """Multiply the steps of the weights named, by one share or by one for each copy of a stack."""
         weights = dict(self.policy.named_parameters())
-        self._paces = {
+        self._rate_factors = {
             weights[name]: weights[name].new_tensor(own).view(-1, *[1] * (weights[name].ndim - 1))
             for name, own in shares.items()
             if set(own) != {1}
@@ -121,9 +121,9 @@ class Optimiser:
     def descend(self) -> None:
         """Move the weights by the gradients that they hold."""
         # An optimiser has one rate for a tensor, so the step is taken in full, and then shortened.
-        before = [weight.clone() for weight in self._paces]
+        before = [weight.clone() for weight in self._rate_factors]
         self._torch.step()
-        for (weight, share), old in zip(self._paces.items(), before, strict=True):
+        for (weight, share), old in zip(self._rate_factors.items(), before, strict=True):
             weight.copy_(old.lerp_(weight, share.view(()) if share.numel() == 1 else share))
 
     def minimise(self, loss: Loss, parts: Iterable[Data], remaining: float) -> dict[str, float]:

@@ -96,7 +96,9 @@ class LineageTrainer(ABC):
         for place, optimiser in self._optimisers.items():
             stack = self.players.stacks[place]
             names = (name for name, _ in stack.network.named_parameters())
-            optimiser.pace({name: [factor(index, name) for index in stack.indices] for name in names})
+            optimiser.scale_learning_rates(
+                {name: [factor(index, name) for index in stack.indices] for name in names}
+            )
 
     def state(self, run: int) -> dict[str, Tensor]:
         """Weights and optimiser moments of a run's networks that learn."""
