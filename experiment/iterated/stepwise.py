@@ -114,13 +114,10 @@ class StepwiseScenario(Scenario):
 
     def _check_parts(self) -> None:
         """Refuses the user's parts that cannot work here. A subclass calls it once it knows its talk."""
-        parts = self.settings.parts
-        for name in (name for name in ("channel", "losses", "reward") if getattr(parts, name)):
-            if self.talk is None:
-                raise InputError(
-                    f'--{name} needs a game that talks. Declare its metadata["talk"], or leave --{name} out.'
-                )
-            if self._has_real_symbols and name != "reward":
+        if self.talk is None:
+            return  # the settings refuse them all
+        for name in "channel", "losses":
+            if getattr(self.settings.parts, name) and self._has_real_symbols:
                 raise InputError(
                     f"--{name} needs discrete symbols, but this game's are real numbers. Choose discrete "
                     f"actions, or leave --{name} out."

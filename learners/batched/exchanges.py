@@ -207,11 +207,13 @@ class Exchange:
         )
         if self.task.has_end:
             heard = heard * self._until_end(symbols_of(heard) == END)[:, :, None]
-        if said.is_floating_point() or not torch.equal(
-            one_hot(symbols := symbols_of(heard), vocabulary), heard
-        ):
+        if said.is_floating_point():
             return heard
-        return symbols
+        # If what arrived is still one-hot, a product finds its symbols far sooner than a maximum would.
+        symbols = (torch.arange(1.0, vocabulary + 1, device=self._device) @ heard).long().clamp(
+            0, vocabulary
+        ) - 1
+        return symbols if torch.equal(one_hot(symbols, vocabulary), heard) else heard
 
     def _heard(self, move: Move) -> Tensor | None:
         """The messages that a listener has heard, one after another."""

@@ -11,6 +11,8 @@ import torch
 import experiment
 from analysis.core.errors import InputError
 from analysis.report.caveats import caveats
+from experiment.core.migration import DEFAULTS
+from experiment.core.resolving import IN_STUDY
 from experiment.core.settings import flatten
 from experiment.iterated import train
 from experiment.iterated.resolve import resolve
@@ -124,7 +126,8 @@ def test_a_stored_study_keeps_its_feedback_for_new_seeds_and_may_spell_it_out(tm
 
 
 def test_the_conditions_of_transmission_differ_in_one_thing_each():
-    resolved = {c.name: flatten(resolve(c.settings)) for c in read_design("transmission").conditions}
+    conditions, in_study = read_design("transmission").conditions, {IN_STUDY: {"defaults": DEFAULTS}}
+    resolved = {c.name: flatten(resolve(c.settings | in_study)) for c in conditions}
     base = resolved.pop("iterated")
     assert not any(base[name] for name in AIDS) and base["speaker"] == base["listener"] == "mlp"
     assert {name: [key for key in base if base[key] != each[key]] for name, each in resolved.items()} == {

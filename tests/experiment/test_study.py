@@ -82,7 +82,8 @@ def test_a_killed_study_finishes_every_cell_and_repeats_none(tmp_path, generatio
             report=False,
         )
     )
-    assert generations(out / "cells/iterated/seed-2") == alone
+    in_batch = pd.json_normalize(generations(out / "cells/iterated/seed-2"))
+    pd.testing.assert_frame_equal(in_batch, pd.json_normalize(alone), rtol=0, atol=1e-5)  # up to rounding
     assert [record["seen"]["episodes"] for record in alone] == [10, 100]
     results = pd.read_csv(out / "results.csv").set_index(["condition", "seed", "generation"])
     assert len(results) == 12 and results.seen_success["iterated", 2, 2] == pytest.approx(

@@ -156,7 +156,7 @@ def test_a_withheld_meaning_is_never_a_training_target(honours, tmp_path, monkey
         met.append({4 * colour + shape for colour, shape in toy_talk.PLAYED})
         return collected
 
-    monkeypatch.setattr("learners.core.trainer.collect", watched)  # play, and demonstrations
+    monkeypatch.setattr("learners.core.episode_trainer.collect", watched)  # play, and demonstrations
     train(out=tmp_path, scenario=LEWIS, scenario_args={"honours": honours}, never_seen=3, worlds=64, **SMOKE)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert len(met) == 4 + 1 + 2 and len(summary["never_seen_kinds"]) == 3
