@@ -28,12 +28,12 @@ class Interaction:
 
     # In training:
     logits: Tensor  # [episodes, length, vocabulary]: the speaker's, with gradients in a loss
-    entropy: Tensor  # [episodes, length]: of each symbol, in nats, with gradients likewise
+    entropy: Tensor  # [episodes, length]: of each symbol, in nats, with gradients in a loss
     length: Tensor  # [episodes]: of the word, without an end symbol
     teacher_logits: Tensor | None  # the speaker's predecessor's, for the same meanings and earlier symbols
     answer_logits: Tensor | None  # [episodes, parts of the answer, choices]: the listener's, if it answers
     answers: Tensor | None  # [episodes, parts of the answer]: what the listener chose
-    right_answers: Tensor | None  # likewise: what it should have chosen, if the game says
+    right_answers: Tensor | None  # [episodes, parts of the answer]: the right ones, if the game says
     generation: int
     progress: float  # the share of the generation's updates that are done
     turns: Sequence["Interaction"]  # each message of the episode by itself, with the same fields
