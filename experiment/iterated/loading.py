@@ -118,8 +118,8 @@ class LoadedAgent:
         )
         if beliefs is None:
             raise InputError(
-                "This agent never says what a message alone means. For that, a PettingZoo game must declare "
-                'metadata["talk"]["answer"], and a BatchedGame must have one message, from which one choice '
+                "This agent gives no answer to a message alone. A whole policy gives one only if it has "
+                'metadata["talk"]["answer"], and a BatchedGame only with one message, from which one choice '
                 "names or picks the target. See what it understands with experiment.cross_play."
             )
         return softmax(beliefs[: len(words)].astype(float), axis=1)
