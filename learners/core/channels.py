@@ -38,10 +38,15 @@ def noise(draw: Callable[[int], np.ndarray], keeps_end: bool = False) -> Channel
     """
 
     def channel(symbols: Tensor, generator: torch.Generator) -> Tensor:
-        others = torch.as_tensor(draw(symbols.shape[1]), device=symbols.device)
-        end = symbols * one_hot(0 * others, symbols.shape[2]) * keeps_end
-        volume = symbols.detach().sum(2, keepdim=True) - end.sum(2, keepdim=True)
-        return symbols.where(others[..., None] == NO_SYMBOL, end + volume * one_hot(others, symbols.shape[2]))
+        columns = symbols.permute(1, 2, 0)  # episodes last, where torch is far faster
+        length, vocabulary, episodes = columns.shape
+        places = torch.as_tensor(np.ascontiguousarray(draw(length).T + 1), device=symbols.device)[:, None]
+        drawn = columns.new_zeros(length, 1 + vocabulary, episodes).scatter_(1, places, 1.0)
+        kept, volume = drawn[:, :1], columns.detach().sum(1, keepdim=True)
+        if keeps_end:
+            kept = nn.functional.pad(kept.expand(-1, vocabulary - 1, -1), (0, 0, 1, 0), value=1.0)
+            volume = volume - columns[:, :1]
+        return torch.addcmul(columns * kept, drawn[:, 1:], volume).permute(2, 0, 1)
 
     return channel
 
