@@ -247,7 +247,7 @@ def test_a_game_of_several_turns_is_learnt_and_handed_on(feedback, tmp_path, gen
     words = agent.speak(agent.meanings)
     assert words == [agent.speak([meaning])[0] for meaning in agent.meanings] and len(set(words)) >= 3
     assert "in one fixed episode" in (run / "report.html").read_text()
-    with pytest.raises(InputError, match="a BatchedGame must have one message"):
+    with pytest.raises(InputError, match="a BatchedGame only with one message"):
         agent.listen(words)
 
 
