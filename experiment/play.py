@@ -118,10 +118,12 @@ def _lineage_frames(options: PlayOptions) -> tuple[Iterator["np.ndarray"], str]:
     if options.interactive:
         frames = iter(_converse(_guiding(lineage, last.number, draw), options.seed))
     elif last.others and len(records) == 1:  # two neighbours of a population
-        seating = scenario.in_pairs(lineage.population.spread(last.number, 1))
+        seating = scenario.seats.in_pairs(lineage.population.spread(last.number, 1))
         frames = scenario.frames(last.members, seating, draw, seeds, options.sampled)
     else:
-        frames = scenario.frames([last.pupil, first.pupil], scenario.paired(1), draw, seeds, options.sampled)
+        frames = scenario.frames(
+            [last.pupil, first.pupil], scenario.seats.paired(1), draw, seeds, options.sampled
+        )
     return frames, f"play-{first.number}-{last.number}"
 
 

@@ -8,13 +8,24 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from analysis.core.checksums import checksum
 from analysis.core.stored import FORMAT, check_format, read_arrays, reading, require, write_atomically
+from experiment.core.run_folder import RunFolder
 from scenarios.batched.referents import Referents
+
+REFERENTS_FILE = "referents.npz"
 
 
 class _Text(BaseModel):
     names: dict[str, list[str]]  # of each attribute's values
     titles: list[str] | None
+
+
+def store_referents(folder: RunFolder, referents: Referents | None) -> None:
+    """Give a run its copy of the `referents`, if it has any, and no copy yet."""
+    if referents is not None and not (path := folder.path / REFERENTS_FILE).exists():
+        save_referents(path, referents)
+        folder.record_checksums({REFERENTS_FILE: checksum(REFERENTS_FILE, path.read_bytes())})
 
 
 def save_referents(path: Path, referents: Referents) -> None:

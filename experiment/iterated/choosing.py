@@ -83,7 +83,7 @@ def make_learner(settings: Settings, scenario: Scenario) -> Learner:
     name = settings.network.learner
     own_learners = PARTS if scenario.facts["game"] != "outside" else ()
     if name in own_learners:
-        return scenario.make_learner(name)
+        return scenario.make_learner()
     if scenario.facts["game"] == "batched" and (name == "recurrent" or ":" in name):
         raise InputError(
             f"A BatchedGame needs a speaker and a listener. Choose --learner {', '.join(PARTS)}."

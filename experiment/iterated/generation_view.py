@@ -52,13 +52,13 @@ class GenerationView:
     @cached_property
     def meanings(self) -> list[Meaning]:
         """Every meaning, as a tuple of value numbers. Of more than 4,096, a fixed sample."""
-        return self._listed_among(self._scenario.listed)
+        return self._listed_among(self._scenario.listing.kinds)
 
     @cached_property
     def words(self) -> list[Word]:
         """The agent's greedy word for each of the `meanings`, as a tuple of symbols."""
         networks = self._generation.members[self.member]
-        return self._scenario.speak(networks, self._scenario.listed) if self._lineage.talk else []
+        return self._scenario.speak(networks, self._scenario.listing.kinds) if self._lineage.talk else []
 
     @cached_property
     def agent(self) -> LoadedAgent:
@@ -98,7 +98,11 @@ class GenerationView:
         lineage, scenario, speaker = self._lineage, self._scenario, self.agent.networks
         # As many as one pair has, so that a population's figure compares with a lineage's.
         worlds = max(2, 2 * lineage.settings.world.worlds // max(2, lineage.population.size))
-        seating = scenario.paired(1).expand(worlds, -1) if scenario.has_roles else scenario.paired(worlds)
+        seating = (
+            scenario.seats.paired(1).expand(worlds, -1)
+            if scenario.seats.has_roles
+            else scenario.seats.paired(worlds)
+        )
         listener = lineage.new_agent(derive_seed(EVALUATION_SEED, "listener", seed))
         rate_shares, successes = [1.0] * len(listener) + [0.0] * len(speaker), []
         training = Training([[listener, speaker]], [self._generation.train_kinds], seating, rate_shares)
@@ -106,10 +110,10 @@ class GenerationView:
             for update in range(updates):
                 rng = BatchRNG([derive_seed(EVALUATION_SEED, "teaching", seed, update)], lineage.device)
                 won = trainer.train(Progress(update / updates, first_stage=False), rng).successes.cpu()
-                seats = seating[:1].expand(len(won), -1) if scenario.has_roles else seating
+                seats = seating[:1].expand(len(won), -1) if scenario.seats.has_roles else seating
                 successes += won[seats == 0].tolist()
         return successes
 
     def _listed_among(self, kinds: Collection[int] | None) -> list[Meaning]:
         talk = self._lineage.talk
-        return meanings_of(talk.kinds, self._lineage.listed_among(kinds) or []) if talk else []
+        return meanings_of(talk.kinds, self._scenario.listing.among(kinds) or []) if talk else []

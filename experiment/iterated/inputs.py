@@ -28,8 +28,7 @@ class Inputs:
 
     @classmethod
     def stored_in(cls, run: Path) -> "Inputs":
-        from experiment.files.stored_referents import load_referents
-        from experiment.iterated.batched.rules import REFERENTS_FILE
+        from experiment.files.stored_referents import REFERENTS_FILE, load_referents
 
         settings = RunFolder(run).read_json("config.json", "settings")["settings"]
         referents = load_referents(run / REFERENTS_FILE) if settings.get("referents") else None

@@ -21,7 +21,7 @@ from experiment.iterated.meanings import kinds_meant, kinds_where, meanings_of
 from experiment.iterated.own_code import OwnCode, for_scoring
 from experiment.iterated.population import Population
 from experiment.iterated.scenario import Agent
-from experiment.iterated.settings import Settings
+from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.splits import NeverSeen
 from learners.core.optimiser import under
 from learners.core.randomness import isolated, seeded
@@ -136,7 +136,12 @@ class Lineage:
 
     def is_of_role(self, key: str, role: str) -> bool:
         """Whether the weight with this `key` in an agent's state has the `role`, which may be "both"."""
-        return role == "both" or (role == "speaker") == self.scenario.speaks(key)
+        seat, name = key.split(".", 1)
+        if self.settings.network.learner in PARTS:
+            speaks = name.startswith(("speaker", "log_temperature"))
+        else:
+            speaks = int(seat) in self.scenario.seats.speakers
+        return role == "both" or (role == "speaker") == speaks
 
     def load(self, generation: int, role: str = "pupil", folder: RunFolder | None = None) -> Agent:
         """One agent as a generation left it, in this run or in another's `folder`."""
@@ -153,13 +158,6 @@ class Lineage:
         held_out = self.splits.held_out(kinds) if self.splits and kinds else None
         return Generation(number, pupil, teacher, kinds, held_out, others, self.newcomers(number))
 
-    def listed_among(self, kinds: Collection[int] | None) -> list[int] | None:
-        """The `kinds` that a record lists: all of them, unless the game has too many."""
-        if kinds is None:
-            return None
-        lookup = set(kinds) if isinstance(kinds, list) else kinds
-        return [kind for kind in self.scenario.listed if kind in lookup]
-
     def load_generation(self, number: int) -> Generation:
         """The members of a finished generation, without its teacher."""
         pupil, *others = self.load_members(number)
@@ -169,7 +167,7 @@ class Lineage:
         number = record[UNIT]
         pupil, *others = self.load_members(number)
         teacher = self.load(number, "teacher") if number > 1 and not others else None
-        if self.scenario.is_sampled:
+        if self.scenario.listing.is_sampled:
             return self.generation(number, pupil, teacher, others)
         return Generation(number, pupil, teacher, record["train_kinds"], record["held_out_kinds"], others)
 

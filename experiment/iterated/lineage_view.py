@@ -109,7 +109,7 @@ class LineageView:
         agents = [
             self._networks(each, "An agent of lineage.success") for each in (speaker, listener or speaker)
         ]
-        seating = self._scenario.in_pairs(np.tile([0, 1], (5 * self._scenario.measured, 1)))
+        seating = self._scenario.seats.in_pairs(np.tile([0, 1], (5 * self._scenario.measured, 1)))
         kinds = tuple(self._kinds) if isinstance(self._kinds, list) else self._kinds
         played = self._scenario.play(agents, seating, Draw(only=kinds))
         return float(
@@ -126,7 +126,7 @@ class LineageView:
     def sample_meanings(self, count: int | None = None, member: int = 0) -> list[Meaning]:
         """So many training meanings, by default all that are listed, in a random order for each `member`."""
         every, kinds = self._all_kinds, self._kinds or []
-        count = len(self._scenario.sample(kinds)) if count is None else count
+        count = len(self._scenario.listing.sample(kinds)) if count is None else count
         if count not in range(len(kinds) + 1):
             raise InputError(f"There are {len(kinds):,} training meanings, so {count!r} cannot be drawn.")
         random = np.random.default_rng(self._seed("taught", member))

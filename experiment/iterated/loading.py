@@ -113,7 +113,7 @@ class LoadedAgent:
         words = [self.read_word(message) for message in _listed(rows, "messages")]
         if not len(kinds):
             raise InputError("There are no candidates. Give one meaning or more, or None for all.")
-        beliefs = self._scenario.listen_among(
+        beliefs = self._scenario.listen(
             self.networks, words or self._scenario.speak(self.networks, [0]), kinds
         )
         if beliefs is None:

@@ -141,11 +141,11 @@ def _mean(values: Sequence[float | None]) -> float | None:
 @lru_cache(maxsize=16)  # a batch of lineages
 def untrained_topsim(lineage: Lineage) -> Record:
     """What networks of this kind score before any training. Shuffles miss the structure that is built in."""
-    meanings = lineage.scenario.listed_values
+    meanings = lineage.scenario.listing.values
     if len(meanings[0]) < 2:
         return {}
     agents = (lineage.new_agent(derive_seed(EVALUATION_SEED, "untrained", n)) for n in range(_UNTRAINED))
-    languages = [lineage.scenario.speak(agent, lineage.scenario.listed) for agent in agents]
+    languages = [lineage.scenario.speak(agent, lineage.scenario.listing.kinds) for agent in agents]
     # A network that says one word for all has no topsim, and is left out.
     edit = pd.Series([analysis.topsim(meanings, words, max_rows=None) for words in languages])
     hamming = pd.Series([hamming_topsim(meanings, words) for words in languages])
@@ -173,7 +173,7 @@ def needs(lineage: Lineage, column: str) -> str | None:
         "a graph in which some never meet": column == "stranger_success" and ever_meet.all(),
         "a game that talks": (of_kinds or of_words) and not splits,
         "another game or task": any(name in column for name in scenario.lacking_scores),
-        "two attributes or more": of_structure and splits and len(scenario.listed_values[0]) < 2,
+        "two attributes or more": of_structure and splits and len(scenario.listing.values[0]) < 2,
         'a game that keeps to the options["meanings"] of reset, or has no distractors': (
             column.startswith(("held", "never")) and not scenario.can_score_withheld
         ),

@@ -9,8 +9,9 @@ import pandas as pd
 import torch
 
 from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.scenario import Agent, Draw, Scenario, players_of
+from experiment.iterated.scenario import Agent, Draw, Scenario
 from experiment.iterated.scores import conditions
+from experiment.iterated.seats import players_of
 
 _MEETINGS = 100  # times --measure-episodes, for all pairs together
 
@@ -31,7 +32,7 @@ def meet_everybody(lineage: Lineage, generation: Generation) -> Meetings | None:
     if (size := population.size) == 1:
         return None
     episodes = int(np.clip(_MEETINGS * scenario.measured // size**2, 2, 10 * scenario.measured))
-    seating = scenario.in_pairs(np.stack(np.divmod(np.arange(size**2).repeat(episodes), size), 1))
+    seating = scenario.seats.in_pairs(np.stack(np.divmod(np.arange(size**2).repeat(episodes), size), 1))
     played = scenario.play(generation.members, seating, conditions(lineage, generation)["seen"])
     speakers, listeners = (each.numpy() for each in players_of(played, seating))
     if lineage.talk is None:  # nobody speaks, so the pair is known by its sides
@@ -45,7 +46,7 @@ def meet_everybody(lineage: Lineage, generation: Generation) -> Meetings | None:
 
 def cross_play_baseline(scenario: Scenario, agents: Sequence[Agent], episodes: int) -> float:
     """The agents' mean success with themselves in the episodes of `cross_play`, with scrambled messages."""
-    seating, draw = scenario.alone(episodes), Draw(hard=False)
+    seating, draw = scenario.seats.alone(episodes), Draw(hard=False)
     scrambled = (
         scenario.play([agent], seating, draw, scrambling=scenario.play([agent], seating, draw))
         for agent in agents
@@ -57,7 +58,7 @@ def cross_play(scenario: Scenario, agents: Sequence[Agent], episodes: int) -> np
     """Success on all kinds with agent i as the speaker (row) and agent j as the listener (column)."""
     success = np.full((len(agents), len(agents)), np.nan)
     for pair in combinations_with_replacement(range(len(agents)), 2):
-        seating = torch.tensor(pair)[1 - scenario.paired(episodes)]
+        seating = torch.tensor(pair)[1 - scenario.seats.paired(episodes)]
         played = scenario.play(agents, seating, Draw(hard=False))
         speakers, listeners = (each.numpy() for each in players_of(played, seating))
         for speaker, listener in pair, pair[::-1]:

@@ -16,6 +16,7 @@ from torch import nn
 import analysis
 from experiment.core.builder import Experiment, open_experiment
 from experiment.core.recorder import Recorder
+from experiment.files.stored_referents import store_referents
 from experiment.iterated.lineage import Generation, Lineage, member_role
 from experiment.iterated.lineage_view import LineageView, handed_over
 from experiment.iterated.loading import LoadedAgent
@@ -37,7 +38,7 @@ def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
     with open_experiment(plans) as experiment:
         runs = list(zip(lineages, experiment.recorders, strict=True))
         for lineage, _ in runs:
-            lineage.scenario.store(lineage.folder.path)
+            store_referents(lineage.folder, lineage.scenario.referents)
         for lineage, recorder in runs:
             restore_transcripts(lineage, recorder)
             rescore_after_resume(lineage, recorder)
@@ -129,7 +130,7 @@ def play(
         for progress, rng in stage.updates():
             if first.population.size > 1:
                 drawn = seating(first, generations[0], rng.seeds[0])
-                trainer.players.reseat(first.scenario.networks_of(generations[0].agents, drawn))
+                trainer.players.reseat(first.scenario.seats.networks_of(generations[0].agents, drawn))
             is_early = (
                 not progress.first_stage and progress.fraction < chain.listener_updates / chain.later_updates
             )
@@ -153,8 +154,8 @@ def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder
         write_population(lineage.folder, generation.number, generation.newcomers, meetings)
     facts = {
         "agents": [generation.number - 1, generation.number],
-        "train_kinds": lineage.listed_among(generation.train_kinds),
-        "held_out_kinds": lineage.listed_among(generation.held_out_kinds),
+        "train_kinds": lineage.scenario.listing.among(generation.train_kinds),
+        "held_out_kinds": lineage.scenario.listing.among(generation.held_out_kinds),
         "keeps_networks": generation.keeps_networks,
         "chance": known_chance(lineage, generation, scores),
         "guess": lineage.scenario.guess,

@@ -89,13 +89,15 @@ class Results:
 
     def _store_pictures(self) -> None:
         scenario = self._lineage.scenario
-        pictures = [picture for kind in scenario.listed if (picture := scenario.picture(kind)) is not None]
+        pictures = [
+            picture for kind in scenario.listing.kinds if (picture := scenario.picture(kind)) is not None
+        ]
         if pictures:
             self._folder.write("media/kinds.png", encode_picture(sheet(pictures, SHEET_COLUMNS)))
 
     def _store_variations(self, generation: int) -> None:
         """Store the words for meanings that differ in one attribute. A large game's dictionary has few."""
-        scenario, first = self._lineage.scenario, self._lineage.scenario.listed_values[0]
+        scenario, first = self._lineage.scenario, self._lineage.scenario.listing.values[0]
         assert scenario.talk is not None
         kinds = scenario.talk.kinds
         if len(kinds) <= _MANY_KINDS or len(first) < 2:
@@ -119,7 +121,7 @@ class Results:
             members, pair = self._lineage.load_members(number), self._lineage.population.spread(number, 1)
             try:
                 clip = encode_clip(
-                    scenario.frames(members, scenario.in_pairs(pair), Draw(), seeds, brief=True), ".gif"
+                    scenario.frames(members, scenario.seats.in_pairs(pair), Draw(), seeds, brief=True), ".gif"
                 )
             except Exception as error:  # a game that cannot draw has still trained
                 self._say(f"No clips. {error if isinstance(error, InputError) else traceback.format_exc()}")

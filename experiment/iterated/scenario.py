@@ -4,22 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from analysis.core.errors import InputError
 from experiment.core.settings import Values
 from experiment.iterated.interventions import Trials
+from experiment.iterated.listing import Listing
 from experiment.iterated.part_checks import checked_channel
 from experiment.iterated.parts import Parts
-from experiment.iterated.settings import PARTS, Settings
+from experiment.iterated.seats import Agent, Seats
+from experiment.iterated.settings import Settings
 from experiment.iterated.splits import NeverSeen, Splits
 from learners.core.interaction import Interaction
-from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Learner, Task
 from learners.core.objective import Objective
 from learners.core.trainer import LineageTrainer
@@ -28,8 +28,6 @@ from learners.recurrent.learner import RecurrentLearner
 from scenarios.batched.referents import Referents
 from scenarios.talk import Talk
 
-# One network that plays every seat, or one for each seat.
-Agent: TypeAlias = nn.ModuleList
 Word = tuple[int, ...]
 BRIEF_STEPS = 75  # shown of an episode
 
@@ -58,7 +56,7 @@ class Training:
 
 
 class Scenario(ABC):
-    """A `seating` [worlds, seats] says which of several agents plays each seat.
+    """A game's description, its trainer, and its play. A `seating` comes from its `seats`.
 
     Play outside training is greedy unless it is `sampled`, and on seeds that training never gets.
     """
@@ -69,7 +67,8 @@ class Scenario(ABC):
     referents: Referents | None = None  # a user's own things to talk about
     agents_alike = True  # whether one network should play every seat
     recurrent_learner = RecurrentLearner
-    own_scores: tuple[str, ...] = ()  # conditions and measures that only this family has
+    lacking_scores = frozenset({"held_out_hard", "normalised_return"})  # those that only other games have
+    has_hard_draws = False  # whether it can draw distractors that are like the target
     rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
     guess: float | None = None  # the success of picking a candidate at random, in a game that has some
     fewest_kinds = 1  # that can fill a scene
@@ -84,12 +83,20 @@ class Scenario(ABC):
         self.measured = settings.scoring.measure_episodes
         self.scenes_per_word = max(1, 15 * self.measured // 100)  # for a speaker that sees the scene
 
+    @cached_property
+    def seats(self) -> Seats:
+        return Seats(self.task, self.talk)
+
+    @cached_property
+    def listing(self) -> Listing:
+        return Listing(self.talk.kinds if self.talk else None)
+
     @property
     def facts(self) -> Values:
         """What decides which settings and recipes apply. `game` is walking, batched or outside."""
         return {
             "talks": self.talk is not None,
-            "roles": self.has_roles,
+            "roles": self.seats.has_roles,
             "continuous": self.task.actions.continuous,
             "discrete": not self.task.actions.continuous or bool(self.task.actions.choices),
         }
@@ -102,6 +109,31 @@ class Scenario(ABC):
     @abstractmethod
     def chance(self, train_kinds: Collection[int]) -> float | None:
         """The best success on these kinds that a deaf listener can expect. None if that is not known."""
+
+    def describe(self) -> Values | None:
+        """The `game` of config.json: its attributes and its symbols. None if it has no talk."""
+        if self.talk is None:
+            return None
+        return {
+            "name": self.name,
+            "agents": self.task.agents,
+            "attributes": [
+                {"name": name, "values": values} for name, values in self.talk.kinds.names.items()
+            ],
+            "vocabulary": self.talk.vocabulary,
+            "silence": self.talk.silence,
+            "continuous": any(map(self.talk.is_continuous, self.talk.symbols)),
+        }
+
+    def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
+        """The training kinds of each generation, and the kinds that none sees."""
+        assert self.talk is not None
+        covers = self.settings.lineage.cover_values
+        return Splits(self.talk.kinds, per_generation, never_seen, seed, self.fewest_kinds, covers)
+
+    def make_learner(self) -> Learner:
+        """The learner with a speaker and a listener, which an outside game lacks."""
+        raise NotImplementedError
 
     @abstractmethod
     def trainer(self, learner: Learner, training: Training) -> AbstractContextManager[LineageTrainer]:
@@ -126,8 +158,16 @@ class Scenario(ABC):
         """The first speaker's greedy word for each of the `kinds`."""
 
     @abstractmethod
-    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
-        """Log-probabilities [words, kinds] of what is meant. None if the listener never says."""
+    def listen(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
+        """Logits [words, kinds] that each word means each of the `kinds`. None if the listener never says."""
+
+    @abstractmethod
+    def decode(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
+        """The kind, among all, that the listener takes each word for, once it has passed the channel."""
+
+    @abstractmethod
+    def check_words(self, lexicon: Lexicon) -> None:
+        """Refuses to teach a word that no speaker of this game could say."""
 
     @abstractmethod
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
@@ -149,48 +189,6 @@ class Scenario(ABC):
     ) -> Iterator[np.ndarray]:
         """RGB frames of an episode for each seed. `seating` is one world's. `brief` ones may skip steps."""
 
-    @property
-    def listed(self) -> Sequence[int]:
-        """The kinds whose words are stored and measured: all, unless there are too many."""
-        return range(len(self.talk.kinds) if self.talk else 0)
-
-    @property
-    def listed_values(self) -> list[tuple[int, ...]]:
-        """The attribute values of the `listed` kinds."""
-        return self.talk.kinds.meanings if self.talk else []
-
-    @property
-    def lacking_scores(self) -> set[str]:
-        """The names of the scores that only other games, or other tasks, have."""
-        return {"held_out_hard", "normalised_return"}.difference(self.own_scores)
-
-    @property
-    def is_sampled(self) -> bool:
-        return self.talk is not None and len(self.listed) < len(self.talk.kinds)
-
-    def sample(self, kinds: Collection[int]) -> list[int]:
-        """The `kinds` on which decoding accuracy is measured: all of them, unless they are too many."""
-        return list(kinds)
-
-    def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
-        assert self.talk is not None
-        covers = self.settings.lineage.cover_values
-        return Splits(self.talk.kinds, per_generation, never_seen, seed, self.fewest_kinds, covers)
-
-    def listen_among(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
-        """As `listen`, up to a constant, for only these `kinds`."""
-        beliefs = self.listen(agent, words)
-        return None if beliefs is None else beliefs[:, kinds]
-
-    def decode(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
-        """The kind, among all, that the listener takes each word for."""
-        beliefs = self.listen(agent, words)
-        return None if beliefs is None else beliefs.argmax(1)
-
-    @abstractmethod
-    def check_words(self, lexicon: Lexicon) -> None:
-        """Refuses to teach a word that no speaker of this game could say."""
-
     def identify(self, kinds: np.ndarray) -> np.ndarray:
         """Numbers that are equal for the `kinds` that have the same right answer."""
         return kinds
@@ -199,32 +197,8 @@ class Scenario(ABC):
         """How often each listed kind is the target, up to a factor. None if word lengths cannot follow it."""
         return None
 
-    def store(self, folder: Path) -> None:  # noqa: B027
-        """Write to the run's `folder` what the game needs besides its settings."""
-
-    def describe(self) -> Values | None:
-        """The `game` of config.json: its attributes and its symbols. None if it has no talk."""
-        if self.talk is None:
-            return None
-        return {
-            "name": self.name,
-            "agents": self.task.agents,
-            "attributes": [
-                {"name": name, "values": values} for name, values in self.talk.kinds.names.items()
-            ],
-            "vocabulary": self.talk.vocabulary,
-            "silence": self.talk.silence,
-            "continuous": any(map(self.talk.is_continuous, self.talk.symbols)),
-        }
-
-    def can_draw(self, draw: Draw) -> bool:
-        return not draw.hard
-
-    def make_learner(self, name: str) -> Learner:
-        """The learner with a speaker and a listener, which an outside game lacks."""
-        raise NotImplementedError
-
     def picture(self, kind: int) -> np.ndarray | None:
+        """An RGB picture of a kind, if the game has any."""
         return None
 
     def guiding(self, agent: Agent, words: Sequence[str], draw: Draw) -> Any:
@@ -232,54 +206,3 @@ class Scenario(ABC):
         raise InputError(
             "Only a walking game has a guide to play. Use experiment.load_agent to talk to this agent."
         )
-
-    @property
-    def has_roles(self) -> bool:
-        """Whether some seats speak and others do not."""
-        return self.talk is not None and len(self.talk.symbols) < self.task.agents
-
-    def alone(self, worlds: int) -> Tensor:
-        """The seating of one agent with itself."""
-        return torch.zeros((worlds, self.task.agents), dtype=torch.long)
-
-    def paired(self, worlds: int, self_play: float = 0.0) -> Tensor:
-        """The seating of agent 0 with agent 1, who change sides from world to world, after a share of
-        self-play.
-
-        One side is the speakers or, if everybody speaks, every other seat.
-        """
-        seats, world = torch.arange(self.task.agents), torch.arange(worlds)[:, None]
-        if self.talk and self.has_roles:
-            seats = torch.tensor([seat not in self.talk.symbols for seat in range(len(seats))])
-        return (((world + seats) % 2 == 0) & (world >= round(self_play * worlds))).long()
-
-    def in_pairs(self, pairs: np.ndarray) -> Tensor:
-        """The seating of `pairs` [worlds, 2] of agents, of which the first has the speakers' side."""
-        return torch.as_tensor(pairs)[:, 1 - self.paired(1)[0]]
-
-    def speaks(self, key: str) -> bool:
-        """Whether the weight with this `key` in an agent's state is its speaker's, and not its listener's."""
-        seat, name = key.split(".", 1)
-        if self.settings.network.learner in PARTS:
-            return name.startswith(("speaker", "log_temperature"))
-        return self.talk is not None and int(seat) in self.talk.symbols
-
-    def networks_of(self, agents: Sequence[Agent], seating: Tensor) -> Tensor:
-        """[rows]: who plays each seat of each world, with the networks numbered agent after agent."""
-        counts = torch.tensor([len(agent) for agent in agents])
-        firsts = counts.cumsum(0) - counts
-        return (firsts[seating] + torch.arange(self.task.agents) % counts[seating]).flatten()
-
-    def seat(self, runs: Sequence[Sequence[Agent]], seating: Tensor, as_one: bool = False) -> JointPolicy:
-        """`runs` has each run's agents. `as_one` stacks a population."""
-        networks: list[list[Any]] = [[network for agent in agents for network in agent] for agents in runs]
-        return JointPolicy(
-            networks, self.networks_of(runs[0], seating), self.task.actions, len(runs[0][0]) * as_one
-        )
-
-
-def players_of(interaction: Interaction, seating: Tensor) -> tuple[Tensor, Tensor]:
-    """The agent that spoke in each row of a scored `interaction`, and the agent that listened."""
-    return seating[interaction.episode, interaction.speaker], seating[
-        interaction.episode, interaction.listener
-    ]

@@ -9,7 +9,8 @@ from analysis.core.stored import CONDITIONS, SCORES
 from analysis.metrics.chance import unrefuted
 from experiment.core.recorder import Record
 from experiment.iterated.lineage import Generation, Lineage
-from experiment.iterated.scenario import Agent, Draw, Scenario, Word, players_of
+from experiment.iterated.scenario import Agent, Draw, Scenario, Word
+from experiment.iterated.seats import players_of
 from learners.core.interaction import NO_SYMBOL, Interaction
 from scenarios.talk import Talk
 
@@ -42,7 +43,7 @@ def conditions(lineage: Lineage, generation: Generation) -> dict[str, Draw]:
         draws["never_seen"] = Draw(targets=tuple(lineage.never_seen))
     if generation.teacher:
         draws["with_teacher"] = seen
-    return {name: draw for name, draw in draws.items() if lineage.scenario.can_draw(draw)}
+    return {name: draw for name, draw in draws.items() if lineage.scenario.has_hard_draws or not draw.hard}
 
 
 def score(
@@ -60,9 +61,9 @@ def score(
     """
     scenario, draws = lineage.scenario, conditions(lineage, generation)
     scores: Record = dict.fromkeys(CONDITIONS)
-    among_members = scenario.in_pairs(lineage.population.spread(generation.number, episodes))
+    among_members = scenario.seats.in_pairs(lineage.population.spread(generation.number, episodes))
     for name, draw in draws.items():
-        seating = scenario.paired(episodes) if name == "with_teacher" else among_members
+        seating = scenario.seats.paired(episodes) if name == "with_teacher" else among_members
         played = scenario.play(generation.agents, seating, draw, sampled)
         versions = {name: played}
         if lineage.talk:
@@ -81,14 +82,15 @@ def score(
     if lineage.talk is None:
         return scores, []
     samples = {
-        name: scenario.sample(draw.targets or draw.only or scenario.listed) for name, draw in draws.items()
+        name: scenario.listing.sample(draw.targets or draw.only or scenario.listing.kinds)
+        for name, draw in draws.items()
     }
     samples["scrambled"] = samples["seen"]
-    kinds = sorted(set(scenario.listed).union(*samples.values()))
+    kinds = sorted(set(scenario.listing.kinds).union(*samples.values()))
     languages = [scenario.speak(member, kinds) for member in generation.members]
     for name, share in _decoded(lineage, generation, kinds, languages, samples).items():
         scores[name]["decoded"] = share
-    listed = np.searchsorted(kinds, scenario.listed)
+    listed = np.searchsorted(kinds, scenario.listing.kinds)
     return scores, [[words[place] for place in listed] for words in languages]
 
 

@@ -52,11 +52,11 @@ class StepwiseScenario(Scenario):
 
     @abstractmethod
     def _beliefs(self, agent: Agent, words: Sequence[Word], channels: Sequence[Channel]) -> np.ndarray | None:
-        """As `listen`, for `words` that first pass through the `channels`."""
+        """Log-probabilities [words, all kinds] of what the `words` mean, after the `channels`."""
 
     @contextmanager
     def trainer(self, learner: Learner, training: Training) -> Iterator[EpisodeTrainer]:
-        players = self.seat(training.agents, training.seating, training.as_one)
+        players = self.seats.players(training.agents, training.seating, training.as_one)
         worlds = len(training.seating), training.workers, players.device, training.generation
         with closing(self.vectorise(training.kinds, *worlds)) as envs:
             make_wire = partial(self.wire, envs, device=players.device)
@@ -72,8 +72,9 @@ class StepwiseScenario(Scenario):
             words = [(*word, *[silence] * longest)[:longest] for word in words]
         return [words[kind] for kind in kinds]
 
-    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
-        return self._beliefs(agent, words, ())
+    def listen(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
+        beliefs = self._beliefs(agent, words, ())
+        return None if beliefs is None else beliefs[:, kinds]
 
     def decode(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
         beliefs = self._beliefs(agent, words, self.channels)
@@ -82,7 +83,7 @@ class StepwiseScenario(Scenario):
     def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
         kinds, points = [], []
         for wire, numbers in self._scoring_episodes(self.measured, Draw()):
-            players, last = self.seat([[agent]], self.alone(len(numbers))), np.zeros(1)
+            players, last = self.seats.players([[agent]], self.seats.alone(len(numbers))), np.zeros(1)
             for turn in wire.turns(players, BatchRNG([EVALUATION_SEED + numbers[0]], players.device)):
                 if (features := players.features(turn.memory)) is None:
                     return None

@@ -57,9 +57,9 @@ def _take_together(courses: list[Course]) -> list[None]:
     smoothing = [chain.imitation_smoothing if language else None for language in is_language]
     if not max(steps):
         return [None] * len(courses)
-    seating = scenario.alone(lineage.settings.world.worlds if lineage.population.size == 1 else _WORLDS)
+    seating = scenario.seats.alone(lineage.settings.world.worlds if lineage.population.size == 1 else _WORLDS)
     agents, visits = [course.pupil for course in courses], []
-    pupils = scenario.seat([[agent] for agent in agents], seating)
+    pupils = scenario.seats.players([[agent] for agent in agents], seating)
     for shown in zip(*(course.demonstrations for course in courses), strict=True):
         # A network's weights can be in only one stack, so a pupil that also teaches does so by a copy.
         teachers = [

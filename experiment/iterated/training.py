@@ -22,9 +22,11 @@ def seating(lineage: Lineage, generation: Generation, seed: int = 0) -> Tensor:
     scenario, worlds = lineage.scenario, lineage.settings.world.worlds
     self_play = lineage.settings.lineage.self_play
     if lineage.population.size == 1:
-        return scenario.paired(worlds, self_play) if generation.teacher else scenario.alone(worlds)
+        return (
+            scenario.seats.paired(worlds, self_play) if generation.teacher else scenario.seats.alone(worlds)
+        )
     pairs = lineage.population.pairs(generation.number, worlds // scenario.repeats, self_play, seed)
-    return scenario.in_pairs(pairs.repeat(scenario.repeats, axis=0))
+    return scenario.seats.in_pairs(pairs.repeat(scenario.repeats, axis=0))
 
 
 def training(lineage: Lineage, generations: Sequence[Generation]) -> Training:
@@ -58,7 +60,7 @@ def learning_rate_factor(lineage: Lineage, only_listeners: bool, network: int, w
     """The factor on the learning rate of a `weight`, by its name, in a run's `network`, by its index."""
     chain, (agent, seat) = lineage.settings.lineage, divmod(network, lineage.networks_per_agent)
     rates = lineage.settings.members.member_rates or [1.0]
-    if lineage.scenario.speaks(f"{seat}.{weight}"):
+    if lineage.is_of_role(f"{seat}.{weight}", "speaker"):
         return rates[agent % len(rates)] * chain.speaker_rate * (not only_listeners)
     return rates[agent % len(rates)] * chain.listener_rate
 

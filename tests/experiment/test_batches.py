@@ -167,8 +167,8 @@ def test_a_batch_shrinks_to_the_memory_there_is(monkeypatch):
 @pytest.mark.parametrize("settings", VARIANTS, ids=str)
 def test_worlds_in_torch_give_the_rollout_of_those_in_numpy(settings):
     lineage = Lineage(resolve(settings))
-    players = lineage.scenario.seat(
-        [[lineage.new_pupil(1), lineage.new_pupil(2)]], lineage.scenario.paired(4)
+    players = lineage.scenario.seats.players(
+        [[lineage.new_pupil(1), lineage.new_pupil(2)]], lineage.scenario.seats.paired(4)
     )
     ours, theirs = (
         collect(Block(lineage.scenario.game, 4, **where), players, [5], BatchRNG([5]))
@@ -183,8 +183,8 @@ def test_a_rollout_reads_nothing_back_from_its_device(settings):
     """Tensors on the meta device hold no values, so reading one, or mixing in a CPU tensor, fails."""
     lineage = Lineage(resolve(settings))
     lineage.device = torch.device("meta")
-    players = lineage.scenario.seat(
-        [[lineage.new_pupil(1), lineage.new_pupil(2)]], lineage.scenario.paired(4)
+    players = lineage.scenario.seats.players(
+        [[lineage.new_pupil(1), lineage.new_pupil(2)]], lineage.scenario.seats.paired(4)
     )
     rollout = collect(lineage.scenario.vectorise([None], 4, device="meta"), players, [5], None)
     assert rollout.observations.is_meta and len(rollout.rewards) == lineage.scenario.game.steps

@@ -67,7 +67,9 @@ def test_the_normalised_return_is_zero_if_never_told_and_one_if_told(told, expec
         )
 
     monkeypatch.setattr(Block, "step", scripted_step)
-    episodes = lineage.scenario.play([lineage.load(1)], lineage.scenario.alone(50), Draw(targets=(1, 4)))
+    episodes = lineage.scenario.play(
+        [lineage.load(1)], lineage.scenario.seats.alone(50), Draw(targets=(1, 4))
+    )
     assert episodes.scores["normalised_return"] == pytest.approx(expected, abs=1e-5)
 
 

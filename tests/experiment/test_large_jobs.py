@@ -70,7 +70,7 @@ def test_scoring_in_chunks_changes_no_score_or_row(tmp_path, monkeypatch, genera
 def test_a_runs_clip_skips_steps_of_a_long_episode_and_shows_its_end(monkeypatch):
     monkeypatch.setattr(walking, "draw_world", lambda worlds, index: worlds.time)
     lineage = Lineage(resolve({"steps": 200}))
-    playing = [lineage.new_pupil(1)], lineage.scenario.alone(1), Draw(), range(1)
+    playing = [lineage.new_pupil(1)], lineage.scenario.seats.alone(1), Draw(), range(1)
     brief = set(lineage.scenario.frames(*playing, brief=True))
     assert len(brief) == 1 + BRIEF_STEPS and {0, 200} <= brief
     assert set(lineage.scenario.frames(*playing)) == set(range(201))

@@ -111,7 +111,7 @@ def test_a_crowd_acts_as_its_members_would(graph, learner):
         return [pair.say(lineage.scenario.script.moves[0], meanings, draws, repeats).log_probs]
 
     said = torch.stack([say(agent[0], meanings, draws)[0] for agent in generation.members])
-    players = lineage.scenario.seat([generation.members], seating, as_one=True)
+    players = lineage.scenario.seats.players([generation.members], seating, as_one=True)
     assert len(players.stacks) == (4 if learner == "gru" else 1 + (graph == "star"))
     speakers = seating[::repeats, 0].tile(repeats)
     expected = said[speakers, 0, :, torch.arange(len(seating))].T

@@ -145,7 +145,7 @@ def test_computing_shared_beginnings_once_changes_no_word_or_gradient(learner, m
         assert at_once.can_branch(pair.speaker) and at_once.can_branch(pair.listener)
         if not shares:
             monkeypatch.setattr(at_once, "can_branch", lambda module: False)
-        training = Training([[nn.ModuleList([pair])]], [None], lineage.scenario.alone(48), [1.0])
+        training = Training([[nn.ModuleList([pair])]], [None], lineage.scenario.seats.alone(48), [1.0])
         with lineage.scenario.trainer(lineage.learner, training) as trainer:
             won = trainer.train(Progress(0), BatchRNG([0])).statistics[0].charts
         found.append(

@@ -166,7 +166,7 @@ def weights(agents):
 
 def training(lineage, runs, seating=None, rate=1.0, **objective):
     """A trainer of these `runs`' agents."""
-    seating = lineage.scenario.alone(64) if seating is None else seating
+    seating = lineage.scenario.seats.alone(64) if seating is None else seating
     rates = [rate] * sum(map(len, runs[0]))
     plan = Training(runs, [None] * len(runs), seating, rates, objective=Objective(**objective))
     return lineage.scenario.trainer(lineage.learner, plan)
@@ -182,7 +182,7 @@ def seen_by_a_loss(settings, with_teacher=False):
         seen.append(interaction)
 
     objective = {"losses": [keep], "generation": 2, "teachers": teachers}
-    with training(lineage, [agents], lineage.scenario.paired(32), **objective) as trainer:
+    with training(lineage, [agents], lineage.scenario.seats.paired(32), **objective) as trainer:
         trainer.train(Progress(0.25), BatchRNG([3]))
     return lineage, seen
 
@@ -313,11 +313,11 @@ def test_the_gradient_is_that_of_each_speakers_mean_loss_however_the_rows_are_di
             trainer.train(Progress(0), BatchRNG([0]))
         return [each.item() for each in found]
 
-    assert gradient(1, lambda scenario: scenario.alone(16)) == pytest.approx([1])
+    assert gradient(1, lambda scenario: scenario.seats.alone(16)) == pytest.approx([1])
     # The pupil says 24 messages and hears the teacher's 8. The teacher hears 8 of the pupil's.
-    assert gradient(1, lambda scenario: scenario.paired(16, 0.5)) == pytest.approx([1, 1, 8 / 24, 1])
+    assert gradient(1, lambda scenario: scenario.seats.paired(16, 0.5)) == pytest.approx([1, 1, 8 / 24, 1])
     # Half of the rows speak or hear from half to all of the messages.
-    assert all(1 <= each <= 2 for each in gradient(2, lambda scenario: scenario.alone(16)))
+    assert all(1 <= each <= 2 for each in gradient(2, lambda scenario: scenario.seats.alone(16)))
 
 
 @pytest.mark.parametrize("network", [{}, named(speaker=Dropping), named(learner=DroppingLearner)], ids=str)
@@ -372,7 +372,10 @@ def taught(settings, lexicons, steps=150):
     """The lineage, and a pupil for each lexicon that has studied it."""
     lineage = Lineage(resolve(settings))
     scenario, runs = lineage.scenario, [[lineage.new_pupil(n + 1)] for n in range(len(lexicons))]
-    pupils, heads = scenario.seat(runs, scenario.alone(64)), range(len(scenario.task.actions.sizes))
+    pupils, heads = (
+        scenario.seats.players(runs, scenario.seats.alone(64)),
+        range(len(scenario.task.actions.sizes)),
+    )
     is_language = [head in scenario.task.symbols + scenario.task.answers for head in heads]
     with training(lineage, [[lineage.new_pupil(9)] for _ in runs], rate=0.0) as trainer:
         lessons = trainer.lessons(pupils, range(len(runs)), [0.05] * len(heads), lexicons)
@@ -426,7 +429,7 @@ def test_with_dropout_the_ratio_starts_from_one_and_scores_are_not_random(networ
         (losses,) = trainer.train(Progress(0), BatchRNG([0])).losses
     assert all(dropped) and losses["approx_kl"] < 1e-7 and losses["clipfrac"] == 0
     dropped.clear()
-    scenario.play([agent], scenario.alone(20), Draw())
+    scenario.play([agent], scenario.seats.alone(20), Draw())
     assert dropped and not any(dropped)
 
 

@@ -128,7 +128,7 @@ def test_speech_is_imitated_apart_from_other_actions(language, moving, run):
     lineage = Lineage.open(run, True, language_imitation=language, moving_imitation=moving)
     generation = method.next_generation(lineage, 2)
     theirs, ours = (
-        np.array(lineage.scenario.speak(agent, lineage.scenario.listed)) for agent in generation.agents
+        np.array(lineage.scenario.speak(agent, lineage.scenario.listing.kinds)) for agent in generation.agents
     )
     assert np.array_equal(theirs[generation.train_kinds], ours[generation.train_kinds]) == bool(language)
 
@@ -297,7 +297,7 @@ def test_the_mpe_games_say_what_their_listeners_hear(make, continuous):
     heard = envs.step(np.zeros((2, *worlds.action_space.shape), worlds.action_space.dtype))[0][1]
     vocabulary = lineage.talk.vocabulary
     assert goal.argmax() == 2 and heard[-2 - vocabulary : -2].tolist() == np.eye(vocabulary)[1].tolist()
-    played = lineage.scenario.play([lineage.new_pupil(1)], lineage.scenario.alone(60), Draw())
+    played = lineage.scenario.play([lineage.new_pupil(1)], lineage.scenario.seats.alone(60), Draw())
     assert 0.15 < played.success.mean() < 0.55 and played.sent.shape[1] == 3
 
 

@@ -190,7 +190,7 @@ class AdaptedScenario(StepwiseScenario):
             if scrambling is not None:  # episodes differ in length, so each hears a recording of another
                 first = (numbers.start - 1) * seats
                 wire.dictated = {row: scrambling.said[first + row] for row in range(wire.num_envs)}
-            for _ in wire.turns(self.seat([agents], seating[numbers.start : numbers.stop]), rng):
+            for _ in wire.turns(self.seats.players([agents], seating[numbers.start : numbers.stop]), rng):
                 pass
             parts.append(self._counted(wire, numbers.start))
             said += [[entry for turn in turns for entry in turn.tolist()] for turns in wire.said]
@@ -265,7 +265,7 @@ class AdaptedScenario(StepwiseScenario):
         sampled: bool = False,
         brief: bool = False,
     ) -> Iterator[np.ndarray]:
-        players, rng = self.seat([agents], seating), self._sampling(agents, sampled, seeds[0])
+        players, rng = self.seats.players([agents], seating), self._sampling(agents, sampled, seeds[0])
         try:
             env = self._make_env(render_mode="rgb_array")
         except InputError:
@@ -339,7 +339,7 @@ class AdaptedScenario(StepwiseScenario):
                         yield envs, worlds, jobs[first : first + size]
 
     def _alone(self, agent: Agent, worlds: int) -> JointPolicy:
-        return self.seat([[agent]], self.alone(worlds))
+        return self.seats.players([[agent]], self.seats.alone(worlds))
 
     def _words(self, wire: OutsideWire) -> list[Word]:
         """What the first speaker said in each world."""

@@ -8,13 +8,12 @@ from typing import Any
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
 from experiment.files.referent_files import read_referents
-from experiment.files.stored_referents import load_referents
+from experiment.files.stored_referents import REFERENTS_FILE, load_referents
 from experiment.iterated.settings import Settings
 from scenarios.batched import game as batched
 
 BUILT_IN = {"signalling": "scenarios.signalling:parallel_env"}
 RULES = set(batched.RULES) - {"referents"}
-REFERENTS_FILE = "referents.npz"
 
 
 def stored_rules(settings: Settings, game: batched.BatchedGame) -> Values:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,13 @@ import torch
 from scipy.special import log_softmax
 from torch import Tensor
 
-from analysis.core.checksums import checksum
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
-from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
-from experiment.files.stored_referents import save_referents
 from experiment.iterated.batched.learner import describe_game, make_learner
 from experiment.iterated.batched.listening import Listening
-from experiment.iterated.batched.rules import REFERENTS_FILE, stored_rules
+from experiment.iterated.batched.rules import stored_rules
 from experiment.iterated.batched.splits import ReferentSplits, SampledSplits, group_referents
 from experiment.iterated.interventions import Trials
 from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Scenario, Training, Word
@@ -45,14 +41,13 @@ from learners.language.at_once import Choices
 from scenarios.batched.drawing import draw_episode
 from scenarios.batched.game import END, RULES, BatchedGame
 from scenarios.batched.players import Table
-from scenarios.batched.pools import Pool, Shuffled, as_pool
+from scenarios.batched.pools import Pool, as_pool
 from scenarios.batched.scenes import Scenes
 from scenarios.batched.script import rehearse
 from scenarios.signalling.env import SignallingEnv
 from scenarios.signalling.game import CentredGame, Game
-from scenarios.talk import MAX_KINDS, Talk
+from scenarios.talk import Talk
 
-_SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50  # of more kinds than can be listed
 _AT_ONCE = 1000  # episodes or words
 _SCORED = ("kinds", "meanings", "speaker", "listener", "sent", "spoken", "heard", "success")
 _DESCRIBED = sorted({*RULES} - {"attributes", "referents", "task"})
@@ -76,14 +71,11 @@ class BatchedScenario(Scenario):
         self.game, self.referents, self.script = game, game.referents, rehearse(game)
         self.name, self.rules, self._kinds = game.name, stored_rules(settings, game), game.kinds
         self.talk, self.task = describe_game(game, self.script, settings.exchange.repeats)
-        self.own_scores = ("held_out_hard",) if game.candidates else ()
+        if game.candidates:
+            self.has_hard_draws, self.lacking_scores = True, frozenset({"normalised_return"})
         self.fewest_kinds, self.repeats = game.candidates or 1, settings.exchange.repeats
         self.guess = game.guess
         self.batches = not game.has_vectors  # each run standardises vectors without its own never-seen ones
-        total = len(game.kinds)
-        self._listed = (
-            list(range(total)) if total <= MAX_KINDS else sorted(Shuffled(total, 0, range(_SAMPLE)))
-        )
 
     @property
     def facts(self) -> Values:
@@ -101,19 +93,8 @@ class BatchedScenario(Scenario):
         kinds, members = self._kinds, self.settings.members.population
         return {"kinds": len(kinds), "attribute_count": len(kinds.attributes), "members": members}
 
-    def make_learner(self, name: str) -> Learner:
+    def make_learner(self) -> Learner:
         return make_learner(self.settings, self.task, self.script)
-
-    @property
-    def listed(self) -> list[int]:
-        return self._listed
-
-    @property
-    def listed_values(self) -> list[tuple[int, ...]]:
-        """A referent without labels has its place as its one value."""
-        if not self._kinds.attributes:
-            return [(place,) for place in range(len(self._listed))]
-        return list(map(tuple, self._kinds.values_of(self._listed).tolist()))
 
     def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
         counts, referents = (per_generation, never_seen, seed, self.fewest_kinds), self.referents
@@ -123,17 +104,12 @@ class BatchedScenario(Scenario):
             grouping = group_referents(self.game, self.settings)
             splits = ReferentSplits(referents, grouping, *counts, chain.cover_values, chain.before_format_3)
             referents.standardise(without=splits.never_seen)
-        elif self.is_sampled:
+        elif self.listing.is_sampled:
             splits = SampledSplits(self._kinds, *counts, chain.cover_values and not chain.before_format_3)
         else:
             splits = Splits(self._kinds, *counts, chain.cover_values)
-        self._listed = sorted({*self._listed, *self.sample(splits.never_seen, _NEVER_SEEN_SAMPLE)})
+        self.listing.include(splits.never_seen)
         return splits
-
-    def sample(self, kinds: Collection[int], most: int = _SAMPLE) -> list[int]:
-        if not self.is_sampled or len(kinds) <= most:
-            return list(kinds)
-        return self._pool(kinds).take(np.arange(most) * len(kinds) // most).tolist()
 
     def chance(self, train_kinds: Collection[int]) -> float | None:
         return self.game.chance_on(train_kinds)
@@ -141,7 +117,7 @@ class BatchedScenario(Scenario):
     def frequencies(self) -> np.ndarray | None:
         if not (self.game.power_law and self.game.variable_length):
             return None
-        return (np.array(self._listed) + 1.0) ** -self.game.power_law
+        return (np.array(self.listing.kinds) + 1.0) ** -self.game.power_law
 
     def describe(self) -> Values:
         # A stored word stops before its end symbol, so it holds no silence.
@@ -149,22 +125,18 @@ class BatchedScenario(Scenario):
         if not isinstance(game, Game):  # not the signalling game, whose rules are among the settings
             found["rules"] = {rule: np.asarray(getattr(game, rule)).item() for rule in _DESCRIBED}
             found["speaks_at_once"] = self.script.speaks_at_once
-        if not self.is_sampled and game.referents is None:
+        if not self.listing.is_sampled and game.referents is None:
             return found
-        listed: Values = {"count": len(self._kinds), "numbers": self._listed, "values": self.listed_values}
+        listed: Values = {
+            "count": len(self._kinds),
+            "numbers": self.listing.kinds,
+            "values": self.listing.values,
+        }
         if game.has_vectors:
-            listed["names"] = list(map(self._kinds.name, self._listed))
+            listed["names"] = list(map(self._kinds.name, self.listing.kinds))
         if not self._kinds.attributes:
             found["attributes"] = [{"name": "referent", "values": listed["names"]}]
         return found | {"kinds": listed}
-
-    def store(self, folder: Path) -> None:
-        if self.referents is not None and not (folder / REFERENTS_FILE).exists():
-            save_referents(path := folder / REFERENTS_FILE, self.referents)
-            RunFolder(folder).record_checksums({REFERENTS_FILE: checksum(REFERENTS_FILE, path.read_bytes())})
-
-    def can_draw(self, draw: Draw) -> bool:
-        return not draw.hard or bool(self.game.candidates)
 
     def trainer(self, learner: Any, training: Training) -> nullcontext[BatchedTrainer]:
         hard = False if training.generation == 1 and self.settings.lineage.random_start else None
@@ -174,7 +146,7 @@ class BatchedScenario(Scenario):
             scenes = Scenes(self.game, seed, count, pools[run], hard=hard, repeats=repeats)
             return self._deal(scenes, hash(tuple(seed)) % 2**63, players.device, is_training)
 
-        players = self.seat(training.agents, training.seating, training.as_one)
+        players = self.seats.players(training.agents, training.seating, training.as_one)
         is_training = any(training.rate_shares)  # and not a lesson, which may be about fewer kinds
         return nullcontext(BatchedTrainer(learner, players, training.rate_shares, training.objective, deal))
 
@@ -212,10 +184,7 @@ class BatchedScenario(Scenario):
             if not game.variable_length and len(word) != game.length:
                 raise InputError(f"{subject} has {len(word)} symbols, but a word here has {game.length}.")
 
-    def listen(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
-        return self.listen_among(agent, words, np.arange(len(self._kinds)))
-
-    def listen_among(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
+    def listen(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
         if not self.script.is_one_shot:
             return None
         listening = self._listening(agent)
@@ -232,7 +201,7 @@ class BatchedScenario(Scenario):
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """The first symbol is forced, and the rest of the word is kept."""
         game, count = self.game, max(2, self.measured // 5)
-        if not self.script.is_one_shot or (self.is_sampled and not game.candidates):
+        if not self.script.is_one_shot or (self.listing.is_sampled and not game.candidates):
             return None
         scenes = self._scenes(Draw(), EVALUATION_SEED, count)
         message: Any = self._first_message(agent, scenes.targets)
@@ -244,7 +213,7 @@ class BatchedScenario(Scenario):
         forced = torch.full_like(words, NO_SYMBOL)
         forced[:, 0] = torch.tensor(first.symbols.ravel())
         heard = listening.arriving(one_hot(words, game.vocabulary), force(forced)).chunk(count)
-        answers = np.unique(self.identify(np.array(self._listed)))
+        answers = np.unique(self.identify(np.array(self.listing.kinds)))
         among = scenes.candidates if game.candidates else [answers] * count
         logits = np.stack(list(map(listening.logits, heard, among)))
         return first, np.exp(log_softmax(logits.astype(float), axis=2))
@@ -252,7 +221,7 @@ class BatchedScenario(Scenario):
     def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
         if not self.script.is_one_shot or (listening := self._listening(agent)).listener.sees_candidates:
             return None
-        kinds = np.random.default_rng(EVALUATION_SEED).choice(self._listed, self.measured)
+        kinds = np.random.default_rng(EVALUATION_SEED).choice(self.listing.kinds, self.measured)
         return kinds, listening.outputs(
             listening.arriving(listening.as_sent(self.speak(agent, kinds.tolist())))
         )
@@ -348,7 +317,7 @@ class BatchedScenario(Scenario):
         words = []
         for targets in np.stack([kinds, kinds], 1):  # of one episode, a game's squeeze() would drop the axis
             scenes = Scenes(self.game, EVALUATION_SEED, 2, self._pool(None), targets, hard=False)
-            words.append(self._record(self._exchange([agent], self.alone(2), scenes), scenes).words[0])
+            words.append(self._record(self._exchange([agent], self.seats.alone(2), scenes), scenes).words[0])
         return torch.stack(words)
 
     @torch.no_grad()

@@ -59,7 +59,7 @@ class WalkingScenario(StepwiseScenario):
     task: ReferentialTask
     talk: Talk
     recurrent_learner = WalkingRecurrentLearner
-    own_scores = ("held_out_hard", "normalised_return")
+    lacking_scores = frozenset()
 
     @staticmethod
     def takes(env: Any, settings: Settings) -> bool:
@@ -89,6 +89,7 @@ class WalkingScenario(StepwiseScenario):
         if settings.world.scenario in BUILT_IN:
             self.rules = {name: getattr(game, name) for name in names_in(GameSettings)}
         self.fewest_kinds = game.landmarks if game.distinct_kinds else 1
+        self.has_hard_draws = len(game.kinds) >= game.landmarks  # hard distractors all differ
         self.guess = 1 / game.landmarks
         self.batches = settings.world.vector == "blocks"
         self._yardsticks = lru_cache(maxsize=4)(self._scripted_returns)  # conditions share episodes
@@ -103,7 +104,7 @@ class WalkingScenario(StepwiseScenario):
     def size(self) -> Values:
         return {"seats": self.game.agents, "speech_steps": self.game.speech_steps}
 
-    def make_learner(self, name: str) -> Learner:
+    def make_learner(self) -> Learner:
         settings, task = self.settings, self.task
         sizes = Sizes(task.features, task.vocabulary, task.speech_steps)
         speaker, listener = (
@@ -118,9 +119,6 @@ class WalkingScenario(StepwiseScenario):
 
     def describe(self) -> Values:
         return {**(super().describe() or {}), "landmarks": self.game.landmarks}
-
-    def can_draw(self, draw: Draw) -> bool:
-        return not draw.hard or len(self.game.kinds) >= self.game.landmarks  # hard distractors all differ
 
     def vectorise(
         self,
@@ -155,7 +153,10 @@ class WalkingScenario(StepwiseScenario):
         for wire, numbers in self._scoring_episodes(len(seating), draw):
             if scrambling is not None:
                 wire.scramble()
-            worlds, players = wire.envs.worlds, self.seat([agents], seating[numbers.start : numbers.stop])
+            worlds, players = (
+                wire.envs.worlds,
+                self.seats.players([agents], seating[numbers.start : numbers.stop]),
+            )
             earned = np.stack([worlds.earned for _ in wire.turns(players, rng)], -1)
             parts.append(_focal_episodes(wire, earned, numbers.start))
             seed = EVALUATION_SEED + numbers.start
@@ -213,7 +214,10 @@ class WalkingScenario(StepwiseScenario):
         game, count = self.game, self.measured
         if game.continuous_actions or game.steps < 2:
             return None
-        wire, players = self._begin(game, count, EVALUATION_SEED), self.seat([[agent]], self.alone(count))
+        wire, players = (
+            self._begin(game, count, EVALUATION_SEED),
+            self.seats.players([[agent]], self.seats.alone(count)),
+        )
         guides = wire.listeners.argsort()
         first_columns = game.columns["messages"].start + game.vocabulary * wire.channel_places[guides]
         columns, spoken, answers = first_columns[:, None] + torch.arange(game.vocabulary), [], []
@@ -240,7 +244,7 @@ class WalkingScenario(StepwiseScenario):
         sampled: bool = False,
         brief: bool = False,
     ) -> Iterator[np.ndarray]:
-        players, steps = self.seat([agents], seating), self.game.steps
+        players, steps = self.seats.players([agents], seating), self.game.steps
         rng = self._sampling(agents, sampled, seeds[0])
         shown = set(evenly_spaced(range(1, steps + 1), BRIEF_STEPS if brief else steps))
         for seed in seeds:
@@ -276,7 +280,7 @@ class WalkingScenario(StepwiseScenario):
 
     def _everywhere(self, agent: Agent, seat: int, worlds: int) -> JointPolicy:
         """The network of this seat, playing every seat."""
-        return self.seat([[nn.ModuleList([agent[seat % len(agent)]])]], self.alone(worlds))
+        return self.seats.players([[nn.ModuleList([agent[seat % len(agent)]])]], self.seats.alone(worlds))
 
     def _scripted_returns(self, draw: Draw, count: int, seed: int) -> np.ndarray:
         """[2, worlds, agents]: of the movers that are never told, and told, on the same episodes."""
