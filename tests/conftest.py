@@ -1,8 +1,14 @@
+import contextlib
+import functools
+import gc
 import json
+import multiprocessing
 import os
 import shutil
 import signal
+from multiprocessing import forkserver
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,13 +17,46 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["WANDB_ERROR_REPORTING"] = "false"
 # A shell starts its background jobs deaf to Ctrl-C, which some tests press.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# A run waits for the disk some forty times, in case of a power cut. Only the commands that tests start do so.
+os.fsync = lambda descriptor: None
 
-STORED_RUN = Path(__file__).parent / "fixtures" / "lineage-format-1"
+ROOT = Path(__file__).parents[1]
+STORED_RUN = ROOT / "tests" / "fixtures" / "lineage-format-1"
+# What a study's worker would spend its first seconds on.
+WORKER_IMPORTS = ["tests.conftest", "experiment.study.cells", "experiment.iterated.method", "torch._dynamo"]
 
 
 def pytest_collection_modifyitems(items):
     """The slow tests go first, so that the processes finish together."""
     items.sort(key=lambda item: item.path.parent.name not in ("tests", "experiment"))
+
+
+def pytest_collection_finish():
+    """The imported libraries are millions of objects, which the garbage collector need not search again."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def study_workers_start_at_once():
+    """A study's workers are forked from a server that has imported torch, and has run no test.
+
+    Studies that a test starts as a command, a script or a notebook spawn their workers as a user's do.
+    """
+
+    @functools.cache
+    def server():
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(WORKER_IMPORTS)
+        with contextlib.chdir(ROOT):  # where the server finds our packages
+            forkserver.ensure_running()
+        return context
+
+    with pytest.MonkeyPatch.context() as patch:
+        if "forkserver" in multiprocessing.get_all_start_methods():
+            patch.setattr(
+                "experiment.study.cells.multiprocessing", SimpleNamespace(get_context=lambda _: server())
+            )
+        yield
 
 
 @pytest.fixture
