@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
+from torch.optim.rmsprop import rmsprop
 
 from learners.core import stacking
 from learners.core.minibatches import Data
@@ -13,6 +15,7 @@ from learners.core.policy import Network
 from learners.core.settings import PPOSettings
 
 _WARM_UP = 0.01  # of training, under the cosine schedule
+_ADAM_MOMENTS, _RMSPROP_MOMENTS = ("exp_avg", "exp_avg_sq"), ("square_avg", "momentum_buffer")
 
 
 # From a network and its data to the mean loss over the active steps, and diagnostics. Each is [runs].
@@ -74,12 +77,8 @@ class Optimiser:
         self._microbatches = microbatches or Microbatches(policy)
         self._weights = [weight for weight in policy.parameters() if weight.requires_grad]
         self._one_run, self._rate_factors = one_run, dict[Tensor, Tensor]()
-        groups = [{"params": self._weights, "lr": self.rate, "eps": settings.optimiser_epsilon}]
-        self._torch = (
-            torch.optim.Adam(groups, betas=settings.adam_betas, fused=True)
-            if settings.optimiser == "adam"
-            else torch.optim.RMSprop(groups, alpha=settings.rmsprop_alpha, momentum=momentum)
-        )
+        self._rate_now, self._momentum = self.rate, momentum
+        self._moments: dict[int, dict[str, Tensor]] = {}  # by a weight's place, under torch's names
 
     def schedule(self, remaining: float) -> float:
         """Set the rate for when this share of training is left, and return it."""
@@ -88,9 +87,8 @@ class Optimiser:
         # The warm-up starts from a tenth, so that a first update is not wasted.
         cosine = min(1, 0.1 + (1 - remaining) / _WARM_UP) * math.sin(math.pi / 2 * remaining) ** 2
         share = {"constant": 1, "linear": remaining, "cosine": cosine}[settings.rate_schedule]
-        rate = self.rate * (share + (1 - share) * settings.final_rate / settings.learning_rate)
-        self._torch.param_groups[0]["lr"] = rate
-        return rate
+        self._rate_now = self.rate * (share + (1 - share) * settings.final_rate / settings.learning_rate)
+        return self._rate_now
 
     def step(
         self, loss: Loss, data: Any, unless: Callable[[dict[str, Tensor]], bool] | None = None
@@ -122,9 +120,29 @@ class Optimiser:
         """Move the weights by the gradients that they hold."""
         # An optimiser has one rate for a tensor, so the step is taken in full, and then shortened.
         before = [weight.clone() for weight in self._rate_factors]
-        self._torch.step()
+        self._move_weights()
         for (weight, share), old in zip(self._rate_factors.items(), before, strict=True):
             weight.copy_(old.lerp_(weight, share.view(()) if share.numel() == 1 else share))
+
+    def _move_weights(self) -> None:
+        """By torch's functions. Its classes around them take a fifth of a small update, and 1 s to import."""
+        settings, is_adam = self.settings, self.settings.optimiser == "adam"
+        names = _ADAM_MOMENTS if is_adam else _RMSPROP_MOMENTS[: 1 + bool(self._momentum)]
+        moved: dict[int, Any] = {n: each for n, each in enumerate(self._weights) if each.grad is not None}
+        if not moved:
+            return
+        for place in moved.keys() - self._moments.keys():
+            self._moments[place] = {"step": moved[place].new_zeros((), dtype=torch.float32)}
+            self._moments[place] |= {name: torch.zeros_like(moved[place]) for name in names}
+        steps, first, *second = ([self._moments[place][name] for place in moved] for name in ("step", *names))
+        tensors = list(moved.values()), [weight.grad for weight in moved.values()], first
+        options: dict[str, Any] = {"lr": self._rate_now, "eps": settings.optimiser_epsilon, "weight_decay": 0}
+        if is_adam:
+            options |= dict(zip(("beta1", "beta2"), settings.adam_betas, strict=True))
+            adam(*tensors, second[0], [], steps, **options, fused=True, amsgrad=False, maximize=False)
+        else:
+            options |= {"alpha": settings.rmsprop_alpha, "momentum": self._momentum, "centered": False}
+            rmsprop(*tensors, [], second[0] if second else [], steps, **options)
 
     def minimise(self, loss: Loss, parts: Iterable[Data], remaining: float) -> dict[str, float]:
         """A step on each of the `parts`, for one run. Returns the mean diagnostics."""
@@ -136,7 +154,7 @@ class Optimiser:
 
     def state(self, run: int) -> dict[str, Tensor]:
         """One run's weights and optimiser moments, flat, as a checkpoint holds them."""
-        moments = self._torch.state_dict()["state"]
+        moments = self._moments
         state = {f"weights.{name}": value for name, value in self.policy.state_dict().items()}
         state |= {f"moments.{i}.{name}": value for i in moments for name, value in moments[i].items()}
         return state if self._one_run else stacking.state_of_copy(self.policy, state, run)
@@ -150,7 +168,7 @@ class Optimiser:
             weight = self._weights[int(index)]
             # The fused step needs each moment laid out in memory as its weight is.
             blank = weight.new_empty((), dtype=value.dtype) if name == "step" else torch.empty_like(weight)
-            self._torch.state[weight][name] = blank.copy_(value)
+            self._moments.setdefault(int(index), {})[name] = blank.copy_(value)
 
 
 def step_together(optimisers: Sequence[Optimiser], loss: Tensor) -> None:
