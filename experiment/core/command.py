@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
-from importlib import resources
 from typing import Any, NoReturn, TypeVar
 
 import tyro
@@ -48,15 +47,15 @@ def run_training(
     flags = given_flags(module, resolve.kind, [word for word in words if word not in wants_help | is_dry])
     if wants_help:
         try:
-            say(help_text(command_name(module), resolve.kind, resolve.explain(flags), flags))
+            say(help_text(command_name(module), resolve.kind, resolve.to_show(flags), flags))
         except (InputError, WorldError) as error:  # such as a missing extra, which must not hide the help
             say(help_text(command_name(module), resolve.kind, None))
             say(f"\nThese are all settings, without defaults, since such a run cannot start. {error}")
     elif is_dry:
         with resolve.naming_file(flags), prepared(flags) as ready:
-            resolved = resolve.explain(ready)
+            resolved = resolve.to_show(ready)
             check(resolved.settings)
-        say(settings_file(resolved, resolve.in_file(flags) | flags, resources.files(module) / "recipes.toml"))
+        say(settings_file(resolved, resolve.in_file(flags) | flags, resolve.recipes_file))
     else:
         train(flags, command_line(module, argv))
 

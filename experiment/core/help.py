@@ -13,7 +13,7 @@ from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from experiment.core.resolving import Resolved
-from experiment.core.settings import FLAGS_ONLY, declared, flag, flatten, takes
+from experiment.core.settings import FLAGS_ONLY, Values, declared, flag, flatten, takes
 
 _INDENT = " " * 6
 
@@ -21,7 +21,7 @@ _INDENT = " " * 6
 def help_text(command: str, kind: Any, resolved: Resolved | None, given: Collection[str] = ()) -> str:
     """The settings that apply to the `resolved` run, with their values in it. Without one: all, bare."""
     summary, _, examples = inspect.cleandoc(kind.__doc__).partition("\n\n")
-    idle, values = (resolved.idle, flatten(resolved.settings)) if resolved else ({}, {})
+    idle, values = (resolved.idle, _in_effect(resolved)) if resolved else ({}, {})
     sections = {"The settings that matter most.": list(kind.main)}
     for name, (group, _) in declared(kind).items():
         if name not in kind.main:
@@ -48,7 +48,7 @@ def help_text(command: str, kind: Any, resolved: Resolved | None, given: Collect
 def settings_file(resolved: Resolved, given: Collection[str], recipes_file: object) -> str:
     """The settings that apply, as TOML. A comment says where each came from, unless that is its part."""
     kind: Any = type(resolved.settings)
-    values = flatten(resolved.settings)
+    values, in_effect = flatten(resolved.settings), _in_effect(resolved)
     sources = {name: f"recipe {recipe}" for recipe, own in resolved.recipes.items() for name in own}
     sources |= dict.fromkeys(given, "given")
     lines = ["# The settings of this run. Save them, and pass the file as --config."]
@@ -62,9 +62,14 @@ def settings_file(resolved: Resolved, given: Collection[str], recipes_file: obje
             try:
                 line = f"{name} = {_toml(values[name])}"
             except ValueError:
-                line = f"# {name}: {_text(values[name])}"
+                line = f"# {name}: {_text(in_effect[name])}"
             lines.append(line + (f"  # {sources[name]}" if name in sources else ""))
     return "\n".join(lines)
+
+
+def _in_effect(resolved: Resolved) -> Values:
+    values = flatten(resolved.settings)
+    return values | {name: own for name, own in resolved.left_to_game.items() if values[name] is None}
 
 
 def _toml(value: Any) -> str:
@@ -80,7 +85,7 @@ def _toml(value: Any) -> str:
 
 def _text(value: Any) -> str:
     """A value as it is written after its flag."""
-    if isinstance(value, list) and value:
+    if isinstance(value, list | tuple) and value:
         return " ".join(map(str, value))
     return "none" if value in ([], {}) else str(value)
 

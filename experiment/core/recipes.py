@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ class Recipe:
 Recipes = Mapping[str, Recipe]
 
 
-def read_recipes(path: Path) -> dict[str, Recipe]:
+@cache
+def read_recipes(path: Path) -> Recipes:
     """A recipe without `when` is a preset: it applies when --preset names it."""
     recipes: dict[str, Recipe] = {}
     for name, table in tomllib.loads(path.read_text("utf-8")).items():

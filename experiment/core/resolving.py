@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic
 
 from analysis.core import checksums
 from analysis.core.errors import InputError
 from experiment.core.migration import completed_run, without_feedback
-from experiment.core.recipes import Recipes, as_recipe, merged
+from experiment.core.recipes import Recipes, as_recipe, merged, read_recipes
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import (
     Groups,
@@ -47,6 +47,7 @@ class Resolved(Generic[Groups]):
     settings: Groups
     recipes: Mapping[str, Values] = field(default_factory=dict)  # the settings of each that applied
     idle: Mapping[str, Needs] = field(default_factory=dict)  # settings without effect, and what each lacks
+    left_to_game: Values = field(default_factory=dict)  # what a user's game chose for settings that are None
 
     def ignored(self, given: Collection[str]) -> dict[str, Needs]:
         """The `given` settings that have no effect, but for any that only repeats a default or a recipe."""
@@ -76,12 +77,20 @@ class Resolver(Generic[Groups]):
 
     module: str
     kind: type[Groups]
-    recipes: Recipes
     # A new run's settings, from those that were given, the preset's, and a study's IN_STUDY or {}.
     fresh: Callable[[Values, Values, Values], Resolved[Groups]]
+    idle: Callable[[Groups], Mapping[str, Needs]]  # for a stored run: its settings without effect
     free: Collection[str]  # what else a resumed run may change
     code: Collection[str]  # settings that name Python code if they hold a colon
     runs: Collection[str]  # settings that name another run or a file, stored as a full path
+
+    @property
+    def recipes_file(self) -> Path:
+        return Path(__file__).parents[2].joinpath(*self.module.split("."), "recipes.toml")
+
+    @property
+    def recipes(self) -> Recipes:
+        return read_recipes(self.recipes_file)
 
     @property
     def presets(self) -> list[str]:
@@ -117,6 +126,11 @@ class Resolver(Generic[Groups]):
         ignored = resolved.ignored(given)
         refuse_idle({name: needs for name, needs in ignored.items() if not (study and needs.shareable)})
         return resolved
+
+    def to_show(self, flags: Mapping[str, Any]) -> Resolved[Groups]:
+        """As `explain`, and with a resumed run's idle settings, which training has no need to find."""
+        resolved = self.explain(flags)
+        return replace(resolved, idle=self.idle(resolved.settings)) if flags.get("resume") else resolved
 
     @contextmanager
     def naming_file(self, flags: Mapping[str, Any]) -> Iterator[None]:

@@ -1,10 +1,9 @@
 """A gridworld agent's complete settings, from those that a user gave."""
 
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Mapping
 
 from analysis.core.errors import InputError
-from experiment.core.recipes import merged, read_recipes
+from experiment.core.recipes import merged
 from experiment.core.resolving import Resolved, Resolver, idle_unless
 from experiment.core.settings import Values, build, flag, flatten, names_in, unmet_needs
 from experiment.grid.checks import idle_in_network, recipes_with_memory
@@ -30,7 +29,7 @@ def fresh(
         chosen["memory"] = "lstm"  # it must recall how far it has come
     text = known["text"] if "text" in known else not known.get("goals") and environment.mission_varies()
     chosen["text"] = text
-    parts = Rows.described(environment.describe(text)["observations"]).layout
+    parts = _observed(environment, text)
     if text:
         environment.check_missions()
     facts["picture"] = "image" in parts and is_picture(parts["image"])
@@ -44,7 +43,13 @@ def fresh(
     return Resolved(settings, applied, _idle(settings, parts))
 
 
-def _idle(settings: Settings, parts: Collection[str]) -> dict[str, Needs]:
+def _observed(environment: GridEnvironment, text: bool) -> Mapping[str, tuple[int, ...]]:
+    return Rows.described(environment.describe(text)["observations"]).layout
+
+
+def _idle(settings: Settings, parts: Collection[str] = ()) -> dict[str, Needs]:
+    """`parts` are those of an observation, if they are known already."""
+    parts = parts or _observed(GridEnvironment.named(settings), settings.task.text)
     goals, is_ppo = settings.stored_goals.goals, settings.task.algorithm == "ppo"
     return {
         **unmet_needs(settings, {}),
@@ -60,8 +65,8 @@ def _idle(settings: Settings, parts: Collection[str]) -> dict[str, Needs]:
 resolve = Resolver(
     "experiment.grid",
     Settings,
-    read_recipes(Path(__file__).with_name("recipes.toml")),
     fresh,
+    _idle,
     free={"frames", "evaluation_envs", "evaluation_samplers"},
     code=("env", "evaluation_envs", "reshape_reward"),
     runs=("warm_start", "pretrained_formula"),

@@ -19,22 +19,22 @@ from experiment.core.importing import Code, find_code, given_code, is_imported_a
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag, flatten
 from experiment.core.sources import Description, changes, digest, name_of
-from experiment.iterated.parts import FUNCTIONS, LISTS, Parts, parameters_of
+from experiment.iterated.parts import (
+    CLASSES,
+    CODE,
+    FUNCTIONS,
+    LISTS,
+    Parts,
+    names_in_setting,
+    noun_for,
+    parameters_of,
+)
 from experiment.iterated.resolve import resolve
 from experiment.iterated.settings import Settings
 
-CLASSES = ("scenario", "learner", "speaker", "listener")  # no agent can be made without these
-CODE = (*CLASSES, *FUNCTIONS)
 ALLOW_CHANGES = "allow_changed_code"
 
 Codes = dict[str, Code]  # by the name that settings hold
-
-
-def names_in_setting(settings: Mapping[str, Any], setting: str) -> list[str]:
-    """The code that one of the `settings` names."""
-    value = settings.get(setting)
-    listed = value if setting in LISTS and isinstance(value, list | tuple) else [value]
-    return [name for name in listed if isinstance(name, str) and ":" in name]
 
 
 def with_names(given: Mapping[str, Any], codes: Codes) -> Values:
@@ -112,9 +112,10 @@ def _name(call: Callable[..., Any], setting: str, codes: Codes) -> str:
 
 @dataclass(frozen=True)
 class Stored:
-    """What a run or a study recorded of the user's code, and what the user allows when it is opened."""
+    """The settings of a run or of a study's condition, the code that it recorded, and what a user allows."""
 
     path: Path
+    settings: Values
     descriptions: Mapping[str, Description]  # by name. Older runs have none
     allow_import: bool
     allow_changes: bool
@@ -123,23 +124,55 @@ class Stored:
     def in_run(cls, path: Path, allow_import: bool, allow_changes: bool) -> "Stored":
         from analysis.runs.run_files import WithParts, read_document
 
+        settings = resolve.stored(RunFolder(path), {"allow_import": True})  # which imports nothing
         parts = read_document(path / "config.json", WithParts).parts
         descriptions = {part.reference: part.model_dump() for part in parts}
-        return cls(path, descriptions, allow_import, allow_changes)
+        return cls(path, settings, descriptions, allow_import, allow_changes)
 
-    def matched(self, setting: str, stored: Values, given: Values) -> Codes | None:
-        """The `given` code under the `stored` names. None if the two settings name other parts."""
-        offered = {name: find_code(name, _noun(setting)) for name in names_in_setting(given, setting)}
-        by_own_name = {code.description["name"]: code for code in offered.values()}
-        names = names_in_setting(stored, setting)
-        found = {name: offered.get(name) or by_own_name.get(self.own_name(name)) for name in names}
-        if None in found.values() or len(found) != len(offered):
-            return None
+    @property
+    def names(self) -> Values:
+        """The settings that name code."""
+        return {each: self.settings[each] for each in CODE if names_in_setting(self.settings, each)}
+
+    def recall(self, given: Values, offered: Codes, needs: Collection[str] = CODE) -> Codes:
+        """The code of each stored name: that of the `given` settings, or else imported.
+
+        `offered` has the objects among the given. Code that nothing `needs` is refused only if it is called.
+        """
+        codes: Codes = {}
+        for setting in CODE:
+            if setting in given:
+                codes |= self._matched(setting, names_in_setting(given, setting), offered)
+                continue
+            for name in names_in_setting(self.settings, setting):
+                try:
+                    codes[name] = self._imported(setting, name)
+                except InputError as error:
+                    if setting in needs:
+                        raise
+                    codes.setdefault(name, _missing(self._own_name(name), error))
+        return codes
+
+    def other_parts(self, setting: str) -> InputError:
+        had = ", ".join(map(self._own_name, names_in_setting(self.settings, setting)))
+        return InputError(
+            f"{self.path} was trained with other settings: its {flag(setting)} is "
+            f"{had or self.settings.get(setting) or 'none'}. Give the same, or start a new run."
+        )
+
+    def _matched(self, setting: str, names: list[str], offered: Codes) -> Codes:
+        """The code that was given again by these `names`, under its stored names."""
+        given = {name: offered.get(name) or find_code(name, noun_for(setting)) for name in names}
+        by_own_name = {code.description["name"]: code for code in given.values()}
+        stored = names_in_setting(self.settings, setting)
+        found = {name: given.get(name) or by_own_name.get(self._own_name(name)) for name in stored}
+        if None in found.values() or len(found) != len(given):
+            raise self.other_parts(setting)
         return {name: self._unchanged(setting, name, code) for name, code in found.items() if code}
 
-    def imported(self, setting: str, name: str) -> Code:
+    def _imported(self, setting: str, name: str) -> Code:
         """The code of a stored `name` that was not given again."""
-        own = self.own_name(name)
+        own = self._own_name(name)
         give = (
             f"In Python, give it again, as {setting}={f'[{own}]' if setting in LISTS else own}. "
             f"For a command, put it in a module, and give {flag(setting)} module:name when resuming, or else "
@@ -147,34 +180,25 @@ class Stored:
         )
         if "#" in name or (name.startswith("__main__:") and not hasattr(sys.modules["__main__"], own)):
             raise InputError(
-                f"{self.path} needs its {_noun(setting)} {own}, which cannot be imported. {give}"
+                f"{self.path} needs its {noun_for(setting)} {own}, which cannot be imported. {give}"
             )
         if not self.allow_import:
             raise InputError(
-                f"{self.path} needs its {_noun(setting)} {name!r}, which is Python code. "
+                f"{self.path} needs its {noun_for(setting)} {name!r}, which is Python code. "
                 f"If you trust it, add --allow-import. {give}"
             )
-        return self._unchanged(setting, name, find_code(name, _noun(setting)))
+        return self._unchanged(setting, name, find_code(name, noun_for(setting)))
 
-    def own_name(self, name: str) -> str:
+    def _own_name(self, name: str) -> str:
         return self.descriptions[name]["name"] if name in self.descriptions else name.rpartition(":")[2]
-
-    def other_parts(self, setting: str, stored: Values) -> InputError:
-        had = (
-            ", ".join(map(self.own_name, names_in_setting(stored, setting))) or stored.get(setting) or "none"
-        )
-        return InputError(
-            f"{self.path} was trained with other settings: its {flag(setting)} is {had}. "
-            "Give the same, or start a new run."
-        )
 
     def _unchanged(self, setting: str, name: str, code: Code) -> Code:
         changed = changes(self.descriptions[name], code.description) if name in self.descriptions else []
         if changed and not self.allow_changes:
             raise InputError(
-                f"The {_noun(setting)} {self.own_name(name)} has changed since {self.path} was trained, in "
-                f"{', '.join(changed[:5])}. Restore it as config.json there records it, or start a new run. "
-                f"If the change is meant, add {flag(ALLOW_CHANGES)}, which is {ALLOW_CHANGES}=True in Python."
+                f"The {noun_for(setting)} {self._own_name(name)} has changed since {self.path} was trained, "
+                f"in {', '.join(changed[:5])}. Restore it as config.json there records it, or start a new "
+                f"run. If the change is meant, add {flag(ALLOW_CHANGES)} ({ALLOW_CHANGES}=True in Python)."
             )
         return code
 
@@ -187,13 +211,11 @@ def for_training(given: Mapping[str, Any]) -> Iterator[Values]:
     allow_changes, out = flags.pop(ALLOW_CHANGES, False), flags.get("out", False)
     is_resumed = flags.get("resume") and isinstance(out, str | PathLike) and RunFolder(Path(out)).holds_run
     if is_resumed and not checksums.find_corrupt_file(Path(out)):  # the resolver reports any damage
-        settings = resolve.stored(RunFolder(Path(out)), {"allow_import": True})  # which imports nothing
         stored = Stored.in_run(Path(out), bool(flags.get("allow_import")), allow_changes)
-        with using_code(codes):
-            codes = codes | _recalled(stored, settings, flags, needs=CODE)
-        flags |= {each: settings[each] for each in CODE if names_in_setting(settings, each)}
-        flags |= {
-            table: settings.get(table, {}) | flags[table] for table in flags.keys() - given.keys() - {*CODE}
+        codes |= stored.recall(flags, codes)
+        from_partials = flags.keys() - given.keys()  # tables of arguments, which need not be whole
+        flags |= stored.names | {
+            table: stored.settings.get(table, {}) | flags[table] for table in from_partials
         }
     with using_code(codes):
         yield flags
@@ -216,40 +238,14 @@ def for_scoring(path: Path, allow_import: bool, code: OwnCode) -> Iterator[Value
         raise InputError(f"{name!r} is not a part of a run. Give any of: {', '.join(CODE)}.")
     codes: Codes = {}
     given = with_names(code.parts, codes)
-    settings = resolve.stored(RunFolder(path), dict.fromkeys(CODE) | {"allow_import": allow_import})
     stored = Stored.in_run(path, allow_import, code.allow_changes)
-    with using_code(codes):
-        recalled = _recalled(stored, settings, given, needs={*CLASSES, *code.needs})
+    recalled, settings = stored.recall(given, codes, {*CLASSES, *code.needs}), stored.settings
     for name, value in given.items():  # one of our own parts by name, or a partial's keywords
         wanted = settings.get(name, {}) | value if name.endswith("_args") else value
         if not names_in_setting(given, name) and wanted != settings.get(name):
-            raise stored.other_parts(name, settings)
+            raise stored.other_parts(name)
     with using_code(recalled):
         yield settings
-
-
-def _recalled(stored: Stored, settings: Values, given: Values, needs: Collection[str]) -> Codes:
-    """The code of each name in a run's `settings`."""
-    codes: Codes = {}
-    for setting in CODE:
-        names = names_in_setting(settings, setting)
-        if setting in given:
-            if (matched := stored.matched(setting, settings, given)) is None:
-                raise stored.other_parts(setting, settings)
-            codes |= matched
-            continue
-        for name in names:
-            try:
-                codes[name] = stored.imported(setting, name)
-            except InputError as error:
-                if setting in needs:
-                    raise
-                codes.setdefault(name, _missing(stored.own_name(name), error))
-    return codes
-
-
-def _noun(setting: str) -> str:
-    return FUNCTIONS[setting][0] if setting in FUNCTIONS else setting
 
 
 def _missing(name: str, error: InputError) -> Code:
@@ -268,9 +264,9 @@ def recorded_parts(settings: Settings, folder: RunFolder, finished: int) -> list
     )
     earlier = {record["reference"]: record for record in before}
     for setting in CODE:
-        bound = parts.of(setting) if setting in FUNCTIONS else []
+        bound = parts.by_setting.get(setting)
         for place, name in enumerate(names_in_setting(values, setting)):
-            code = find_code(name, _noun(setting))
+            code = find_code(name, noun_for(setting))
             arguments = _bound_arguments(setting, code.call)
             arguments |= bound[place].arguments if bound else values[f"{setting}_args"]
             record = {"setting": setting, "reference": name, "arguments": arguments, **code.description}

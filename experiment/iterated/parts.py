@@ -1,12 +1,12 @@
 """The user's own parts of a lineage, as its settings name them: found, checked, and given their arguments."""
 
 import inspect
-from collections.abc import Callable
-from functools import cached_property, partial
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from analysis.core.errors import InputError
-from experiment.core.importing import given_code, import_callable, using_code
+from experiment.core.importing import import_callable
 from experiment.core.settings import Values, flag
 from experiment.core.sources import name_of
 from experiment.iterated.settings import Settings
@@ -20,6 +20,8 @@ FUNCTIONS = {
     "measures": ("measure", ("generation",)),
     "hand_over": ("hand-over", ("lineage",)),
 }
+CLASSES = ("scenario", "learner", "speaker", "listener")  # no agent can be made without these
+CODE = (*CLASSES, *FUNCTIONS)
 LISTS = ("losses", "measures")
 # What our own trainers log under losses/.
 _OUR_LOSSES = {
@@ -43,55 +45,40 @@ class Part:
 
 
 class Parts:
-    """The user's functions. Each is found when first needed, so a stored run opens without the rest."""
+    """The user's functions. Making one refuses any that could not be called or recorded."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._never_seen = settings.parts, settings.lineage.never_seen
-        self._code = given_code()
+        values = vars(settings.parts) | {"never_seen": settings.lineage.never_seen}
+        self.by_setting = {setting: _bound(setting, values) for setting in FUNCTIONS}
+        self.losses, self.measures = self.by_setting["losses"], self.by_setting["measures"]
+        self.reward, self.channel, self.hand_over, self.never_seen = (
+            next(iter(self.by_setting[each]), None)
+            for each in ("reward", "channel", "hand_over", "never_seen")
+        )
 
-    @cached_property
-    def losses(self) -> list[Part]:
-        return self.of("losses")
 
-    @cached_property
-    def measures(self) -> list[Part]:
-        return self.of("measures")
+def names_in_setting(settings: Mapping[str, Any], setting: str) -> list[str]:
+    """The code that one of the `settings` names."""
+    value = settings.get(setting)
+    listed = value if setting in LISTS and isinstance(value, list | tuple) else [value]
+    return [name for name in listed if isinstance(name, str) and ":" in name]
 
-    @cached_property
-    def reward(self) -> Part | None:
-        return next(iter(self.of("reward")), None)
 
-    @cached_property
-    def channel(self) -> Part | None:
-        return next(iter(self.of("channel")), None)
+def noun_for(setting: str) -> str:
+    """What messages call the code of this `setting`."""
+    return FUNCTIONS[setting][0] if setting in FUNCTIONS else setting
 
-    @cached_property
-    def hand_over(self) -> Part | None:
-        return next(iter(self.of("hand_over")), None)
 
-    @cached_property
-    def never_seen(self) -> Part | None:
-        """None unless the setting names a function."""
-        return next(iter(self.of("never_seen")), None)
-
-    def of(self, setting: str) -> list[Part]:
-        """The parts that one of the `FUNCTIONS` names. Refuses those that could not be called or recorded."""
-        value: Any = self._never_seen if setting == "never_seen" else getattr(self._settings, setting)
-        names = value if setting in LISTS else [value] * isinstance(value, str)
-        if not names:
-            return []  # any arguments are refused as idle, unless a study's control shares them
-        noun = FUNCTIONS[setting][0]
-        for name in names:
-            if ":" not in name:
-                raise InputError(f"There is no {noun} {name!r}. Give a function of your own, as module:name.")
-        with using_code(self._code):
-            functions = [import_callable(name, noun) for name in names]
-        if setting in LISTS:
-            _check_names(setting, list(map(name_of, functions)))
-        arguments = _share_arguments(setting, functions, getattr(self._settings, f"{setting}_args"))
-        for function, own in zip(functions, arguments, strict=True):
-            _check_call(setting, function, own)
-        return list(map(Part, functions, arguments))
+def _bound(setting: str, values: Values) -> list[Part]:
+    functions = [import_callable(name, noun_for(setting)) for name in names_in_setting(values, setting)]
+    if not functions:
+        return []  # any arguments are refused as idle, unless a study's control shares them
+    if setting in LISTS:
+        _check_names(setting, list(map(name_of, functions)))
+    arguments = _share_arguments(setting, functions, values[f"{setting}_args"])
+    for function, own in zip(functions, arguments, strict=True):
+        _check_call(setting, function, own)
+    return list(map(Part, functions, arguments))
 
 
 def _check_names(setting: str, names: list[str]) -> None:
@@ -99,7 +86,7 @@ def _check_names(setting: str, names: list[str]) -> None:
     from analysis.runs.run_files import is_plain_name
     from analysis.runs.study import RESERVED_NAMES
 
-    noun, ours = FUNCTIONS[setting][0], _OUR_LOSSES if setting == "losses" else RESERVED_NAMES
+    noun, ours = noun_for(setting), _OUR_LOSSES if setting == "losses" else RESERVED_NAMES
     folded = [name.casefold() for name in names]
     for name in names:
         if not is_plain_name(name):

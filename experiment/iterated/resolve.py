@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from analysis.core.errors import InputError
 from experiment.core import migration
-from experiment.core.recipes import apply_recipes, merged, read_recipes
+from experiment.core.recipes import apply_recipes, merged
 from experiment.core.resolving import Resolved, Resolver, idle_unless, refuse_idle
 from experiment.core.settings import Values, build, flatten, names_in, unmet_needs
 from experiment.iterated.inputs import edges_of
+from experiment.iterated.parts import CODE
 from experiment.iterated.settings import GRAPHS, PARTS, GameSettings, Settings, SignallingSettings
+from learners.core.settings import Needs
 from learners.recurrent.settings import reads_one_row
 from learners.referential.settings import PointingSettings
 
@@ -44,7 +45,6 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     """`size` replaces entries of the scenario's own."""
     # Late, so that most errors need not wait for torch.
     from experiment.iterated.choosing import make_scenario
-    from scenarios.batched.game import RULES
 
     is_own_game, version = ":" in given.get("scenario", ""), study.get("defaults", migration.DEFAULTS)
     unheeded = _RULES if is_own_game else set()  # a preset's rules are for our games
@@ -63,7 +63,8 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     implied = _implied(learner, preset | given, game)
     if not study and given.get("learner", implied["learner"]) != implied["learner"]:
         raise InputError("--learner has no effect beside --speaker and --listener. Leave out it, or them.")
-    chosen = implied | given | scenario.rules | _graph_of_file(first_look)
+    # Our games' rules are stored in full, so that a run keeps them if their defaults change.
+    chosen = implied | given | ({} if is_own_game else scenario.rules) | _graph_of_file(first_look)
 
     values = flatten(build(Settings, preset | chosen))
     facts = _facts(values, scenario.facts) | scenario.size | (size or {})
@@ -71,10 +72,18 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     tuned = {name: value for name, value in merged(applied).items() if name not in unheeded}
     settings = build(Settings, tuned | chosen)
     _check_feedback(settings, facts)
-    taken = {"walking": names_in(GameSettings), "batched": RULES}.get(game, {"channel_noise"})
+    return Resolved(settings, applied, _idle(settings, scenario), scenario.rules if is_own_game else {})
+
+
+def _idle(settings: Settings, scenario: "Scenario | None" = None) -> dict[str, Needs]:
+    from experiment.iterated.choosing import make_scenario
+    from scenarios.batched.game import RULES
+
+    facts = _facts(flatten(settings), (scenario or make_scenario(settings)).facts)
+    taken = {"walking": names_in(GameSettings), "batched": RULES}.get(facts["game"], {"channel_noise"})
     unset = {*_RULES, "referents"}.difference(_set_rules(settings), taken)
-    untaken = idle_unless(not is_own_game, unset, "a built-in game, or one whose function takes them")
-    return Resolved(settings, applied, untaken | unmet_needs(settings, facts))
+    needs = "a built-in game, or one whose function takes them"
+    return idle_unless(":" not in settings.world.scenario, unset, needs) | unmet_needs(settings, facts)
 
 
 def _set_rules(settings: Settings) -> set[str]:
@@ -138,12 +147,9 @@ def _check_feedback(settings: Settings, facts: Values) -> None:
 resolve = Resolver(
     "experiment.iterated",
     Settings,
-    read_recipes(Path(__file__).with_name("recipes.toml")),
     _fresh,
+    _idle,
     free={"generations", "vector"},
-    code=(
-        *("scenario", "learner", "speaker", "listener"),
-        *("losses", "reward", "channel", "never_seen", "measures", "hand_over"),
-    ),
+    code=CODE,
     runs=("warm_start", "referents"),
 )

@@ -69,7 +69,7 @@ class Scenario(ABC):
     recurrent_learner = RecurrentLearner
     lacking_scores = frozenset({"held_out_hard", "normalised_return"})  # those that only other games have
     has_hard_draws = False  # whether it can draw distractors that are like the target
-    rules: Values  # settings to store in full, so that a run keeps them if a game's defaults change
+    rules: Values  # the game's own value for each setting that is one of its rules
     guess: float | None = None  # the success of picking a candidate at random, in a game that has some
     fewest_kinds = 1  # that can fill a scene
     can_score_withheld = True  # False if withheld kinds may appear in training as distractors

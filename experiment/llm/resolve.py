@@ -1,13 +1,12 @@
 """A language agent's complete settings, from those that a user gave, and the environment that they name."""
 
 import re
-from pathlib import Path
 
 import gymnasium
 
 from analysis.core.errors import InputError
 from experiment.core.pretrained import stored_name
-from experiment.core.recipes import apply_recipes, merged, read_recipes
+from experiment.core.recipes import apply_recipes, merged
 from experiment.core.resolving import Resolved, Resolver, idle_unless
 from experiment.core.settings import Values, build, flag, flatten, names_in, unmet_needs
 from experiment.llm.settings import BUILT_IN_MODELS, Settings
@@ -83,8 +82,8 @@ def _make(env_id: str, arguments: Values, render_mode: str | None) -> gymnasium.
 resolve = Resolver(
     "experiment.llm",
     Settings,
-    read_recipes(Path(__file__).with_name("recipes.toml")),
     fresh,
+    _idle,
     free={"frames", "evaluation_envs", "pass_size", "max_length", "probes"},
     code=("env", "evaluation_envs"),
     runs=("warm_start", "teacher"),

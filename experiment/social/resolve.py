@@ -1,10 +1,9 @@
 """A social agent's complete settings, from those that a user gave, and the worlds that they name."""
 
 from itertools import product
-from pathlib import Path
 
 from analysis.core.errors import InputError
-from experiment.core.recipes import merged, read_recipes
+from experiment.core.recipes import merged
 from experiment.core.resolving import Resolved, Resolver, idle_unless
 from experiment.core.settings import Values, build, flatten, names_in, unmet_needs
 from experiment.grid.checks import idle_in_network, recipes_with_memory
@@ -78,8 +77,8 @@ def _idle(settings: Settings) -> dict[str, Needs]:
 resolve = Resolver(
     "experiment.social",
     Settings,
-    read_recipes(Path(__file__).with_name("recipes.toml")),
     fresh,
+    _idle,
     free={"frames", "evaluation_envs", "test_set"},
     code=("env", "evaluation_envs"),
     runs=("warm_start",),

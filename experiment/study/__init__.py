@@ -230,7 +230,11 @@ def _resuming(folder: RunFolder, options: Options) -> str:
     if not options.file:
         return f"call run_study again, with resume=True and out={str(folder.path)!r}"
     again = [*command_name(_MODULE).split(), options.file, "--resume", "--out", str(folder.path)]
-    again += [flag(name) for name in ("allow_import", "cell_reports") if getattr(options, name)]
+    again += [
+        flag(name)
+        for name in ("allow_import", "allow_changed_code", "cell_reports")
+        if getattr(options, name)
+    ]
     again += [f"{flag(name)}={value}" for name in ("ray", "wandb") if (value := getattr(options, name))]
     return shlex.join(again)
 

@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,8 @@ from analysis.core.errors import InputError
 from analysis.core.stored import LINEAGES
 from experiment.core.settings import Values, read_toml, settings_in
 from experiment.core.sources import name_of
-from experiment.iterated.own_code import CODE, as_data
+from experiment.iterated.own_code import as_data
+from experiment.iterated.parts import CODE
 from experiment.iterated.settings import GRAPHS
 from experiment.study.claims import read_claims
 from experiment.study.pipelines import NAMES, settings_of
@@ -65,6 +67,14 @@ class Design:
     seeds: list[int]
     claims: list[Values]
     pipeline: str = LINEAGES
+
+    @contextmanager
+    def naming(self, condition: Condition) -> Iterator[None]:
+        """A refusal in this block names the `condition`."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"Condition {condition.name!r} of {self.path} cannot run. {error}") from None
 
 
 def read_design(file: str | Path | Mapping[str, Any]) -> Design:

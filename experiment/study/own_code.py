@@ -21,15 +21,8 @@ from experiment.core.importing import Code, find_code, is_imported_as, using_cod
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
 from experiment.core.sources import Description, changes
-from experiment.iterated.own_code import (
-    ALLOW_CHANGES,
-    CODE,
-    Codes,
-    Stored,
-    earlier_versions,
-    names_in_setting,
-    with_names,
-)
+from experiment.iterated.own_code import ALLOW_CHANGES, Codes, Stored, earlier_versions, with_names
+from experiment.iterated.parts import CODE, names_in_setting
 from experiment.study.design import Design
 from experiment.study.options import Options
 from experiment.study.pipelines import resolver
@@ -43,19 +36,20 @@ def with_code(design: Design, before: Values, folder: RunFolder, options: Option
     """
     if isinstance(design.path, Path):  # a dict comes from the user's own program
         for each in design.conditions:
-            with _naming(each.name, design):
+            with design.naming(each):
                 flags = {"allow_import": options.allow_import}
                 resolver(design.pipeline).check_imports(each.settings, flags, "The file")
     if design.pipeline != LINEAGES:
         return design, {}
-    stored = Stored(folder.path, before.get("code", {}), False, options.allow_changed_code)
     begun = {each["name"]: each["settings"] for each in before.get("conditions", ())}
     codes: Codes = {}
     named = {}
     for each in sorted(design.conditions, key=lambda each: each.name not in begun):
-        with _naming(each.name, design):
+        with design.naming(each):
             if each.name in begun:
-                named[each.name] = _as_stored(each.settings, begun[each.name], stored, codes)
+                recorded = before.get("code", {})
+                stored = Stored(folder.path, begun[each.name], recorded, False, options.allow_changed_code)
+                named[each.name] = _as_stored(each.settings, stored, codes)
             else:
                 named[each.name] = with_names(each.settings, codes)
             for setting, name in _names(named[each.name]):
@@ -148,20 +142,16 @@ class Parcel:
         return here
 
 
-def _as_stored(given: Values, begun: Values, stored: Stored, codes: Codes) -> Values:
-    """A condition's `given` settings, with the names that its code had when it was `begun`."""
+def _as_stored(given: Values, stored: Stored, codes: Codes) -> Values:
+    """A condition's `given` settings, with the `stored` names of its code, which joins the `codes`."""
     offered: Codes = {}
     settings = with_names(given, offered)
-    for setting in CODE:
-        with using_code(offered):
-            matched = stored.matched(setting, begun, settings)
-        if matched is None:
-            raise stored.other_parts(setting, begun)
-        for name, code in matched.items():
-            if changes(codes.setdefault(name, code).description, code.description):
-                raise InputError(f"It shared its {setting} with another condition. Give both the same.")
-            settings[setting] = begun[setting]
-    return settings
+    for name, code in stored.recall(dict.fromkeys(CODE) | settings, offered).items():
+        if changes(codes.setdefault(name, code).description, code.description):
+            raise InputError(
+                f"It shared {code.description['name']} with another condition. Give both the same."
+            )
+    return settings | stored.names
 
 
 def _names(settings: Values) -> list[tuple[str, str]]:
@@ -190,11 +180,3 @@ def _own_modules(codes: Codes) -> dict[str, bytes]:
                 ending = "/__init__.py" if Path(file).stem == "__init__" else ".py"
                 modules[name.replace(".", "/") + ending] = Path(file).read_bytes()
     return modules
-
-
-@contextmanager
-def _naming(condition: str, design: Design) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Condition {condition!r} of {design.path} cannot run. {error}") from None

@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -145,7 +145,7 @@ def _evened(
 ) -> tuple[Values, Checked]:
     """The settings that give a condition the defaults of the study's `size`, and its check with them."""
     # Its first check has given any warnings.
-    with warnings.catch_warnings(action="ignore"), using_inputs(checked.inputs), _naming(design, condition):
+    with warnings.catch_warnings(action="ignore"), using_inputs(checked.inputs), design.naming(condition):
         evened = evened_settings(trial, checked.size, size)
         return evened, check(design.pipeline, trial | evened) if evened else checked
 
@@ -154,7 +154,7 @@ def _check_all(design: Design, trials: dict[str, Values], begun: dict[str, list[
     checked = {}
     for condition in design.conditions:
         inputs = _stored_inputs(begun[condition.name]) if design.pipeline == LINEAGES else None
-        with _naming(design, condition), using_inputs(inputs):
+        with design.naming(condition), using_inputs(inputs):
             checked[condition.name] = check(design.pipeline, trials[condition.name])
             check_wandb(checked[condition.name].resolved.settings.logging)
         check_measured(design.claims, condition.name, checked[condition.name].needs)
@@ -174,16 +174,8 @@ def _check_effects(design: Design, checked: dict[str, Checked], stored: Collecti
     ]
     for each in design.conditions:
         unused = [name for name, value in each.settings.items() if (name, value) not in used]
-        with _naming(design, each):
+        with design.naming(each):
             refuse_idle(checked[each.name].resolved.ignored(() if each.name in stored else unused))
-
-
-@contextmanager
-def _naming(design: Design, condition: Condition) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Condition {condition.name!r} of {design.path} cannot run. {error}") from None
 
 
 def _cpus(checked: Checked) -> int:

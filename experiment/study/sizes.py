@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from analysis.core.errors import InputError
-from experiment.core.settings import Values
+from experiment.core.settings import Values, flatten
 from experiment.iterated.resolve import defaults_at_size
 from scenarios.batched.game import default_candidates
 
@@ -13,7 +13,7 @@ _SIZED_RULES = ("message_length", "candidates")  # rules of a game whose default
 
 def size_of(lineage: Any, flags: Values) -> Values:
     """That of a `Lineage`'s game, with the rules that followed from it because the `flags` left them open."""
-    rules = lineage.scenario.rules
+    rules = flatten(lineage.settings)  # a user's game keeps its own rules, which are None here
     open_rules = {name: rules[name] for name in _SIZED_RULES if rules.get(name) and flags.get(name) is None}
     if "candidates" in open_rules and rules["candidates"] != default_candidates(len(lineage.talk.kinds)):
         del open_rules["candidates"]  # the line-ups of its file asked for so many

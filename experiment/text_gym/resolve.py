@@ -1,6 +1,5 @@
 """A text agent's complete settings, from those that a user gave, and the environment that they name."""
 
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -8,11 +7,12 @@ import gymnasium
 from analysis.core.errors import InputError
 from experiment.core.importing import import_callable
 from experiment.core.pretrained import stored_name
-from experiment.core.recipes import apply_recipes, merged, read_recipes
+from experiment.core.recipes import apply_recipes, merged
 from experiment.core.resolving import Resolved, Resolver, idle_unless
 from experiment.core.settings import Values, build, flatten, names_in, unmet_needs
 from experiment.single.environment import Environment
 from experiment.text_gym.settings import Settings
+from learners.core.settings import Needs
 from learners.text.settings import EncoderSettings
 from scenarios.text_gym import Translator, make_text_env
 from scenarios.text_gym.translator import RawState
@@ -29,12 +29,16 @@ def fresh(given: Values, preset: Values, study: Values) -> Resolved[Settings]:
         chosen["model"] = stored_name(model)
     settings = build(Settings, merged(applied) | chosen)
     text_environment(settings).count_actions()
-    idle = {
+    return Resolved(settings, applied, _idle(settings))
+
+
+def _idle(settings: Settings) -> dict[str, Needs]:
+    frozen = settings.text.text_encoder != "embedding"
+    return {
         **unmet_needs(settings, {}),
         **idle_unless(frozen, {"cache_mb", "standardise"}, "a frozen --text-encoder"),
         **idle_unless(not settings.task.raw_state, {"translator"}, "--no-raw-state"),
     }
-    return Resolved(settings, applied, idle)
 
 
 def text_environment(settings: Settings) -> Environment:
@@ -59,8 +63,8 @@ def _make(env_id: str, arguments: Values, render_mode: str | None) -> gymnasium.
 resolve = Resolver(
     "experiment.text_gym",
     Settings,
-    read_recipes(Path(__file__).with_name("recipes.toml")),
     fresh,
+    _idle,
     free={"frames", "evaluation_envs", "cache_mb"},
     code=("env", "evaluation_envs", "translator"),
     runs=("warm_start",),

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from analysis import InputError, load_run
+from examples.conflict import Market
 from experiment import iterated
 from experiment.core.command import given_flags
 from experiment.core.settings import build, declared, flatten
@@ -94,6 +95,32 @@ def test_the_help_shows_a_setting_only_with_its_part(words, present, absent, out
     names = list(shown(text))
     assert {*present.split()} <= {*names} and not {*absent.split()} & {*names}
     assert names[:3] == ["scenario", "learner", "feedback"] and "Examples:" in text[:200]
+
+
+def test_the_help_has_the_rules_that_a_users_game_chose(output):
+    game, words = Market(), "--scenario examples.conflict:Market"
+    expected = {"vocabulary": game.vocabulary, "message_length": game.length, "task": game.task}
+    expected["attributes"] = list(game.kinds.attributes)
+    assert as_shown(expected, expected).items() <= shown(output(f"{words} --help")).items()
+    assert shown(output(f"{words} --vocabulary 7 --help"))["vocabulary"] == "7"
+    text = output(f"{words} --dry-run")
+    assert f"# vocabulary: {game.vocabulary}\n" in text and "vocabulary" not in tomllib.loads(text)
+
+
+@pytest.mark.parametrize(
+    ("command", "run", "present", "absent"),
+    [
+        ("iterated", "parts-format-2", "generations speaker", "islands memory max_steps"),
+        ("iterated", "population-format-2", "graph", "teacher_rate max_steps"),
+        ("grid", "grid-format-1", "frames", "freeze_formula goal_capacity"),
+        ("llm", "llm-format-1", "frames", "replay_size"),
+        ("social", "social-format-1", "frames", "wandb_project"),
+        ("text_gym", "text-gym-format-1", "frames", "cache_mb"),
+    ],
+)
+def test_a_dry_run_of_a_resume_leaves_out_what_has_no_effect(command, run, present, absent, output):
+    names = tomllib.loads(output(f"--resume --out {ROOT / 'tests/fixtures' / run} --dry-run", command)).keys()
+    assert {*present.split()} <= names and not {*absent.split()} & names
 
 
 def test_the_help_spells_a_list_of_meanings_as_one_word(output):

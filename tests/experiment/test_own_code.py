@@ -171,6 +171,12 @@ def test_a_part_keeps_its_name_and_attributes_and_two_lambdas_stay_apart():
         ({"losses": [second], "losses_args": {"second": {"shift": 1}, "second.shift": 2}}, "twice"),
         ({"losses": first}, "no value for its parameter weight. Give --losses-args weight=VALUE"),
         ({"channel": lambda symbols: symbols}, r"is called with \(symbols, generator\)"),
+        ({"hand_over": lambda: None}, r"hand-over <lambda> .* is called with \(lineage\)"),
+        ({"hand_over": lambda lineage, teacher: None}, "no value for its parameter teacher"),
+        (
+            {"measures": lambda meanings, words: 0},
+            r"called with \(generation\), and has no value for .* words",
+        ),
         ({"channel": Erase}, "is a class"),
         ({"channel": "os.getcwd"}, "as module:name"),
         ({"losses": [lambda interaction: 1, lambda interaction: 2]}, "Two losses are called <lambda>"),

@@ -16,8 +16,11 @@ BUILT_IN = {"signalling": "scenarios.signalling:parallel_env"}
 RULES = set(batched.RULES) - {"referents"}
 
 
-def stored_rules(settings: Settings, game: batched.BatchedGame) -> Values:
-    return {name: getattr(game, name) for name in RULES} if settings.world.scenario in BUILT_IN else {}
+def rules_of(game: batched.BatchedGame) -> Values:
+    """As settings hold them: attributes by their counts, whatever names the game gives them."""
+    return {name: getattr(game, name) for name in RULES} | {
+        "attributes": game.attributes and game.kinds.attributes
+    }
 
 
 def referent_arguments(settings: Settings) -> dict[str, Any]:

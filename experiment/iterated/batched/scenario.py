@@ -15,7 +15,7 @@ from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
 from experiment.iterated.batched.learner import describe_game, make_learner
 from experiment.iterated.batched.listening import Listening
-from experiment.iterated.batched.rules import stored_rules
+from experiment.iterated.batched.rules import rules_of
 from experiment.iterated.batched.splits import ReferentSplits, SampledSplits, group_referents
 from experiment.iterated.interventions import Trials
 from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Scenario, Training, Word
@@ -69,7 +69,7 @@ class BatchedScenario(Scenario):
         if game.has_vectors and settings.lineage.before_format_3:
             game = CentredGame(**{rule: getattr(game, rule) for rule in RULES})
         self.game, self.referents, self.script = game, game.referents, rehearse(game)
-        self.name, self.rules, self._kinds = game.name, stored_rules(settings, game), game.kinds
+        self.name, self.rules, self._kinds = game.name, rules_of(game), game.kinds
         self.talk, self.task = describe_game(game, self.script, settings.exchange.repeats)
         if game.candidates:
             self.has_hard_draws, self.lacking_scores = True, frozenset({"normalised_return"})

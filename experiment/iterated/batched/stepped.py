@@ -5,7 +5,7 @@ from typing import Any
 
 from analysis.core.errors import InputError
 from experiment.iterated.adapted.scenario import AdaptedScenario
-from experiment.iterated.batched.rules import stored_rules
+from experiment.iterated.batched.rules import rules_of
 from experiment.iterated.settings import Settings
 from scenarios.signalling.env import SignallingEnv
 
@@ -21,7 +21,7 @@ class AdaptedSignalling(AdaptedScenario):
         if example.game.referents is not None:
             raise InputError("--referents needs a speaker and a listener. Choose a --learner such as mlp.")
         super().__init__(settings, make_env, example)
-        self.rules, self.adds_noise = stored_rules(settings, example.game), False
+        self.rules, self.adds_noise = rules_of(example.game), False
         self.fewest_kinds = example.game.candidates or 1
         self._game, self.guess = example.game, example.game.guess
         self.symbol_cost = example.game.speech_cost

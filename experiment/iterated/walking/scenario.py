@@ -86,8 +86,7 @@ class WalkingScenario(StepwiseScenario):
             has_silence=game.has_silence,
             own_share=game.own_share,
         )
-        if settings.world.scenario in BUILT_IN:
-            self.rules = {name: getattr(game, name) for name in names_in(GameSettings)}
+        self.rules = {name: getattr(game, name) for name in names_in(GameSettings)}
         self.fewest_kinds = game.landmarks if game.distinct_kinds else 1
         self.has_hard_draws = len(game.kinds) >= game.landmarks  # hard distractors all differ
         self.guess = 1 / game.landmarks
