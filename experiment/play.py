@@ -72,15 +72,15 @@ def main(argv: Sequence[str] | None = None) -> None:
             raise InputError(f"For a lineage, --out takes a .gif or .mp4.{where}")
         frames, name = _lineage_frames(options)
     if options.show:
-        frames = iter(show(frames, options.pause))
-    elif options.interactive:  # a person plays to the end, whether or not a clip is kept
-        frames = iter(list(frames))
+        frames = show(frames, options.pause)
     first = list(itertools.islice(frames, 1))  # a person may have played none
     out = options.out or (None if options.interactive or options.show else _free_name(options.run, name))
     if out and first:
         out.parent.mkdir(parents=True, exist_ok=True)
         save_clip(out, itertools.chain(first, frames))
         print(f"The clip is in {out}")
+    for _ in frames:  # a person watches or plays to the end, whether or not a clip is kept
+        pass
 
 
 def _wants_lines(options: PlayOptions) -> bool:

@@ -12,10 +12,11 @@ from analysis.metrics.corpus import Corpus, Rows, as_tuples
 from analysis.metrics.disentanglement import Disentanglement
 from analysis.metrics.distances import Correlation, MeaningDistance, MessageDistance, check_message_distance
 from analysis.metrics.pictures import read_meanings
-from analysis.metrics.topography import MAX_ROWS, Topography
+from analysis.metrics.topography import MAX_ROWS, Topography, topography
 
 STRUCTURE_SCORES = ("topsim", "posdis", "bosdis")
 BATCH_ELEMENTS = 200_000  # Shuffles are scored together in arrays of about this size, which stay in cache.
+_MOST_SHUFFLES = 999  # unless a number is given
 TIE = 1e-9  # Scores this close are equal but for rounding.
 
 
@@ -83,7 +84,9 @@ def structure(
     sample = for_topsim.sample(max_rows, seed)
     topsim = posdis = bosdis = StructureScore()
     if len(sample.meanings) > 1:
-        scorer = Topography(sample, message_distance, meaning_distance, correlation)
+        scorer = topography(
+            sample, message_distance, meaning_distance, correlation, shuffles or _MOST_SHUFFLES
+        )
         topsim = _permutation_test(scorer, scorer.meanings, shuffles, seed)
     if corpus.messages:
         posdis = _permutation_test(Disentanglement.of_positions(corpus), corpus.meanings, shuffles, seed)
@@ -106,7 +109,7 @@ def _permutation_test(
     if math.isnan(value):
         return StructureScore()
     count = len(meanings)
-    shuffles = shuffles or (999 if count <= 200 else 99)
+    shuffles = shuffles or (_MOST_SHUFFLES if count <= 200 else 99)
     exact = math.factorial(min(count, 20)) <= shuffles
     batches = _orders(count, shuffles, exact, max(1, BATCH_ELEMENTS // scorer.size), seed)
     scores = np.concatenate([scorer.score(meanings[orders]) for orders in batches])

@@ -53,6 +53,9 @@ def _items(rows: Rows) -> list[tuple[Any, ...]]:
     elif hasattr(rows, "__array__"):  # a data frame
         cells = np.asarray(rows, object)
         rows = (cells[:, 0] if cells.shape[1:] == (1,) else cells).tolist()  # one column holds whole rows
+    rows = list(rows)
+    if set(map(type, rows)) <= {tuple, list, str}:
+        return list(map(tuple, rows))
     plain = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
     if plain and isinstance(first := plain[0], Mapping):
         if not all(isinstance(row, Mapping) and row.keys() == first.keys() for row in plain):
@@ -130,18 +133,20 @@ class Corpus:
             return cls(np.zeros((0, 1), int), np.zeros(0, int), np.zeros(0, int), [])
         row_meanings, row_messages = zip(*counted, strict=True)
         values = np.column_stack([_number_values(column) for column in zip(*row_meanings, strict=True)])
-        distinct, firsts, meaning_numbers = np.unique(values, axis=0, return_index=True, return_inverse=True)
-        counts = np.array(list(counted.values()))
-
-        order = name_free_order(meaning_numbers, counts, *_number_symbols(row_messages, silence))
-        numbered, silent = _number_symbols([row_messages[row] for row in order], silence)
+        # Rows of big-endian numbers sort as their bytes do, and NumPy sorts bytes much faster than rows.
+        as_bytes = values.astype(">u4").view(f"S{4 * values.shape[1]}").ravel()
+        _, firsts, meaning_numbers = np.unique(as_bytes, return_index=True, return_inverse=True)
+        counts, order = np.array(list(counted.values())), firsts
+        if len(firsts) < len(counts):
+            order = name_free_order(meaning_numbers, counts, *_number_symbols(row_messages, silence))
+        numbered, silent = _number_symbols([row_messages[row] for row in order.tolist()], silence)
         return cls(
-            distinct,
+            values[firsts],
             meaning_numbers[order],
             counts[order],
             numbered,
             silent,
-            [row_meanings[at] for at in firsts],
+            [row_meanings[at] for at in firsts.tolist()],
         )
 
     @property
@@ -173,5 +178,5 @@ def _number_values(column: tuple[Hashable, ...]) -> list[int]:
 def _number_symbols(messages: Rows, silence: Hashable) -> tuple[list[list[int]], int | None]:
     """Number symbols by first appearance. Returns the messages and the number of `silence`."""
     numbers = {symbol: number for number, symbol in enumerate(dict.fromkeys(chain.from_iterable(messages)))}
-    numbered = [[numbers[symbol] for symbol in message] for message in messages]
+    numbered = [[*map(numbers.__getitem__, message)] for message in messages]
     return numbered, None if silence is None else numbers.get(silence)

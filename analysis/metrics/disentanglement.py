@@ -10,6 +10,8 @@ from scipy.sparse import csr_array
 from analysis.metrics.corpus import Corpus, Rows
 from analysis.metrics.row_order import occurrences
 
+_FEW_MEANINGS = 16
+
 
 def posdis(meanings: Rows, messages: Rows) -> float:
     """Positional disentanglement: how far each position of a message informs about one attribute only.
@@ -93,14 +95,29 @@ class Disentanglement:
     def _entropy_given(self, values: np.ndarray) -> np.ndarray:
         """H(part | attribute) times the row count, [assignments, parts], for values [assignments, meanings].
 
-        That is the sum of n log n over the attribute's values, less the same over (value, state) cells.
+        It is a sum with a term for each value, and that term depends only on which meanings have the value.
         """
         count, meanings = values.shape
-        parts, width = self._by_part.shape[0], values.max() + 1
-        columns = (values.T + width * np.arange(count)).ravel()
+        width = values.max() + 1
+        columns = values + width * np.arange(count)[:, np.newaxis]
+        if meanings <= _FEW_MEANINGS and count > 1:
+            # The same few sets of meanings come up again and again, so each is worked out once.
+            as_bits = np.bincount(columns.ravel(), np.tile(2 ** np.arange(meanings), count), count * width)
+            sets, places = np.unique(as_bits.astype(int), return_inverse=True)
+            has_value = csr_array(sets >> np.arange(meanings)[:, np.newaxis] & 1)
+            return self._summed_terms(has_value, 1)[places.reshape(count, width).T].sum(axis=0)
+        starts = count * np.arange(meanings + 1)
         has_value = csr_array(
-            (np.ones(len(columns), int), columns, count * np.arange(meanings + 1)), (meanings, count * width)
+            (np.ones(columns.size, int), columns.T.ravel(), starts), (meanings, count * width)
         )
+        return self._summed_terms(has_value, width)
+
+    def _summed_terms(self, has_value: csr_array, width: int) -> np.ndarray:
+        """[columns / width, parts]: the terms of each `width` columns of `has_value` [meanings, columns].
+
+        A value's term is n log n of its rows, less the same for each state of the part in those rows.
+        """
+        count, parts = has_value.shape[1] // width, self._by_part.shape[0]
         column_offsets = np.repeat(parts * np.arange(count), width)
 
         present = (self._by_part @ has_value).tocoo()

@@ -1,7 +1,7 @@
 """How far apart two messages are, and two meanings."""
 
 import reprlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Sized
 from itertools import permutations
 from numbers import Real
 from typing import Any, Literal, get_args
@@ -25,22 +25,23 @@ def check_message_distance(kind: MessageDistance) -> None:
     check_choice("message distance", kind, get_args(MessageDistance))
 
 
-def message_distances(
-    messages: Sequence[Sequence[Hashable]],
-    others: Sequence[Sequence[Hashable]],
-    kind: MessageDistance,
-    pairs: Any = ...,
-) -> np.ndarray:
-    """[messages, others], or only the `pairs` where that mask is true."""
-    check_message_distance(kind)
-    lengths = [np.array([len(each) for each in side], np.int32) for side in (messages, others)]
-    if kind == "hamming" and len({*lengths[0], *lengths[1]}) > 1:
+def check_lengths(kind: MessageDistance, messages: Iterable[Sized]) -> None:
+    if kind == "hamming" and len(set(map(len, messages))) > 1:
         raise InputError("Hamming distance needs messages of one length. Pad them, or use edit distance.")
+
+
+def message_distances(
+    messages: Sequence[Sequence[Hashable]], others: Sequence[Sequence[Hashable]], kind: MessageDistance
+) -> np.ndarray:
+    """[messages, others]."""
+    check_message_distance(kind)
+    check_lengths(kind, [*messages, *others])
+    lengths = [np.array([len(each) for each in side], np.int32) for side in (messages, others)]
     scorer = Hamming.distance if kind == "hamming" else Levenshtein.distance
-    edits = cdist(messages, others, scorer=scorer, dtype=np.int32)[pairs]
+    edits = cdist(messages, others, scorer=scorer, dtype=np.int32)
     if kind == "edit":
-        return 2 * edits / np.add.outer(*lengths)[pairs].clip(1)
-    return edits / np.maximum.outer(*lengths)[pairs].clip(1) if kind == "edit-longer" else edits
+        return 2 * edits / np.add.outer(*lengths).clip(1)
+    return edits / np.maximum.outer(*lengths).clip(1) if kind == "edit-longer" else edits
 
 
 def meaning_distances(meanings: Sequence[tuple[Any, ...]], kind: MeaningDistance) -> np.ndarray:

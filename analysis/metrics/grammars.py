@@ -50,7 +50,10 @@ class Grammar:
     """
 
     def __init__(self, counts: Counter[Row], names: list[str]) -> None:
-        self._counts, self._slots = counts, best_rule(_sample(counts))
+        self._counts, self._sampled = counts, _sample(counts)
+        self._slots = best_rule(self._sampled)
+        self._shuffles = 10 if len(self._sampled) <= _FEW_ROWS else 1
+        self._random, self._shares = np.random.default_rng(0), list[float]()
         self.names: list[str] = names
         self.coverage: float = share_said(self._slots, counts)
 
@@ -85,24 +88,20 @@ class Grammar:
     @cached_property
     def found(self) -> bool:
         """Whether the language has a grammar: `coverage` gets half way from `shuffled_coverage` to 1."""
-        return (
-            len(self.names) > 1
-            and self.coverage >= 0.5
-            and 2 * self.coverage - 1 >= self.shuffled_coverage < 1
-        )
+        if len(self.names) < 2 or self.coverage < 0.5:
+            return False
+        # Each shuffle takes a search, so stop once those that remain cannot change the answer.
+        for done in range(self._shuffles + 1):
+            shares, left = self._shuffled_shares(done), self._shuffles - done
+            answers = {2 * self.coverage - 1 >= fmean(shares + [share] * left) < 1 for share in (0, 1)}
+            if len(answers) == 1:
+                break
+        return answers.pop()
 
-    @cached_property
+    @property
     def shuffled_coverage(self) -> float:
         """The best rule's mean coverage when words are dealt to meanings at random. Few words raise it."""
-        counts, random, shares = _sample(self._counts), np.random.default_rng(0), []
-        meanings = list(dict.fromkeys(meaning for meaning, _ in counts))
-        for _ in range(10 if len(counts) <= _FEW_ROWS else 1):
-            other = dict(
-                zip(meanings, [meanings[at] for at in random.permutation(len(meanings))], strict=True)
-            )
-            shuffled = Counter({(other[meaning], word): count for (meaning, word), count in counts.items()})
-            shares.append(share_said(best_rule(shuffled), shuffled))
-        return fmean(shares)
+        return fmean(self._shuffled_shares(self._shuffles))
 
     @property
     def order(self) -> list[str]:
@@ -143,6 +142,16 @@ class Grammar:
         if len(values) != len(self.names):
             raise InputError(f"{meaning!r} is no meaning of this language. Give {len(self.names)} values.")
         return self.exceptions.get(values, self._by_rule(values))
+
+    def _shuffled_shares(self, count: int) -> list[float]:
+        """The best rule's coverage in each of the first `count` shuffles."""
+        while len(self._shares) < count:
+            meanings = list(dict.fromkeys(meaning for meaning, _ in self._sampled))
+            dealt = [meanings[at] for at in self._random.permutation(len(meanings))]
+            other = dict(zip(meanings, dealt, strict=True))
+            shuffled = Counter({(other[m], word): times for (m, word), times in self._sampled.items()})
+            self._shares.append(share_said(best_rule(shuffled), shuffled))
+        return self._shares[:count]
 
     def _by_rule(self, meaning: Sequence[Hashable]) -> Word | None:
         return say(self._slots, meaning) if self.found else None

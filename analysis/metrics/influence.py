@@ -1,7 +1,8 @@
 """How messages bear on actions: two measures from watching agents, and one from intervening."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,15 +53,11 @@ def causal_influence(message_probabilities: ArrayLike, listener_policies: ArrayL
     return max(0.0, round(float(information.mean()), 12)) if information.size else math.nan
 
 
-def _steps_apart(symbols: Rows, actions: Rows, delay: int) -> list[tuple[Hashable, Hashable]]:
+def _steps_apart(symbols: Rows, actions: Rows, delay: int) -> Iterator[tuple[Hashable, Hashable]]:
     symbols, actions = as_tuples(symbols), as_tuples(actions)
     if list(map(len, symbols)) != list(map(len, actions)):
         raise InputError("Symbols and actions differ in shape. Give both as [episodes][steps].")
-    return [
-        pair
-        for said, done in zip(symbols, actions, strict=True)
-        for pair in zip(said, done[delay:], strict=False)
-    ]
+    return chain.from_iterable(map(zip, symbols, (done[delay:] for done in actions)))
 
 
 def _distributions(probabilities: ArrayLike, name: str) -> np.ndarray:

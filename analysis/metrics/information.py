@@ -2,25 +2,30 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable
 
 from analysis.metrics.corpus import Rows, as_tuples, paired_rows
 
 
 def entropy(outcomes: Iterable[Hashable]) -> float:
     """The entropy of the outcomes' frequencies; NaN if there are none."""
-    counts = Counter(outcomes).values()
+    return _entropy_of(Counter(outcomes).values())
+
+
+def mutual_information(pairs: Iterable[tuple[Hashable, Hashable]]) -> float:
+    """The information that one side of the pairs holds about the other; NaN if there are none."""
+    together, firsts, seconds = Counter(pairs), Counter[Hashable](), Counter[Hashable]()
+    for (first, second), count in together.items():
+        firsts[first] += count
+        seconds[second] += count
+    apart = _entropy_of(firsts.values()) + _entropy_of(seconds.values())
+    return max(0.0, round(apart - _entropy_of(together.values()), 12)) if together else math.nan
+
+
+def _entropy_of(counts: Collection[int]) -> float:
     total = sum(counts)
     # fsum gives the same last digit in whatever order the rows come.
     return math.fsum(count / total * math.log2(total / count) for count in counts) if total else math.nan
-
-
-def mutual_information(pairs: Sequence[tuple[Hashable, Hashable]]) -> float:
-    """The information that one side of the pairs holds about the other; NaN if there are none."""
-    if not pairs:
-        return math.nan
-    firsts, seconds = zip(*pairs, strict=True)
-    return max(0.0, round(entropy(firsts) + entropy(seconds) - entropy(pairs), 12))
 
 
 def message_entropy(messages: Rows) -> float:

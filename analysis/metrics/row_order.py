@@ -26,8 +26,6 @@ def name_free_order(
     meanings: np.ndarray, counts: np.ndarray, messages: list[list[int]], silence: int | None
 ) -> np.ndarray:
     """Indices [rows] that sort distinct rows by meaning number, then by how their symbols are used."""
-    if len(np.unique(meanings)) == len(meanings):
-        return np.argsort(meanings)
     rows, positions, symbols = occurrences(messages)
     symbol_prints = (np.arange(symbols.max() + 1) == silence).astype(np.uint64)
     row_prints = _combine(meanings, counts)

@@ -6,13 +6,14 @@ of the slots, which a beam search builds from the start of the word.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import takewhile
+from functools import lru_cache
+from itertools import compress, takewhile
+from operator import add, itemgetter
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from analysis.metrics.words import unpadded
 
@@ -55,7 +56,7 @@ def best_rule(counts: Counter[Row]) -> list[Slot]:
         rules.append(_before_padding(counts))
     elif len(counts) <= _FEW_ROWS:
         attributes = len(next(iter(counts))[0])
-        rules += [_after_stems(counts, attribute) for attribute in range(min(attributes, _STEMMED))]
+        rules += [_after_stems(counts, attribute, rules[0]) for attribute in range(min(attributes, _STEMMED))]
     return max(rules, key=lambda slots: share_said(slots, counts))
 
 
@@ -67,8 +68,11 @@ def _before_padding(counts: Counter[Row]) -> list[Slot]:
     return slots and [*slots, Slot(None, {None: (padding,)}, fills_to=len(next(iter(counts))[1]))]
 
 
-def _after_stems(counts: Counter[Row], attribute: int) -> list[Slot]:
-    """A rule that opens with what all a value's words begin with. Few rows may leave their lengths open."""
+def _after_stems(counts: Counter[Row], attribute: int, plain: list[Slot]) -> list[Slot]:
+    """A rule that opens with what all a value's words begin with. Few rows may leave their lengths open.
+
+    `plain` is the rule for the whole words, which serves if there are no stems.
+    """
     stems: dict[Hashable, Word] = {}
     for meaning, word in counts:
         pairs = zip(stems.get(meaning[attribute], word), word, strict=False)
@@ -76,7 +80,7 @@ def _after_stems(counts: Counter[Row], attribute: int) -> list[Slot]:
             symbol for symbol, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)
         )
     rests = Counter({(m, word[len(stems[m[attribute]]) :]): count for (m, word), count in counts.items()})
-    return _tidied([Slot(attribute, stems), *_searched(rests)])
+    return _tidied([Slot(attribute, stems), *(_searched(rests) if any(stems.values()) else plain)])
 
 
 def _searched(counts: Counter[Row]) -> list[Slot]:
@@ -92,31 +96,52 @@ def _searched(counts: Counter[Row]) -> list[Slot]:
 
 
 def _fit_lengths(rows: list[Row], weights: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, int]:
-    """The symbols [attributes, rows] that each value adds to its attribute's shortest run, and all the rest.
-
-    The fit has least absolute deviations, so that irregular words do not bend it. This is its dual.
-    """
-    from scipy.optimize import linprog  # slow to import
-
+    """The symbols [attributes, rows] that each value adds to its attribute's shortest run, and the rest."""
     numbers: dict[tuple[int, Hashable], int] = {}
-    values = np.array([[numbers.setdefault(each, len(numbers)) for each in enumerate(m)] for m, _ in rows]).T
-    places = np.broadcast_to(np.arange(len(rows)), values.shape)
-    has_value = csr_array((np.ones(values.size), (values.ravel(), places.ravel())))
-    fit = linprog(-lengths, A_eq=has_value, b_eq=np.zeros(len(numbers)), bounds=np.c_[-weights, weights])
-    added = -fit.eqlin.marginals[values]
+    values = tuple(tuple(numbers.setdefault(each, len(numbers)) for each in enumerate(m)) for m, _ in rows)
+    fit = _least_deviations if len(rows) <= _FEW_ROWS else _least_deviations.__wrapped__
+    added = fit(values, tuple(weights.tolist()), tuple(lengths.tolist()))
     added = (added - added.min(1, keepdims=True)).round().astype(int)
     return added, int(np.bincount((lengths - added.sum(0)).clip(0), weights).argmax())
 
 
-@dataclass(frozen=True)
-class _Start:
-    """The first slots of a rule."""
+@lru_cache(maxsize=4096)  # The small languages of one table, and their shuffles, often have equal lengths.
+def _least_deviations(
+    values: tuple[tuple[int, ...], ...], weights: tuple[int, ...], lengths: tuple[int, ...]
+) -> np.ndarray:
+    """Terms [attributes, rows] for the `values` [rows][attributes], whose sums come closest to `lengths`.
 
-    slots: tuple[Slot, ...]
-    stretched: frozenset[int]  # the attributes whose added symbols are placed
+    The fit has least absolute deviations, so that irregular words do not bend it. This is its dual.
+    """
+    from scipy.optimize import linprog  # slow to import
+    from scipy.sparse import coo_array
+
+    numbers = np.array(values).T
+    places = np.broadcast_to(np.arange(len(values)), numbers.shape)
+    has_value = coo_array((np.ones(numbers.size), (numbers.ravel(), places.ravel())))
+    fit = linprog(
+        np.negative(lengths),
+        A_eq=has_value.toarray() if len(values) <= _FEW_ROWS else has_value,
+        b_eq=np.zeros(has_value.shape[0]),
+        bounds=np.outer(weights, [-1, 1]),
+    )
+    return -fit.eqlin.marginals[numbers]
+
+
+class _Step(NamedTuple):
+    """A slot that could come next in a rule. A set of rows is an integer, with a bit for each row."""
+
+    attribute: int | None
+    said: list[Word]  # [rows]: the run that each word has in the slot's place
+    voters: dict[Hashable, int]  # for each value, the rows with its commonest run
+    right: int  # all those rows
+    agreed: int  # their weight
+    stretched: frozenset[int]  # the attributes whose added symbols are placed, after this slot
     columns: int  # the other symbols that are
-    right: np.ndarray  # [rows]: whether the word begins as these slots say
-    agreed: int = 0  # slots that words agree with, which settles ties
+
+    def slot(self) -> Slot:
+        runs = {value: self.said[rows.bit_length() - 1] for value, rows in self.voters.items()}
+        return Slot(self.attribute, runs)
 
 
 class _Search:
@@ -124,59 +149,84 @@ class _Search:
 
     def __init__(self, rows: list[Row], weights: np.ndarray, added: np.ndarray, columns: int) -> None:
         fits = added.sum(0) + columns == [len(word) for _, word in rows]
-        self._rows = [row for row, kept in zip(rows, fits, strict=True) if kept]
-        self._weights, self._added, self._columns = weights[fits], added[:, fits], columns
-        self._uneven = frozenset(np.flatnonzero(self._added.any(1)).tolist())
-        self._vote = cache(self._vote)  # type: ignore[method-assign]
+        kept, weights = list(compress(rows, fits)), weights[fits]
+        self._words, self._bits = [word for _, word in kept], [1 << row for row in range(len(kept))]
+        self._values = dict(enumerate(zip(*(meaning for meaning, _ in kept), strict=True)))
+        self._added, self._columns = added[:, fits].tolist(), columns
+        self._uneven = [attribute for attribute, extra in enumerate(self._added) if any(extra)]
+        self._steps: dict[tuple[frozenset[int], int], tuple[dict[int | None, _Step], list[_Step]]] = {}
+        self._weight: Callable[[int], int] = int.bit_count
+        if (most := int(weights.max(initial=1))) > 1:
+            digits = [sum(compress(self._bits, weights >> at & 1)) for at in range(most.bit_length())]
+            self._weight = lambda some: sum((some & each).bit_count() << at for at, each in enumerate(digits))
 
     def slots(self) -> tuple[Slot, ...]:
-        beam = [_Start((), frozenset(), 0, np.ones(len(self._rows), bool))]
+        if not self._words:
+            return ()
+        # Each start of a rule has the weight of the rows that begin as it says, the weight that agrees with
+        # each of its slots, summed to settle ties, those rows, and its steps.
+        beam = [(0, 0, sum(self._bits), (_Step(None, [], {}, 0, 0, frozenset(), 0),))]
         for _ in range(len(self._uneven) + self._columns):
-            grown = [longer for start in beam for longer in self._grown(start)]
-            grown.sort(key=lambda start: (-self._weights[start.right].sum(), -start.agreed))
-            distinct: dict[Hashable, _Start] = {}
-            for each in grown:
-                distinct.setdefault((each.stretched, each.right.tobytes()), each)
-            beam = list(distinct.values())[:_BEAM]
-            if not beam[0].right.any():
+            grown = [
+                (self._weight(still := right & step.right), agreed + step.agreed, still, steps, step)
+                for _, agreed, right, steps in beam
+                for step in self._next_steps(steps[-1])
+            ]
+            grown.sort(key=itemgetter(0, 1), reverse=True)
+            distinct = {}
+            for weight, agreed, right, steps, step in grown:
+                if (step.stretched, right) not in distinct:
+                    distinct[step.stretched, right] = weight, agreed, right, (*steps, step)
+                    if len(distinct) == _BEAM:
+                        break
+            beam = list(distinct.values())
+            if not beam[0][0]:
                 return ()
-        return beam[0].slots or ((Slot(None, {None: ()}),) if self._rows else ())
+        return tuple(step.slot() for step in beam[0][-1][1:]) or (Slot(None, {None: ()}),)
 
-    def _grown(self, start: _Start) -> Iterator[_Start]:
-        steps: list[tuple[int | None, bool]] = [
-            (each, True) for each in sorted(self._uneven - start.stretched)
-        ]
-        if start.columns < self._columns:
+    def _next_steps(self, last: _Step) -> list[_Step]:
+        if (place := (last.stretched, last.columns)) not in self._steps:
+            self._steps[place] = self._steps_from(*place)
+        in_column, stretching = self._steps[place]
+        if last.attribute and last.attribute in in_column:
             # Of equals, the first wins: no attribute, and then that of the slot before.
-            last = [slot.attribute for slot in start.slots[-1:]]
-            is_fixed = self._vote(start.stretched, start.columns, None, False)[1].all()
-            owners = [None] if is_fixed else dict.fromkeys([None, *last, *range(len(self._added))])
-            steps = [(owner, False) for owner in owners] + steps
-        for attribute, stretches in steps:
-            slot, right = self._vote(start.stretched, start.columns, attribute, stretches)
-            yield _Start(
-                (*start.slots, slot),
-                start.stretched | ({attribute} if stretches and attribute is not None else set()),
-                start.columns + (not stretches),
-                start.right & right,
-                start.agreed + int(self._weights[right].sum()),
-            )
+            in_column = {None: in_column[None], last.attribute: in_column[last.attribute]} | in_column
+        return [*in_column.values(), *stretching]
+
+    def _steps_from(
+        self, stretched: frozenset[int], columns: int
+    ) -> tuple[dict[int | None, _Step], list[_Step]]:
+        """The steps that place a column, by their attribute, and those that place added symbols."""
+        starts = [columns] * len(self._words)
+        for attribute in stretched:
+            starts = list(map(add, starts, self._added[attribute]))
+        in_column: dict[int | None, _Step] = {}
+        if columns < self._columns:
+            said = [word[start : start + 1] for word, start in zip(self._words, starts, strict=True)]
+            owners = [None, *self._values] if len(set(said)) > 1 else [None]
+            in_column = {owner: self._vote(owner, said, stretched, columns + 1) for owner in owners}
+        stretching = []
+        for attribute in self._uneven:
+            if attribute not in stretched:
+                places = zip(self._words, starts, self._added[attribute], strict=True)
+                said = [word[start : start + extra] for word, start, extra in places]
+                stretching.append(self._vote(attribute, said, stretched | {attribute}, columns))
+        return in_column, stretching
 
     def _vote(
-        self, stretched: frozenset[int], columns: int, attribute: int | None, stretches: bool
-    ) -> tuple[Slot, np.ndarray]:
-        """The slot with each value's commonest run at this place, and which rows agree with it."""
-        starts = columns + self._added[list(stretched)].sum(0)
-        ends = starts + (self._added[attribute] if stretches else 1)
-        said = [
-            (None if attribute is None else meaning[attribute], word[start:end])
-            for (meaning, word), start, end in zip(self._rows, starts.tolist(), ends.tolist(), strict=True)
-        ]
-        votes = Counter[tuple[Hashable, Word]]()
-        for each, weight in zip(said, self._weights.tolist(), strict=True):
-            votes[each] += weight
-        runs = dict(each for each, _ in reversed(votes.most_common()))
-        return Slot(attribute, runs), np.array([runs[value] == run for value, run in said], bool)
+        self, attribute: int | None, said: list[Word], stretched: frozenset[int], columns: int
+    ) -> _Step:
+        """The step that gives each value its commonest run among those `said`, or the first of equals."""
+        values = [None] * len(said) if attribute is None else self._values[attribute]
+        votes: dict[tuple[Hashable, Word], int] = {}
+        for vote, bit in zip(zip(values, said, strict=True), self._bits, strict=True):
+            votes[vote] = votes.get(vote, 0) | bit
+        voters: dict[Hashable, int] = {}
+        for (value, _), rows in votes.items():
+            if value not in voters or self._weight(rows) > self._weight(voters[value]):
+                voters[value] = rows
+        right = sum(voters.values())
+        return _Step(attribute, said, voters, right, self._weight(right), stretched, columns)
 
 
 def _tidied(slots: Sequence[Slot]) -> list[Slot]:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from abc import ABC, abstractmethod
 from typing import get_args
 
 import numpy as np
@@ -14,11 +15,12 @@ from analysis.metrics.distances import (
     MessageDistance,
     check_message_distance,
     meaning_distances,
-    message_distances,
 )
+from analysis.metrics.pair_tables import differences, histogram, in_columns, message_levels, strips
 from analysis.metrics.pictures import read_meanings
 
 MAX_ROWS = 3000  # Pairs grow with the square of this: 4.5 million of them, in a few hundred MB.
+_FEW_ROWS = 100  # up to which many shuffles are best scored in one array
 
 
 def topsim(
@@ -61,94 +63,65 @@ def topsim(
         warnings.warn(f"topsim sampled {max_rows} rows; max_rows=None scores them all.", stacklevel=2)
     if len(sample.meanings) < 2:
         return math.nan
-    scorer = Topography(sample, message_distance, meaning_distance, correlation)
+    scorer = topography(sample, message_distance, meaning_distance, correlation)
     return float(scorer.score(scorer.meanings[np.newaxis])[0])
 
 
 def hamming_topsim(meanings: Rows, messages: Rows, max_rows: int | None = None, seed: int = 0) -> float:
     """Topsim by Hamming distance, or NaN if messages differ in length. Any sample is drawn silently."""
-    sample = Corpus.of(meanings, messages).sample(max_rows, seed)
-    if len(sample.meanings) < 2 or len(set(map(len, as_tuples(messages)))) > 1:
+    if len(set(map(len, messages := as_tuples(messages)))) > 1:
         return math.nan
-    return float(Topography(sample, "hamming").score(sample.meanings[np.newaxis])[0])
+    sample = Corpus.of(meanings, messages).sample(max_rows, seed)
+    if len(sample.meanings) < 2:
+        return math.nan
+    return float(topography(sample, "hamming").score(sample.meanings[np.newaxis])[0])
 
 
-class Topography:
+def topography(
+    corpus: Corpus,
+    message_distance: MessageDistance = "edit",
+    meaning_distance: MeaningDistance = "hamming",
+    correlation: Correlation = "spearman",
+    assignments: int = 1,
+) -> "Topography":
+    """The faster scorer for about so many `assignments`. Both give the same scores."""
+    check_choice("correlation", correlation, get_args(Correlation))
+    rows, distinct_rows, meanings = int(corpus.counts.sum()), len(corpus.counts), len(corpus.meanings)
+    # A weighted pair costs several times as much as a counted one.
+    weighing, counting = 8 * distinct_rows**2 + 6 * assignments * meanings**2, assignments * rows**2
+    is_hamming = isinstance(meaning_distance, str) and meaning_distance == "hamming"
+    if is_hamming and rows > _FEW_ROWS and counting < weighing:
+        return CountedTopography(corpus, message_distance, correlation)
+    return WeightedTopography(corpus, message_distance, None if is_hamming else meaning_distance, correlation)
+
+
+class Topography(ABC):
     """The message side of topsim, worked out once so that many assignments of meanings can be scored.
 
-    Needs two meanings or more. A pair of rows weighs the product of their counts, which gives the same
-    correlation as listing every repeat.
+    Needs two meanings or more. Rows that share a meaning are not paired, since their distances of (0, 0)
+    would inflate the score. A *level* is a distance's place among the ascending distances.
     """
 
-    def __init__(
-        self,
-        corpus: Corpus,
-        message_distance: MessageDistance = "edit",
-        meaning_distance: MeaningDistance = "hamming",
-        correlation: Correlation = "spearman",
-    ) -> None:
-        check_choice("correlation", correlation, get_args(Correlation))
+    def __init__(self, corpus: Corpus, correlation: Correlation) -> None:
         self._by_rank = correlation == "spearman"
-        # What `score` shuffles: attribute values or, where distances are looked up, the meanings' numbers.
-        self.meanings, self._levels = corpus.meanings, None
+        self.meanings = corpus.meanings  # what `score` is given orders of
+        self.size = len(corpus.meanings) ** 2  # array elements that scoring one assignment needs
         self._distances = np.arange(corpus.meanings.shape[1] + 1.0)  # between meanings, ascending
-        if not isinstance(meaning_distance, str) or meaning_distance != "hamming":
-            self._distances, self._levels = _in_levels(meaning_distances(corpus.given, meaning_distance))
-            self.meanings = np.arange(len(corpus.meanings))[:, np.newaxis]
-        # Rows that share a meaning are not paired: their distances of (0, 0) would inflate the score.
-        row_pairs = np.less.outer(corpus.row_meanings, corpus.row_meanings)
-        counts = corpus.counts.astype(float)
-        weights = np.outer(counts, counts)[row_pairs]
-        if message_distance != "hamming" and len(set(map(len, corpus.messages))) == 1:
-            message_distance = "edit-raw"  # which correlates alike, and is faster
-        distances, levels = _in_levels(
-            message_distances(corpus.messages, corpus.messages, message_distance, row_pairs)
-        )
-        level_weights = np.bincount(levels, weights)
-        ranks = self._centred(distances, level_weights)
-        self._message_spread = level_weights @ ranks**2
-        rank_sums = weights * ranks[levels]
-
-        meanings = len(corpus.meanings)
-        self._pairs = ~np.tri(meanings, dtype=bool)
-        if meanings < len(counts):
-            # A meaning's rows move together in a shuffle, so only totals per pair of meanings matter.
-            cells = np.add.outer(corpus.row_meanings * meanings, corpus.row_meanings)[row_pairs]
-            weights, rank_sums = (
-                np.bincount(cells, values, meanings**2)[self._pairs.ravel()]
-                for values in (weights, rank_sums)
-            )
-        self._weights, self._rank_sums = weights, rank_sums
-        self.size = meanings**2  # array elements that scoring one assignment needs
 
     def score(self, assignments: np.ndarray) -> np.ndarray:
         """Topsim [assignments] for orders of `self.meanings`, [assignments, meanings, attributes]."""
-        count, levels = len(assignments), len(self._distances)
-        table = self._meaning_levels(assignments)
-        distances = table[np.broadcast_to(self._pairs, table.shape)].reshape(count, -1)
-
-        cells = (distances + levels * np.arange(count)[:, np.newaxis]).ravel()
-        weights, rank_sums = (
-            np.bincount(cells, np.broadcast_to(values, distances.shape).ravel(), count * levels).reshape(
-                count, -1
-            )
-            for values in (self._weights, self._rank_sums)
-        )
+        weights, rank_sums, message_spread = self._totals(assignments)
         ranks = self._centred(self._distances, weights)
-        spread = np.sqrt((weights * ranks**2).sum(axis=1) * self._message_spread)
+        spread = np.sqrt((weights * ranks**2).sum(axis=1) * message_spread)
         covariance = (ranks * rank_sums).sum(axis=1)
-        return np.divide(covariance, spread, out=np.full(count, np.nan), where=spread > 0).round(12)
+        return np.divide(covariance, spread, out=np.full(len(spread), np.nan), where=spread > 0).round(12)
 
-    def _meaning_levels(self, assignments: np.ndarray) -> np.ndarray:
-        """[assignments, meanings, meanings]: places in `_distances`."""
-        if self._levels is not None:
-            return self._levels[assignments, assignments.transpose(0, 2, 1)]
-        count, meanings, attributes = assignments.shape
-        hamming = np.zeros((count, meanings, meanings), np.min_scalar_type(attributes))
-        narrow = assignments.astype(np.min_scalar_type(assignments.max()))
-        for values in np.ascontiguousarray(narrow.transpose(2, 0, 1)):
-            hamming += values[:, :, np.newaxis] != values[:, np.newaxis, :]
-        return hamming
+    @abstractmethod
+    def _totals(self, assignments: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """The number of pairs at each level of meaning distance, and the sum of their centred message ranks.
+
+        Both are [assignments, levels]. Last comes the sum of all those ranks' squares.
+        """
 
     def _centred(self, distances: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Ascending `distances`, or their ranks, less the mean. `weights` [..., levels] count the pairs."""
@@ -158,9 +131,85 @@ class Topography:
         return distances - (weights / total * distances).sum(axis=-1, keepdims=True)
 
 
-def _in_levels(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ascending values that include all the `distances`, and the place of each among them."""
-    if distances.dtype.kind == "i":
-        return np.arange(distances.max() + 1.0), distances.astype(np.intp)
-    values = np.unique(distances)
-    return values, np.searchsorted(values, distances)
+class CountedTopography(Topography):
+    """For many rows that seldom repeat: counts the pairs at each Hamming distance and message level."""
+
+    def __init__(self, corpus: Corpus, message_distance: MessageDistance, correlation: Correlation) -> None:
+        super().__init__(corpus, correlation)
+        rows = np.arange(len(corpus.counts)).repeat(corpus.counts)
+        self._row_meanings = corpus.row_meanings[rows]
+        messages = [corpus.messages[row] for row in rows.tolist()]
+        self._message_distances, self._levels = message_levels(messages, message_distance)
+
+    def _totals(self, assignments: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        pairs = np.array([self._pairs(in_columns(values[self._row_meanings])) for values in assignments])
+        level_weights = pairs[0].sum(axis=0)
+        ranks = self._centred(self._message_distances, level_weights)
+        return pairs.sum(axis=2), pairs @ ranks, level_weights @ ranks**2
+
+    def _pairs(self, values: np.ndarray) -> np.ndarray:
+        """Counts [meaning levels, message levels], for the rows' attribute `values` [attributes, rows]."""
+        width = len(self._message_distances)
+        counts = np.zeros(len(self._distances) * width)
+        for rows, columns in strips(len(self._levels)):
+            cells = differences(values[:, rows], values[:, columns])
+            cells[:, : len(cells)] *= ~np.tri(len(cells), dtype=bool)  # each pair once: the rest go with 0
+            cells = cells.astype(np.min_scalar_type(len(counts)), copy=False)
+            cells *= width
+            cells += self._levels[rows, columns]
+            counts += histogram(cells, len(counts))
+        counts[:width] = 0  # the pairs that share a meaning
+        return counts.reshape(-1, width)
+
+
+class WeightedTopography(Topography):
+    """For any rows and distances. A pair of distinct rows weighs the product of their counts."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        message_distance: MessageDistance,
+        meaning_distance: MeaningDistance | None,
+        correlation: Correlation,
+    ) -> None:
+        """A `meaning_distance` of None is Hamming's, which is computed and not looked up."""
+        super().__init__(corpus, correlation)
+        meanings, self._levels = len(corpus.meanings), None
+        if meaning_distance is not None:
+            apart = meaning_distances(corpus.given, meaning_distance)
+            self._distances = np.unique(apart)
+            self._levels = np.searchsorted(self._distances, apart)
+            self.meanings = np.arange(meanings)[:, np.newaxis]
+        row_pairs = np.less.outer(corpus.row_meanings, corpus.row_meanings)
+        counts = corpus.counts.astype(float)
+        weights = np.outer(counts, counts)[row_pairs]
+        distances, table = message_levels(corpus.messages, message_distance)
+        levels = table[row_pairs]
+        level_weights = np.bincount(levels, weights, len(distances))
+        ranks = self._centred(distances, level_weights)
+        self._message_spread = level_weights @ ranks**2
+        rank_sums = weights * ranks[levels]
+
+        self._pairs = ~np.tri(meanings, dtype=bool)
+        if meanings < len(counts):
+            # A meaning's rows move together in a shuffle, so only totals per pair of meanings matter.
+            cells = np.add.outer(corpus.row_meanings * meanings, corpus.row_meanings)[row_pairs]
+            weights, rank_sums = (
+                np.bincount(cells, values, meanings**2)[self._pairs.ravel()]
+                for values in (weights, rank_sums)
+            )
+        self._weights, self._rank_sums = weights, rank_sums
+
+    def _totals(self, assignments: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        count, levels = len(assignments), len(self._distances)
+        if self._levels is None:
+            table = differences(values := in_columns(assignments), values)
+        else:
+            table = self._levels[assignments, assignments.transpose(0, 2, 1)]
+        distances = table[np.broadcast_to(self._pairs, table.shape)].reshape(count, -1)
+        cells = (distances + levels * np.arange(count)[:, np.newaxis]).ravel()
+        weights, rank_sums = (
+            np.bincount(cells, np.broadcast_to(values, distances.shape).ravel(), count * levels)
+            for values in (self._weights, self._rank_sums)
+        )
+        return weights.reshape(count, -1), rank_sums.reshape(count, -1), self._message_spread

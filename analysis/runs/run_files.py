@@ -5,7 +5,6 @@ import io
 import math
 import zlib
 from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -338,14 +337,11 @@ def _unpacked(path: Path) -> bytes:
 def _first_rows(path: Path, start: bytes, most: int) -> bytes:
     """The heading, and lines with this `start`."""
     with parsing(), gzip.open(path) as file:
-        lines = iter(partial(file.readline, limits.RUN_FILE_BYTES // 100), b"")
-        kept = [next(lines, b"")]
-        for line in lines:
+        kept = [file.readline(limits.RUN_FILE_BYTES // 100)]
+        while len(kept) <= most and (text := file.read(2**16) + file.readline(limits.RUN_FILE_BYTES // 100)):
             limits.check_size(path, file.tell(), limits.RUN_FILE_BYTES)
-            kept += [line] * line.startswith(start)
-            if len(kept) > most:
-                break
-    return b"".join(kept)
+            kept += [line for line in io.BytesIO(text) if line.startswith(start)]
+    return b"".join(kept[: most + 1])
 
 
 def _read_transcript(text: bytes, **options: Any) -> pd.DataFrame:

@@ -1,33 +1,53 @@
 """Writing frames as a picture, a GIF or an MP4."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
-import imageio
 import numpy as np
-from PIL import Image
+from PIL import GifImagePlugin, Image, ImageChops
 
 from analysis.core.stored import write_atomically
 
 CLIP_FORMATS = (".gif", ".mp4")
 _FRAMES_PER_SECOND = 8
+_LONGEST_FRAME = 655_350  # milliseconds that a GIF can state
 
 
 def encode_clip(frames: Iterable[np.ndarray], suffix: str) -> bytes:
-    """`frames` are RGB, [height, width, 3], and none is kept as it is. `suffix` is one of CLIP_FORMATS."""
+    """Encode RGB `frames` [height, width, 3] as they come. `suffix` is one of CLIP_FORMATS."""
+    if suffix == ".gif":
+        return b"".join(_gif_blocks(frames))
+    import imageio  # seldom needed
+
     file = io.BytesIO()
-    if suffix != ".gif":
-        with imageio.v2.get_writer(file, format="mp4", fps=_FRAMES_PER_SECOND, macro_block_size=2) as film:
-            for frame in frames:
-                film.append_data(frame)
-        return file.getvalue()
-    # Left to choose each frame's colours itself, Pillow takes many times as long.
-    rest = (Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE) for frame in frames)
-    next(rest).save(
-        file, "GIF", save_all=True, append_images=rest, duration=1000 / _FRAMES_PER_SECOND, loop=0
-    )
+    with imageio.v2.get_writer(file, format="mp4", fps=_FRAMES_PER_SECOND, macro_block_size=2) as film:
+        for frame in frames:
+            film.append_data(frame)
     return file.getvalue()
+
+
+def _gif_blocks(frames: Iterable[np.ndarray]) -> Iterator[bytes]:
+    """A GIF in pieces, each frame holding only what changed. Pillow's `save` would keep every frame."""
+    shown = None
+    for picture, repeats in groupby(Image.fromarray(frame).convert("RGB") for frame in frames):
+        if shown is None:
+            yield from GifImagePlugin.getheader(Image.new("P", picture.size), info={"loop": 0})[0]
+            shown = ImageChops.invert(picture)  # so that every pixel counts as changed
+        change = ImageChops.difference(shown, picture)
+        box = change.getbbox() or (0, 0, 1, 1)
+        # Pillow's default way of choosing colours takes many times as long.
+        patch = picture.crop(box).quantize(255, Image.Quantize.FASTOCTREE)
+        clear = max(index for _, index in patch.getcolors() or ()) + 1
+        patch.putpalette([*(patch.getpalette() or ())[: 3 * clear], 0, 0, 0])
+        patch.paste(clear, mask=change.crop(box).convert("L", (1, 1, 1, 0)).point([255] + [0] * 255))
+        duration = min(sum(1000 / _FRAMES_PER_SECOND for _ in repeats), _LONGEST_FRAME)
+        yield from GifImagePlugin.getdata(
+            patch, box[:2], duration=duration, transparency=clear, disposal=1, include_color_table=True
+        )
+        shown = picture
+    yield b";"
 
 
 def save_clip(path: Path, frames: Iterable[np.ndarray]) -> None:
@@ -35,7 +55,8 @@ def save_clip(path: Path, frames: Iterable[np.ndarray]) -> None:
 
 
 def encode_picture(picture: np.ndarray) -> bytes:
-    return imageio.v3.imwrite("<bytes>", picture, extension=".png")
+    Image.fromarray(picture).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def sheet(pictures: Sequence[np.ndarray], columns: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """What all commands share: reading flags, and ending with a message in place of a traceback."""
 
+import atexit
+import gc
 import multiprocessing
 import pkgutil
 import re
@@ -125,6 +127,9 @@ def launch(main: Callable[[], object]) -> NoReturn:
     """Run a command of this package as a process's whole job."""
     # As on macOS and Windows. A forked worker would inherit the run's lock and the state of other threads.
     multiprocessing.set_start_method("spawn", force=True)
+    # Each full garbage collection walks all of torch's and pandas's objects, and so would the exit.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
+    atexit.register(gc.freeze)
     sys.exit(run_command(partial(_in_common_errors, main), _USE_LESS))
 
 

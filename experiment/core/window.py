@@ -1,7 +1,7 @@
 """Showing frames in a window."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -9,13 +9,12 @@ from analysis.core.errors import InputError
 from scenarios.core.extras import need_extra
 
 
-def show(frames: Iterable[np.ndarray], pause: float) -> list[np.ndarray]:
-    """Each RGB frame stays for `pause` seconds. Returns those shown before the window was closed."""
+def show(frames: Iterable[np.ndarray], pause: float) -> Iterator[np.ndarray]:
+    """Show each RGB frame for `pause` seconds and pass it on, until the window is closed."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     need_extra("grid", "pygame")
     import pygame
 
-    shown: list[np.ndarray] = []
     try:
         pygame.display.init()
         if pygame.display.get_driver() == "offscreen":
@@ -27,9 +26,8 @@ def show(frames: Iterable[np.ndarray], pause: float) -> list[np.ndarray]:
             pygame.surfarray.blit_array(screen, frame.swapaxes(0, 1))
             pygame.display.flip()
             pygame.time.wait(round(1000 * pause))
-            shown.append(frame)
+            yield frame
     except pygame.error as error:
         raise InputError(f"No window can be opened: {error}. Leave out --show to record a clip.") from None
     finally:
         pygame.display.quit()
-    return shown

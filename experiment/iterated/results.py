@@ -2,11 +2,10 @@
 
 import traceback
 
+from analysis import report
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import SHEET_COLUMNS, write_atomically
-from analysis.figures.raster import raster_png
-from analysis.report import write_report
 from analysis.runs.run import Run
 from experiment.core.checkpoints import DamagedCheckpoint, MissingCheckpoint
 from experiment.core.clips import encode_clip, encode_picture, sheet
@@ -42,6 +41,8 @@ class Results:
         run = Run(self._folder.path)
         logger.table("dictionary", ["kind", "word", "status"], _dictionary(run), step)
         if self._reporting:
+            from analysis.figures import raster_png  # late, since only a report needs matplotlib
+
             path = self._folder.path / "media" / f"{stage_name(UNIT, record[UNIT])}.raster.png"
             write_atomically(path, raster_png(run))
             logger.picture("raster", path, step)
@@ -59,7 +60,7 @@ class Results:
             self._say(display.dictionary(_dictionary(run), len(talk.kinds)))
         self._say(f"\nThe run is in {self._folder.path}")
         if self._reporting:
-            self._say(f"Its report is {write_report([self._folder.path])}")
+            self._say(f"Its report is {report.write_report([self._folder.path])}")
 
     def _store_media(self, last: int) -> None:
         """Store clips, pictures and cross-play, except those that need a damaged checkpoint."""

@@ -80,7 +80,7 @@ def _columns(condition: str, played: Interaction) -> dict[str, list[Any]]:
         "target": played.kinds,
         "symbols": played.words,
         "success": played.success.long(),
-        "return": np.char.mod("%.4f", played.reward.double().numpy()),
+        "return": np.array(list(map("{:.4f}".format, played.reward.tolist())), object),
         **played.columns,
     }
     in_order = (name for name in EPISODE_COLUMNS if name in arrays)
@@ -90,7 +90,10 @@ def _columns(condition: str, played: Interaction) -> dict[str, list[Any]]:
 
 
 def _spaced(numbers: np.ndarray) -> list[str]:
-    return [" ".join([str(each) for each in row if each != NO_SYMBOL]) for row in numbers.tolist()]
+    """Each row as text. Rows repeat often, so each distinct one is spelt only once."""
+    rows = list(map(tuple, numbers.tolist()))
+    texts = {row: " ".join([str(each) for each in row if each != NO_SYMBOL]) for row in set(rows)}
+    return list(map(texts.__getitem__, rows))
 
 
 def _name(generation: int, ending: str) -> str:

@@ -5,6 +5,7 @@ import gzip
 import imageio.v3 as imageio
 import numpy as np
 import pytest
+from PIL import Image, ImageSequence
 
 import analysis
 from analysis.runs.run import first_episodes
@@ -87,6 +88,21 @@ def test_a_clip_takes_each_frame_before_the_next_is_drawn(suffix, tmp_path):
     save_clip(tmp_path / f"clip{suffix}", frames())
     shades = [frame.mean() for frame in imageio.imiter(tmp_path / f"clip{suffix}")]
     assert shades == pytest.approx([0, 100, 200], abs=8)
+
+
+def test_a_gif_shows_each_frame_exactly_and_a_repeated_one_for_longer(tmp_path):
+    frames = np.full((4, 30, 40, 3), 255, np.uint8)
+    frames[1:3, 5:9, 7:20] = 0, 0, 0
+    frames[3, 20:, 2] = 200, 16, 48
+    frames[3, 1, 30] = 255, 255, 254  # the least of changes
+    save_clip(tmp_path / "clip.gif", iter(frames))
+    with Image.open(tmp_path / "clip.gif") as clip:
+        shown = [
+            (np.array(each.convert("RGB")), each.info["duration"]) for each in ImageSequence.Iterator(clip)
+        ]
+        assert clip.info["loop"] == 0
+    assert [duration for _, duration in shown] == [120, 250, 120]
+    assert np.abs(np.array([pixels for pixels, _ in shown], int) - frames[[0, 1, 3]]).max() <= 1
 
 
 def test_a_resumed_run_may_score_on_fewer_episodes(tmp_path, generations):
