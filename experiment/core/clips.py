@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import GifImagePlugin, Image, ImageChops
@@ -34,20 +35,30 @@ def _gif_blocks(frames: Iterable[np.ndarray]) -> Iterator[bytes]:
     for picture, repeats in groupby(Image.fromarray(frame).convert("RGB") for frame in frames):
         if shown is None:
             yield from GifImagePlugin.getheader(Image.new("P", picture.size), info={"loop": 0})[0]
-            shown = ImageChops.invert(picture)  # so that every pixel counts as changed
-        change = ImageChops.difference(shown, picture)
-        box = change.getbbox() or (0, 0, 1, 1)
-        # Pillow's default way of choosing colours takes many times as long.
-        patch = picture.crop(box).quantize(255, Image.Quantize.FASTOCTREE)
-        clear = max(index for _, index in patch.getcolors() or ()) + 1
-        patch.putpalette([*(patch.getpalette() or ())[: 3 * clear], 0, 0, 0])
-        patch.paste(clear, mask=change.crop(box).convert("L", (1, 1, 1, 0)).point([255] + [0] * 255))
+        is_whole = shown is None or shown.size != picture.size
+        patch, options = (_in_palette(picture), {}) if is_whole else _changes(shown, picture)
         duration = min(sum(1000 / _FRAMES_PER_SECOND for _ in repeats), _LONGEST_FRAME)
         yield from GifImagePlugin.getdata(
-            patch, box[:2], duration=duration, transparency=clear, disposal=1, include_color_table=True
+            patch, duration=duration, disposal=1, include_color_table=True, **options
         )
         shown = picture
     yield b";"
+
+
+def _changes(shown: Any, picture: Image.Image) -> tuple[Image.Image, dict[str, Any]]:
+    """The box in which `picture` differs from the one `shown`, clear where it does not, and how to lay it."""
+    change = ImageChops.difference(shown, picture)
+    box = change.getbbox() or (0, 0, 1, 1)
+    patch = _in_palette(picture.crop(box))
+    clear = max(index for _, index in patch.getcolors() or ()) + 1
+    patch.putpalette([*(patch.getpalette() or ())[: 3 * clear], 0, 0, 0])
+    patch.paste(clear, mask=change.crop(box).convert("L", (1, 1, 1, 0)).point([255] + [0] * 255))
+    return patch, {"offset": box[:2], "transparency": clear}
+
+
+def _in_palette(picture: Image.Image) -> Image.Image:
+    """With one place in the palette to spare. Pillow's default way to choose colours is far slower."""
+    return picture.quantize(255, Image.Quantize.FASTOCTREE)
 
 
 def save_clip(path: Path, frames: Iterable[np.ndarray]) -> None:
