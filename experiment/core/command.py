@@ -49,7 +49,8 @@ def run_training(
     flags = given_flags(module, resolve.kind, [word for word in words if word not in wants_help | is_dry])
     if wants_help:
         try:
-            say(help_text(command_name(module), resolve.kind, resolve.to_show(flags), flags))
+            with prepared(flags) as ready:
+                say(help_text(command_name(module), resolve.kind, resolve.to_show(ready), flags))
         except (InputError, WorldError) as error:  # such as a missing extra, which must not hide the help
             say(help_text(command_name(module), resolve.kind, None))
             say(f"\nThese are all settings, without defaults, since such a run cannot start. {error}")

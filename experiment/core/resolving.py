@@ -107,7 +107,6 @@ class Resolver(Generic[Groups]):
             study = study | {"defaults": flags.pop("defaults")}
         from_file = self.in_file(flags)
         check_names(self.kind, from_file | flags)
-        self.check_imports(from_file, flags, str(flags.get("config")))
         checked = flatten(build(self.kind, from_file | flags))
         given = {name: checked[name] for name in from_file | flags}
         given |= {name: Path(checked[name]).resolve() for name in self.runs if checked[name]}
@@ -146,7 +145,7 @@ class Resolver(Generic[Groups]):
             raise InputError(f"{message} {file} sets {', '.join(named)}.") from error
 
     def in_file(self, flags: Mapping[str, Any]) -> Values:
-        """The settings in the --config file, if the `flags` name one."""
+        """The settings in any --config file of the `flags`. Code in it must be allowed, or overridden."""
         if not (file := flags.get("config")):
             return {}
         table, of_recipes = read_toml(Path(file)), Values()
@@ -160,7 +159,9 @@ class Resolver(Generic[Groups]):
                     f"{file} changes `scaled` in [{name}], which has no effect. Write a plain value."
                 )
             of_recipes |= recipe.settings
-        return settings_in(self.kind, of_recipes, str(file)) | settings_in(self.kind, table, str(file))
+        found = settings_in(self.kind, of_recipes, str(file)) | settings_in(self.kind, table, str(file))
+        self.check_imports(found, flags, str(file))
+        return found
 
     def stored(self, folder: RunFolder, flags: Mapping[str, Any]) -> Values:
         """A run's settings. Those that name code are refused unless `flags` allow or repeat them."""

@@ -163,7 +163,8 @@ def _annotations(field: Field) -> tuple[Any, ...]:
 
 def flatten(settings: Any) -> Values:
     """Every setting by its own name, as JSON holds it."""
-    return _as_json({name: value for group in asdict(settings).values() for name, value in group.items()})
+    values = {name: value for group in asdict(settings).values() for name, value in group.items()}
+    return json.loads(json.dumps(values, default=str))
 
 
 def build(kind: type[Groups], values: Mapping[str, Any]) -> Groups:
@@ -275,7 +276,3 @@ def flag(name: str) -> str:
 def _plain(value: Any) -> Any:
     """What JSON holds for a value that is not of its own types: lists for NumPy's arrays, else text."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _as_json(values: Values) -> Values:
-    return json.loads(json.dumps(values, default=str))

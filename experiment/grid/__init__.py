@@ -1,6 +1,7 @@
 """An agent in a gridworld: `python -m experiment.grid --env MiniGrid-DoorKey-5x5-v0`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,11 +21,7 @@ def train(**settings: Any) -> Path:
 
     `settings` are the flags of `glossogeny grid`, with underscores in place of hyphens.
     """
-    return train_one(settings, f"{_MODULE}.train()")
-
-
-def train_one(flags: dict[str, Any], command: str) -> Path:
-    return train_agent(_MODULE, flags, command)
+    return train_agent(_MODULE, settings, f"{_MODULE}.train()")
 
 
 def __getattr__(name: str) -> Any:
@@ -36,4 +33,4 @@ def __getattr__(name: str) -> Any:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run_training(_MODULE, argv, train_one)
+    run_training(_MODULE, argv, partial(train_agent, _MODULE))

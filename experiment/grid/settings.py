@@ -1,11 +1,12 @@
 """The settings of a gridworld agent. This module does not import torch."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from experiment.core.settings import Arguments, MachineSettings, RunSettings, WandbSettings
-from experiment.single.settings import Frames, ScoringSettings, StartSettings
+from experiment.single.settings import Frames, ScoringSettings, SingleAgentPPO, StartSettings
 from learners.bonuses.settings import BonusSettings
 from learners.core.settings import PPOSettings, RecurrentSegmentSettings
 from learners.grid.settings import GoalSettings, NetworkSettings
@@ -47,17 +48,7 @@ class LogicSettings:
     """Other families of formulas to score on too."""
 
 
-def _default_ppo() -> PPOSettings:
-    return PPOSettings(
-        learning_rate=2e-3,
-        rate_schedule="linear",
-        epochs=4,
-        minibatches=8,
-        discount=0.99,
-        gae_lambda=0.95,
-        value_weight=0.5,
-        max_grad_norm=0.5,
-    )
+_PPO = partial(SingleAgentPPO, learning_rate=2e-3, epochs=4, discount=0.99)
 
 
 @dataclass(frozen=True)
@@ -75,7 +66,7 @@ class Settings:
     run: RunSettings = field(default_factory=RunSettings)
     start: StartSettings = field(default_factory=StartSettings)
     segments: RecurrentSegmentSettings = field(default_factory=RecurrentSegmentSettings)
-    ppo: PPOSettings = field(default_factory=_default_ppo)
+    ppo: PPOSettings = field(default_factory=_PPO)
     model: NetworkSettings = field(default_factory=NetworkSettings)
     exploration: BonusSettings = field(default_factory=BonusSettings)
     stored_goals: GoalSettings = field(default_factory=GoalSettings)

@@ -127,7 +127,7 @@ class LineageView:
         """So many training meanings, by default all that are listed, in a random order for each `member`."""
         every, kinds = self._all_kinds, self._kinds or []
         count = len(self._scenario.listing.sample(kinds)) if count is None else count
-        if count not in range(len(kinds) + 1):
+        if not (isinstance(count, Integral) and 0 <= count <= len(kinds)):
             raise InputError(f"There are {len(kinds):,} training meanings, so {count!r} cannot be drawn.")
         random = np.random.default_rng(self._seed("taught", member))
         if isinstance(kinds, Pool):  # too many to list

@@ -17,12 +17,10 @@ from analysis.core.spelling import read_word
 from analysis.tables.sheets import column_name
 from experiment.iterated import meetings
 from experiment.iterated.lineage import UNIT, Lineage, member_role
-from experiment.iterated.meanings import Meaning
+from experiment.iterated.meanings import Meaning, as_array
 from experiment.iterated.own_code import OwnCode
 from experiment.iterated.scenario import Word
 from scenarios.talk import Talk
-
-_MOST_LISTED = 2_000_000
 
 
 def load_agent(
@@ -95,8 +93,7 @@ class LoadedAgent:
     @property
     def meanings(self) -> list[tuple[int, ...]]:
         """Every meaning of the game, with the last attribute changing fastest."""
-        self._few_enough()
-        kinds = range(len(self._talk.kinds))
+        kinds = as_array(range(len(self._talk.kinds))).tolist()
         return Meaning.each(self._talk.kinds, kinds, self._talk.kinds.as_written(kinds))
 
     def speak(self, meanings: Iterable[Any]) -> list[Word]:
@@ -108,7 +105,7 @@ class LoadedAgent:
 
         By default, all meanings.
         """
-        kinds = np.arange(self._few_enough()) if candidates is None else self._kinds(candidates)
+        kinds = as_array(range(len(self._talk.kinds))) if candidates is None else self._kinds(candidates)
         rows = messages.to_numpy() if isinstance(messages, pd.DataFrame) else messages
         words = [self.read_word(message) for message in _listed(rows, "messages")]
         if not len(kinds):
@@ -129,11 +126,6 @@ class LoadedAgent:
         if self._scenario.talk is None:
             raise InputError(f'The game of {self.path} has no metadata["talk"], so its agents have no words.')
         return self._scenario.talk
-
-    def _few_enough(self) -> int:
-        if (count := len(self._talk.kinds)) > _MOST_LISTED:
-            raise InputError(f"This game has {count:,} meanings, too many to list. Name those that you want.")
-        return count
 
     def _kinds(self, meanings: Iterable[Any]) -> list[int]:
         kinds, found = self._talk.kinds, []

@@ -32,11 +32,16 @@ class Meaning(tuple[Any, ...]):
         return tuple, (tuple(self),)  # a copy or a pickle must not take the whole game along
 
 
+def as_array(kinds: Collection[int]) -> np.ndarray:
+    """The numbers of these `kinds`, unless they are too many to hold."""
+    if len(kinds) > MOST_LISTED:
+        raise InputError(f"There are {len(kinds):,} meanings, too many to list. Name those that you want.")
+    return np.fromiter(kinds, int)
+
+
 def meanings_of(kinds: Kinds, numbers: Collection[int]) -> list[Meaning]:
     """The meanings that have these `numbers`. A referent without labels has its number as its one value."""
-    if len(numbers) > MOST_LISTED:
-        raise InputError(f"There are {len(numbers):,} meanings, too many to list. Name those that you want.")
-    listed = np.fromiter(numbers, int)
+    listed = as_array(numbers)
     values = kinds.values_of(listed) if kinds.attributes else listed[:, None]
     return Meaning.each(kinds, listed.tolist(), values.tolist())
 

@@ -208,11 +208,12 @@ def for_training(given: Mapping[str, Any]) -> Iterator[Values]:
     """The `given` settings with names for objects. A resumed run gets its own code, or is refused."""
     codes = dict(given_code())
     flags = with_names(given, codes)
-    allow_changes, out = flags.pop(ALLOW_CHANGES, False), flags.get("out", False)
+    allow_changes, in_file = flags.pop(ALLOW_CHANGES, False), resolve.in_file(flags)
+    out = (in_file | flags).get("out", False)
     is_resumed = flags.get("resume") and isinstance(out, str | PathLike) and RunFolder(Path(out)).holds_run
     if is_resumed and not checksums.find_corrupt_file(Path(out)):  # the resolver reports any damage
         stored = Stored.in_run(Path(out), bool(flags.get("allow_import")), allow_changes)
-        codes |= stored.recall(flags, codes)
+        codes |= stored.recall(in_file | flags, codes)
         from_partials = flags.keys() - given.keys()  # tables of arguments, which need not be whole
         flags |= stored.names | {
             table: stored.settings.get(table, {}) | flags[table] for table in from_partials

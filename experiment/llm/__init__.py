@@ -18,10 +18,10 @@ def train(**settings: Any) -> Path | None:
     `settings` are the flags of `glossogeny llm`, with underscores in place of hyphens. When several processes
     train together, all but the first return None.
     """
-    return train_one(settings, f"{_MODULE}.train()")
+    return _train(settings, f"{_MODULE}.train()")
 
 
-def train_one(flags: dict[str, Any], command: str) -> Path | None:
+def _train(flags: dict[str, Any], command: str) -> Path | None:
     # Imported late, so that --help and most errors need not wait for torch.
     from experiment.llm.processes import launched_together, lead_or_serve
 
@@ -31,4 +31,4 @@ def train_one(flags: dict[str, Any], command: str) -> Path | None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run_training(_MODULE, argv, train_one)
+    run_training(_MODULE, argv, _train)

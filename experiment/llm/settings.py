@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from experiment.core.settings import Arguments, MachineSettings, RunSettings, WandbSettings
-from experiment.single.settings import Frames, ScoringSettings, StartSettings
+from experiment.single.settings import Frames, ScoringSettings, SingleAgentPPO, StartSettings
 from learners.core.settings import Count, Passes, Positive, PPOSettings, SegmentSettings, Weight
 from learners.llm.settings import PolicySettings
 
@@ -49,17 +49,7 @@ class CloningSettings:
     """A run whose agent gives the examples. None: BabyAI's bot."""
 
 
-_PPO = partial(
-    PPOSettings,
-    learning_rate=5e-5,
-    rate_schedule="linear",
-    epochs=1,
-    minibatches=8,
-    discount=0.9,
-    gae_lambda=0.95,
-    value_weight=0.5,
-    max_grad_norm=0.5,
-)
+_PPO = partial(SingleAgentPPO, learning_rate=5e-5, epochs=1, discount=0.9)
 
 
 @dataclass(frozen=True)

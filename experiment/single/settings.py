@@ -1,14 +1,19 @@
 """Settings that every single-agent command has. This module does not import torch."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
-from learners.core.settings import Count, Needs
+from learners.core.settings import Count, Needs, PPOSettings
 
 Frames = Annotated[int, Field(ge=0, le=10**10)]
+# A single agent's defaults for PPO. Each command adds its own rate, passes and so on.
+SingleAgentPPO = partial(
+    PPOSettings, rate_schedule="linear", minibatches=8, gae_lambda=0.95, value_weight=0.5, max_grad_norm=0.5
+)
 
 
 @dataclass(frozen=True)

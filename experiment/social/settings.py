@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from experiment.core.settings import Arguments, MachineSettings, RunSettings, WandbSettings
-from experiment.single.settings import Frames, ScoringSettings, StartSettings
+from experiment.single.settings import Frames, ScoringSettings, SingleAgentPPO, StartSettings
 from learners.bonuses.settings import SocialBonusSettings
 from learners.core.settings import Count, CountOrZero, PPOSettings, RecurrentSegmentSettings, Share
 from learners.grid.settings import NetworkSettings
@@ -63,17 +63,7 @@ class CurriculumSettings:
     """Make the networks of rnd and ride afresh when the curriculum's first phase ends."""
 
 
-_PPO = partial(
-    PPOSettings,
-    learning_rate=2e-3,
-    rate_schedule="linear",
-    epochs=2,
-    minibatches=8,
-    discount=0.95,
-    gae_lambda=0.8,
-    value_weight=0.5,
-    max_grad_norm=0.5,
-)
+_PPO = partial(SingleAgentPPO, learning_rate=2e-3, epochs=2, discount=0.95, gae_lambda=0.8)
 
 
 @dataclass(frozen=True)

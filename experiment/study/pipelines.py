@@ -4,13 +4,13 @@ import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 
 from analysis.core.stored import LINEAGES
+from experiment import iterated
 from experiment.core.resolving import Resolved, Resolver
 from experiment.core.settings import Values
 from experiment.iterated.inputs import Inputs
-from experiment.stored import PIPELINES
+from experiment.stored import PIPELINES, train_agent
 
 NAMES = (LINEAGES, *(module.removeprefix("experiment.") for module in PIPELINES))
 _COMMAND = "experiment.study"
@@ -59,9 +59,8 @@ def check(pipeline: str, flags: Values) -> Checked:
 
 
 def train(pipeline: str, batch: Sequence[Values]) -> None:
-    command = import_module(f"experiment.{pipeline}")
     if pipeline == LINEAGES:
-        command.train_batch(batch, _COMMAND)
+        iterated.train_batch(batch, _COMMAND)
     else:
         (flags,) = batch
-        command.train_one(flags, _COMMAND)
+        train_agent(f"experiment.{pipeline}", flags, _COMMAND)

@@ -52,23 +52,9 @@ def plan_cells(
 
     from experiment.core.machine import wants_gpu
 
-    flags: Values = {"allow_import": options.allow_import}
-    flags |= {"report": True} if options.cell_reports else {}
-    flags |= {"wandb": options.wandb} if options.wandb else {}
     resumed = options.resume and folder.holds_run
     stored = folder.read_json("config.json", "conditions")["conditions"] if resumed else []
-    given = {}
-    for each in design.conditions:
-        logs = (each.settings | flags).get("wandb", "disabled") != "disabled"
-        logging = {"wandb_group": config["name"]} | (from_environment() if logs else {})
-        given[each.name] = cell_defaults(config, resumed) | logging | each.settings | flags
-        given[each.name].setdefault("device", "auto")  # or a resumed cell would keep the GPU that it last had
-        if options.ray and each.settings.get("workers") == "auto":
-            given[each.name]["workers"] = 0  # this machine's cores say nothing of a node's
-        if options.ray and re.fullmatch(r"cuda:\d+", str(each.settings.get("device"))):
-            given[each.name]["device"] = "cuda"  # Ray shows a task only the one that it was given
-        if isinstance(referents := each.settings.get("referents"), str):  # a node has another working folder
-            given[each.name]["referents"] = str(Path(referents).resolve())
+    given = {each.name: _cell_flags(each.settings, config, resumed, options) for each in design.conditions}
     begun = {c.name: sorted((folder.path / "cells" / c.folder).glob("seed-*")) for c in design.conditions}
     trials = {name: _trial_flags(own, config["seeds"][0], bool(options.ray)) for name, own in given.items()}
     checked = _check_all(design, trials, begun)
@@ -85,22 +71,31 @@ def plan_cells(
                 design, each, trials[each.name], checked[each.name], config["size"]
             )
             given[each.name] |= evened
-    processes, shapes = _processes(options, list(checked.values())), {}
-    for name, own in checked.items():
-        device = given[name]["device"]
-        shapes[name] = (
-            largest_batch(own.batch_memory, options, processes),
-            design.pipeline,
-            _cpus(own),
-            ":" not in device and wants_gpu(device, own.weights),
-            own.inputs,
-        )
-    cells = [
-        Cell(c.name, seed, given[c.name], folder.path / "cells" / c.folder / f"seed-{seed}", *shapes[c.name])
-        for seed in config["seeds"]
-        for c in design.conditions
-    ]
+    processes, cells = _processes(options, list(checked.values())), []
+    for each in design.conditions:
+        own, flags, place = checked[each.name], given[each.name], folder.path / "cells" / each.folder
+        batch = largest_batch(own.batch_memory, options, processes)
+        any_gpu = ":" not in flags["device"] and wants_gpu(flags["device"], own.weights)
+        shared = batch, design.pipeline, _cpus(own), any_gpu, own.inputs
+        cells += [Cell(each.name, seed, flags, place / f"seed-{seed}", *shared) for seed in config["seeds"]]
+    cells.sort(key=lambda cell: config["seeds"].index(cell.seed))
     return cells, processes, torch.cuda.device_count()
+
+
+def _cell_flags(settings: Values, config: Values, resumed: bool, options: Options) -> Values:
+    """A condition's `settings`, above the study's defaults and below its flags."""
+    flags = settings | {"allow_import": options.allow_import}
+    flags |= {"report": True} if options.cell_reports else {}
+    flags |= {"wandb": options.wandb} if options.wandb else {}
+    flags.setdefault("device", "auto")  # or a resumed cell would keep the GPU that it last had
+    if options.ray and flags.get("workers") == "auto":
+        flags["workers"] = 0  # this machine's cores say nothing of a node's
+    if options.ray and re.fullmatch(r"cuda:\d+", str(flags["device"])):
+        flags["device"] = "cuda"  # Ray shows a task only the one that it was given
+    if isinstance(flags.get("referents"), str):  # a node has another working folder
+        flags["referents"] = str(Path(flags["referents"]).resolve())
+    outside = from_environment() if flags.get("wandb", "disabled") != "disabled" else {}
+    return cell_defaults(config, resumed) | {"wandb_group": config["name"]} | outside | flags
 
 
 def _older_defaults(pipeline: str, cells: list[Path], checked: Checked) -> Values:

@@ -1,6 +1,7 @@
 """An agent that reads a Gym task as text: `python -m experiment.text_gym --env CartPole-v1`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,8 @@ def train(**settings: Any) -> Path:
 
     `settings` are the flags of `glossogeny text_gym`, with underscores in place of hyphens.
     """
-    return train_one(settings, f"{_MODULE}.train()")
-
-
-def train_one(flags: dict[str, Any], command: str) -> Path:
-    return train_agent(_MODULE, flags, command)
+    return train_agent(_MODULE, settings, f"{_MODULE}.train()")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run_training(_MODULE, argv, train_one)
+    run_training(_MODULE, argv, partial(train_agent, _MODULE))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from experiment.core.settings import Arguments, MachineSettings, RunSettings, WandbSettings
-from experiment.single.settings import Frames, ScoringSettings, StartSettings
+from experiment.single.settings import Frames, ScoringSettings, SingleAgentPPO, StartSettings
 from learners.core.settings import Count, PPOSettings, SegmentSettings, Weight
 from learners.text.settings import EncoderSettings
 
@@ -31,17 +31,7 @@ class TaskSettings:
     """Hold the reward that is learnt from, after scaling, between -1 and 1."""
 
 
-_PPO = partial(
-    PPOSettings,
-    learning_rate=3e-3,
-    rate_schedule="linear",
-    epochs=4,
-    minibatches=4,
-    discount=0.99,
-    gae_lambda=0.95,
-    value_weight=0.5,
-    max_grad_norm=0.5,
-)
+_PPO = partial(SingleAgentPPO, learning_rate=3e-3, epochs=4, minibatches=4, discount=0.99)
 
 
 @dataclass(frozen=True)

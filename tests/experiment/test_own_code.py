@@ -285,6 +285,22 @@ def test_a_changed_part_stops_a_run_until_the_change_is_allowed(module, tmp_path
     assert "The code of erase was changed after generation 1." in write_report([run]).read_text()
 
 
+def test_a_settings_file_is_held_to_the_code_of_the_run_that_it_resumes(module, tmp_path):
+    module(ERASE + "\ndef other(symbols, generator):\n    return symbols\n")
+    run, file = train(out=tmp_path / "run", channel="mine:erase", **TINY), tmp_path / "mine.toml"
+    resume = partial(train, config=file, resume=True, generations=2)
+    file.write_text("channel = 'mine:other'")
+    with pytest.raises(InputError, match="--allow-import"):
+        resume(out=run)
+    with pytest.raises(InputError, match="its --channel is erase"):
+        resume(out=run, allow_import=True)
+    file.write_text(f"out = '{run}'\nchannel = 'mine:erase'")
+    module(ERASE.replace(">= max", "> max"))
+    with pytest.raises(InputError, match="channel erase has changed"):
+        resume(allow_import=True)
+    assert len(analysis.Run(resume(allow_import=True, allow_changed_code=True)).generations) == 2
+
+
 def test_a_command_finds_a_notebooks_part_in_a_module(module, tmp_path, capsys):
     run = train(out=tmp_path / "run", channel=loaded(tmp_path / "cell.py", ERASE)["erase"], **TINY)
     module("# Now in a file.\n" + ERASE)

@@ -219,6 +219,9 @@ def test_newcomers_among_very_many_kinds_have_lessons_of_their_own():
     )
     one, other = (LineageView(lineage, 1).sample_meanings(9, member) for member in (0, 1))
     assert len({*one, *other}) == 18 and all(each.kind in lineage.splits.training(1) for each in one)
+    for count in 9.0, -1, 10**5:
+        with pytest.raises(InputError, match="cannot be drawn"):
+            LineageView(lineage, 1).sample_meanings(count)
 
 
 @pytest.mark.parametrize(("turnover", "count"), [(0, 0), (0.01, 1), (0.5, 3), (1, 6)])
