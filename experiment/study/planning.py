@@ -84,7 +84,7 @@ def plan_cells(
 
 def _cell_flags(settings: Values, config: Values, resumed: bool, options: Options) -> Values:
     """A condition's `settings`, above the study's defaults and below its flags."""
-    flags = settings | {"allow_import": options.allow_import}
+    flags: Values = settings | {"allow_import": options.allow_import}
     flags |= {"report": True} if options.cell_reports else {}
     flags |= {"wandb": options.wandb} if options.wandb else {}
     flags.setdefault("device", "auto")  # or a resumed cell would keep the GPU that it last had

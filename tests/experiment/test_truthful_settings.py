@@ -20,8 +20,8 @@ PART = f"{__name__}:idle_part"
 SILENT = {"scenario": "tests.toy_envs:Recall"}
 
 
-def idle_part(symbols, generator, x=0):
-    """Stands for any part, since resolving calls none."""
+def idle_part(symbols, generator=None, x=0):
+    """Stands for any part, since resolving checks only its parameters."""
     return symbols
 
 
