@@ -79,7 +79,7 @@ class Kinds:
         """None if `meaning` is none of these."""
         kind = 0
         try:
-            for value, count in zip(np.atleast_1d(meaning).tolist(), self.attributes, strict=True):
+            for value, count in zip(np.array(meaning, ndmin=1).tolist(), self.attributes, strict=True):
                 kind = kind * count + range(count).index(value)
         except (TypeError, ValueError):
             return None
@@ -159,13 +159,13 @@ class Talk:
     def vocabulary(self) -> int:
         return max(size for seat in self.symbols for size in self.vocabularies(seat))
 
-    def transcribe(self, seat: int, utterance: np.ndarray) -> list[int]:
-        """One step's symbols, from the entries said. Of several real numbers, the largest is the symbol."""
+    def transcribe(self, seat: int, entries: np.ndarray) -> np.ndarray:
+        """[..., entries said] -> [..., symbols]. Of several real numbers, the largest is the symbol."""
         if not self.is_continuous(seat):
-            return utterance.astype(int).tolist()
-        return [
-            int(utterance.argmax()) if len(utterance) > 1 else min(int(utterance[0] * LEVELS), LEVELS - 1)
-        ]
+            return entries.astype(int)
+        if entries.shape[-1] > 1:
+            return entries.argmax(-1, keepdims=True)
+        return np.minimum((entries * LEVELS).astype(int), LEVELS - 1)
 
     def utter(self, seat: int, symbols: Sequence[int]) -> np.ndarray:
         """Entries that `transcribe` reads as these `symbols`."""

@@ -1,13 +1,13 @@
 """One row of action heads for agents whose action spaces differ."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from scenarios.core.entries import REAL, allowed_choices, entry_sizes, to_action
+from scenarios.core.entries import REAL, allowed_choices, entry_sizes, to_actions
 from scenarios.core.errors import WorldError
 from scenarios.talk import Talk
 
@@ -60,11 +60,11 @@ class Actions:
         )
         # With one choice in every head, an agent that is not in play has nothing to learn.
         self.idle = np.zeros(sum(self.sizes), bool)
-        self._head_starts = np.cumsum([0, *self.sizes])[: self.choices]
-        self.idle[self._head_starts] = True
-        self._unmasked = [
-            self._mask(seat, [None] * len(entries)) for seat, entries in enumerate(self._entries)
-        ]
+        self.idle[np.cumsum([0, *self.sizes])[: self.choices]] = True
+        self._unmasked = np.tile(self.idle, (len(self._entries), 1))
+        for seat, sizes in enumerate(self._entries):
+            for start, size in zip(self._flags[seat], sizes, strict=True):
+                self._unmasked[seat, start : start + max(size, 1)] = True
 
     def after_speech(self, seat: int) -> int:
         return self._seats + seat
@@ -77,31 +77,27 @@ class Actions:
         flags = np.split(self._unmasked[seat], np.cumsum(self.sizes))
         return tuple(int(each.sum()) for each in flags[: self.choices])
 
-    def for_game(self, seat: int, row: np.ndarray) -> Any:
-        """A seat's action in its own space."""
-        entries = row[self.columns[seat]]
+    def for_game(self, seat: int, rows: np.ndarray) -> list[Any]:
+        """A seat's actions in its own space, from its `rows` in some worlds."""
+        entries = rows[:, self.columns[seat]]
         if seat in self._factored:
-            entries = np.ravel_multi_index(tuple(entries.astype(int)), self._entries[seat], order="F")[None]
-        return to_action(self._spaces[seat], iter(entries), self._truncates)
+            entries = np.ravel_multi_index(entries.astype(int).T, self._entries[seat], order="F")[:, None]
+        return to_actions(self._spaces[seat], entries, self._truncates)
 
-    def allows(self, mask: np.ndarray, row: np.ndarray) -> np.ndarray:
-        """For each number of the action `row`, whether `mask` allows it."""
-        allowed = np.ones(len(row), bool)
-        allowed[: self.choices] = mask[self._head_starts + row[: self.choices].astype(int)]
-        return allowed
-
-    def mask(self, seat: int, action_mask: Any) -> np.ndarray:
-        """For a seat that is in play, from the game's own `action_mask` or None."""
-        if action_mask is None:
-            return self._unmasked[seat]
-        try:
-            allowed = allowed_choices(self._spaces[seat], action_mask)
-        except (ValueError, TypeError):
-            raise WorldError(
-                f"The action_mask of {self._agents[seat]} is {reprlib.repr(action_mask)}, which does not fit "
-                f"{self._spaces[seat]}. Give a 0 or a 1 for each choice."
-            ) from None
-        return self._mask(seat, self._by_factor(seat, allowed[0]) if seat in self._factored else allowed)
+    def masks(self, seat: int, action_masks: Sequence[Any]) -> np.ndarray:
+        """A row for each world in which a seat is in play, from the game's own `action_mask` or None."""
+        masks, sizes = self._unmasked[[seat] * len(action_masks)], self._entries[seat]
+        if all(each is None for each in action_masks):
+            return masks
+        allowed = np.array([self._allowed(seat, each) for each in action_masks], bool)
+        if seat in self._factored:
+            by_entry = self._by_factor(seat, allowed)
+        else:
+            by_entry = np.split(allowed, np.cumsum(np.maximum(sizes, 1))[:-1], 1)
+        for start, flags in zip(self._flags[seat], by_entry, strict=True):
+            masks[:, start : start + flags.shape[1]] = flags
+            masks[~flags.any(1), start] = True  # a mask of zeros is how some games say "wait"
+        return masks
 
     def _with(self, role: str, talk: Talk | None, real: bool) -> list[list[int]]:
         """Each seat's entries of one role and kind."""
@@ -124,21 +120,24 @@ class Actions:
         self.roles.append(role)
         self._width += self.sizes[-1] if real else 1
 
-    def _mask(self, seat: int, allowed: list[Any]) -> np.ndarray:
-        mask = self.idle.copy()
-        for start, size, flags in zip(self._flags[seat], self._entries[seat], allowed, strict=True):
-            if flags is None or flags.any():  # a mask of zeros is how some games say "wait"
-                mask[start : start + max(size, 1)] = True if flags is None else flags
-        return mask
+    def _allowed(self, seat: int, action_mask: Any) -> list[Any]:
+        try:
+            return allowed_choices(self._spaces[seat], action_mask)
+        except (ValueError, TypeError):
+            raise WorldError(
+                f"The action_mask of {self._agents[seat]} is {reprlib.repr(action_mask)}, which does not fit "
+                f"{self._spaces[seat]}. Give a 0 or a 1 for each choice."
+            ) from None
 
-    def _by_factor(self, seat: int, allowed: Any) -> list[np.ndarray]:
+    def _by_factor(self, seat: int, allowed: np.ndarray) -> list[np.ndarray]:
+        """[worlds, choices] -> [worlds, values] for each factor"""
         sizes = self._entries[seat]
-        joint, axes = allowed.reshape(sizes, order="F"), range(len(sizes))
+        joint, axes = allowed.reshape((-1, *sizes), order="F"), range(1, 1 + len(sizes))
         by_factor = [joint.any(tuple(other for other in axes if other != axis)) for axis in axes]
-        if np.prod([flags.sum() for flags in by_factor]) != joint.sum():
+        if (np.prod([flags.sum(1) for flags in by_factor], 0) != allowed.sum(1)).any():
             raise WorldError(
                 f"The action_mask of {self._agents[seat]} ties its factors to one another, but each is "
-                "chosen "
-                'by itself. Mask each factor\'s values alone, or remove metadata["talk"]["factors"].'
+                "chosen by itself. Mask each factor's values alone, or remove "
+                'metadata["talk"]["factors"].'
             )
         return by_factor

@@ -1,8 +1,8 @@
-"""A world whose game talks: it keeps to the meanings that it is offered, and knows who addresses whom."""
+"""Worlds whose game talks: they keep to the meanings that are offered, and know who addresses whom."""
 
 import itertools
 import reprlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 
 from scenarios.adapter.turn_based import PerAgent
-from scenarios.adapter.world import World
+from scenarios.adapter.world import Worlds, info_of
 from scenarios.core.vector import Infos, Step
 from scenarios.talk import Talk, TalkError
 
@@ -20,81 +20,99 @@ _ANY_SCENE = 256  # meanings that fill a scene of a game that does not say how m
 _REDRAW_SEEDS = 2**24, 2**32  # above those of scoring
 
 
-class TalkingWorld(World):
+class TalkingWorlds(Worlds):
     """An episode is drawn again until every speaker's meaning is one of the kinds in `only`.
 
-    With `targets`, it is drawn until one of `speakers` has one of those, and other kinds may appear beside
-    it. Where `only` has too few kinds to fill a scene, some of `around` are offered with them.
+    Given a world's `targets`, it is drawn until one of `speakers` has one of those, and other kinds may
+    appear beside it. Where `only` has too few kinds to fill a scene, some of `around` are offered with them.
     """
 
     def __init__(
         self,
-        env: ParallelEnv | AECEnv,
+        envs: Sequence[ParallelEnv | AECEnv],
         max_steps: int,
         talk: Talk,
         only: Collection[int] | None,
         around: Collection[int] = (),
         before_format_3: bool = False,
     ) -> None:
-        super().__init__(env, max_steps, talk, before_format_3)
-        self.talk, self._before_format_3 = talk, before_format_3
+        super().__init__(envs, max_steps, talk, before_format_3)
+        self.talk, self._before_format_3, seats = talk, before_format_3, range(len(self.agents))
         self._only = set(range(len(talk.kinds)) if only is None else only)
         self._offered = self._filled_up(self._only, around, seed=0)
         self.has_strayed = False  # whether the game has ever drawn a meaning outside `only`
-        self.targets: Collection[int] | None = None
+        self.targets: Sequence[Collection[int] | None] = [None] * len(envs)
         self.speakers: Collection[int] = talk.symbols
-        roles = [(talk.symbols.get(seat), talk.answers.get(seat)) for seat in range(self.num_envs)]
+        # [worlds][agents]: the kind that each has to convey, and the seat that it addresses
+        self.meanings, self.listeners = ([list[int]() for _ in envs] for _ in range(2))
+        self.turns_spoken = np.zeros((len(envs), len(seats)), int)
+        self._speaks = np.isin(seats, list(talk.symbols))
+        self._usual_listeners = list(map(self._usual_listener, seats))
+        roles = [(talk.symbols.get(seat), talk.answers.get(seat)) for seat in seats]
         self.agents_alike &= all(role == roles[0] for role in roles)
 
-    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Infos]:
-        offered = self._offered
-        for attempt, drawn in enumerate(itertools.islice(_seeds(seed), _MOST_DRAWS)):
-            # A game may draw its distractors from what it is offered, so rare targets are favoured last.
-            if self.targets is not None and attempt == _OPEN_DRAWS:
-                offered = self._offer_of(self.targets, seed)
-            observations, infos = self._reset_game(drawn, {"meanings": list(offered)})
-            self.meanings = [self._meaning(seat, infos) for seat in range(self.num_envs)]
-            if self._is_allowed():
-                break
-        else:
-            raise TalkError(
-                f"In {_MOST_DRAWS:,} episodes, the game never kept to the meanings {reprlib.repr(offered)}. "
-                'Draw meanings from the options["meanings"] of reset, and declare in '
-                'metadata["talk"]["attributes"] only those that can occur.'
-            )
-        self.listeners = [self._listener(seat, infos) for seat in range(self.num_envs)]
-        self.turns_spoken = dict.fromkeys(self.talk.symbols, 0)
-        rows, arrays = self._begin(observations, infos)
-        return rows, arrays | {"meaning": np.array(self.meanings), "listener": np.array(self.listeners)}
+    def reset(self, seed: Any = None, options: dict | None = None) -> tuple[np.ndarray, Infos]:
+        self.turns_spoken[:] = 0
+        rows, infos = super().reset(seed)
+        return rows, infos | {"meaning": np.ravel(self.meanings), "listener": np.ravel(self.listeners)}
 
     def step(self, actions: np.ndarray) -> Step:
-        for seat, turns in self.turns_spoken.items():
-            self.turns_spoken[seat] += seat in self.playing and turns != self.talk.steps
-        was_finished, result = self.finished, super().step(actions)
-        # Where the game was cut short, it had no last step in which to say.
-        if self.finished and not was_finished and np.isnan(self.successes).all():
-            if not self.env.agents or self.steps < self._max_steps:
+        rows, *outcome, infos = super().step(actions)
+        for world in np.flatnonzero(self.finished & np.isnan(self.successes).all(1)):
+            # Where the game was cut short, it had no last step in which to say.
+            if not self.games[world].agents or self.steps < self._max_steps:
                 raise TalkError(
                     'A game with metadata["talk"] must say whether it was won. Put "success", '
                     "true or false, in an agent's info at the last step."
                 )
-            self.successes[:] = result[-1]["success"][:] = 0
-        return result
+            self.successes[world] = infos["success"].reshape(self.successes.shape)[world] = 0
+        return rows, *outcome, infos
 
-    def counted(self) -> list[int]:
-        """The speakers whose meanings this episode was drawn for."""
-        wanted = self._only if self.targets is None else self.targets
-        return [seat for seat in self.speakers if self.meanings[seat] in wanted]
+    def counted(self, world: int) -> list[int]:
+        """The speakers whose meanings this world's episode was drawn for."""
+        wanted = self._only if (targets := self.targets[world]) is None else targets
+        return [seat for seat in self.speakers if self.meanings[world][seat] in wanted]
 
-    def _seats_in_actions(self) -> list[int]:
-        is_over = [self.turns_spoken.get(seat, 0) == self.talk.steps for seat in range(self.num_envs)]
-        return [self.actions.after_speech(seat) if over else seat for seat, over in enumerate(is_over)]
+    def _begin(self, world: int, seed: int | None, options: dict | None = None) -> tuple[PerAgent, ...]:
+        offered, targets, seats = self._offered, self.targets[world], range(len(self.agents))
+        for attempt, drawn in enumerate(itertools.islice(_seeds(seed), _MOST_DRAWS)):
+            # A game may draw its distractors from what it is offered, so rare targets are favoured last.
+            if targets is not None and attempt == _OPEN_DRAWS:
+                offered = self._offer_of(targets, world, seed)
+            observations, infos = super()._begin(world, drawn, {"meanings": list(offered)})
+            self.meanings[world] = [self._meaning(seat, infos) for seat in seats]
+            if not all(kind in self._only or kind == NO_MEANING for kind in self.meanings[world]):
+                self.has_strayed = True
+            elif self.counted(world):
+                self.listeners[world] = [self._listener(seat, infos) for seat in seats]
+                return observations, infos
+        raise TalkError(
+            f"In {_MOST_DRAWS:,} episodes, the game never kept to the meanings {reprlib.repr(offered)}. "
+            'Draw meanings from the options["meanings"] of reset, and declare in '
+            'metadata["talk"]["attributes"] only those that can occur.'
+        )
 
-    def _offer_of(self, targets: Collection[int], seed: int | None) -> list[tuple[int, ...]]:
+    def _for_games(self, actions: np.ndarray) -> list[PerAgent]:
+        chosen = super()._for_games(actions)
+        self.turns_spoken += self.playing & self._speaks & ~self._is_past_speech()
+        return chosen
+
+    def _players(self) -> Iterator[tuple[int, int, np.ndarray]]:
+        is_past = self._is_past_speech()
+        for seat, _, worlds in super()._players():
+            for acting_as, part in (seat, ~is_past), (self.actions.after_speech(seat), is_past):
+                if len(own := worlds[part[worlds, seat]]):
+                    yield seat, acting_as, own
+
+    def _is_past_speech(self) -> np.ndarray:
+        """[worlds, agents]"""
+        return self.turns_spoken >= (self.talk.steps or np.inf)
+
+    def _offer_of(self, targets: Collection[int], world: int, seed: int | None) -> list[tuple[int, ...]]:
         """The meanings to offer once open draws have missed the `targets` many times."""
         if self._before_format_3:  # such a run's scenes are of its targets alone, if they can fill one
             with suppress(Exception):
-                self._reset_game(seed, {"meanings": self._filled_up(targets, (), seed)})
+                super()._begin(world, seed, {"meanings": self._filled_up(targets, (), seed)})
                 return self._filled_up(targets, (), seed)
         return self._filled_up(targets, self._only, seed)
 
@@ -109,15 +127,9 @@ class TalkingWorld(World):
             added = spare[: enough - len(kinds)].tolist()
         return [self.talk.kinds.meanings[kind] for kind in sorted([*kinds, *added])]
 
-    def _is_allowed(self) -> bool:
-        keeps_to_kinds = all(kind in self._only or kind == NO_MEANING for kind in self.meanings)
-        self.has_strayed |= not keeps_to_kinds
-        return keeps_to_kinds and bool(self.counted())
-
     def _meaning(self, seat: int, infos: PerAgent) -> int:
         agent, kinds = self.agents[seat], self.talk.kinds
-        meaning = (infos.get(agent) or {}).get("meaning", ...)
-        if seat not in self.talk.symbols or meaning is None:
+        if seat not in self.talk.symbols or (meaning := info_of(agent, infos).get("meaning", ...)) is None:
             return NO_MEANING
         if (kind := kinds.number(meaning)) is None:
             found = 'has no "meaning"' if meaning is ... else f'has the "meaning" {reprlib.repr(meaning)}'
@@ -128,23 +140,23 @@ class TalkingWorld(World):
         return kind
 
     def _listener(self, seat: int, infos: PerAgent) -> int:
-        """The seat that `seat` addresses.
+        """The seat that `seat` addresses."""
+        if (named := info_of(self.agents[seat], infos).get("listener")) is None:
+            return self._usual_listeners[seat]
+        if named not in self.agents:
+            raise TalkError(
+                f'The info of {self.agents[seat]} has the "listener" {reprlib.repr(named)}. '
+                f"Name one of the agents: {reprlib.repr(self.agents)}."
+            )
+        return self.agents.index(named)
 
-        It is the one that its info names, or the next that answers, or that does not speak, or the next.
-        """
-        named = (infos.get(self.agents[seat]) or {}).get("listener")
-        if named is not None:
-            if named not in self.agents:
-                raise TalkError(
-                    f'The info of {self.agents[seat]} has the "listener" {reprlib.repr(named)}. '
-                    f"Name one of the agents: {reprlib.repr(self.agents)}."
-                )
-            return self.agents.index(named)
-        others = [(seat + offset) % self.num_envs for offset in range(1, self.num_envs)]
+    def _usual_listener(self, seat: int) -> int:
+        """The next seat that answers, or else that does not speak, or else the next."""
+        others = [*range(seat + 1, len(self.agents)), *range(seat)]
         return min(others, key=lambda other: (other not in self.talk.answers, other in self.talk.symbols))
 
     def _as_success(self, success: Any, agent: Any) -> bool:
-        if np.size(success) != 1 or success not in (0, 1):
+        if type(success) is not bool and (np.size(success) != 1 or success not in (0, 1)):
             raise TalkError(
                 f'The "success" in the info of {agent} is {reprlib.repr(success)}. Make it true or false.'
             )

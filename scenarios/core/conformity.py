@@ -13,6 +13,8 @@ from gymnasium import spaces
 from scenarios.core.errors import WorldError
 from scenarios.core.seeding import seeded_reset
 
+NUMERIC_SPACES = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
+
 
 def modern_space(space: Any) -> Any:
     """Gymnasium's equal of a space from the old `gym` package. Any other is returned as it is."""
@@ -32,47 +34,65 @@ def modern_space(space: Any) -> Any:
     return space
 
 
-def check_observation(space: spaces.Space, value: Any, name: str, bounds: bool = False) -> None:
-    """`name` says whose it is. With `bounds`, numbers outside those of a Box get a warning."""
+def checked_parts(
+    space: spaces.Space, observations: Sequence[Any], name: str, bounds: bool = False
+) -> list[tuple[Any, np.ndarray]]:
+    """Each part of `space` that holds numbers, with its array [observations, *shape].
+
+    `name` says whose the `observations` are. With `bounds`, numbers outside those of a Box get a warning.
+    """
     if isinstance(space, spaces.Dict):
-        if not isinstance(value, Mapping) or not space.spaces.keys() <= value.keys():
-            raise _mismatch(name, f"is {reprlib.repr(value)}", f"a Dict of {', '.join(map(str, space))}")
-        for key, part in space.spaces.items():
-            check_observation(part, value[key], f"{name}[{key!r}]", bounds)
+        for value in observations:
+            if not isinstance(value, Mapping) or not space.spaces.keys() <= value.keys():
+                raise _mismatch(name, f"is {reprlib.repr(value)}", f"a Dict of {', '.join(map(str, space))}")
+        parts: dict[Any, spaces.Space] = space.spaces
     elif isinstance(space, spaces.Tuple):
-        if not isinstance(value, Sequence | np.ndarray) or len(value) != len(space):
-            raise _mismatch(name, f"is {reprlib.repr(value)}", f"a Tuple of {len(space)} parts")
-        for index, part in enumerate(space):
-            check_observation(part, value[index], f"{name}[{index}]", bounds)
-    elif isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
-        _check_numbers(space, value, name, bounds)
+        for value in observations:
+            if not isinstance(value, Sequence | np.ndarray) or len(value) != len(space):
+                raise _mismatch(name, f"is {reprlib.repr(value)}", f"a Tuple of {len(space)} parts")
+        parts = dict(enumerate(space))
+    else:
+        has_numbers = isinstance(space, NUMERIC_SPACES)
+        return [(space, _checked_numbers(space, observations, name, bounds))] if has_numbers else []
+    return [
+        pair
+        for key, part in parts.items()
+        for pair in checked_parts(part, [value[key] for value in observations], f"{name}[{key!r}]", bounds)
+    ]
 
 
-def _check_numbers(space: Any, value: Any, name: str, bounds: bool) -> None:
-    try:
-        array = np.asarray(value)
-    except ValueError:  # lists of unequal length
-        array = np.asarray(None)
-    if array.dtype.kind not in "biuf":
-        raise _mismatch(name, f"is {reprlib.repr(value)}", space)
-    if array.shape != space.shape and array.squeeze().shape != tuple(
-        size for size in space.shape if size != 1
-    ):
-        raise _mismatch(name, f"has the shape {array.shape}", f"the shape {space.shape}")
+def _checked_numbers(space: Any, values: Sequence[Any], name: str, bounds: bool) -> np.ndarray:
+    array = _as_array(values)
+    if array.dtype.kind not in "biuf" or array.shape != (len(values), *space.shape):
+        array = np.stack([_in_shape(space, value, name) for value in values])  # which finds any at fault
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise WorldError(f"{name} holds NaN or infinity. Make every number in it finite.")
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        counted = array.reshape(space.shape) - space.start
-        if (
-            (counted < 0)
-            | (counted >= (space.n if isinstance(space, spaces.Discrete) else space.nvec))
-            | (counted % 1 != 0)
-        ).any():
-            raise _mismatch(name, f"is {reprlib.repr(value)}", space)
+        counted, sizes = array - space.start, space.n if isinstance(space, spaces.Discrete) else space.nvec
+        if (strays := (counted < 0) | (counted >= sizes) | (counted % 1 != 0)).any():
+            raise _mismatch(name, f"is {reprlib.repr(values[strays.nonzero()[0][0]])}", space)
     elif bounds and isinstance(space, spaces.Box):
-        array = array.reshape(space.shape).astype(space.dtype if array.dtype.kind == "f" else array.dtype)
-        if (array < space.low).any() or (array > space.high).any():  # common, and networks cope with it
+        rounded = array.astype(space.dtype) if array.dtype.kind == "f" else array
+        if (rounded < space.low).any() or (rounded > space.high).any():  # common, and networks cope with it
             warnings.warn(f"{name} lies outside the bounds of its Box.", stacklevel=1)
+    return array
+
+
+def _in_shape(space: Any, value: Any, name: str) -> np.ndarray:
+    """One observation's numbers. Its shape may differ from that of the `space` by axes of length 1."""
+    array = _as_array(value)
+    if array.dtype.kind not in "biuf":
+        raise _mismatch(name, f"is {reprlib.repr(value)}", space)
+    if array.squeeze().shape != tuple(size for size in space.shape if size != 1):
+        raise _mismatch(name, f"has the shape {array.shape}", f"the shape {space.shape}")
+    return array.reshape(space.shape)
+
+
+def _as_array(value: Any) -> np.ndarray:
+    try:
+        return np.asarray(value)
+    except ValueError:  # lists of unequal length
+        return np.asarray(None)
 
 
 def checked_reward(reward: Any, name: str) -> float:
@@ -113,11 +133,11 @@ class Checked(gymnasium.Wrapper):
         observation, info = unpack(
             seeded_reset(self.env.reset, seed, options), "reset", ("observation", "info")
         )
-        check_observation(self.observation_space, observation, f"{self._name}'s observation", bounds=True)
+        checked_parts(self.observation_space, [observation], f"{self._name}'s observation", bounds=True)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
         names = ("observation", "reward", "terminated", "truncated", "info")
         observation, reward, terminated, truncated, info = unpack(self.env.step(action), "step", names)
-        check_observation(self.observation_space, observation, f"{self._name}'s observation")
+        checked_parts(self.observation_space, [observation], f"{self._name}'s observation")
         return observation, checked_reward(reward, f"{self._name}'s reward"), terminated, truncated, info

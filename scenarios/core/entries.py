@@ -1,7 +1,6 @@
 """An action as a flat list of entries, each of which is a choice or a real number."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,25 +31,31 @@ def entry_sizes(space: spaces.Space, agent: Any) -> list[int]:
     return [REAL] * space.low.size
 
 
-def to_action(space: Any, entries: Iterator[Any], truncates: bool = False) -> Any:
-    """The action with these entries: choices count from 0, and real numbers run from 0 to 1.
+def to_actions(space: Any, entries: np.ndarray, truncates: bool = False) -> list[Any]:
+    """An action for each row of `entries`, in which choices count from 0 and real numbers run from 0 to 1.
 
     `truncates` reads an integer Box as agents stored before format 3 learnt it: as real numbers, cut short.
     """
     if isinstance(space, spaces.Discrete):
-        return int(space.start + next(entries))
-    if isinstance(space, spaces.Tuple):
-        return tuple(to_action(part, entries, truncates) for part in space)
-    if isinstance(space, spaces.Dict):
-        return {key: to_action(part, entries, truncates) for key, part in space.spaces.items()}
-    own = np.array(list(islice(entries, np.prod(space.shape, dtype=int)))).reshape(space.shape)
+        return (space.start + entries[:, 0].astype(int)).tolist()
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        columns = np.split(entries, np.cumsum([len(entry_sizes(part, "")) for part in _parts(space)]), 1)
+        by_part = [
+            to_actions(part, own, truncates) for part, own in zip(_parts(space), columns, strict=False)
+        ]
+        rows = [tuple(part[row] for part in by_part) for row in range(len(entries))]
+        return rows if isinstance(space, spaces.Tuple) else [dict(zip(space, r, strict=True)) for r in rows]
+    own = entries.reshape(len(entries), *space.shape)
     if isinstance(space, spaces.MultiDiscrete):
         own = space.start + own
     elif isinstance(space, spaces.Box) and truncates and space.low.dtype.kind in "iu":
         own = np.clip(space.low + own * (space.high - space.low), space.low, space.high)
+    elif isinstance(space, spaces.Box) and space.low.dtype.kind == "f":
+        own = _real_numbers(space, own)
     elif isinstance(space, spaces.Box):
-        own = _real_numbers(space, own) if space.low.dtype.kind == "f" else _whole_numbers(space, own)
-    return np.asarray(own, space.dtype)
+        return [_whole_numbers(space, shares) for shares in entries]
+    own = own.astype(space.dtype, order="C")
+    return [own[row, ...] for row in range(len(own))]  # an array each, even of the shape ()
 
 
 def _real_numbers(space: spaces.Box, shares: np.ndarray) -> np.ndarray:
@@ -68,23 +73,24 @@ def _whole_numbers(space: spaces.Box, shares: np.ndarray) -> np.ndarray:
     return np.array(values, space.dtype).reshape(space.shape)
 
 
-def allowed_choices(space: Any, mask: Any) -> list[np.ndarray | None]:
-    """For each entry, which choices `mask` allows; None for all. Raises ValueError if it does not fit.
+def allowed_choices(space: Any, mask: Any) -> list[Any]:
+    """For each choice of each entry in a row, 1 if `mask` allows it. A real number counts as one choice.
 
     A mask is as `space.sample` takes it. That of a MultiDiscrete may also be its entries' masks in a row.
+    Raises ValueError if it does not fit.
     """
     sizes = entry_sizes(space, "")
     if mask is None or isinstance(space, spaces.Box):
-        return [None] * len(sizes)
+        return [1] * (sum(sizes) + sizes.count(REAL))
     if isinstance(space, spaces.Tuple | spaces.Dict):
         masks = [mask.get(key) for key in space] if isinstance(mask, Mapping) else mask
         return [each for pair in zip(_parts(space), masks, strict=True) for each in allowed_choices(*pair)]
-    flat = _flat(mask)
+    flat = _flat(mask).tolist()
     if isinstance(space, spaces.MultiBinary) and len(flat) == len(sizes):
-        return [np.array([value != 1, value != 0]) for value in flat]  # 2 leaves an entry free
-    if len(flat) != sum(sizes) or not np.isin(flat, (0, 1)).all():
+        return [flag for value in flat for flag in (value != 1, value != 0)]  # 2 leaves an entry free
+    if len(flat) != sum(sizes) or not set(flat) <= {0, 1}:
         raise ValueError("the mask does not fit the space")
-    return list(np.split(flat.astype(bool), np.cumsum(sizes)[:-1]))
+    return flat
 
 
 def _parts(space: spaces.Tuple | spaces.Dict) -> Sequence[spaces.Space]:

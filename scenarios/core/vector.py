@@ -32,7 +32,16 @@ _SECONDS_TO_CLOSE = 5
 
 def vectorise_blocks(make_block: Callable[[int], VectorEnv], worlds: int, workers: int = 0) -> VectorEnv:
     """One block per process. `make_block(n)` makes a vector environment of n worlds."""
-    return _join([[(partial(make_block, share), share)] for share in _shares(worlds, workers)], workers)
+    if workers == 0:
+        return _Joined([partial(make_block, worlds)])
+    constructors = [
+        # ProcConcatVec adds the worker's number to the seed, so take it off again.
+        partial(_start_worker, partial(make_block, len(share)), int(share[0]) - worker)
+        for worker, share in enumerate(np.array_split(np.arange(worlds), min(workers, worlds)))
+    ]
+    with contextlib.closing(make_block(1)) as example:
+        rows = worlds * example.num_envs
+        return _Workers(constructors, example.observation_space, example.action_space, rows, example.metadata)
 
 
 def vectorise_pettingzoo(
@@ -42,17 +51,7 @@ def vectorise_pettingzoo(
 
     `opening` names the infos of a reset to pass on.
     """
-    return vectorise_worlds(partial(_OneWorld, make_env, opening), worlds, workers)
-
-
-def vectorise_worlds(make_world: Member, worlds: int, workers: int = 0) -> VectorEnv:
-    """`make_world()` makes a vector environment of one world."""
-    return _join([[(make_world, 1)] * share for share in _shares(worlds, workers)], workers)
-
-
-def join_openings(openings: Sequence[tuple[np.ndarray, Infos]]) -> tuple[np.ndarray, Infos]:
-    """What a reset of all the worlds returns, from what a reset of each did."""
-    return _concatenate([rows for rows, _ in openings]), _join_infos([infos for _, infos in openings])
+    return vectorise_blocks(partial(_copies, partial(_OneWorld, make_env, opening)), worlds, workers)
 
 
 class _OneWorld(VectorEnv):
@@ -83,52 +82,34 @@ class _OneWorld(VectorEnv):
         self._env.close()
 
 
-def _shares(worlds: int, workers: int) -> list[int]:
-    return [len(share) for share in np.array_split(np.arange(worlds), min(max(workers, 1), worlds))]
+def _copies(make_world: Member, count: int) -> VectorEnv:
+    return _Joined([make_world] * count)
 
 
-def _join(groups: list[list[tuple[Member, int]]], workers: int) -> VectorEnv:
-    """Each group is one process's members, with the number of worlds in each."""
-    if workers == 0:
-        return _Joined(groups[0])
-    constructors, worlds = [], 0
-    for worker, group in enumerate(groups):
-        # ProcConcatVec adds the worker's number to the seed, so take it off again.
-        constructors.append(partial(_start_worker, group, worlds - worker))
-        worlds += sum(size for _, size in group)
-    make_member, size = groups[0][0]
-    with contextlib.closing(make_member()) as example:
-        rows = worlds * example.num_envs // size
-        return _Workers(constructors, example.observation_space, example.action_space, rows, example.metadata)
-
-
-def _start_worker(members: Sequence[tuple[Member, int]], seed_offset: int) -> VectorEnv:
+def _start_worker(make_block: Member, seed_offset: int) -> VectorEnv:
     follow_parent()
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end silently on answering a parent that has gone
-    return _InWorker(members, seed_offset)
+    return _InWorker([make_block], seed_offset)
 
 
 class _Joined(ConcatVecEnv):
-    """Joins whole arrays, where SuperSuit's own class loops over rows."""
+    """One block, or many single worlds. It joins whole arrays, where SuperSuit's class loops over rows."""
 
-    def __init__(self, members: Sequence[tuple[Member, int]], seed_offset: int = 0) -> None:
-        super().__init__([make for make, _ in members])
-        self._seed_offsets = (seed_offset + np.cumsum([0] + [size for _, size in members[:-1]])).tolist()
-        self._row_starts = np.cumsum([0] + [member.num_envs for member in self.vec_envs]).tolist()
+    def __init__(self, members: Sequence[Member], seed_offset: int = 0) -> None:
+        super().__init__(members)
+        self._seed_offset = seed_offset
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
         results = [
             member.reset(seed=None if seed is None else seed + offset, options=options)
-            for member, offset in zip(self.vec_envs, self._seed_offsets, strict=True)
+            for offset, member in enumerate(self.vec_envs, self._seed_offset)
         ]
-        return join_openings(results)
+        return _concatenate([rows for rows, _ in results]), _join_infos([infos for _, infos in results])
 
     def step(self, actions: np.ndarray) -> Step:
-        results = [
-            member.step(actions[start : start + member.num_envs])
-            for member, start in zip(self.vec_envs, self._row_starts, strict=False)
-        ]
+        rows = self.vec_envs[0].num_envs
+        results = [member.step(actions[n * rows : (n + 1) * rows]) for n, member in enumerate(self.vec_envs)]
         *arrays, infos = zip(*results, strict=True)
         return (*map(_concatenate, arrays), _join_infos(infos))  # type: ignore[return-value]
 

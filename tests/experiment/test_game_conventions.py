@@ -18,10 +18,10 @@ from experiment.grid.resolve import resolve as resolve_grid
 from experiment.iterated import train
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
-from scenarios.adapter.talking import TalkingWorld
+from scenarios.adapter.talking import TalkingWorlds
 from scenarios.adapter.turn_based import TurnBased
-from scenarios.adapter.world import World, action_spaces
-from scenarios.core.entries import to_action
+from scenarios.adapter.world import Worlds, action_spaces
+from scenarios.core.entries import to_actions
 from scenarios.core.errors import WorldError
 from scenarios.talk import read_talk
 from tests import toy_envs, toy_talk
@@ -155,7 +155,7 @@ LARGE_SEEDS = [2**31 - 1, 2**31, 2**31 + 1, 2**32 - 1, *(derive_seed(0, "update"
 
 
 def seeds_taken(game):
-    world = World(game, max_steps=5)
+    world = Worlds([game], max_steps=5)
     for seed in [0, VALIDATION_SEED, *LARGE_SEEDS]:
         world.reset(seed)
     return game.seeds
@@ -191,7 +191,7 @@ class SmallSeedsTalk(toy_envs.Toy):
 def test_episodes_are_drawn_again_with_small_seeds():
     game = SmallSeedsTalk()
     talk = read_talk({"symbols": {"speaker": [0]}, "attributes": {"digit": 9}}, action_spaces(game))
-    world = TalkingWorld(game, 5, talk, only=[4])
+    world = TalkingWorlds([game], 5, talk, only=[4])
     assert {world.reset(seed)[1]["meaning"][0] for seed in range(10)} == {4}
 
 
@@ -231,7 +231,7 @@ def test_a_single_agent_refuses_actions_that_it_would_misnumber(tmp_path):
 
 
 def chosen(space, share):
-    action = to_action(space, iter(np.full(space.shape, share, np.float32).flat))
+    (action,) = to_actions(space, np.full((1, space.low.size), share, np.float32))
     assert space.contains(action)
     return action
 
@@ -268,7 +268,7 @@ def test_a_stored_run_keeps_the_whole_numbers_that_its_agents_learnt(defaults, e
     monkeypatch.setattr(toy_talk, "Dials", Dials, raising=False)
     scenario = Lineage(resolve({"scenario": "tests.toy_talk:Dials", **of_format(defaults)})).scenario
     (world,) = scenario.vectorise([None], 1).vec_envs
-    assert world.actions.for_game(0, np.float32([0.9])).item() == expected
+    assert world.actions.for_game(0, np.float32([[0.9]]))[0].item() == expected
 
 
 @pytest.mark.parametrize("dtype", [np.int16, np.int64, np.uint64, np.float16, np.float32])

@@ -220,10 +220,10 @@ def test_a_stored_outside_game_keeps_its_scenes_of_rare_targets(defaults, never_
     flags = {"scenario": "tests.toy_talk:Pick", "scenario_args": {"values": [20, 20], "honours": True}}
     lineage = Lineage(resolve(TINY | flags | {**of_format(defaults), "never_seen": never_seen}))
     (world,), kinds = lineage.scenario.vectorise([None], 1).vec_envs, lineage.talk.kinds
-    world.targets, scenes = lineage.never_seen, []
+    world.targets, scenes = [lineage.never_seen], []
     for seed in range(20):
         world.reset(seed)
-        scenes.append(set(map(kinds.number, world.env.candidates)))
+        scenes.append(set(map(kinds.number, world.games[0].candidates)))
     assert (set(lineage.never_seen) in scenes) == alone
 
 

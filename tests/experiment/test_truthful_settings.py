@@ -13,7 +13,7 @@ from experiment.iterated.resolve import resolve
 from experiment.study import run_study
 from experiment.study.design import read_design
 from experiment.study.pipelines import NAMES, resolver
-from scenarios.adapter.world import World
+from tests.toy_talk import Lewis
 
 SMOKE = {"preset": "smoke", "generations": 1, "report": False}
 PART = f"{__name__}:idle_part"
@@ -128,7 +128,7 @@ def test_play_points_only_to_transcripts_that_exist(stored_run, tmp_path):
 
 
 def test_a_smoke_run_takes_few_steps_of_an_outside_game(tmp_path, monkeypatch):
-    steps, step = [], World.step
-    monkeypatch.setattr(World, "step", lambda *arguments: steps.append(None) or step(*arguments))
+    steps, step = [], Lewis.step
+    monkeypatch.setattr(Lewis, "step", lambda *arguments: steps.append(None) or step(*arguments))
     train(out=tmp_path, scenario="tests.toy_talk:Lewis", preset="smoke")
     assert 100 < len(steps) < 2000

@@ -8,7 +8,7 @@ import pytest
 import supersuit
 
 from scenarios import complex_ref, full_ref, iterated
-from scenarios.adapter.world import World
+from scenarios.adapter.world import Worlds
 from scenarios.core.vector import vectorise_blocks, vectorise_pettingzoo
 from scenarios.referential import ReferentialEnv
 from scenarios.referential.block import Block
@@ -125,7 +125,7 @@ def test_closing_closes_every_world_and_ends_the_workers(tmp_path):
 
 
 def test_the_adapter_cuts_long_episodes():
-    world = World(toy_envs.Recall(delay=50), max_steps=2)
+    world = Worlds([toy_envs.Recall(delay=50)], max_steps=2)
     world.reset(seed=0)
     flags = [np.concatenate(world.step(np.array([[0]]))[2:4]).tolist() for _ in range(2)]
     assert flags == [[False, False], [False, True]]

@@ -3,9 +3,9 @@
 import math
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial, reduce
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -39,11 +39,12 @@ from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Task
 from learners.core.wire import Lexicon
-from scenarios.adapter.talking import TalkingWorld
-from scenarios.adapter.world import World, action_spaces
-from scenarios.core.vector import vectorise_worlds
+from scenarios.adapter.talking import TalkingWorlds
+from scenarios.adapter.world import Worlds, action_spaces
+from scenarios.core.vector import vectorise_blocks
 from scenarios.talk import MAX_KINDS, Kinds, Talk, TalkError, read_talk
 
+Wrap = Callable[[list[Any]], Any]  # makes worlds of some environments
 _WORLDS_AT_ONCE = 50  # an environment may be large
 _LARGE_SCENE = 32  # meanings
 _MAX_FRAMES = 200  # of an episode
@@ -66,7 +67,7 @@ class AdaptedScenario(StepwiseScenario):
         self.name = str(metadata.get("name", settings.world.scenario))
         if "talk" in metadata and not settings.lineage.before_format_2:
             self._try_talk(metadata["talk"], example)
-        world, self.adds_noise = self._wrapping(None)(example), self.talk is not None
+        world, self.adds_noise = self._wrapping()([example]), self.talk is not None
         if self.talk is None:
             play_at_random(world, EVALUATION_SEED, steps=1)  # so that it fails before a folder is made
         self._actions = actions = world.actions
@@ -125,7 +126,7 @@ class AdaptedScenario(StepwiseScenario):
         """Whether the game keeps to a generation's kinds. None if it cannot start with so few."""
         if (share := splits.per_generation / len(self._talk.kinds)) == 1:
             return True
-        with closing(self._wrapping(splits.training(1))(self._make_env())) as world:
+        with self._worlds(1, splits.training(1)) as world:
             try:
                 return keeps_to_offer(world, share) and not self._shows_others(splits.per_generation)
             except TalkError:
@@ -147,7 +148,7 @@ class AdaptedScenario(StepwiseScenario):
         may_fill_a_scene = len(offers[0]) >= max(self.fewest_kinds, min(train_kinds, _LARGE_SCENE))
         if not (self._shows_context and self._talk.distractors is None and may_fill_a_scene):
             return False
-        with self._worlds(1, offers[0]) as (_, (first,)), self._worlds(1, offers[1]) as (_, (second,)):
+        with self._worlds(1, offers[0]) as first, self._worlds(1, offers[1]) as second:
             return distractors_ignore_offer(first, second, self.settings.world.max_steps)
 
     def describe(self) -> Values | None:
@@ -163,9 +164,8 @@ class AdaptedScenario(StepwiseScenario):
     ) -> VectorEnv:
         # A lesson may be about fewer kinds than fill a scene.
         around = self._splits.training(generation) if self._splits and generation else ()
-        return vectorise_worlds(
-            partial(_make_world, self._make_env, self._wrapping(kinds[0], around)), worlds, workers
-        )
+        make_block = partial(_make_worlds, self._make_env, self._wrapping(kinds[0], around))
+        return vectorise_blocks(make_block, worlds, workers)
 
     def wire(self, envs: Any, lexicons: Sequence[Lexicon] = (), device: Any = "cpu") -> OutsideWire:
         talk = self.talk or _NO_TALK
@@ -193,15 +193,14 @@ class AdaptedScenario(StepwiseScenario):
             for _ in wire.turns(self.seats.players([agents], seating[numbers.start : numbers.stop]), rng):
                 pass
             parts.append(self._counted(wire, numbers.start))
-            said += [[entry for turn in turns for entry in turn.tolist()] for turns in wire.said]
+            said += wire.said()
         longest = max(part.sent.shape[1] for part in parts)
         return Interaction.joined([_padded(part, longest) for part in parts]).replace(said=said)
 
     def _scoring_episodes(self, count: int, draw: Draw) -> Iterator[tuple[OutsideWire, range]]:
-        for envs, worlds, numbers in self._in_chunks(range(count), draw.only):
-            for world in worlds:
-                world.targets = draw.targets
-            yield self.wire(envs).reset_each([EVALUATION_SEED + number for number in numbers]), numbers
+        for worlds, numbers in self._in_chunks(range(count), draw.only):
+            worlds.targets = [draw.targets] * len(numbers)
+            yield self.wire(worlds).reset_each([EVALUATION_SEED + number for number in numbers]), numbers
 
     def _counted(self, wire: OutsideWire, first: int) -> Interaction:
         """The speakers that count, in episodes that have just ended and are numbered from `first`.
@@ -209,7 +208,7 @@ class AdaptedScenario(StepwiseScenario):
         A score's return is the mean of all agents. Without talk, its success is too.
         """
         seats, played = self.task.agents, wire.interaction()
-        by_world = [world.counted() if self.talk else [0] for world in wire.envs.vec_envs]
+        by_world = [wire.envs.counted(world) if self.talk else [0] for world in range(wire.num_envs // seats)]
         rows = torch.tensor([world * seats + seat for world, own in enumerate(by_world) for seat in own])
         rewards = wire.rewards.double()
         means = {"reward": rewards.sum(0), "last_reward": rewards.gather(0, wire.active.sum(0)[None] - 1)}
@@ -220,10 +219,9 @@ class AdaptedScenario(StepwiseScenario):
     def _utterances(self, agent: Agent) -> list[list[Word]]:
         found: list[list[Word]] = [[] for _ in self._scenes]
         scenes = [(seed, kind) for kind, seeds in enumerate(self._scenes) for seed in seeds]
-        for envs, worlds, some in self._in_chunks(scenes):
-            for world, (_, kind) in zip(worlds, some, strict=True):
-                world.targets, world.speakers = (kind,), (self._speaker,)
-            wire = self.wire(envs).reset_each([seed for seed, _ in some])
+        for worlds, some in self._in_chunks(scenes):
+            worlds.targets, worlds.speakers = [(kind,) for _, kind in some], (self._speaker,)
+            wire = self.wire(worlds).reset_each([seed for seed, _ in some])
             for _ in wire.turns(self._alone(agent, len(some))):
                 pass
             for word, (_, kind) in zip(self._words(wire), some, strict=True):
@@ -234,8 +232,8 @@ class AdaptedScenario(StepwiseScenario):
         if not self._talk.answers:
             return None
         found = [
-            self._reactions(envs, agent, [EVALUATION_SEED] * len(some), some, channels)[1]
-            for envs, _, some in self._in_chunks(words)
+            self._reactions(worlds, agent, [EVALUATION_SEED] * len(some), some, channels)[1]
+            for worlds, some in self._in_chunks(words)
         ]
         return np.concatenate(found)
 
@@ -248,12 +246,12 @@ class AdaptedScenario(StepwiseScenario):
         ):
             return None
         seeds = range(EVALUATION_SEED, EVALUATION_SEED + max(2, self.measured // 5))
-        with self._worlds(len(seeds)) as (envs, _):
-            spoken, _, meant = self._reactions(envs, agent, seeds, (), self.channels)
+        with self._worlds(len(seeds)) as worlds:
+            spoken, _, meant = self._reactions(worlds, agent, seeds, (), self.channels)
             trials, reactions = Trials.of(np.exp(spoken[:, : talk.vocabularies(speaker)[0]])), []
             for symbols in trials.symbols.T:
                 words = [(first, *word[1:]) for first, word in zip(symbols, meant, strict=True)]
-                reactions.append(self._reactions(envs, agent, seeds, words, self.channels)[1])
+                reactions.append(self._reactions(worlds, agent, seeds, words, self.channels)[1])
         return trials, np.exp(np.stack(reactions, 1))
 
     def frames(
@@ -270,10 +268,10 @@ class AdaptedScenario(StepwiseScenario):
             env = self._make_env(render_mode="rgb_array")
         except InputError:
             raise self._draws_nothing() from None
-        with closing(self._wrapping(draw.only)(env)) as world:
-            world.targets = draw.targets
+        with closing(self._wrapping(draw.only)([env])) as world:
+            world.targets = [draw.targets]
             for seed in seeds:
-                wire = self.wire(world).begin(world.reset(seed), [seed])
+                wire = self.wire(world).reset_each([seed])
                 yield self._frame(world)
                 yield from (self._frame(world) for _ in islice(wire.turns(players, rng), _MAX_FRAMES))
 
@@ -296,7 +294,7 @@ class AdaptedScenario(StepwiseScenario):
             if self._noise > 1 and not all(map(talk.is_continuous, talk.symbols)):
                 raise InputError("--channel-noise is a probability for discrete symbols. Choose 1 or less.")
             trial = try_talking(
-                self._wrapping(None)(example), self.settings.world.max_steps, self.scenes_per_word
+                self._wrapping()([example]), self.settings.world.max_steps, self.scenes_per_word
             )
             self._length, self._speaker, self._scenes = trial.length, trial.speaker, trial.scenes
             self.speech_turns = talk.steps or trial.speech_turns
@@ -309,34 +307,26 @@ class AdaptedScenario(StepwiseScenario):
             self.talk = None
             warnings.warn(f"This game is trained as one without talk. {error}", stacklevel=1)
 
-    def _wrapping(self, only: Collection[int] | None, around: Collection[int] = ()) -> Callable[[Any], Any]:
+    def _wrapping(self, only: Collection[int] | None = None, around: Collection[int] = ()) -> Wrap:
         rules: Values = {
             "max_steps": self.settings.world.max_steps,
             "before_format_3": self.settings.lineage.before_format_3,
         }
         if self.talk is None:
-            return partial(World, **rules)
-        return partial(TalkingWorld, **rules, talk=self.talk, only=only, around=around)
+            return partial(Worlds, **rules)
+        return partial(TalkingWorlds, **rules, talk=self.talk, only=only, around=around)
 
-    @contextmanager
-    def _worlds(
-        self, count: int, only: Collection[int] | None = None
-    ) -> Iterator[tuple[VectorEnv, list[Any]]]:
-        """A vector environment, and its worlds in full view."""
-        envs: Any = self.vectorise([None if only is None else list(only)], count)
-        with closing(envs):
-            yield envs, envs.vec_envs
+    def _worlds(self, count: int, only: Collection[int] | None = None) -> closing[Any]:
+        return closing(_make_worlds(self._make_env, self._wrapping(only), count))
 
     def _in_chunks(
         self, jobs: Sequence[Any], only: Collection[int] | None = None
-    ) -> Iterator[tuple[VectorEnv, list[Any], Any]]:
-        """Some of the `jobs` at a time, with a world for each."""
-        whole, rest = divmod(len(jobs), _WORLDS_AT_ONCE)
-        for size, start, chunks in (_WORLDS_AT_ONCE, 0, whole), (rest, len(jobs) - rest, bool(rest)):
-            if chunks:
-                with self._worlds(size, only) as (envs, worlds):
-                    for first in range(start, start + size * chunks, size):
-                        yield envs, worlds, jobs[first : first + size]
+    ) -> Iterator[tuple[Any, Any]]:
+        """Worlds, and some of the `jobs` at a time, one for each world."""
+        chunks = (jobs[first : first + _WORLDS_AT_ONCE] for first in range(0, len(jobs), _WORLDS_AT_ONCE))
+        for size, alike in groupby(chunks, len):
+            with self._worlds(size, only) as worlds:
+                yield from ((worlds, some) for some in alike)
 
     def _alone(self, agent: Agent, worlds: int) -> JointPolicy:
         return self.seats.players([[agent]], self.seats.alone(worlds))
@@ -348,7 +338,7 @@ class AdaptedScenario(StepwiseScenario):
 
     def _reactions(
         self,
-        envs: Any,
+        worlds: TalkingWorlds,
         agent: Agent,
         seeds: Sequence[int],
         words: Sequence[Word],
@@ -361,9 +351,8 @@ class AdaptedScenario(StepwiseScenario):
         a game without answers, its next action.
         """
         talk, task, speaker = self._talk, self.task, self._speaker
-        for world in envs.vec_envs:
-            world.speakers = (speaker,)
-        wire, speakers = self.wire(envs), np.arange(len(seeds)) * task.agents + speaker
+        worlds.speakers = (speaker,)
+        wire, speakers = self.wire(worlds), np.arange(len(seeds)) * task.agents + speaker
         wire.noise, wire.channels = 0.0, channels
         for row, word in zip(speakers.tolist(), words, strict=False):
             is_real = talk.is_continuous(speaker)
@@ -388,7 +377,7 @@ class AdaptedScenario(StepwiseScenario):
         first, reaction = (torch.tensor(each).log_softmax(1).numpy() for each in (spoken, joint))
         return first, reaction, self._words(wire)
 
-    def _frame(self, world: World) -> np.ndarray:
+    def _frame(self, world: Worlds) -> np.ndarray:
         try:
             picture = world.render()
         except NotImplementedError:
@@ -412,5 +401,5 @@ def _padded(played: Interaction, length: int) -> Interaction:
     )
 
 
-def _make_world(make_env: Callable[[], Any], wrap: Callable[[Any], World]) -> World:
-    return wrap(make_env())
+def _make_worlds(make_env: Callable[[], Any], wrap: Wrap, count: int) -> Worlds:
+    return wrap([make_env() for _ in range(count)])

@@ -1,4 +1,4 @@
-"""Trying out an outside game, so that a fault in it shows before a folder is made."""
+"""Trying out an outside game, so that a fault shows before a folder is made. It is played in one world."""
 
 import math
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from experiment.core.seeds import EVALUATION_SEED
-from scenarios.adapter.talking import TalkingWorld
-from scenarios.adapter.world import World
+from scenarios.adapter.talking import TalkingWorlds
+from scenarios.adapter.world import Worlds
 
 _EPISODES, _FIRST_STEPS = 5, 3
 _COMPARED_EPISODES, _COUNTED_EPISODES = 30, 1000
@@ -27,12 +27,12 @@ class Trial:
     draws_evenly: bool  # whether all meanings are equally common. Tried only where chance rests on it
 
 
-def try_talking(world: TalkingWorld, max_steps: int, scenes_per_word: int) -> Trial:
+def try_talking(world: TalkingWorlds, max_steps: int, scenes_per_word: int) -> Trial:
     lengths, speakers, turns = [], set(), 0
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + _EPISODES):
         lengths.append(play_at_random(world, seed, max_steps))
-        speakers |= set(world.counted())
-        turns = max(turns, *world.turns_spoken.values())
+        speakers |= set(world.counted(0))
+        turns = max(turns, int(world.turns_spoken.max()))
     shows_context = _shows_context(world, max_steps)
     needs_chance = bool(world.talk.answers) and not world.talk.chance and not shows_context
     draws_evenly = needs_chance and _draws_evenly(world)
@@ -40,7 +40,7 @@ def try_talking(world: TalkingWorld, max_steps: int, scenes_per_word: int) -> Tr
     return Trial(float(np.mean(lengths)), turns, min(speakers), scenes, shows_context, draws_evenly)
 
 
-def keeps_to_offer(world: TalkingWorld, share: float) -> bool:
+def keeps_to_offer(world: TalkingWorlds, share: float) -> bool:
     """Whether the game draws only the meanings that `world` offers, which are this `share` of them all."""
     # So many that a game which ignores the offer would all but surely stray from it.
     resets = np.clip(math.ceil(-20 / math.log(share)), *_OFFERS)
@@ -51,7 +51,7 @@ def keeps_to_offer(world: TalkingWorld, share: float) -> bool:
     return True
 
 
-def distractors_ignore_offer(first: TalkingWorld, second: TalkingWorld, max_steps: int) -> bool:
+def distractors_ignore_offer(first: TalkingWorlds, second: TalkingWorlds, max_steps: int) -> bool:
     """Whether a game that takes its targets from the offer shows other meanings beside them.
 
     The two worlds are offered equally many meanings, and each lacks another value of one attribute. If their
@@ -62,30 +62,30 @@ def distractors_ignore_offer(first: TalkingWorld, second: TalkingWorld, max_step
     return not np.array_equal(scenes[0], scenes[1]) and ranges[0] == ranges[1]
 
 
-def _listeners_views(world: TalkingWorld, max_steps: int) -> np.ndarray:
+def _listeners_views(world: TalkingWorlds, max_steps: int) -> np.ndarray:
     """[views, size]: their observations in the first steps of episodes in which everybody acts alike."""
     return np.array(
         [
-            observations[world.listeners[speaker]]
+            observations[world.listeners[0][speaker]]
             for seed in range(EVALUATION_SEED, EVALUATION_SEED + _OFFERS[0])
             for observations in _random_play(world, seed, min(max_steps, _FIRST_STEPS), action_seed=0)
-            for speaker in world.counted()
+            for speaker in world.counted(0)
         ]
     )
 
 
-def play_at_random(world: World, seed: int, steps: int) -> int:
+def play_at_random(world: Worlds, seed: int, steps: int) -> int:
     """Play an episode of at most so many `steps`, and return the number taken."""
     for _ in _random_play(world, seed, steps, action_seed=seed):
         pass
     return world.steps
 
 
-def _random_play(world: World, seed: int, steps: int, action_seed: int) -> Iterator[np.ndarray]:
+def _random_play(world: Worlds, seed: int, steps: int, action_seed: int) -> Iterator[np.ndarray]:
     """Yields the observations [agents, size] before each step."""
     random, actions = np.random.default_rng(action_seed), world.actions
     observations, _ = world.reset(seed)
-    while not world.finished and world.steps < steps:
+    while not world.finished[0] and world.steps < steps:
         yield observations
         heads = np.split(
             world.masks * (0.5 + random.random(world.masks.shape) / 2), np.cumsum(actions.sizes), 1
@@ -94,7 +94,7 @@ def _random_play(world: World, seed: int, steps: int, action_seed: int) -> Itera
         observations = world.step(np.column_stack(chosen))[0]
 
 
-def _shows_context(world: TalkingWorld, max_steps: int) -> bool:
+def _shows_context(world: TalkingWorlds, max_steps: int) -> bool:
     """Whether what a listener observes differs between episodes in which everybody acts alike.
 
     One that names the meaning is compared only until something is said, since its channel may be noisy.
@@ -103,24 +103,24 @@ def _shows_context(world: TalkingWorld, max_steps: int) -> bool:
     first_seen: dict[tuple[int, int], np.ndarray] = {}
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + _COMPARED_EPISODES):
         for step, observations in enumerate(_random_play(world, seed, max_steps, action_seed=0)):
-            for seat in {world.listeners[speaker] for speaker in world.counted()}:
-                if seat in world.talk.answers and any(world.turns_spoken.values()):
+            for seat in {world.listeners[0][speaker] for speaker in world.counted(0)}:
+                if seat in world.talk.answers and world.turns_spoken.any():
                     continue
                 if (first_seen.setdefault((step, seat), observations[seat]) != observations[seat]).any():
                     return True
     return False
 
 
-def _draws_evenly(world: TalkingWorld) -> bool:
+def _draws_evenly(world: TalkingWorlds) -> bool:
     """Whether all meanings are equally common, by a chi-squared test that errs once in 10,000."""
     counts = np.zeros(len(world.talk.kinds))
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + max(_COUNTED_EPISODES, len(counts))):
         world.reset(seed)
-        counts[world.meanings[world.counted()[0]]] += 1
+        counts[world.meanings[0][world.counted(0)[0]]] += 1
     return bool(chdtrc(len(counts) - 1, counts.var() * len(counts) / counts.mean()) > 1e-4)
 
 
-def _find_scenes(world: TalkingWorld, speaker: int, most: int) -> list[list[int]]:
+def _find_scenes(world: TalkingWorlds, speaker: int, most: int) -> list[list[int]]:
     """For each kind, seeds that give it to the `speaker`. Finding them once spares many redraws."""
     kinds = len(world.talk.kinds)
     wanted = min(most, max(3, _WORD_EPISODES // kinds))
@@ -128,12 +128,12 @@ def _find_scenes(world: TalkingWorld, speaker: int, most: int) -> list[list[int]
     world.speakers, lacking = (speaker,), kinds * wanted
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + 10 * kinds * max(3, wanted)):
         world.reset(seed)
-        if len(own := scenes[world.meanings[speaker]]) < wanted:
+        if len(own := scenes[world.meanings[0][speaker]]) < wanted:
             own.append(seed)
             if not (lacking := lacking - 1):
                 break
     for kind in (kind for kind in range(kinds) if not scenes[kind]):
-        world.targets = (kind,)
+        world.targets = [(kind,)]
         world.reset(EVALUATION_SEED)  # fails if the kind never occurs
         scenes[kind].append(EVALUATION_SEED)
     return scenes

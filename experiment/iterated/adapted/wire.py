@@ -1,4 +1,4 @@
-"""Speech in an outside game. Dictation, noise and a channel replace the symbols in its actions."""
+"""Speech in an outside game. What passes through the channels replaces the symbols in its actions."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,14 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from learners.core.channels import as_symbols, one_hot, transmit
+from learners.core.channels import as_symbols, force, noise, one_hot, transmit
 from learners.core.heads import RULED_OUT
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.policy import Assessment
 from learners.core.wire import Wire
 from scenarios.adapter.actions import Actions
 from scenarios.adapter.talking import NO_MEANING
-from scenarios.core.vector import join_openings
 from scenarios.talk import Talk
 
 
@@ -34,28 +33,35 @@ class OutsideWire(Wire):
         self._talk, self._format, self.noise, self._symbol_cost = talk, actions, noise, symbol_cost
         self._columns = {seat: actions.columns[seat][entries] for seat, entries in talk.symbols.items()}
         self.silence = talk.silence
-        self.said, self._delivered = ([list[np.ndarray]() for _ in range(self.num_envs)] for _ in range(2))
-        self._speech_steps: list[list[int]] = [[] for _ in range(self.num_envs)]  # in which each row spoke
+        self._speaks = np.isin(np.arange(self.num_envs) % self.task.agents, list(self._columns))
+        self._turns = np.zeros(self.num_envs, int)  # of speech, so far
         self._infos: list[dict[str, Any]] = []  # before each step
-        self._actions: list[np.ndarray] = []
+        # Of each step: the actions as chosen and as the game got them, and which rows spoke.
+        self._chosen, self._actions, self._spoke = (list[np.ndarray]() for _ in range(3))
 
     def reset_each(self, seeds: Sequence[int]) -> Self:
         """Begin with a seed for each world."""
-        openings = [world.reset(seed) for world, seed in zip(self.envs.vec_envs, seeds, strict=True)]
-        return self.begin(join_openings(openings), seeds[:1], seeds)
+        return self.begin(self.envs.reset(seeds), seeds[:1], seeds)
 
     def begin(self, opening: tuple[Any, Any], seeds: Sequence[int], world_seeds: Sequence[int] = ()) -> Self:
         world_seeds = world_seeds or range(seeds[0], seeds[0] + self.num_envs // self.task.agents)
         self._noise_draws = [np.random.default_rng([seed, 1]) for seed in world_seeds if self.noise]
-        self._note(opening[1])
+        self._infos.append(opening[1])
         return super().begin(opening, seeds)
+
+    def said(self) -> list[list[Any]]:
+        """The entries that each row has said, in a form that can be dictated."""
+        chosen, spoke = np.stack(self._chosen, 1), np.stack(self._spoke, 1)
+        columns = (self._columns.get(row % self.task.agents, []) for row in range(self.num_envs))
+        return [
+            own[when][:, at].ravel().tolist() for own, when, at in zip(chosen, spoke, columns, strict=True)
+        ]
 
     def training_interaction(self) -> Interaction:
         """Where its mask leaves a speaker one symbol, as after the end of a word, it has not spoken."""
 
         def spoken() -> Tensor:
-            masks = self._tensor(np.stack([each["action_mask"] for each in self._infos]))
-            allowed = _side_by_side(masks.split(list(self._format.sizes), -1), self.task.symbols, False)
+            allowed = self._allowed(np.stack([each["action_mask"] for each in self._infos])).to(self.device)
             return (self.sent != NO_SYMBOL) & (self._in_speech(allowed, slice(None)).sum(-1) > 1)
 
         played = super().training_interaction()
@@ -96,89 +102,101 @@ class OutsideWire(Wire):
             return np.full(self.num_envs, NO_MEANING), np.arange(self.num_envs) % self.task.agents
         return infos["meaning"], infos["listener"]
 
-    def _note(self, infos: dict[str, Any]) -> None:
-        self._infos.append({name: infos[name] for name in ("playing", "action_mask")})
-
     def _exchange(self, actions: np.ndarray) -> tuple[Any, ...]:
-        heard, masks = actions.copy(), self._infos[-1]["action_mask"]
+        heard, speaks = actions.copy(), self.playing & self._speaks & (self._turns != self._talk.steps)
         speakers = defaultdict(list)  # rows, by their seat and the number of their turn
-        for row in np.flatnonzero(self.playing).tolist():
-            (world, seat), turn = divmod(row, self.task.agents), len(self.said[row])
-            if (columns := self._columns.get(seat)) is None or turn == self._talk.steps:
-                continue
-            speakers[seat, turn].append(row)
-            self.said[row].append(actions[row, columns])
-            self._speech_steps[row].append(len(self._rewards))
-            if row in self.dictated:
-                heard[row, columns] = self._dictation(self.dictated[row], seat, turn)
-            if self.noise:
-                heard[row, columns] = self._noisy(heard[row, columns], seat, self._noise_draws[world])
-            if self.noise or row in self.dictated:  # neither makes a move that the game forbids
-                heard[row] = np.where(self._format.allows(masks[row], heard[row]), heard[row], actions[row])
+        for row in np.flatnonzero(speaks).tolist() if self.dictated or self.noise or self.channels else ():
+            speakers[row % self.task.agents, int(self._turns[row])].append(row)
+        drawn = {row: self._draw_noise(row) for row in np.flatnonzero(speaks).tolist() if self.noise}
         for (seat, turn), rows in speakers.items():
             places = np.ix_(np.array(rows), self._columns[seat])
-            if self.channels:
-                heard[places] = self._transmit(heard[places], masks[rows], turn)
-            for row, entries in zip(rows, heard[places], strict=True):
-                self._delivered[row].append(entries)
+            dictated = np.array([self._dictation(row, turn) for row in rows])
+            noisy = np.array([drawn[row] for row in rows if self.noise])
+            if self._talk.is_continuous(seat):
+                said = np.where(dictated == NO_SYMBOL, actions[places], dictated).astype(actions.dtype)
+                heard[places] = (said + noisy).clip(0, 1) if self.noise else said
+            else:
+                heard[places] = self._transmit(actions[places], rows, turn, dictated, noisy)
         result = self.envs.step(heard)
+        self._turns += speaks
+        self._chosen.append(actions)
         self._actions.append(heard)
-        self._note(result[-1])
+        self._spoke.append(speaks)
+        self._infos.append(result[-1])
         return result
 
-    def _dictation(self, entries: Sequence[Any], seat: int, turn: int) -> list[Any]:
+    def _dictation(self, row: int, turn: int) -> list[Any]:
+        """The entries that are dictated to a speaker for one turn, or -1 for each if none are."""
+        seat = row % self.task.agents
+        if row not in self.dictated:
+            return [NO_SYMBOL] * len(self._columns[seat])
         silence = self._talk.utter(seat, [self.silence or 0] * len(self._talk.vocabularies(seat)))
-        own = entries[turn * len(silence) : (turn + 1) * len(silence)]
+        own = self.dictated[row][turn * len(silence) : (turn + 1) * len(silence)]
         return [*own, *silence[len(own) :]]
 
-    def _noisy(self, entries: np.ndarray, seat: int, random: np.random.Generator) -> np.ndarray:
+    def _draw_noise(self, row: int) -> np.ndarray:
+        """For one turn of a speaker: what is added to its real numbers, or the symbols that `noise` takes."""
+        world, seat = divmod(row, self.task.agents)
+        random, count = self._noise_draws[world], len(self._columns[seat])
         if self._talk.is_continuous(seat):
-            return (entries + self.noise * random.standard_normal(len(entries))).clip(0, 1)
+            return self.noise * random.standard_normal(count)
         replacements = random.integers(self._talk.vocabularies(seat))
-        return np.where(random.random(len(entries)) < self.noise, replacements, entries)
+        return np.where(random.random(count) < self.noise, replacements, NO_SYMBOL)
 
-    def _transmit(self, symbols: np.ndarray, masks: np.ndarray, turn: int) -> np.ndarray:
-        """What the game gets of one turn's `symbols` [speakers, symbols of a turn]."""
-        (generator,), count = self._generators, symbols.shape[1]
-        sent = one_hot(torch.as_tensor(symbols), self._talk.vocabulary)
-        heard = as_symbols(transmit(self.channels, sent, generator, turn * count))
+    def _transmit(
+        self, symbols: np.ndarray, rows: list[int], turn: int, dictated: np.ndarray, noisy: np.ndarray
+    ) -> np.ndarray:
+        """What the game gets of the `rows`' `symbols`. All the arrays are [rows, entries]."""
+        (generator,), count, vocabulary = self._generators, symbols.shape[1], self._talk.vocabulary
+        sent = one_hot(torch.as_tensor(symbols), vocabulary)
+        allowed = self._allowed(self._infos[-1]["action_mask"][rows])[:, :count]
+
+        def unless_masked(arrived: Tensor, generator: torch.Generator) -> Tensor:
+            return arrived.where((arrived * allowed).any(-1, keepdim=True), sent)
+
+        ours = [force(torch.as_tensor(dictated)), *[noise(lambda _: noisy)] * bool(self.noise), unless_masked]
+        heard = as_symbols(transmit([*ours, *self.channels], sent, generator, turn * count))
         if self.silence is not None:
             heard = heard.where(heard != NO_SYMBOL, self.silence)
-        by_head = torch.as_tensor(masks).split(list(self._format.sizes), -1)
-        allowed = _side_by_side(by_head, self.task.symbols, False)[:, :count]
-        is_playable = (one_hot(heard, self._talk.vocabulary) * allowed).any(-1)
+        is_playable = (one_hot(heard, vocabulary) * allowed).any(-1)
         at_random = (torch.rand(allowed.shape, generator=generator) + allowed).argmax(-1)
         return heard.where(is_playable, at_random).numpy()
+
+    def _allowed(self, masks: np.ndarray) -> Tensor:
+        """[..., choices of all heads] -> [..., symbols of a turn, vocabulary]"""
+        by_head = torch.as_tensor(masks).split(list(self._format.sizes), -1)
+        return _side_by_side(by_head, self.task.symbols, False)
 
     def _answers(self) -> Tensor | None:
         actions = self._tensor(np.stack(self._actions))[self._last_turns[self.listeners], self.listeners]
         return actions[:, list(self.task.answers)].long() if self.task.answers else None
 
     def _sent(self) -> Tensor:
-        return self._transcribe(self.said)
+        return self._transcribe(self._chosen)
 
     def _heard(self) -> Tensor:
-        return self._transcribe(self._delivered)
+        return self._transcribe(self._actions)
 
     def _returns(self) -> Tensor:
         return self.rewards.sum(0) + (self._symbol_cost and self._symbol_cost * self._lengths())
 
-    def _transcribe(self, speech: list[list[np.ndarray]]) -> Tensor:
+    def _transcribe(self, actions: list[np.ndarray]) -> Tensor:
         """[rows, length], in which every turn takes as many places as the widest."""
-        talk = self._talk
+        talk, seats, steps = self._talk, self.task.agents, self._steps.cpu().numpy()
         width = max((len(talk.vocabularies(seat)) for seat in talk.symbols), default=0)
-        symbols = np.full((*self._steps.shape, width), NO_SYMBOL)
-        for row, turns in enumerate(speech):
-            for turn, entries in enumerate(turns):
-                own = talk.transcribe(row % self.task.agents, entries)
-                symbols[row, turn, : len(own)] = own
+        symbols = np.full((*steps.shape, width), NO_SYMBOL)
+        by_turn = np.take_along_axis(np.stack(actions, 1), steps[..., None], 1)
+        for seat, columns in self._columns.items():
+            own = talk.transcribe(seat, by_turn[seat::seats, :, columns])
+            symbols[seat::seats, :, : own.shape[2]] = own
+        symbols[np.arange(steps.shape[1]) >= self._turns[:, None]] = NO_SYMBOL
         return self._tensor(symbols).flatten(1)
 
     @cached_property
     def _steps(self) -> Tensor:
         """[rows, turns]: the steps in which each row spoke, and then 0."""
-        longest = max(map(len, self._speech_steps))
-        return self._tensor([[*own, *[0] * (longest - len(own))] for own in self._speech_steps]).long()
+        steps = np.argsort(~np.stack(self._spoke, 1), 1, kind="stable")[:, : self._turns.max()]
+        return self._tensor(steps * (np.arange(steps.shape[1]) < self._turns[:, None]))
 
     def _in_speech(self, values: Tensor, rows: Any) -> Tensor:
         """[steps, rows, symbols of a turn, vocabulary] -> [rows, length, vocabulary]"""
