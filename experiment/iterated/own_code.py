@@ -45,8 +45,12 @@ def with_names(given: Mapping[str, Any], codes: Codes) -> Values:
         is_list = setting in LISTS and isinstance(value, list | tuple)
         names = []
         for each in value if is_list else [value]:
+            if setting in CLASSES and _is_instance(each):
+                raise InputError(
+                    f"The {setting} is an instance of {name_of(each)}. Give the class, to make new ones."
+                )
             function, keywords = _unwrapped(each)
-            names.append(_name(function, setting, codes) if callable(each) else as_data(each, setting))
+            names.append(_name(function, codes) if callable(each) else as_data(each, setting))
             if keywords and isinstance(arguments := settings.get(table, {}), dict):
                 prefix = name_of(function) if setting in LISTS else None
                 settings[table] = _beside(arguments, keywords, prefix)
@@ -76,6 +80,12 @@ def as_data(value: Any, setting: str) -> Any:
         ) from None
 
 
+def _is_instance(value: Any) -> bool:
+    """Whether it is a network, a game or the like, and not a name or something that makes one."""
+    is_object = hasattr(value, "__dict__") and not isinstance(value, str | type)
+    return is_object and (hasattr(value, "state_dict") or not callable(value))
+
+
 def _unwrapped(value: Any) -> tuple[Any, Values]:
     """A partial's function and keywords, if settings can hold those exactly."""
     if type(value) is partial and not value.args and not vars(value):
@@ -96,11 +106,7 @@ def _beside(arguments: Values, keywords: Values, name: str | None) -> Values:
     return {f"{name}.{key}": value for key, value in keywords.items() if key not in overridden} | arguments
 
 
-def _name(call: Callable[..., Any], setting: str, codes: Codes) -> str:
-    if setting in CLASSES and hasattr(call, "state_dict") and not isinstance(call, type):
-        raise InputError(
-            f"The {setting} is an instance of {name_of(call)}. Give the class, to make new ones."
-        )
+def _name(call: Callable[..., Any], codes: Codes) -> str:
     module = getattr(call.func if isinstance(call, partial) else call, "__module__", None) or "__main__"
     code, name = Code.of(call), f"{module}:{getattr(call, '__qualname__', name_of(call))}"
     if not is_imported_as(name, call):

@@ -5,6 +5,7 @@ from experiment.core.checkpoints import DamagedCheckpoint, MissingCheckpoint
 from experiment.core.recorder import Recorder
 from experiment.core.terminal import tell
 from experiment.iterated.lineage import UNIT, Generation, Lineage
+from experiment.iterated.lineage_view import handed_over
 from experiment.iterated.measures import users_measures
 from experiment.iterated.meetings import meet_everybody
 from experiment.iterated.scenario import Word
@@ -50,6 +51,12 @@ def restore_transcripts(lineage: Lineage, recorder: Recorder) -> None:
             if lacks_talk:
                 score_and_transcribe(lineage, lineage.stored_generation(record), record["seen"]["episodes"])
             if lacks_pairs and (meetings := meet_everybody(lineage, lineage.stored_generation(record))):
-                write_population(lineage.folder, number, lineage.newcomers(number), meetings)
+                write_population(lineage.folder, number, _newcomers(lineage, number), meetings)
         except (DamagedCheckpoint, MissingCheckpoint) as error:
             tell(f"Generation {number}'s transcripts cannot be made again. {error}")
+
+
+def _newcomers(lineage: Lineage, number: int) -> list[int]:
+    """Only a user's hand-over knows whom it replaces, so it is called again."""
+    own = lineage.scenario.parts.hand_over
+    return handed_over(lineage, number, own).newcomers if own and number > 1 else lineage.newcomers(number)

@@ -166,7 +166,11 @@ def test_one_agent_for_two_members_is_copied(tmp_path, monkeypatch):
         for number, member in ((1, 0), (2, 0), (2, 1))
     )
     assert torch.equal(founder, kept) and not torch.equal(founder, moved)
-    assert json.loads((run / "transcripts/generation-002.population.json").read_text())["newcomers"] == [1]
+    stored = (file := run / "transcripts/generation-002.population.json").read_text()
+    assert json.loads(stored)["newcomers"] == [1]
+    file.unlink()  # a resume makes it again
+    train(resume=True, out=run, allow_import=True)
+    assert file.read_text() == stored
 
 
 def test_a_claim_on_the_held_out_scores_of_older_weights_is_refused(tmp_path):

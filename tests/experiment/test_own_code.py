@@ -184,6 +184,7 @@ def test_a_part_keeps_its_name_and_attributes_and_two_lambdas_stay_apart():
         ({"measures": [topsim]}, "topsim has the name of one of Glossogeny's"),
         ({"channel": erase, "channel_args": {"rate": object()}}, "functools.partial"),
         ({"speaker": torch.nn.Linear(1, 1)}, "instance of Linear. Give the class"),
+        ({"scenario": Market()}, "instance of Market. Give the class"),
     ],
 )
 def test_a_part_that_cannot_work_is_refused_before_a_folder_is_made(settings, cause, tmp_path):
