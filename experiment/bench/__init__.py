@@ -39,7 +39,9 @@ _GET_EGG = (
     "This needs EGG, which is not on PyPI. Run: "
     "pip install --no-deps editdistance git+https://github.com/facebookresearch/EGG.git"
 )
+_GET_JAXMARL = "This needs JaxMARL. Run: pip install jaxmarl && pip install --upgrade gymnasium"
 _MORE_RATIOS = {
+    "ratio_with_a_local_critic": "with a critic that sees only its own agent's view, as the peer's does",
     "ratio_with_a_critic_per_agent": "with our default critic, which runs for each agent",
     "ratio_with_a_teacher": "over two generations, with imitation and the teacher's network",
     "default_ratio": "with our default network, and the peer's shrunk to match",
@@ -56,7 +58,8 @@ class Options:
     """Measure speed beside the peers. A ratio says how many times as fast we are, with equal threads."""
 
     names: tyro.conf.Positional[tuple[str, ...]] = ()
-    """Benchmarks to run: supersuit, benchmarl, batched, time_to_return, egg, torch_ac, llm. Default: all."""
+    """Benchmarks to run: supersuit, benchmarl, batched, jaxmarl, time_to_return, egg, torch_ac, llm.
+    Default: all."""
     json: bool = False
     """Print {NAME: {"ratio": ...}}."""
 
@@ -95,6 +98,21 @@ def batched() -> dict[str, Any]:
     found = _beside_benchmarl(_LINEAGES, EQUAL | _IN_A_BATCH, _EQUAL_WIDTHS)
     small = _beside_benchmarl(_LINEAGES, _IN_A_BATCH, _SHRUNK_WIDTHS)
     return found | {"default_ratio": small["ratio"], "default": small}
+
+
+def jaxmarl() -> dict[str, Any]:
+    """One lineage beside IPPO on JaxMARL's simple_reference, with compiling left out.
+
+    Actor and critic have two hidden layers of 64 on both sides, and the critic runs for each agent.
+    """
+    if not find_spec("jaxmarl"):
+        raise InputError(_GET_JAXMARL)
+    from experiment.bench import jaxmarl_peer
+
+    settings = EQUAL | {"critic_per_world": False}
+    found = _beside(jaxmarl_peer, 1, settings, _EQUAL_WIDTHS)
+    local = lineage_rate(1, **_LENGTH | settings, central_critic=False)
+    return found | {"ratio_with_a_local_critic": local / found["peer"]}
 
 
 def time_to_return() -> dict[str, Any]:
@@ -196,15 +214,21 @@ def lineage_rate(lineages: int, count: str = "step", /, **settings: Any) -> floa
 
 def _beside_benchmarl(lineages: int, settings: dict[str, Any], widths: tuple[int, ...]) -> dict[str, Any]:
     need_extra("bench", "benchmarl", "vmas")
-    from experiment.bench.benchmarl_peer import best_worlds, training_rate
+    from experiment.bench import benchmarl_peer
+
+    return _beside(benchmarl_peer, lineages, settings, widths)
+
+
+def _beside(peer: Any, lineages: int, settings: dict[str, Any], widths: tuple[int, ...]) -> dict[str, Any]:
+    """`peer` is a module with `best_worlds` and `training_rate`."""
     from experiment.iterated.lineage import Lineage
     from experiment.iterated.resolve import resolve
 
     settings, peers = _LENGTH | settings, []
-    worlds = best_worlds(settings["epochs"], widths)
+    worlds = peer.best_worlds(settings["epochs"], widths)
 
     def peer_rate() -> float:
-        peers.append(training_rate(worlds, settings["epochs"], widths))
+        peers.append(peer.training_rate(worlds, settings["epochs"], widths))
         return peers[-1]["rate"]
 
     return _compare(lambda: lineage_rate(lineages, **settings), peer_rate) | {
@@ -244,7 +268,8 @@ def _stepping_rate() -> float:
 
 
 _BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
-    each.__name__: each for each in (supersuit, benchmarl, batched, time_to_return, egg, torch_ac, llm)
+    each.__name__: each
+    for each in (supersuit, benchmarl, batched, jaxmarl, time_to_return, egg, torch_ac, llm)
 }
 
 
@@ -254,9 +279,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         if name not in _BENCHMARKS:
             raise InputError(f"There is no benchmark {name!r}. Choose from: {', '.join(_BENCHMARKS)}.")
     names = list(options.names or _BENCHMARKS)
-    if not options.names and not find_spec("egg"):
-        print(f"egg is left out. {_GET_EGG}", file=sys.stderr)
-        names.remove("egg")
+    for name, advice in {"egg": _GET_EGG, "jaxmarl": _GET_JAXMARL}.items():
+        if not options.names and not find_spec(name):
+            print(f"{name} is left out. {advice}", file=sys.stderr)
+            names.remove(name)
     results = {name: _BENCHMARKS[name]() for name in names}
     if options.json:
         print(to_json(results, indent=2))
