@@ -1,7 +1,9 @@
 """Choosing the device and the number of workers."""
 
+import ctypes
 import math
 import os
+import platform
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from experiment.core.settings import MachineSettings
 
 # Below this, the cost of each call outweighs the arithmetic, and the CPU is faster.
 _WEIGHTS_WORTH_A_GPU = 100_000
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # the numbers of two of glibc's settings
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -103,8 +106,17 @@ def _from_slurm(name: str) -> list[int]:
     return [int(text)] if (text := os.environ.get(name, "")).isdecimal() and int(text) else []
 
 
+def keep_freed_memory() -> None:
+    """Let glibc keep up to 256 MB. It would hand back each update's tensors, and fetch their pages again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
+        mallopt(_M_TRIM_THRESHOLD, 2**28)
+
+
 def configure_torch(settings: MachineSettings, device: torch.device) -> None:
     torch.set_num_threads(settings.threads)
+    keep_freed_memory()
     torch.backends.cudnn.deterministic = settings.deterministic
     # Where torch only warns, as below, its fused kernels of attention keep their unrepeatable gradients.
     # Plain attention repeats itself. A CPU obeys the first of these flags too, so it gets them back.
