@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 _NUMBERS_IN_CACHE = 2**18  # 1 MB
+_ROWS_IN_CACHE = 8000  # not a power of 2, at which the rows of a layer would compete for cache lines
 
 
 def to_columns(rows: Tensor, copies: int) -> Tensor:
@@ -60,12 +61,18 @@ def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
 def dense(layers: Iterable[nn.Module], *parts: Tensor) -> Tensor:
     """Apply linear layers and activations to the features of all the `parts`, each of which is columns."""
     copies, steps, _, rows = parts[0].shape
-    # [copies, steps x rows, features]: one tall product for each layer is faster than one for each step.
-    hidden = (torch.cat([part.mT for part in parts], 3) if parts[1:] else parts[0].mT).flatten(1, 2)
-    for layer in layers:
-        if isinstance(layer, nn.Linear):
-            weight = layer.weight.view(copies, layer.out_features, -1)
-            hidden = torch.baddbmm(layer.bias.view(copies, 1, -1), hidden, weight.mT)
-        else:
-            hidden = layer(hidden)
-    return hidden.view(copies, steps, rows, -1).mT
+    # [copies, features, steps x rows]: one long product for each layer is faster than one for each step.
+    inputs = (torch.cat([part.mT for part in parts], 3) if parts[1:] else parts[0].mT).flatten(1, 2).mT
+
+    def apply(hidden: Tensor) -> Tensor:
+        for layer in layers:
+            if isinstance(layer, nn.Linear):
+                weight = layer.weight.view(copies, layer.out_features, -1)
+                hidden = weight.bmm(hidden).add_(layer.bias.view(copies, -1, 1))
+            else:
+                hidden = layer(hidden)
+        return hidden
+
+    is_split = inputs.is_cpu and steps * rows > _ROWS_IN_CACHE
+    outputs = torch.cat(list(map(apply, inputs.split(_ROWS_IN_CACHE, 2))), 2) if is_split else apply(inputs)
+    return outputs.view(copies, -1, steps, rows).transpose(1, 2)

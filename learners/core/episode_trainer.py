@@ -76,7 +76,7 @@ class EpisodeTrainer(LineageTrainer):
         return Update(self.statistics(rollout), losses, successes)
 
     def collect(self, rng: BatchRNG, wire: Wire | None = None) -> Rollout:
-        return collect(wire or self._envs, self.players, rng.seeds, rng)
+        return collect(wire or self._envs, self.players.merged(), rng.seeds, rng)
 
     @torch.no_grad()
     def credit(

@@ -44,7 +44,9 @@ class Categorical:
 
     def sample(self, rng: BatchRNG) -> Tensor:
         draws = rng.uniform(self.logits.shape[:-1])
-        chosen = (self._log_probs[:-1].exp().cumsum(0) <= draws).sum(0)
+        bounds = self.logits.detach().movedim(-1, 0).softmax(0)[:-1]
+        # In place, the comparison stays in floats, with which torch is several times as fast.
+        chosen = (bounds.cumsum_(0) if len(bounds) > 1 else bounds).le_(draws).sum(0).long()
         if self._allowed is None:
             return chosen
         # Probabilities can add up to just under 1, and what is left falls to the last choice.
@@ -164,7 +166,7 @@ class ActionFormat:
             return cls(spaces.MultiDiscrete(counts), tuple(counts))
         return cls(spaces.Discrete(counts), (counts,))
 
-    @property
+    @cached_property
     def continuous(self) -> bool:
         return isinstance(self.space, spaces.Box)
 
@@ -187,7 +189,7 @@ class ActionFormat:
             return torch.stack(list(parts), -1)
         action = parts[0]
         for index in range(1, len(parts)):
-            action = action + math.prod(self.sizes[:index]) * parts[index]
+            action = action.add(parts[index], alpha=math.prod(self.sizes[:index]))
         return action
 
 

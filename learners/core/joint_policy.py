@@ -1,5 +1,7 @@
 """The networks that play the rows of a vector environment."""
 
+import copy
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,6 +16,8 @@ from learners.core import stacking
 from learners.core.heads import ActionFormat
 from learners.core.policy import Policy
 from learners.core.randomness import global_generator
+
+_MOST_COPIES = 4  # of each network, on average, in a merged stack
 
 
 @dataclass(eq=False)
@@ -89,6 +93,8 @@ class JointPolicy:
                 for place, network in enumerate(stacked)
             ]
         self._unstackable = [stack for stack in self.stacks if not stack.network.stackable]
+        self.reads_columns = all(stack.network.reads_columns for stack in self.stacks)
+        self._merged: Policy | None = None
         self.reseat(seating)
 
     @contextmanager
@@ -111,26 +117,67 @@ class JointPolicy:
         self._row_order = torch.cat([stack.rows for stack in self.stacks]).argsort()
         self._is_one_network = len(self.stacks) == len(self.stacks[0].indices) == 1
 
+    def merged(self) -> "JointPolicy":
+        """Players that act as these do with their present weights, but in one call where that is possible.
+
+        A step costs more in calls than in arithmetic. So the rows are cut into equal blocks, and one stack
+        holds a copy of each block's network. The networks must all come from one learner.
+        """
+        shares = [len(stack.rows) // stack.network.copies for stack in self.stacks]
+        block, networks = math.gcd(*shares), [stack.network for stack in self.stacks]
+        copies = len(self.seating) // block
+        if len(networks) == 1 or self._unstackable or copies > _MOST_COPIES * sum(n.copies for n in networks):
+            return self
+        network = self._merged = self._merged or copy.deepcopy(networks[0])
+        network.copies = copies
+        for whole, *parts in zip(
+            network.parameters(), *(each.parameters() for each in networks), strict=True
+        ):
+            owns = (
+                part.data if n.copies > 1 else [part.data] for part, n in zip(parts, networks, strict=True)
+            )
+            whole.data = torch.stack(
+                [
+                    one
+                    for own, share in zip(owns, shares, strict=True)
+                    for one in own
+                    for _ in range(share // block)
+                ]
+            )
+        players, stack = copy.copy(self), Stack(network, (), slice(0, self.runs))
+        players.stacks, stack.rows = [stack], torch.cat([each.rows for each in self.stacks])
+        return players
+
     def share(self, tensor: Tensor, stack: Stack) -> Tensor:
         """The rows of `tensor` [steps, rows, ...] that one network plays."""
-        return tensor if self._is_one_network else tensor.index_select(1, stack.rows)
+        if self._is_one_network:
+            return tensor
+        if tensor.stride(1) > 1:
+            return tensor.index_select(1, stack.rows)
+        return _of_last_axis(tensor.movedim(1, -1), stack.rows).movedim(-1, 1)
 
     def join(self, shares: Sequence[Tensor]) -> Tensor:
         """The inverse of `share`, given every stack's."""
         if self._is_one_network:
             return shares[0]
-        rows_last = torch.cat([share.movedim(1, -1) for share in shares], -1)  # where torch is fastest
-        return rows_last.gather(-1, self._row_order.expand_as(rows_last)).movedim(-1, 1)
+        rows_last = [share.movedim(1, -1) for share in shares]  # where torch is fastest
+        joined = torch.cat(rows_last, -1) if shares[1:] else rows_last[0]
+        return _of_last_axis(joined, self._row_order).movedim(-1, 1)
+
+    def as_input(self, observations: Any) -> Tensor:
+        """One step's `observations` [rows, size], as the networks take them."""
+        tensor = torch.as_tensor(observations, device=self.device)
+        return tensor if self.reads_columns else tensor.contiguous()
 
     def fresh_memory(self) -> list[Any]:
         return [None] * len(self.stacks)
 
     def logits(self, observations: Tensor, memory: list[Any]) -> tuple[list[Tensor], list[Any]]:
         """Each head's logits [rows, size] for one step's `observations` [rows, size], and the next memory."""
-        outputs = []
+        outputs, step = [], self.as_input(observations)[None]
         for stack, own in zip(self.stacks, memory, strict=True):
             stack.reseed()
-            outputs.append(stack.network(self.share(observations[None], stack), own))
+            outputs.append(stack.network(self.share(step, stack), own))
         by_head = zip(*(heads for heads, _ in outputs), strict=True)
         logits = [self.join([head.logits for head in heads])[0] for heads in by_head]
         return logits, [after for _, after in outputs]
@@ -148,3 +195,10 @@ class JointPolicy:
         shares = [stack.network.features(own) for stack, own in zip(self.stacks, memory, strict=True)]
         known = [share[None] for share in shares if share is not None]
         return self.join(known)[0] if len(known) == len(shares) else None
+
+
+def _of_last_axis(tensor: Tensor, places: Tensor) -> Tensor:
+    """`tensor[..., places]`, in the fastest of torch's ways."""
+    if tensor.dtype == torch.float32 and tensor.is_contiguous():
+        return tensor.flatten(0, -2).index_select(1, places).view(*tensor.shape[:-1], len(places))
+    return tensor.gather(-1, places.expand(*tensor.shape[:-1], -1))

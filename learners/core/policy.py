@@ -31,6 +31,7 @@ class Network(nn.Module):
         False  # whether `learners.core.stacking.stack` can compute many of these as one, which is faster
     )
     copies = 1  # in such a stack
+    reads_columns = False  # whether observations may have the rows last in memory, or must be contiguous
 
 
 class Policy(Network):

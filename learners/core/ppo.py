@@ -24,8 +24,10 @@ AddedLoss = Callable[[Batch, Assessment], Tensor | float]
 def clipped_objective(log_ratios: Tensor, advantages: Tensor, clip: float) -> tuple[Tensor, Tensor, Tensor]:
     """What each action adds to the objective, and its probability ratio before and after clipping."""
     ratios = log_ratios.exp()
-    held = ratios.clamp(1 - clip, 1 + clip)
-    return torch.minimum(ratios * advantages, held * advantages), ratios, held
+    gains = ratios * advantages
+    # The lesser of the gains with and without clipping. The gradient of torch.minimum is far slower.
+    excess = (gains - advantages.add(advantages.abs(), alpha=clip)).relu_()
+    return gains - excess, ratios, ratios.detach().clamp(1 - clip, 1 + clip)
 
 
 def ppo_loss(
@@ -78,7 +80,7 @@ def ppo_loss(
             "value_loss": value_loss.detach(),
             "entropy": _total(entropies).detach(),
             "approx_kl": _total(mean(r - 1 - log) for r, log in zip(ratios, log_ratios, strict=True)),
-            "clipfrac": _total(mean(r != held) for r, held in zip(ratios, clipped, strict=True))
+            "clipfrac": _total(mean((r - held).ne_(0)) for r, held in zip(ratios, clipped, strict=True))
             / len(ratios),
             **{name: extra.detach() for name, extra in extras.items()},
         }

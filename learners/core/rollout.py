@@ -4,8 +4,8 @@ Its infos are arrays over rows. Those of a step are `final_obs`, what the step l
 and `success`, which is NaN where it is unknown. A reset and a step may also give an `action_mask`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,6 @@ class Turn:
     """One step of all rows, just after the worlds have taken it."""
 
     observations: Tensor  # [rows, size]: what was acted on
-    memory_before: list[Any]
     memory: list[Any]
     logits: list[Tensor]  # per head, [rows, size], with the masks applied
     actions: list[Tensor]  # per head, [rows, ...]
@@ -75,57 +74,60 @@ def turns(
     Worlds that answer with tensors get tensors, and nothing is read back from their device.
     """
     (seen, infos), memory = opening, players.fresh_memory()
-    active = np.ones(envs.num_envs, dtype=bool)
+    active, inference = np.ones(envs.num_envs, dtype=bool), torch.inference_mode()
     while active.any():
-        observations = torch.as_tensor(seen, device=players.device)
-        with torch.inference_mode():
-            logits, after = players.logits(observations, memory)
-            heads = masked(
-                players.actions.heads(logits), _masks([infos], players)[0] if MASK in infos else None
-            )
+        observations = players.as_input(seen)
+        with inference:
+            logits, memory = players.logits(observations, memory)
+            heads = players.actions.heads(logits)
+            if MASK in infos:
+                heads = masked(heads, _masks([infos], players)[0])
             actions = choose(heads, rng)
-            action, after = players.actions.encode(actions), players.remember(after, actions)
+            action, memory = players.actions.encode(actions), players.remember(memory, actions)
         _, rewards, terminated, truncated, infos = envs.step(
             action if isinstance(seen, Tensor) else action.cpu().numpy()
         )
         logits = [head.logits for head in heads]
-        yield Turn(
-            observations, memory, after, logits, actions, active, rewards, terminated, truncated, infos
-        )
-        seen, memory, active = infos["final_obs"], after, active & ~(terminated | truncated)
+        yield Turn(observations, memory, logits, actions, active, rewards, terminated, truncated, infos)
+        seen, active = infos["final_obs"], active & ~(terminated | truncated)
 
 
 @torch.no_grad()
 def collect(envs: Any, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG | None) -> Rollout:
     """The first episode of each world, from a seed per run."""
 
-    def stacked(arrays: Iterable[Any]) -> Tensor:
-        return torch.stack([torch.as_tensor(array, device=players.device) for array in arrays])
+    def stacked(arrays: list[Any]) -> Tensor:
+        whole = torch.stack(arrays) if isinstance(arrays[0], Tensor) else np.array(arrays)
+        return torch.as_tensor(whole, device=players.device)
 
-    seen, first_infos = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds))
-    played = [
-        replace(turn, memory_before=[], memory=[]) for turn in turns(envs, players, (seen, first_infos), rng)
-    ]
-    masks = _masks([first_infos, *(turn.infos for turn in played)], players) if MASK in first_infos else None
+    opening, played = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds)), []
+    for turn in turns(envs, players, opening, rng):
+        turn.memory = []  # which may be large
+        played.append(turn)
+    infos = [opening[1], *(turn.infos for turn in played)]
+    masks = _masks(infos, players) if MASK in infos[0] else None
+    seen = [*(turn.observations for turn in played), players.as_input(infos[-1]["final_obs"])]
     actions = [torch.stack(parts) for parts in zip(*(turn.actions for turn in played), strict=True)]
-    by_head = zip(*(turn.logits for turn in played), strict=True)
-    logits = [torch.stack([each.T for each in steps], 1).movedim(0, -1) for steps in by_head]
+    logits = list(map(_rows_last, zip(*(turn.logits for turn in played), strict=True)))
     heads = masked(players.actions.heads(logits), masks)
-    active = stacked(turn.active for turn in played)
+    active = stacked([turn.active for turn in played])
     return Rollout(
-        observations=stacked([seen, *(turn.infos["final_obs"] for turn in played)]),
+        observations=_rows_last(seen) if players.reads_columns else torch.stack(seen),
         actions=actions,
         log_probs=[head.log_prob(action) for head, action in zip(heads, actions, strict=True)],
-        rewards=stacked(turn.rewards for turn in played) * active,
-        terminated=stacked(turn.terminated for turn in played),
-        truncated=stacked(turn.truncated for turn in played),
+        rewards=stacked([turn.rewards for turn in played]) * active,
+        terminated=stacked([turn.terminated for turn in played]),
+        truncated=stacked([turn.truncated for turn in played]),
         active=active,
-        successes=stacked(turn.infos["success"] for turn in played).gather(0, active.sum(0)[None] - 1)[0],
-        first_infos={
-            name: torch.as_tensor(each, device=players.device) for name, each in first_infos.items()
-        },
+        successes=stacked([each["success"] for each in infos[1:]]).gather(0, active.sum(0)[None] - 1)[0],
+        first_infos={name: torch.as_tensor(each, device=players.device) for name, each in infos[0].items()},
         masks=masks,
     )
+
+
+def _rows_last(steps: Sequence[Tensor]) -> Tensor:
+    """Each [rows, size] -> [steps, rows, size], with the rows last in memory."""
+    return torch.stack([each.T for each in steps]).mT
 
 
 def _masks(infos: Sequence[dict[str, Any]], players: JointPolicy) -> Tensor:

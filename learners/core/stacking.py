@@ -66,18 +66,18 @@ class Means:
     """Averages [first steps, rows] over each copy's active steps, giving [copies]."""
 
     def __init__(self, active: Tensor, network: Network) -> None:
-        copies = network.copies
-        self._active, self._copies = active.float(), copies
-        self._counts = self._active.unflatten(1, (copies, -1)).sum(2).cumsum(0).clamp(min=1)
+        self._active = active.view(len(active), network.copies, -1).float()
+        self._weights: dict[int, Tensor] = {}  # by the number of steps
 
     def __call__(self, values: Tensor) -> Tensor:
-        steps = len(values)
-        sums = (values * self._active[:steps]).unflatten(1, (self._copies, -1)).sum(2).sum(0)
-        return sums / self._counts[steps - 1]
+        if (steps := len(values)) not in self._weights:
+            active = self._active[:steps]
+            self._weights[steps] = (active / active.sum((0, 2), keepdim=True).clamp(min=1)).flatten(1)
+        return (values * self._weights[steps]).view(steps, *self._active.shape[1:]).sum((0, 2))
 
     def spread(self, values: Tensor) -> Tensor:
-        """[copies] -> [rows]"""
-        return values.repeat_interleave(self._active.shape[1] // self._copies)
+        """[copies] -> [rows], or what broadcasts to that"""
+        return values if len(values) == 1 else values.repeat_interleave(self._active.shape[2])
 
     def centred(self, values: Tensor) -> Tensor:
         return values - self.spread(self(values))

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from learners.core.columns import TwoLayers, per_copy, to_columns, to_rows
+from learners.core.columns import TwoLayers, as_columns, per_copy, to_columns, to_rows
 from learners.core.heads import Head
 from learners.core.policy import Assessment, Policy
 from learners.language.parts import Listener, Speaker, take_losses
@@ -30,6 +30,7 @@ class Memory:
     speech: Any  # [copies, speech steps, vocabulary, rows]: symbol logits, unless the speaker hears itself
     kinds: Tensor  # [copies, 1, landmarks, features, rows]
     prior: Tensor  # [copies, 1, features, rows]: the query before any symbol
+    mover: Any = None  # in play, the biases and weights of its layers, each [copies, outputs, 1 or inputs]
     step: int = 0
     said: Any = None  # [copies, 1, vocabulary, rows]: in the last step
     speaking: Any = None  # the speaker's state
@@ -40,7 +41,7 @@ class Memory:
 
 
 class Pointer(Policy):
-    replays_alike = True
+    replays_alike = reads_columns = True
 
     def __init__(
         self,
@@ -59,10 +60,18 @@ class Pointer(Policy):
         self.critic = TwoLayers(6, width, 1, nn.ReLU(inplace=True))
 
     def forward(self, observations: Tensor, memory: Memory | None = None) -> tuple[list[Head], Memory]:
-        memory = memory or self.start(observations)
+        seen = self.columns(observations)
+        if memory is None:
+            layers = [(layer.bias, layer.weight) for layer in self.mover if isinstance(layer, nn.Linear)]
+            mover = [[each.view(self.copies, own[0].shape[-1], -1) for each in own] for own in layers]
+            memory = replace(self.start(seen), mover=mover)
         speech, memory = self._speak(len(observations), memory)
-        belief, memory = self.listen(observations, memory)
-        moves = self.steer(self.course(self.motion(observations), belief))
+        belief, memory = self.listen(seen, memory)
+        # What `steer` gives, in a third of the calls. In play, those cost more than the arithmetic.
+        course = self.course(seen, belief).transpose(1, 2)
+        hidden = torch.baddbmm(*memory.mover[0], course.flatten(2)).relu_()
+        moves = torch.baddbmm(*memory.mover[1], hidden, beta=_STEERING_GAIN, alpha=_STEERING_GAIN)
+        moves = moves.view(self.copies, -1, *course.shape[2:]).transpose(1, 2)
         return [self.head(moves), self.head(speech)], memory
 
     def remember(self, memory: Memory, actions: list[Tensor]) -> Memory:
@@ -70,14 +79,15 @@ class Pointer(Policy):
 
     def assess(self, observations: Tensor, hindsight: Tensor) -> Assessment:
         """`hindsight` is that of `PointingLearner`. The heads use only what their own row said."""
-        memory, motion = self.start(observations), self.motion(observations)
-        belief, heard = self.listen(observations, memory)
+        memory = self.start(seen := self.columns(observations))
+        belief, heard = self.listen(seen, memory)
         # Taught by the target, the belief needs no gradient from the moves, which is mostly noise.
-        moves = self.steer(self.course(motion, belief.detach() if self.settings.belief_loss else belief))
+        steered = belief.detach() if self.settings.belief_loss else belief
+        moves = self.steer(self.course(seen[:, :-1], steered[:, :-1]))
 
         target = self.locate(hindsight, memory)
-        right = (belief * (target > 0)).sum(2, keepdim=True)
-        values = _VALUE_SCALE * self.critic(self.situation(motion, target, right.detach()))
+        right = (belief * target.sign()).sum(2, keepdim=True)
+        values = _VALUE_SCALE * self.critic(self.situation(seen, target, right.detach()))
 
         right, losses = to_rows(right)[..., 0], {}
         if self.settings.belief_loss:
@@ -109,9 +119,13 @@ class Pointer(Policy):
     def head(self, logits: Tensor) -> Head:
         return self.task.actions.head(to_rows(logits))
 
-    def start(self, observations: Tensor) -> Memory:
-        """The memory at the start, from the first of an episode's `observations` [steps, rows, size]."""
-        task, first = self.task, observations[:1]
+    def columns(self, observations: Tensor) -> Tensor:
+        """[steps, rows, size] -> what is `seen`, [copies, steps, size, rows]"""
+        return as_columns(observations, self.copies)
+
+    def start(self, seen: Tensor) -> Memory:
+        """The memory at the start, from the first step that is `seen`."""
+        task, first = self.task, seen[:, :1]
         goal = self._part(first, "goal")
         # The others name every target but that of this agent's mover, and wear every target but its
         # own. So its target is what it hears, less what it sees, plus its goal.
@@ -133,17 +147,19 @@ class Pointer(Policy):
         heard = self._as_heard(said if self.task.actions.continuous else said[..., 0].long())
         return self.speaker(memory.goal, nn.functional.pad(heard[:, :-1], (0, 0, 0, 0, 1, 0)), None)[0]
 
-    def listen(self, observations: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
+    def listen(self, seen: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
         """The belief [copies, steps, landmarks, rows] after each step's messages, and the next memory."""
-        steps, others = len(observations), self.task.agents - 1
+        steps, others = seen.shape[1], self.task.agents - 1
         # After these steps, the belief stays as it is.
         hearing = min(steps, self.task.speech_steps + 1 - memory.step)
         if hearing <= 0:
             return memory.belief.expand(-1, steps, -1, -1), replace(memory, step=memory.step + steps)
-        messages = self._part(observations[:hearing], "messages").unflatten(2, (others, -1))
+        messages = self._part(seen if hearing == steps else seen[:, :hearing], "messages")
+        if others > 1:  # each voice is heard as a row of its own
+            messages = messages.unflatten(2, (others, -1)).transpose(2, 3).flatten(3)
         sees = self.listener.sees_candidates
         candidates = [memory.kinds[:, 0].repeat(1, 1, 1, others)] if sees else []
-        outputs, state = self.listener(messages.transpose(2, 3).flatten(3), memory.hearing, *candidates)
+        outputs, state = self.listener(messages, memory.hearing, *candidates)
         outputs = outputs.unflatten(3, (others, -1)).sum(3) if others > 1 else outputs
         queries = memory.prior if sees else outputs + memory.prior
         scores = (memory.kinds * queries.unsqueeze(2)).sum(3)
@@ -153,9 +169,9 @@ class Pointer(Policy):
             memory,
             step=memory.step + steps,
             hearing=state,
-            query=None if sees else queries[:, -1:],
-            scores=scores[:, -1:],
-            belief=belief[:, -1:],
+            query=None if sees else _last(queries),
+            scores=_last(scores),
+            belief=_last(belief),
         )
         if hearing < steps:
             belief = torch.cat([belief, after.belief.expand(-1, steps - hearing, -1, -1)], 1)
@@ -167,38 +183,36 @@ class Pointer(Policy):
         matches = (memory.kinds == to_columns(target_kinds, self.copies).unsqueeze(2)).all(3).float()
         return matches / matches.sum(2, keepdim=True)
 
-    def motion(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """Offsets to the landmarks [copies, steps, landmarks, 2, rows], and the velocity."""
-        offsets = self._part(observations, "landmark_offsets").unflatten(2, (-1, 2))
-        return offsets, self._part(observations, "velocity")
-
-    def course(self, motion: tuple[Tensor, Tensor], belief: Tensor) -> Tensor:
-        """The offset to where `belief` points, and the velocity: 4 features."""
-        offsets, velocity = motion
-        return torch.cat([(belief.unsqueeze(3) * offsets).sum(2), velocity], 2)
+    def course(self, seen: Tensor, belief: Tensor, *more: Tensor) -> Tensor:
+        """The offset to where `belief` points, and the velocity: 4 features, before any `more`."""
+        offsets = self._part(seen, "landmark_offsets").unflatten(2, (-1, 2))
+        return torch.cat([(belief.unsqueeze(3) * offsets).sum(2), self._part(seen, "velocity"), *more], 2)
 
     def steer(self, course: Tensor) -> Tensor:
         """The logits of the moves, for a `course`."""
         return _STEERING_GAIN * self.mover(course)
 
-    def situation(self, motion: tuple[Tensor, Tensor], target: Tensor, right: Tensor) -> Tensor:
+    def situation(self, seen: Tensor, target: Tensor, right: Tensor) -> Tensor:
         """The critic's 6 features: the true course, the belief in the `target` or 0, and the time."""
         right = right if self.settings.belief_critic else torch.zeros_like(right)
         clock = torch.arange(right.shape[1], device=right.device)[:, None, None] / self.task.horizon
-        return torch.cat([self.course(motion, target), right, clock.expand_as(right)], 2)
+        return self.course(seen, target, right, clock.expand_as(right))
 
     def _speak(self, steps: int, memory: Memory) -> tuple[Tensor, Memory]:
         """Symbol logits for the next `steps`. A speaker that hears itself takes them one by one."""
-        window, (copies, _, _, rows) = self.task.speech_steps, memory.goal.shape
-        blank = memory.goal.new_zeros(copies, steps, self.task.vocabulary, rows)
-        if memory.step >= window:  # nothing said is heard any more
-            return blank, memory
+        (copies, _, _, rows), step = memory.goal.shape, memory.step
+
+        def blank(count: int) -> Tensor:
+            return memory.goal.new_zeros(copies, count, self.task.vocabulary, rows)
+
+        if step >= self.task.speech_steps:  # nothing said is heard any more
+            return blank(steps), memory
         if self.hears_itself:
-            logits, state = self.speaker(memory.goal, memory.said if memory.step else blank, memory.speaking)
+            logits, state = self.speaker(memory.goal, memory.said if step else blank(steps), memory.speaking)
             return logits, replace(memory, speaking=state)
-        logits = memory.speech[:, memory.step : memory.step + steps]
+        logits = memory.speech[:, step : step + steps]
         if (spoken := logits.shape[1]) < steps:
-            logits = torch.cat([logits, blank[:, spoken:]], 1)
+            logits = torch.cat([logits, blank(steps - spoken)], 1)
         return logits, memory
 
     def _as_heard(self, symbols: Tensor) -> Tensor:
@@ -207,5 +221,11 @@ class Pointer(Policy):
             return to_columns(symbols.clamp(0, 1), self.copies)
         return to_columns(nn.functional.one_hot(symbols, self.task.vocabulary).float(), self.copies)
 
-    def _part(self, observations: Tensor, name: str) -> Tensor:
-        return to_columns(observations[..., self.task.parts.columns[name]], self.copies)
+    def _part(self, seen: Tensor, name: str) -> Tensor:
+        columns = self.task.parts.columns[name]
+        part = seen.narrow(2, columns.start, columns.stop - columns.start)
+        return part if part.stride(3) == 1 else part.contiguous()
+
+
+def _last(steps: Tensor) -> Tensor:
+    return steps if steps.shape[1] == 1 else steps[:, -1:]

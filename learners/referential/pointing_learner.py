@@ -74,15 +74,16 @@ class PointingLearner(Learner):
         """Moving is copied on the teacher's course, so it is learnt however little language is."""
         assert isinstance(pupil, Pointer) and isinstance(teacher, Pointer)
         head, window = pupil.head, self.task.speech_steps
+        seen = pupil.columns(observations).contiguous()
         with torch.no_grad():
-            memory, motion = teacher.start(observations), teacher.motion(observations)
-            belief = teacher.listen(observations, memory)[0]
-            course = teacher.course(motion, belief)
+            memory = teacher.start(seen)
+            belief = teacher.listen(seen, memory)[0]
+            course = teacher.course(seen, belief)
             moves = head(teacher.steer(course)).example(smoothing[MOVE])
             words = head(teacher.speech(memory, hindsight)).example(smoothing[SYMBOL])
             target = teacher.locate(hindsight, memory)
             meant = target if self.settings.belief_loss else belief[:, 1 : window + 1]
-            situation = teacher.situation(motion, target, (belief * (target > 0)).sum(2, keepdim=True))
+            situation = teacher.situation(seen, target, (belief * target.sign()).sum(2, keepdim=True))
             values = teacher.critic(situation)
 
         def loss(wanted: list[bool]) -> Tensor:
@@ -92,8 +93,8 @@ class PointingLearner(Learner):
                 # A blank critic would undo the copied moves in the first updates.
                 parts.append((pupil.critic(situation) - values).square())
             if wanted[SYMBOL]:
-                memory = pupil.start(observations)
-                understood = pupil.listen(observations[: window + 1], memory)[0][:, 1:]
+                memory = pupil.start(seen)
+                understood = pupil.listen(seen[:, : window + 1], memory)[0][:, 1:]
                 parts.append(head(pupil.speech(memory, hindsight)).imitation_loss(words))
                 parts.append(-(meant * (understood + 1e-12).log()).sum(2))
                 parts += take_losses(pupil).values()

@@ -49,9 +49,7 @@ class ReferentialEnv(ParallelEnv):
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[PerAgent, PerAgent]:
         self.agents = list(self.possible_agents)
         meanings = (options or {}).get("meanings")
-        observations = self._worlds.reset(seed, only=None if meanings is None else self._kinds_of(meanings))[
-            0
-        ]
+        observations = self._worlds.reset(seed, only=None if meanings is None else self._kinds_of(meanings))
         scenes, of_kind = self._worlds.scenes, self.game.kinds.meanings
         infos = [
             {
@@ -61,7 +59,7 @@ class ReferentialEnv(ParallelEnv):
             }
             for guide, mover in zip(scenes.guides[0].tolist(), scenes.movers[0], strict=True)
         ]
-        return self._by_agent(observations), self._by_agent(infos)
+        return self._by_agent(observations[0].copy()), self._by_agent(infos)
 
     def step(self, actions: PerAgent) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
         if not self.agents:
@@ -73,7 +71,7 @@ class ReferentialEnv(ParallelEnv):
             infos = [{"success": success} for success in self._worlds.successes()[0].tolist()]
             self.agents = []
         return (
-            self._by_agent(self._worlds.observe()[0]),
+            self._by_agent(self._worlds.observe()[0].copy()),
             self._by_agent(rewards.tolist()),
             dict.fromkeys(self.possible_agents, False),
             dict.fromkeys(self.possible_agents, finished),

@@ -28,8 +28,9 @@ def scripted_returns(game: Game, count: int, seed: int, *, told: bool) -> np.nda
 
 def best_moves(worlds: Worlds, aims: np.ndarray) -> np.ndarray:
     """The move, [worlds, agents], that leaves each agent nearest its aim two steps on."""
-    order = worlds.game.integration
-    pushes = _DIRECTIONS[:, None, None] + np.zeros_like(worlds.position)
-    position, velocity = integrate(worlds.position, worlds.velocity, pushes, order)
-    position, _ = integrate(position, velocity, 0.0, order)
-    return length(aims - position).argmin(0)
+    order, distances = worlds.game.integration, []
+    for push in _DIRECTIONS:
+        position, velocity = integrate(worlds.position, worlds.velocity, push, order)
+        position, _ = integrate(position, velocity, 0.0, order)
+        distances.append(length(np.subtract(aims, position, out=position)))
+    return np.argmin(distances, 0)

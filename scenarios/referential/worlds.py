@@ -18,6 +18,9 @@ class Worlds:
     """Worlds that step together. `arrays` is the module that holds their state: numpy or torch.
 
     Given several `games`, which may differ only in the kinds that they draw, it holds `count` of each.
+
+    A *row* is one agent of one world. Both modules are many times slower along a short last axis, so the
+    work is done on columns, [numbers, rows]. Public arrays are views of those, [worlds, agents, numbers].
     """
 
     def __init__(
@@ -33,10 +36,12 @@ class Worlds:
         # No seed is drawn before the first reset, so that copies of an unseeded world differ.
         self._seeds: list[int] = []
         self._episode, self._is_seeded = 0, False
-        seats = np.arange(game.agents)
-        # Each agent sees the others in turn, starting with the next seat.
-        self._others = self.array((seats[:, None] + seats[1:]) % game.agents)
-        self._world = self.array(np.arange(self.count)[:, None])
+        self._rows = self.count * game.agents
+        rows, seats = np.arange(self._rows), np.arange(game.agents)[:, None]
+        self._first_rows = rows - rows % game.agents  # of each row's world
+        self._company = self.array(self._first_rows + seats)  # [agents, rows]: the rows of that world
+        # [others, rows]: each agent sees the others in turn, starting with the next seat.
+        self._others = self.array(self._first_rows + (rows + seats[1:]) % game.agents)
         self._directions = self.array(np.array(MOVE_DIRECTIONS, dtype=float))
         self._one_hot = self.array(np.eye(game.vocabulary))
         self._symbol_costs = self.array(
@@ -72,61 +77,70 @@ class Worlds:
         if game.channel_noise:
             self._noise = self.array(np.concatenate([draw_noise(*draw) for draw in draws]))
         world = np.arange(self.count)[:, None]
+
+        def columns(values: np.ndarray) -> Array:
+            return self.array(np.ascontiguousarray(self._as_columns(values)))
+
         self.time = 0
-        self.position = self.array(scenes.agent_positions)  # [worlds, agents, 2]
+        self.position = self._by_agent(columns(scenes.agent_positions), 2)
         self.velocity = 0 * self.position
-        self.target_position = self.array(scenes.landmark_positions[world, scenes.targets])
+        self.target_position = self._by_agent(columns(scenes.landmark_positions[world, scenes.targets]), 2)
         # What each agent meant to say, before any noise: [worlds, agents, speech steps]
-        self.said = self.array(np.zeros((self.count, game.agents, game.speech_steps), dtype=int))
-        self._no_messages = self.array(np.zeros((self.count, game.agents, game.vocabulary)))
-        self._messages = self._no_messages
-        self._movers = self.array(scenes.movers)
-        self._target_radius = self.array(game.kind_radii[scenes.target_kinds])
-        self._slot_positions = self.array(scenes.landmark_positions[world[..., None], scenes.slots])
-        self._target_features = self.array(game.kinds.features[scenes.target_kinds])
-        slot_kinds = scenes.landmark_kinds[world[..., None], scenes.slots]
+        self.said = self._by_agent(self.array(np.zeros((game.speech_steps, self._rows), dtype=int)), -1)
+        self._messages = self._no_messages = self.array(np.zeros((game.vocabulary, self._rows)))
+        self._movers = self.array(self._first_rows + scenes.movers.ravel())
+        target_kinds, slots = scenes.target_kinds, world[..., None] * game.landmarks + scenes.slots
+        self._target_radius = self.array(game.kind_radii[target_kinds])
+        slot_positions = columns(scenes.landmark_positions.reshape(-1, 2).take(slots, 0))
+        self._slot_positions = slot_positions.reshape(game.landmarks, 2, -1)
+        targets = columns(game.kinds.features.take(target_kinds, 0))
         self._fixed_parts = {
-            "goal": self._target_features[self._world, self._movers],
-            "landmark_kinds": self.array(game.kinds.features[slot_kinds]),
-            "other_targets": self._target_features[:, self._others],
+            "goal": _take(targets, self._movers),
+            "landmark_kinds": columns(game.kinds.features.take(scenes.landmark_kinds.take(slots), 0)),
+            "other_targets": self._of_others(targets),
         }
         return self.observe()
 
     def step(self, actions: Array) -> Array:
         """Apply actions, [worlds, agents] or [worlds, agents, 5 + vocabulary]. Returns rewards."""
-        if self.game.continuous_actions:
+        game = self.game
+        if game.continuous_actions:
             actions = actions.clip(0, 1)
-            push, messages = actions[..., :MOVES] @ self._directions, actions[..., MOVES:]
-            symbols = messages.argmax(-1)
+            push, messages = actions[..., :MOVES] @ self._directions, self._as_columns(actions[..., MOVES:])
+            symbols = messages.argmax(0)
         else:
-            push, symbols = self._directions[actions % MOVES], actions // MOVES
-            messages = self._one_hot[symbols]
+            actions = actions.reshape(-1)
+            symbols = actions // MOVES
+            push = self._by_agent(_take(self._directions.T, actions - MOVES * symbols), 2)
+            messages = _take(self._one_hot, symbols)
         speech_costs = self._speak(symbols, messages)
-        self.position, self.velocity = integrate(self.position, self.velocity, push, self.game.integration)
+        self.position, self.velocity = integrate(self.position, self.velocity, push, game.integration)
         self.time += 1
-        penalties = self.game.distance_penalty(
-            length(self.target_position - self.position), self._target_radius
-        )
-        # [worlds, agents]: what each guide earned, before it is shared
-        self.earned = -penalties[self._world, self._movers] - speech_costs
+        penalties = game.distance_penalty(length(self.target_position - self.position), self._target_radius)
         self._check_finite(penalties, "reward", "distance_penalty")
-        share = self.game.own_share
-        return share * self.earned + (1 - share) / self.game.agents * self.earned.sum(-1)[:, None]
+        earned = -_take(penalties.reshape(-1), self._movers) - speech_costs
+        self.earned = earned.reshape(self.count, -1)  # [worlds, agents]: by each guide, before it is shared
+        shared = (1 - game.own_share) / game.agents * _take(earned, self._company).sum(0)
+        return (game.own_share * earned + shared).reshape(self.count, -1)
 
     def observe(self) -> Array:
         """[worlds, agents, observation], laid out as `game.layout`."""
-        here = self.position[:, :, None]
-        other_offsets = self.position[:, self._others] - here
+        layout, here = self.game.layout, self._as_columns(self.position)
+        other_offsets = (_take(here, self._others).swapaxes(0, 1) - here).reshape(-1, self._rows)
+        heard = self.game.hear(
+            self._by_agent(self._of_others(self._messages), *layout["messages"]),
+            self._by_agent(other_offsets, *layout["other_offsets"]),
+        )
+        self._check_finite(heard, "observation", "hear")
         parts = {
-            "velocity": self.velocity,
-            "landmark_offsets": self._slot_positions - here,
+            "velocity": self._as_columns(self.velocity),
+            "landmark_offsets": (self._slot_positions - here).reshape(-1, self._rows),
             "other_offsets": other_offsets,
-            "messages": self.game.hear(self._messages[:, self._others], other_offsets),
+            "messages": self._as_columns(heard),
             **self._fixed_parts,
         }
-        self._check_finite(parts["messages"], "observation", "hear")
-        flat = [parts[name].reshape(self.count, self.game.agents, -1) for name in self.game.layout]
-        return self.array((self._other_arrays or np).concatenate(flat, axis=-1))  # `hear` may give float64
+        columns = (self._other_arrays or np).concatenate([parts[name] for name in layout])
+        return self._by_agent(self.array(columns), -1)  # `hear` may give float64
 
     @property
     def finished(self) -> bool:
@@ -156,17 +170,36 @@ class Worlds:
             self._messages = self._no_messages
             return 0.0
         if game.channel_noise:
-            noise = self._noise[:, self.time]
+            noise = self._as_columns(self._noise[:, self.time])
             if game.continuous_actions:
                 messages = messages + noise
             else:
-                messages = self._one_hot[(self._other_arrays or np).where(noise < 0, symbols, noise)]
+                messages = _take(
+                    self._one_hot, (self._other_arrays or np).where(noise < 0, symbols, noise)[0]
+                )
         self._messages = messages
-        self.said[:, :, self.time] = symbols
+        self.said[:, :, self.time] = symbols.reshape(self.count, -1)
         return self._symbol_costs[symbols]
+
+    def _as_columns(self, values: Array) -> Array:
+        """[worlds, agents, ...] -> [numbers, rows]"""
+        return values.reshape(self._rows, -1).T
+
+    def _by_agent(self, columns: Array, *shape: int) -> Array:
+        """[numbers, rows] -> [worlds, agents, *shape]"""
+        return columns.T.reshape(self.count, self.game.agents, *shape)
+
+    def _of_others(self, columns: Array) -> Array:
+        """[numbers, rows] -> [others x numbers, rows]"""
+        return _take(columns, self._others).swapaxes(0, 1).reshape(-1, self._rows)
 
     def array(self, values: np.ndarray) -> Array:
         """`values` as these worlds hold them."""
         if values.dtype == np.float64:
             values = values.astype(np.float32)
         return (self._other_arrays or np).asarray(values, device=self._device)
+
+
+def _take(values: Array, places: Array) -> Array:
+    """`values[..., places]`, which NumPy would lay out with the places first."""
+    return values.take(places, -1) if isinstance(values, np.ndarray) else values[..., places]

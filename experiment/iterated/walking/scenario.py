@@ -133,9 +133,11 @@ class WalkingScenario(StepwiseScenario):
         games = [replace(game, landmark_ind=each) for each in kinds]
         if not self.batches:
             return vectorise_pettingzoo(partial(ReferentialEnv, games[0]), worlds, workers, opening=["guide"])
-        if str(device) != "cpu" and not workers:
-            return Block(games, worlds, restarts=False, arrays=torch, device=device)
-        return vectorise_blocks(partial(Block, games, restarts=False), worlds, workers)
+        if workers:
+            return vectorise_blocks(partial(Block, games, restarts=False), worlds, workers)
+        return Block(
+            games, worlds, restarts=False, arrays=np if str(device) == "cpu" else torch, device=str(device)
+        )
 
     def wire(self, envs: Any, lexicons: Sequence[Lexicon] = (), device: Any = "cpu") -> WalkingWire:
         return WalkingWire(envs, self.task, self.game.kinds.values, self.channels, lexicons, device)
