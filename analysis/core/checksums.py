@@ -3,6 +3,7 @@
 import json
 import warnings
 import zlib
+from functools import lru_cache
 from pathlib import Path
 
 from analysis.core import limits
@@ -33,17 +34,28 @@ def read_list(folder: Path) -> Listed:
     try:
         if not path.is_file() or path.stat().st_size > limits.DOCUMENT_BYTES:
             return {}
-        document = json.loads(path.read_bytes())
-        if document["checksum"] == _of_list(document["files"]):
-            return {
-                name: [[int(size), int(crc)] for size, crc in sums]
-                for name, sums in document["files"].items()
-                if not Path(name).anchor and ".." not in Path(name).parts
-            }
+        return dict(_parsed_list(path.read_bytes()))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
         pass
     warnings.warn(f"{path} is damaged, so the files written so far cannot be checked.", DamageWarning, 1)
     return {}
+
+
+@lru_cache(maxsize=4)  # The list grows with the run, and is read again with every file.
+def _parsed_list(content: bytes) -> Listed:
+    document = json.loads(content)
+    if document["checksum"] != _of_list(document["files"]):
+        raise ValueError("the list differs from its own checksum")
+    return {
+        name: [[int(size), int(crc)] for size, crc in sums]
+        for name, sums in document["files"].items()
+        if _is_inside(name)
+    }
+
+
+@lru_cache(maxsize=2**14)
+def _is_inside(name: str) -> bool:
+    return not Path(name).anchor and ".." not in Path(name).parts
 
 
 def fault(folder: Path, name: str, listed: Listed | None = None) -> str | None:

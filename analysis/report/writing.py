@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -148,6 +149,11 @@ def _write_page(target: Path, content: bytes, aside: bool) -> Path:
 
 
 def _render(template: str, page: dict[str, Any]) -> bytes:
+    return _templates().get_template(template).render(page).encode(errors="replace")
+
+
+@cache  # and with it the templates that it has compiled
+def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("analysis.report", "."),
         autoescape=True,
@@ -155,7 +161,7 @@ def _render(template: str, page: dict[str, Any]) -> bytes:
         lstrip_blocks=True,
     )
     templates.filters["number"] = number_text
-    return templates.get_template(template).render(page).encode(errors="replace")
+    return templates
 
 
 def _write(out: Path, content: bytes) -> None:

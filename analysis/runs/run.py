@@ -275,6 +275,16 @@ def own_measures(run: Run) -> list[str]:
     return [part["name"] for part in run.parts if part["setting"] == "measures"]
 
 
+def add_generation(run: Run, record: str) -> None:
+    """Let `run.words` and the transcripts reach a generation that has just finished. `record` is its JSON.
+
+    Loading the run again would read the records of all the earlier generations too.
+    """
+    generation, known = run_files.Generation.model_validate_json(record), run._summary.generations
+    if generation.generation == len(known) + 1:
+        known.append(generation)
+
+
 def stated_keeping(run: Run) -> bool | None:
     """Whether a user's hand-over gave the last generation older weights. None if its record does not say."""
     return run._summary.generations[-1].keeps_networks if run._summary.generations else None

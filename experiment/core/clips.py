@@ -32,7 +32,10 @@ def encode_clip(frames: Iterable[np.ndarray], suffix: str) -> bytes:
 def _gif_blocks(frames: Iterable[np.ndarray]) -> Iterator[bytes]:
     """A GIF in pieces, each frame holding only what changed. Pillow's `save` would keep every frame."""
     shown = None
-    for picture, repeats in groupby(Image.fromarray(frame).convert("RGB") for frame in frames):
+    for (pixels, dtype, shape), repeats in groupby(
+        (each.tobytes(), each.dtype, each.shape) for each in frames
+    ):
+        picture = Image.fromarray(np.frombuffer(pixels, dtype).reshape(shape)).convert("RGB")
         if shown is None:
             yield from GifImagePlugin.getheader(Image.new("P", picture.size), info={"loop": 0})[0]
         is_whole = shown is None or shown.size != picture.size

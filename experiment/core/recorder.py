@@ -1,6 +1,7 @@
 """One run's progress, and what its folder holds of it: config, summary, logs and checkpoints."""
 
 import platform
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -11,11 +12,12 @@ from typing import Any
 from torch import Tensor
 
 from analysis.core.errors import InputError
+from analysis.core.stored import FORMAT
 from experiment.core.board import TensorBoard
 from experiment.core.checkpoints import DamagedCheckpoint, is_damaged, load_checkpoint, save_checkpoint
 from experiment.core.log_files import LogFiles
 from experiment.core.logger import Dashboard, Logger, as_scalars
-from experiment.core.run_folder import RunFolder
+from experiment.core.run_folder import RunFolder, to_json
 from experiment.core.settings import RunSettings, Values, WandbSettings
 from experiment.core.terminal import tell
 from experiment.core.wandb_run import Wandb, new_run_id
@@ -84,6 +86,7 @@ class Recorder:
         if len(self.records) != plan.finished:
             raise InputError(f"Another process has just added to {self.folder.path}. Run the command again.")
         self.logged: set[str] = set()  # the names of the figures that any update has given in this process
+        self._texts: list[str] = []  # the records, as summary.json has them
         self.restart_stage()
         self._load_unfinished()
 
@@ -138,8 +141,14 @@ class Recorder:
 
     def write_summary(self, status: str) -> None:
         self.status = status
-        summary = {"status": status, **self.plan.summarise(self.records), f"{self.plan.unit}s": self.records}
-        self.folder.write_json("summary.json", summary)
+        # Indented JSON is slow to make, so a long run makes each record's only while it is the last.
+        self._texts[-1:] = [
+            textwrap.indent(to_json(record, 2), "    ") for record in self.records[len(self._texts[:-1]) :]
+        ]
+        summary = {"format": FORMAT, "status": status, **self.plan.summarise(self.records)}
+        opening, _, closing = to_json(summary | {f"{self.plan.unit}s": []}, 2).rpartition("[]")
+        records = "[\n" + ",\n".join(self._texts) + "\n  ]" if self._texts else "[]"
+        self.folder.write("summary.json", f"{opening}{records}{closing}\n".encode())
 
     def diverged(self, which: str = "") -> InputError:
         kept = " What was finished is stored, and --warm-start takes its weights." * bool(self.records)

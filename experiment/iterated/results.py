@@ -6,10 +6,11 @@ from analysis import report
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import SHEET_COLUMNS, write_atomically
-from analysis.runs.run import Run
+from analysis.runs.run import Run, add_generation
 from experiment.core.checkpoints import DamagedCheckpoint, MissingCheckpoint
 from experiment.core.clips import encode_clip, encode_picture, sheet
 from experiment.core.recorder import Record, Recorder, stage_name
+from experiment.core.run_folder import to_json
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.terminal import Terminal
 from experiment.iterated import display, meetings, transcripts
@@ -29,6 +30,7 @@ class Results:
         self._lineage, self._recorder, self._terminal = lineage, recorder, terminal
         self._folder, self._say = lineage.folder, terminal.say
         self._reporting = lineage.settings.run.report
+        self._run: Run | None = None
         self._say(display.heading(lineage))
         for record in recorder.records:
             self._say(display.row(lineage, record))
@@ -38,7 +40,8 @@ class Results:
         self._say(display.row(self._lineage, record))
         if self._lineage.talk is None:
             return
-        run = Run(self._folder.path)
+        run = self._run = self._run or Run(self._folder.path)
+        add_generation(run, to_json(record))
         logger.table("dictionary", ["kind", "word", "status"], _dictionary(run), step)
         if self._reporting:
             from analysis.figures import raster_png  # late, since only a report needs matplotlib
