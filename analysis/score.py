@@ -30,7 +30,7 @@ def score_file(settings: Settings) -> dict[str, Any]:
     check_limits(settings)
     tables = read_languages(settings.file, settings)
     if tables[0].by:
-        return {"groups": score_groups(tables, settings)}
+        return {"groups": score_groups(tables, settings, states_all=settings.json)}
     return score_table(tables[0], settings)
 
 

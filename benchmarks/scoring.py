@@ -76,9 +76,10 @@ def languages(folder: Path) -> bool:
     slowest = 0.0
     for name, share in ("random", 0.0), ("growing regular", None), ("regular", 1.0):
         (table := folder / "chains.csv").write_text(chains(share))
-        seconds, _ = watch("-m", "analysis.score", str(table), "--by", "chain", "--generation", "generation")
-        print(f"200 languages of 9 words, {name}: {seconds:.1f} s (target {MOST_SECONDS})")
-        slowest = max(slowest, seconds)
+        command = "-m", "analysis.score", str(table), "--by", "chain", "--generation", "generation"
+        seconds, as_json = watch(*command)[0], watch(*command, "--json")[0]
+        print(f"200 languages, {name}: {seconds:.1f} s, {as_json:.1f} s with --json (target {MOST_SECONDS})")
+        slowest = max(slowest, seconds, as_json)
     return slowest <= MOST_SECONDS
 
 

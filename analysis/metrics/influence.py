@@ -48,7 +48,7 @@ def causal_influence(message_probabilities: ArrayLike, listener_policies: ArrayL
             f"Shapes {speaker.shape} and {listener.shape} do not fit [..., messages] "
             "and [..., messages, actions]."
         )
-    actions = (speaker[..., np.newaxis] * listener).sum(axis=-2)
+    actions = (speaker[..., np.newaxis, :] @ listener)[..., 0, :]
     information = _entropy(actions) - (speaker * _entropy(listener)).sum(axis=-1)
     return max(0.0, round(float(information.mean()), 12)) if information.size else math.nan
 
@@ -69,4 +69,5 @@ def _distributions(probabilities: ArrayLike, name: str) -> np.ndarray:
 
 
 def _entropy(probabilities: np.ndarray) -> np.ndarray:
-    return -(probabilities * np.log2(np.where(probabilities > 0, probabilities, 1))).sum(axis=-1)
+    logs = np.maximum(probabilities, np.finfo(float).tiny)  # so that a probability of 0 adds 0
+    return -np.vecdot(probabilities, np.log2(logs, out=logs))

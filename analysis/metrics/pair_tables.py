@@ -58,7 +58,7 @@ def message_levels(messages: list[list[int]], kind: MessageDistance) -> tuple[np
                 messages[rows], messages[columns], scorer=Levenshtein.distance, dtype=table.dtype.type
             )
     if is_even or kind == "edit-raw":  # dividing all by one length changes no correlation
-        return np.arange(table.max() + 1.0), table
+        return np.arange((longest if longest <= _SHORT else int(table.max())) + 1.0), table
     return _divided(table, lengths, kind)
 
 

@@ -3,7 +3,8 @@
 import math
 import warnings
 from abc import ABC, abstractmethod
-from typing import get_args
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, get_args
 
 import numpy as np
 
@@ -61,20 +62,37 @@ def topsim(
     sample = corpus.sample(max_rows, seed)
     if sample is not corpus:
         warnings.warn(f"topsim sampled {max_rows} rows; max_rows=None scores them all.", stacklevel=2)
-    if len(sample.meanings) < 2:
-        return math.nan
-    scorer = topography(sample, message_distance, meaning_distance, correlation)
-    return float(scorer.score(scorer.meanings[np.newaxis])[0])
+    return _unshuffled(sample, message_distance, meaning_distance, correlation)
 
 
 def hamming_topsim(meanings: Rows, messages: Rows, max_rows: int | None = None, seed: int = 0) -> float:
     """Topsim by Hamming distance, or NaN if messages differ in length. Any sample is drawn silently."""
     if len(set(map(len, messages := as_tuples(messages)))) > 1:
         return math.nan
-    sample = Corpus.of(meanings, messages).sample(max_rows, seed)
-    if len(sample.meanings) < 2:
+    return _unshuffled(Corpus.of(meanings, messages).sample(max_rows, seed), "hamming")
+
+
+def dictionary_topsims(
+    meanings: Sequence[Sequence[int]], languages: Iterable[Sequence[Any]]
+) -> Iterator[tuple[float, float]]:
+    """Yield `topsim` and `hamming_topsim` of each language, which has a word for each of the `meanings`.
+
+    Values and symbols must be whole numbers from 0, which spares checking and numbering them every time.
+    """
+    distinct, numbers = np.unique(meanings, axis=0, return_inverse=True)
+    order, counts = np.argsort(numbers), np.ones(len(numbers), int)
+    for words in languages:
+        corpus = Corpus(distinct, numbers[order], counts, [words[row] for row in order.tolist()])
+        is_even = len(set(map(len, words))) == 1
+        yield _unshuffled(corpus, "edit"), _unshuffled(corpus, "hamming") if is_even else math.nan
+
+
+def _unshuffled(corpus: Corpus, *distances: Any) -> float:
+    """The topsim of a corpus as it is. `distances` are the arguments of `topography`."""
+    if len(corpus.meanings) < 2:
         return math.nan
-    return float(topography(sample, "hamming").score(sample.meanings[np.newaxis])[0])
+    scorer = topography(corpus, *distances)
+    return float(scorer.score(scorer.meanings[np.newaxis])[0])
 
 
 def topography(

@@ -29,10 +29,15 @@ def check_limits(options: TableOptions) -> None:
             raise InputError(f"{flag} is {value:,}, above the limit. Use {most:,} or fewer.")
 
 
-def score_groups(tables: list[LanguageTable], options: TableOptions) -> list[dict[str, Any]]:
-    """Each table's scores. A generation follows the one before it, of its own chain."""
+def score_groups(
+    tables: list[LanguageTable], options: TableOptions, states_all: bool = False
+) -> list[dict[str, Any]]:
+    """Each table's scores. A generation follows the one before it, of its own chain.
+
+    A grammar's `text` is slow to make. Unless `states_all`, only a chain's last generation has one.
+    """
     groups = []
-    for before, table in zip([None, *tables], tables, strict=False):
+    for before, table, after in zip([None, *tables], tables, [*tables[1:], None], strict=False):
         handed_on = {"transmission_error": math.nan, "stability": math.nan, "shared_meanings": None}
         if before and table.generation and before.chain == table.chain:
             both = before.meanings, before.messages, table.meanings, table.messages
@@ -41,7 +46,9 @@ def score_groups(tables: list[LanguageTable], options: TableOptions) -> list[dic
                 "stability": stability(*both),
                 "shared_meanings": len(set(before.meanings) & set(table.meanings)),
             }
-        groups.append({"by": table.by, **_nan_to_none(handed_on), **score_table(table, options)})
+        is_last = not (after and after.generation and after.chain == table.chain)
+        scores = score_table(table, options, states_rule=states_all or is_last)
+        groups.append({"by": table.by, **_nan_to_none(handed_on), **scores})
     for _, scored in groupby(zip(tables, groups, strict=True), lambda each: each[0].chain):
         *earlier, (last, scores) = scored
         if last.generation and earlier:
@@ -54,7 +61,7 @@ def score_groups(tables: list[LanguageTable], options: TableOptions) -> list[dic
     return groups
 
 
-def score_table(table: LanguageTable, options: TableOptions) -> dict[str, Any]:
+def score_table(table: LanguageTable, options: TableOptions, states_rule: bool = True) -> dict[str, Any]:
     meanings, messages, silence = table.meanings, table.messages, options.silence
     found = structure(
         meanings,
@@ -87,7 +94,7 @@ def score_table(table: LanguageTable, options: TableOptions) -> dict[str, Any]:
         "message_length": message_length(messages, silence),
         "context_independence": context_independence(meanings, messages, silence),
         "best_matching": best_matching(meanings, messages, silence),
-        "grammar": _grammar(table.grammar, table),
+        "grammar": _grammar(table.grammar, table, states_rule),
         "rows": {
             "read": found.rows,
             "distinct": found.distinct_rows,
@@ -110,11 +117,11 @@ def score_table(table: LanguageTable, options: TableOptions) -> dict[str, Any]:
     return _nan_to_none(scores)
 
 
-def _grammar(rule: Grammar, table: LanguageTable) -> dict[str, Any]:
+def _grammar(rule: Grammar, table: LanguageTable, states_rule: bool) -> dict[str, Any]:
     exceptions = list(rule.exceptions.items())[:_LISTED_EXCEPTIONS] if rule.found else []
     return {
         "found": rule.found,
-        "text": str(rule),
+        "text": str(rule) if states_rule else None,
         "coverage": rule.coverage,
         "order": rule.order,
         "parts": {

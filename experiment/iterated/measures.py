@@ -15,7 +15,7 @@ from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import MEASURES
 from analysis.metrics.dialects import synchrony
-from analysis.metrics.topography import hamming_topsim
+from analysis.metrics.topography import dictionary_topsims, hamming_topsim
 from analysis.runs.leaks import keeps_networks
 from experiment.core.recorder import Record
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
@@ -83,9 +83,16 @@ def ease_of_teaching(generation: GenerationView, updates: int) -> float:
 
 
 def our_measures(
-    lineage: Lineage, generation: Generation, languages: list[list[Word]], meetings: Meetings | None = None
+    lineage: Lineage,
+    generation: Generation,
+    languages: list[list[Word]],
+    meetings: Meetings | None = None,
+    batch: Sequence[Lineage] = (),
 ) -> Record:
-    """The `MEASURES` of the members' `languages`, as means over the members. None where they do not apply."""
+    """The `MEASURES` of the members' `languages`, as means over the members. None where they do not apply.
+
+    The lineages of a `batch` differ only in their seeds, so they share untrained scores on equal meanings.
+    """
     found: Record = dict.fromkeys(MEASURES)
     if meetings:
         others = ~np.eye(len(meetings.success), dtype=bool)
@@ -105,9 +112,11 @@ def our_measures(
     for each in slow:
         found[each.__name__] = _mean(list(map(each, probed)))
     if len(languages) > 1:
-        alike = synchrony(languages, lineage.talk.silence)
-        found["synchrony"] = float(alike[np.triu_indices(len(languages), 1)].mean())
-    return found | untrained_topsim(lineage)
+        by_pair = synchrony(languages, lineage.talk.silence)
+        found["synchrony"] = float(by_pair[np.triu_indices(len(languages), 1)].mean())
+    kinds = lineage.scenario.listing.kinds
+    alike = (each for each in batch if each.scenario.batches and each.scenario.listing.kinds == kinds)
+    return found | untrained_topsim(next(alike, lineage))
 
 
 def users_measures(lineage: Lineage, generation: Generation, languages: list[list[Word]]) -> Record:
@@ -145,10 +154,9 @@ def untrained_topsim(lineage: Lineage) -> Record:
     if len(meanings[0]) < 2:
         return {}
     agents = (lineage.new_agent(derive_seed(EVALUATION_SEED, "untrained", n)) for n in range(_UNTRAINED))
-    languages = [lineage.scenario.speak(agent, lineage.scenario.listing.kinds) for agent in agents]
+    languages = (lineage.scenario.speak(agent, lineage.scenario.listing.kinds) for agent in agents)
     # A network that says one word for all has no topsim, and is left out.
-    edit = pd.Series([analysis.topsim(meanings, words, max_rows=None) for words in languages])
-    hamming = pd.Series([hamming_topsim(meanings, words) for words in languages])
+    edit, hamming = map(pd.Series, zip(*dictionary_topsims(meanings, languages), strict=True))
     return {
         "untrained_topsim": float(edit.mean()),
         "untrained_topsim_p95": float(edit.quantile(0.95)),

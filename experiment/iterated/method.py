@@ -140,10 +140,12 @@ def play(
             stage.log(update.statistics, update.losses, score_so_far)
         with ExitStack() as finishing:  # so that a fault in one lineage's measure loses no other's training
             for run in reversed(list(zip(lineages, generations, experiment.recorders, results, strict=True))):
-                finishing.callback(store_and_score, *run)
+                finishing.callback(store_and_score, *run, lineages)
 
 
-def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder, results: Results) -> None:
+def store_and_score(
+    lineage: Lineage, generation: Generation, recorder: Recorder, results: Results, batch: Sequence[Lineage]
+) -> None:
     """Finish a generation. Its last weights are handed on, so no score ever chooses a checkpoint."""
     roles = {member_role(member): agent for member, agent in enumerate(generation.members)}
     roles |= {"teacher": generation.teacher} if generation.teacher else {}
@@ -160,7 +162,7 @@ def store_and_score(lineage: Lineage, generation: Generation, recorder: Recorder
         "chance": known_chance(lineage, generation, scores),
         "guess": lineage.scenario.guess,
     }
-    scores |= our_measures(lineage, generation, languages, meetings)
+    scores |= our_measures(lineage, generation, languages, meetings, batch)
     try:
         scores |= users_measures(lineage, generation, languages)
     except Exception as error:

@@ -11,7 +11,13 @@ import analysis
 from analysis.metrics import pair_tables
 from analysis.metrics.corpus import Corpus
 from analysis.metrics.disentanglement import Disentanglement
-from analysis.metrics.topography import CountedTopography, WeightedTopography, topography
+from analysis.metrics.topography import (
+    CountedTopography,
+    WeightedTopography,
+    dictionary_topsims,
+    hamming_topsim,
+    topography,
+)
 
 DISTANCES = {
     "edit": lambda a, b: 2 * Levenshtein.distance(a, b) / max(1, len(a) + len(b)),
@@ -94,3 +100,11 @@ def test_a_grammar_is_found_after_few_shuffles_exactly_when_it_is_after_all():
         assert found == (2 * rule.coverage - 1 >= rule.shuffled_coverage)
         assert rule.shuffled_coverage == analysis.grammar(meanings, words).shuffled_coverage
     assert answers == {True, False}
+
+
+@pytest.mark.parametrize("count", [7, 150])
+def test_dictionaries_of_one_list_of_meanings_score_as_they_do_alone(count):
+    meanings = np.random.default_rng(1).integers(12, size=(count, 2)).tolist()  # in no order, with repeats
+    languages = [random_words(count, [3]), random_words(count, range(6)), [[1, 2]] * count]
+    alone = [(analysis.topsim(meanings, words), hamming_topsim(meanings, words)) for words in languages]
+    np.testing.assert_allclose(list(dictionary_topsims(meanings, languages)), alone, atol=1e-9)

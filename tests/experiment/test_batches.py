@@ -69,6 +69,16 @@ def test_changing_one_lineages_seed_leaves_the_others_unchanged(settings, tmp_pa
     assert torch.allclose(weights(alone), weights(first[2]), atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    "attributes", [(4, 4), (70, 70)]
+)  # of the larger, each seed lists its own never-seen
+def test_a_batch_has_the_untrained_scores_of_its_lone_runs(attributes, tmp_path, generations):
+    settings = {"scenario": "signalling", "attributes": attributes, "never_seen": 2}
+    alone = generations(train(out=tmp_path / "alone", seed=2, **SMOKE, **settings))[0]
+    second = generations(together(tmp_path, [1, 2], **settings)[1])[0]
+    assert second["untrained_topsim"] == alone["untrained_topsim"] is not None
+
+
 @pytest.mark.parametrize("settings", STACKED, ids=str)
 def test_every_shipped_learner_stacks_and_ends_as_alone_within_rounding(settings, tmp_path):
     settings = settings if "scenario" in settings else {**settings, "steps": 4}

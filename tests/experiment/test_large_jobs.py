@@ -1,6 +1,7 @@
 """Large vocabularies, long episodes and many scored episodes are done in parts, with the same results."""
 
 import gzip
+import json
 
 import imageio.v3 as imageio
 import numpy as np
@@ -103,6 +104,13 @@ def test_a_gif_shows_each_frame_exactly_and_a_repeated_one_for_longer(tmp_path):
         assert clip.info["loop"] == 0
     assert [duration for _, duration in shown] == [120, 250, 120]
     assert np.abs(np.array([pixels for pixels, _ in shown], int) - frames[[0, 1, 3]]).max() <= 1
+
+
+def test_a_summary_that_is_written_record_by_record_is_plain_indented_json(tmp_path):
+    train(out=tmp_path, **SMOKE | {"generations": 3})
+    text = (tmp_path / "summary.json").read_text()
+    assert text == json.dumps(summary := json.loads(text), indent=2) + "\n"
+    assert [record["generation"] for record in summary["generations"]] == [1, 2, 3]
 
 
 def test_a_resumed_run_may_score_on_fewer_episodes(tmp_path, generations):

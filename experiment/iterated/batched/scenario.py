@@ -168,7 +168,7 @@ class BatchedScenario(Scenario):
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
         parts = (np.array(kinds[start : start + _AT_ONCE]) for start in range(0, len(kinds), _AT_ONCE))
         words = (word for part in parts for word in self._words(agent, part).tolist())
-        return [tuple(symbol for symbol in word if symbol != NO_SYMBOL) for word in words]
+        return [tuple(filter(NO_SYMBOL.__ne__, word) if NO_SYMBOL in word else word) for word in words]
 
     def check_words(self, lexicon: Lexicon) -> None:
         game, moves = self.game, self.script.moves
@@ -216,7 +216,7 @@ class BatchedScenario(Scenario):
         answers = np.unique(self.identify(np.array(self.listing.kinds)))
         among = scenes.candidates if game.candidates else [answers] * count
         logits = np.stack(list(map(listening.logits, heard, among)))
-        return first, np.exp(log_softmax(logits.astype(float), axis=2))
+        return first, torch.as_tensor(logits).double().softmax(2).numpy()
 
     def listener_features(self, agent: Agent) -> tuple[np.ndarray, np.ndarray] | None:
         if not self.script.is_one_shot or (listening := self._listening(agent)).listener.sees_candidates:
