@@ -124,6 +124,7 @@ class EpisodeTrainer(LineageTrainer):
                 biases,
                 partial(_users_loss, messages, stack) if messages and self.objective.losses else None,
                 partial(_with_fixed_noise, stack) if batch.is_noisy else None,
+                is_logged=len(diagnostics) < self.players.runs,
             )
         firsts = diagnostics[: self.players.runs]
         return [own | messages.means(run) for run, own in enumerate(firsts)] if messages else firsts

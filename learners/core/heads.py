@@ -189,7 +189,7 @@ class ActionFormat:
             return torch.stack(list(parts), -1)
         action = parts[0]
         for index in range(1, len(parts)):
-            action = action.add(parts[index], alpha=math.prod(self.sizes[:index]))
+            action = action + math.prod(self.sizes[:index]) * parts[index]
         return action
 
 

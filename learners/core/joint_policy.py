@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -166,7 +167,8 @@ class JointPolicy:
 
     def as_input(self, observations: Any) -> Tensor:
         """One step's `observations` [rows, size], as the networks take them."""
-        tensor = torch.as_tensor(observations, device=self.device)
+        tensor = torch.from_numpy(observations) if isinstance(observations, np.ndarray) else observations
+        tensor = tensor if tensor.device == self.device else tensor.to(self.device)
         return tensor if self.reads_columns else tensor.contiguous()
 
     def fresh_memory(self) -> list[Any]:

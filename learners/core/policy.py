@@ -1,12 +1,16 @@
 """What the core asks of a network."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from torch import Tensor, nn
 
 from learners.core.heads import Head, masked
+
+# From each step's observations [copies, size, rows] in turn to each head's logits [copies, choices, rows].
+NumpyPolicy = Callable[[np.ndarray], list[np.ndarray]]
 
 
 @dataclass
@@ -48,6 +52,10 @@ class Policy(Network):
         `memory` is None at the start of an episode. This is all that acting sees.
         """
         raise NotImplementedError
+
+    def in_numpy(self, first: Tensor) -> NumpyPolicy | None:
+        """A faster `forward`, if there is one, for episodes that start with `first` [1, rows, size]."""
+        return None
 
     def remember(self, memory: Any, actions: list[Tensor]) -> Any:
         """The memory with the `actions` just taken, per head [rows, ...].

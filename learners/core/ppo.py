@@ -37,6 +37,7 @@ def ppo_loss(
     entropy_weights: Sequence[float],
     biases: Biases | None = None,
     added: AddedLoss | None = None,
+    diagnoses: bool = True,
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss to minimise, and its parts and diagnostics, each [runs]. There is a weight per head."""
     assessment, mean = batch.replay(policy), Means(batch.active, policy)
@@ -74,6 +75,8 @@ def ppo_loss(
     if added:
         loss = loss + added(batch, assessment) / len(loss)
 
+    if not diagnoses:
+        return loss, {}
     with torch.no_grad():
         return loss, {
             "policy_loss": policy_loss.detach(),
@@ -96,10 +99,12 @@ class PPO(Optimiser):
         biases: Biases | None = None,
         added: AddedLoss | None = None,
         prepare: Callable[[Batch], Batch] | None = None,
+        is_logged: bool = True,
     ) -> list[dict[str, float]]:
         """Each run's diagnostics, averaged over its steps. `remaining` is the share of training left.
 
-        Every minibatch goes through `prepare` before the first step changes a weight.
+        Every minibatch goes through `prepare` before the first step changes a weight. Unless the update
+        `is_logged`, there are no diagnostics.
         """
         settings, mean = self.settings, Means(batch.active, self.policy)
         rate = self.schedule(remaining)
@@ -111,19 +116,20 @@ class PPO(Optimiser):
             # Runs would stop at different steps, so this setting rules out a batch.
             return bool(settings.target_kl) and diagnostics["approx_kl"].item() > settings.target_kl
 
-        loss = partial(
-            ppo_loss, settings=settings, entropy_weights=entropy_weights, biases=biases, added=added
-        )
+        terms = {"entropy_weights": entropy_weights, "biases": biases, "added": added}
+        loss = partial(ppo_loss, settings=settings, diagnoses=is_logged or bool(settings.target_kl), **terms)
         parts = (
             part for _ in range(settings.epochs) for part in minibatches(batch, settings.minibatches, rng)
         )
         history = []
         for part in list(map(prepare, parts)) if prepare else parts:
-            diagnostics = self.step(loss, part, unless=strayed)
-            history.append(torch.stack(list(diagnostics.values())))
-            if strayed(diagnostics):
+            history.append(self.step(loss, part, unless=strayed))
+            if strayed(history[-1]):
                 break
-        means = dict(zip(diagnostics, torch.stack(history).mean(0), strict=True))
+        if not is_logged:
+            return []
+        found = torch.stack([value for each in history for value in each.values()])
+        means = dict(zip(history[0], found.view(len(history), len(history[0]), -1).mean(0), strict=True))
         unexplained = mean.variance(batch.value_targets - batch.values) / mean.variance(batch.value_targets)
         means |= {"value": mean(batch.values), "explained_variance": 1 - unexplained}
         by_run = torch.stack(list(means.values())).T.tolist()

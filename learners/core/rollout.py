@@ -14,6 +14,7 @@ from torch import Tensor
 
 from learners.core.heads import choose, masked
 from learners.core.joint_policy import JointPolicy
+from learners.core.numpy_play import act_in_numpy
 from learners.core.randomness import BatchRNG
 
 MASK = "action_mask"
@@ -66,29 +67,36 @@ class Turn:
 
 
 def turns(
-    envs: Any, players: JointPolicy, opening: tuple[Any, dict[str, Any]], rng: BatchRNG | None = None
+    envs: Any,
+    players: JointPolicy,
+    opening: tuple[Any, dict[str, Any]],
+    rng: BatchRNG | None = None,
+    shows_memory: bool = True,
 ) -> Iterator[Turn]:
     """Play each world's first episode, from what its reset returned; greedily if there is no `rng`.
 
     Waiting for every world's first episode, not for the first ones to end, gives short ones no favour.
     Worlds that answer with tensors get tensors, and nothing is read back from their device.
+    Unless it `shows_memory`, a turn holds none, and play may be faster.
     """
     (seen, infos), memory = opening, players.fresh_memory()
     active, inference = np.ones(envs.num_envs, dtype=bool), torch.inference_mode()
+    act = act_in_numpy(players, seen, rng) if rng and not shows_memory and MASK not in infos else None
     while active.any():
         observations = players.as_input(seen)
-        with inference:
-            logits, memory = players.logits(observations, memory)
-            heads = players.actions.heads(logits)
-            if MASK in infos:
-                heads = masked(heads, _masks([infos], players)[0])
-            actions = choose(heads, rng)
-            action, memory = players.actions.encode(actions), players.remember(memory, actions)
-        _, rewards, terminated, truncated, infos = envs.step(
-            action if isinstance(seen, Tensor) else action.cpu().numpy()
-        )
-        logits = [head.logits for head in heads]
-        yield Turn(observations, memory, logits, actions, active, rewards, terminated, truncated, infos)
+        if act:
+            logits, actions, action = act(seen)
+        else:
+            with inference:
+                logits, memory = players.logits(observations, memory)
+                masks = _masks([infos], players)[0] if MASK in infos else None
+                heads = masked(players.actions.heads(logits), masks)
+                logits, actions = [head.logits for head in heads], choose(heads, rng)
+                encoded, memory = players.actions.encode(actions), players.remember(memory, actions)
+            action = encoded if isinstance(seen, Tensor) else encoded.cpu().numpy()
+        _, rewards, terminated, truncated, infos = envs.step(action)
+        shown = memory if shows_memory else []
+        yield Turn(observations, shown, logits, actions, active, rewards, terminated, truncated, infos)
         seen, active = infos["final_obs"], active & ~(terminated | truncated)
 
 
@@ -100,10 +108,8 @@ def collect(envs: Any, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG
         whole = torch.stack(arrays) if isinstance(arrays[0], Tensor) else np.array(arrays)
         return torch.as_tensor(whole, device=players.device)
 
-    opening, played = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds)), []
-    for turn in turns(envs, players, opening, rng):
-        turn.memory = []  # which may be large
-        played.append(turn)
+    opening = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds))
+    played = list(turns(envs, players, opening, rng, shows_memory=False))
     infos = [opening[1], *(turn.infos for turn in played)]
     masks = _masks(infos, players) if MASK in infos[0] else None
     seen = [*(turn.observations for turn in played), players.as_input(infos[-1]["final_obs"])]

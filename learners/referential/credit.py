@@ -91,4 +91,6 @@ def _mean_of_group(amounts: Tensor, groups: Tensor) -> Tensor:
 def _totals(amounts: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
     """For each row, its group's sum [steps, rows] and size [rows]."""
     _, places, sizes = groups.unique(return_inverse=True, return_counts=True)
-    return amounts.new_zeros(len(amounts), len(sizes)).index_add(1, places, amounts)[:, places], sizes[places]
+    places = places.expand_as(amounts)
+    totals = amounts.new_zeros(len(amounts), len(sizes)).scatter_add_(1, places, amounts)
+    return totals.gather(1, places), sizes[places[0]]

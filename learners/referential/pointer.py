@@ -12,14 +12,16 @@ from torch import Tensor, nn
 
 from learners.core.columns import TwoLayers, as_columns, per_copy, to_columns, to_rows
 from learners.core.heads import Head
-from learners.core.policy import Assessment, Policy
+from learners.core.policy import Assessment, NumpyPolicy, Policy
 from learners.language.parts import Listener, Speaker, take_losses
-from learners.language.whole_words import TABLE_GAIN
+from learners.language.whole_words import TABLE_GAIN, AdditiveListener
+from learners.referential.numpy_pointer import NumpyPointer
 from learners.referential.settings import PointingSettings
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
 
 _STEERING_GAIN = 4.0  # lets a few imitation steps make the moves decisive
 _VALUE_SCALE = 3.0  # about the size of a discounted return, so that the critic's output is near 1
+_MOST_IN_NUMPY = 2**15  # hidden units over a copy's rows. With more, its products would start threads.
 
 
 @dataclass
@@ -74,6 +76,14 @@ class Pointer(Policy):
         moves = moves.view(self.copies, -1, *course.shape[2:]).transpose(1, 2)
         return [self.head(moves), self.head(speech)], memory
 
+    def in_numpy(self, first: Tensor) -> NumpyPolicy | None:
+        is_small = self.mover[0].out_features * first.shape[1] <= _MOST_IN_NUMPY * self.copies
+        if self.hears_itself or type(self.listener) is not AdditiveListener or not is_small:
+            return None
+        memory = self.start(self.columns(first))
+        fixed = memory.speech, memory.kinds, memory.prior
+        return NumpyPointer(self.task, *fixed, self.listener.meanings, self.mover, _STEERING_GAIN)
+
     def remember(self, memory: Memory, actions: list[Tensor]) -> Memory:
         return replace(memory, said=self._as_heard(actions[SYMBOL][None]))
 
@@ -86,7 +96,9 @@ class Pointer(Policy):
         moves = self.steer(self.course(seen[:, :-1], steered[:, :-1]))
 
         target = self.locate(hindsight, memory)
-        right = (belief * target.sign()).sum(2, keepdim=True)
+        right = ((belief if self.settings.belief_loss else belief.detach()) * target.sign()).sum(
+            2, keepdim=True
+        )
         values = _VALUE_SCALE * self.critic(self.situation(seen, target, right.detach()))
 
         right, losses = to_rows(right)[..., 0], {}

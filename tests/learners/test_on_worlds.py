@@ -7,8 +7,10 @@ import torch
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.iterated.training import training
+from learners.core.numpy_play import act_in_numpy
 from learners.core.ppo import ppo_loss
 from learners.core.randomness import BatchRNG
+from learners.core.rollout import turns
 from learners.core.schedules import Progress
 from scenarios.referential.scenes import draw_scenes
 
@@ -60,6 +62,45 @@ def test_the_ratio_is_one_before_the_first_gradient_step(settings):
             ratios = (head.first(steps).log_prob(actions[:steps]) - before[:steps]).exp()
             assert torch.allclose(ratios[batch.active[:steps]], torch.ones(()), atol=1e-3)
         assert ppo_loss(member.network, batch, lineage.settings.ppo, [0.0] * len(heads))[1]["clipfrac"] == 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "in_numpy"),
+    [
+        ({}, True),
+        ({"self_play": 0.0, "shared_network": False, "learner": "additive", "speaker": "mlp"}, True),
+        ({"scenario": "full_ref", "agents": 3, "speech_window": 4, "self_play": 0.0}, True),
+        ({"self_play": 1.0, "channel_noise": 0.2}, True),
+        ({"learner": "gru"}, False),
+        ({"learner": "recurrent", "continuous_actions": True}, False),
+    ],
+    ids=str,
+)
+def test_merged_players_and_numpy_play_as_each_network_does_by_itself(settings, in_numpy):
+    lineage, generation, trainer, rollout = played(**settings)
+    envs, merged = (
+        lineage.scenario.vectorise([generation.train_kinds], 8, generation=2),
+        trainer.players.merged(),
+    )
+    opening = envs.reset(seed=SEED)
+    assert len(merged.stacks) == 1 and bool(act_in_numpy(merged, opening[0], BatchRNG([0]))) == in_numpy
+    plain = list(turns(envs, trainer.players, opening, BatchRNG([SEED])))
+    assert torch.allclose(
+        rollout.observations[:-1], torch.stack([each.observations for each in plain]), atol=1e-4
+    )
+    for index, (actions, log_probs) in enumerate(zip(rollout.actions, rollout.log_probs, strict=True)):
+        head = trainer.players.actions.head(torch.stack([each.logits[index] for each in plain]), index)
+        assert torch.allclose(actions, torch.stack([each.actions[index] for each in plain]), atol=1e-4)
+        assert torch.allclose(log_probs, head.log_prob(actions), atol=1e-3)
+
+
+def test_merged_players_follow_the_weights_as_they_learn():
+    _, _, trainer, rollout = played()
+    for update in range(2):
+        trainer.train(Progress(0), BatchRNG([update]))
+    players, first = trainer.players, rollout.observations[0]
+    merged, plain = (each.logits(first, each.fresh_memory())[0] for each in (players.merged(), players))
+    assert all(torch.allclose(*pair, atol=1e-5) for pair in zip(merged, plain, strict=True))
 
 
 @pytest.mark.parametrize("settings", GAME_LEARNERS, ids=str)
