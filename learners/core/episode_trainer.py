@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -100,7 +100,7 @@ class EpisodeTrainer(LineageTrainer):
                 active=share(rollout.active, stack),
                 values=replay.view.values[:-1].detach(),
                 value_targets=share(credit.value_targets, stack),
-                advantages=[share(each, stack) for each in credit.advantages],
+                advantages=list(map(cache(partial(share, stack=stack)), credit.advantages)),
                 replayed=deque([replay.view] if replay.is_reusable else []),
                 is_noisy=replay.is_noisy,
             )

@@ -4,9 +4,11 @@ These stand in for torch.distributions, which cannot sample from a given stream.
 """
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
 from gymnasium import spaces
@@ -20,27 +22,31 @@ RULED_OUT = -1e4  # a logit; finite, so that the entropy is too
 class Categorical:
     """One choice. Logits are [..., rows, choices]; actions are [..., rows]."""
 
-    def __init__(self, logits: Tensor) -> None:
-        self.logits = logits
-        self._allowed: Tensor | None = None
+    def __init__(self, logits: Tensor, allowed: Tensor | None = None) -> None:
+        self._unmasked, self._allowed = logits, allowed
+
+    @cached_property
+    def logits(self) -> Tensor:
+        return self._unmasked if self._allowed is None else self._unmasked.where(self._allowed, RULED_OUT)
 
     @cached_property
     def _log_probs(self) -> Tensor:
         """[choices, ..., rows], because torch is many times slower along a short last axis."""
         return self.logits.movedim(-1, 0).contiguous().log_softmax(0)
 
+    @property
+    def has_choice(self) -> bool:
+        """Whether the mask ever leaves more than one choice."""
+        return self._allowed is None or int(self._allowed.sum()) > math.prod(self._allowed.shape[:-1])
+
     def first(self, steps: int) -> "Categorical":
-        if steps == len(self.logits):
+        if steps == len(self._unmasked):
             return self
-        head = Categorical(self.logits[:steps])
-        head._allowed = None if self._allowed is None else self._allowed[:steps]
-        return head
+        return Categorical(self._unmasked[:steps], None if self._allowed is None else self._allowed[:steps])
 
     def masked(self, allowed: Tensor) -> "Categorical":
         """With only the choices that are `allowed`, which has the shape of the logits."""
-        head = Categorical(self.logits.masked_fill(~allowed, RULED_OUT))
-        head._allowed = allowed
-        return head
+        return Categorical(self.logits, allowed)
 
     def sample(self, rng: BatchRNG) -> Tensor:
         draws = rng.uniform(self.logits.shape[:-1])
@@ -63,16 +69,19 @@ class Categorical:
 
     def distance_from_uniform(self) -> Tensor:
         """KL(uniform, this). Unlike the entropy's, its gradient does not vanish as one choice grows sure."""
-        allowed = torch.ones_like(self.logits) if self._allowed is None else self._allowed.float()
-        count = allowed.sum(-1)
-        return -(self.logits.log_softmax(-1) * allowed).sum(-1) / count - count.log()
+        if self._allowed is None:
+            return -self._log_probs.mean(0) - math.log(len(self._log_probs))
+        allowed = self._allowed.movedim(-1, 0).float()
+        count = allowed.sum(0)
+        return -(self._log_probs * allowed).sum(0) / count - count.log()
 
     def log_collision(self, others: int) -> tuple[Tensor, Tensor]:
         """The log-chance that a row's choice is that of a second draw: from its own probabilities [...,
         rows], and from those of each of so many first rows [..., rows, others].
         """
-        shares = self.logits.softmax(-1)
-        return shares.square().sum(-1).log(), (shares @ shares[..., :others, :].mT + 1e-12).log()
+        shares = self._log_probs.exp()
+        by_row = shares.movedim(0, -1)
+        return shares.square().sum(0).log(), (by_row @ by_row[..., :others, :].mT + 1e-12).log()
 
     def example(self, smoothing: float | None = None) -> Tensor:
         """For `imitation_loss` to copy: the probabilities or, with `smoothing`, the softened best choice."""
@@ -93,6 +102,8 @@ class Gaussian:
 
     Samples keep their true values for learning; they are clipped only on the way to the world.
     """
+
+    has_choice = True
 
     def __init__(self, logits: Tensor, deviation: float, used: Tensor | None = None) -> None:
         self.logits, self.deviation, self._used = logits, deviation, used
@@ -196,6 +207,27 @@ class ActionFormat:
 def choose(heads: Sequence[Head], rng: BatchRNG | None) -> list[Tensor]:
     """A choice from each head: the most probable if there is no `rng`."""
     return [head.mode() if rng is None else head.sample(rng) for head in heads]
+
+
+def grouped(heads: Sequence[Head]) -> Iterator[tuple[list[int], Head]]:
+    """Choices of one shape as one head over [heads, steps, rows], with their places among the `heads`.
+
+    In a small batch, a call costs more than its arithmetic. A Gaussian head is a group by itself.
+    """
+    groups: dict[Any, dict[int, Any]] = defaultdict(dict)
+    for place, head in enumerate(heads):
+        if isinstance(head, Gaussian):
+            yield [place], Gaussian(head.logits[None], head.deviation, head._used)
+        else:
+            groups[head._unmasked.shape, head._allowed is None][place] = head._unmasked, head._allowed
+    for (_, is_free), group in groups.items():
+        logits, allowed = zip(*group.values(), strict=True)
+        yield list(group), Categorical(stacked(logits), None if is_free else stacked(allowed))
+
+
+def stacked(tensors: Sequence[Tensor]) -> Tensor:
+    """As torch.stack, but a lone tensor is not copied."""
+    return torch.stack(list(tensors)) if len(tensors) > 1 else tensors[0][None]
 
 
 def masked(heads: Sequence[Head], masks: Tensor | None) -> list[Head]:

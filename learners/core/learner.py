@@ -143,7 +143,7 @@ class Learner:
         def loss(wanted: list[bool]) -> Tensor:
             view = pupil.assess(observations, hindsight)
             pairs = zip(view.heads, examples, wanted, strict=True)
-            parts = [head.imitation_loss(example)[:-1] for head, example, on in pairs if on]
+            parts = [head.imitation_loss(example)[: len(active)] for head, example, on in pairs if on]
             # Left untrained, the critic and the other losses would undo the copy in the first updates.
             parts += [(view.values - shown.values).square()[:-1], *view.losses.values()]
             return Means(active, pupil)(torch.stack(parts).sum(0)).sum()

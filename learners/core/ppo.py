@@ -7,7 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from learners.core.heads import Head
+from learners.core.heads import Head, grouped, stacked
 from learners.core.minibatches import Batch, minibatches
 from learners.core.optimiser import Optimiser
 from learners.core.policy import Assessment, Network
@@ -43,22 +43,33 @@ def ppo_loss(
     assessment, mean = batch.replay(policy), Means(batch.active, policy)
     shared = len(batch.advantages) == 1
     heads = [head.first(len(batch.advantages[0 if shared else i])) for i, head in enumerate(assessment.heads)]
-    used = {index: batch.actions[other] == choice for index, (other, choice) in assessment.gates.items()}
-
-    def gated(by_head: Iterable[Tensor]) -> list[Tensor]:
-        return [values * used[index] if index in used else values for index, values in enumerate(by_head)]
-
-    log_ratios = gated(
-        head.log_prob(actions[: len(head.logits)]) - before[: len(head.logits)]
-        for head, actions, before in zip(heads, batch.actions, batch.log_probs, strict=True)
-    )
+    log_ratios, advantages, entropies, weights = [], [], [], []  # the tensors are [heads, steps, rows]
+    for places, head in grouped(heads):
+        steps = head.logits.shape[1]
+        actions, before = (
+            stacked([each[i][:steps] for i in places]) for each in (batch.actions, batch.log_probs)
+        )
+        log_ratio, entropy = head.log_prob(actions) - before, head.entropy()
+        if assessment.gates:
+            gates = map(assessment.gates.get, places)
+            used = stacked([batch.actions[gate[0]] == gate[1] if gate else batch.active for gate in gates])
+            log_ratio, entropy = log_ratio * used[:, :steps], entropy * used[:, :steps]
+        log_ratios.append(log_ratio)
+        advantages.append(batch.advantages[0] if shared else stacked([batch.advantages[i] for i in places]))
+        entropies.append(entropy)
+        weights += [entropy_weights[i] for i in places]
     if shared:
-        log_ratios = [_total(log_ratios)]
+        log_ratios, advantages = [torch.cat(log_ratios).sum(0, keepdim=True)], advantages[:1]
     objectives, ratios, clipped = zip(
-        *(clipped_objective(*each, settings.clip) for each in zip(log_ratios, batch.advantages, strict=True)),
+        *(clipped_objective(*each, settings.clip) for each in zip(log_ratios, advantages, strict=True)),
         strict=True,
     )
-    policy_loss = -_total(map(mean, objectives))
+
+    def by_head(groups: Iterable[Tensor]) -> Tensor:
+        """The means, [heads, runs]."""
+        return torch.cat(list(map(mean, groups)))
+
+    policy_loss = -by_head(objectives).sum(0)
 
     values = assessment.values[: len(batch.active)]
     errors = (values - batch.value_targets).square()
@@ -67,11 +78,11 @@ def ppo_loss(
         errors = torch.maximum(errors, (held - batch.value_targets).square())
     value_loss = mean(errors)
 
-    entropies = [mean(entropy) for entropy in gated(head.entropy() for head in heads)]
-    bonus = _total(weight * entropy for weight, entropy in zip(entropy_weights, entropies, strict=True))
+    entropy = by_head(entropies)
+    bonus = entropy.new_tensor(weights) @ entropy
     losses = assessment.losses | (biases(heads) if biases else {})
     extras = {name: mean(loss) for name, loss in losses.items()}
-    loss = _total([policy_loss, settings.value_weight * value_loss, -bonus, *extras.values()])
+    loss = sum(extras.values(), policy_loss + settings.value_weight * value_loss - bonus)
     if added:
         loss = loss + added(batch, assessment) / len(loss)
 
@@ -81,10 +92,9 @@ def ppo_loss(
         return loss, {
             "policy_loss": policy_loss.detach(),
             "value_loss": value_loss.detach(),
-            "entropy": _total(entropies).detach(),
-            "approx_kl": _total(mean(r - 1 - log) for r, log in zip(ratios, log_ratios, strict=True)),
-            "clipfrac": _total(mean((r - held).ne_(0)) for r, held in zip(ratios, clipped, strict=True))
-            / len(ratios),
+            "entropy": entropy.sum(0),
+            "approx_kl": by_head(r - 1 - log for r, log in zip(ratios, log_ratios, strict=True)).sum(0),
+            "clipfrac": by_head((r - held).ne_(0) for r, held in zip(ratios, clipped, strict=True)).mean(0),
             **{name: extra.detach() for name, extra in extras.items()},
         }
 
@@ -109,8 +119,8 @@ class PPO(Optimiser):
         settings, mean = self.settings, Means(batch.active, self.policy)
         rate = self.schedule(remaining)
         if settings.normalise_advantages:
-            scaled = [mean.centred(a) / mean.spread(mean.variance(a).sqrt() + 1e-6) for a in batch.advantages]
-            batch = replace(batch, advantages=scaled)
+            scaled = {a: mean.standardised(a) for a in set(batch.advantages)}  # heads may share one tensor
+            batch = replace(batch, advantages=[scaled[a] for a in batch.advantages])
 
         def strayed(diagnostics: dict[str, Tensor]) -> bool:
             # Runs would stop at different steps, so this setting rules out a batch.
@@ -134,8 +144,3 @@ class PPO(Optimiser):
         means |= {"value": mean(batch.values), "explained_variance": 1 - unexplained}
         by_run = torch.stack(list(means.values())).T.tolist()
         return [{**dict(zip(means, found, strict=True)), "learning_rate": rate} for found in by_run]
-
-
-def _total(terms: Iterable[Tensor]) -> Tensor:
-    first, *rest = terms
-    return sum(rest, first)

@@ -63,17 +63,17 @@ def first_rows(network: Network, tensor: Tensor, count: int) -> Tensor:
 
 
 class Means:
-    """Averages [first steps, rows] over each copy's active steps, giving [copies]."""
+    """Averages [..., first steps, rows] over each copy's active steps, giving [..., copies]."""
 
     def __init__(self, active: Tensor, network: Network) -> None:
         self._active = active.view(len(active), network.copies, -1).float()
         self._weights: dict[int, Tensor] = {}  # by the number of steps
 
     def __call__(self, values: Tensor) -> Tensor:
-        if (steps := len(values)) not in self._weights:
+        if (steps := values.shape[-2]) not in self._weights:
             active = self._active[:steps]
             self._weights[steps] = (active / active.sum((0, 2), keepdim=True).clamp(min=1)).flatten(1)
-        return (values * self._weights[steps]).view(steps, *self._active.shape[1:]).sum((0, 2))
+        return (values * self._weights[steps]).unflatten(-1, self._active.shape[1:]).sum((-3, -1))
 
     def spread(self, values: Tensor) -> Tensor:
         """[copies] -> [rows], or what broadcasts to that"""
@@ -81,6 +81,10 @@ class Means:
 
     def centred(self, values: Tensor) -> Tensor:
         return values - self.spread(self(values))
+
+    def standardised(self, values: Tensor) -> Tensor:
+        centred = self.centred(values)
+        return centred / self.spread(self(centred.square()).sqrt() + 1e-6)
 
     def variance(self, values: Tensor) -> Tensor:
         return self(self.centred(values).square())

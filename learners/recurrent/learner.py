@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from learners.core.heads import Head
+from learners.core.heads import Head, grouped
 from learners.core.learner import Credit, Learner, Task
 from learners.core.policy import Policy
 from learners.core.rollout import Rollout
@@ -67,28 +67,30 @@ class RecurrentLearner(Learner):
         return weights
 
     def biases(self, heads: list[Head], progress: Progress) -> dict[str, Tensor]:
-        symbols = [heads[index] for index in self.task.symbols]
-        answers = [heads[index] for index in self.task.answers] or [
-            head for head in heads if head not in symbols
-        ]
-        losses, left = {}, progress.fall(_FADED)
+        speaking = self.task.symbols
+        answering = self.task.answers or [index for index in range(len(heads)) if index not in speaking]
+        losses, left, nothing = {}, progress.fall(_FADED), torch.zeros_like(heads[0].logits[..., 0])
         if weight := left * self.settings.signalling_bias:
-            losses["signalling_loss"] = weight * (overlap(symbols) + _PULL * _from_uniform(symbols))
-        if answers and (weight := left * self.settings.answer_pull):
-            losses["answer_pull_loss"] = weight * _from_uniform(answers)
+            symbols = _choosing(heads, speaking)
+            pull = sum((each.distance_from_uniform().sum(0) for each in symbols), nothing)
+            losses["signalling_loss"] = weight * (overlap(symbols) + _PULL * pull) if symbols else nothing
+        if answering and (weight := left * self.settings.answer_pull):
+            distances = (each.distance_from_uniform().sum(0) for each in _choosing(heads, answering))
+            losses["answer_pull_loss"] = weight * sum(distances, nothing)
         return losses
 
 
-def _from_uniform(heads: Sequence[Head]) -> Tensor:
-    return torch.stack([head.distance_from_uniform() for head in heads]).sum(0)
+def _choosing(heads: list[Head], places: Sequence[int]) -> list[Head]:
+    """The heads at these `places` in groups, except those in which no row has a choice, which add nothing."""
+    return [group for _, group in grouped([heads[place] for place in places]) if group.has_choice]
 
 
-def overlap(heads: Sequence[Head]) -> Tensor:
+def overlap(groups: Sequence[Head]) -> Tensor:
     """Low where a row is sure of its speech so far, and other rows would have said something else.
 
     Returns [steps, rows]. This is the bias for positive signalling of Eccles et al. (2019), with collision
     entropy in place of Shannon's. That adds up over heads and steps, so it tells whole words apart.
     """
-    own, across = zip(*(head.log_collision(_COMPARED) for head in heads), strict=True)
-    with_itself, with_others = (torch.stack(each).sum(0).cumsum(0) for each in (own, across))
+    own, across = zip(*(group.log_collision(_COMPARED) for group in groups), strict=True)
+    with_itself, with_others = (torch.cat(each).sum(0).cumsum(0) for each in (own, across))
     return with_others.logsumexp(-1) - math.log(with_others.shape[-1]) - _SURENESS * with_itself

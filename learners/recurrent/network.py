@@ -15,8 +15,11 @@ from learners.core.columns import as_columns, dense, to_rows
 from learners.core.heads import Head
 from learners.core.learner import Task
 from learners.core.policy import Assessment, Policy
+from learners.core.repeats import once_each
 from learners.recurrent.attention import ChannelAttention
 from learners.recurrent.settings import RecurrentSettings
+
+_SHORT_EPISODE = 10  # steps. Longer episodes are seldom equal, so it does not pay to compare them
 
 
 @dataclass
@@ -55,16 +58,17 @@ class RecurrentPolicy(Policy):
         """
         encoded, losses = as_columns(self.encoder(observations), self.copies), {}
         if self.predictor is None:
-            logits = self.actor([encoded], None, self.logits)[0]
+            logits = self.actor.replay([encoded[:, :-1]], self.logits)
         else:
-            logits, predicted, _ = self._act(encoded, None)
-            errors = (predicted[:, :-1] - encoded[:, 1:].detach()).square().mean(2, keepdim=True)
+            logits, predicted, _ = self._act(encoded[:, :-1], None)
+            errors = (predicted - encoded[:, 1:].detach()).square().mean(2, keepdim=True)
             losses["prediction_loss"] = to_rows(errors)[..., 0]
         if self.settings.critic_per_world:
             values = self._values_by_world(hindsight)
         else:
             values = self._values(self._critic_view(encoded, hindsight))
-        return Assessment(self.task.heads(to_rows(logits), observations), to_rows(values)[..., 0], losses)
+        heads = self.task.heads(to_rows(logits), observations[:-1])  # nobody acts on the last
+        return Assessment(heads, to_rows(values)[..., 0], losses)
 
     def features(self, memory: Memory) -> Tensor:
         return to_rows(memory.features)[0]
@@ -86,7 +90,7 @@ class RecurrentPolicy(Policy):
     def _values(self, parts: list[Tensor]) -> Tensor:
         if self.task.horizon is not None:
             parts = [*parts, clock(parts[0], self.task.horizon)]
-        return self.critic(parts, None, self.value)[0]
+        return self.critic.replay(parts, self.value)
 
     def _values_by_world(self, hindsight: Tensor) -> Tensor:
         """[copies, steps, 1, rows]. Neighbouring rows that share a world in every copy share one pass."""
@@ -113,6 +117,17 @@ class _Trunk(nn.Module):
             hidden, state = recur(self.gru, torch.cat(parts, 2) if parts[1:] else parts[0], state)
             parts = [hidden]
         return dense([*self.layers, *head], *parts), state
+
+    def replay(self, parts: list[Tensor], head: nn.Module) -> Tensor:
+        """The `head`'s output over whole episodes. Equal ones, as in a small game, are computed once."""
+        copies, steps, _, _ = parts[0].shape
+        if copies > 1 or steps > _SHORT_EPISODE:
+            return self(parts, None, head)[0]
+
+        def of_episodes(episodes: Tensor) -> Tensor:
+            return self([episodes.movedim(0, -1)], None, head)[0].movedim(-1, 0)
+
+        return once_each(of_episodes, torch.cat(parts, 2).movedim(-1, 0)).movedim(0, -1)
 
 
 def clock(like: Tensor, horizon: int) -> Tensor:

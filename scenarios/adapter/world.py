@@ -149,7 +149,7 @@ class Worlds(VectorEnv):
         in_game = self.games[world].agents
         for seat, agent in enumerate(self.agents):
             seen, mask = observations.get(agent, _UNSEEN), info_of(agent, infos).get("action_mask")
-            if isinstance(seen, Mapping) and "action_mask" in seen:
+            if type(seen) is not np.ndarray and isinstance(seen, Mapping) and "action_mask" in seen:
                 mask, is_whole = seen["action_mask"], isinstance(self._observed[seat], spaces.Dict)
                 # As in PettingZoo's tutorial, the space may describe only the part beside the mask.
                 seen = seen if is_whole else seen.get("observation", seen)
