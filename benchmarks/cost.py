@@ -30,7 +30,7 @@ def main(generations: int) -> None:
     started = time.perf_counter()
     from experiment.iterated import train
 
-    method = timed(importlib.import_module)("experiment.iterated.method")  # with the plotting libraries
+    method = timed(importlib.import_module)("experiment.iterated.method")  # with pandas
     rescoring = importlib.import_module("experiment.iterated.rescoring")
     for owner, name in (
         (method, "our_measures"),

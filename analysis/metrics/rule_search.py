@@ -165,7 +165,8 @@ class _Search:
             return ()
         # Each start of a rule has the weight of the rows that begin as it says, the weight that agrees with
         # each of its slots, summed to settle ties, those rows, and its steps.
-        beam = [(0, 0, sum(self._bits), (_Step(None, [], {}, 0, 0, frozenset(), 0),))]
+        opening = _Step(None, [], {}, 0, 0, frozenset(), 0)
+        beam: list[tuple[int, int, int, tuple[_Step, ...]]] = [(0, 0, sum(self._bits), (opening,))]
         for _ in range(len(self._uneven) + self._columns):
             grown = [
                 (self._weight(still := right & step.right), agreed + step.agreed, still, steps, step)

@@ -53,7 +53,7 @@ def _changes(shown: Any, picture: Image.Image) -> tuple[Image.Image, dict[str, A
     change = ImageChops.difference(shown, picture)
     box = change.getbbox() or (0, 0, 1, 1)
     patch = _in_palette(picture.crop(box))
-    clear = max(index for _, index in patch.getcolors() or ()) + 1
+    clear = int(np.asarray(patch).max()) + 1
     patch.putpalette([*(patch.getpalette() or ())[: 3 * clear], 0, 0, 0])
     patch.paste(clear, mask=change.crop(box).convert("L", (1, 1, 1, 0)).point([255] + [0] * 255))
     return patch, {"offset": box[:2], "transparency": clear}
