@@ -84,7 +84,8 @@ class StepwiseScenario(Scenario):
         kinds, points = [], []
         for wire, numbers in self._scoring_episodes(self.measured, Draw()):
             players, last = self.seats.players([[agent]], self.seats.alone(len(numbers))), np.zeros(1)
-            for turn in wire.turns(players, BatchRNG([EVALUATION_SEED + numbers[0]], players.device)):
+            rng = BatchRNG([EVALUATION_SEED + numbers[0]], players.device)
+            for turn in wire.turns(players, rng, shows_memory=True):
                 if (features := players.features(turn.memory)) is None:
                     return None
                 last = np.where(turn.active[:, None], features.detach().cpu().numpy(), last)

@@ -71,7 +71,7 @@ def turns(
     players: JointPolicy,
     opening: tuple[Any, dict[str, Any]],
     rng: BatchRNG | None = None,
-    shows_memory: bool = True,
+    shows_memory: bool = False,
 ) -> Iterator[Turn]:
     """Play each world's first episode, from what its reset returned; greedily if there is no `rng`.
 
@@ -81,7 +81,7 @@ def turns(
     """
     (seen, infos), memory = opening, players.fresh_memory()
     active, inference = np.ones(envs.num_envs, dtype=bool), torch.inference_mode()
-    act = act_in_numpy(players, seen, rng) if rng and not shows_memory and MASK not in infos else None
+    act = act_in_numpy(players, seen, rng) if not shows_memory and MASK not in infos else None
     while active.any():
         observations = players.as_input(seen)
         if act:
@@ -109,7 +109,7 @@ def collect(envs: Any, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG
         return torch.as_tensor(whole, device=players.device)
 
     opening = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds))
-    played = list(turns(envs, players, opening, rng, shows_memory=False))
+    played = list(turns(envs, players, opening, rng))
     infos = [opening[1], *(turn.infos for turn in played)]
     masks = _masks(infos, players) if MASK in infos[0] else None
     seen = [*(turn.observations for turn in played), players.as_input(infos[-1]["final_obs"])]

@@ -69,9 +69,11 @@ class Wire(ABC):
         self._successes, self._last_observations = infos["success"], infos["final_obs"]
         return result
 
-    def turns(self, players: JointPolicy, rng: BatchRNG | None = None) -> Iterator[Turn]:
+    def turns(
+        self, players: JointPolicy, rng: BatchRNG | None = None, shows_memory: bool = False
+    ) -> Iterator[Turn]:
         """Play the episodes that have begun; greedily if there is no `rng`."""
-        return turns(self, players, self._opening, rng)
+        return turns(self, players, self._opening, rng, shows_memory)
 
     def interaction(self) -> Interaction:
         """The episodes that were played. It has every row of the worlds, whether that speaks or not."""

@@ -1,11 +1,14 @@
 """The default `Pointer`'s play in NumPy, whose calls cost a third of torch's on such small arrays."""
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from learners.core.columns import per_copy
 from learners.language.whole_words import TABLE_GAIN
 from learners.referential.task import ReferentialTask
+
+_ON_ONE_THREAD = 2**18  # multiplications. For a larger product, NumPy would start threads of its own.
 
 
 class NumpyPointer:
@@ -41,11 +44,17 @@ class NumpyPointer:
             heard = seen[:, columns["messages"]]
             if task.agents > 2:
                 heard = heard.reshape(copies, -1, task.vocabulary, rows).sum(1)
-            self._query = self._query + self._vectors[:, step - 1] @ heard
+            self._query = self._query + _product(self._vectors[:, step - 1], heard)
         scores = np.einsum("clfr,cfr->clr", self._kinds, self._query)
         belief = np.exp(scores - scores.max(1, keepdims=True))
         offsets = seen[:, columns["landmark_offsets"]].reshape(copies, -1, 2, rows)
         aim = np.einsum("clr,clxr->cxr", belief, offsets) / belief.sum(1, keepdims=True)
-        hidden = self._into @ np.concatenate([aim, seen[:, columns["velocity"]], self._constant], 1)
-        moves = self._out_of @ np.maximum(hidden, 0, out=hidden) + self._bias
+        hidden = _product(self._into, np.concatenate([aim, seen[:, columns["velocity"]], self._constant], 1))
+        moves = _product(self._out_of, np.maximum(hidden, 0, out=hidden)) + self._bias
         return [moves, self._speech[:, step] if step < task.speech_steps else 0 * self._speech[:, 0]]
+
+
+def _product(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    if weights.shape[-2] * columns[0].size <= _ON_ONE_THREAD:
+        return weights @ columns
+    return (torch.from_numpy(weights) @ torch.from_numpy(columns)).numpy()

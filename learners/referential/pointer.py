@@ -21,7 +21,6 @@ from learners.referential.task import MOVE, SYMBOL, ReferentialTask
 
 _STEERING_GAIN = 4.0  # lets a few imitation steps make the moves decisive
 _VALUE_SCALE = 3.0  # about the size of a discounted return, so that the critic's output is near 1
-_MOST_IN_NUMPY = 2**15  # hidden units over a copy's rows. With more, its products would start threads.
 
 
 @dataclass
@@ -77,8 +76,7 @@ class Pointer(Policy):
         return [self.head(moves), self.head(speech)], memory
 
     def in_numpy(self, first: Tensor) -> NumpyPolicy | None:
-        is_small = self.mover[0].out_features * first.shape[1] <= _MOST_IN_NUMPY * self.copies
-        if self.hears_itself or type(self.listener) is not AdditiveListener or not is_small:
+        if self.hears_itself or type(self.listener) is not AdditiveListener:
             return None
         memory = self.start(self.columns(first))
         fixed = memory.speech, memory.kinds, memory.prior
@@ -95,19 +93,24 @@ class Pointer(Policy):
         steered = belief.detach() if self.settings.belief_loss else belief
         moves = self.steer(self.course(seen[:, :-1], steered[:, :-1]))
 
-        target = self.locate(hindsight, memory)
-        right = ((belief if self.settings.belief_loss else belief.detach()) * target.sign()).sum(
-            2, keepdim=True
+        target, aids = self.locate(hindsight, memory), self.settings
+        is_aided = aids.belief_loss or aids.belief_credit or aids.belief_critic
+        right = (
+            (belief * target.sign()).sum(2, keepdim=True)
+            if is_aided
+            else seen.new_zeros(*seen.shape[:2], 1, seen.shape[3])
         )
         values = _VALUE_SCALE * self.critic(self.situation(seen, target, right.detach()))
 
-        right, losses = to_rows(right)[..., 0], {}
-        if self.settings.belief_loss:
+        right, losses = _by_row(right), {}
+        if aids.belief_loss:
             losses["belief_loss"] = -(right[1 : self.task.speech_steps + 1] + 1e-12).log()
         heads = [self.head(moves), self.head(self.speech(memory, hindsight))]
         losses |= {name: loss.expand_as(right[:1]) for name, loss in take_losses(self).items()}
-        signals, answers = {"belief": right.detach()}, to_rows(heard.scores).transpose(0, 1)
-        return Assessment(heads, to_rows(values)[..., 0], losses, signals, answer_logits=answers)
+        signals = {"belief": right.detach()} if aids.belief_credit else {}
+        return Assessment(
+            heads, _by_row(values), losses, signals, answer_logits=to_rows(heard.scores).transpose(0, 1)
+        )
 
     def features(self, memory: Memory) -> Tensor | None:
         """The listener's query, if it gives one."""
@@ -237,6 +240,11 @@ class Pointer(Policy):
         columns = self.task.parts.columns[name]
         part = seen.narrow(2, columns.start, columns.stop - columns.start)
         return part if part.stride(3) == 1 else part.contiguous()
+
+
+def _by_row(numbers: Tensor) -> Tensor:
+    """[copies, steps, 1, rows of a copy] -> [steps, rows]"""
+    return numbers.transpose(0, 1).flatten(1)
 
 
 def _last(steps: Tensor) -> Tensor:

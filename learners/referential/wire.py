@@ -76,13 +76,12 @@ class WalkingWire(Wire):
         result = self.envs.step(self._actions[-1])
         if step < task.speech_steps:
             observed = torch.as_tensor(result[-1]["final_obs"][:, task.parts.columns["messages"]])
-            arrived = observed.clone(memory_format=torch.contiguous_format)
             if self.channels:
-                symbols = arrived.view(len(self._generators), -1, 1, task.vocabulary)
+                symbols = observed.contiguous().view(len(self._generators), -1, 1, task.vocabulary)
                 by_run = zip(symbols, self._generators, strict=True)
                 arrived = torch.cat([transmit(self.channels, *each, step) for each in by_run])
                 observed.copy_(arrived.view(observed.shape))
-            self._arrived.append(arrived)
+            self._arrived.append(observed.clone())
         return result
 
     def _dictate(self, actions: Any, step: int) -> Any:
@@ -105,9 +104,8 @@ class WalkingWire(Wire):
         return self.choices(SYMBOL)[:, : self.task.speech_steps]
 
     def _heard(self) -> Tensor:
-        voices = self.listeners * (self.task.agents - 1) + self.channel_places
-        by_step = [self._tensor(each).view(-1, self.task.vocabulary)[voices] for each in self._arrived]
-        return as_symbols(torch.stack(by_step, 1))
+        arrived = self._tensor(torch.stack(self._arrived, 1)).unflatten(2, (-1, self.task.vocabulary))
+        return as_symbols(arrived[self.listeners, :, self.channel_places])
 
     def _returns(self) -> Tensor:
         return self._earned.sum(0)

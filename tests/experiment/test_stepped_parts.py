@@ -14,7 +14,7 @@ from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Draw, Training
 from learners.core.imitation import study
-from learners.core.objective import Objective
+from learners.core.objective import Objective, message_entropy
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 from tests import toy_learners
@@ -297,6 +297,23 @@ def test_an_erased_symbol_is_unheard_or_silence_or_random_and_never_masked():
     assert all(torch.equal(each.heard[:, 0], each.sent[:, 0]) for each in (walking, silent, random))
     assert (walking.heard[:, 1] == -1).all() and (silent.heard[:, 1] == 0).all() and silent.sent[:, 1].any()
     assert set(random.heard[:, 1].tolist()) == {0, 1} and (random.heard != random.sent).any()
+
+
+def test_our_bonus_on_the_entropy_of_symbols_can_be_written_as_a_loss():
+    def gradient(symbol_entropy, **objective):
+        lineage = Lineage(resolve(WALK | {"epochs": 1, "symbol_entropy": symbol_entropy}))
+        pupil, found = lineage.new_pupil(1), []
+        pupil[0].speaker.tables.register_hook(found.append)
+        with training(lineage, [[pupil]], **objective) as trainer:
+            trainer.train(Progress(0), BatchRNG([0]))
+        return found[0]
+
+    def bonus(interaction):
+        return -0.5 * message_entropy(interaction).mean() / WALK["speech_window"]
+
+    ours = gradient(0.5)
+    assert torch.allclose(gradient(0.0, losses=[bonus]), ours, atol=1e-5)
+    assert not torch.allclose(gradient(0.0), ours, atol=1e-3)
 
 
 def test_the_gradient_is_that_of_each_speakers_mean_loss_however_the_rows_are_divided():

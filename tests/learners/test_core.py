@@ -9,7 +9,7 @@ from learners.core.advantages import estimate_advantages
 from learners.core.heads import ActionFormat, Categorical, Gaussian
 from learners.core.minibatches import EpisodeBatch, minibatches
 from learners.core.policy import Assessment, Policy
-from learners.core.ppo import PPO, ppo_loss
+from learners.core.ppo import PPO, clipped_objective, ppo_loss
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 from learners.core.settings import PPOSettings
@@ -146,3 +146,12 @@ def test_heads_make_the_actions_that_worlds_take():
     assert ActionFormat(spaces.MultiDiscrete([5, 4]), (5, 4)).encode(parts).tolist() == [[2, 3]]
     numbers = [tensor([[-0.5, 0.5]]), tensor([[1.5]])]
     assert ActionFormat(spaces.Box(0, 1, (3,)), (2, 1)).encode(numbers).tolist() == [[0, 0.5, 1]]
+
+
+def test_the_clipped_objective_and_its_gradient_are_those_of_the_lesser_gain():
+    log_ratios, advantages = torch.randn(2, 200, generator=torch.Generator().manual_seed(0))
+    ratios = log_ratios.requires_grad_().exp()
+    plain = torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages)
+    ours = clipped_objective(log_ratios, advantages, 0.2)[0]
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(each.sum(), log_ratios) for each in (ours, plain)))

@@ -84,7 +84,7 @@ def test_merged_players_and_numpy_play_as_each_network_does_by_itself(settings, 
     )
     opening = envs.reset(seed=SEED)
     assert len(merged.stacks) == 1 and bool(act_in_numpy(merged, opening[0], BatchRNG([0]))) == in_numpy
-    plain = list(turns(envs, trainer.players, opening, BatchRNG([SEED])))
+    plain = list(turns(envs, trainer.players, opening, BatchRNG([SEED]), shows_memory=True))
     assert torch.allclose(
         rollout.observations[:-1], torch.stack([each.observations for each in plain]), atol=1e-4
     )
@@ -92,6 +92,18 @@ def test_merged_players_and_numpy_play_as_each_network_does_by_itself(settings, 
         head = trainer.players.actions.head(torch.stack([each.logits[index] for each in plain]), index)
         assert torch.allclose(actions, torch.stack([each.actions[index] for each in plain]), atol=1e-4)
         assert torch.allclose(log_probs, head.log_prob(actions), atol=1e-3)
+
+
+@pytest.mark.parametrize(("worlds", "width"), [(8, 32), (300, 256)])
+def test_greedy_play_in_numpy_is_that_in_torch(worlds, width):
+    lineage, generation, trainer, _ = played(worlds=worlds, width=width, steps=4, vocabulary=3)
+    envs = lineage.scenario.vectorise([generation.train_kinds], worlds)
+    quick, plain = (
+        list(turns(envs, trainer.players, envs.reset(SEED), None, shown)) for shown in (False, True)
+    )
+    for ours, theirs in zip(quick, plain, strict=True):
+        assert all(map(torch.equal, ours.actions, theirs.actions))
+        torch.testing.assert_close(ours.logits, theirs.logits)
 
 
 def test_merged_players_follow_the_weights_as_they_learn():

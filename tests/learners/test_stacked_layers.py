@@ -46,7 +46,8 @@ def test_cells_match_torch_and_carry_their_state(kind, copies):
 
 @pytest.mark.parametrize("copies", [1, 3])
 @pytest.mark.parametrize(
-    ("layers", "outputs", "steps"), [(2, 3, 7), (1, 1, 7), (3, None, 7), (1, None, 7), (2, 3, 1)]
+    ("layers", "outputs", "steps"),
+    [(2, 3, 7), (1, 1, 7), (3, None, 7), (1, None, 7), (2, 3, 1), (2, 3, 2100)],
 )
 def test_dense_layers_match_torch_across_parts(layers, outputs, steps, copies):
     def in_parts(module, rows):

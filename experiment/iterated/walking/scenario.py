@@ -91,7 +91,7 @@ class WalkingScenario(StepwiseScenario):
         self.has_hard_draws = len(game.kinds) >= game.landmarks  # hard distractors all differ
         self.guess = 1 / game.landmarks
         self.batches = settings.world.vector == "blocks"
-        self._yardsticks = lru_cache(maxsize=4)(self._scripted_returns)  # conditions share episodes
+        self._yardsticks = lru_cache(maxsize=32)(self._scripted_returns)  # scores share episodes
         self.speech_turns = game.speech_steps
         self._check_parts()
 
@@ -222,7 +222,8 @@ class WalkingScenario(StepwiseScenario):
         guides = wire.listeners.argsort()
         first_columns = game.columns["messages"].start + game.vocabulary * wire.channel_places[guides]
         columns, spoken, answers = first_columns[:, None] + torch.arange(game.vocabulary), [], []
-        for step, turn in enumerate(islice(wire.turns(players), min(game.speech_steps, game.steps - 1))):
+        played = islice(wire.turns(players, shows_memory=True), min(game.speech_steps, game.steps - 1))
+        for step, turn in enumerate(played):
             spoken.append(Trials.of(turn.logits[SYMBOL].cpu().double().softmax(-1)[guides].numpy()))
             seen, moves = torch.as_tensor(turn.infos["final_obs"]), []
             arrived = torch.as_tensor(wire.envs.worlds.observe()).flatten(0, 1).gather(1, columns)[:, None]
