@@ -1,7 +1,6 @@
 """One row of action heads for agents whose action spaces differ."""
 
-import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ class Actions:
     A mask is a row with a flag for each choice of each head, and for each real number.
 
     Once a speaker's steps of speech are over, the same entries are ordinary actions, with other heads.
-    It then counts as one more seat: `after_speech(seat)`.
+    It then counts as one more seat, which `players` gives.
     """
 
     def __init__(
@@ -33,10 +32,10 @@ class Actions:
         self._entries = (
             talk.sizes if talk else [entry_sizes(space, agent) for agent, space in own_spaces.items()]
         )
-        self._seats = len(own_spaces)
+        self._seats, self._speech_steps = len(own_spaces), np.full(len(own_spaces), np.inf)
         if talk and talk.steps:
             self._agents, self._spaces, self._entries = self._agents * 2, self._spaces * 2, self._entries * 2
-            self._factored |= set(map(self.after_speech, self._factored))
+            self._speech_steps[list(talk.symbols)] = talk.steps
         self.sizes: list[int] = []  # per head
         self.roles: list[str] = []  # per head
         # Per seat and entry: its place in an action, and the place of its first flag in a mask.
@@ -51,13 +50,10 @@ class Actions:
         for role in _ROLES:
             if any(by_seat := self._with(role, talk, real=True)):
                 self._add_head(role, by_seat, real=True)
-        has_reals = self.choices < len(self.sizes)
-        highest = np.array(
-            [size - 1 for size in self.sizes[: self.choices]] + [1] * (self._width - self.choices)
-        )
-        self.space = (
-            spaces.Box(0, highest.astype(np.float32)) if has_reals else spaces.MultiDiscrete(self.sizes)
-        )
+        self.space: spaces.Space = spaces.MultiDiscrete(self.sizes)
+        if reals := self._width - self.choices:
+            highest = [size - 1 for size in self.sizes[: self.choices]] + [1] * reals
+            self.space = spaces.Box(0, np.array(highest, np.float32))
         # With one choice in every head, an agent that is not in play has nothing to learn.
         self.idle = np.zeros(sum(self.sizes), bool)
         self.idle[np.cumsum([0, *self.sizes])[: self.choices]] = True
@@ -66,8 +62,16 @@ class Actions:
             for start, size in zip(self._flags[seat], sizes, strict=True):
                 self._unmasked[seat, start : start + max(size, 1)] = True
 
-    def after_speech(self, seat: int) -> int:
-        return self._seats + seat
+    def players(self, playing: np.ndarray, turns: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
+        """Each seat that plays, the seat that it counts as, and in which worlds.
+
+        `playing` and the `turns` taken so far are [worlds, seats].
+        """
+        is_past = turns >= self._speech_steps
+        for seat in range(self._seats):
+            for acting_as, part in (seat, ~is_past), (self._seats + seat, is_past):
+                if len(worlds := np.flatnonzero(playing[:, seat] & part[:, seat])):
+                    yield seat, acting_as, worlds
 
     def heads(self, role: str) -> tuple[int, ...]:
         return tuple(head for head, own in enumerate(self.roles) if own == role)
@@ -80,7 +84,7 @@ class Actions:
     def for_game(self, seat: int, rows: np.ndarray) -> list[Any]:
         """A seat's actions in its own space, from its `rows` in some worlds."""
         entries = rows[:, self.columns[seat]]
-        if seat in self._factored:
+        if seat % self._seats in self._factored:
             entries = np.ravel_multi_index(entries.astype(int).T, self._entries[seat], order="F")[:, None]
         return to_actions(self._spaces[seat], entries, self._truncates)
 
@@ -89,8 +93,9 @@ class Actions:
         masks, sizes = self._unmasked[[seat] * len(action_masks)], self._entries[seat]
         if all(each is None for each in action_masks):
             return masks
-        allowed = np.array([self._allowed(seat, each) for each in action_masks], bool)
-        if seat in self._factored:
+        space, agent = self._spaces[seat], self._agents[seat]
+        allowed = np.array([allowed_choices(space, each, agent) for each in action_masks], bool)
+        if seat % self._seats in self._factored:
             by_entry = self._by_factor(seat, allowed)
         else:
             by_entry = np.split(allowed, np.cumsum(np.maximum(sizes, 1))[:-1], 1)
@@ -120,16 +125,7 @@ class Actions:
         self.roles.append(role)
         self._width += self.sizes[-1] if real else 1
 
-    def _allowed(self, seat: int, action_mask: Any) -> list[Any]:
-        try:
-            return allowed_choices(self._spaces[seat], action_mask)
-        except (ValueError, TypeError):
-            raise WorldError(
-                f"The action_mask of {self._agents[seat]} is {reprlib.repr(action_mask)}, which does not fit "
-                f"{self._spaces[seat]}. Give a 0 or a 1 for each choice."
-            ) from None
-
-    def _by_factor(self, seat: int, allowed: np.ndarray) -> list[np.ndarray]:
+    def _by_factor(self, seat: int, allowed: np.ndarray) -> list[Any]:
         """[worlds, choices] -> [worlds, values] for each factor"""
         sizes = self._entries[seat]
         joint, axes = allowed.reshape((-1, *sizes), order="F"), range(1, 1 + len(sizes))

@@ -45,19 +45,16 @@ class TalkingWorlds(Worlds):
         self.speakers: Collection[int] = talk.symbols
         # [worlds][agents]: the kind that each has to convey, and the seat that it addresses
         self.meanings, self.listeners = ([list[int]() for _ in envs] for _ in range(2))
-        self.turns_spoken = np.zeros((len(envs), len(seats)), int)
-        self._speaks = np.isin(seats, list(talk.symbols))
-        self._usual_listeners = list(map(self._usual_listener, seats))
+        self._usual_listeners = [_usual_listener(talk, seat) for seat in seats]
         roles = [(talk.symbols.get(seat), talk.answers.get(seat)) for seat in seats]
         self.agents_alike &= all(role == roles[0] for role in roles)
 
     def reset(self, seed: Any = None, options: dict | None = None) -> tuple[np.ndarray, Infos]:
-        self.turns_spoken[:] = 0
         rows, infos = super().reset(seed)
         return rows, infos | {"meaning": np.ravel(self.meanings), "listener": np.ravel(self.listeners)}
 
     def step(self, actions: np.ndarray) -> Step:
-        rows, *outcome, infos = super().step(actions)
+        result = *_, infos = super().step(actions)
         for world in np.flatnonzero(self.finished & np.isnan(self.successes).all(1)):
             # Where the game was cut short, it had no last step in which to say.
             if not self.games[world].agents or self.steps < self._max_steps:
@@ -66,7 +63,7 @@ class TalkingWorlds(Worlds):
                     "true or false, in an agent's info at the last step."
                 )
             self.successes[world] = infos["success"].reshape(self.successes.shape)[world] = 0
-        return rows, *outcome, infos
+        return result
 
     def counted(self, world: int) -> list[int]:
         """The speakers whose meanings this world's episode was drawn for."""
@@ -91,22 +88,6 @@ class TalkingWorlds(Worlds):
             'Draw meanings from the options["meanings"] of reset, and declare in '
             'metadata["talk"]["attributes"] only those that can occur.'
         )
-
-    def _for_games(self, actions: np.ndarray) -> list[PerAgent]:
-        chosen = super()._for_games(actions)
-        self.turns_spoken += self.playing & self._speaks & ~self._is_past_speech()
-        return chosen
-
-    def _players(self) -> Iterator[tuple[int, int, np.ndarray]]:
-        is_past = self._is_past_speech()
-        for seat, _, worlds in super()._players():
-            for acting_as, part in (seat, ~is_past), (self.actions.after_speech(seat), is_past):
-                if len(own := worlds[part[worlds, seat]]):
-                    yield seat, acting_as, own
-
-    def _is_past_speech(self) -> np.ndarray:
-        """[worlds, agents]"""
-        return self.turns_spoken >= (self.talk.steps or np.inf)
 
     def _offer_of(self, targets: Collection[int], world: int, seed: int | None) -> list[tuple[int, ...]]:
         """The meanings to offer once open draws have missed the `targets` many times."""
@@ -150,17 +131,18 @@ class TalkingWorlds(Worlds):
             )
         return self.agents.index(named)
 
-    def _usual_listener(self, seat: int) -> int:
-        """The next seat that answers, or else that does not speak, or else the next."""
-        others = [*range(seat + 1, len(self.agents)), *range(seat)]
-        return min(others, key=lambda other: (other not in self.talk.answers, other in self.talk.symbols))
-
     def _as_success(self, success: Any, agent: Any) -> bool:
         if type(success) is not bool and (np.size(success) != 1 or success not in (0, 1)):
             raise TalkError(
                 f'The "success" in the info of {agent} is {reprlib.repr(success)}. Make it true or false.'
             )
         return bool(success)
+
+
+def _usual_listener(talk: Talk, seat: int) -> int:
+    """The next seat that answers, or else that does not speak, or else the next."""
+    others = [*range(seat + 1, len(talk.sizes)), *range(seat)]
+    return min(others, key=lambda other: (other not in talk.answers, other in talk.symbols))
 
 
 def _seeds(first: int | None) -> Iterator[int | None]:

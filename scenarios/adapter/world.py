@@ -5,17 +5,20 @@ at which an agent finishes.
 """
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from pettingzoo import AECEnv, ParallelEnv
+from PIL import Image
 
 from scenarios.adapter.actions import Actions
 from scenarios.adapter.turn_based import PerAgent, TurnBased
 from scenarios.core.conformity import NUMERIC_SPACES, checked_parts, checked_reward, modern_space, unpack
+from scenarios.core.entries import parts_of
 from scenarios.core.errors import WorldError
 from scenarios.core.seeding import seeded_reset
 from scenarios.core.vector import Infos, Step
@@ -47,6 +50,7 @@ class Worlds(VectorEnv):
     steps: int  # since the reset
     finished: np.ndarray  # [worlds]
     playing: np.ndarray  # [worlds, agents]: who acts in the next step
+    turns: np.ndarray  # [worlds, agents]: the actions that each has taken
     masks: np.ndarray  # [rows, choices of all heads]: what they may do in it
     successes: np.ndarray  # [worlds, agents]; NaN until the game says
 
@@ -76,9 +80,9 @@ class Worlds(VectorEnv):
         count = len(self.games)
         seeds = seed if np.ndim(seed) else [None] * count if seed is None else range(seed, seed + count)
         self.steps, self.finished = 0, np.zeros(count, bool)
-        self._terminated, self._truncated = np.zeros((2, count, len(self.agents)), bool)
-        self.successes = np.full((count, len(self.agents)), np.nan, np.float32)
-        self._in_game = np.zeros((count, len(self.agents)), bool)
+        self.turns = np.zeros((count, len(self.agents)), int)
+        self._terminated, self._truncated, self._in_game = np.zeros((3, *self.turns.shape), bool)
+        self.successes = np.full(self.turns.shape, np.nan, np.float32)
         # [agents][worlds]: the last of each, as its game gave it
         self._seen, self._given_masks = ([[_UNSEEN] * count for _ in self.agents] for _ in range(2))
         for world, game in enumerate(self.games):
@@ -89,9 +93,12 @@ class Worlds(VectorEnv):
         return self._observe()
 
     def step(self, actions: np.ndarray) -> Step:
-        rewards = np.zeros(self.playing.shape, np.float32)
-        chosen = self._for_games(actions.reshape(*self.playing.shape, -1))
-        self.steps += 1
+        rewards, chosen = np.zeros(self.turns.shape, np.float32), [PerAgent() for _ in self.games]
+        for seat, acting_as, worlds in self.actions.players(self.playing, self.turns):
+            own = self.actions.for_game(acting_as, actions[worlds * len(self.agents) + seat])
+            for world, action in zip(worlds.tolist(), own, strict=True):
+                chosen[world][self.agents[seat]] = action
+        self.steps, self.turns = self.steps + 1, self.turns + self.playing
         for world in np.flatnonzero(~self.finished).tolist():
             game = self.games[world]
             observations, earned, terminated, truncated, infos = _per_agent(game.step(chosen[world]), "step")
@@ -105,13 +112,21 @@ class Worlds(VectorEnv):
                 if (success := info_of(agent, infos).get("success")) is not None:
                     self.successes[world, seat] = self._as_success(success, agent)
             self._note(world, observations, infos)
-        self.finished = (self._terminated | self._truncated).all(1)
+        self.finished[:] = (self._terminated | self._truncated).all(1)
         rows, infos = self._observe()
-        infos |= {"final_obs": rows, "success": self._shared_successes().ravel()}
+        # An agent that the game gives no success of its own has that of the first agent that has.
+        unknown = np.isnan(self.successes)
+        first = np.take_along_axis(self.successes, unknown.argmin(1)[:, None], 1)
+        infos |= {"final_obs": rows, "success": np.where(unknown, first, self.successes).ravel()}
         return rows, rewards.ravel(), self._terminated.flatten(), self._truncated.flatten(), infos
 
     def render(self) -> Any:
-        return self.games[0].render()
+        """The first world's picture in RGB, or None if its game draws none."""
+        with suppress(NotImplementedError):
+            picture = self.games[0].render()
+            if isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.ndim in (2, 3):
+                return np.asarray(Image.fromarray(picture).convert("RGB"))
+        return None
 
     def close(self, **unused: Any) -> None:
         for game in self.games:
@@ -121,32 +136,12 @@ class Worlds(VectorEnv):
         """Start an episode in one world, and return its observations and infos."""
         return _per_agent(seeded_reset(self.games[world].reset, seed, options), "reset")
 
-    def _players(self) -> Iterator[tuple[int, int, np.ndarray]]:
-        """For each seat: the seat that it counts as in `actions`, and the worlds in which it then plays."""
-        return ((seat, seat, np.flatnonzero(own)) for seat, own in enumerate(self.playing.T))
-
     def _as_success(self, success: Any, agent: Any) -> bool:
         return bool(success)
 
-    def _shared_successes(self) -> np.ndarray:
-        """An agent that the game gives no success of its own has that of the first agent that has."""
-        known = ~np.isnan(self.successes)
-        return np.where(
-            known, self.successes, np.take_along_axis(self.successes, known.argmax(1)[:, None], 1)
-        )
-
-    def _for_games(self, actions: np.ndarray) -> list[PerAgent]:
-        """[worlds, agents, entries] -> the actions that each game takes"""
-        chosen: list[PerAgent] = [{} for _ in self.games]
-        for seat, acting_as, worlds in self._players():
-            own = self.actions.for_game(acting_as, actions[worlds, seat])
-            for world, action in zip(worlds.tolist(), own, strict=True):
-                chosen[world][self.agents[seat]] = action
-        return chosen
-
     def _note(self, world: int, observations: PerAgent, infos: PerAgent) -> None:
         """Keep copies of what a game has returned, since the next game may write into the same arrays."""
-        in_game = self.games[world].agents
+        in_game = self.games[world].agents or ()
         for seat, agent in enumerate(self.agents):
             seen, mask = observations.get(agent, _UNSEEN), info_of(agent, infos).get("action_mask")
             if type(seen) is not np.ndarray and isinstance(seen, Mapping) and "action_mask" in seen:
@@ -171,7 +166,7 @@ class Worlds(VectorEnv):
                     start += flat.shape[1]
         self.playing = self._in_game & ~self.finished[:, None]
         self.masks = np.repeat(self.actions.idle[None], self.num_envs, 0)
-        for seat, acting_as, worlds in self._players():
+        for seat, acting_as, worlds in self.actions.players(self.playing, self.turns):
             given = [self._given_masks[seat][world] for world in worlds.tolist()]
             self.masks[worlds * len(self.agents) + seat] = self.actions.masks(acting_as, given)
         infos = {"action_mask": self.masks, "playing": self.playing.ravel()}
@@ -224,10 +219,8 @@ def _flattened(space: Any, values: np.ndarray) -> np.ndarray:
 
 
 def _flat_size(agent: Any, space: spaces.Space) -> int:
-    if isinstance(space, spaces.Dict):
-        return sum(_flat_size(agent, part) for part in space.values())
-    if isinstance(space, spaces.Tuple):
-        return sum(_flat_size(agent, part) for part in space)
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        return sum(_flat_size(agent, part) for part in parts_of(space))
     if isinstance(space, NUMERIC_SPACES):
         return spaces.flatdim(space)
     raise WorldError(

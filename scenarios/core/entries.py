@@ -1,6 +1,8 @@
 """An action as a flat list of entries, each of which is a choice or a real number."""
 
+import reprlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ REAL = 0  # the size of an entry that is no choice
 def entry_sizes(space: spaces.Space, agent: Any) -> list[int]:
     """How many choices each entry has. The parts of a Tuple or a Dict follow one another."""
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        return [size for part in _parts(space) for size in entry_sizes(part, agent)]
+        return [size for part in parts_of(space) for size in entry_sizes(part, agent)]
     if isinstance(space, spaces.Discrete):
         return [int(space.n)]
     if isinstance(space, spaces.MultiDiscrete):
@@ -39,10 +41,9 @@ def to_actions(space: Any, entries: np.ndarray, truncates: bool = False) -> list
     if isinstance(space, spaces.Discrete):
         return (space.start + entries[:, 0].astype(int)).tolist()
     if isinstance(space, spaces.Tuple | spaces.Dict):
-        columns = np.split(entries, np.cumsum([len(entry_sizes(part, "")) for part in _parts(space)]), 1)
-        by_part = [
-            to_actions(part, own, truncates) for part, own in zip(_parts(space), columns, strict=False)
-        ]
+        parts = parts_of(space)
+        columns = np.split(entries, np.cumsum([len(entry_sizes(part, "")) for part in parts]), 1)
+        by_part = [to_actions(part, own, truncates) for part, own in zip(parts, columns, strict=False)]
         rows = [tuple(part[row] for part in by_part) for row in range(len(entries))]
         return rows if isinstance(space, spaces.Tuple) else [dict(zip(space, r, strict=True)) for r in rows]
     own = entries.reshape(len(entries), *space.shape)
@@ -73,27 +74,31 @@ def _whole_numbers(space: spaces.Box, shares: np.ndarray) -> np.ndarray:
     return np.array(values, space.dtype).reshape(space.shape)
 
 
-def allowed_choices(space: Any, mask: Any) -> list[Any]:
+def allowed_choices(space: Any, mask: Any, agent: Any) -> list[Any]:
     """For each choice of each entry in a row, 1 if `mask` allows it. A real number counts as one choice.
 
     A mask is as `space.sample` takes it. That of a MultiDiscrete may also be its entries' masks in a row.
-    Raises ValueError if it does not fit.
     """
-    sizes = entry_sizes(space, "")
+    sizes = entry_sizes(space, agent)
     if mask is None or isinstance(space, spaces.Box):
         return [1] * (sum(sizes) + sizes.count(REAL))
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        masks = [mask.get(key) for key in space] if isinstance(mask, Mapping) else mask
-        return [each for pair in zip(_parts(space), masks, strict=True) for each in allowed_choices(*pair)]
-    flat = _flat(mask).tolist()
-    if isinstance(space, spaces.MultiBinary) and len(flat) == len(sizes):
-        return [flag for value in flat for flag in (value != 1, value != 0)]  # 2 leaves an entry free
-    if len(flat) != sum(sizes) or not set(flat) <= {0, 1}:
-        raise ValueError("the mask does not fit the space")
-    return flat
+    with suppress(ValueError, TypeError, WorldError):
+        if isinstance(space, spaces.Tuple | spaces.Dict):
+            masks = [mask.get(key) for key in space] if isinstance(mask, Mapping) else mask
+            pairs = zip(parts_of(space), masks, strict=True)
+            return [flag for part, own in pairs for flag in allowed_choices(part, own, agent)]
+        flat = _flat(mask).tolist()
+        if isinstance(space, spaces.MultiBinary) and len(flat) == len(sizes):
+            return [flag for value in flat for flag in (value != 1, value != 0)]  # 2 leaves an entry free
+        if len(flat) == sum(sizes) and set(flat) <= {0, 1}:
+            return flat
+    raise WorldError(
+        f"The action_mask of {agent} is {reprlib.repr(mask)}, which does not fit {space}. "
+        "Give a 0 or a 1 for each choice."
+    )
 
 
-def _parts(space: spaces.Tuple | spaces.Dict) -> Sequence[spaces.Space]:
+def parts_of(space: spaces.Tuple | spaces.Dict) -> Sequence[spaces.Space]:
     return list(space.spaces.values()) if isinstance(space, spaces.Dict) else space.spaces
 
 

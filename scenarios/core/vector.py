@@ -33,7 +33,7 @@ _SECONDS_TO_CLOSE = 5
 def vectorise_blocks(make_block: Callable[[int], VectorEnv], worlds: int, workers: int = 0) -> VectorEnv:
     """One block per process. `make_block(n)` makes a vector environment of n worlds."""
     if workers == 0:
-        return _Joined([partial(make_block, worlds)])
+        return _Joined(partial(make_block, worlds))
     constructors = [
         # ProcConcatVec adds the worker's number to the seed, so take it off again.
         partial(_start_worker, partial(make_block, len(share)), int(share[0]) - worker)
@@ -51,7 +51,7 @@ def vectorise_pettingzoo(
 
     `opening` names the infos of a reset to pass on.
     """
-    return vectorise_blocks(partial(_copies, partial(_OneWorld, make_env, opening)), worlds, workers)
+    return vectorise_blocks(partial(_Joined, partial(_OneWorld, make_env, opening)), worlds, workers)
 
 
 class _OneWorld(VectorEnv):
@@ -82,22 +82,18 @@ class _OneWorld(VectorEnv):
         self._env.close()
 
 
-def _copies(make_world: Member, count: int) -> VectorEnv:
-    return _Joined([make_world] * count)
-
-
 def _start_worker(make_block: Member, seed_offset: int) -> VectorEnv:
     follow_parent()
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end silently on answering a parent that has gone
-    return _InWorker([make_block], seed_offset)
+    return _InWorker(make_block, 1, seed_offset)
 
 
 class _Joined(ConcatVecEnv):
     """One block, or many single worlds. It joins whole arrays, where SuperSuit's class loops over rows."""
 
-    def __init__(self, members: Sequence[Member], seed_offset: int = 0) -> None:
-        super().__init__(members)
+    def __init__(self, make_member: Member, count: int = 1, seed_offset: int = 0) -> None:
+        super().__init__([make_member] * count)
         self._seed_offset = seed_offset
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, Any]:
@@ -153,9 +149,7 @@ class _Workers(ProcConcatVec):
         answers = [pipe.recv() for pipe in self.pipes]
         for error, trace in (answer for answer in answers if isinstance(answer, tuple)):
             in_worker = RuntimeError(f"In a worker:\n{trace}")
-            if isinstance(
-                error, OSError
-            ):  # a world's own bug, which must not pass for a lost worker or a full disk
+            if isinstance(error, OSError):  # a world's own bug, not a lost worker or a full disk
                 raise in_worker
             raise error from in_worker
         return answers

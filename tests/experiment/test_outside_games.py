@@ -56,7 +56,7 @@ def test_a_masked_choice_has_no_part_in_the_loss():
 
 def test_masks_as_gymnasium_samples_with_them():
     space = spaces.Dict(a=spaces.MultiBinary(3), b=spaces.Box(0, 1, (1,)), c=spaces.MultiDiscrete([2, 3]))
-    found = allowed_choices(space, {"a": np.int8([0, 1, 2]), "c": [0, 1, 1, 0, 1]})
+    found = allowed_choices(space, {"a": np.int8([0, 1, 2]), "c": [0, 1, 1, 0, 1]}, "solo")
     assert found == [1, 0, 0, 1, 1, 1, 1, 0, 1, 1, 0, 1]
 
 

@@ -5,31 +5,21 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from functools import partial, reduce
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium.vector import VectorEnv
-from PIL import Image
 from torch import Tensor, nn
 
 from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
-from experiment.iterated.adapted.trial import (
-    distractors_ignore_offer,
-    keeps_to_offer,
-    play_at_random,
-    try_talking,
-)
+from experiment.iterated.adapted import trial
 from experiment.iterated.adapted.wire import OutsideWire
 from experiment.iterated.interventions import Trials
-from experiment.iterated.scenario import (
-    Agent,
-    Draw,
-    Word,
-)
+from experiment.iterated.scenario import Agent, Draw, Word
 from experiment.iterated.settings import Settings
 from experiment.iterated.splits import NeverSeen, Splits
 from experiment.iterated.stepwise import StepwiseScenario
@@ -60,7 +50,7 @@ class AdaptedScenario(StepwiseScenario):
         self, settings: Settings, make_env: Callable[..., Any], example: Any, noise: float = 0.0
     ) -> None:
         super().__init__(settings)
-        self._make_env, self._noise, self.talk, self._length = make_env, noise, None, 0.0
+        self._make_env, self._noise, self.talk = make_env, noise, None
         self._splits: Splits | None = None
         self._shows_withheld = False
         metadata = getattr(example, "metadata", None) or {}
@@ -69,19 +59,18 @@ class AdaptedScenario(StepwiseScenario):
             self._try_talk(metadata["talk"], example)
         world, self.adds_noise = self._wrapping()([example]), self.talk is not None
         if self.talk is None:
-            play_at_random(world, EVALUATION_SEED, steps=1)  # so that it fails before a folder is made
+            list(trial.random_play(world, EVALUATION_SEED, 1, EVALUATION_SEED))  # a fault shows early
         self._actions = actions = world.actions
         self.agents_alike = world.agents_alike
         choices = tuple(map(actions.own_choices, range(world.num_envs)))
+        are_unlike = len(set(choices)) > 1 and actions.choices == len(actions.sizes) and not self.talk
         self.task = Task(
             agents=world.num_envs,
             observation_size=math.prod(world.observation_space.shape or ()),
             actions=ActionFormat(
                 actions.space, tuple(actions.sizes), settings.network.action_noise, actions.choices
             ),
-            choices=choices
-            if len(set(choices)) > 1 and actions.choices == len(actions.sizes) and not self.talk
-            else (),
+            choices=choices if are_unlike else (),
             symbols=actions.heads("symbol"),
             answers=actions.heads("answer"),
         )
@@ -93,12 +82,12 @@ class AdaptedScenario(StepwiseScenario):
 
     @property
     def size(self) -> Values:
-        return {"episode_steps": self._length} if self.talk else {}
+        return {"episode_steps": self._trial.length} if self.talk else {}
 
     def chance(self, train_kinds: Collection[int]) -> float | None:
         if self.talk is None:
             return None
-        is_blind_guess = self.talk.answers and not self._shows_context and self._draws_evenly
+        is_blind_guess = self.talk.answers and not self._trial.shows_context and self._trial.draws_evenly
         return self.talk.chance or (1 / len(train_kinds) if is_blind_guess else None)
 
     def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
@@ -111,7 +100,7 @@ class AdaptedScenario(StepwiseScenario):
         if per_generation is not None and per_generation < self.fewest_kinds:
             super().split(per_generation, never_seen, seed)  # which refuses, with the number that it takes
         self._splits = None if is_older else splits
-        self._shows_withheld = not keeps_to_it and self._shows_context and talk.distractors != 0
+        self._shows_withheld = not keeps_to_it and self._trial.shows_context and talk.distractors != 0
         self.can_score_withheld = is_older or not self._shows_withheld
         if not self.can_score_withheld:
             warnings.warn(
@@ -128,7 +117,7 @@ class AdaptedScenario(StepwiseScenario):
             return True
         with self._worlds(1, splits.training(1)) as world:
             try:
-                return keeps_to_offer(world, share) and not self._shows_others(splits.per_generation)
+                return trial.keeps_to_offer(world, share) and not self._shows_others(splits.per_generation)
             except TalkError:
                 raise
             except Exception as error:  # whatever its way to draw raises. It could draw from all meanings
@@ -146,10 +135,10 @@ class AdaptedScenario(StepwiseScenario):
         values = kinds.values[:, np.argmax(kinds.attributes)]
         offers = [np.flatnonzero(values != lacking).tolist() for lacking in (0, values.max())]
         may_fill_a_scene = len(offers[0]) >= max(self.fewest_kinds, min(train_kinds, _LARGE_SCENE))
-        if not (self._shows_context and self._talk.distractors is None and may_fill_a_scene):
+        if not (self._trial.shows_context and self._talk.distractors is None and may_fill_a_scene):
             return False
         with self._worlds(1, offers[0]) as first, self._worlds(1, offers[1]) as second:
-            return distractors_ignore_offer(first, second, self.settings.world.max_steps)
+            return trial.distractors_ignore_offer(first, second, self.settings.world.max_steps)
 
     def describe(self) -> Values | None:
         return (game := super().describe()) and game | {"shows_withheld": self._shows_withheld}
@@ -185,7 +174,7 @@ class AdaptedScenario(StepwiseScenario):
         sampled: bool = False,
         scrambling: Interaction | None = None,
     ) -> Interaction:
-        parts, said, rng, seats = [], [], self._sampling(agents, sampled), self.task.agents
+        parts, said, rng, seats = [], list[Any](), self._sampling(agents, sampled), self.task.agents
         for wire, numbers in self._scoring_episodes(len(seating), draw):
             if scrambling is not None:  # episodes differ in length, so each hears a recording of another
                 first = (numbers.start - 1) * seats
@@ -193,7 +182,7 @@ class AdaptedScenario(StepwiseScenario):
             for _ in wire.turns(self.seats.players([agents], seating[numbers.start : numbers.stop]), rng):
                 pass
             parts.append(self._counted(wire, numbers.start))
-            said += wire.said()
+            said += map(wire.said, range(wire.num_envs))
         longest = max(part.sent.shape[1] for part in parts)
         return Interaction.joined([_padded(part, longest) for part in parts]).replace(said=said)
 
@@ -217,10 +206,10 @@ class AdaptedScenario(StepwiseScenario):
         return played[rows].replace(episode=first + rows // seats, **means)
 
     def _utterances(self, agent: Agent) -> list[list[Word]]:
-        found: list[list[Word]] = [[] for _ in self._scenes]
-        scenes = [(seed, kind) for kind, seeds in enumerate(self._scenes) for seed in seeds]
+        found: list[list[Word]] = [[] for _ in self._trial.scenes]
+        scenes = [(seed, kind) for kind, seeds in enumerate(self._trial.scenes) for seed in seeds]
         for worlds, some in self._in_chunks(scenes):
-            worlds.targets, worlds.speakers = [(kind,) for _, kind in some], (self._speaker,)
+            worlds.targets, worlds.speakers = [(kind,) for _, kind in some], (self._trial.speaker,)
             wire = self.wire(worlds).reset_each([seed for seed, _ in some])
             for _ in wire.turns(self._alone(agent, len(some))):
                 pass
@@ -239,11 +228,8 @@ class AdaptedScenario(StepwiseScenario):
 
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """The first symbol is forced, and the rest of the word is kept."""
-        talk, speaker, sizes = self._talk, self._speaker, self.task.actions.sizes
-        if (
-            talk.is_continuous(speaker)
-            or not 1 < math.prod(sizes[head] for head in self._reacting) <= MAX_KINDS
-        ):
+        talk, speaker, sizes = self._talk, self._trial.speaker, self.task.actions.sizes
+        if talk.is_continuous(speaker) or not 1 < math.prod(sizes[h] for h in self._reacting) <= MAX_KINDS:
             return None
         seeds = range(EVALUATION_SEED, EVALUATION_SEED + max(2, self.measured // 5))
         with self._worlds(len(seeds)) as worlds:
@@ -264,16 +250,22 @@ class AdaptedScenario(StepwiseScenario):
         brief: bool = False,
     ) -> Iterator[np.ndarray]:
         players, rng = self.seats.players([agents], seating), self._sampling(agents, sampled, seeds[0])
+        draws_nothing = InputError(
+            f"The scenario {self.settings.world.scenario} draws no frames. For clips, it must take "
+            "render_mode='rgb_array', and render uint8 RGB arrays."
+        )
         try:
             env = self._make_env(render_mode="rgb_array")
         except InputError:
-            raise self._draws_nothing() from None
+            raise draws_nothing from None
         with closing(self._wrapping(draw.only)([env])) as world:
             world.targets = [draw.targets]
             for seed in seeds:
-                wire = self.wire(world).reset_each([seed])
-                yield self._frame(world)
-                yield from (self._frame(world) for _ in islice(wire.turns(players, rng), _MAX_FRAMES))
+                turns = self.wire(world).reset_each([seed]).turns(players, rng)
+                for _ in chain([None], islice(turns, _MAX_FRAMES)):  # the opening, and each step
+                    if (picture := world.render()) is None:
+                        raise draws_nothing
+                    yield picture
 
     @property
     def _alters_speech(self) -> bool:
@@ -281,24 +273,17 @@ class AdaptedScenario(StepwiseScenario):
 
     @property
     def _reacting(self) -> Sequence[int]:
-        """The heads in which a listener shows what it heard: its answers, or else its choices other than
-        speech.
-        """
-        return self.task.answers or [
-            head for head in range(self.task.actions.choices) if head not in self.task.symbols
-        ]
+        """The heads in which a listener shows what it heard: its answers, or else its other choices."""
+        return self.task.answers or sorted(set(range(self.task.actions.choices)) - set(self.task.symbols))
 
     def _try_talk(self, declared: Any, example: Any) -> None:
         try:
             self.talk = talk = read_talk(declared, action_spaces(example))
             if self._noise > 1 and not all(map(talk.is_continuous, talk.symbols)):
                 raise InputError("--channel-noise is a probability for discrete symbols. Choose 1 or less.")
-            trial = try_talking(
-                self._wrapping()([example]), self.settings.world.max_steps, self.scenes_per_word
-            )
-            self._length, self._speaker, self._scenes = trial.length, trial.speaker, trial.scenes
-            self.speech_turns = talk.steps or trial.speech_turns
-            self._shows_context, self._draws_evenly = trial.shows_context, trial.draws_evenly
+            world = self._wrapping()([example])
+            self._trial = trial.try_talking(world, self.settings.world.max_steps, self.scenes_per_word)
+            self.speech_turns = talk.steps or self._trial.speech_turns
             if talk.distractors and not self.settings.lineage.before_format_3:
                 self.fewest_kinds = talk.distractors + 1
         except TalkError as error:
@@ -308,10 +293,8 @@ class AdaptedScenario(StepwiseScenario):
             warnings.warn(f"This game is trained as one without talk. {error}", stacklevel=1)
 
     def _wrapping(self, only: Collection[int] | None = None, around: Collection[int] = ()) -> Wrap:
-        rules: Values = {
-            "max_steps": self.settings.world.max_steps,
-            "before_format_3": self.settings.lineage.before_format_3,
-        }
+        is_older = self.settings.lineage.before_format_3
+        rules: Values = {"max_steps": self.settings.world.max_steps, "before_format_3": is_older}
         if self.talk is None:
             return partial(Worlds, **rules)
         return partial(TalkingWorlds, **rules, talk=self.talk, only=only, around=around)
@@ -319,9 +302,7 @@ class AdaptedScenario(StepwiseScenario):
     def _worlds(self, count: int, only: Collection[int] | None = None) -> closing[Any]:
         return closing(_make_worlds(self._make_env, self._wrapping(only), count))
 
-    def _in_chunks(
-        self, jobs: Sequence[Any], only: Collection[int] | None = None
-    ) -> Iterator[tuple[Any, Any]]:
+    def _in_chunks(self, jobs: Sequence[Any], only: Collection[int] | None = None) -> Iterator[Any]:
         """Worlds, and some of the `jobs` at a time, one for each world."""
         chunks = (jobs[first : first + _WORLDS_AT_ONCE] for first in range(0, len(jobs), _WORLDS_AT_ONCE))
         for size, alike in groupby(chunks, len):
@@ -333,16 +314,11 @@ class AdaptedScenario(StepwiseScenario):
 
     def _words(self, wire: OutsideWire) -> list[Word]:
         """What the first speaker said in each world."""
-        rows = wire.sent[self._speaker :: self.task.agents].tolist()
+        rows = wire.sent[self._trial.speaker :: self.task.agents].tolist()
         return [tuple(symbol for symbol in row if symbol != NO_SYMBOL) for row in rows]
 
     def _reactions(
-        self,
-        worlds: TalkingWorlds,
-        agent: Agent,
-        seeds: Sequence[int],
-        words: Sequence[Word],
-        channels: Sequence[Channel],
+        self, worlds: Any, agent: Agent, seeds: Any, words: Sequence[Word], channels: Sequence[Channel]
     ) -> tuple[np.ndarray, np.ndarray, list[Word]]:
         """Play without noise. The first speaker says the `words`, if there are any, through the `channels`.
 
@@ -350,15 +326,12 @@ class AdaptedScenario(StepwiseScenario):
         reaction with all heads jointly, and its own word. The reaction is the listener's last answer or, in
         a game without answers, its next action.
         """
-        talk, task, speaker = self._talk, self.task, self._speaker
+        talk, task, speaker = self._talk, self.task, self._trial.speaker
         worlds.speakers = (speaker,)
         wire, speakers = self.wire(worlds), np.arange(len(seeds)) * task.agents + speaker
         wire.noise, wire.channels = 0.0, channels
         for row, word in zip(speakers.tolist(), words, strict=False):
-            is_real = talk.is_continuous(speaker)
-            wire.dictated[row] = (
-                [x for each in word for x in talk.utter(speaker, [each])] if is_real else word
-            )
+            wire.dictated[row] = [entry for symbol in word for entry in talk.utter(speaker, [symbol])]
         listeners = wire.reset_each(seeds).listeners.numpy()[speakers]
         spoken = np.zeros((len(seeds), task.actions.sizes[task.symbols[0]]))
         logits = [np.zeros((len(seeds), task.actions.sizes[head])) for head in self._reacting]
@@ -371,26 +344,9 @@ class AdaptedScenario(StepwiseScenario):
             playing, has_spoken = wire.playing, has_spoken | begins
             if not task.answers and not (waiting := waiting & ~reacts).any():
                 break
-        joint = reduce(
-            lambda first, second: (first[:, :, None] + second[:, None]).reshape(len(seeds), -1), logits
-        )
+        joint = reduce(lambda old, new: (old[:, :, None] + new[:, None]).reshape(len(seeds), -1), logits)
         first, reaction = (torch.tensor(each).log_softmax(1).numpy() for each in (spoken, joint))
         return first, reaction, self._words(wire)
-
-    def _frame(self, world: Worlds) -> np.ndarray:
-        try:
-            picture = world.render()
-        except NotImplementedError:
-            picture = None
-        if not (isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.ndim in (2, 3)):
-            raise self._draws_nothing()
-        return np.asarray(Image.fromarray(picture).convert("RGB"))
-
-    def _draws_nothing(self) -> InputError:
-        return InputError(
-            f"The scenario {self.settings.world.scenario} draws no frames. For clips, it must take "
-            "render_mode='rgb_array', and render uint8 RGB arrays."
-        )
 
 
 def _padded(played: Interaction, length: int) -> Interaction:

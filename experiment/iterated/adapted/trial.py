@@ -20,7 +20,7 @@ _WORD_EPISODES = 1500  # or three for each kind, if that is more
 @dataclass(frozen=True)
 class Trial:
     length: float  # the mean steps of an episode, played at random
-    speech_turns: int  # the most steps in which a speaker spoke
+    speech_turns: int  # the most steps in which a speaker acted
     speaker: int  # the first seat that has a meaning
     scenes: list[list[int]]  # for each kind, seeds that give it to that speaker
     shows_context: bool  # whether a listener may see more of its episode than what is said
@@ -30,9 +30,9 @@ class Trial:
 def try_talking(world: TalkingWorlds, max_steps: int, scenes_per_word: int) -> Trial:
     lengths, speakers, turns = [], set(), 0
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + _EPISODES):
-        lengths.append(play_at_random(world, seed, max_steps))
+        lengths.append(sum(1 for _ in random_play(world, seed, max_steps, action_seed=seed)))
         speakers |= set(world.counted(0))
-        turns = max(turns, int(world.turns_spoken.max()))
+        turns = max(turns, _turns_spoken(world))
     shows_context = _shows_context(world, max_steps)
     needs_chance = bool(world.talk.answers) and not world.talk.chance and not shows_context
     draws_evenly = needs_chance and _draws_evenly(world)
@@ -68,21 +68,14 @@ def _listeners_views(world: TalkingWorlds, max_steps: int) -> np.ndarray:
         [
             observations[world.listeners[0][speaker]]
             for seed in range(EVALUATION_SEED, EVALUATION_SEED + _OFFERS[0])
-            for observations in _random_play(world, seed, min(max_steps, _FIRST_STEPS), action_seed=0)
+            for observations in random_play(world, seed, min(max_steps, _FIRST_STEPS), action_seed=0)
             for speaker in world.counted(0)
         ]
     )
 
 
-def play_at_random(world: Worlds, seed: int, steps: int) -> int:
-    """Play an episode of at most so many `steps`, and return the number taken."""
-    for _ in _random_play(world, seed, steps, action_seed=seed):
-        pass
-    return world.steps
-
-
-def _random_play(world: Worlds, seed: int, steps: int, action_seed: int) -> Iterator[np.ndarray]:
-    """Yields the observations [agents, size] before each step."""
+def random_play(world: Worlds, seed: int, steps: int, action_seed: int) -> Iterator[np.ndarray]:
+    """Plays an episode of at most so many `steps`, and yields the observations [agents, size] before each."""
     random, actions = np.random.default_rng(action_seed), world.actions
     observations, _ = world.reset(seed)
     while not world.finished[0] and world.steps < steps:
@@ -102,13 +95,17 @@ def _shows_context(world: TalkingWorlds, max_steps: int) -> bool:
     """
     first_seen: dict[tuple[int, int], np.ndarray] = {}
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + _COMPARED_EPISODES):
-        for step, observations in enumerate(_random_play(world, seed, max_steps, action_seed=0)):
+        for step, observations in enumerate(random_play(world, seed, max_steps, action_seed=0)):
             for seat in {world.listeners[0][speaker] for speaker in world.counted(0)}:
-                if seat in world.talk.answers and world.turns_spoken.any():
+                if seat in world.talk.answers and _turns_spoken(world):
                     continue
                 if (first_seen.setdefault((step, seat), observations[seat]) != observations[seat]).any():
                     return True
     return False
+
+
+def _turns_spoken(world: TalkingWorlds) -> int:
+    return int(world.turns[0, list(world.talk.symbols)].max())
 
 
 def _draws_evenly(world: TalkingWorlds) -> bool:

@@ -35,7 +35,7 @@ class OutsideWire(Wire):
         self.silence = talk.silence
         self._speaks = np.isin(np.arange(self.num_envs) % self.task.agents, list(self._columns))
         self._turns = np.zeros(self.num_envs, int)  # of speech, so far
-        self._infos: list[dict[str, Any]] = []  # before each step
+        self._playing, self._masks = list[np.ndarray](), list[np.ndarray]()  # before each step
         # Of each step: the actions as chosen and as the game got them, and which rows spoke.
         self._chosen, self._actions, self._spoke = (list[np.ndarray]() for _ in range(3))
 
@@ -46,22 +46,19 @@ class OutsideWire(Wire):
     def begin(self, opening: tuple[Any, Any], seeds: Sequence[int], world_seeds: Sequence[int] = ()) -> Self:
         world_seeds = world_seeds or range(seeds[0], seeds[0] + self.num_envs // self.task.agents)
         self._noise_draws = [np.random.default_rng([seed, 1]) for seed in world_seeds if self.noise]
-        self._infos.append(opening[1])
+        self._note(opening[1])
         return super().begin(opening, seeds)
 
-    def said(self) -> list[list[Any]]:
-        """The entries that each row has said, in a form that can be dictated."""
-        chosen, spoke = np.stack(self._chosen, 1), np.stack(self._spoke, 1)
-        columns = (self._columns.get(row % self.task.agents, []) for row in range(self.num_envs))
-        return [
-            own[when][:, at].ravel().tolist() for own, when, at in zip(chosen, spoke, columns, strict=True)
-        ]
+    def said(self, row: int) -> list[Any]:
+        """The entries that a row has said, in a form that can be dictated."""
+        turns = (actions[row] for actions, spoke in zip(self._chosen, self._spoke, strict=True) if spoke[row])
+        return [entry for own in turns for entry in own[self._columns[row % self.task.agents]].tolist()]
 
     def training_interaction(self) -> Interaction:
         """Where its mask leaves a speaker one symbol, as after the end of a word, it has not spoken."""
 
         def spoken() -> Tensor:
-            allowed = self._allowed(np.stack([each["action_mask"] for each in self._infos])).to(self.device)
+            allowed = self._allowed(np.stack(self._masks)).to(self.device)
             return (self.sent != NO_SYMBOL) & (self._in_speech(allowed, slice(None)).sum(-1) > 1)
 
         played = super().training_interaction()
@@ -89,13 +86,12 @@ class OutsideWire(Wire):
     @property
     def playing(self) -> np.ndarray:
         """[rows]: who acts in the next step."""
-        return self._infos[-1]["playing"]
+        return self._playing[-1]
 
     @cached_property
     def _last_turns(self) -> Tensor:
         """[rows]: the last step in which each acted."""
-        playing = np.stack([each["playing"] for each in self._infos])
-        return self._tensor((playing * np.arange(len(playing))[:, None]).max(0))
+        return self._tensor((np.stack(self._playing, 1) * np.arange(len(self._playing))).max(1))
 
     def _read_roles(self, observations: Tensor, infos: dict[str, Any]) -> tuple[Any, Any]:
         if "meaning" not in infos:  # a game without talk
@@ -104,58 +100,57 @@ class OutsideWire(Wire):
 
     def _exchange(self, actions: np.ndarray) -> tuple[Any, ...]:
         heard, speaks = actions.copy(), self.playing & self._speaks & (self._turns != self._talk.steps)
-        speakers = defaultdict(list)  # rows, by their seat and the number of their turn
+        speakers = defaultdict(list)  # by their seat and the number of their turn
         for row in np.flatnonzero(speaks).tolist() if self.dictated or self.noise or self.channels else ():
-            speakers[row % self.task.agents, int(self._turns[row])].append(row)
-        drawn = {row: self._draw_noise(row) for row in np.flatnonzero(speaks).tolist() if self.noise}
-        for (seat, turn), rows in speakers.items():
-            places = np.ix_(np.array(rows), self._columns[seat])
-            dictated = np.array([self._dictation(row, turn) for row in rows])
-            noisy = np.array([drawn[row] for row in rows if self.noise])
+            seat, turn = row % self.task.agents, int(self._turns[row])
+            speakers[seat, turn].append((row, self._dictation(row, seat, turn), self._draw_noise(row, seat)))
+        for (seat, turn), own in speakers.items():
+            rows, dictated, drawn = map(np.array, zip(*own, strict=True))
+            places = np.ix_(rows, self._columns[seat])
             if self._talk.is_continuous(seat):
                 said = np.where(dictated == NO_SYMBOL, actions[places], dictated).astype(actions.dtype)
-                heard[places] = (said + noisy).clip(0, 1) if self.noise else said
+                heard[places] = (said + drawn).clip(0, 1)
             else:
-                heard[places] = self._transmit(actions[places], rows, turn, dictated, noisy)
+                heard[places] = self._transmit(actions[places], dictated, drawn, rows, turn)
         result = self.envs.step(heard)
         self._turns += speaks
         self._chosen.append(actions)
         self._actions.append(heard)
         self._spoke.append(speaks)
-        self._infos.append(result[-1])
+        self._note(result[-1])
         return result
 
-    def _dictation(self, row: int, turn: int) -> list[Any]:
+    def _note(self, infos: dict[str, Any]) -> None:
+        self._playing.append(infos["playing"])
+        self._masks.append(infos["action_mask"])
+
+    def _dictation(self, row: int, seat: int, turn: int) -> list[Any]:
         """The entries that are dictated to a speaker for one turn, or -1 for each if none are."""
-        seat = row % self.task.agents
         if row not in self.dictated:
             return [NO_SYMBOL] * len(self._columns[seat])
         silence = self._talk.utter(seat, [self.silence or 0] * len(self._talk.vocabularies(seat)))
         own = self.dictated[row][turn * len(silence) : (turn + 1) * len(silence)]
         return [*own, *silence[len(own) :]]
 
-    def _draw_noise(self, row: int) -> np.ndarray:
+    def _draw_noise(self, row: int, seat: int) -> np.ndarray:
         """For one turn of a speaker: what is added to its real numbers, or the symbols that `noise` takes."""
-        world, seat = divmod(row, self.task.agents)
-        random, count = self._noise_draws[world], len(self._columns[seat])
-        if self._talk.is_continuous(seat):
+        count, is_real = len(self._columns[seat]), self._talk.is_continuous(seat)
+        if not self.noise:
+            return np.full(count, 0 if is_real else NO_SYMBOL)
+        random = self._noise_draws[row // self.task.agents]
+        if is_real:
             return self.noise * random.standard_normal(count)
         replacements = random.integers(self._talk.vocabularies(seat))
         return np.where(random.random(count) < self.noise, replacements, NO_SYMBOL)
 
-    def _transmit(
-        self, symbols: np.ndarray, rows: list[int], turn: int, dictated: np.ndarray, noisy: np.ndarray
-    ) -> np.ndarray:
-        """What the game gets of the `rows`' `symbols`. All the arrays are [rows, entries]."""
+    def _transmit(self, symbols: Any, dictated: Any, drawn: Any, rows: np.ndarray, turn: int) -> np.ndarray:
+        """What the game gets of one turn's `symbols`. They are [rows, entries], as are the next two."""
         (generator,), count, vocabulary = self._generators, symbols.shape[1], self._talk.vocabulary
         sent = one_hot(torch.as_tensor(symbols), vocabulary)
-        allowed = self._allowed(self._infos[-1]["action_mask"][rows])[:, :count]
-
-        def unless_masked(arrived: Tensor, generator: torch.Generator) -> Tensor:
-            return arrived.where((arrived * allowed).any(-1, keepdim=True), sent)
-
-        ours = [force(torch.as_tensor(dictated)), *[noise(lambda _: noisy)] * bool(self.noise), unless_masked]
-        heard = as_symbols(transmit([*ours, *self.channels], sent, generator, turn * count))
+        allowed = self._allowed(self._masks[-1][rows])[:, :count]
+        arrived = transmit([force(torch.as_tensor(dictated)), noise(lambda _: drawn)], sent, generator)
+        arrived = arrived.where((arrived * allowed).any(-1, keepdim=True), sent)  # and never a masked symbol
+        heard = as_symbols(transmit(self.channels, arrived, generator, turn * count))
         if self.silence is not None:
             heard = heard.where(heard != NO_SYMBOL, self.silence)
         is_playable = (one_hot(heard, vocabulary) * allowed).any(-1)
