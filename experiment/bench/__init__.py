@@ -48,7 +48,9 @@ _MORE_RATIOS = {
     "ratio_to_encoding_once": "a peer that encodes each prompt once",
     "batched_ratio": "in a batch of 8 lineages",
     "ratio_without_repeats": "with a new scene in every world",
-    "ratio_at_512": "with batches of 512 on both sides",
+    "ratio_at_250": "with batches of 250 on both sides",
+    "ratio_at_250_in_short_epochs": "with those, where EGG's file lists each meaning once",
+    "ratio_of_16_seeds": "in a batch of 16 lineages, in total",
     "gumbel_ratio": "with Gumbel-softmax on both sides",
 }
 
@@ -58,7 +60,7 @@ class Options:
     """Measure speed beside the peers. A ratio says how many times as fast we are, with equal threads."""
 
     names: tyro.conf.Positional[tuple[str, ...]] = ()
-    """Benchmarks to run: supersuit, benchmarl, batched, jaxmarl, time_to_return, egg, torch_ac, llm.
+    """Benchmarks to run: plain, supersuit, benchmarl, batched, jaxmarl, time_to_return, egg, torch_ac, llm.
     Default: all."""
     json: bool = False
     """Print {NAME: {"ratio": ...}}."""
@@ -130,6 +132,19 @@ def time_to_return() -> dict[str, Any]:
     return {"ratio": peer / ours, "ours": ours, "peer": peer, "unit": unit, **weights, **runs}
 
 
+def plain() -> dict[str, Any]:
+    """The default one-shot game beside a plain torch loop of equal sizes, over a first generation."""
+    from experiment.bench import plain_loop
+
+    def ours(lineages: int, updates: int) -> dict[str, Any]:
+        settings = {"scenario": "signalling", "generations": 1, "first_updates": updates}
+        return _compare(
+            lambda: lineage_rate(lineages, "episodes", **settings), lambda: plain_loop.training_rate(750)[0]
+        )
+
+    return ours(1, 1500) | {"unit": "episodes/s", "ratio_of_16_seeds": ours(_LINEAGES, 300)["ratio"]}
+
+
 def egg() -> dict[str, Any]:
     """One signalling lineage beside EGG's basic_games, both with GRUs that are trained by REINFORCE.
 
@@ -162,7 +177,8 @@ def egg() -> dict[str, Any]:
         "unit": "episodes/s",
         "batched_ratio": ours(_LINEAGES // 2) / found["peer"],
         "ratio_without_repeats": ours(repeats=1) / found["peer"],
-        "ratio_at_512": ours(worlds=512) / peer.training_rate("rf", 512),
+        "ratio_at_250": (small := ours(worlds=250, first_updates=3000)) / peer.training_rate("rf", 250),
+        "ratio_at_250_in_short_epochs": small / peer.training_rate("rf", 250, 50, equal["train_kinds"]),
         "gumbel_ratio": ours(feedback="gumbel", first_updates=100) / peer.training_rate("gs"),
     }
 
@@ -269,7 +285,7 @@ def _stepping_rate() -> float:
 
 _BENCHMARKS: dict[str, Callable[[], dict[str, Any]]] = {
     each.__name__: each
-    for each in (supersuit, benchmarl, batched, jaxmarl, time_to_return, egg, torch_ac, llm)
+    for each in (plain, supersuit, benchmarl, batched, jaxmarl, time_to_return, egg, torch_ac, llm)
 }
 
 

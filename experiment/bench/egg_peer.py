@@ -15,15 +15,16 @@ BATCH = 2048  # smaller ones slow EGG down, and larger ones gain it little
 _EPOCH = 50 * BATCH  # so long that starting each epoch's loader costs it little
 
 
-def training_rate(mode: str, batch: int = BATCH, epochs: int = 2) -> float:
+def training_rate(mode: str, batch: int = BATCH, epochs: int = 2, rows: int = _EPOCH) -> float:
     """Episodes per second with one torch thread, after an epoch to warm up. `mode` is rf or gs.
 
-    Its data loader runs in a second process, and may use another core. It never validates.
+    Its file of meanings has so many `rows`. Its data loader runs in a second process, and may use
+    another core. It never validates.
     """
-    return in_fresh_process(_measure, mode, batch, epochs)
+    return in_fresh_process(_measure, mode, batch, epochs, rows)
 
 
-def _measure(mode: str, batch: int, epochs: int) -> float:
+def _measure(mode: str, batch: int, epochs: int, rows: int) -> float:
     from egg.core import Trainer
     from egg.zoo.basic_games import play
 
@@ -39,7 +40,7 @@ def _measure(mode: str, batch: int, epochs: int) -> float:
     Trainer.train_epoch = timed
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch, "meanings.txt")
-        np.savetxt(data, np.random.default_rng(0).integers(VALUES, size=(_EPOCH, ATTRIBUTES)), fmt="%d")
+        np.savetxt(data, np.random.default_rng(0).integers(VALUES, size=(rows, ATTRIBUTES)), fmt="%d")
         options = {
             **dict.fromkeys(("train_data", "validation_data"), data),
             **dict.fromkeys(("sender_cell", "receiver_cell"), "gru"),
@@ -55,4 +56,4 @@ def _measure(mode: str, batch: int, epochs: int) -> float:
             "random_seed": 0,
         }
         play.main(["--no_cuda", *(f"--{name}={value}" for name, value in options.items())])
-    return epochs * _EPOCH / sum(seconds[1:])
+    return epochs * rows / sum(seconds[1:])

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 _SECONDS_BETWEEN_LINES = 30  # where output goes to a file, and a bar cannot be redrawn
+_SECONDS_BETWEEN_UPDATES = 0.1  # of the bar
 
 
 def say(text: str) -> None:
@@ -57,7 +58,7 @@ class Terminal:
         )
         self._task = self._bar.add_task("starting", total=total, completed=done, left="")
         self._done, self._total, self._done_here = done, total, 0
-        self._started = self._last_line = time.monotonic()
+        self._started = self._last_line = self._next_update = time.monotonic()
 
     def __enter__(self) -> "Terminal":
         self._bar.start()
@@ -81,7 +82,9 @@ class Terminal:
 
     def advance(self, description: str) -> None:
         self._done, self._done_here = self._done + 1, self._done_here + 1
-        now = time.monotonic()
+        if (now := time.monotonic()) < self._next_update and self._done < self._total:
+            return
+        self._next_update = now + _SECONDS_BETWEEN_UPDATES
         seconds = (now - self._started) / self._done_here * (self._total - self._done)
         left = f"{timedelta(seconds=round(seconds))} left"
         self._bar.update(self._task, description=description, completed=self._done, left=left)

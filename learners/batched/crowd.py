@@ -6,13 +6,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-# Calls `act(network, *inputs)` for the seat's episodes. Tensors have those as their last axis.
-Seat = Callable[..., Sequence[Any]]
 
-
-def alone(network: Any) -> Seat:
+class Alone:
     """The seat of one network, or of a stack with a copy for each run."""
-    return lambda act, *inputs: act(network, *inputs)
+
+    def __init__(self, network: Any) -> None:
+        self.networks = [network]
+
+    def __call__(self, act: Callable[..., Any], *inputs: Tensor | None) -> list[Tensor]:
+        """What `act(network, *inputs)` gives. Tensors have the seat's episodes, or its scenes, last."""
+        return act(self.networks[0], *inputs)
 
 
 class Crowd:
@@ -31,12 +34,13 @@ class Crowd:
             for network, numbers in stacks
             if (own := int(counts[numbers[0]]))
         ]
+        self.networks = [network for network, _ in self._stacks]
 
     def __call__(self, act: Callable[..., Any], *inputs: Tensor | None) -> list[Tensor]:
         results, places = [], []
         for stack, scenes in self._stacks:
             own = act(stack, *(None if each is None else self._share(each, scenes) for each in inputs))
-            results.append([each for each in own if each is not None])
+            results.append(own)
             places.append(self._columns(scenes, own[0].shape[-1] // scenes.shape[1]).flatten())
         order = torch.cat(places).argsort()
         joined = [
@@ -55,3 +59,6 @@ class Crowd:
         return (scenes[:, None] + self._count * torch.arange(repeats, device=scenes.device)[:, None]).flatten(
             1
         )
+
+
+Seat = Alone | Crowd

@@ -6,20 +6,21 @@ batch plays at a table of its own, and their moves are computed as one. Tensors 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from learners.batched.crowd import Seat
+from learners.batched.crowd import Alone, Seat
 from learners.batched.pair import BatchedTask, Move, Pair
-from learners.core.channels import Channel, transmit
+from learners.core.channels import Channel, channel_generator, transmit
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.lockstep import in_lockstep, jointly
 from learners.core.randomness import BatchRNG
-from learners.language.at_once import Choices, as_vectors, one_hot
+from learners.language.at_once import as_vectors, one_hot, said_at_once
+from learners.language.choices import Choices
 
 END = 0  # the symbol that ends a word, in a game that has one
 
@@ -39,8 +40,14 @@ class Deal:
 
     table: Table
     channels: Sequence[Channel]
-    generator: torch.Generator  # for the channels
+    seed: int
+    device: torch.device
     words: Mapping[int, Sequence[int]] | None = None  # to say for each kind, whereupon answers are right
+
+    @cached_property
+    def generator(self) -> torch.Generator:
+        """For the channels, and for a user's losses and reward."""
+        return channel_generator(self.seed, self.device)
 
 
 @dataclass
@@ -50,13 +57,21 @@ class Turn:
     move: Move
     inputs: tuple[Any, ...]  # of the network
     choices: Choices
-    counts: Tensor  # [copies, steps, episodes]: whether each choice has an effect
-    answer: Tensor | None = None  # [copies, parts, episodes]: the right one, if the game says
+    counts: np.ndarray  # [copies, steps, episodes]: whether each choice has an effect
+    answer: Any = None  # an array [copies, parts, episodes]: the right one, if the game says
     # Of a message: symbols with -1 for none or, where they are soft, [copies, length, vocabulary, episodes].
     said: Any = None
     heard: Any = None
     figures: dict[str, Tensor] = field(default_factory=dict)  # each [copies, episodes]
     unheard: Any = None  # the soft symbols that would have followed the end
+    lengths: Any = None  # of the words, without an end symbol, as an array [copies, episodes]
+
+    @cached_property
+    def belief(self) -> Tensor:
+        """[copies, episodes]: the log-probability of the right answer."""
+        if "belief" in self.figures:
+            return self.figures["belief"]
+        return self.choices.log_probs(self.answer).mean(1)
 
 
 class Exchange:
@@ -69,10 +84,9 @@ class Exchange:
         deals: Sequence[Deal],
         device: torch.device,
         rng: BatchRNG | None = None,
-        with_logits: bool = False,
     ) -> None:
         self.task, self._seats, self.deals = task, dict(zip(task.roles, seats, strict=True)), deals
-        self._device, self._rng, self._with_logits = device, rng, with_logits
+        self._device, self._rng = device, rng
         self.copies, self.episodes, self.turns = len(deals), len(deals[0].table.kinds), list[Turn]()
 
         def act(move: Move, inputs: Any) -> np.ndarray:
@@ -80,19 +94,20 @@ class Exchange:
 
         self.outcomes = in_lockstep(lambda deal: deal.table.play(act), deals)
 
-    def rewards(self, role: str) -> Tensor:
+    def rewards(self, role: str) -> np.ndarray:
         """[copies, episodes]: what the game paid to a `role`."""
-        return self._tensor([outcome.rewards[role] for outcome in self.outcomes])
+        return np.array([outcome.rewards[role] for outcome in self.outcomes], np.float32)
 
     def mean_lengths(self) -> list[float]:
         """For each copy, of the words of an episode together."""
-        in_words = [self._in_word(turn) for turn in self.turns if turn.move.to]
-        return (torch.cat(in_words, 1).sum((1, 2)) / self.episodes).tolist()
+        return (
+            np.hstack([turn.lengths for turn in self.turns if turn.move.to]).sum(1) / self.episodes
+        ).tolist()
 
     def again(self) -> list[Turn]:
         """The same choices, with their probabilities under the present weights."""
         return [
-            replace(turn, choices=self._choose(turn.move, turn.inputs, turn.choices.chosen))
+            replace(turn, choices=self._choose(turn.move, turn.inputs, self._tensor(turn.choices.chosen)))
             for turn in self.turns
         ]
 
@@ -118,17 +133,19 @@ class Exchange:
             answer: Any = ([turn for turn in answers if turn.move.role == own[0].move.to] or answers)[-1]
             return Interaction(
                 **shared,
-                answers=lambda: episodes_first(answer.choices.chosen),
+                answers=lambda: episodes_first(self._tensor(answer.choices.chosen)),
                 answer_logits=lambda: episodes_first(answer.choices.logits),
-                right_answers=lambda: None if answer.answer is None else episodes_first(answer.answer),
-                sent=joined(lambda turn: turn.choices.chosen * turn.counts),
-                spoken=joined(lambda turn: turn.counts),
+                right_answers=lambda: (
+                    None if answer.answer is None else episodes_first(self._tensor(answer.answer))
+                ),
+                sent=joined(lambda turn: self._tensor(turn.choices.chosen * turn.counts)),
+                spoken=joined(lambda turn: self._tensor(turn.counts)),
                 heard=joined(lambda turn: symbols_of(turn.heard)),
                 logits=joined(lambda turn: turn.choices.logits),
                 teacher_logits=teacher_logits and joined(teacher_logits),
                 entropy=joined(lambda turn: turn.choices.entropy),
-                length=lambda: sum(turn.figures["length"] for turn in own).flatten(),  # type: ignore[union-attr]
-                reward=lambda: self.rewards(own[0].move.role).flatten().float(),
+                length=lambda: sum(map(self._length, own)).flatten(),  # type: ignore[union-attr]
+                reward=lambda: self._tensor(self.rewards(own[0].move.role)).flatten(),
                 speaker=lambda: self._seat_of(own[0].move.role),
                 listener=lambda: self._seat_of(own[0].move.to),
             )
@@ -144,29 +161,32 @@ class Exchange:
         context = self._context(move, [each.seen for each in inputs])
         if move.to:
             turn = self._say(move, context)
-            shown = turn.choices.chosen.where(self._in_word(turn), NO_SYMBOL)
-            turn.figures.setdefault("length", (shown != NO_SYMBOL).sum(1).float())
+            shown = turn.choices.chosen
+            if self.task.has_end:
+                shown = np.where(turn.counts & (shown != END), shown, NO_SYMBOL)
+            turn.lengths = (shown != NO_SYMBOL).sum(1, dtype=np.float32)
         else:
             candidates = (
                 self._tensor([each.candidates for each in inputs]).movedim(1, -1) if move.picks else None
             )
-            answer = None if inputs[0].answer is None else self._tensor([each.answer for each in inputs]).mT
+            answer = None if inputs[0].answer is None else np.array([each.answer.T for each in inputs])
             heard = self._heard(move)
             context = None if context is None else context.tile(self.episodes // context.shape[3])
             turn = self._answer(move, (heard, self._lengths(move, heard), context, candidates), answer)
             shown = turn.choices.chosen
         self.turns.append(turn)
-        return list(shown.mT.cpu().numpy().copy())
+        # In memory the episodes stay last, where NumPy too is fastest.
+        return [each.T for each in shown.copy()]
 
     def _say(self, move: Move, context: Any) -> Turn:
         choices = self._choose(move, (context,), self._dictated() if self.deals[0].words else None)
-        spoken = self._until_end(choices.chosen == END)
-        said = choices.chosen.where(spoken, NO_SYMBOL)
+        spoken = self._until_end(choices.chosen)
+        said = self._tensor(np.where(spoken, choices.chosen, NO_SYMBOL))
         return Turn(move, (context,), choices, spoken, said=said, heard=self._transmit(said))
 
-    def _answer(self, move: Move, inputs: tuple[Any, ...], answer: Tensor | None) -> Turn:
-        choices = self._choose(move, inputs, answer if self.deals[0].words else None)
-        return Turn(move, inputs, choices, torch.ones_like(choices.chosen, dtype=torch.bool), answer)
+    def _answer(self, move: Move, inputs: tuple[Any, ...], answer: np.ndarray | None) -> Turn:
+        choices = self._choose(move, inputs, self._tensor(answer) if self.deals[0].words else None)
+        return Turn(move, inputs, choices, np.ones(choices.chosen.shape, bool), answer)
 
     def _choose(self, move: Move, inputs: tuple[Any, ...], given: Tensor | None) -> Choices:
         """The move's choices: those `given`, if any."""
@@ -175,20 +195,28 @@ class Exchange:
                 (self.copies, len(move.choices) or self.task.sizes.length, self.episodes)
             )
         if not move.to:
-            return Choices.of(self._answer_logits(move, inputs)[:, 0], given, with_logits=True)
-        repeats = self.episodes // inputs[0].shape[3]
+            return Choices(self._answer_logits(move, inputs).squeeze(1), given)
+        seat, [context] = self._seats[move.role], inputs
+        repeats = self.episodes // context.shape[3]
+        if isinstance(seat, Alone):
+            return seat.networks[0].say(move, context, given, repeats)
+        if not any(pair.part(move).hears_itself for pair in seat.networks):
+            [logits] = seat(lambda pair, own: pair.part(move)(own, None, None)[:1], context)
+            return said_at_once(logits, given, repeats)
 
-        def say(pair: Pair, context: Tensor, given: Tensor | None) -> Choices:
-            return pair.say(move, context, given, repeats, self._with_logits)
+        def by_row(pair: Pair, context: Tensor, given: Tensor | None) -> list[Tensor]:
+            choices = pair.say(move, context, given, repeats)
+            return [choices.logits, self._tensor(choices.chosen)]
 
-        return Choices(*self._seats[move.role](say, *inputs, given))
+        logits, chosen = seat(by_row, context, given)
+        return Choices(logits, chosen)
 
     def _answer_logits(self, move: Move, inputs: tuple[Any, ...]) -> Tensor:
         return self._seats[move.role](lambda pair, *own: [pair.answer_logits(move, *own)], *inputs)[0]
 
     def _context(self, move: Move, seen: list[list[np.ndarray]]) -> Tensor | None:
         """[copies, 1, features, rows]. It has a row per scene if a scene's episodes all have the same."""
-        parts = [self._tensor(each).mT.contiguous() for each in zip(*seen, strict=True)]
+        parts = [self._tensor([own.T for own in each]) for each in zip(*seen, strict=True)]
         messages = [self.turns[number].said for number in move.said]
         messages += [self.turns[number].heard for number in move.heard if move.to]
         parts += [as_vectors(each, self.task.sizes.vocabulary).flatten(1, 2) for each in messages]
@@ -206,13 +234,12 @@ class Exchange:
             [transmit(deal.channels, own, deal.generator).permute(1, 2, 0) for deal, own in pairs]
         )
         if self.task.has_end:
-            heard = heard * self._until_end(symbols_of(heard) == END)[:, :, None]
+            heard = heard * self._tensor(self._until_end(symbols_of(heard).numpy(force=True)))[:, :, None]
         if said.is_floating_point():
             return heard
         # If what arrived is still one-hot, a product finds its symbols far sooner than a maximum would.
-        symbols = (torch.arange(1.0, vocabulary + 1, device=self._device) @ heard).long().clamp(
-            0, vocabulary
-        ) - 1
+        numbers = torch.arange(1.0, vocabulary + 1, device=self._device)
+        symbols = (numbers @ heard).long().clamp(0, vocabulary) - 1
         return symbols if torch.equal(one_hot(symbols, vocabulary), heard) else heard
 
     def _heard(self, move: Move) -> Tensor | None:
@@ -227,14 +254,17 @@ class Exchange:
             return None
         if self.task.has_end and len(move.heard) == 1:
             return word_lengths(heard)
-        return torch.full((self.copies, self.episodes), heard.shape[1], device=self._device)
+        return self._tensor(np.full((self.copies, self.episodes), heard.shape[1]))
 
-    def _until_end(self, ends: Tensor) -> Tensor:
-        """Which steps are spoken, given those [copies, steps, episodes] that hold the end symbol."""
-        return ends.cumsum(1) <= ends if self.task.has_end else torch.ones_like(ends)
+    def _until_end(self, symbols: np.ndarray) -> np.ndarray:
+        """Which of the `symbols` [copies, steps, episodes] are spoken."""
+        if not self.task.has_end:
+            return np.ones(symbols.shape, bool)
+        return (symbols == END).cumsum(1) <= (symbols == END)
 
-    def _in_word(self, turn: Turn) -> Tensor:
-        return turn.counts & (turn.choices.chosen != END) if self.task.has_end else turn.counts
+    def _length(self, turn: Turn) -> Tensor:
+        """That of a soft word has a gradient."""
+        return turn.figures["length"] if "length" in turn.figures else self._tensor(turn.lengths)
 
     def _dictated(self) -> Tensor:
         def padded(words: Any, kind: int) -> list[int]:
@@ -247,59 +277,8 @@ class Exchange:
     def _seat_of(self, role: Any) -> Tensor:
         return torch.full((self.copies * self.episodes,), self.task.roles.index(role), device=self._device)
 
-    def _tensor(self, arrays: Sequence[Any]) -> Tensor:
-        return torch.as_tensor(np.array(arrays), device=self._device)
-
-
-class GumbelExchange(Exchange):
-    """Symbols are Gumbel-softmax samples, through which the gradient of each listener's belief passes."""
-
-    def __init__(self, *arguments: Any, temperature: float, straight_through: bool) -> None:
-        self._relaxation = temperature, straight_through
-        super().__init__(*arguments)
-
-    def _say(self, move: Move, context: Any) -> Turn:
-        sizes, context = self.task.sizes, context.tile(self.episodes // context.shape[3])
-        uniform = self._rng.uniform((self.copies, sizes.length, sizes.vocabulary, self.episodes))  # type: ignore[union-attr]
-        noise = uniform.clamp_(min=1e-20).log_().neg_().log_().neg_()
-        said, logits, temperature = self._seats[move.role](
-            lambda pair, context, noise: pair.say_softly(move, context, noise, *self._relaxation),
-            context,
-            noise,
-        )
-        log_probs = logits.log_softmax(2)
-        choices = Choices(said.detach().max(2).indices, None, -(log_probs.exp() * log_probs).sum(2), logits)
-        spoken, figures = self._until_end(choices.chosen == END), {"temperature": temperature}
-        if not self.task.has_end:
-            return Turn(move, (context,), choices, spoken, None, said, self._transmit(said), figures)
-        # What follows the end is kept from the channels, but its gradient tells what going on would gain.
-        sent, figures["length"] = said * spoken[:, :, None], (1 - said[:, :, END]).cumprod(1).sum(1)
-        heard = self._transmit(sent)
-        has_ended = ~self._until_end(symbols_of(heard) == END)
-        unheard = (said - sent) * has_ended[:, :, None]
-        return Turn(move, (context,), choices, spoken, None, sent, heard, figures, unheard)
-
-    def _heard(self, move: Move) -> Tensor | None:
-        heard = super()._heard(move)
-        return heard + self.turns[move.heard[0]].unheard if self.task.has_end and move.heard else heard
-
-    def _answer(self, move: Move, inputs: tuple[Any, ...], answer: Tensor | None) -> Turn:
-        heard, _, *others = inputs
-        if self.task.has_end and heard is not None:
-            # The listener answers after every step, and each answer weighs as the chance of ending there.
-            by_step, goes_on = (
-                self._answer_logits(move, (heard, None, *others)),
-                (1 - heard[:, :, END]).cumprod(1),
-            )
-            spoken = torch.cat([torch.ones_like(goes_on[:, :1]), goes_on[:, :-1]], 1)
-            last = torch.cat([(spoken - goes_on)[:, :-1], spoken[:, -1:]], 1)
-            belief = (last * torch.stack([log_belief(each, answer) for each in by_step.unbind(1)], 1)).sum(1)
-            ending = last.max(1).indices[:, None, None, None].expand(-1, 1, *by_step.shape[2:])
-            logits = by_step.gather(1, ending)[:, 0]
-        else:
-            belief = log_belief(logits := self._answer_logits(move, inputs)[:, 0], answer)
-        choices = Choices(logits.detach().max(2).indices, None, None, logits)
-        return Turn(move, inputs, choices, choices.chosen >= 0, answer, figures={"belief": belief})
+    def _tensor(self, arrays: Any) -> Tensor:
+        return torch.from_numpy(np.array(arrays)).to(self._device)
 
 
 def symbols_of(messages: Tensor) -> Tensor:
@@ -317,11 +296,6 @@ def word_lengths(heard: Tensor) -> Tensor:
     """
     steps = torch.arange(1, heard.shape[1] + 1, device=heard.device)[:, None]
     return ((symbols_of(heard) != NO_SYMBOL) * steps).amax(1)
-
-
-def log_belief(logits: Any, answers: Any) -> Tensor:
-    """The log-probability of the `answers` [copies, parts, episodes], as a mean over their parts."""
-    return logits.log_softmax(2).gather(2, answers[:, :, None])[:, :, 0].mean(1)
 
 
 def episodes_first(columns: Tensor) -> Tensor:

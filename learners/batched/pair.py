@@ -19,6 +19,7 @@ from learners.core.policy import Network
 from learners.core.settings import PPOSettings, SpeechSettings
 from learners.language import at_once
 from learners.language.branching import can_branch
+from learners.language.choices import Choices
 from learners.language.parts import Listener, Sizes, Speaker
 
 _TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
@@ -99,10 +100,8 @@ class Pair(Network):
         """The speaker or the listener that makes this `move`."""
         return getattr(self, self._names[move.number] + suffix, None)
 
-    def say(
-        self, move: Move, context: Tensor, given: Tensor | None, repeats: int = 1, with_logits: bool = False
-    ) -> at_once.Choices:
-        return at_once.say(self.part(move), self.task.sizes, context, given, repeats, with_logits)
+    def say(self, move: Move, context: Tensor, given: Tensor | None, repeats: int = 1) -> Choices:
+        return at_once.say(self.part(move), self.task.sizes, context, given, repeats)
 
     def say_softly(
         self, move: Move, context: Tensor, noise: Tensor, temperature: float, hard: bool

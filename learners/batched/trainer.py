@@ -12,17 +12,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from learners.batched.crowd import Crowd, Seat, alone
-from learners.batched.exchanges import Deal, Exchange, GumbelExchange, Turn
+from learners.batched.crowd import Alone, Crowd, Seat
+from learners.batched.exchanges import Deal, Exchange, Turn
 from learners.batched.feedback import advantages, feedback_loss
+from learners.batched.gumbel import GumbelExchange
 from learners.batched.pair import BatchedLearner, Pair
+from learners.core.columns import as_tensor
 from learners.core.heads import RULED_OUT
 from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Lesson
 from learners.core.objective import Objective
 from learners.core.optimiser import step_together
-from learners.core.randomness import BatchRNG, as_global, isolated
+from learners.core.randomness import BatchRNG, as_global, seed_globals
 from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats, Update
 from learners.language.at_once import one_hot
@@ -47,7 +49,10 @@ class Meeting:
 
 
 class BatchedTrainer(LineageTrainer):
-    """Each meeting plays its episodes in one pass, which is also the first that learns."""
+    """Each meeting plays its episodes in one pass, which is also the first that learns.
+
+    Each update seeds the global generators, for a user's game and dropout, so train within `isolated`.
+    """
 
     learner: BatchedLearner
 
@@ -61,6 +66,8 @@ class BatchedTrainer(LineageTrainer):
     ) -> None:
         super().__init__(learner, players, rate_shares, objective)
         self._deal, self._repeats = deal, learner.settings.repeats
+        networks = dict.fromkeys(stack.network for stack in players.stacks)
+        self._users_parts = {each: [*users_parts(each).values()] for each in networks if users_parts(each)}
         worlds = Counter(map(tuple, players.seats.view(-1, learner.task.agents).tolist()))
         scenes = {seated: max(2, count // self._repeats) for seated, count in worlds.items()}
         if players.as_one:
@@ -81,37 +88,32 @@ class BatchedTrainer(LineageTrainer):
         rate = max(optimiser.schedule(progress.fall()) for optimiser in optimisers)
         # A population's loss is a mean over all agents, which would leave gradients below Adam's epsilon.
         scale = sum(len(stack.indices) for stack in self.players.stacks) if self.players.as_one else 1
-        exchanges, credits, losses = list[Exchange](), list[Any](), [Counter[str]() for _ in rng.seeds]
+        exchanges, credits, losses = list[Exchange](), list[Any](), [dict[str, float]() for _ in rng.seeds]
         with self._in_train_mode():
             for epoch in range(epochs):
                 total = []
                 for place, meeting in enumerate(self._meetings):
                     # Every epoch draws the same dropout, so that a probability ratio starts from 1.
-                    with isolated(hash((rng.seeds[meeting.runs.start], *meeting.networks)) % 2**63):
-                        if not epoch:
-                            exchanges.append(self._play(meeting, progress, rng))
-                        turns = exchanges[place].again() if epoch else exchanges[place].turns
-                        played = self._interaction(meeting, exchanges[place], turns, progress)
-                        if not epoch:
-                            credits.append(self._advantages(exchanges[place], played, progress))
-                        loss, figures = self._loss(
-                            meeting, exchanges[place], turns, played, credits[place], progress
-                        )
-                    total.append(meeting.share * scale * loss)
+                    seed_globals(hash((rng.seeds[meeting.runs.start], *meeting.networks)) % 2**63)
+                    if not epoch:
+                        exchanges.append(self._play(meeting, progress, rng))
+                    exchange = exchanges[place]
+                    turns = exchange.again() if epoch else exchange.turns
+                    played = self._interaction(meeting, exchange, turns, progress)
+                    if not epoch:
+                        credits.append(self._advantages(exchange, played, progress))
+                    loss, figures = self._loss(meeting, exchange, turns, played, credits[place], progress)
+                    total.append(loss if meeting.share * scale == 1 else meeting.share * scale * loss)
                     _add_up(losses[meeting.runs], figures, meeting.share / epochs)
                 step_together(optimisers, sum(total[1:], total[0]))
-        first_runs = (
-            each for each, meeting in zip(exchanges, self._meetings, strict=True) if not meeting.runs.start
-        )
-        successes = torch.as_tensor(
-            np.concatenate([each.outcomes[0].success for each in first_runs], dtype=np.float32)
-        )
+        won = [
+            each.outcomes[0].success
+            for each, at in zip(exchanges, self._meetings, strict=True)
+            if not at.runs.start
+        ]
+        successes = np.concatenate(won, dtype=np.float32)[:, None].repeat(self.learner.task.agents, 1)
         losses_and_rates = [{**own, "learning_rate": rate} for own in losses]
-        return Update(
-            self._statistics(exchanges),
-            losses_and_rates,
-            successes[:, None].expand(-1, self.learner.task.agents),
-        )
+        return Update(self._statistics(exchanges), losses_and_rates, torch.from_numpy(successes))
 
     def lessons(
         self,
@@ -143,19 +145,23 @@ class BatchedTrainer(LineageTrainer):
         deals = [self._deal(run, [rng.seeds[run], *purpose], meeting.scenes, self._repeats) for run in runs]
         arguments = learner.task, self._seats(meeting), deals, self.device, rng.of(meeting.runs)
         if not learner.feedback.gumbel:
-            return Exchange(*arguments, with_logits=bool(self.objective.losses or self.objective.reward))
+            return Exchange(*arguments)
         first, final = settings.temperature, settings.final_temperature or settings.temperature
         temperature = first * (final / first) ** progress.fraction
         return GumbelExchange(*arguments, temperature=temperature, straight_through=settings.straight_through)
 
-    def _advantages(self, exchange: Exchange, interaction: Interaction, progress: Progress) -> Tensor | None:
+    def _advantages(
+        self, exchange: Exchange, interaction: Interaction, progress: Progress
+    ) -> np.ndarray | None:
         if self.learner.feedback.gumbel:
             return None
         roles = {turn.move.role for turn in exchange.turns}
-        rewards = {role: exchange.rewards(role).float() for role in roles}
+        rewards = {role: exchange.rewards(role) for role in roles}
         if reward := self.objective.reward:
             order, by_speaker = self._by_speaker(reward, interaction, exchange)
-            own = torch.cat([each for _, each in by_speaker])[order].view(exchange.copies, -1)
+            own = (
+                torch.cat([each for _, each in by_speaker])[order].view(exchange.copies, -1).numpy(force=True)
+            )
             paid = roles if exchange.outcomes[0].shares_reward else self.learner.task.roles[:1]
             rewards |= dict.fromkeys(paid, own)
         return advantages(self.learner, exchange.turns, interaction, rewards, progress)
@@ -166,17 +172,18 @@ class BatchedTrainer(LineageTrainer):
         exchange: Exchange,
         turns: list[Turn],
         interaction: Interaction,
-        credit: Tensor | None,
+        credit: np.ndarray | None,
         progress: Progress,
     ) -> tuple[Tensor, list[dict[str, float]]]:
         """The sum of the losses of the meeting's runs, and what each run logs."""
         loss, parts = feedback_loss(self.learner, turns, exchange.turns, interaction, credit, progress)
         figures = [
-            dict(zip(parts, own, strict=True)) for own in torch.stack(list(parts.values()), 1).tolist()
+            dict(zip(parts, own, strict=True))
+            for own in zip(*(each.tolist() for each in parts.values()), strict=True)
         ]
         terms: list[tuple[int, str, Tensor]] = []  # each with its run's place, and its name
         networks = dict.fromkeys(stack.network for stack in meeting.stacks)
-        for network in networks:  # those with losses of their own never share a stack
+        for network in filter(self._users_parts.get, networks):  # these never share a stack
             share = 1 / len(networks) if self.players.as_one else 1
             terms += [(0, name, share * term) for name, term in take_losses(network).items()]
         if self.objective.losses:
@@ -230,7 +237,7 @@ class BatchedTrainer(LineageTrainer):
 
     def _seats(self, meeting: Meeting) -> list[Seat]:
         if not self.players.as_one:
-            return [alone(stack.network) for stack in meeting.stacks]
+            return [Alone(stack.network) for stack in meeting.stacks]
         stacks = [(stack.network, stack.indices) for stack in meeting.stacks]
         return [Crowd(stacks, self._agents_in(seat)) for seat in range(self.learner.task.agents)]
 
@@ -241,7 +248,7 @@ class BatchedTrainer(LineageTrainer):
     @contextmanager
     def _in_train_mode(self) -> Iterator[None]:
         """For the user's speakers and listeners. Ours act alike in both modes."""
-        parts = [part for stack in self.players.stacks for part in users_parts(stack.network).values()]
+        parts = [part for own in self._users_parts.values() for part in own]
         try:
             for part in parts:
                 part.train()
@@ -251,33 +258,31 @@ class BatchedTrainer(LineageTrainer):
                 part.eval()
 
     def _statistics(self, exchanges: list[Exchange]) -> list[RolloutStats]:
-        task, charts = self.learner.task, [Counter[str]() for _ in range(self.players.runs)]
+        task, charts = self.learner.task, [dict[str, float]() for _ in range(self.players.runs)]
         for meeting, exchange in zip(self._meetings, exchanges, strict=True):
             figures = []
             for outcome, length in zip(exchange.outcomes, exchange.mean_lengths(), strict=True):
-                earned = outcome.rewards[task.roles[0]].mean() - task.speech_cost * length
-                figures.append(
-                    {"episodic_return": earned, "success": outcome.success.mean(), "message_length": length}
-                )
+                earned = outcome.rewards[task.roles[0]].sum() / exchange.episodes - task.speech_cost * length
+                success = np.count_nonzero(outcome.success) / exchange.episodes
+                figures.append({"episodic_return": earned, "success": success, "message_length": length})
             _add_up(charts[meeting.runs], figures, meeting.share)
         episodes = self._repeats * sum(meeting.scenes for meeting in self._meetings if not meeting.runs.start)
-        return [RolloutStats(episodes * (task.horizon or 0), episodes, dict(own)) for own in charts]
+        return [RolloutStats(episodes * (task.horizon or 0), episodes, own) for own in charts]
 
 
 def _add_up(totals: Sequence[Any], figures: Sequence[Mapping[str, float]], weight: float) -> None:
     for total, own in zip(totals, figures, strict=True):
         for name, figure in own.items():
-            total[name] += weight * float(figure)
+            total[name] = total.get(name, 0.0) + weight * float(figure)
 
 
 def _copying_loss(pupil: Pair, turn: Turn, smoothing: float, _: list[bool]) -> Tensor:
+    chosen, counts = (as_tensor(each, turn.choices.table) for each in (turn.choices.chosen, turn.counts))
     if turn.move.to:
-        logits = pupil.symbol_logits(turn.move, turn.inputs[0], turn.choices.chosen)
+        logits = pupil.symbol_logits(turn.move, turn.inputs[0], chosen)
     else:
         logits = pupil.answer_logits(turn.move, *turn.inputs)[:, 0]
     allowed = (logits != RULED_OUT).float()
-    example = one_hot(turn.choices.chosen, logits.shape[2]).lerp(
-        allowed / allowed.sum(2, keepdim=True), smoothing
-    )
-    losses = -(example * logits.log_softmax(2)).sum(2) * turn.counts
+    example = one_hot(chosen, logits.shape[2]).lerp(allowed / allowed.sum(2, keepdim=True), smoothing)
+    losses = -(example * logits.log_softmax(2)).sum(2) * counts
     return losses.mean((1, 2)).sum() + sum(take_losses(pupil).values())

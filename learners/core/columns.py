@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -31,6 +32,19 @@ def to_rows(columns: Tensor) -> Tensor:
 def per_copy(weight: Tensor, dimensions: int) -> Tensor:
     """View a weight, stacked or not, as [copies, 1, ...]. A lone network's has so many `dimensions`."""
     return weight.view(-1, 1, *weight.shape[-dimensions:])
+
+
+def as_tensor(array: np.ndarray, like: Tensor) -> Tensor:
+    """The `array` on the device of `like`. What needs no gradient is quicker to work out in NumPy."""
+    tensor = torch.from_numpy(array)
+    return tensor if like.is_cpu else tensor.to(like.device)
+
+
+def affine(layer: nn.Module, inputs: Tensor, gain: float = 1) -> Tensor:
+    """A linear `layer` on one step, of `inputs` [copies, features, rows] times a `gain`."""
+    copies, features, _ = inputs.shape
+    weight, bias = layer.weight.view(copies, -1, features), layer.bias.view(copies, -1, 1)  # type: ignore[operator]
+    return torch.baddbmm(bias, weight, inputs, alpha=gain)
 
 
 class TwoLayers(nn.Sequential):

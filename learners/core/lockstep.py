@@ -21,6 +21,8 @@ class _Job(greenlet):
 
 def in_lockstep(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`job(item)` for each of the `items`. The jobs take turns in this thread, always in the same order."""
+    if len(items) == 1 and not isinstance(getcurrent(), _Job):
+        return [contextvars.copy_context().run(job, items[0])]
     jobs = [_Job(job) for _ in items]
     for each in jobs:
         each.gr_context = contextvars.copy_context()

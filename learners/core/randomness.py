@@ -25,16 +25,21 @@ def isolated(seed: int | None = None) -> Iterator[None]:
     gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     with torch.random.fork_rng(gpus):
         if seed is not None:
-            torch.default_generator.manual_seed(seed)
-            for gpu in gpus:
-                torch.cuda.default_generators[gpu].manual_seed(seed)
-            random.seed(seed)
-            np.random.seed(seed % 2**32)
+            seed_globals(seed)
         try:
             yield
         finally:
             random.setstate(states[0])
             np.random.set_state(states[1])
+
+
+def seed_globals(seed: int) -> None:
+    """Start the global generators of torch, NumPy and Python. It belongs in a block that is `isolated`."""
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
 
 
 @contextmanager
@@ -58,6 +63,8 @@ class BatchRNG:
 
     def of(self, runs: slice, times: int = 1) -> "BatchRNG":
         """The generators of some of the seeds, so many `times` over. Drawing from them advances these."""
+        if times == 1 and self.seeds[runs] == self.seeds:
+            return self
         some = copy.copy(self)
         some.seeds, some._generators = self.seeds[runs] * times, self._generators[runs] * times
         return some
@@ -76,7 +83,8 @@ class BatchRNG:
 
     def _draw(self, draw: Callable[..., Tensor], shape: Sequence[int]) -> Tensor:
         share = (shape[0] // len(self.seeds), *shape[1:])
-        return torch.cat([draw(share, generator=each, device=self._device) for each in self._generators])
+        draws = [draw(share, generator=each, device=self._device) for each in self._generators]
+        return torch.cat(draws) if draws[1:] else draws[0]
 
 
 def global_generator(device: torch.device) -> torch.Generator:

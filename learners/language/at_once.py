@@ -3,83 +3,53 @@
 Tensors are in columns, as in parts.py. Symbols are [copies, length, rows].
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from learners.core.columns import as_tensor
 from learners.core.interaction import NO_SYMBOL
 from learners.language.branching import Tree, can_branch
+from learners.language.choices import Choices
 from learners.language.parts import Listener, Sizes, Speaker
 from learners.language.sequences import QUERY_GAIN
+from learners.language.whole_words import SummingListener
 
 
-class Choices(NamedTuple):
-    """A choice in each of some steps. Each is [copies, steps, rows], but for the logits."""
-
-    chosen: Tensor
-    log_probs: Any  # None where nothing is learnt from them
-    entropy: Any
-    logits: Tensor | None = None  # [copies, steps, choices, rows], if they were asked for
-
-    @classmethod
-    def of(
-        cls, logits: Tensor, given: Tensor | None, place: Tensor | None = None, with_logits: bool = False
-    ) -> "Choices":
-        """From `logits` [copies, steps, choices, columns]. Rows may share a column, their `place` [rows].
-
-        `given` [copies, steps, rows] are uniform draws to sample by, or the choices themselves if they are
-        whole numbers. Without it, the most probable are taken.
-        """
-
-        def by_row(columns: Tensor) -> Tensor:
-            return columns if place is None else columns.gather(-1, place.expand(*columns.shape[:-1], -1))
-
-        log_probs = logits.log_softmax(2)
-        shares = log_probs.exp()
-        if given is None:
-            given = by_row(logits.max(2).indices)
-        elif given.is_floating_point():
-            bounds = by_row(shares.detach()[:, :, :-1].cumsum(2))
-            given = (
-                (given[:, :, None] - bounds).sign_().clamp_(min=0).sum(2).long()
-            )  # faster than a comparison
-        columns = torch.arange(given.shape[2], device=given.device) if place is None else place
-        own = log_probs.flatten(2).gather(2, given * logits.shape[3] + columns)
-        return cls(given, own, by_row(-(shares * log_probs).sum(2)), by_row(logits) if with_logits else None)
-
-    @classmethod
-    def joined(cls, steps: list["Choices"]) -> "Choices":
-        return cls(*(torch.cat(each, 1) for each in zip(*steps, strict=True) if each[0] is not None))
-
-
-def say(
-    speaker: Speaker, sizes: Sizes, meanings: Tensor, given: Tensor | None, repeats: int, with_logits: bool
-) -> Choices:
+def say(speaker: Speaker, sizes: Sizes, meanings: Tensor, given: Tensor | None, repeats: int) -> Choices:
     """So many words for each of the `meanings` [copies, 1, features, scenes]. Row r is of scene r % scenes.
 
-    `given` is as in `Choices.of`.
+    `given` is as in `Choices`.
     """
-    place = torch.arange(meanings.shape[3], device=meanings.device).tile(repeats)
     if not speaker.hears_itself:
-        return Choices.of(speaker(meanings, None, None)[0], given, place, with_logits)
+        return said_at_once(speaker(meanings, None, None)[0], given, repeats)
     by_step = [None] * sizes.length if given is None else given.split(1, dim=1)
-    steps: list[Choices] = []
+    tables, chosen = list[Tensor](), list[np.ndarray]()
     if module := _branching(speaker):
-        tree = Tree(module.core, meanings[0, 0].T, place)
+        tree = Tree(module.core, meanings[0, 0].T, np.tile(np.arange(meanings.shape[3]), repeats))
+        places, nodes = [], 0
         for own in by_step:
-            if steps:
-                tree.grow(steps[-1].chosen[0, 0])
-            steps.append(Choices.of(module.logits(tree.hidden).T[None, None], own, tree.place, with_logits))
-    else:
-        meanings, state = meanings.tile(repeats), None
-        for own in by_step:
-            before = (
-                steps[-1].chosen if steps else torch.full_like(place, NO_SYMBOL).expand(len(meanings), 1, -1)
-            )
-            logits, state = speaker(meanings, one_hot(before, sizes.vocabulary), state)
-            steps.append(Choices.of(logits, own, None, with_logits))
-    return Choices.joined(steps)
+            if chosen:
+                tree.grow(chosen[-1][0, 0])
+            tables.append(module.logits(tree.hidden).T[None, None])
+            chosen.append(Choices(tables[-1].detach(), own, tree.place[None, None]).chosen)
+            places.append(nodes + tree.place)
+            nodes += len(tree.hidden)
+        return Choices(torch.cat(tables, 3), np.concatenate(chosen, 1), np.array([places]))
+    meanings, state = meanings.tile(repeats), None
+    for own in by_step:
+        before = chosen[-1] if chosen else np.full((len(meanings), 1, meanings.shape[3]), NO_SYMBOL)
+        logits, state = speaker(meanings, one_hot(as_tensor(before, meanings), sizes.vocabulary), state)
+        tables.append(logits)
+        chosen.append(Choices(logits.detach(), own).chosen)
+    return Choices(torch.cat(tables, 1), np.concatenate(chosen, 1))
+
+
+def said_at_once(logits: Tensor, given: Tensor | None, repeats: int) -> Choices:
+    """From the `logits` [copies, length, vocabulary, scenes] of whole words. The rest is as in `say`."""
+    return Choices(logits, np.tile(Choices(logits, None).chosen, repeats) if given is None else given)
 
 
 def say_softly(
@@ -109,15 +79,20 @@ def hear(listener: Listener, heard: Tensor, lengths: Tensor, vocabulary: int, *c
 
     `heard` is as for `as_vectors`, with blanks after each word.
     """
+    if not heard.is_floating_point() and isinstance(listener, SummingListener):
+        return listener.look_up(heard)
     if heard.is_floating_point() or not (module := _branching(listener)):
         return listener.at_end(after_blank(as_vectors(heard, vocabulary)), lengths, *candidates)
-    tree = Tree(module.core, torch.zeros(1, 0, device=heard.device), torch.zeros_like(lengths[0]))
+    symbols, ends = heard.numpy(force=True)[0], lengths.numpy(force=True)[0]
+    tree = Tree(module.core, torch.zeros(1, 0, device=heard.device), np.zeros_like(ends))
     hidden, last, nodes = [tree.hidden], tree.place, 1
-    for step, own in enumerate(heard[0, : int(lengths.max())]):
+    for step, own in enumerate(symbols[: ends.max()]):
         tree.grow(own)
         hidden.append(tree.hidden)
-        last, nodes = torch.where(lengths[0] > step, nodes + tree.place, last), nodes + len(tree.hidden)
-    return (QUERY_GAIN * module.query(torch.cat(hidden).index_select(0, last))).T[None, None]
+        last, nodes = np.where(ends > step, nodes + tree.place, last), nodes + len(tree.hidden)
+    return (QUERY_GAIN * module.query(torch.cat(hidden).index_select(0, as_tensor(last, heard)))).T[
+        None, None
+    ]
 
 
 def one_hot(symbols: Tensor, vocabulary: int) -> Tensor:

@@ -142,7 +142,8 @@ class Table:
 
     def __post_init__(self) -> None:
         self.kinds = np.concatenate([self.scenes.targets] * self.scenes.repeats)
-        self.meanings = self.scenes.game.kinds.values_of(self.kinds)
+        # In memory the episodes are last, as in what players choose. NumPy is slow along a short last axis.
+        self.meanings = np.asfortranarray(self.scenes.game.kinds.values_of(self.kinds))
         self.meanings.flags.writeable = False
         self._players, self._right = dict[str, Player](), list[np.ndarray]()
 
@@ -159,7 +160,9 @@ class Table:
         returned = copy.copy(self.scenes.game).play(self.meanings, self, self.scenes.random)
         if self.script and len(self.moves) < len(self.script):
             raise self._off_script()
-        return self._outcome(returned)
+        outcome = self._outcome(returned)
+        del self._act, self._players  # in a cycle with the table, which would keep every array for longer
+        return outcome
 
     def make(self, move: Move, inputs: Inputs) -> np.ndarray:
         if self.script and self.script[move.number : move.number + 1] != (move,):

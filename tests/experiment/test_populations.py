@@ -108,7 +108,8 @@ def test_a_crowd_acts_as_its_members_would(graph, learner):
     draws = torch.rand(1, 2, len(seating))
 
     def say(pair, meanings, draws):
-        return [pair.say(lineage.scenario.script.moves[0], meanings, draws, repeats).log_probs]
+        choices = pair.say(lineage.scenario.script.moves[0], meanings, draws, repeats)
+        return [choices.log_probs(choices.chosen)]
 
     said = torch.stack([say(agent[0], meanings, draws)[0] for agent in generation.members])
     players = lineage.scenario.seats.players([generation.members], seating, as_one=True)

@@ -20,9 +20,10 @@ from experiment.iterated.batched import rules
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Training
-from learners.batched.crowd import alone
-from learners.batched.exchanges import Exchange, GumbelExchange, word_lengths
+from learners.batched.crowd import Alone
+from learners.batched.exchanges import Exchange, word_lengths
 from learners.batched.feedback import feedback_loss
+from learners.batched.gumbel import GumbelExchange
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 from learners.language import at_once
@@ -56,7 +57,7 @@ def exchange_of(lineage, pair, seed, count, kind=Exchange, rng=None, **more):
     scenario = lineage.scenario
     scenes = Scenes(scenario.game, seed, count, Pool(len(scenario.game.kinds)))
     deal = scenario._deal(scenes, seed, lineage.device)
-    return kind(scenario.task, [alone(pair)] * 2, [deal], lineage.device, rng, **more), scenes
+    return kind(scenario.task, [Alone(pair)] * 2, [deal], lineage.device, rng, **more), scenes
 
 
 def weights(run, generation=2):
@@ -164,7 +165,7 @@ def test_a_straight_through_loss_is_that_of_the_hard_message(learner):
     heard = at_once.one_hot(played.heard.where(~ended, -1).T[None], 4)
     beliefs = pair.answer_logits(answer.move, heard, word_lengths(heard), None, None)[:, 0].log_softmax(2)
     lengths = (played.words >= 0).sum(1)
-    hard = -beliefs.gather(2, answer.answer[:, :, None]).mean() + 0.2 * lengths.float().mean()
+    hard = -beliefs.gather(2, torch.tensor(answer.answer)[:, :, None]).mean() + 0.2 * lengths.float().mean()
     loss, _ = feedback_loss(lineage.learner, exchange.turns, exchange.turns, played, None, Progress(0.9))
     assert loss.item() == pytest.approx(hard.item(), abs=1e-5)
     assert len(lengths.unique()) == 5 and message.said.requires_grad
@@ -334,3 +335,18 @@ def test_a_whole_policy_steps_the_same_game(tmp_path, generations):
 def test_what_cannot_work_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         lineage_of(**settings)
+
+
+@pytest.mark.parametrize("feedback", ["reward", "target"])
+def test_one_epoch_has_the_gradient_of_the_clipped_objective(feedback):
+    found = []
+    for epochs in 1, 2:
+        lineage = lineage_of(feedback=feedback, epochs=epochs, **RAGGED)
+        [pair] = lineage.new_agent(0)
+        exchange, _ = exchange_of(lineage, pair, 0, 64, rng=BatchRNG([0]))
+        credit = np.random.default_rng(0).normal(size=(2, 1, 64)).astype(np.float32)
+        turns, played = exchange.turns, exchange.interaction(exchange.turns)
+        loss, _ = feedback_loss(lineage.learner, turns, turns, played, credit, Progress(0))
+        found.append(torch.autograd.grad(loss.sum(), list(pair.parameters())))
+    torch.testing.assert_close(*found)
+    assert all(gradient.any() for gradient in found[0])

@@ -1,7 +1,7 @@
 """A game that is one function over a batch, such as the signalling game, as a scenario."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,6 @@ from learners.batched.pair import BatchedTask
 from learners.batched.trainer import BatchedTrainer
 from learners.core.channels import (
     Channel,
-    channel_generator,
     force,
     noise,
     one_hot,
@@ -37,7 +36,7 @@ from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.learner import Learner
 from learners.core.randomness import BatchRNG, isolated
 from learners.core.wire import Lexicon
-from learners.language.at_once import Choices
+from learners.language.choices import Choices
 from scenarios.batched.drawing import draw_episode
 from scenarios.batched.game import END, RULES, BatchedGame
 from scenarios.batched.players import Table
@@ -138,7 +137,8 @@ class BatchedScenario(Scenario):
             found["attributes"] = [{"name": "referent", "values": listed["names"]}]
         return found | {"kinds": listed}
 
-    def trainer(self, learner: Any, training: Training) -> nullcontext[BatchedTrainer]:
+    @contextmanager
+    def trainer(self, learner: Any, training: Training) -> Iterator[BatchedTrainer]:
         hard = False if training.generation == 1 and self.settings.lineage.random_start else None
         pools = list(map(self._pool, training.kinds))
 
@@ -148,7 +148,8 @@ class BatchedScenario(Scenario):
 
         players = self.seats.players(training.agents, training.seating, training.as_one)
         is_training = any(training.rate_shares)  # and not a lesson, which may be about fewer kinds
-        return nullcontext(BatchedTrainer(learner, players, training.rate_shares, training.objective, deal))
+        with isolated():
+            yield BatchedTrainer(learner, players, training.rate_shares, training.objective, deal)
 
     def play(
         self,
@@ -208,7 +209,7 @@ class BatchedScenario(Scenario):
         first = Trials.of(message.logits[0, 0].T.cpu().double().softmax(1).numpy())
         listening, words = (
             self._listening(agent),
-            message.chosen[0].T.repeat_interleave(first.own.shape[1], 0),
+            torch.as_tensor(message.chosen[0].T.repeat(first.own.shape[1], 0), device=_device(agent)),
         )
         forced = torch.full_like(words, NO_SYMBOL)
         forced[:, 0] = torch.tensor(first.symbols.ravel())
@@ -268,7 +269,7 @@ class BatchedScenario(Scenario):
         if self.game.channel_noise:
             channels.append(noise(scenes.draw_noise, keeps_end=self.game.variable_length))
         table = Table(scenes, self.script.moves, keeps_to_kinds=is_training)
-        return Deal(table, [*channels, *self.channels], channel_generator(seed, device))
+        return Deal(table, [*channels, *self.channels], seed, device)
 
     @torch.no_grad()
     def _exchange(
@@ -298,20 +299,20 @@ class BatchedScenario(Scenario):
         played = exchange.interaction(exchange.turns)
         reward = exchange.outcomes[0].rewards[self.script.roles[0]]
         reward = torch.as_tensor(reward) - self.game.speech_cost * played.length.cpu().double()
-        answers = [turn.choices.chosen[0].T.cpu() for turn in exchange.turns if not turn.move.to]
+        answers = [turn.choices.chosen[0].T for turn in exchange.turns if not turn.move.to]
         return Interaction(
             **{name: getattr(played, name).cpu() for name in _SCORED},
             reward=reward,
             last_reward=reward,
             end_symbol=played.end_symbol,
-            columns={"answer": torch.cat(answers, 1)}
+            columns={"answer": np.hstack(answers)}
             | ({"candidates": scenes.candidates} if self.game.candidates else {}),
         )
 
     def _words(self, agent: Agent, kinds: np.ndarray) -> Tensor:
         """[kinds, length], with -1 after each word."""
         if self.script.speaks_at_once:
-            said = self._first_message(agent, kinds).chosen[0].T
+            said = torch.from_numpy(self._first_message(agent, kinds).chosen[0].T)
             return said.where(((said == END) & self.game.variable_length).cumsum(1) == 0, NO_SYMBOL)
         # Each kind has its own batch, so that all get the same draws, such as the question that is asked.
         words = []
@@ -326,7 +327,7 @@ class BatchedScenario(Scenario):
         pair: Any = agent[0]
         move = next(move for move in self.script.moves if move.role == self.script.roles[0] and move.to)
         features = torch.as_tensor(self._kinds.features_of(kinds).T[None, None], device=_device(agent))
-        return pair.say(move, features.contiguous(), None, with_logits=True)
+        return pair.say(move, features.contiguous(), None)
 
     def _listening(self, agent: Agent) -> Listening:
         listener: Any = agent[1 % len(agent)].listener
