@@ -23,11 +23,16 @@ os.fsync = lambda descriptor: None
 ROOT = Path(__file__).parents[1]
 STORED_RUN = ROOT / "tests" / "fixtures" / "lineage-format-1"
 # What a study's worker would spend its first seconds on.
-WORKER_IMPORTS = ["tests.conftest", "experiment.study.cells", "experiment.iterated.method", "torch._dynamo"]
+WORKER_IMPORTS = ["tests.conftest", "experiment.study.cells", "experiment.iterated.method"]
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups, and -m the markers
 def pytest_collection_modifyitems(items):
-    """The slow tests go first, so that the processes finish together."""
+    for item in items:
+        # The tests that share a module's fixture share a process, so that the fixture is made once.
+        if any(found[-1].scope == "module" for found in item._fixtureinfo.name2fixturedefs.values()):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    # The slow tests go first, so that the processes finish together.
     items.sort(key=lambda item: item.path.parent.name not in ("tests", "experiment"))
 
 
@@ -57,6 +62,15 @@ def study_workers_start_at_once():
                 "experiment.study.cells.multiprocessing", SimpleNamespace(get_context=lambda _: server())
             )
         yield
+
+
+@pytest.fixture(autouse=True)
+def pdfs_without_fonts(request, monkeypatch):
+    """Embedding a font takes longer than drawing the figure."""
+    if not request.node.get_closest_marker("no_shortcuts"):
+        import matplotlib  # only now that NumPy's threads are set
+
+        monkeypatch.setitem(matplotlib.rcParams, "pdf.use14corefonts", True)
 
 
 @pytest.fixture

@@ -262,6 +262,7 @@ def _tiny_budgets():
         mock.patch.object(Resolver, "__call__", resolve_tiny),
         mock.patch.object(Agent, "learn", lambda agent, frames=None: learn(agent, BUDGET["frames"])),
         mock.patch.multiple(study, run_locally=run_cells_here, read_design=read_few_seeds),
+        mock.patch("experiment.iterated.measures._UNTRAINED", 2),
         mock.patch.dict(os.environ, WANDB_MODE="offline", HF_HUB_OFFLINE="1"),
     ):
         yield

@@ -44,12 +44,11 @@ missing = 1
 """
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     return tmp_path_factory.mktemp("inputs")
 
 
-@pytest.mark.xdist_group("manual")  # so that the pages share their inputs
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.stem)
 def test_a_pages_examples_run(page, tmp_path, inputs):
     if found := manual.failures(page, tmp_path, inputs):

@@ -16,6 +16,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 NAME = r"[50%] \input{x} & $a_b$ | <i>"
 
 
+@pytest.mark.no_shortcuts
 def test_a_studys_parts_hold_every_measure_and_keep_names_as_text(tmp_path, capsys):
     folder = shutil.copytree(FIXTURES / "study-format-1", tmp_path / "study")
     config = json.loads((folder / "config.json").read_text())
@@ -33,7 +34,8 @@ def test_a_studys_parts_hold_every_measure_and_keep_names_as_text(tmp_path, caps
         f"Posdis & {final['posdis'].mean():.2f}" in texts["results.tex"]
         and r"\| \<i\>" in texts["results.md"]
     )
-    assert (folder / "paper/figures/posdis.pdf").read_bytes().startswith(b"%PDF")
+    figure = (folder / "paper/figures/posdis.pdf").read_bytes()
+    assert figure.startswith(b"%PDF") and b"/FontFile2" in figure  # an embedded TrueType font
 
     (folder / "paper/methods.tex").write_text("edited")
     assert paper.main([str(folder)]) == 1 and "another --out" in capsys.readouterr().err

@@ -70,6 +70,7 @@ def test_an_mpe_scenario_from_its_name_to_its_report(tmp_path, generations):
     settings = {
         "scenario": "mpe2.simple_speaker_listener_v4:parallel_env",
         "scenario_args": {"max_cycles": 5},
+        "epochs": 1,
     }
     run = train(out=tmp_path / "run", preset="smoke", continuous_actions=True, **settings)
     assert generations(run)[1]["step"] == (4 + 2) * 16 * 5

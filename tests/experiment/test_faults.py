@@ -30,6 +30,7 @@ from learners.core.optimiser import Microbatches
 ROOT = Path(__file__).parents[2]
 # Two stages of three updates each, after any that train nothing.
 ROUNDS = "--worlds 2 --rollout-steps 8 --frames 96 --evaluate-every 3 --evaluation-episodes 2"
+ROUNDS += " --epochs 1 --minibatches 1"
 FLAGS = {
     "iterated": "--first-updates 3 --later-updates 3 --steps 5 --evaluation-episodes 10",
     "grid": f"{ROUNDS} --env-args max_steps=10",

@@ -23,8 +23,6 @@ from experiment.iterated.scenario import Draw
 from scenarios.referential.block import Block
 from scenarios.referential.scripted import best_moves
 
-pytestmark = pytest.mark.xdist_group("talking")
-
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
@@ -73,6 +71,7 @@ def test_the_normalised_return_is_zero_if_never_told_and_one_if_told(told, expec
     assert episodes.scores["normalised_return"] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.no_shortcuts
 def test_untrained_networks_show_the_structure_that_is_built_in():
     additive, mlp = (
         measures.untrained_topsim(Lineage(resolve({"learner": name, "attributes": (5, 5), "vocabulary": 8})))

@@ -146,6 +146,7 @@ def test_a_stopped_population_resumes_to_the_same_end(game, tmp_path, generation
     assert generations(resumed) == generations(whole) and torch.equal(weights(resumed, 2), weights(whole, 2))
 
 
+@pytest.mark.no_shortcuts
 def test_a_killed_population_resumes_to_the_same_scores(tmp_path, generations):
     flags = (
         "--scenario signalling --population 3 --turnover 0.5 --generations 2 --first-updates 5 --no-report"

@@ -120,6 +120,7 @@ def test_two_runs_in_one_process_log_apart(tmp_path, monkeypatch):
     ]
 
 
+@pytest.mark.no_shortcuts
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes_to_the_scores_of_an_unbroken_one(stop, tmp_path, generations):
     flags = ["--preset", "smoke", "--generations", "3", "--later-updates", "15", "--no-report"]

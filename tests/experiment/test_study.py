@@ -54,6 +54,7 @@ def test_time_left_counts_the_whole_batch_that_ended(tmp_path, capsys):
     assert left[0] == left[1] and left[2:] == ["0:00:00"] * 2
 
 
+@pytest.mark.no_shortcuts
 def test_a_killed_study_finishes_every_cell_and_repeats_none(tmp_path, generations, capsys):
     out, file = tmp_path / "out", saved(tmp_path, SMALL)
     command = [sys.executable, "-m", "experiment.study", file, "--out", str(out), "--processes", "1"]

@@ -45,6 +45,7 @@ def test_a_namesake_of_our_packages_in_the_working_folder_never_runs(cluster, tm
     assert Path("out/cells/only/seed-1/summary.json").exists() and not list(tmp_path.glob("*.ran"))
 
 
+@pytest.mark.no_shortcuts
 def test_a_lost_workers_cell_runs_again_and_no_finished_one_does(cluster, tmp_path, generations):
     marker, out, file = tmp_path / "died", tmp_path / "out", tmp_path / "study.toml"
     file.write_text(f"""

@@ -27,7 +27,6 @@ LEWIS = "tests.toy_talk:Lewis"
 SMOKE = {"preset": "smoke", "report": False, "width": 16, "evaluation_episodes": 20}
 QUICK = {"generations": 1, "first_updates": 70, "worlds": 64, "evaluation_episodes": 100, "report": False}
 SMALL = {"scenario": LEWIS, "scenario_args": {"values": (3, 2), "word": (4, 4), "honours": True}}
-on_one_run = pytest.mark.xdist_group("lewis")
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +43,6 @@ def run(tmp_path_factory):
     )
 
 
-@on_one_run
 def test_a_plain_game_learns_and_gets_controls_words_and_a_report(run, generations):
     stored = analysis.load_run(run)
     assert stored.chance == 1 / 4
@@ -72,7 +70,6 @@ def test_a_plain_game_learns_and_gets_controls_words_and_a_report(run, generatio
     assert "colour-2 shape-1" in page and "so the messages matter" in page and "landmark " not in page
 
 
-@on_one_run
 def test_a_loaded_agent_speaks_and_listens(run):
     agent, table = experiment.load_agent(run, allow_import=True), analysis.load_run(run).words()
     seen = table.index[table["status"] == "seen"]
@@ -98,7 +95,6 @@ def test_a_loaded_agent_speaks_and_listens(run):
             call()
 
 
-@on_one_run
 def test_cross_play_has_speakers_in_rows(run):
     agent, mute = (experiment.load_agent(run, allow_import=True) for _ in range(2))
     mute.networks[0].logits.weight.data.zero_()
@@ -106,7 +102,6 @@ def test_cross_play_has_speakers_in_rows(run):
     assert success.loc["agent"].min() > 0.55 and success.loc["mute"].max() < 0.3
 
 
-@on_one_run
 def test_evaluate_repeats_the_scores_and_can_add_noise(run, generations, capsys):
     def scored(*flags):
         capsys.readouterr()
@@ -122,7 +117,6 @@ def test_evaluate_repeats_the_scores_and_can_add_noise(run, generations, capsys)
         play.main([str(run), "--allow-import", "--interactive"])
 
 
-@on_one_run
 @pytest.mark.parametrize(("language", "moving"), [(100, 0), (0, 100)])
 def test_speech_is_imitated_apart_from_other_actions(language, moving, run):
     lineage = Lineage.open(run, True, language_imitation=language, moving_imitation=moving)
