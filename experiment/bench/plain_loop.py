@@ -12,6 +12,7 @@ ATTRIBUTES, VALUES, VOCABULARY, LENGTH, WIDTH = 2, 5, 40, 2, 64
 SCENES, REPEATS = 64, 8
 _RATE, _ENTROPY = 0.01, 0.1
 _WARM_UP = 20
+_ONE_HOT = torch.eye(VALUES)
 
 
 def training_rate(updates: int) -> tuple[float, float]:
@@ -23,16 +24,16 @@ def training_rate(updates: int) -> tuple[float, float]:
     for update in range(_WARM_UP + updates):
         if update == _WARM_UP:
             started = time.process_time()
-        loss, reward = _play(*weights)
+        loss, rewards = _play(*weights)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-    return updates * SCENES * REPEATS / (time.process_time() - started), reward.item()
+    return updates * SCENES * REPEATS / (time.process_time() - started), rewards.mean().item()
 
 
 def _play(see: Tensor, say: Tensor, embed: Tensor, hear: Tensor, answer: Tensor) -> tuple[Tensor, Tensor]:
     meanings = torch.randint(VALUES, (SCENES, ATTRIBUTES))
-    seen = torch.eye(VALUES)[meanings].view(SCENES, -1)
+    seen = _ONE_HOT[meanings].view(SCENES, -1)
     speech = ((seen @ see).tanh() @ say).view(SCENES, LENGTH, VOCABULARY).log_softmax(2)
     words, speech_entropy = _sample(speech, LENGTH)
     heard = torch.zeros(*words.shape[:3], VOCABULARY).scatter_(3, words, 1.0).flatten(2)
@@ -42,13 +43,14 @@ def _play(see: Tensor, say: Tensor, embed: Tensor, hear: Tensor, answer: Tensor)
     advantages = rewards - rewards.mean(0)
     log_probs = (heard * speech.view(SCENES, -1)).sum(2) + beliefs.gather(3, answers).sum((2, 3))
     objective = (advantages / (advantages.std() + 1e-6) * log_probs).mean()
-    return -objective - _ENTROPY * (
-        speech_entropy / SCENES + answer_entropy / rewards.numel()
-    ), rewards.mean()
+    entropy = torch.add(speech_entropy, answer_entropy, alpha=1 / REPEATS)
+    return torch.add(objective, entropy, alpha=_ENTROPY / SCENES).neg(), rewards
 
 
 def _sample(log_probs: Tensor, parts: int) -> tuple[Tensor, Tensor]:
     """Choices [repeats, scenes, parts, 1], and the sum of the entropies. torch.multinomial is slower."""
     shares = log_probs.exp()
-    is_past = torch.rand(REPEATS, SCENES, parts, 1) > shares.detach()[..., :-1].cumsum(-1)
-    return is_past.sum(3, keepdim=True), -(shares * log_probs).sum()
+    is_past = torch.rand(REPEATS, SCENES, parts, 1) > shares.detach().cumsum(-1)
+    return is_past.sum(3, keepdim=True, dtype=torch.uint8).clamp(max=shares.shape[-1] - 1).long(), -(
+        shares * log_probs
+    ).sum()

@@ -28,6 +28,7 @@ from learners.core.randomness import isolated
 
 Measure = Callable[[GenerationView], float | None]  # None where it does not apply
 _NEW_LISTENERS, _UNTRAINED = 3, 20
+_UNTRAINED_MEANINGS = 1000  # of more, so many are drawn
 _PROBED_MEMBERS = 4  # for the measures that are slow
 
 
@@ -150,11 +151,14 @@ def _mean(values: Sequence[float | None]) -> float | None:
 @lru_cache(maxsize=16)  # a batch of lineages
 def untrained_topsim(lineage: Lineage) -> Record:
     """What networks of this kind score before any training. Shuffles miss the structure that is built in."""
-    meanings = lineage.scenario.listing.values
+    kinds, meanings = lineage.scenario.listing.kinds, lineage.scenario.listing.values
     if len(meanings[0]) < 2:
         return {}
+    if len(kinds) > _UNTRAINED_MEANINGS and not lineage.settings.lineage.before_format_3:
+        drawn = np.sort(np.random.default_rng(EVALUATION_SEED).permutation(len(kinds))[:_UNTRAINED_MEANINGS])
+        kinds, meanings = [kinds[n] for n in drawn], [meanings[n] for n in drawn]
     agents = (lineage.new_agent(derive_seed(EVALUATION_SEED, "untrained", n)) for n in range(_UNTRAINED))
-    languages = (lineage.scenario.speak(agent, lineage.scenario.listing.kinds) for agent in agents)
+    languages = (lineage.scenario.speak(agent, kinds) for agent in agents)
     # A network that says one word for all has no topsim, and is left out.
     edit, hamming = map(pd.Series, zip(*dictionary_topsims(meanings, languages), strict=True))
     return {

@@ -11,7 +11,9 @@ import analysis
 import experiment
 from analysis.core.errors import InputError
 from experiment import evaluate
-from experiment.iterated import train, train_batch
+from experiment.iterated import measures, train, train_batch
+from experiment.iterated.lineage import Lineage
+from experiment.iterated.resolve import resolve
 from tests.toy_lineages import GAMES, SIGNALLING
 
 FAULT = {}
@@ -110,3 +112,12 @@ def test_a_fault_in_a_measure_loses_no_training_of_a_batch(tmp_path, monkeypatch
     resumed = batch(tmp_path / "broken", resume=True, allow_import=True, allow_changed_code=True)
     assert list(map(generations, resumed)) == list(map(generations, batch(tmp_path / "whole")))
     assert [record["faulty"] for record in generations(resumed[1])] == [1, 2, 3]
+
+
+def test_untrained_topsim_of_drawn_meanings_is_near_that_of_all(monkeypatch):
+    def untrained():
+        return measures.untrained_topsim(Lineage(resolve({"scenario": "signalling", "attributes": [40, 40]})))
+
+    drawn = untrained()
+    monkeypatch.setattr(measures, "_UNTRAINED_MEANINGS", 1600)
+    assert drawn != (whole := untrained()) and drawn == pytest.approx(whole, abs=0.005)
