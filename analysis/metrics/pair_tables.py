@@ -7,7 +7,6 @@ fit the processor's cache.
 from collections.abc import Iterator
 
 import numpy as np
-from PIL import Image
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
@@ -16,7 +15,6 @@ from analysis.metrics.distances import MessageDistance, check_lengths
 _STRIP_PAIRS = 2**19
 _TALLEST = 256  # rows, since a strip also holds what is below the diagonal
 _STRIP_WORDS = 512  # rapidfuzz reads all the other words again for each strip
-_SHORT = 7  # symbols, up to which arrays find edit distances faster than rapidfuzz
 
 
 def strips(rows: int, height: int | None = None) -> Iterator[tuple[slice, slice]]:
@@ -47,51 +45,18 @@ def message_levels(messages: list[list[int]], kind: MessageDistance) -> tuple[np
     count, lengths = len(messages), np.array([len(message) for message in messages])
     longest, is_even = int(lengths.max()), np.ptp(lengths) == 0
     table = np.zeros((count, count), np.min_scalar_type(longest))
-    if kind == "hamming" or (is_even and longest <= _SHORT):
+    if kind == "hamming" or (is_even and longest <= 2):  # where no edit is shorter than a replacement
         symbols = in_columns(np.array(messages, int))
         for rows, columns in strips(count):
-            distance = differences if kind == "hamming" else _short_edits
-            table[rows, columns] = distance(symbols[:, rows], symbols[:, columns])
+            table[rows, columns] = differences(symbols[:, rows], symbols[:, columns])
     else:
         for rows, columns in strips(count, _STRIP_WORDS):
             table[rows, columns] = cdist(
                 messages[rows], messages[columns], scorer=Levenshtein.distance, dtype=table.dtype.type
             )
     if is_even or kind == "edit-raw":  # dividing all by one length changes no correlation
-        return np.arange((longest if longest <= _SHORT else int(table.max())) + 1.0), table
+        return np.arange(int(table.max()) + 1.0), table
     return _divided(table, lengths, kind)
-
-
-def histogram(numbers: np.ndarray, size: int) -> np.ndarray:
-    """How often each whole number below `size` occurs: [size]."""
-    flat = numbers.ravel()
-    if flat.dtype != np.uint8 or flat.size < 4:
-        return np.bincount(flat, minlength=size)
-    # Pillow counts the four bands of a picture side by side, which is four times as fast as NumPy.
-    whole = flat.size // 4 * 4
-    by_band = np.fromiter(Image.fromarray(flat[:whole].reshape(1, -1, 4)).histogram(), int).reshape(4, 256)
-    return by_band[:, :size].sum(0) + np.bincount(flat[whole:], minlength=size)
-
-
-def _short_edits(some: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Edit distances [some, others], of words of one length in columns [length, some], [length, others].
-
-    This is Wagner and Fischer's table, with an array of pairs in each cell. A path that strays k cells from
-    the diagonal costs 2k edits, so only the cells with 2k below the length can beat Hamming distance.
-    """
-    length = len(some)
-    reach = max(0, (length - 1) // 2)
-    cells: dict[int, np.ndarray | int] = {offset: offset for offset in range(reach + 1)}
-    for place, ours in enumerate(some):
-        above, cells = cells, {-place - 1: place + 1} if place < reach else {}
-        for offset in range(max(-reach, -place), min(reach, length - 1 - place) + 1):
-            edits = (ours[:, np.newaxis] != others[place + offset]).view(np.uint8)
-            edits += above[offset]
-            for neighbour in above.get(offset + 1), cells.get(offset - 1):
-                if isinstance(neighbour, np.ndarray):  # a path along the table's edge is never shorter
-                    np.minimum(edits, neighbour + 1, out=edits)
-            cells[offset] = edits
-    return np.asarray(cells[0])
 
 
 def _divided(edits: np.ndarray, lengths: np.ndarray, kind: MessageDistance) -> tuple[np.ndarray, np.ndarray]:

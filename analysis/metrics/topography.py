@@ -17,7 +17,7 @@ from analysis.metrics.distances import (
     check_message_distance,
     meaning_distances,
 )
-from analysis.metrics.pair_tables import differences, histogram, in_columns, message_levels, strips
+from analysis.metrics.pair_tables import differences, in_columns, message_levels, strips
 from analysis.metrics.pictures import read_meanings
 
 MAX_ROWS = 3000  # Pairs grow with the square of this: 4.5 million of them, in a few hundred MB.
@@ -175,7 +175,7 @@ class CountedTopography(Topography):
             cells = cells.astype(np.min_scalar_type(len(counts)), copy=False)
             cells *= width
             cells += self._levels[rows, columns]
-            counts += histogram(cells, len(counts))
+            counts += np.bincount(cells.ravel(), minlength=len(counts))
         counts[:width] = 0  # the pairs that share a meaning
         return counts.reshape(-1, width)
 
