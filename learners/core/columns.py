@@ -1,6 +1,5 @@
 """Layers for a `stackable` network. Its tensors are [copies, steps, features, rows]."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -55,16 +54,19 @@ class TwoLayers(nn.Sequential):
 
     def forward(self, inputs: Tensor) -> Tensor:
         first, activation, second = self
+        copies, steps, features, rows = inputs.shape
         # As a weight on a constant input, the bias needs no pass of its own over the wide hidden layer.
-        inputs = nn.functional.pad(inputs, (0, 0, 0, 1), value=1.0)
-        into = per_copy(torch.cat([first.weight, first.bias.unsqueeze(-1)], -1), 2)  # type: ignore[list-item,operator]
-        out_of, bias = per_copy(second.weight, 2), per_copy(second.bias, 1).unsqueeze(-1)  # type: ignore[arg-type]
+        inputs = torch.cat([inputs.transpose(1, 2), inputs.new_ones(copies, 1, steps, rows)], 1).flatten(2)
+        into = torch.cat([first.weight, first.bias.unsqueeze(-1)], -1).view(copies, -1, features + 1)  # type: ignore[list-item,operator]
+        out_of, bias = second.weight.view(copies, -1, into.shape[1]), second.bias.view(copies, -1, 1)  # type: ignore[operator]
         # A CPU is up to three times as fast on as many copies at a time as fit its cache.
-        fitting = max(1, _NUMBERS_IN_CACHE // math.prod((inputs.shape[1], into.shape[2], inputs.shape[3])))
-        if fitting >= len(inputs) or not inputs.is_cpu:
-            return out_of @ activation(into @ inputs) + bias
-        groups = zip(inputs.split(fitting), into.split(fitting), out_of.split(fitting), strict=True)
-        return torch.cat([last @ activation(hidden @ part) for part, hidden, last in groups]) + bias
+        fitting = max(1, _NUMBERS_IN_CACHE // (into.shape[1] * steps * rows))
+        if fitting >= copies or not inputs.is_cpu:
+            outputs = out_of.bmm(activation(into.bmm(inputs)))
+        else:
+            groups = zip(inputs.split(fitting), into.split(fitting), out_of.split(fitting), strict=True)
+            outputs = torch.cat([last.bmm(activation(hidden.bmm(part))) for part, hidden, last in groups])
+        return (outputs + bias).view(copies, -1, steps, rows).transpose(1, 2)
 
 
 def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:

@@ -57,46 +57,49 @@ def ppo_loss(
         log_ratios.append(log_ratio)
         advantages.append(batch.advantages[0] if shared else stacked([batch.advantages[i] for i in places]))
         entropies.append(entropy)
-        weights += [entropy_weights[i] for i in places]
+        weights += [-entropy_weights[i] for i in places]
     if shared:
-        log_ratios, advantages = [torch.cat(log_ratios).sum(0, keepdim=True)], advantages[:1]
+        log_ratios, advantages = [torch.cat(log_ratios).sum(0, keepdim=True)], [advantages[0][None]]
+    log_ratios, advantages = _joined(log_ratios), _joined(advantages)
     objectives, ratios, clipped = zip(
         *(clipped_objective(*each, settings.clip) for each in zip(log_ratios, advantages, strict=True)),
         strict=True,
     )
-
-    def by_head(groups: Iterable[Tensor]) -> Tensor:
-        """The means, [heads, runs]."""
-        return torch.cat(list(map(mean, groups)))
-
-    policy_loss = -by_head(objectives).sum(0)
 
     values = assessment.values[: len(batch.active)]
     errors = (values - batch.value_targets).square()
     if settings.clip_value:
         held = batch.values + (values - batch.values).clamp(-settings.clip, settings.clip)
         errors = torch.maximum(errors, (held - batch.value_targets).square())
-    value_loss = mean(errors)
 
-    entropy = by_head(entropies)
-    bonus = entropy.new_tensor(weights) @ entropy
-    losses = assessment.losses | (biases(heads) if biases else {})
-    extras = {name: mean(loss) for name, loss in losses.items()}
-    loss = sum(extras.values(), policy_loss + settings.value_weight * value_loss - bonus)
+    def means(groups: Iterable[Tensor]) -> Tensor:
+        """Of groups of terms, each [terms, steps, rows] -> [terms, runs]"""
+        return _joined(list(map(mean, _joined(list(groups)))))[0]
+
+    extras = assessment.losses | (biases(heads) if biases else {})
+    terms = means([*objectives, errors[None], *entropies, *(each[None] for each in extras.values())])
+    count = sum(map(len, objectives))
+    loss = terms.new_tensor([-1.0] * count + [settings.value_weight, *weights] + [1.0] * len(extras)) @ terms
     if added:
         loss = loss + added(batch, assessment) / len(loss)
 
     if not diagnoses:
         return loss, {}
     with torch.no_grad():
+        gains, error, entropy, others = terms.detach().split([count, 1, len(heads), len(extras)])
         return loss, {
-            "policy_loss": policy_loss.detach(),
-            "value_loss": value_loss.detach(),
+            "policy_loss": -gains.sum(0),
+            "value_loss": error[0],
             "entropy": entropy.sum(0),
-            "approx_kl": by_head(r - 1 - log for r, log in zip(ratios, log_ratios, strict=True)).sum(0),
-            "clipfrac": by_head((r - held).ne_(0) for r, held in zip(ratios, clipped, strict=True)).mean(0),
-            **{name: extra.detach() for name, extra in extras.items()},
+            "approx_kl": means(r - 1 - log for r, log in zip(ratios, log_ratios, strict=True)).sum(0),
+            "clipfrac": means((r - held).ne_(0) for r, held in zip(ratios, clipped, strict=True)).mean(0),
+            **dict(zip(extras, others, strict=True)),
         }
+
+
+def _joined(groups: list[Tensor]) -> list[Tensor]:
+    """The `groups` as one, which takes fewer calls, if they differ only along their first axis."""
+    return [torch.cat(groups)] if groups[1:] and len({each.shape[1:] for each in groups}) == 1 else groups
 
 
 class PPO(Optimiser):

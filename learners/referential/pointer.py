@@ -31,7 +31,6 @@ class Memory:
     speech: Any  # [copies, speech steps, vocabulary, rows]: symbol logits, unless the speaker hears itself
     kinds: Tensor  # [copies, 1, landmarks, features, rows]
     prior: Tensor  # [copies, 1, features, rows]: the query before any symbol
-    mover: Any = None  # in play, the biases and weights of its layers, each [copies, outputs, 1 or inputs]
     step: int = 0
     said: Any = None  # [copies, 1, vocabulary, rows]: in the last step
     speaking: Any = None  # the speaker's state
@@ -62,18 +61,10 @@ class Pointer(Policy):
 
     def forward(self, observations: Tensor, memory: Memory | None = None) -> tuple[list[Head], Memory]:
         seen = self.columns(observations)
-        if memory is None:
-            layers = [(layer.bias, layer.weight) for layer in self.mover if isinstance(layer, nn.Linear)]
-            mover = [[each.view(self.copies, own[0].shape[-1], -1) for each in own] for own in layers]
-            memory = replace(self.start(seen), mover=mover)
+        memory = memory or self.start(seen)
         speech, memory = self._speak(len(observations), memory)
         belief, memory = self.listen(seen, memory)
-        # What `steer` gives, in a third of the calls. In play, those cost more than the arithmetic.
-        course = self.course(seen, belief).transpose(1, 2)
-        hidden = torch.baddbmm(*memory.mover[0], course.flatten(2)).relu_()
-        moves = torch.baddbmm(*memory.mover[1], hidden, beta=_STEERING_GAIN, alpha=_STEERING_GAIN)
-        moves = moves.view(self.copies, -1, *course.shape[2:]).transpose(1, 2)
-        return [self.head(moves), self.head(speech)], memory
+        return [self.head(self.steer(self.course(seen, belief))), self.head(speech)], memory
 
     def in_numpy(self, first: Tensor) -> NumpyPolicy | None:
         if self.hears_itself or type(self.listener) is not AdditiveListener:
@@ -142,14 +133,17 @@ class Pointer(Policy):
         """The memory at the start, from the first step that is `seen`."""
         task, first = self.task, seen[:, :1]
         goal = self._part(first, "goal")
-        # The others name every target but that of this agent's mover, and wear every target but its
-        # own. So its target is what it hears, less what it sees, plus its goal.
-        others_named = self._part(first, "other_targets").unflatten(2, (-1, task.features)).sum(2) - goal
+        prior = torch.zeros_like(goal)
+        if task.agents > 2:
+            # The others name every target but that of this agent's mover, and wear every target but its
+            # own. So its target is what it hears, less what it sees, plus its goal. For two, those cancel.
+            others_named = self._part(first, "other_targets").unflatten(2, (-1, task.features)).sum(2) - goal
+            prior = TABLE_GAIN * (per_copy(self.elimination, 2).mT @ others_named)
         return Memory(
             goal=goal,
             speech=None if self.hears_itself else self.speaker(goal, None, None)[0],
             kinds=self._part(first, "landmark_kinds").unflatten(2, (-1, task.features)),
-            prior=TABLE_GAIN * (per_copy(self.elimination, 2).mT @ others_named),
+            prior=prior,
         )
 
     def speech(self, memory: Memory, hindsight: Tensor) -> Tensor:

@@ -83,13 +83,17 @@ def test_other_answers_give_other_policy_gradients_only_under_target(learner, fe
     network, batch = trainer.players.stacks[0].network, trainer.credit(rollout, Progress(0))[0]
     task, other = lineage.learner.task, batch.hindsight.clone()
     other[..., : task.features] = task.part(batch.observations[:1], "landmark_kinds")[:, :, 0]
-    policy = [weight for name, weight in network.named_parameters() if not name.startswith("critic")]
+    policy = [
+        weight
+        for name, weight in network.named_parameters()
+        if not name.startswith(("critic", "elimination"))
+    ]
     losses = [
         ppo_loss(network, replace(batch, hindsight=each), lineage.settings.ppo, [0.1, 0.1])[0]
         for each in (batch.hindsight, other)
     ]
     true, false = (torch.autograd.grad(loss.sum(), policy) for loss in losses)
-    assert losses[0] != losses[1] and all(gradient.any() for gradient in true[1:])
+    assert losses[0] != losses[1] and all(gradient.any() for gradient in true)
     assert all(map(torch.equal, true, false)) == (feedback == "reward")
 
 
