@@ -33,7 +33,16 @@ from analysis.figures.drawing import (
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.metrics.intervals import ESTIMATE, estimate
 from analysis.runs.run import Run, chance_levels, check_lineage, kind_names, main_score, own_measures
-from analysis.runs.study import Study, check_column, mean_chance_levels, of_lineages, random_scores, x_axis
+from analysis.runs.study import (
+    Study,
+    check_column,
+    condition_means,
+    mean_chance_levels,
+    measure_values,
+    of_lineages,
+    random_scores,
+    x_axis,
+)
 
 _MOST_GROUPS = 24  # in a legend
 
@@ -169,7 +178,8 @@ def conditions(
     names = study.conditions if names is None else [names] if isinstance(names, str) else names
     across = x_axis(study)
     # An agent's rounds may end at one step, as when it is scored before any training.
-    results = study.results.assign(across=study.results[across]).drop_duplicates(
+    results = measure_values(study, measure)
+    results = results.assign(across=results[across]).drop_duplicates(
         ["condition", "seed", "across"], keep="last"
     )
     up = measure.replace("d_out", "d-out").replace("r_seen", "r-seen").replace("_", " ")
@@ -186,10 +196,8 @@ def conditions(
             by_seed = rows.pivot(index="across", columns="seed", values=measure)
             legend[_mean_of_seeds(axes, by_seed, style, seed_lines)] = name
     if measure in ("topsim", "topsim_hamming"):
-        untrained = study.final[study.final["condition"].isin(names)].groupby("condition")[
-            f"untrained_{measure}"
-        ]
-        for place, height in enumerate(untrained.mean().dropna().round(2).unique()):
+        untrained = condition_means(study, f"untrained_{measure}").filter(names)
+        for place, height in enumerate(untrained.round(2).unique()):
             line = axes.axhline(height, color="black", linestyle=":", linewidth=1)
             legend |= {} if place else {line: "untrained"}
     if not of_lineages(study):

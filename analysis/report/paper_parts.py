@@ -21,7 +21,7 @@ from analysis.report.spreadsheet import results_csv
 from analysis.report.study import study_figures
 from analysis.report.study_findings import claim_reasons, measure_heading, study_caveats
 from analysis.runs.run import Run, main_score, own_measures
-from analysis.runs.study import Study
+from analysis.runs.study import Study, measure_columns
 
 _GENERATIONS = 6  # in a lineage's table
 
@@ -57,7 +57,7 @@ def paper_files(source: Run | Study) -> Iterator[tuple[str, bytes]]:
 
 
 def _study_measures(study: Study) -> list[str]:
-    defined = study.final.iloc[:, 3:].dropna(axis=1, how="all")
+    defined = study.final[measure_columns(study)].dropna(axis=1, how="all")
     counts = [*EFFORT, *(f"{condition}_episodes" for condition in CONDITIONS)]
     return [name for name in defined if name not in counts]
 

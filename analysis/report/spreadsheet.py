@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 _MONTH = (
     "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
@@ -19,10 +20,10 @@ _VALUE = re.compile(
 
 
 def results_csv(results: pd.DataFrame) -> bytes:
-    named = results.filter(["condition", "higher", "lower"])
+    named = results[[name for name in results if not is_numeric_dtype(results[name])]]
     table = results.assign(**named.map(_as_text))
     # Some spreadsheets also split at these, and what follows could then start a formula.
-    splits = any(re.search("[;\t\r]", name) for name in set(named.to_numpy().ravel()))
+    splits = any(re.search("[;\t\r]", str(name)) for name in set(named.to_numpy().ravel()))
     quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
     text = table.to_csv(index=False, lineterminator="\n", quoting=quoting)
     # Excel needs the byte-order mark to see UTF-8. Plain ASCII is spared it, since it trips simple readers.
@@ -39,5 +40,6 @@ def cells_in(table: bytes) -> set[tuple[str, ...]]:
     return set()
 
 
-def _as_text(name: str) -> str:
-    return name if name[0].isalpha() and not _VALUE.fullmatch(name.strip()) else f"'{name}"
+def _as_text(cell: object) -> object:
+    is_risky = isinstance(cell, str) and cell and (not cell[0].isalpha() or _VALUE.fullmatch(cell.strip()))
+    return f"'{cell}" if is_risky else cell

@@ -19,13 +19,16 @@ from analysis.report.study_findings import (
     measure_heading,
     study_findings,
 )
+from analysis.runs.agent_files import SCORES
 from analysis.runs.run import Run
 from analysis.runs.study import (
     HEADLINES,
     Study,
+    final_values,
     first_finished,
     headlines,
     mean_baselines,
+    measure_columns,
     of_lineages,
     unit,
     x_axis,
@@ -83,15 +86,16 @@ def study_figures(study: Study, measures: list[str] | None = None) -> Iterator[t
 
 def _measures(study: Study) -> list[str]:
     if not of_lineages(study):
-        tests = [name for name in study.results if name.endswith("_success")][:_OTHER_TESTS]
+        returns = [name for name in measure_columns(study) if name.endswith("_return") and name not in SCORES]
         tests = [
-            name if study.final[name].notna().any() else name.removesuffix("success") + "return"
-            for name in tests
+            _defined(study, [name.removesuffix("return") + "success", name])[:1]
+            for name in returns[:_OTHER_TESTS]
         ]
+        tests = [name for found in tests for name in found]
         return _defined(study, [*study.claims["measure"], *headlines(study.pipeline), *tests])
     wanted = [*study.claims["measure"], *HEADLINES, *study.measures, "seen_decoded", "never_seen_decoded"]
     wanted += ["topsim_hamming", "posdis", "bosdis", "synchrony", "pair_success"]
-    wanted += ["seen_return"] if study.final["seen_success"].isna().any() else []
+    wanted += ["seen_return"] if final_values(study, "seen_success")["seen_success"].isna().any() else []
     return _defined(study, wanted)
 
 
@@ -143,6 +147,8 @@ def _estimates(rows: pd.DataFrame, counted: str, sign: str) -> pd.DataFrame:
 
 
 def _every_seed(study: Study, measures: list[str]) -> dict[str, pd.DataFrame]:
+    if not measures:
+        return {}
     final, length = study.final.set_index(["condition", "seed"]), x_axis(study)
     table = final[list(dict.fromkeys([*measures, length])) if final[length].nunique() > 1 else measures]
     table = table.rename(columns={"seen_return": "return", "topsim_hamming": "hamming"})

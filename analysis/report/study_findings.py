@@ -17,6 +17,7 @@ from analysis.runs.run import Run
 from analysis.runs.study import (
     Study,
     changed_code,
+    condition_means,
     first_finished,
     has_no_play,
     is_about_language,
@@ -184,7 +185,7 @@ def _some(names: list[str]) -> str:
 
 
 def _untrained(study: Study) -> str:
-    means = study.final.groupby("condition")["untrained_topsim"].mean().dropna()
+    means = condition_means(study, "untrained_topsim")
     if means.empty:
         return "There is no figure for untrained networks."
     return f"Untrained networks average {_ends(means)}."

@@ -16,6 +16,7 @@ from analysis.metrics.intervals import ESTIMATE, estimate
 from analysis.runs import agent_files, agent_study, study_files
 from analysis.runs.leaks import keeps_networks
 from analysis.runs.run_files import Generation, read_document, unchecked_config
+from analysis.runs.study_settings import varied_settings
 
 HEADLINES = ("topsim", "seen_success", "held_out_success", "never_seen_success")
 _SCORES = [f"{episodes}_{score}" for score in (*SCORES, "episodes") for episodes in CONDITIONS]
@@ -85,8 +86,23 @@ class Study:
         return flags.astype(int).groupby(self.cells["condition"], sort=False).sum()
 
     @cached_property
+    def varied(self) -> pd.DataFrame:
+        """A row per condition, and a column for each setting of the grid or that the conditions vary."""
+        return varied_settings(self.settings, self._resolved)
+
+    @cached_property
     def results(self) -> pd.DataFrame:
-        """A row per finished cell and generation or round, and a column per score and measure."""
+        """A row per finished cell and generation or round: the `varied` settings, the scores and measures.
+
+        A measure that no cell has is left out. A setting with the name of a measure ends in _setting.
+        """
+        keys, measured = self._stored.iloc[:, :3], self._stored.iloc[:, 3:].dropna(axis=1, how="all")
+        settings = self.varied.rename(columns=lambda name: name + "_setting" * (name in self._stored))
+        return keys.join(settings, on="condition").join(measured)
+
+    @cached_property
+    def _stored(self) -> pd.DataFrame:
+        """What the cells' summaries hold, with a column for every measure that they could hold."""
         flattened: Any = partial(_flattened, self.measures) if of_lineages(self) else agent_study.flattened
         rows = [
             {"condition": condition, "seed": seed, **flattened(record)}
@@ -106,7 +122,7 @@ class Study:
     @cached_property
     def final(self) -> pd.DataFrame:
         """The rows of `results` for each cell's last generation."""
-        return self.results.drop_duplicates(["condition", "seed"], keep="last").reset_index(drop=True)
+        return _last(self.results)
 
     @cached_property
     def claims(self) -> pd.DataFrame:
@@ -163,7 +179,7 @@ class Study:
         return listed
 
     def _by_seed(self, measure: str) -> dict[str, pd.Series]:
-        values = self.final.set_index("seed")
+        values = final_values(self, measure).set_index("seed")
         return {name: values.loc[values["condition"] == name, measure] for name in self.conditions}
 
     @cached_property
@@ -193,6 +209,26 @@ class Study:
             for name in self.conditions
             for seed in self.seeds
         }
+
+
+def measure_values(study: Study, measure: str) -> pd.DataFrame:
+    """The condition, seed, generation or round, step and one `measure`, even one that no cell has."""
+    check_column(study, measure)
+    return study._stored[list(dict.fromkeys(["condition", "seed", unit(study), "step", measure]))]
+
+
+def final_values(study: Study, measure: str) -> pd.DataFrame:
+    """The rows of `measure_values` for each cell's last generation or round."""
+    return _last(measure_values(study, measure))
+
+
+def measure_columns(study: Study) -> list[str]:
+    """The columns of the results that are scores or measures."""
+    return list(study.results.columns[3 + len(study.varied.columns) :])
+
+
+def _last(results: pd.DataFrame) -> pd.DataFrame:
+    return results.drop_duplicates(["condition", "seed"], keep="last").reset_index(drop=True)
 
 
 def first_finished(study: Study) -> pd.DataFrame:
@@ -243,8 +279,13 @@ def mean_chance_levels(study: Study, measure: str) -> pd.DataFrame:
 def mean_baselines(study: Study, measure: str) -> pd.Series:
     """By condition, the last generation's mean baseline for a `measure` of success. Empty if it has none."""
     column = measure.removesuffix("success") + "baseline"
-    has_one = measure not in study.measures and column in study.final
-    return study.final.groupby("condition")[column].mean().dropna() if has_one else pd.Series()
+    has_one = measure not in study.measures and column in study._stored
+    return condition_means(study, column) if has_one else pd.Series()
+
+
+def condition_means(study: Study, measure: str) -> pd.Series:
+    """The last generation's mean over seeds, for each condition that has the `measure`."""
+    return final_values(study, measure).groupby("condition", sort=False)[measure].mean().dropna()
 
 
 def changed_code(study: Study) -> list[str]:
@@ -279,7 +320,7 @@ def check_measure(measure: str, pipeline: str, own: Sequence[str] = ()) -> None:
 
 def check_column(study: Study, measure: str) -> None:
     check_measure(measure, study.pipeline, study.measures)
-    if measure not in study.results:
+    if measure not in study._stored:
         raise _no_measure(measure, study.pipeline, study.measures)
 
 
