@@ -48,12 +48,20 @@ class Seats:
         firsts = counts.cumsum(0) - counts
         return (firsts[seating] + torch.arange(self._count) % counts[seating]).flatten()
 
-    def players(self, runs: Sequence[Sequence[Agent]], seating: Tensor, as_one: bool = False) -> JointPolicy:
-        """The networks in their seats. `runs` has each run's agents, and `as_one` stacks a population."""
+    def players(
+        self,
+        runs: Sequence[Sequence[Agent]],
+        seating: Tensor,
+        as_one: bool = False,
+        rates: Sequence[float] = (),
+    ) -> JointPolicy:
+        """The networks in their seats. `runs` has each run's agents.
+
+        `as_one` stacks a population's networks, and `rates` those of a lone run that learn at one rate.
+        """
         networks: list[list[Any]] = [[network for agent in agents for network in agent] for agents in runs]
-        return JointPolicy(
-            networks, self.networks_of(runs[0], seating), self._actions, len(runs[0][0]) * as_one
-        )
+        rows = self.networks_of(runs[0], seating)
+        return JointPolicy(networks, rows, self._actions, len(runs[0][0]) * as_one, rates)
 
 
 def players_of(interaction: Interaction, seating: Tensor) -> tuple[Tensor, Tensor]:

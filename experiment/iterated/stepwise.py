@@ -26,6 +26,7 @@ class StepwiseScenario(Scenario):
     """Its worlds are a vector environment, and a `Wire` around them carries and records what is said."""
 
     speech_turns: int  # the most steps in which a speaker speaks
+    stacks_seats = False  # whether an agent's networks train as one stack, which a batch of seeds rules out
 
     @abstractmethod
     def vectorise(
@@ -56,7 +57,10 @@ class StepwiseScenario(Scenario):
 
     @contextmanager
     def trainer(self, learner: Learner, training: Training) -> Iterator[EpisodeTrainer]:
-        players = self.seats.players(training.agents, training.seating, training.as_one)
+        # A target KL stops each network alone, and a score's own training keeps its order of random draws.
+        stacks = self.stacks_seats and training.generation and not learner.ppo.target_kl
+        rates = training.rate_shares if stacks else ()
+        players = self.seats.players(training.agents, training.seating, training.as_one, rates)
         worlds = len(training.seating), training.workers, players.device, training.generation
         with closing(self.vectorise(training.kinds, *worlds)) as envs:
             make_wire = partial(self.wire, envs, device=players.device)

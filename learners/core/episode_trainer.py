@@ -112,7 +112,6 @@ class EpisodeTrainer(LineageTrainer):
     ) -> list[dict[str, float]]:
         """PPO on every network that learns. Returns the diagnostics of each run's first, and its losses."""
         entropy_weights, diagnostics = self.learner.entropy_weights(progress), []
-        biases = partial(self.learner.biases, progress=progress)
         for place, ppo in self._optimisers.items():
             stack, batch = self.players.stacks[place], batches[place]
             stack.reseed()
@@ -121,7 +120,7 @@ class EpisodeTrainer(LineageTrainer):
                 entropy_weights,
                 progress.fall(),
                 rng.of(stack.runs, len(stack.indices)),
-                biases,
+                partial(self.learner.stack_biases, progress=progress, copies=stack.network.copies),
                 partial(_users_loss, messages, stack) if messages and self.objective.losses else None,
                 partial(_with_fixed_noise, stack) if batch.is_noisy else None,
                 is_logged=len(diagnostics) < self.players.runs,

@@ -34,11 +34,6 @@ class Categorical:
         """[choices, ..., rows], because torch is many times slower along a short last axis."""
         return self.logits.movedim(-1, 0).contiguous().log_softmax(0)
 
-    @property
-    def has_choice(self) -> bool:
-        """Whether the mask ever leaves more than one choice."""
-        return self._allowed is None or int(self._allowed.sum()) > math.prod(self._allowed.shape[:-1])
-
     def first(self, steps: int) -> "Categorical":
         if steps == len(self._unmasked):
             return self
@@ -75,13 +70,14 @@ class Categorical:
         count = allowed.sum(0)
         return -(self._log_probs * allowed).sum(0) / count - count.log()
 
-    def log_collision(self, others: int) -> tuple[Tensor, Tensor]:
+    def log_collision(self, others: int, copies: int) -> tuple[Tensor, Tensor]:
         """The log-chance that a row's choice is that of a second draw: from its own probabilities [...,
-        rows], and from those of each of so many first rows [..., rows, others].
+        rows], and from those of each of so many first rows of its copy in a stack [..., rows, others].
         """
         shares = self._log_probs.exp()
-        by_row = shares.movedim(0, -1)
-        return shares.square().sum(0).log(), (by_row @ by_row[..., :others, :].mT + 1e-12).log()
+        by_copy = shares.movedim(0, -1).unflatten(-2, (copies, -1))
+        across = (by_copy @ by_copy[..., :others, :].mT).flatten(-3, -2)
+        return shares.square().sum(0).log(), (across + 1e-12).log()
 
     def example(self, smoothing: float | None = None) -> Tensor:
         """For `imitation_loss` to copy: the probabilities or, with `smoothing`, the softened best choice."""
@@ -102,8 +98,6 @@ class Gaussian:
 
     Samples keep their true values for learning; they are clipped only on the way to the world.
     """
-
-    has_choice = True
 
     def __init__(self, logits: Tensor, deviation: float, used: Tensor | None = None) -> None:
         self.logits, self.deviation, self._used = logits, deviation, used
@@ -137,11 +131,11 @@ class Gaussian:
             (torch.nn.functional.softplus(self.logits) - self.logits / 2 - math.log(2)).sum(-1)
         )
 
-    def log_collision(self, others: int) -> tuple[Tensor, Tensor]:
+    def log_collision(self, others: int, copies: int) -> tuple[Tensor, Tensor]:
         """Up to a constant."""
-        means = self.mode()
-        squares = (means.unsqueeze(-2) - means[..., None, :others, :]).square().sum(-1)
-        used = self._if_used(torch.ones_like(means[..., 0]))
+        means = self.mode().unflatten(-2, (copies, -1))
+        squares = (means.unsqueeze(-2) - means[..., None, :others, :]).square().sum(-1).flatten(-3, -2)
+        used = self._if_used(torch.ones_like(self.logits[..., 0]))
         return 0 * used, -squares / (4 * self.deviation**2) * used[..., None]
 
     def example(self, smoothing: float | None = None) -> Tensor:

@@ -67,6 +67,7 @@ class JointPolicy:
     Each run has its own stretch of the rows, in which row i is played by `networks[run][seating[i]]`.
     Networks without a row are left out. The runs' corresponding networks form a stack. In a population,
     which is a lone run whose agents each have `seats` networks, those of one seat with equally many rows do.
+    Given the `rates` of a lone run's networks, those with equally many rows that learn at one rate do.
     Stacking moves a network's weights, so it can be in only one stack that learns.
     """
 
@@ -76,15 +77,16 @@ class JointPolicy:
         seating: Tensor,
         actions: ActionFormat,
         seats: int = 0,
+        rates: Sequence[float] = (),
     ) -> None:
         self.device = next(networks[0][0].parameters()).device
         self.actions, self.runs, self.as_one = actions, len(networks), seats > 0
-        assert self.runs == 1 or not seats
-        groups = defaultdict(list)
+        assert self.runs == 1 or not (seats or rates)
+        groups: dict[Any, list[int]] = defaultdict(list)
         for index, rows in enumerate(seating.bincount().tolist()):
+            kin = (rows, index % seats) if seats else (rows, rates[index]) if rates and rates[index] else None
             if rows:
-                is_stacked = seats and networks[0][index].stackable
-                groups[(rows, index % seats) if is_stacked else (0, index)].append(index)
+                groups[kin if kin and networks[0][index].stackable else index].append(index)
         self.stacks: list[Stack] = []
         for indices in groups.values():
             stacked = stacking.stack([each[index] for each in networks for index in indices])

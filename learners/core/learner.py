@@ -123,6 +123,10 @@ class Learner:
         """Losses on the heads as the worlds' masks leave them, each [steps, rows]. Imitation has none."""
         return {}
 
+    def stack_biases(self, heads: list[Head], progress: Progress, copies: int) -> dict[str, Tensor]:
+        """The `biases` of so many networks in a stack. Define this instead if they compare rows."""
+        return self.biases(heads, progress)
+
     def lesson(
         self,
         pupil: Policy,

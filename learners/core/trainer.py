@@ -115,8 +115,9 @@ class LineageTrainer(ABC):
             return {f"{kind}.{key}": value for kind, part in parts.items() for key, value in part.items()}
 
         everyone = sorted({index for stack in self.players.stacks for index in stack.indices})
-        # A population whose networks an earlier release did not stack has a number for each of them.
-        if len(everyone) > len(self.players.stacks) and under(f"weights.{len(everyone) - 1}", states[0]):
+        last = max([everyone[0], *(self.players.stacks[place].indices[-1] for place in self._optimisers)])
+        # Where an earlier release did not stack a run's networks, it has a number for each of them.
+        if len(everyone) > len(self.players.stacks) and under(f"weights.{everyone.index(last)}", states[0]):
             for place, ppo in self._optimisers.items():
                 apart = [
                     own(states[0], everyone.index(index)) for index in self.players.stacks[place].indices

@@ -66,31 +66,32 @@ class RecurrentLearner(Learner):
             weights[head] = self.speech.symbol_entropy * progress.fall(_FADED)
         return weights
 
-    def biases(self, heads: list[Head], progress: Progress) -> dict[str, Tensor]:
+    def stack_biases(self, heads: list[Head], progress: Progress, copies: int) -> dict[str, Tensor]:
         speaking = self.task.symbols
         answering = self.task.answers or [index for index in range(len(heads)) if index not in speaking]
-        losses, left, nothing = {}, progress.fall(_FADED), torch.zeros_like(heads[0].logits[..., 0])
+        losses, left = {}, progress.fall(_FADED)
         if weight := left * self.settings.signalling_bias:
-            symbols = _choosing(heads, speaking)
-            pull = sum((each.distance_from_uniform().sum(0) for each in symbols), nothing)
-            losses["signalling_loss"] = weight * (overlap(symbols) + _PULL * pull) if symbols else nothing
+            symbols = _groups(heads, speaking)
+            losses["signalling_loss"] = weight * (overlap(symbols, copies) + _PULL * _from_uniform(symbols))
         if answering and (weight := left * self.settings.answer_pull):
-            distances = (each.distance_from_uniform().sum(0) for each in _choosing(heads, answering))
-            losses["answer_pull_loss"] = weight * sum(distances, nothing)
+            losses["answer_pull_loss"] = weight * _from_uniform(_groups(heads, answering))
         return losses
 
 
-def _choosing(heads: list[Head], places: Sequence[int]) -> list[Head]:
-    """The heads at these `places` in groups, except those in which no row has a choice, which add nothing."""
-    return [group for _, group in grouped([heads[place] for place in places]) if group.has_choice]
+def _groups(heads: list[Head], places: Sequence[int]) -> list[Head]:
+    return [group for _, group in grouped([heads[place] for place in places])]
 
 
-def overlap(groups: Sequence[Head]) -> Tensor:
-    """Low where a row is sure of its speech so far, and other rows would have said something else.
+def _from_uniform(groups: Sequence[Head]) -> Tensor:
+    return torch.cat([group.distance_from_uniform() for group in groups]).sum(0)
+
+
+def overlap(groups: Sequence[Head], copies: int) -> Tensor:
+    """Low where a row is sure of its speech so far, and its network's other rows would say something else.
 
     Returns [steps, rows]. This is the bias for positive signalling of Eccles et al. (2019), with collision
     entropy in place of Shannon's. That adds up over heads and steps, so it tells whole words apart.
     """
-    own, across = zip(*(group.log_collision(_COMPARED) for group in groups), strict=True)
+    own, across = zip(*(group.log_collision(_COMPARED, copies) for group in groups), strict=True)
     with_itself, with_others = (torch.cat(each).sum(0).cumsum(0) for each in (own, across))
     return with_others.logsumexp(-1) - math.log(with_others.shape[-1]) - _SURENESS * with_itself

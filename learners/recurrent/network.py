@@ -120,8 +120,7 @@ class _Trunk(nn.Module):
 
     def replay(self, parts: list[Tensor], head: nn.Module) -> Tensor:
         """The `head`'s output over whole episodes. Equal ones, as in a small game, are computed once."""
-        copies, steps, _, _ = parts[0].shape
-        if copies > 1 or steps > _SHORT_EPISODE:
+        if parts[0].shape[1] > _SHORT_EPISODE:
             return self(parts, None, head)[0]
 
         def of_episodes(episodes: Tensor) -> Tensor:

@@ -56,5 +56,5 @@ class RecurrentSettings:
 
     @property
     def stacks(self) -> bool:
-        """The attention is torch's own, and the bias would compare rows of different networks."""
-        return not (self.attention or self.signalling_bias)
+        """Whether several networks can be computed as one. The attention is torch's own, and cannot."""
+        return not self.attention

@@ -5,11 +5,14 @@ import math
 import pytest
 import torch
 
+from experiment.iterated.lineage import Lineage
+from experiment.iterated.resolve import resolve
+from experiment.iterated.training import training
 from learners.core.heads import RULED_OUT, ActionFormat, Categorical, Gaussian, grouped
 from learners.core.learner import Task
 from learners.core.minibatches import EpisodeBatch
 from learners.core.ppo import ppo_loss
-from learners.core.randomness import seeded
+from learners.core.randomness import BatchRNG, seeded
 from learners.core.schedules import Progress
 from learners.core.settings import PPOSettings, SpeechSettings
 from learners.recurrent.learner import RecurrentLearner
@@ -30,9 +33,9 @@ def learner():
     return RecurrentLearner(TASK, PPOSettings(), SpeechSettings(), settings, 8)
 
 
-def masks(has_choice=True):
+def masks():
     """Per head [steps + 1, rows, choices]. The first choice is always allowed."""
-    drawn = [has_choice & (torch.rand(STEPS + 1, ROWS, size) < 0.7) for size in SIZES]
+    drawn = [torch.rand(STEPS + 1, ROWS, size) < 0.7 for size in SIZES]
     return [each.index_fill(2, torch.tensor(0), True) for each in drawn]
 
 
@@ -84,9 +87,8 @@ def test_the_loss_is_that_of_each_head_by_itself(is_shared):
     assert loss.item() == pytest.approx(-(gains + bonus)[active].mean().item(), abs=1e-5)
 
 
-@pytest.mark.parametrize("has_choice", [False, True])
-def test_the_biases_are_those_of_each_head_by_itself(has_choice):
-    allowed = masks(has_choice)
+def test_the_biases_are_those_of_each_head_by_itself():
+    allowed = masks()
     heads = [Categorical(torch.randn(each.shape)).masked(each) for each in allowed]
     logs = [head.logits.log_softmax(-1) for head in heads]
     pulls = [-log.where(log > RULED_OUT / 2, math.nan).nanmean(-1) for log in logs]
@@ -94,4 +96,37 @@ def test_the_biases_are_those_of_each_head_by_itself(has_choice):
     alike = math.prod(log.exp() @ log.exp().mT for log in logs[:3]).cumprod(0)  # [steps, rows, rows]
     overlap = alike.mean(-1).log() - 0.7 * alike.diagonal(0, 1, 2).log()
     expected = {"signalling_loss": 2 * (overlap + sum(pulls[:3]) / 15), "answer_pull_loss": 0.5 * pulls[3]}
-    torch.testing.assert_close(learner().biases(heads, Progress(0)), expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(learner().stack_biases(heads, Progress(0), 1), expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("make_head", [Categorical, lambda logits: Gaussian(logits, 0.3)])
+def test_a_stacks_biases_compare_only_the_rows_of_one_network(make_head):
+    def biases(logits, copies):
+        return learner().stack_biases(list(map(make_head, logits)), Progress(0), copies)["signalling_loss"]
+
+    logits = torch.randn(4, STEPS, ROWS, 3)
+    torch.testing.assert_close(
+        biases(logits, 2), torch.cat([biases(own, 1) for own in logits.chunk(2, 2)], 1)
+    )
+
+
+@pytest.mark.parametrize("teacher_rate", [0.0, 0.5])
+def test_an_outside_games_seats_train_in_a_stack_as_apart_and_resume_from_apart(teacher_rate):
+    settings = {"scenario": "tests.toy_talk:Lewis", "worlds": 16, "width": 8, "teacher_rate": teacher_rate}
+    lineage = Lineage(resolve(settings))
+
+    def trained(stacks_seats, updates, state=None):
+        lineage.scenario.stacks_seats = stacks_seats
+        generation = lineage.generation(2, lineage.new_pupil(2), lineage.new_pupil(1))
+        with lineage.scenario.trainer(lineage.learner, training(lineage, [generation])) as trainer:
+            assert trainer.players.stacks[0].network.copies == 1 + stacks_seats
+            if state:
+                trainer.load_state([state])
+            for seed in updates:
+                trainer.train(Progress(0), BatchRNG([seed]))
+        return trainer.state(0), [agent.state_dict() for agent in generation.agents]
+
+    expected = trained(False, [1, 2])[1]
+    for stacked_before in False, True:
+        resumed = trained(True, [2], state=trained(stacked_before, [1])[0])[1]
+        torch.testing.assert_close(resumed, expected, atol=1e-4, rtol=0)

@@ -44,6 +44,7 @@ _NO_TALK = Talk(Kinds({"meaning": ["none"]}), [], frozenset(), {}, {}, None, Non
 class AdaptedScenario(StepwiseScenario):
     """A PettingZoo game, made by `make_env(**more)`. `noise` is for us to add to its symbols."""
 
+    stacks_seats = True
     symbol_cost = 0.0  # what the game is known to charge for each symbol but silence
 
     def __init__(
