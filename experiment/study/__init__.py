@@ -4,31 +4,20 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from analysis.core import checksums
 from analysis.core.command import command_name
 from analysis.core.errors import InputError
-from analysis.core.limits import CELLS
-from analysis.core.stored import LINEAGES
 from experiment.core.command import command_line, read_options
-from experiment.core.importing import using_code
-from experiment.core.migration import DEFAULTS
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
 from experiment.core.terminal import say
-from experiment.iterated.inputs import READING_SETTINGS
 from experiment.study.cells import Outcome, run_locally
-from experiment.study.claims import check_own_measures, check_unchanged
 from experiment.study.cluster import connected, run_on_cluster
-from experiment.study.design import Design, check_seeds, read_design, shipped_studies
+from experiment.study.design import Design, read_design, shipped_studies
 from experiment.study.options import Options
-from experiment.study.own_code import Parcel, measures_of, recorded_code, with_code
-from experiment.study.pipelines import resolver
-from experiment.study.planning import cell_defaults, plan_cells
 from experiment.study.preparing import MODULE, prepare
 
 __all__ = ["run_study"]
