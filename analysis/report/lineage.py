@@ -29,9 +29,9 @@ from analysis.runs.run import (
     own_measures,
     variations,
 )
+from analysis.runs.word_measures import EPISODE_ROWS
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
-_EPISODE_ROWS = 20_000  # behind the measures that come from transcripts
 _SHARED_WORDS, _SHARERS = 16, 12
 
 
@@ -73,7 +73,7 @@ def _training_figure(run: Run) -> str | None:
 def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[str, Any]:
     words = {number: table for number in shown if (table := gaps.attempt(run.words, number)) is not None}
     episodes = {
-        n: table for n in ends if (table := gaps.attempt(first_episodes, run, n, _EPISODE_ROWS)) is not None
+        n: table for n in ends if (table := gaps.attempt(first_episodes, run, n, EPISODE_ROWS)) is not None
     }
     has_topsim = run.generations["topsim"].notna().any()
     return {

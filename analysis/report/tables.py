@@ -8,13 +8,19 @@ from typing import Any
 import pandas as pd
 
 from analysis.core.stored import CONDITIONS
-from analysis.metrics.concepts import context_independence
-from analysis.metrics.influence import instantaneous_coordination, speaker_consistency
-from analysis.metrics.information import ambiguity, attribute_information, message_entropy
 from analysis.metrics.topography import hamming_topsim
-from analysis.metrics.words import message_length
+from analysis.runs import word_measures
 from analysis.runs.run import Run, main_score
 
+_WORD_MEASURES = {
+    "distinct_words": "Distinct words",
+    "word_length": "Word length",
+    "word_entropy": "Word entropy (bits)",
+    "ambiguity": "Ambiguity",
+    "context_independence": "Context independence",
+    "speaker_consistency": "Speaker consistency (bits)",
+    "instantaneous_coordination": "Instantaneous coordination (bits)",
+}
 _STORED_MEASURES = {
     "word_change": "Word change",
     "causal_influence": "Causal influence (bits)",
@@ -107,38 +113,15 @@ def measures_table(
 
 
 def _of_words(run: Run, words: pd.DataFrame) -> dict[str, float | str]:
-    meanings, messages = run.kinds, words["symbols"]
-    information = zip(run.kinds.columns, attribute_information(meanings, messages), strict=True)
+    found = word_measures.of_words(run, words["symbols"].tolist())
+    headings = _WORD_MEASURES | {
+        f"{word_measures.BITS}{number}": f"Bits on {name}, of {math.log2(run.kinds[name].nunique()):.3f}"
+        for number, name in enumerate(run.kinds.columns, 1)
+    }
     return {
-        "Distinct words": str(len(set(messages))),
-        "Word length": message_length(messages, run.silence),
-        "Word entropy (bits)": message_entropy(messages),
-        **{
-            f"Bits on {name}, of {math.log2(run.kinds[name].nunique()):.3f}": bits
-            for name, bits in information
-        },
-        "Ambiguity": ambiguity(meanings, messages),
-        "Context independence": context_independence(meanings, messages, run.silence),
+        headings[name]: str(value) if name == "distinct_words" else value for name, value in found.items()
     }
 
 
 def _of_episodes(episodes: pd.DataFrame) -> dict[str, float]:
-    if "moves" not in episodes:
-        return {}
-    # A row holds a guide's symbols. That guide's own moves are in the row where it is the mover.
-    own_moves = episodes[["episode", "mover", "moves"]].set_axis(["episode", "guide", "own_moves"], axis=1)
-    rows = episodes.merge(own_moves)
-    said, moved, own = (rows[column].tolist() for column in ("symbols", "moves", "own_moves"))
-    if not said:
-        return {}
-    window = min(len(said[0]), len(moved[0]))
-    # The last symbol of a speech window is answered one step after it. The padding itself is never paired.
-    answered = min(window + 1, len(moved[0]))
-    return {
-        "Speaker consistency (bits)": speaker_consistency(
-            [symbols[:window] for symbols in said], [moves[:window] for moves in own]
-        ),
-        "Instantaneous coordination (bits)": instantaneous_coordination(
-            [(*symbols, None)[:answered] for symbols in said], [moves[:answered] for moves in moved]
-        ),
-    }
+    return {_WORD_MEASURES[name]: value for name, value in word_measures.of_moves(episodes).items()}

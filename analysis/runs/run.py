@@ -219,6 +219,14 @@ class Run:
     def _summary(self) -> run_files.Summary:
         return run_files.read_document(self.path / "summary.json", run_files.Summary)
 
+    @cached_property
+    def _meanings(self) -> list[tuple[int, ...]]:
+        if self._game is None:
+            return []
+        if listed := self._game.kinds:
+            return list(map(tuple, listed.values))
+        return list(product(*(range(len(each.values)) for each in self._game.attributes)))
+
     def _record(self, generation: int | None) -> run_files.Generation:
         records = self._summary.generations
         if not records:
@@ -362,6 +370,16 @@ def _not_a_lineage(path: Path) -> InputError:
 def is_continuous(run: Run) -> bool:
     """Whether the run's words stand for real numbers."""
     return bool(run._game and run._game.continuous)
+
+
+def meanings_of(run: Run) -> list[tuple[int, ...]]:
+    """Each row of `run.kinds` as the tuple of value numbers that a user's measure is given."""
+    return run._meanings
+
+
+def languages(run: Run, generation: int | None) -> list[list[tuple[int, ...]]]:
+    """Each member's word for each row of `run.kinds`."""
+    return run._languages(generation)
 
 
 def kind_names(run: Run) -> list[str]:

@@ -1,6 +1,8 @@
 """A stored study as pandas tables. docs/analysis.md lists their columns."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
@@ -13,8 +15,9 @@ from analysis.core.stored import CONDITIONS, EFFORT, LINEAGES, MEASURES, SCORES
 from analysis.metrics.chance import clearly_above
 from analysis.metrics.claims import JUDGEMENT, judge
 from analysis.metrics.intervals import ESTIMATE, estimate
-from analysis.runs import agent_files, agent_study, study_files
+from analysis.runs import added_measures, agent_files, agent_study, study_files, word_measures
 from analysis.runs.leaks import keeps_networks
+from analysis.runs.run import Run, meanings_of
 from analysis.runs.run_files import Generation, read_document, unchecked_config
 from analysis.runs.study_settings import varied_settings
 
@@ -53,6 +56,14 @@ class Study:
         self.conditions: list[str] = [condition.name for condition in config.conditions]
         self.settings: dict[str, dict[str, Any]] = {each.name: each.settings for each in config.conditions}
         self.measures: list[str] = [name for name in config.measures if name not in RESERVED_NAMES]
+        self._added = [
+            name
+            for name in added_measures.added_names(path)
+            if name not in self.measures and not _is_ours(name)
+        ]
+        self.measures += self._added
+        self._measured: dict[Callable[[Run], word_measures.Values], pd.DataFrame] = {}
+        self._unread: list[str] = []
         self._claims, self._code = config.claims, config.code
         self._folders = {each.name: path / "cells" / each.folder for each in config.conditions}
 
@@ -96,9 +107,11 @@ class Study:
 
         A measure that no cell has is left out. A setting with the name of a measure ends in _setting.
         """
-        keys, measured = self._stored.iloc[:, :3], self._stored.iloc[:, 3:].dropna(axis=1, how="all")
+        keys, stored = self._stored.iloc[:, :3], self._stored.iloc[:, 3:]
+        derived = map(self._of_words, word_measures.MEASURERS if of_lineages(self) else ())
+        measured = pd.concat([stored.drop(columns=list(EFFORT)), *derived, stored[list(EFFORT)]], axis=1)
         settings = self.varied.rename(columns=lambda name: name + "_setting" * (name in self._stored))
-        return keys.join(settings, on="condition").join(measured)
+        return keys.join(settings, on="condition").join(measured.dropna(axis=1, how="all"))
 
     @cached_property
     def _stored(self) -> pd.DataFrame:
@@ -116,6 +129,10 @@ class Study:
                 dict.fromkeys([*agent_files.SCORES, *filter(agent_study.is_column, named), *EFFORT])
             )
         table = pd.DataFrame(rows, columns=["condition", "seed", unit(self), *measures])
+        for name in self._added:
+            with self._noting_damage():
+                values = {row[:3]: row[3] for row in added_measures.read_added(self.path, name)}
+                table[name] = [values.get((row["condition"], row["seed"], row[unit(self)])) for row in rows]
         whole = dict.fromkeys(["seed", unit(self), "step", "episodes"], "int64")
         return table.astype(dict.fromkeys(measures, float) | whole)
 
@@ -164,6 +181,65 @@ class Study:
                 ours, theirs = own.align(values, join="inner")
                 rows.append((measure, first, other, *estimate(ours - theirs)))
         return pd.DataFrame(rows, columns=["measure", "condition", "other", "pairs", *ESTIMATE[1:]])
+
+    def add_measure(self, measure: Callable[[Any], float | None], name: str | None = None) -> None:
+        """Compute `measure(generation)` from every finished cell's stored words, and keep it in the study.
+
+        It is then a column of the results, under `name` or the function's own. Nothing is trained, so the
+        `generation` has no agent. Adding a name again replaces its values.
+        """
+        if not of_lineages(self):
+            raise InputError(f"{self.path} is a study of single agents, which have no words to measure.")
+        if not callable(measure):
+            raise InputError(f"{measure!r} is not a measure. Give a function that takes a generation.")
+        name = name or getattr(getattr(measure, "func", measure), "__name__", "")
+        if not isinstance(name, str) or not name.isidentifier():
+            raise InputError(f"{name!r} cannot name a measure. Give a name such as name='word_count'.")
+        if _is_ours(name) or (name in self.measures and name not in self._added):
+            raise InputError(f"The study has a measure {name} already. Give this one another, with name=.")
+        rows = [
+            (*key, number, value)
+            for key, cell in self._cells.items()
+            if cell.stages
+            for number, value in added_measures.measure_run(Run(self._folder(*key)), measure, name).items()
+        ]
+        if not rows:
+            raise InputError(f"{name} has no value in any finished cell of {self.path}, so it was not added.")
+        added_measures.write_added(self.path, name, measure, rows)
+        if name not in self._added:
+            self._added.append(name)
+            self.measures.append(name)
+        for table in ("_stored", "results", "final"):
+            vars(self).pop(table, None)
+
+    def _of_words(self, measurer: Callable[[Run], word_measures.Values]) -> pd.DataFrame:
+        """What the `measurer` finds, for each row of `_stored`. A user's measure takes a name from ours."""
+        if measurer not in self._measured:
+            found: dict[tuple[str, int], word_measures.Values] = {}
+            for key, run in self._talking_runs.items():
+                with self._noting_damage():
+                    found[key] = measurer(run)
+            keys = self._stored.iloc[:, :3].itertuples(index=False)
+            rows = [found.get((name, seed), {}).get(number, {}) for name, seed, number in keys]
+            table = pd.DataFrame(rows, self._stored.index, dtype=float)
+            self._measured[measurer] = table.drop(columns=self.measures, errors="ignore")
+        return self._measured[measurer]
+
+    @cached_property
+    def _talking_runs(self) -> dict[tuple[str, int], Run]:
+        runs = {}
+        for key in (key for key, cell in self._cells.items() if cell.stages):
+            with suppress(InputError):  # as for want of a config.json, which the report names
+                runs[key] = Run(self._folder(*key))
+        return {key: run for key, run in runs.items() if meanings_of(run)}
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        """Measures that cannot be read are undefined, and `unread_files` says why."""
+        try:
+            yield
+        except InputError as error:
+            self._unread.append(str(error))
 
     def _keeps_networks(self, condition: str) -> bool:
         finished = [cell for (name, _), cell in self._cells.items() if name == condition and cell.stages]
@@ -214,7 +290,9 @@ class Study:
 def measure_values(study: Study, measure: str) -> pd.DataFrame:
     """The condition, seed, generation or round, step and one `measure`, even one that no cell has."""
     check_column(study, measure)
-    return study._stored[list(dict.fromkeys(["condition", "seed", unit(study), "step", measure]))]
+    keys = study._stored[["condition", "seed", unit(study), "step"]]
+    table = study._stored if measure in study._stored else study._of_words(word_measures.measurer_of(measure))
+    return keys.assign(**{measure: table.get(measure, math.nan)})
 
 
 def final_values(study: Study, measure: str) -> pd.DataFrame:
@@ -225,6 +303,20 @@ def final_values(study: Study, measure: str) -> pd.DataFrame:
 def measure_columns(study: Study) -> list[str]:
     """The columns of the results that are scores or measures."""
     return list(study.results.columns[3 + len(study.varied.columns) :])
+
+
+def added_later(study: Study) -> list[str]:
+    """The names of the user's measures that were added after the study had trained."""
+    return study._added
+
+
+def unread_files(study: Study) -> list[str]:
+    """What was wrong with each file of words or of an added measure that has been found damaged."""
+    return list(dict.fromkeys(study._unread))
+
+
+def _is_ours(name: str) -> bool:
+    return name in RESERVED_NAMES or word_measures.is_word_measure(name)
 
 
 def _last(results: pd.DataFrame) -> pd.DataFrame:
@@ -313,14 +405,16 @@ def headlines(pipeline: str) -> tuple[str, ...]:
 def check_measure(measure: str, pipeline: str, own: Sequence[str] = ()) -> None:
     """Whether a study of this `pipeline`, with the user's `own` measures, could have such a column."""
     if measure not in own and not (
-        measure in _MEASURES if pipeline == LINEAGES else measure in EFFORT or agent_study.is_column(measure)
+        measure in _MEASURES or word_measures.is_word_measure(measure)
+        if pipeline == LINEAGES
+        else measure in EFFORT or agent_study.is_column(measure)
     ):
         raise _no_measure(measure, pipeline, own)
 
 
 def check_column(study: Study, measure: str) -> None:
     check_measure(measure, study.pipeline, study.measures)
-    if measure not in study._stored:
+    if measure not in study._stored and not of_lineages(study):
         raise _no_measure(measure, study.pipeline, study.measures)
 
 

@@ -17,6 +17,7 @@ from analysis.core.stored import MEASURES
 from analysis.metrics.dialects import synchrony
 from analysis.metrics.topography import dictionary_topsims, hamming_topsim
 from analysis.runs.leaks import keeps_networks
+from analysis.runs.word_measures import BITS, GRAMMAR, OF_MOVES, is_word_measure
 from experiment.core.recorder import Record
 from experiment.core.seeds import EVALUATION_SEED, derive_seed
 from experiment.core.settings import flatten
@@ -175,8 +176,9 @@ def needs(lineage: Lineage, column: str) -> str | None:
         return None
     size, generations = lineage.population.size, settings.lineage.generations
     of_kinds = column.startswith(("held", "never", "scrambled")) or column.endswith(("decoded", "symbols"))
-    of_words = column in MEASURES and not column.endswith("success")
-    of_structure = "topsim" in column or column in ("posdis", "bosdis")
+    of_words = (column in MEASURES and not column.endswith("success")) or is_word_measure(column)
+    of_structure = "topsim" in column or column in ("posdis", "bosdis", GRAMMAR)
+    attribute = int(column.removeprefix(BITS)) if of_words and column.startswith(BITS) else 0
     ever_meet = lineage.population.have_met(generations) | np.eye(size, dtype=bool)
     faults = {
         "a population of 2 or more": column in ("pair_success", "stranger_success", "synchrony")
@@ -186,6 +188,10 @@ def needs(lineage: Lineage, column: str) -> str | None:
         "a game that talks": (of_kinds or of_words) and not splits,
         "another game or task": any(name in column for name in scenario.lacking_scores),
         "two attributes or more": of_structure and splits and len(scenario.listing.values[0]) < 2,
+        f"{attribute} attributes or more": attribute
+        and splits
+        and len(scenario.listing.values[0]) < attribute,
+        "a walking game": column in OF_MOVES and scenario.facts["game"] != "walking",
         'a game that keeps to the options["meanings"] of reset, or has no distractors': (
             column.startswith(("held", "never")) and not scenario.can_score_withheld
         ),

@@ -1,11 +1,20 @@
 """A study's results have the settings that vary and every measure, and no empty column."""
 
+import math
+import shutil
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
+import analysis
 from analysis import load_study
 from analysis.report import write_study
+from analysis.runs.study import unread_files
 from analysis.runs.study_settings import varied_settings
+from experiment.study import run_study
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture
@@ -59,3 +68,73 @@ def test_code_in_a_grid_has_its_label_and_a_grid_of_one_value_is_kept():
         "channel": ["erase(rate=1, width=2)", "erase(rate=2, width=2)"],
         "steps": [5, 5],
     }
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return Path(shutil.copytree(FIXTURES / "study-format-2", tmp_path / "stored"))
+
+
+def word_count(generation):
+    return len(set(generation.words))
+
+
+def test_the_measures_of_a_runs_report_are_columns_and_can_be_claimed(stored, editing):
+    with editing(stored / "config.json") as config:
+        config["claims"] = [{"measure": "context_independence", "higher": "small", "lower": "large"}]
+    (stored / "checksums.json").unlink()
+    study, run = load_study(stored), analysis.Run(stored / "cells/small/seed-0")
+    words, first = run.words(1)["symbols"], study.results.iloc[0]
+    assert first["word_entropy"] == analysis.message_entropy(words)
+    assert first["bits_on_attribute_2"] == analysis.attribute_information(run.kinds, words)[1]
+    assert first["context_independence"] == pytest.approx(analysis.context_independence(run.kinds, words))
+    assert study.final["grammar_coverage"][0] == run.grammar().coverage
+    small, large = study.final["context_independence"]
+    assert study.claims["difference"].item() == pytest.approx(small - large)
+    assert "speaker_consistency" not in study.results
+    assert "speaker_consistency" in load_study(FIXTURES / "study-format-1").results
+
+
+def test_a_measure_is_added_from_stored_words_and_stays(stored):
+    study = load_study(stored)
+    before = study.results
+    study.add_measure(word_count)
+    study.add_measure(lambda now: now.previous and sum(now.meanings[-1]), name="last_meaning")
+    for results in study.results, load_study(stored).results:
+        assert results["word_count"].equals(before["distinct_words"])
+        assert results["last_meaning"].fillna(-1).tolist() == [-1, 4, -1, 19]
+    (stored / "measures/word_count.json").write_text("{")
+    study = load_study(stored)
+    assert "word_count" not in study.results and "word_count.json is damaged" in unread_files(study)[0]
+
+
+@pytest.mark.parametrize(
+    ("measure", "name", "message"),
+    [
+        (word_count, "topsim", "has a measure topsim already"),
+        (word_count, "ambiguity", "has a measure ambiguity already"),
+        (word_count, "../up", "cannot name a measure"),
+        (lambda generation: 1, None, "cannot name a measure"),
+        (lambda generation: generation.agent, "mine", "only the stored words"),
+        (lambda generation: math.nan, "mine", "returned nan in generation 1"),
+        (lambda generation: None, "mine", "no value in any finished cell"),
+    ],
+)
+def test_a_measure_that_cannot_be_added_leaves_the_study_as_it_was(stored, measure, name, message):
+    with pytest.raises(analysis.InputError, match=message):
+        load_study(stored).add_measure(measure, name)
+    assert not (stored / "measures").exists()
+
+
+@pytest.mark.parametrize(
+    ("measure", "need"), [("bits_on_attribute_3", "3 attributes"), ("speaker_consistency", "a walking game")]
+)
+def test_a_claim_on_a_word_measure_that_the_game_lacks_is_refused(measure, need, tmp_path):
+    design = {
+        "seeds": [0],
+        "settings": {"scenario": "signalling"},
+        "grid": {"vocabulary": [4, 8]},
+        "claims": [{"measure": measure, "higher": "vocabulary=8", "lower": "vocabulary=4"}],
+    }
+    with pytest.raises(analysis.InputError, match=need):
+        run_study(design, out=tmp_path / "out", dry_run=True)
