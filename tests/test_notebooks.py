@@ -25,7 +25,9 @@ assert study.counts["finished"].to_dict() == {"iterated": 2, "same_agent": 2}
 paired = by_seed["iterated"] - by_seed["same_agent"]
 reported = differences.set_index("measure").loc[MEASURE]
 assert reported["pairs"] == 2 and abs(reported["mean"] - paired.mean()) < 1e-9
-assert abs(reported["high"] - reported["low"] - 12.7062 * (paired.max() - paired.min())) < 1e-3
+from analysis.metrics.intervals import contrast
+expected = contrast(by_seed[["iterated", "same_agent"]], [1, -1], MEASURE)
+assert (reported["low"], reported["high"]) == (expected.low, expected.high)
 assert Path("runs/comparison.pdf").read_bytes().startswith(b"%PDF")
 """,
     "compositionality": """

@@ -194,7 +194,7 @@ def conditions(
         rows = results[results["condition"] == name]
         if rows[measure].notna().any():
             by_seed = rows.pivot(index="across", columns="seed", values=measure)
-            legend[_mean_of_seeds(axes, by_seed, style, seed_lines)] = name
+            legend[_mean_of_seeds(axes, by_seed, measure, style, seed_lines)] = name
     if measure in ("topsim", "topsim_hamming"):
         untrained = condition_means(study, f"untrained_{measure}").filter(names)
         for place, height in enumerate(untrained.round(2).unique()):
@@ -216,9 +216,9 @@ def conditions(
     return lay_out(axes, list(legend), labels, legend_columns(labels))
 
 
-def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, style: int, seed_lines: bool) -> Artist:
+def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, measure: str, style: int, seed_lines: bool) -> Artist:
     """Draw the mean of `by_seed`, [generations, seeds], with its interval. Returns the mean's line."""
-    curve = pd.DataFrame([estimate(row) for row in by_seed.to_numpy()], by_seed.index, ESTIMATE)
+    curve = pd.DataFrame([estimate(row, measure) for row in by_seed.to_numpy()], by_seed.index, ESTIMATE)
     colour, alone = line_look(style)["color"], len(by_seed) == 1
     if seed_lines:
         # One path, broken by NaN after each seed, makes a far smaller file than a path each.

@@ -1,22 +1,112 @@
-"""A mean over seeds, and how far it might move with other seeds."""
+"""The one interval over seeds: of a mean, or of a contrast between conditions that share their seeds.
+
+It is Student's, stretched for a score near a bound. docs/claims.md gives the method and its coverage.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri, stdtrit
 
-ESTIMATE = ("defined", "undefined", "mean", "low", "high", "median")
+LEVEL = 0.95
+_DIGITS = 12  # Beyond these, a difference is a rounding error.
+# The ends of the names of measures that lie between 0 and 1.
+_SHARES = (
+    *("success", "baseline", "decoded", "posdis", "bosdis"),
+    *("word_change", "synchrony", "expressivity", "ease_of_teaching"),
+)
+
+Floats = NDArray[np.float64]
 
 
-def estimate(values: ArrayLike) -> tuple[int, int, float, float, float, float]:
-    """The numbers that ESTIMATE names. NaN is counted and left out, and one value gives no interval.
+class Estimate(NamedTuple):
+    defined: int
+    undefined: int
+    mean: float
+    low: float
+    high: float
+    median: float
 
-    `low` and `high` bound Student's 95% interval of the mean. A bootstrap of few seeds would be too narrow.
+
+ESTIMATE = Estimate._fields
+
+
+def estimate(values: ArrayLike, measure: str) -> Estimate:
+    """The mean of one value for each seed, with its 95% interval. The name of the `measure` gives its bounds.
+
+    NaN is counted and left out, and one value gives no interval.
     """
-    every = np.asarray(values, dtype=float)
-    defined = np.sort(every[~np.isnan(every)])  # so that the order of the seeds does not matter
-    count = len(defined)
-    mean, median = (float(defined.mean()), float(np.median(defined))) if count else (math.nan, math.nan)
-    reach = float(stdtrit(count - 1, 0.975) * defined.std(ddof=1) / count**0.5) if count > 1 else math.nan
-    return count, len(every) - count, mean, mean - reach, mean + reach, median
+    return contrast(np.reshape(np.asarray(values, dtype=float), (-1, 1)), [1], measure)
+
+
+def contrast(scores: ArrayLike, weights: ArrayLike, measure: str, level: float = LEVEL) -> Estimate:
+    """`estimate` for each seed's weighted sum of `scores`, [seeds, conditions].
+
+    A difference has the `weights` 1 and -1. A seed that lacks any of its scores is left out.
+    """
+    every, weights = np.asarray(scores, dtype=float), np.asarray(weights, dtype=float)
+    scores = every[~np.isnan(every).any(axis=1)]
+    scores = scores[np.lexsort(scores.T)]  # so that the order of the seeds does not matter
+    sums, count = (scores @ weights).round(_DIGITS), len(scores)
+    mean, median = (float(sums.mean()), float(np.median(sums))) if count else (math.nan, math.nan)
+    low = high = math.nan
+    if count > 1:
+        ends = np.outer(weights[weights != 0], _bounds(scores, measure))
+        low = max(mean - reach(scores, weights, measure, level, count), float(ends.min(axis=1).sum()))
+        high = min(mean + reach(scores, -weights, measure, level, count), float(ends.max(axis=1).sum()))
+    return Estimate(count, len(every) - count, mean, low, high, median)
+
+
+def reach(scores: Floats, weights: Floats, measure: str, level: float, seeds: int) -> float:
+    """How far below a contrast its interval would end, with so many `seeds` that spread as `scores` do."""
+    floor, top = _bounds(scores, measure)
+    per_deviation = critical_value(level, seeds) / math.sqrt(seeds)
+    students = per_deviation * spread(scores, weights)
+    if math.isinf(top):
+        return students
+    shares = ((scores - floor) / (top - floor)).clip(0, 1).round(_DIGITS)
+    if shares.min() == 1 or shares.max() == 0:
+        # Seeds that are all at one bound show no spread, so each counts as a single trial.
+        lowest = wilson(1.0, float(ndtri((1 + level) / 2)) ** 2 / seeds)[0]
+        return float((1 - lowest) * (top - floor) * abs(weights[(weights > 0) == (shares.min() == 1)].sum()))
+    stretches = [
+        _stretch(column if weight > 0 else 1 - column, per_deviation)
+        for column, weight in zip(shares.T, weights, strict=True)
+    ]
+    # Each condition's stretch counts by its share of the variance, as in Newcombe's interval of a difference.
+    variances = weights**2 * shares.var(axis=0)
+    return students and students * math.sqrt(np.average(np.square(stretches), weights=variances))
+
+
+def critical_value(level: float, seeds: int) -> float:
+    """Student's t for a two-sided interval."""
+    return float(stdtrit(seeds - 1, (1 + level) / 2))
+
+
+def spread(scores: Floats, weights: Floats) -> float:
+    """The standard deviation of a contrast over seeds."""
+    return round(float((scores @ weights).std(ddof=1)), _DIGITS)
+
+
+def wilson(share: float, doubt: float) -> tuple[float, float]:
+    """The least and greatest m with (share - m)² <= doubt * m * (1 - m). For n trials, `doubt` is z² / n."""
+    half = math.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
+    return (share + doubt / 2 - half) / (1 + doubt), (share + doubt / 2 + half) / (1 + doubt)
+
+
+def _stretch(shares: Floats, per_deviation: float) -> float:
+    """How many times further down than Student's an interval reaches, if lower means can vary more."""
+    mean, students = float(shares.mean()), per_deviation * float(shares.std(ddof=1))
+    if students < 10**-_DIGITS:
+        return 1.0
+    return max(1.0, (mean - wilson(mean, students**2 / (mean * (1 - mean)))[0]) / students)
+
+
+def _bounds(scores: Floats, measure: str) -> tuple[float, float]:
+    """A user's measure may be named like ours, so bounds that the scores pass do not count."""
+    floor = 0 if measure.endswith(_SHARES) else -1 if "topsim" in measure else None
+    if floor is None or scores.min() < floor - 1e-9 or scores.max() > 1 + 1e-9:
+        return -math.inf, math.inf
+    return floor, 1

@@ -10,6 +10,7 @@ from analysis.report.caveats import BASELINE
 from analysis.report.contrasts import BOOKKEEPING
 from analysis.report.findings import caveats_of, percent
 from analysis.report.own_parts import setting_text
+from analysis.report.study_findings import claim_method
 from analysis.report.tables import counted, setting_texts
 from analysis.runs.run import Run, attributes_of, game_rules, kind_count, meetings, never_seen_kinds
 from analysis.runs.study import Study, first_finished
@@ -53,8 +54,7 @@ def study_methods(study: Study) -> list[str]:
     ]
     if not study.claims.empty:
         sentences.append(
-            "Claims were written into the study's file before it ran. Each is judged by the 95% Student's t "
-            "interval of its differences, paired by seed, with no correction for multiple comparisons. "
+            f"Claims were written into the study's file before it ran. {claim_method(study)} "
             "A claim about language is not judged if over half of a condition's runs did not beat their "
             "baseline."
         )

@@ -19,7 +19,13 @@ from analysis.report.gaps import Gaps
 from analysis.report.methods import run_methods, study_methods
 from analysis.report.spreadsheet import results_csv
 from analysis.report.study import study_figures
-from analysis.report.study_findings import claim_reasons, measure_heading, study_caveats
+from analysis.report.study_findings import (
+    claim_method,
+    claim_reasons,
+    interval_name,
+    measure_heading,
+    study_caveats,
+)
 from analysis.runs.run import Run, main_score, own_measures
 from analysis.runs.study import Study, measure_columns
 
@@ -81,7 +87,11 @@ def _study_tables(study: Study) -> dict[str, _Table]:
     tables = {"results": _Table(cells, "Measure", caption, summary)}
     if not (claims := study.claims).empty:
         rows = {
-            f"{measure_heading(row.measure)}: {row.higher} > {row.lower}": (
+            (
+                f"{measure_heading(row.measure)}: {row.higher} > {row.lower}"
+                if pd.notna(row.higher)
+                else study.stated_claims[row.Index].statement(measure_heading(row.measure))
+            ): (
                 _estimate(row.difference, row.low, row.high, 3),
                 row.pairs,
                 row.verdict,
@@ -90,10 +100,8 @@ def _study_tables(study: Study) -> dict[str, _Table]:
         }
         cells = pd.DataFrame(rows.values(), list(rows), ["Difference", "Seeds", "Verdict"])
         reasons = dict.fromkeys(each for row in claims.itertuples() for each in claim_reasons(study, row))
-        caption = " ".join(
-            ["Claims: differences paired by seed, with 95% Student's t intervals.", *reasons, said]
-        )
-        tables["claims"] = _Table(cells, "Claim", caption, claims)
+        caption = " ".join([f"Claims, with {interval_name(study)}s.", claim_method(study), *reasons, said])
+        tables["claims"] = _Table(cells, "Claim", caption, claims.drop(columns=["series", "same"]))
     return tables
 
 

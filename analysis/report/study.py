@@ -14,8 +14,10 @@ from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import run_grammar
 from analysis.report.study_findings import (
     cell_noun,
+    claim_method,
     claim_sentences,
     differing_settings,
+    interval_name,
     measure_heading,
     study_findings,
 )
@@ -56,6 +58,7 @@ def study_page(study: Study) -> dict[str, Any]:
         "unit": unit(study),
         "cell": cell_noun(study),
         "claims": claim_sentences(study),
+        "claim_method": claim_method(study),
         "findings": study_findings(study, measures, gaps),
         "gaps": gaps.messages,
         "figures": [
@@ -129,7 +132,11 @@ def _differences(study: Study, measure: str) -> pd.DataFrame:
     firsts = names if len(names) <= _ALL_PAIRS else names[:1]
     rows = pd.concat(study.differences([measure], first).iloc[place:] for place, first in enumerate(firsts))
     rows.index = [f"{row.condition} \N{MINUS SIGN} {row.other}" for row in rows.itertuples()]
-    return _estimates(rows, "pairs", sign="+").drop(columns="Median")
+    return (
+        _estimates(rows, "pairs", sign="+")
+        .drop(columns="Median")
+        .rename(columns={"95% interval": interval_name(study)})
+    )
 
 
 def _estimates(rows: pd.DataFrame, counted: str, sign: str) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.metrics.claims import POWER
 from analysis.report.caveats import agent_caveats
 from analysis.report.contrasts import BOOKKEEPING, contrast_settings
 from analysis.report.findings import caveats_of
@@ -68,24 +69,52 @@ def cell_noun(study: Study) -> str:
 def claim_sentences(study: Study) -> list[str]:
     """Each claim's verdict, with the figures behind it."""
     sentences = []
-    for claim in study.claims.itertuples():
-        said = f"{measure_name(claim.measure)} is higher in {claim.higher} than in {claim.lower}"
-        found = "No seed has it in both."
+    for stated, claim in zip(study.stated_claims, study.claims.itertuples(), strict=True):
+        found = f"No seed has it in {'every condition' if stated.series else 'both'}."
         if claim.pairs:
-            ends = f"95% interval {claim.low:+z.3f} to {claim.high:+z.3f}"
+            ends = f"{interval_name(study)} {claim.low:+z.3f} to {claim.high:+z.3f}"
             ends = "too few seeds for an interval" if math.isnan(claim.low) else ends
-            seeds = counted(claim.pairs, "seed")
-            found = f"Over {seeds}, the paired difference is {claim.difference:+z.3f} ({ends})."
+            trend = f"fitted {'rise' if stated.rises_with else 'fall'} from its least value to its greatest"
+            noun = trend if stated.series else "paired difference"
+            found = f"Over {counted(claim.pairs, 'seed')}, the {noun} is {claim.difference:+z.3f} ({ends})."
         verdict = claim.verdict.replace("_", " ").capitalize()
-        sentences.append(
-            " ".join([f"{verdict}: the claim that {said}.", *claim_reasons(study, claim), found])
-        )
+        said = f"{verdict}: the claim that {stated.statement(measure_name(claim.measure))}."
+        sentences.append(" ".join([said, *claim_reasons(study, claim), found, *claim_power(claim)]))
     return sentences
+
+
+def interval_name(study: Study) -> str:
+    """What to call the interval of a difference, such as "97.5% interval" in a study of two claims."""
+    return f"{100 * study.level:.4g}% interval"
+
+
+def claim_method(study: Study) -> str:
+    """How a study's claims are judged, in sentences for a note or a paper."""
+    method = "Each claim is judged by the interval of its differences, paired by seed."
+    if (count := len(study.stated_claims)) > 1:
+        method += f" Bonferroni's correction for {count} claims makes that a {interval_name(study)}."
+    if any(claim.series for claim in study.stated_claims):
+        method += " A trend's difference is that between the ends of a line fitted to the setting's ranks."
+    if any(claim.same for claim in study.stated_claims):
+        method += " A claim of no difference holds if the whole interval lies within its margin."
+    return method
+
+
+def claim_power(claim: Any) -> list[str]:
+    """What the study could have detected, for a row of `study.claims` that is unclear."""
+    if claim.verdict != "unclear" or math.isnan(claim.low):
+        return []
+    if math.isnan(claim.detectable):
+        return ["It is the same in every seed, so what the study could have detected is unknown."]
+    chance = f"With {claim.pairs} seeds, the study had an {POWER:.0%} chance"
+    if pd.isna(claim.margin):
+        return [f"{chance} to detect a true difference of {claim.detectable:.3f}."]
+    return [f"{chance} to show equal scores to be within {claim.detectable:.3f}."]
 
 
 def claim_reasons(study: Study, claim: Any) -> list[str]:
     """Why a row of `study.claims` was not judged, or was judged though its agents need not succeed."""
-    sides = [claim.higher, claim.lower]
+    sides = list(study.stated_claims[claim.Index].weights)
     if claim.verdict == "refused":
         return ["Networks lived on, and may have trained on held-out kinds. Compare never-seen scores."]
     if not is_about_language(study, claim.measure):

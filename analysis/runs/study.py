@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,14 @@ import pandas as pd
 from analysis.core.errors import InputError, check_choice
 from analysis.core.stored import CONDITIONS, EFFORT, LINEAGES, MEASURES, SCORES
 from analysis.metrics.chance import clearly_above
-from analysis.metrics.claims import JUDGEMENT, judge
-from analysis.metrics.intervals import ESTIMATE, estimate
+from analysis.metrics.claims import corrected_level, has_enough_pairs, seeds_needed
+from analysis.metrics.intervals import ESTIMATE, contrast, estimate
 from analysis.runs import added_measures, agent_files, agent_study, study_files, word_measures
 from analysis.runs.leaks import keeps_networks
 from analysis.runs.run import Run, meanings_of
 from analysis.runs.run_files import Generation, read_document, unchecked_config
 from analysis.runs.study_settings import varied_settings
+from analysis.runs.verdicts import judge_claims, paired_scores
 
 HEADLINES = ("topsim", "seen_success", "held_out_success", "never_seen_success")
 _SCORES = [f"{episodes}_{score}" for score in (*SCORES, "episodes") for episodes in CONDITIONS]
@@ -64,7 +66,8 @@ class Study:
         self.measures += self._added
         self._measured: dict[Callable[[Run], word_measures.Values], pd.DataFrame] = {}
         self._unread: list[str] = []
-        self._claims, self._code = config.claims, config.code
+        self.level: float = corrected_level(len(config.claims))  # of every interval of a difference
+        self.stated_claims, self._code = config.claims, config.code
         self._folders = {each.name: path / "cells" / each.folder for each in config.conditions}
 
     def __repr__(self) -> str:
@@ -124,7 +127,10 @@ class Study:
         ]
         measures = [*_MEASURES, *self.measures]
         if not of_lineages(self):
-            named = [*(name for row in rows for name in row), *(claim.measure for claim in self._claims)]
+            named = [
+                *(name for row in rows for name in row),
+                *(claim.measure for claim in self.stated_claims),
+            ]
             measures = list(
                 dict.fromkeys([*agent_files.SCORES, *filter(agent_study.is_column, named), *EFFORT])
             )
@@ -143,25 +149,45 @@ class Study:
 
     @cached_property
     def claims(self) -> pd.DataFrame:
-        """A row per claim: `higher` minus `lower` in the last generation, its interval, and the `verdict`."""
-        rows = []
-        for claim in self._claims:
-            check_column(self, claim.measure)
-            values = self._by_seed(claim.measure)
-            *figures, verdict = judge((values[claim.higher] - values[claim.lower]).reindex(self.seeds))
-            sides = [claim.higher, claim.lower]
+        """A row per claim: its difference in the last generation, the interval of that, and the `verdict`."""
+        claimed = {
+            claim.measure: final_values(self, claim.measure)[claim.measure] for claim in self.stated_claims
+        }
+        table = judge_claims(
+            self.stated_claims, self.final[["condition", "seed"]].assign(**claimed), self.seeds
+        )
+        for place, claim in enumerate(self.stated_claims):
+            sides = list(claim.weights)
             is_held_out = claim.measure.startswith("held_out") and claim.measure not in self.measures
             if is_held_out and any(map(self._keeps_networks, sides)):
-                verdict = "refused"  # a study of an earlier format could make such a claim
+                # A study of an earlier format could make such a claim.
+                table.loc[place, ["detectable", "verdict"]] = math.nan, "refused"
             elif without_language(self, claim.measure, sides):
-                verdict = "no_language"
-            rows.append((claim.measure, *sides, *figures, verdict))
-        return pd.DataFrame(rows, columns=["measure", "higher", "lower", *JUDGEMENT])
+                table.loc[place, ["detectable", "verdict"]] = math.nan, "no_language"
+        return table
+
+    def power(
+        self, measure: str, higher: str, lower: str, difference: float, claims: int | None = None
+    ) -> int:
+        """The seeds with which a claim is held 80% of the time, if `higher` truly leads by this `difference`.
+
+        This study is the pilot. The next has as many `claims` as this one, unless another number is given.
+        """
+        for name in higher, lower:
+            check_choice("condition", name, self.conditions)
+        if higher == lower:
+            raise InputError(f"That compares {higher!r} with itself. Name two conditions.")
+        if not isinstance(difference, Real) or not 0 < difference < math.inf:
+            raise InputError(f"The difference must be a number above 0, such as 0.1, not {difference!r}.")
+        if claims is not None and (not isinstance(claims, int) or claims < 1):
+            raise InputError(f"claims must be a whole number from 1, not {claims!r}.")
+        scores = paired_scores(final_values(self, measure), measure, [higher, lower], self.seeds)
+        return seeds_needed(scores, [1, -1], float(difference), measure, claims or len(self.stated_claims))
 
     def summary(self, measures: Sequence[str] | None = None) -> pd.DataFrame:
         """A row per measure and condition: the last generation's mean over seeds, its interval and median."""
         rows = [
-            (measure, condition, *estimate(values))
+            (measure, condition, *estimate(values, measure))
             for measure in self._checked(measures)
             for condition, values in self._by_seed(measure).items()
         ]
@@ -177,10 +203,16 @@ class Study:
         for measure in self._checked(measures):
             others = self._by_seed(measure)
             own = others.pop(first)
+            claimed = [claim.weights.keys() for claim in self.stated_claims if claim.measure == measure]
             for other, values in others.items():
-                ours, theirs = own.align(values, join="inner")
-                rows.append((measure, first, other, *estimate(ours - theirs)))
-        return pd.DataFrame(rows, columns=["measure", "condition", "other", "pairs", *ESTIMATE[1:]])
+                paired = pd.concat([own, values], axis=1, join="inner")
+                found = contrast(paired, [1, -1], measure, self.level)
+                if {first, other} in claimed and not has_enough_pairs(
+                    found.defined, len(self.seeds) - found.defined
+                ):
+                    found = found._replace(low=math.nan, high=math.nan)  # as its claim has none
+                rows.append((measure, first, other, self.level, *found))
+        return pd.DataFrame(rows, columns=["measure", "condition", "other", "level", "pairs", *ESTIMATE[1:]])
 
     def add_measure(self, measure: Callable[[Any], float | None], name: str | None = None) -> None:
         """Compute `measure(generation)` from every finished cell's stored words, and keep it in the study.

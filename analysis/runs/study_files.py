@@ -21,18 +21,13 @@ from analysis.runs.run_files import (
     read_document,
     unchecked_config,
 )
+from analysis.runs.verdicts import Claim
 
 
 class Condition(Stored):
     name: str = Field(min_length=1)
     folder: str
     settings: dict[str, Any]
-
-
-class Claim(Stored):
-    measure: str
-    higher: str
-    lower: str
 
 
 class StudyConfig(Stored):
@@ -93,7 +88,7 @@ def read_config(path: Path) -> StudyConfig:
     for noun, values in (("condition", names), ("folder", folders), ("seed", config.seeds)):
         if len(set(values)) < len(values):
             raise InputError(f"{path} lists a {noun} twice. Remove the repeat.")
-    for side in {side for claim in config.claims for side in (claim.higher, claim.lower)} - set(names):
+    for side in {side for claim in config.claims for side in claim.weights} - set(names):
         raise InputError(f"{path} has a claim about the unknown condition {side!r}. Restore it from a copy.")
     for name in filterfalse(is_plain_name, config.measures):
         raise InputError(

@@ -18,8 +18,8 @@ def varied_settings(given: Mapping[str, Settings], used: Mapping[str, Settings])
     `given` has each condition's settings as the study wrote them, and `used` as its cells resolved them. An
     argument has a dotted name, such as learner_args.width. What is not a number or a truth value is text.
     """
-    written = {condition: dict(_flat(settings)) for condition, settings in given.items()}
-    values = {condition: dict(_flat(used[condition])) | own for condition, own in written.items()}
+    written = {condition: dict(flat_settings(settings)) for condition, settings in given.items()}
+    values = {condition: dict(flat_settings(used[condition])) | own for condition, own in written.items()}
     names = list(dict.fromkeys(name for own in written.values() for name in own))
     axes = grid_axes(list(given), names)
     columns = {}
@@ -51,10 +51,10 @@ def is_ordered(values: pd.Series) -> bool:
     return is_numeric_dtype(values) and not is_bool_dtype(values) and bool(values.notna().all())
 
 
-def _flat(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat_settings(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in settings.items():
         if isinstance(value, dict) and (prefix or name.endswith("_args")):
-            yield from _flat(value, f"{prefix}{name}.")
+            yield from flat_settings(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", value
 

@@ -107,7 +107,7 @@ def read_design(file: str | Path | Mapping[str, Any]) -> Design:
     seeds = check_seeds(as_data(document.get("seeds", []), "seeds"), f"seeds in {path}")
     has_own = any(each.settings.get("measures") for each in conditions)
     claims = read_claims(
-        document.get("claims", []), [each.name for each in conditions], path, pipeline, has_own
+        document.get("claims", []), {each.name: each.settings for each in conditions}, path, pipeline, has_own
     )
     return Design(path, conditions, seeds, claims, pipeline)
 

@@ -51,8 +51,8 @@ def test_the_summary_counts_what_is_undefined_and_leaves_it_out(make_study):
 def test_the_interval_agrees_with_scipy_in_any_order():
     values = np.random.default_rng(1).exponential(size=30)
     theirs = stats.ttest_1samp(values, 0).confidence_interval()
-    assert estimate(values)[3:5] == pytest.approx(list(theirs))
-    assert estimate(values) == estimate(values[::-1])
+    assert estimate(values, "return")[3:5] == pytest.approx(list(theirs))
+    assert estimate(values, "return") == estimate(values[::-1], "return")
 
 
 def test_differences_pair_seeds_at_their_own_last_generation(make_study):
@@ -116,6 +116,6 @@ def test_the_figure_has_each_seed_the_mean_its_interval_and_chance(make_study):
     assert seeds == pytest.approx([0.1, 0.6, math.nan, 0.1, 0.8, math.nan], nan_ok=True)
     assert [*mean, measured[1], known[0]] == pytest.approx([0.1, 0.7, 0.4, 0.5])
     band = figure.axes[0].collections[0].get_paths()[0].vertices
-    assert sorted(set(band[band[:, 0] == 2, 1])) == pytest.approx([0.7 - 1.2706205, 0.7 + 1.2706205])
+    assert sorted(set(band[band[:, 0] == 2, 1])) == [0, 1]  # 0.7 ± 1.27, within the bounds of a success
     labels = [text.get_text() for text in figure.legends[0].get_texts()]
     assert labels == ["_a", "$b$", "baseline"]

@@ -213,8 +213,9 @@ def test_no_chance_is_stated_for_an_outside_game_with_a_common_meaning(monkeypat
 
 def test_too_few_pairs_are_unclear():
     for differences in [0.04, 0.04], [0.04, 0.04] + [np.nan] * 10, [0.04, 0.05, 0.04] + [np.nan] * 9:
-        assert judge(differences)[-1] == "unclear" and np.isnan(judge(differences)[2])
-    assert judge([0.04, 0.05, 0.04, np.nan])[-1] == "held"
+        found = judge(np.c_[differences], [1])
+        assert found.verdict == "unclear" and np.isnan(found.low)
+    assert judge(np.c_[[0.04, 0.05, 0.04, np.nan]], [1]).verdict == "held"
 
 
 STUDY = """

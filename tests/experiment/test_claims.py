@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -37,11 +38,14 @@ def saved(tmp_path, text):
 
 def test_a_verdict_follows_the_paired_interval():
     differences = [0.1, 0.3, 0.2, 0.15]
-    pairs, mean, *ends, verdict = judge([*differences, float("nan")])
-    assert ends == pytest.approx(list(stats.ttest_1samp(differences, 0).confidence_interval()))
-    assert (pairs, mean, verdict) == (4, pytest.approx(0.1875), "held")
-    assert judge([-each for each in differences])[-1] == "reversed"
-    assert {judge(each)[-1] for each in ([], [1], [0, 0], [4e-16] * 3, [0.1, 0.3], [-1, 1, 2])} == {"unclear"}
+    found = judge(np.c_[[*differences, np.nan]], [1])
+    assert [found.low, found.high] == pytest.approx(
+        list(stats.ttest_1samp(differences, 0).confidence_interval())
+    )
+    assert (found.pairs, found.difference, found.verdict) == (4, pytest.approx(0.1875), "held")
+    assert judge(np.c_[differences], [-1]).verdict == "reversed"
+    for each in [], [1], [0, 0], [4e-16] * 3, [0.1, 0.3], [-1, 1, 2]:
+        assert judge(np.c_[each], [1]).verdict == "unclear"
 
 
 def test_claims_are_judged_open_the_report_and_stay_fixed(tmp_path, capsys):
