@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -129,7 +130,7 @@ class PPO(Optimiser):
             # Runs would stop at different steps, so this setting rules out a batch.
             return bool(settings.target_kl) and diagnostics["approx_kl"].item() > settings.target_kl
 
-        terms = {"entropy_weights": entropy_weights, "biases": biases, "added": added}
+        terms: dict[str, Any] = {"entropy_weights": entropy_weights, "biases": biases, "added": added}
         loss = partial(ppo_loss, settings=settings, diagnoses=is_logged or bool(settings.target_kl), **terms)
         parts = (
             part for _ in range(settings.epochs) for part in minibatches(batch, settings.minibatches, rng)

@@ -81,6 +81,7 @@ def turns(
     """
     (seen, infos), memory = opening, players.fresh_memory()
     active, inference = np.ones(envs.num_envs, dtype=bool), torch.inference_mode()
+    action: Any
     act = act_in_numpy(players, seen, rng) if not shows_memory and MASK not in infos else None
     while active.any():
         observations = players.as_input(seen)
