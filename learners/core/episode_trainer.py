@@ -111,7 +111,7 @@ class EpisodeTrainer(LineageTrainer):
         self, batches: list[EpisodeBatch], progress: Progress, rng: BatchRNG, messages: Messages | None = None
     ) -> list[dict[str, float]]:
         """PPO on every network that learns. Returns the diagnostics of each run's first, and its losses."""
-        entropy_weights, diagnostics = self.learner.entropy_weights(progress), []
+        entropy_weights, diagnostics = self.learner.entropy_weights(progress), list[dict[str, float]]()
         for place, ppo in self._optimisers.items():
             stack, batch = self.players.stacks[place], batches[place]
             stack.reseed()
