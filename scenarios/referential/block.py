@@ -35,9 +35,9 @@ class Block(VectorEnv):
         worlds = self.worlds
         rewards = worlds.step(actions.reshape(worlds.count, worlds.game.agents, *actions.shape[1:]))
         observations = worlds.observe().reshape(self.num_envs, -1)
-        terminated = np.zeros(self.num_envs, dtype=bool)
+        truncated = np.full(self.num_envs, worlds.finished)
         infos = {"final_obs": observations, "success": self._unknown}
         if worlds.finished:
             infos["success"] = worlds.successes().ravel() * worlds.array(np.ones(1))
             observations = self.reset()[0] if self._restarts else observations
-        return observations, rewards.ravel(), terminated, terminated | worlds.finished, infos
+        return observations, rewards.ravel(), np.zeros_like(truncated), truncated, infos
