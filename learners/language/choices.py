@@ -57,8 +57,8 @@ class Choices:
         return self._log_shares.exp()
 
     def _sample(self, draws: np.ndarray) -> np.ndarray:
-        bounds = self._shares.detach().cumsum(2)
-        bounds = (bounds if self._is_in_order else self._by_row(bounds)).numpy(force=True)
+        totals = self._shares.detach().cumsum(2)
+        bounds = (totals if self._is_in_order else self._by_row(totals)).numpy(force=True)
         is_past = draws.reshape(*draws.shape[:2], 1, -1, bounds.shape[3]) > bounds[:, :, :-1, None]
         # NumPy compares far faster than torch does, and adds bytes far faster than booleans.
         chosen = is_past.view(np.uint8).sum(2, dtype=np.min_scalar_type(bounds.shape[2]))
