@@ -41,8 +41,7 @@ _GET_EGG = (
 )
 _GET_JAXMARL = "This needs JaxMARL. Run: pip install jaxmarl && pip install --upgrade gymnasium"
 _MORE_RATIOS = {
-    "ratio_with_a_local_critic": "with a critic that sees only its own agent's view, as the peer's does",
-    "ratio_with_a_critic_per_agent": "with our default critic, which runs for each agent",
+    "ratio_with_a_critic_per_agent": "with our default critic, which runs for each agent and sees all observations",
     "ratio_with_a_teacher": "over two generations, with imitation and the teacher's network",
     "default_ratio": "with our default network, and the peer's shrunk to match",
     "ratio_to_encoding_once": "a peer that encodes each prompt once",
@@ -105,16 +104,15 @@ def batched() -> dict[str, Any]:
 def jaxmarl() -> dict[str, Any]:
     """One lineage beside IPPO on JaxMARL's simple_reference, with compiling left out.
 
-    Actor and critic have two hidden layers of 64 on both sides, and the critic runs for each agent.
+    Actor and critic have two hidden layers of 64 on both sides, and the critic sees one agent's observation.
     """
     if not find_spec("jaxmarl"):
         raise InputError(_GET_JAXMARL)
     from experiment.bench import jaxmarl_peer
 
     settings = EQUAL | {"critic_per_world": False}
-    found = _beside(jaxmarl_peer, 1, settings, _EQUAL_WIDTHS)
-    local = lineage_rate(1, **_LENGTH | settings, central_critic=False)
-    return found | {"ratio_with_a_local_critic": local / found["peer"]}
+    found = _beside(jaxmarl_peer, 1, settings | {"central_critic": False}, _EQUAL_WIDTHS)
+    return found | {"ratio_with_a_critic_per_agent": lineage_rate(1, **_LENGTH | settings) / found["peer"]}
 
 
 def time_to_return() -> dict[str, Any]:
