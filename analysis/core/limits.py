@@ -25,6 +25,7 @@ WORD_SYMBOLS = 100_000
 SEEDS = 10_000
 CELLS = 100_000
 CLAIMS = 20
+SET_UPS = 1000
 MAGNITUDE = 1e100  # Sums of squares and the ticks of an axis stay finite.
 
 

@@ -13,6 +13,7 @@ from analysis.core.errors import InputError
 
 FORMAT = 3
 LINEAGES = "iterated"  # the pipeline of a study that names none
+ROBUSTNESS = "robustness"  # the folder of a study's set-ups, and their record in its config.json
 PARTIAL = ".partial"  # ends the name of a file while it is being written
 
 # The names in a generation's record.
@@ -116,6 +117,10 @@ def check_format(version: object, path: Path) -> None:
         )
     if version not in range(1, FORMAT + 1):
         raise InputError(f"{path} is damaged. Restore it from a copy of the run.")
+
+
+def set_up_folder(study: Path, number: int) -> Path:
+    return study / ROBUSTNESS / f"set-up-{number}"
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -7,6 +7,7 @@ from analysis.figures.agents import learning, logged, probes
 from analysis.figures.lineages import compare, conditions, features, scores, structure, training
 from analysis.figures.populations import dialects, pairs
 from analysis.figures.raster import raster_png
+from analysis.figures.robustness import specification_curve
 
 __all__ = [
     "compare",
@@ -19,6 +20,7 @@ __all__ = [
     "probes",
     "raster_png",
     "scores",
+    "specification_curve",
     "structure",
     "training",
 ]

@@ -12,6 +12,7 @@ from analysis.report.contrasts import contrast_settings
 from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import run_grammar
+from analysis.report.robustness import robustness_section
 from analysis.report.study_findings import (
     cell_noun,
     claim_method,
@@ -60,6 +61,7 @@ def study_page(study: Study) -> dict[str, Any]:
         "claims": claim_sentences(study),
         "claim_method": claim_method(study),
         "findings": study_findings(study, measures, gaps),
+        "robustness": robustness_section(study, gaps),
         "gaps": gaps.messages,
         "figures": [
             (heading, figure_address(figures.conditions(study, measure, group, seed_lines)))

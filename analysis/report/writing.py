@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from analysis.report.comparison import comparison_page
 from analysis.report.embedding import figure_file
 from analysis.report.lineage import lineage_page
 from analysis.report.paper_parts import paper_files
+from analysis.report.robustness import robustness_figures
 from analysis.report.spreadsheet import cells_in, results_csv
 from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
@@ -74,7 +76,7 @@ def write_study(path: str | os.PathLike[str], out: str | os.PathLike[str] | None
         warnings.warn(
             f"{table} is out of date. Close it, and run analysis.report on the study.", stacklevel=1
         )
-    for stem, figure in () if aside else study_figures(study):
+    for stem, figure in () if aside else chain(study_figures(study), robustness_figures(study)):
         for ending in ("pdf", "svg"):
             _write(study.path / "figures" / f"{stem}.{ending}", figure_file(figure, ending))
     is_worse = aside or (bool(page["gaps"]) and _is_whole(target))

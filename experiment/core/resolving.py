@@ -60,10 +60,18 @@ class Resolved(Generic[Groups]):
         }
 
 
+class IdleSettingError(InputError):
+    """A refusal of a `setting` that would have no effect."""
+
+    setting: str
+
+
 def refuse_idle(ignored: Mapping[str, Needs]) -> None:
     """A setting that would be ignored is more likely a slip than a wish."""
     for name, needs in ignored.items():
-        raise InputError(f"{flag(name)} has no effect here, so leave it out. It needs {needs.what}.")
+        error = IdleSettingError(f"{flag(name)} has no effect here, so leave it out. It needs {needs.what}.")
+        error.setting = name
+        raise error
 
 
 def idle_unless(is_met: object, names: Collection[str], what: str) -> dict[str, Needs]:

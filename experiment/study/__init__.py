@@ -18,7 +18,8 @@ from experiment.study.cells import Outcome, run_locally
 from experiment.study.cluster import connected, run_on_cluster
 from experiment.study.design import Design, read_design, shipped_studies
 from experiment.study.options import Options
-from experiment.study.preparing import MODULE, prepare
+from experiment.study.preparing import MODULE, prepare, with_stored_claims
+from experiment.study.robustness import draw_lines, prepare_set_ups
 
 __all__ = ["run_study"]
 
@@ -36,25 +37,31 @@ def run_study(file: str | Path | Mapping[str, Any], **options: Any) -> Path:
 def _run(design: Design, options: Options, command: str) -> Path:
     name = design.path.stem if isinstance(design.path, Path) else "study"
     folder = RunFolder(Path(options.out)) if options.out else RunFolder.named(name)
-    plan = prepare(design, folder, options, command)
-    config, cells, processes, gpus = plan.config, plan.cells, plan.processes, plan.gpus
+    design = with_stored_claims(design, folder, options)
+    study = prepare(design, folder, options, command)
+    studies = [study, *prepare_set_ups(design, study, options)]
+    cells = [cell for each in studies for cell in each.cells]
+    for line in draw_lines(study, options):
+        say(line)
     if options.dry_run:
         for cell in cells:
-            say(f"{cell.condition}, seed {cell.seed}: {'finished' if cell.finished else 'to run'}")
+            say(f"{cell.name}: {'finished' if cell.finished else 'to run'}")
         return folder.path
 
     from analysis.report import write_study
 
     with connected(options.ray) if options.ray else nullcontext(), folder.claimed(options.resume):
-        folder.write_json("config.json", config)
-        pending = [cell for cell in cells if not cell.finished]
+        for each in studies:
+            each.folder.path.mkdir(parents=True, exist_ok=True)
+            each.folder.write_json("config.json", each.config)
+        pending, processes = [cell for cell in cells if not cell.finished], min(s.processes for s in studies)
         where = "on Ray" if options.ray else f"in {processes} process{'es' * (processes > 1)}"
         say(f"{len(pending)} of {len(cells)} cells to run, {where}, for {folder.path}")
         with closing(
-            run_on_cluster(pending) if options.ray else run_locally(pending, processes, gpus)
+            run_on_cluster(pending) if options.ray else run_locally(pending, processes, study.gpus)
         ) as outcomes:
             try:
-                failures = _follow(outcomes, len(pending), folder, options)
+                failures = _follow(outcomes, len(pending), [each.folder for each in studies], options)
             except OSError as error:
                 error.add_note(f"What was finished is stored. To continue: {_resuming(folder, options)}")
                 raise
@@ -68,39 +75,62 @@ def _run(design: Design, options: Options, command: str) -> Path:
     return folder.path
 
 
-def _follow(batches: Iterator[list[Outcome]], count: int, folder: RunFolder, options: Options) -> int:
-    """Show each outcome, and keep summary.json up to date. Returns how many cells failed."""
-    from analysis import load_study
-    from analysis.report.study_findings import claim_sentences
+def _follow(batches: Iterator[list[Outcome]], count: int, folders: list[RunFolder], options: Options) -> int:
+    """Show each outcome, and keep the summaries up to date. Returns how many cells failed.
 
-    failures: list[Values] = []
-    verdicts: Values = {}
+    The `folders` are the study's, and then those of its set-ups.
+    """
+    summaries: list[Values] = [{"status": "running", "failures": []} for _ in folders]
     started, status, done = time.monotonic(), "failed", 0
     try:
-        folder.write_json("summary.json", {"status": "running", "failures": failures})
+        for folder, summary in zip(folders, summaries, strict=True):
+            folder.write_json("summary.json", summary)
         for outcomes in filter(None, batches):
             before, done = done, done + len(outcomes)  # a batch's cells end together, and share one estimate
             left = timedelta(seconds=round((time.monotonic() - started) / done * (count - done)))
             for number, (cell, error) in enumerate(outcomes, before + 1):
                 if error:
-                    failures.append({"condition": cell.condition, "seed": cell.seed, "error": error})
-                    folder.write_json("summary.json", {"status": "running", "failures": failures})
-                name = f"{cell.condition}, seed {cell.seed}"
+                    summary = summaries[cell.set_up]
+                    summary["failures"].append(
+                        {"condition": cell.condition, "seed": cell.seed, "error": error}
+                    )
+                    folders[cell.set_up].write_json("summary.json", summary)
                 outcome = f"failed. {error}" if error else "finished."
-                say(f"[{number}/{count}, {left} left] {name}: {outcome}")
-        study = load_study(folder.path)
-        verdicts["claims"] = study.claims.to_dict("records")
-        for sentence in claim_sentences(study):
-            say(sentence)
-        status = "failed" if failures else "finished"
+                say(f"[{number}/{count}, {left} left] {cell.name}: {outcome}")
+        _judge(folders[0], summaries)
+        status = "finished"
     except KeyboardInterrupt:
         status = "interrupted"
-        say(f"Stopped. To continue: {_resuming(folder, options)}")
-        say(f"For the results so far: {command_name('analysis.report')} {shlex.quote(str(folder.path))}")
+        say(f"Stopped. To continue: {_resuming(folders[0], options)}")
+        say(f"For the results so far: {command_name('analysis.report')} {shlex.quote(str(folders[0].path))}")
         raise
     finally:
-        folder.write_json("summary.json", {"status": status, "failures": failures, **verdicts})
-    return len(failures)
+        failed = [len(summary["failures"]) for summary in summaries]
+        failed[0] = sum(failed)  # a study has not finished while one of its set-ups has not
+        for folder, summary, failures in reversed(list(zip(folders, summaries, failed, strict=True))):
+            summary["status"] = "failed" if failures and status == "finished" else status
+            folder.write_json("summary.json", summary)
+    return failed[0]
+
+
+def _judge(folder: RunFolder, summaries: list[Values]) -> None:
+    """Say the verdicts, and add them to the `summaries` of the study in this `folder` and of its set-ups."""
+    from analysis import load_study
+    from analysis.report.robustness import robustness_sentences
+    from analysis.report.study_findings import claim_sentences
+    from analysis.runs.robustness import robustness_of
+
+    study = load_study(folder.path)
+    claims, sentences = study.claims.to_dict("records"), claim_sentences(study)
+    if robustness := robustness_of(study):
+        for claim, tally in zip(claims, robustness.claims.to_dict("records"), strict=True):
+            claim |= tally
+        for number, set_up in robustness.studies.items():
+            summaries[number]["claims"] = set_up.claims.to_dict("records")
+        sentences += robustness_sentences(robustness)
+    summaries[0]["claims"] = claims
+    for sentence in sentences:
+        say(sentence)
 
 
 def _resuming(folder: RunFolder, options: Options) -> str:

@@ -44,6 +44,11 @@ class Cell:
     wants_gpu: bool = False  # any one, if there is one
     inputs: Inputs | None = field(default=None, compare=False)
     code: Parcel | None = field(default=None, compare=False)
+    set_up: int = 0  # the number of its set-up of --robustness, or 0 for the study's own cells
+
+    @property
+    def name(self) -> str:
+        return f"{f'Set-up {self.set_up}, ' if self.set_up else ''}{self.condition}, seed {self.seed}"
 
     @property
     def finished(self) -> bool:
@@ -81,7 +86,7 @@ def in_batches(cells: Sequence[Cell], processes: int) -> list[Batch]:
     """
     groups = defaultdict(list)
     for cell in cells:
-        groups[cell.condition, cell.generations_done].append(cell)
+        groups[cell.set_up, cell.condition, cell.generations_done].append(cell)
     counts = {key: math.ceil(len(group) / group[0].largest_batch) for key, group in groups.items()}
     while sum(counts.values()) % processes and sum(counts.values()) < len(cells):
         largest = max(math.ceil(len(groups[key]) / count) for key, count in counts.items())

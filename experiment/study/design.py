@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,17 @@ from typing import Any
 from analysis.core import limits
 from analysis.core.errors import InputError
 from analysis.core.stored import LINEAGES
-from experiment.core.settings import Values, read_toml, settings_in
+from experiment.core.settings import (
+    MachineSettings,
+    RunSettings,
+    Values,
+    WandbSettings,
+    names_in,
+    read_toml,
+    settings_in,
+)
 from experiment.core.sources import name_of
-from experiment.iterated.own_code import as_data
+from experiment.iterated.own_code import as_data, with_names
 from experiment.iterated.parts import CODE
 from experiment.iterated.settings import GRAPHS
 from experiment.study.claims import read_claims
@@ -24,15 +32,38 @@ from experiment.study.pipelines import NAMES, settings_of
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("shelf").glob("*.toml"))}
 
-_SECTIONS = ("pipeline", "seeds", "settings", "conditions", "grid", "claims")
+_SECTIONS = ("pipeline", "seeds", "settings", "conditions", "grid", "claims", "vary")
 _MAX_CONDITIONS = 1000
 _SET_BY_THE_STUDY = ("seed", "out")
+_NOT_OF_TRAINING = names_in(RunSettings, MachineSettings, WandbSettings) - {"preset"}
+_NOT_OF_TRAINING |= {"measures", "vector", "early_evaluation_episodes"}
+
+# For each entry of [vary], its values by name. A value is one setting, or a group's, by their dotted names.
+Vary = dict[str, dict[str, Values]]
 
 
 @dataclass(frozen=True)
 class Condition:
     name: str
     settings: Values
+    own: Values = field(default_factory=dict)  # those that its heading and its point of the grid gave
+
+    def sets(self, setting: str) -> bool:
+        """Whether the condition itself gives this `setting`, or the argument of this dotted name."""
+        return setting in self._own_leaves()
+
+    def varied(self, drawn: Values) -> "Condition":
+        """The condition with the `drawn` settings in place of the shared ones, but never of its own."""
+        touched = {name.partition(".")[0] for name in drawn}
+        kept = {name: each for name, each in self._own_leaves().items() if name.partition(".")[0] in touched}
+        return replace(self, settings=_overlaid(_overlaid(self.settings, drawn), kept))
+
+    def _own_leaves(self) -> Values:
+        """Its own settings and arguments by their dotted names, with those that a partial binds."""
+        has_code = any(callable(each) for name in CODE for each in _listed(self.own.get(name)))
+        bound = with_names(self.own, {}) if has_code else {}
+        own = self.own | {name: table for name, table in bound.items() if name.endswith("_args")}
+        return {name: value for name, value in _flat(own) if not isinstance(value, dict)}
 
     @property
     def folder(self) -> str:
@@ -67,6 +98,7 @@ class Design:
     seeds: list[int]
     claims: list[Values]
     pipeline: str = LINEAGES
+    vary: Vary = field(default_factory=dict)
 
     @contextmanager
     def naming(self, condition: Condition) -> Iterator[None]:
@@ -74,7 +106,8 @@ class Design:
         try:
             yield
         except InputError as error:
-            raise InputError(f"Condition {condition.name!r} of {self.path} cannot run. {error}") from None
+            error.args = (f"Condition {condition.name!r} of {self.path} cannot run. {error}",)
+            raise error from None
 
 
 def read_design(file: str | Path | Mapping[str, Any]) -> Design:
@@ -109,7 +142,8 @@ def read_design(file: str | Path | Mapping[str, Any]) -> Design:
     claims = read_claims(
         document.get("claims", []), {each.name: each.settings for each in conditions}, path, pipeline, has_own
     )
-    return Design(path, conditions, seeds, claims, pipeline)
+    vary = _vary(kind, document.get("vary", {}), f"[vary] of {path}")
+    return Design(path, conditions, seeds, claims, pipeline, vary)
 
 
 def shipped_studies() -> str:
@@ -149,7 +183,8 @@ def _cross(
             raise InputError(
                 f"{path} has a repeated or empty condition {name!r}. Give each a name of its own."
             )
-        conditions[name.casefold()] = Condition(name, _overlaid(shared | first.settings, point.settings))
+        settings, own = (_overlaid(each | first.settings, point.settings) for each in (shared, {}))
+        conditions[name.casefold()] = Condition(name, settings, own)
     return list(conditions.values())
 
 
@@ -186,23 +221,79 @@ def _grid(table: Values, path: Path | str) -> list[Condition]:
     return [Condition(", ".join(point), dict(zip(axes, point.values(), strict=True))) for point in points]
 
 
+def _vary(kind: type, table: Any, place: str) -> Vary:
+    """A table within [vary] is a group, whose values are named tables of settings, unless it is arguments."""
+    vary: Vary = {}
+    for name, written in _table(table, place).items():
+        if any(isinstance(each, dict) for each in _listed(written)) and not re.search(
+            r"(?i)[-_]args\b", name
+        ):
+            vary[name] = _group(kind, name, written, place)
+            continue
+        for setting, values in _flat(_settings(kind, {name: written}, place)):
+            if values and isinstance(values, dict):
+                continue
+            if not isinstance(values, list | tuple) or not values:
+                raise InputError(f"{setting} in {place} must be a list of values, such as [1, 2].")
+            labels = [label.removeprefix(f"{setting}=") for label in _labels(setting, values)]
+            if len(set(labels)) < len(labels) or setting in vary:
+                raise InputError(f"{place} repeats {setting}, or one of its values. Give each once.")
+            vary[setting] = {label: {setting: value} for label, value in zip(labels, values, strict=True)}
+    _check_varied(vary, place)
+    return vary
+
+
+def _check_varied(vary: Vary, place: str) -> None:
+    entries: dict[str, str] = {}  # by setting
+    varied = [(name, setting) for name in vary for each in vary[name].values() for setting in each]
+    for name, setting in varied:
+        if setting in _NOT_OF_TRAINING:
+            raise InputError(f"{setting} in {place} would have no effect on a claim. Remove it.")
+        for other, entry in entries.items():
+            if entry != name and (f"{setting}.".startswith(f"{other}.") or other.startswith(f"{setting}.")):
+                raise InputError(f"{place} varies {setting} in both {entry} and {name}. Keep it in one.")
+        entries[setting] = name
+
+
+def _group(kind: type, name: str, table: Any, place: str) -> dict[str, Values]:
+    values = list(_table(table, place).values()) if isinstance(table, dict) else []
+    if not any(values) or not all(isinstance(each, dict) for each in values):
+        raise InputError(
+            f"{name} in {place} is neither a setting's values nor a group. To vary settings together, name "
+            f"each combination, as in: {name}.short = {{ first_updates = 100, later_updates = 50 }}"
+        )
+    group = {
+        label: {
+            key: value for key, value in _flat(_settings(kind, each, place)) if not isinstance(value, dict)
+        }
+        for label, each in table.items()
+    }
+    if any(list(group.values()).count(each) > 1 for each in group.values()):
+        raise InputError(f"Two values of {name} in {place} have the same settings. Remove one.")
+    return group
+
+
+def _listed(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else [value]
+
+
 def _labels(axis: str, values: Sequence[Any]) -> list[str]:
     """Such as channel=erase. Different objects with one name, as lambdas have, are numbered from 1."""
-    labels = [f"{axis}={_label(value)}" for value in values]
+    labels = [f"{axis}={label_of(value)}" for value in values]
     return [
         f"{label} {labels[:place].count(label) + 1}" if labels.count(label) > values.count(value) else label
         for place, (label, value) in enumerate(zip(labels, values, strict=True))
     ]
 
 
-def _label(value: Any) -> str:
+def label_of(value: Any) -> str:
     if isinstance(value, partial):
         plain = [
             f"{key}={each}" for key, each in value.keywords.items() if isinstance(each, int | float | str)
         ]
         return f"{name_of(value)}({', '.join(plain)})"
     if isinstance(value, list | tuple) and any(map(callable, value)):
-        return f"[{', '.join(map(_label, value))}]"
+        return f"[{', '.join(map(label_of, value))}]"
     return name_of(value) if callable(value) else str(value)
 
 

@@ -19,6 +19,10 @@ class Options:
     """Seeds in place of the file's. With --resume, they join those that the study has."""
     resume: bool = False
     """Continue the study in --out. Finished cells are kept, and failed ones tried again."""
+    robustness: int | None = None
+    """Also judge the claims in this many set-ups, drawn from the study's [vary] table."""
+    robustness_seeds: int | None = None
+    """Seeds in each set-up of --robustness. Default: 5, or all if the study has fewer."""
     dry_run: bool = False
     """Check and list the cells, and write nothing."""
     processes: int | None = None

@@ -9,7 +9,7 @@ from typing import Any
 
 from analysis.core.errors import InputError
 from analysis.core.stored import LINEAGES
-from experiment.core.migration import study_defaults
+from experiment.core.migration import DEFAULTS, study_defaults
 from experiment.core.resolving import IN_STUDY, refuse_idle
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import (
@@ -42,7 +42,7 @@ def cell_defaults(config: Values, resumed: bool) -> Values:
 
 
 def plan_cells(
-    design: Design, config: Values, folder: RunFolder, options: Options
+    design: Design, config: Values, folder: RunFolder, options: Options, is_set_up: bool = False
 ) -> tuple[list[Cell], int, int]:
     """The cells, and the processes and GPUs of this machine that they may use.
 
@@ -54,11 +54,13 @@ def plan_cells(
 
     resumed = options.resume and folder.holds_run
     stored = folder.read_json("config.json", "conditions")["conditions"] if resumed else []
-    given = {each.name: _cell_flags(each.settings, config, resumed, options) for each in design.conditions}
+    is_old = resumed or (is_set_up and study_defaults(config) < DEFAULTS)
+    given = {each.name: _cell_flags(each.settings, config, is_old, options) for each in design.conditions}
     begun = {c.name: sorted((folder.path / "cells" / c.folder).glob("seed-*")) for c in design.conditions}
     trials = {name: _trial_flags(own, config["seeds"][0], bool(options.ray)) for name, own in given.items()}
     checked = _check_all(design, trials, begun)
-    _check_effects(design, checked, [each["name"] for each in stored])
+    if not is_set_up:  # a set-up may lack the conditions that use a shared setting
+        _check_effects(design, checked, [each["name"] for each in stored])
     if design.pipeline != LINEAGES:
         given = {
             name: _older_defaults(design.pipeline, begun[name], checked[name]) | own
@@ -80,6 +82,14 @@ def plan_cells(
         cells += [Cell(each.name, seed, flags, place / f"seed-{seed}", *shared) for seed in config["seeds"]]
     cells.sort(key=lambda cell: config["seeds"].index(cell.seed))
     return cells, processes, torch.cuda.device_count()
+
+
+def check_condition(design: Design, config: Values, options: Options) -> Checked:
+    """Fails if the one condition of the `design` could not start in the study of this `config`."""
+    (condition,) = design.conditions
+    given = _cell_flags(condition.settings, config, study_defaults(config) < DEFAULTS, options)
+    trial = _trial_flags(given, config["seeds"][0], bool(options.ray))
+    return _check_all(design, {condition.name: trial}, {condition.name: []})[condition.name]
 
 
 def _cell_flags(settings: Values, config: Values, resumed: bool, options: Options) -> Values:

@@ -12,8 +12,8 @@ from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
 from experiment.iterated.inputs import READING_SETTINGS
 from experiment.study.cells import Cell
-from experiment.study.claims import check_own_measures, check_unchanged
-from experiment.study.design import Design, check_seeds
+from experiment.study.claims import check_own_measures, check_unchanged, claimed_conditions
+from experiment.study.design import SHIPPED, Design, check_seeds
 from experiment.study.options import Options
 from experiment.study.own_code import Parcel, measures_of, recorded_code, with_code
 from experiment.study.pipelines import resolver
@@ -33,8 +33,13 @@ class Prepared:
     gpus: int
 
 
-def prepare(design: Design, folder: RunFolder, options: Options, command: str) -> Prepared:
-    """Refuses a study that cannot run, or cannot go on in its `folder`. Nothing is written."""
+def prepare(
+    design: Design, folder: RunFolder, options: Options, command: str, inherited: Values | None = None
+) -> Prepared:
+    """Refuses a study that cannot run, or cannot go on in its `folder`. Nothing is written.
+
+    A set-up of --robustness starts its config with what it has `inherited` from its study.
+    """
     before = _stored_config(folder, design, options)
     design, codes = with_code(design, before, folder, options)
     measures = {each.name: measures_of(each.settings, codes) for each in design.conditions}
@@ -42,9 +47,23 @@ def prepare(design: Design, folder: RunFolder, options: Options, command: str) -
     parcels = Parcel.of_each(design, codes, options.allow_changed_code)
     with using_code(codes):
         config = _config(design, before, folder, options, command) | recorded_code(design, codes, before)
-        cells, processes, gpus = plan_cells(design, config, folder, options)
+        config |= inherited if inherited and not before else {}
+        cells, processes, gpus = plan_cells(design, config, folder, options, is_set_up=bool(inherited))
     cells = [replace(cell, code=parcels.get(cell.condition)) for cell in cells]
     return Prepared(folder, config, cells, processes, gpus)
+
+
+def with_stored_claims(design: Design, folder: RunFolder, options: Options) -> Design:
+    """A copy of a shipped study goes on without any claim that the study gained after the copy began."""
+    if design.path not in SHIPPED.values() or not (before := _stored_config(folder, design, options)):
+        return design
+    known = {condition["name"] for condition in before["conditions"]}
+    claims = [
+        claim
+        for claim in design.claims
+        if claim in before.get("claims", []) or set(claimed_conditions(claim)) - known
+    ]
+    return replace(design, claims=claims)
 
 
 def _config(design: Design, before: Values, folder: RunFolder, options: Options, command: str) -> Values:
