@@ -41,7 +41,7 @@ _GET_EGG = (
 )
 _GET_JAXMARL = "This needs JaxMARL. Run: pip install jaxmarl && pip install --upgrade gymnasium"
 _MORE_RATIOS = {
-    "ratio_with_a_critic_per_agent": "with our default critic, which runs for each agent and sees all observations",
+    "ratio_with_a_critic_per_agent": "with our default critic, which runs for each agent and sees all",
     "ratio_with_a_teacher": "over two generations, with imitation and the teacher's network",
     "default_ratio": "with our default network, and the peer's shrunk to match",
     "ratio_to_encoding_once": "a peer that encodes each prompt once",
