@@ -1,11 +1,12 @@
 """Writing transcripts/. docs/run-folder.md describes the files."""
 
-import csv
 import gzip
 import io
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import torch
 
 from analysis.core.stored import EPISODE_COLUMNS
 from experiment.core.recorder import stage_name
@@ -13,6 +14,7 @@ from experiment.core.run_folder import RunFolder
 from experiment.iterated.meetings import Meetings
 from experiment.iterated.scenario import Word
 from learners.core.interaction import NO_SYMBOL, Interaction
+from learners.core.repeats import distinct
 
 _ROWS_AT_ONCE = 10_000
 
@@ -22,11 +24,14 @@ class _Table:
 
     def __init__(self) -> None:
         self._packed = io.BytesIO()
-        self._text = io.TextIOWrapper(gzip.GzipFile("", "wb", 3, self._packed, mtime=0), "utf-8", newline="")
-        self.write_rows = csv.writer(self._text, lineterminator="\n").writerows
+        self._file = gzip.GzipFile("", "wb", 3, self._packed, mtime=0)
+
+    def write_rows(self, rows: Iterable[Iterable[str]]) -> None:
+        """Cells are numbers and our own names, so none needs quotes."""
+        self._file.write("".join([",".join(row) + "\n" for row in rows]).encode())
 
     def save(self, folder: RunFolder, name: str) -> None:
-        self._text.close()
+        self._file.close()
         folder.write(name, self._packed.getvalue())
 
 
@@ -61,7 +66,9 @@ def write_population(folder: RunFolder, generation: int, newcomers: list[int], m
 
 def write_features(folder: RunFolder, generation: int, kinds: np.ndarray, features: np.ndarray) -> None:
     columns = ["target", *(f"feature_{index}" for index in range(features.shape[1]))]
-    rows = ([kind, *(f"{x:.4g}" for x in row)] for kind, row in zip(kinds, features.tolist(), strict=True))
+    rows = (
+        [str(kind), *(f"{x:.4g}" for x in row)] for kind, row in zip(kinds, features.tolist(), strict=True)
+    )
     table = _Table()
     table.write_rows([columns, *rows])
     table.save(folder, _name(generation, "features.csv.gz"))
@@ -71,7 +78,7 @@ def is_stored(folder: RunFolder, generation: int, *endings: str) -> bool:
     return all((folder.path / _name(generation, ending)).exists() for ending in endings)
 
 
-def _columns(condition: str, played: Interaction) -> dict[str, list[Any]]:
+def _columns(condition: str, played: Interaction) -> dict[str, list[str]]:
     arrays: dict[str, Any] = {
         "condition": np.full(len(played), condition),
         "episode": played.episode,
@@ -84,16 +91,17 @@ def _columns(condition: str, played: Interaction) -> dict[str, list[Any]]:
         **played.columns,
     }
     in_order = (name for name in EPISODE_COLUMNS if name in arrays)
-    return {
-        name: _spaced(arrays[name]) if arrays[name].ndim == 2 else arrays[name].tolist() for name in in_order
-    }
+    return {name: _as_text(np.asarray(arrays[name])) for name in in_order}
 
 
-def _spaced(numbers: np.ndarray) -> list[str]:
-    """Each row as text. Rows repeat often, so each distinct one is spelt only once."""
-    rows = list(map(tuple, numbers.tolist()))
-    texts = {row: " ".join([str(each) for each in row if each != NO_SYMBOL]) for row in set(rows)}
-    return list(map(texts.__getitem__, rows))
+def _as_text(column: np.ndarray) -> list[str]:
+    """A cell for each row. Rows of several numbers repeat often, so each distinct one is spelt only once."""
+    if column.ndim == 1:
+        return list(map(str, column.tolist()))
+    padded = np.pad(column, ((0, 0), (0, 1)), constant_values=NO_SYMBOL)  # in case nobody spoke
+    rows, places = distinct(torch.from_numpy(padded))
+    texts = [" ".join([str(each) for each in row if each != NO_SYMBOL]) for row in rows.tolist()]
+    return list(map(texts.__getitem__, places.tolist()))
 
 
 def _name(generation: int, ending: str) -> str:

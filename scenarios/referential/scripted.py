@@ -28,9 +28,12 @@ def scripted_returns(game: Game, count: int, seed: int, *, told: bool) -> np.nda
 
 def best_moves(worlds: Worlds, aims: np.ndarray) -> np.ndarray:
     """The move, [worlds, agents], that leaves each agent nearest its aim two steps on."""
-    order, distances = worlds.game.integration, []
-    for push in _DIRECTIONS:
-        position, velocity = integrate(worlds.position, worlds.velocity, push, order)
-        position, _ = integrate(position, velocity, 0.0, order)
-        distances.append(length(np.subtract(aims, position, out=position)))
-    return np.argmin(distances, 0)
+    # [moves, worlds, agents, 2], with the worlds last in memory, as they are in `worlds`
+    order, pushes = (
+        worlds.game.integration,
+        np.empty((len(_DIRECTIONS), 2, *worlds.position.shape[:2]), np.float32),
+    )
+    pushes[:] = _DIRECTIONS[..., None, None]
+    position, velocity = integrate(worlds.position, worlds.velocity, np.moveaxis(pushes, 1, -1), order)
+    position, _ = integrate(position, velocity, 0.0, order)
+    return length(np.subtract(aims, position, out=position)).argmin(0)
