@@ -3,6 +3,7 @@
 Tensors are in columns, as in parts.py. Symbols are [copies, length, rows].
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,7 @@ def hear(listener: Listener, heard: Tensor, lengths: Tensor, vocabulary: int, *c
     `heard` is as for `as_vectors`, with blanks after each word.
     """
     if not heard.is_floating_point() and isinstance(listener, SummingListener):
-        return listener.look_up(heard)
+        return _once_each(listener.look_up, heard, vocabulary)
     if heard.is_floating_point() or not (module := _branching(listener)):
         return listener.at_end(after_blank(as_vectors(heard, vocabulary)), lengths, *candidates)
     symbols, ends = heard.numpy(force=True)[0], lengths.numpy(force=True)[0]
@@ -93,6 +94,22 @@ def hear(listener: Listener, heard: Tensor, lengths: Tensor, vocabulary: int, *c
     return (QUERY_GAIN * module.query(torch.cat(hidden).index_select(0, as_tensor(last, heard)))).T[
         None, None
     ]
+
+
+def _once_each(hear: Callable[[Tensor], Tensor], words: Tensor, vocabulary: int) -> Tensor:
+    """`hear(words)`, [copies, 1, size, rows], with each copy hearing each of its distinct `words` once."""
+    (copies, length, rows), base = words.shape, vocabulary + 1
+    if copies * base**length >= 2**63:
+        return hear(words)
+    digits, owners = base ** np.arange(length), np.arange(copies)[:, None]
+    numbers = digits @ (words.numpy(force=True) + 1) + owners * base**length
+    distinct, places = np.unique(numbers, return_inverse=True)
+    starts = places.min(1, keepdims=True)
+    places -= starts
+    # A copy with fewer words than the others is filled up with any, which no row reads.
+    own = distinct.take(starts + np.arange(places.max() + 1), mode="clip")
+    outputs = hear(as_tensor(own[:, None] // digits[:, None] % base - 1, words))
+    return outputs.gather(3, as_tensor(places[:, None, None], words).expand(*outputs.shape[:3], rows))
 
 
 def one_hot(symbols: Tensor, vocabulary: int) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 
 from learners.core.randomness import seeded
 from learners.core.stacking import stack
-from learners.language.at_once import after_blank, one_hot
+from learners.language.at_once import after_blank, hear, one_hot
 from learners.language.choices import Choices
 from learners.language.parts import Sizes
 from learners.language.whole_words import AdditiveListener, MLPListener
@@ -28,6 +28,19 @@ def test_looking_symbols_up_equals_hearing_them_one_hot(make, vocabulary, rows, 
     torch.testing.assert_close(*found)
     gradients = (torch.autograd.grad(each, list(listener.parameters()), pull) for each in found)
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("length", "vocabulary"), [(2, 3), (3, 9), (39, 2), (40, 2)])
+def test_hearing_equal_words_once_changes_no_output_or_gradient(length, vocabulary):
+    with seeded(0):
+        [listener] = stack([MLPListener(Sizes(6, vocabulary, length), 8) for _ in range(2)])
+        symbols, pull = torch.randint(-1, vocabulary, (2, length, 30)), torch.randn(2, 1, 6, 30)
+    symbols[1] = symbols[1, :, :3].repeat(1, 10)  # so that one copy has fewer words than the other
+    found = hear(listener, symbols, None, vocabulary), listener.look_up(symbols)
+    torch.testing.assert_close(*found)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each, list(listener.parameters()), pull) for each in found)
+    )
 
 
 @pytest.mark.parametrize("size", [3, 300])
