@@ -14,6 +14,7 @@ from gymnasium import spaces
 
 from scenarios.core.entries import REAL, entry_sizes
 from scenarios.core.errors import WorldError
+from scenarios.core.value_names import default_names, numbered_names
 
 MAX_KINDS = 4096
 LEVELS = 10  # the symbols that one real number counts as
@@ -53,6 +54,13 @@ class Kinds:
     @cached_property
     def meanings(self) -> list[tuple[int, ...]]:
         return list(map(tuple, self.values.tolist()))
+
+    @cached_property
+    def numbered(self) -> "Kinds | None":
+        """The same kinds under names such as "a1-0 a2-3", if these have the default names."""
+        return (
+            Kinds(numbered_names(self.attributes)) if self.names == default_names(self.attributes) else None
+        )
 
     def values_of(self, kinds: Any) -> np.ndarray:
         """[...] -> [..., attributes]"""
@@ -102,7 +110,9 @@ class Kinds:
 
     def _place(self, attribute: int, value: Any) -> Any:
         names = self.names[self.attribute_name(attribute)]
-        return names.index(value) if value in names else None if isinstance(value, str) else value
+        if value in names or not isinstance(value, str):
+            return names.index(value) if value in names else value
+        return self.numbered._place(attribute, value) if self.numbered else None
 
     def differences(self, kinds: np.ndarray) -> np.ndarray:
         """In how many attributes each of `kinds` [n] differs from every kind: [n, kinds]."""
@@ -128,7 +138,8 @@ class Kinds:
                 for value, own in enumerate(names)
                 if rest.startswith(f"{own} ")
             ]
-        return next((self.number(values) for values, rest in starts if not rest), None)
+        kind = next((self.number(values) for values, rest in starts if not rest), None)
+        return self.numbered.named(name) if kind is None and self.numbered else kind
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,12 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
         },
         "drawn": len(drawn),
         "words": words,
-        "pieces": {} if words is None else {label: _pieces(run, words.index) for label, run in drawn.items()},
+        "pieces": {}
+        if words is None
+        else {
+            label: _pieces(run, kind_names(next(iter(drawn.values()))), words.index)
+            for label, run in drawn.items()
+        },
         "grammars": {
             label: rule
             for label, run in drawn.items()
@@ -57,14 +62,13 @@ def comparison_page(runs: Sequence[Run]) -> dict[str, Any]:
 
 def _words(runs: dict[str, Run], gaps: Gaps) -> pd.DataFrame | None:
     """The last dictionaries side by side, if the runs have the same kinds."""
-    names = {tuple(kind_names(run)) for run in runs.values()}
-    is_one_game = len(names) == 1 and all(names) and gaps.attempt(have_same_kinds, runs.values())
+    numbers = {tuple(run.kinds.index) for run in runs.values()}
+    is_one_game = len(numbers) == 1 and all(numbers) and gaps.attempt(have_same_kinds, runs.values())
     words = gaps.attempt(compare_words, runs) if is_one_game else None
     return None if words is None else words.iloc[evenly_spaced(range(len(words)), _KINDS)]
 
 
-def _pieces(run: Run, shown: pd.Index) -> dict[str, Pieces]:
-    names = kind_names(run)
+def _pieces(run: Run, names: list[str], shown: pd.Index) -> dict[str, Pieces]:
     places = [place for place, name in enumerate(names) if name in shown]
     return {names[place]: pieces for place, pieces in coloured_words(run, None, places).items()}
 

@@ -266,8 +266,9 @@ def compare_words(runs: "Mapping[str, Run | tuple[Run, int]]") -> pd.DataFrame:
         raise InputError(
             "Dictionaries can stand side by side only if they have the same kinds. Give runs of one game."
         )
-    words = {label: run.words(number).set_index("name")["word"] for label, (run, number) in pairs.items()}
-    return pd.DataFrame(words).dropna()
+    tables = {label: run.words(number) for label, (run, number) in pairs.items()}
+    words = pd.DataFrame({label: table["word"] for label, table in tables.items()}).dropna()
+    return words.set_index(next(iter(tables.values()))["name"][words.index])
 
 
 def check_lineage(*runs: object) -> None:
@@ -437,6 +438,9 @@ def variations(run: Run) -> tuple[int, pd.DataFrame] | None:
 
 def _which_kinds(run: Run) -> tuple:
     """What identifies a game's kinds, even where two runs list different samples of them."""
+    counts = [len(values) for values in attributes_of(run).values()]
+    if run.settings.get("task") and run.settings.get("attributes") == counts:
+        return tuple(counts)  # whose names are the defaults, which older runs spell differently
     arrays = referent_arrays(run)
     vectors = None if "pictures" in arrays else arrays.get("vectors")
     # A vector is named by its row, whatever it holds.

@@ -20,7 +20,7 @@ from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.meanings import Meaning, as_array
 from experiment.iterated.own_code import OwnCode
 from experiment.iterated.scenario import Word
-from scenarios.talk import Talk
+from scenarios.talk import Kinds, Talk
 
 
 def load_agent(
@@ -133,7 +133,7 @@ class LoadedAgent:
             if isinstance(meaning, Meaning) and meaning.kinds is kinds:
                 found.append(meaning.kind)
                 continue
-            values = _in_order(meaning, list(kinds.names))
+            values = _in_order(meaning, kinds)
             if (kind := kinds.find(values if isinstance(values, list) else [values])) is None:
                 first, last = kinds.as_written([0, len(kinds) - 1])
                 raise InputError(
@@ -202,14 +202,16 @@ def _interface(agent: LoadedAgent) -> tuple:
     return kinds, talk.sizes, talk.symbols, talk.steps, task.observation_size, type(task), task.actions.sizes
 
 
-def _in_order(meaning: Any, attributes: list[str]) -> Any:
+def _in_order(meaning: Any, kinds: Kinds) -> Any:
     """A meaning's values. They go by name where a row, a dict or a named tuple names any attribute."""
     labelled = meaning._asdict() if hasattr(meaning, "_asdict") else meaning
     if not isinstance(labelled, Mapping | pd.Series):
         return _plain(meaning)
     values = {column_name(str(key)): _plain(value) for key, value in labelled.items()}
-    names = list(map(column_name, attributes))
-    return list(values.values()) if values.keys().isdisjoint(names) else list(map(values.get, names))
+    for naming in kinds, kinds.numbered or kinds:
+        if not values.keys().isdisjoint(names := list(map(column_name, naming.names))):
+            return list(map(values.get, names))
+    return list(values.values())
 
 
 def _listed(batch: Any, name: str) -> list[Any]:

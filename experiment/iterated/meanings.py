@@ -100,6 +100,8 @@ def _with_values(kinds: Kinds, values: list[Any]) -> list[int]:
     if len(values) != len(names):
         return []
     numbers = [own.index(value) if value in own else value for value, own in zip(values, names, strict=True)]
+    if kinds.numbered and (kind := kinds.numbered.find(values)) is not None:
+        return [kind]
     if not all(number in range(len(own)) for number, own in zip(numbers, names, strict=True)):
         return []
     if isinstance(kinds, Referents):

@@ -11,6 +11,7 @@ import numpy as np
 from scenarios.batched.referents import Referents
 from scenarios.core.checks import check_choice, check_count, check_flag, check_list, check_number
 from scenarios.core.errors import WorldError
+from scenarios.core.value_names import default_names
 from scenarios.talk import Kinds
 
 END = 0  # the symbol that ends a message of variable length
@@ -71,6 +72,8 @@ class BatchedGame:
     def kinds(self) -> Kinds:
         if self.referents is not None:
             return self.referents
+        if not isinstance(self.attributes, Mapping) and all(isinstance(n, Integral) for n in self.attributes):
+            return Kinds(default_names(self.attributes))
         return Kinds(
             {
                 name: [f"{name}-{n}" for n in range(values)] if isinstance(values, Integral) else values
