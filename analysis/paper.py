@@ -15,7 +15,7 @@ class Settings:
     """Write the methods, the results as LaTeX, Markdown and CSV, and vector figures."""
 
     folder: tyro.conf.Positional[Path]
-    """A study, or the run of a lineage."""
+    """A study, or the run of a lineage or a single agent."""
     out: Path | None = None
     """A new or empty folder to write into. By default FOLDER/paper."""
 

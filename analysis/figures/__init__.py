@@ -8,12 +8,16 @@ from analysis.figures.lineages import compare, conditions, features, scores, str
 from analysis.figures.populations import dialects, pairs
 from analysis.figures.raster import raster_png
 from analysis.figures.robustness import specification_curve
+from analysis.figures.studies import dose_response, dot_plot, heat_map
 
 __all__ = [
     "compare",
     "conditions",
     "dialects",
+    "dose_response",
+    "dot_plot",
     "features",
+    "heat_map",
     "learning",
     "logged",
     "pairs",

@@ -76,12 +76,15 @@ def with_legend(axes: Axes, columns: int) -> Figure:
     return lay_out(axes, drawn, [_legible(str(artist.get_label())) for artist in drawn], columns)
 
 
-def lay_out(axes: Axes, drawn: list[Artist], labels: list[str], columns: int) -> Figure:
-    """Lay the figure out in inches by hand, which takes half the time of matplotlib's layout engines."""
+def lay_out(axes: Axes, drawn: list[Artist], labels: list[str], columns: int, height: float = 2.4) -> Figure:
+    """Lay the figure out in inches by hand, which takes half the time of matplotlib's layout engines.
+
+    `height` is that of the axes.
+    """
     figure = axes.get_figure(root=True)
     assert figure is not None
     below = 0.62 + 0.215 * math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
-    height = below + 2.4
+    height += below
     figure.set_size_inches(4.6, height)
     figure.subplots_adjust(left=0.16, right=0.97, bottom=below / height, top=1 - 0.1 / height)
     if drawn:

@@ -30,13 +30,14 @@ from analysis.figures.drawing import (
     step_axes,
     with_legend,
 )
+from analysis.figures.studies import chosen, dot_plot, measure_label
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.metrics.intervals import ESTIMATE, estimate
 from analysis.runs.run import Run, chance_levels, check_lineage, kind_names, main_score, own_measures
 from analysis.runs.study import (
     Study,
-    check_column,
     condition_means,
+    has_one_stage,
     mean_chance_levels,
     measure_values,
     of_lineages,
@@ -170,19 +171,19 @@ def conditions(
 
     `names` are the conditions to draw, by default all. The axes are the same whichever are chosen.
     The measure is by default topsim. Single agents are drawn against frames, by default with their return.
+    A study of one generation gets a `dot_plot`.
     """
-    if not isinstance(study, Study):
-        raise InputError(f"{study!r} is not a study. Give one from analysis.load_study.")
-    measure = measure or ("topsim" if of_lineages(study) else "return")
-    check_column(study, measure)
-    names = study.conditions if names is None else [names] if isinstance(names, str) else names
+    is_of_agents = isinstance(study, Study) and not of_lineages(study)
+    measure, names = chosen(study, measure or ("return" if is_of_agents else "topsim"), names)
+    if has_one_stage(study):
+        return dot_plot(study, measure, names)
     across = x_axis(study)
     # An agent's rounds may end at one step, as when it is scored before any training.
     results = measure_values(study, measure)
     results = results.assign(across=results[across]).drop_duplicates(
         ["condition", "seed", "across"], keep="last"
     )
-    up = measure.replace("d_out", "d-out").replace("r_seen", "r-seen").replace("_", " ")
+    up = measure_label(measure)
     axes = (
         _generation_axes(up, max(results["across"], default=1))
         if of_lineages(study)
@@ -190,7 +191,6 @@ def conditions(
     )
     legend: dict[Artist, str] = {}
     for style, name in enumerate(names):
-        check_choice("condition", name, study.conditions)
         rows = results[results["condition"] == name]
         if rows[measure].notna().any():
             by_seed = rows.pivot(index="across", columns="seed", values=measure)

@@ -34,7 +34,7 @@ def agent_page(run: AgentRun) -> dict[str, Any]:
     page: dict[str, Any] = {
         "title": run.path.resolve().name,
         "run": run,
-        "findings": agent_findings(run, gaps),
+        "findings": agent_findings(run, gaps, with_figures=False),
         "gaps": gaps.messages,
         "training_figures": _training_figures(named, gaps),
         "probe_figures": {

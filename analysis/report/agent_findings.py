@@ -13,8 +13,8 @@ from analysis.runs.agent_intervals import clearly_differ, interval
 from analysis.runs.agent_run import AgentRun
 
 
-def agent_findings(run: AgentRun, gaps: Gaps) -> list[str]:
-    """What the last finished round achieved."""
+def agent_findings(run: AgentRun, gaps: Gaps, with_figures: bool = True) -> list[str]:
+    """What the last finished round achieved. Without figures, it is verdicts to stand above a table."""
     if gaps.attempt(lambda: run.status) is None:
         return ["The scores of this run cannot be read."]
     sentences = [STATUSES[run.status]] if run.status in STATUSES else []
@@ -23,12 +23,14 @@ def agent_findings(run: AgentRun, gaps: Gaps) -> list[str]:
     score, env = run.final.loc[OWN_TEST], run.rounds["env"].iloc[-1]
     episodes = f"{score['episodes']:,.0f} episode{'s' * int(score['episodes'] > 1)}"
     sentences.append(f"After {score['step']:,.0f} frames, the agent was scored on {episodes} of {env}.")
-    if not math.isnan(score["success"]):
-        sentences.append(f"Its success was {_against_random(score, run.random, 'success', percent)}.")
-    sentences.append(f"Its mean return was {_against_random(score, run.random, 'return', _decimal)}.")
+    for measure, name, text in ("success", "success", percent), ("return", "mean return", _decimal):
+        if with_figures and not math.isnan(score[measure]):
+            sentences.append(f"Its {name} was {_against_random(score, run.random, measure, text)}.")
+        elif not math.isnan(score[measure] + run.random[measure]):
+            sentences.append(f"Its {name} was {_verdict(score, run.random, measure)} a random policy's.")
     if run.rounds["env"].nunique() > 1:
         sentences.append("Some earlier rounds were trained and scored in another environment.")
-    return sentences + _other_tests(run.final.drop(OWN_TEST))
+    return sentences + (_other_tests(run.final.drop(OWN_TEST)) if with_figures else [])
 
 
 def _against_random(score: pd.Series, random: pd.Series, measure: str, text: Callable[[float], str]) -> str:
@@ -38,11 +40,13 @@ def _against_random(score: pd.Series, random: pd.Series, measure: str, text: Cal
         phrase += f" (95% interval {text(low)} to {text(high)})"
     if math.isnan(random[measure]):
         return phrase
-    if clearly_differ(score, random, measure):
-        verdict = "above" if score[measure] > random[measure] else "below"
-    else:
-        verdict = "not clearly different from"
-    return f"{phrase}, {verdict} a random policy's {text(random[measure])}"
+    return f"{phrase}, {_verdict(score, random, measure)} a random policy's {text(random[measure])}"
+
+
+def _verdict(score: pd.Series, random: pd.Series, measure: str) -> str:
+    if not clearly_differ(score, random, measure):
+        return "not clearly different from"
+    return "above" if score[measure] > random[measure] else "below"
 
 
 def _decimal(value: float) -> str:

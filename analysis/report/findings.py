@@ -18,6 +18,9 @@ _ONE_EPISODE = (
     "A meaning's word is what is said of it in one fixed episode, so the words and their measures "
     "leave out what is said in reply to other messages, or in other scenes."
 )
+_NO_TALK = 'The game has no metadata["talk"], so there are no words to show.'
+_KINDS = {"seen": "seen", "held_out": "held-out", "never_seen": "never-seen"}
+Rows = dict[str, tuple[str, str]]  # a figure, and what to compare it with, under each heading
 STATUSES = {
     "running": "This run is still training, or was killed.",
     "interrupted": "This run was interrupted.",
@@ -26,27 +29,55 @@ STATUSES = {
 
 
 def findings(run: Run, gaps: Gaps) -> list[str]:
-    """What the last finished generation achieved."""
+    """What the last finished generation achieved, with its figures, for a run among others."""
+    sentences, scores = _state(run, gaps)
+    if scores is None:
+        return sentences
+    if run.kinds.empty or scores["success"].isna().any():
+        return sentences + _returns(run, scores)
+    seen, level = scores.loc["seen"], chance_levels(run)["seen"].iloc[-1]
+    understood = clearly_above(seen["success"], level, seen["episodes"])
+    is_leaky = gaps.attempt(stored_leaks, run) != []
+    sentences += _success(run, seen, level, understood) + _withheld(scores, is_leaky) + _decoded(scores)
+    return sentences + (gaps.attempt(_language, run, understood) or [])
+
+
+def opening(run: Run, gaps: Gaps) -> tuple[list[str], pd.DataFrame]:
+    """The verdicts on the last finished generation, and a table of the figures behind them."""
+    sentences, scores = _state(run, gaps)
+    if scores is None:
+        return sentences, pd.DataFrame()
+    if run.kinds.empty or scores["success"].isna().any():
+        rows = _return_rows(run, scores)
+        sentences += [_NO_TALK] * run.kinds.empty
+    else:
+        seen, level = scores.loc["seen"], chance_levels(run)["seen"].iloc[-1]
+        understood = clearly_above(seen["success"], level, seen["episodes"])
+        verdict = "beat its baseline, so the messages matter" if understood else _failure(seen, level)
+        sentences.append(f"Generation {len(run.generations)} {verdict}.")
+        rows = _success_rows(run, scores, is_leaky=gaps.attempt(stored_leaks, run) != [])
+        if (words := gaps.attempt(run.words)) is not None:
+            sentences += _word_verdicts(run, words, understood)
+            rows |= _word_rows(run, words)
+    columns = [f"Generation {len(run.generations)}", "Compared with"]
+    return sentences, pd.DataFrame(rows.values(), list(rows), columns)
+
+
+def _state(run: Run, gaps: Gaps) -> tuple[list[str], pd.DataFrame | None]:
+    """Sentences on how far the run has come, and its last scores by condition, if it has any."""
     if gaps.attempt(lambda: run.status) is None:
-        return ["The scores of this run cannot be read."]
+        return ["The scores of this run cannot be read."], None
     last = len(run.generations)
     sentences = [STATUSES[run.status]] if run.status in STATUSES else []
     if not last:
-        return [*sentences, "No generation has finished."]
+        return [*sentences, "No generation has finished."], None
     if sentences:
         sentences.append(f"It has finished {last} of {run.settings.get('generations')} generations.")
     if run.population > 1:
         sentences.append(
             f"Each generation has {run.population} members, scored over the edges of their graph."
         )
-    scores = run.scores[run.scores["generation"] == last].set_index("condition")
-    if run.kinds.empty or scores["success"].isna().any():
-        return sentences + _returns(run, scores)
-    seen, level = scores.loc["seen"], chance_levels(run).loc[last, "seen"]
-    understood = clearly_above(seen["success"], level, seen["episodes"])
-    is_leaky = gaps.attempt(stored_leaks, run) != []
-    sentences += _success(run, seen, level, understood) + _withheld(scores, is_leaky) + _decoded(scores)
-    return sentences + (gaps.attempt(_language, run, understood) or [])
+    return sentences, run.scores[run.scores["generation"] == last].set_index("condition")
 
 
 def caveats_of(run: Run) -> list[str]:
@@ -73,7 +104,7 @@ def _returns(run: Run, scores: pd.DataFrame) -> list[str]:
         sentences.append(f"Generation 1 earned {run.scores['return'].iloc[0]:.2f}.")
     if not math.isnan(success := scores.loc["seen", "success"]):
         sentences.append(f"Generation {last} succeeded in {percent(success)} of episodes.")
-    return [*sentences, 'The game has no metadata["talk"], so there are no words to show.']
+    return [*sentences, _NO_TALK]
 
 
 def _success(run: Run, seen: pd.Series, level: float, understood: bool) -> list[str]:
@@ -84,13 +115,12 @@ def _success(run: Run, seen: pd.Series, level: float, understood: bool) -> list[
     if understood:
         chance = "" if run.chance is None else f", where chance is {percent(run.chance)}"
         return [f"{who} {achieved}{chance}.", f"{scrambled}, so the messages matter."]
-    verdict = "did not beat chance" if seen["success"] <= level else "did not clearly beat chance"
     chance = "" if run.chance is None else f", and chance is {percent(run.chance)}"
     if run.chance is None and level > seen["baseline"]:
         chance = f", and a blind guess gets {percent(level)}"
     helps = clearly_above(seen["success"], seen["baseline"], seen["episodes"])
     sign = "" if helps else ", so there is no clear sign that the messages help"
-    return [f"{who} {verdict}: it {achieved}{chance}.", f"{scrambled}{sign}."]
+    return [f"{who} {_failure(seen, level)}: it {achieved}{chance}.", f"{scrambled}{sign}."]
 
 
 def _withheld(scores: pd.DataFrame, is_leaky: bool) -> list[str]:
@@ -111,7 +141,7 @@ def _withheld(scores: pd.DataFrame, is_leaky: bool) -> list[str]:
 def _decoded(scores: pd.DataFrame) -> list[str]:
     parts = [
         f"{percent(share)} of {name} kinds"
-        for condition, name in (("seen", "seen"), ("held_out", "held-out"), ("never_seen", "never-seen"))
+        for condition, name in _KINDS.items()
         if not math.isnan(share := scores["decoded"].get(condition, math.nan))
     ]
     return [f"From the word alone, it picked out {', '.join(parts)}."] if parts else []
@@ -130,20 +160,13 @@ def _language(run: Run, understood: bool) -> list[str]:
     if run.population > 1:
         sentences, first = ["What follows is of member 0.", *sentences], math.nan  # the stored one is a mean
     if math.isnan(topsim["value"]):
-        alike = "kinds have only one attribute" if run.kinds.shape[1] == 1 else "the distances do not vary"
-        return [*sentences, f"Topsim is undefined, because {alike}."]
+        return [*sentences, f"{_structure(run, understood)}."]
     untrained, high, hamming = run.generations[
         ["untrained_topsim", "untrained_topsim_p95", "untrained_topsim_hamming"]
     ].iloc[-1]
-    if topsim["p_value"] > _SIGNIFICANCE:
-        verdict = "The words show no clear structure"
-    elif topsim["value"] <= high:
-        verdict = "The words are no more regular than an untrained network's can be"
-    else:
-        verdict = "Similar kinds have similar words" + ("" if understood else ", understood or not")
     sentences.append(
-        f"{verdict}: topsim is {topsim['value']:z.2f}, against {topsim['shuffled_mean']:z.2f} "
-        f"for shuffled words (p = {p_text(topsim['p_value'])})."
+        f"{_structure(run, understood)}: topsim is {topsim['value']:z.2f}, "
+        f"against {topsim['shuffled_mean']:z.2f} for shuffled words (p = {p_text(topsim['p_value'])})."
     )
     sentences.append(
         "This run has no figure for untrained networks, which often beat shuffles too."
@@ -156,6 +179,72 @@ def _language(run: Run, understood: bool) -> list[str]:
     if len(run.generations) > 1 and not math.isnan(first):
         sentences.append(f"In generation 1 topsim was {first:z.2f}.")
     return sentences
+
+
+def _failure(seen: pd.Series, level: float) -> str:
+    return "did not beat chance" if seen["success"] <= level else "did not clearly beat chance"
+
+
+def _structure(run: Run, understood: bool) -> str:
+    """The verdict on the last words' topsim, without a full stop."""
+    topsim = run.structure().loc["topsim"]
+    if math.isnan(topsim["value"]):
+        alike = "kinds have only one attribute" if run.kinds.shape[1] == 1 else "the distances do not vary"
+        return f"Topsim is undefined, because {alike}"
+    if topsim["p_value"] > _SIGNIFICANCE:
+        return "The words show no clear structure"
+    if topsim["value"] <= run.generations["untrained_topsim_p95"].iloc[-1]:
+        return "The words are no more regular than an untrained network's can be"
+    return "Similar kinds have similar words" + ("" if understood else ", understood or not")
+
+
+def _word_verdicts(run: Run, words: pd.DataFrame, understood: bool) -> list[str]:
+    verdict = (
+        "Every kind has the same word" if len(set(words["symbols"])) == 1 else _structure(run, understood)
+    )
+    return [f"{verdict}.", *["The words are those of member 0."] * (run.population > 1)]
+
+
+def _return_rows(run: Run, scores: pd.DataFrame) -> Rows:
+    first = f"{run.scores['return'].iloc[0]:z.2f} in generation 1" * (len(run.generations) > 1)
+    rows = {"Mean return": (f"{scores.loc['seen', 'return']:z.2f}", first)}
+    if "with_teacher" in scores.index:
+        rows["Mean return with its teacher"] = f"{scores.loc['with_teacher', 'return']:z.2f}", ""
+    success = scores.loc["seen", "success"]
+    return rows if math.isnan(success) else rows | {"Success": (percent(success), "")}
+
+
+def _success_rows(run: Run, scores: pd.DataFrame, is_leaky: bool) -> Rows:
+    names = _KINDS | ({"never_seen": "supposedly never-seen"} if is_leaky else {})
+    scored, levels = [each for each in names if each in scores.index], chance_levels(run).iloc[-1]
+    rows = {}
+    for condition in scored:
+        success, baseline = scores.loc[condition, ["success", "baseline"]]
+        beside = (
+            "no stored baseline" if math.isnan(baseline) else f"{percent(baseline)} with scrambled messages"
+        )
+        if condition == "seen" and run.chance is not None:
+            beside += f"; chance is {percent(run.chance)}"
+        elif levels[condition] > baseline:
+            beside += f"; a blind guess gets {percent(levels[condition])}"
+        rows[f"Success on {names[condition]} kinds"] = percent(success), beside
+    decoded = scores.loc[scored, "decoded"].dropna()
+    if "seen" in decoded:
+        others = [f"{percent(share)} of {names[each]} kinds" for each, share in decoded.iloc[1:].items()]
+        rows["Seen kinds decoded"] = percent(decoded["seen"]), "; ".join(others)
+    return rows
+
+
+def _word_rows(run: Run, words: pd.DataFrame) -> Rows:
+    kinds, topsim = len(run.kinds), run.structure().loc["topsim"]
+    listed = f"{kinds:,} {'sampled ' * (kinds < kind_count(run))}kinds"
+    rows = {"Distinct words": (f"{len(set(words['symbols'])):,}", listed)}
+    if not math.isnan(topsim["value"]):
+        beside = f"{topsim['shuffled_mean']:z.2f} for shuffled words (p = {p_text(topsim['p_value'])})"
+        if not math.isnan(untrained := run.generations["untrained_topsim"].iloc[-1]):
+            beside += f"; {untrained:z.2f} for untrained networks"
+        rows["Topsim"] = f"{topsim['value']:z.2f}", beside
+    return rows
 
 
 def percent(share: float) -> str:

@@ -15,7 +15,7 @@ from analysis.report.embedding import (
     read_clip,
     sheet_addresses,
 )
-from analysis.report.findings import cautions, findings
+from analysis.report.findings import cautions, opening
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import coloured_words, run_grammar
 from analysis.report.own_parts import part_text
@@ -37,10 +37,12 @@ _SHARED_WORDS, _SHARERS = 16, 12
 
 def lineage_page(run: Run) -> dict[str, Any]:
     gaps = Gaps()
+    verdicts, overview = opening(run, gaps)
     page: dict[str, Any] = {
         "title": run.path.resolve().name,
         "run": run,
-        "findings": findings(run, gaps),
+        "findings": verdicts,
+        "overview": overview,
         "cautions": cautions(run),
         "gaps": gaps.messages,
         "training_figure": gaps.attempt(_training_figure, run),

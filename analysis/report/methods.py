@@ -6,30 +6,35 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.report.caveats import BASELINE
+from analysis.report.agent_methods import agent_described
+from analysis.report.caveats import BASELINE, agent_caveats
 from analysis.report.contrasts import BOOKKEEPING
 from analysis.report.findings import caveats_of, percent
+from analysis.report.manipulations import channel_sentences, manipulation_sentences, run_channel_sentences
 from analysis.report.own_parts import setting_text
-from analysis.report.study_findings import claim_method
-from analysis.report.tables import counted, setting_texts
-from analysis.runs.run import Run, attributes_of, game_rules, kind_count, meetings, never_seen_kinds
-from analysis.runs.study import Study, first_finished
+from analysis.report.study_findings import added_sentences, claim_method
+from analysis.report.tables import counted, listed, setting_texts
+from analysis.runs.agent_run import AgentRun
+from analysis.runs.run import Run, attributes_of, game_rules, kind_count, load_run, meetings, never_seen_kinds
+from analysis.runs.study import Study, first_finished, is_about_language, of_lineages, unit
 
 _RATES = ("speaker_rate", "listener_rate", "member_rates")
 _MEANINGS_NAMED = 12
+INTERVAL = "It is Student's t interval, stretched and kept within bounds for a score that has them."
 
 
-def run_methods(run: Run) -> list[str]:
-    """The paragraphs of the methods of one lineage."""
+def run_methods(run: Run | AgentRun) -> list[str]:
+    """The paragraphs of the methods of one lineage or single agent."""
     trained = f"We trained one run with seed {run.settings.get('seed')}, so its figures have no interval."
-    return [" ".join([*_described(run), *caveats_of(run), trained, _software([run])])]
+    channel = run_channel_sentences(run) if isinstance(run, Run) and not run.kinds.empty else []
+    return [" ".join([*_described(run), *channel, *_caveats(run), trained, _software([run])])]
 
 
 def study_methods(study: Study) -> list[str]:
-    """Paragraphs: the first condition in full, how the others differ from it, and the statistics."""
-    runs = {cell.condition: Run(cell.path) for cell in first_finished(study).itertuples()}
+    """Paragraphs: what was varied, the first condition in full, how the others differ, and the statistics."""
+    runs = {cell.condition: load_run(cell.path) for cell in first_finished(study).itertuples()}
     (name, first), *others = runs.items()
-    caveats = {condition: caveats_of(run) for condition, run in runs.items()}
+    caveats = {condition: _caveats(run) for condition, run in runs.items()}
     paragraphs = [" ".join([f"The condition {name} was as follows.", *_described(first), *caveats[name]])]
     base = _texts(first)
     for other, run in others:
@@ -40,36 +45,65 @@ def study_methods(study: Study) -> list[str]:
             if key not in BOOKKEEPING and text != base.get(key, "null")
         ]
         new_caveats = caveats[other] if caveats[other] != caveats[name] else []
-        paragraphs.append(
-            " ".join(
-                [f"The condition {other} had instead: {', '.join(changed) or 'no change'}.", *new_caveats]
+        if new_caveats or not _name_says(other, name, changed):
+            paragraphs.append(
+                " ".join(
+                    [f"The condition {other} had instead: {', '.join(changed) or 'no change'}.", *new_caveats]
+                )
             )
+    if len(paragraphs) < len(runs):
+        paragraphs.append(
+            f"{'The' if len(paragraphs) == 1 else 'All'} other conditions differed only as their names say."
         )
     _, not_finished, at_chance = study.counts.sum()
+    baseline = "baseline" if of_lineages(study) else "random policy"
     sentences = [
-        f"Each condition ran with {counted(len(study.seeds), 'seed')}: {_listed(study.seeds)}.",
-        f"We left out {counted(not_finished, 'run')} that did not finish, of {len(study.cells)}.",
-        *[f"We kept {counted(at_chance, 'run')} that did not beat their baseline."] * bool(at_chance),
-        "We report each run's last generation, as the mean over seeds with a 95% Student's t interval.",
+        f"Each condition ran with {counted(len(study.seeds), 'seed')}: {listed(study.seeds)}.",
+        *[f"We left out {counted(not_finished, 'run')} that did not finish, of {len(study.cells)}."]
+        * bool(not_finished),
+        *[f"We kept {counted(at_chance, 'run')} that did not clearly beat the {baseline}."] * bool(at_chance),
+        f"We report each run's last {unit(study)}"
+        + (f", as the mean over seeds with a 95% interval. {INTERVAL}" if len(study.seeds) > 1 else "."),
     ]
     if not study.claims.empty:
-        sentences.append(
-            f"Claims were written into the study's file before it ran. {claim_method(study)} "
-            "A claim about language is not judged if over half of a condition's runs did not beat their "
-            "baseline."
-        )
+        sentences.append(f"Claims were written into the study's file before it ran. {claim_method(study)}")
+        if any(is_about_language(study, measure) for measure in study.claims["measure"]):
+            sentences.append(
+                "A claim about language is not judged if over half of a condition's runs did not beat their "
+                "baseline."
+            )
     finished = study.cells.loc[study.cells["status"] == "finished", "path"]
-    return [*paragraphs, " ".join([*sentences, _software(list(map(Run, finished)))])]
+    sentences += [*added_sentences(study), _software(list(map(load_run, finished)))]
+    design = " ".join([*manipulation_sentences(study), *channel_sentences(study)])
+    return [*[design] * bool(design), *paragraphs, " ".join(sentences)]
 
 
-def _texts(run: Run) -> dict[str, str]:
+def _name_says(condition: str, first: str, changed: list[str]) -> bool:
+    """Whether a point of a grid differs from the `first` in just what its name says, as in "vocabulary=4"."""
+    new = [part.partition("=")[0] for part in condition.split(", ") if part not in first.split(", ")]
+    return (
+        bool(changed)
+        and sorted(new) == sorted(each.partition(" = ")[0] for each in changed)
+        and "=" in condition
+    )
+
+
+def _caveats(run: Run | AgentRun) -> list[str]:
+    return caveats_of(run) if isinstance(run, Run) else agent_caveats(run.settings)
+
+
+def _texts(run: Run | AgentRun) -> dict[str, str]:
     """Each setting as text. A user's part has its own name and its arguments, and an empty list is null."""
     texts = setting_texts(run.settings)
+    if isinstance(run, AgentRun):
+        return texts
     texts |= {setting: "null" for setting in ("losses", "measures") if not run.settings.get(setting)}
     return texts | {part["setting"]: setting_text(run, part["setting"]) for part in run.parts}
 
 
-def _described(run: Run) -> list[str]:
+def _described(run: Run | AgentRun) -> list[str]:
+    if isinstance(run, AgentRun):
+        return agent_described(run)
     return [*_game(run), *_training(run), *_transmission(run), *_scoring(run)]
 
 
@@ -99,7 +133,7 @@ def _game(run: Run) -> list[str]:
         return sentences
     attributes = attributes_of(run)
     counts = [f"{len(values):,}" for values in attributes.values()]
-    had = f"whose attribute{'s' * (len(counts) > 1)} had {_listed(counts)} values ({', '.join(attributes)})"
+    had = f"whose attribute{'s' * (len(counts) > 1)} had {listed(counts)} values ({', '.join(attributes)})"
     if referents := settings.get("referents"):
         labelled = "" if list(attributes) == ["referent"] else f", {had}"
         sentences.append(
@@ -155,7 +189,7 @@ def _training(run: Run) -> list[str]:
         f"({settings.get('rate_schedule', 'constant')} schedule), "
         f"and {counted(settings.get('epochs', 1), 'epoch')} on each batch of "
         f"{settings.get('worlds')} episodes.",
-        f"The first generation had {settings.get('first_updates')} updates{later}.",
+        f"{'The first generation' if later else 'It'} had {settings.get('first_updates')} updates{later}.",
         *(f"In play, {name} was {texts[name]}." for name in _RATES if settings.get(name, 1) not in (1, [])),
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
         *_where_set(
@@ -227,7 +261,7 @@ def _scoring(run: Run) -> list[str]:
     chosen = f", chosen by {setting_text(run, 'never_seen')}" if isinstance(asked, str) else ""
     if isinstance(asked, list) and asked:
         shown = [f"({', '.join(map(str, each))})" if isinstance(each, list) else each for each in asked]
-        chosen = f": {_listed(shown)}" if len(shown) <= _MEANINGS_NAMED else ", which we listed"
+        chosen = f": {listed(shown)}" if len(shown) <= _MEANINGS_NAMED else ", which we listed"
     topsim = (
         "Topsim is the Spearman correlation of Hamming distance between meanings with edit distance between "
         "their greedy words, over the pair's mean length"
@@ -235,24 +269,20 @@ def _scoring(run: Run) -> list[str]:
     )
     return [
         f"Each generation trained on {trained or 'two thirds'} of the {counted_as}, "
-        f"and we withheld {counted(withheld, 'meaning') if withheld else 'none'} "
-        f"from all generations{chosen}.",
+        f"and we withheld {counted(withheld, 'meaning')} from all generations{chosen}."
+        if withheld
+        else f"Each generation trained on {trained or 'two thirds'} of the {counted_as}.",
         *sentences,
         BASELINE,
         *[topsim] * bool(run.generations["topsim"].notna().any()),
     ]
 
 
-def _software(runs: list[Run]) -> str:
+def _software(runs: list[Run | AgentRun]) -> str:
     versions = pd.DataFrame([run.versions for run in runs])
     used = [f"{name} {' or '.join(versions[name].dropna().unique())}" for name in versions]
-    return f"We used {_listed(used)}."
+    return f"We used {listed(used)}."
 
 
 def _where_set(sentences: Mapping[str, str], settings: Mapping[str, Any]) -> list[str]:
     return [sentence.format(settings[name]) for name, sentence in sentences.items() if settings.get(name)]
-
-
-def _listed(items: list[Any]) -> str:
-    *others, last = map(str, items or ["no"])
-    return f"{', '.join(others)} and {last}" if others else last

@@ -1,4 +1,4 @@
-"""A paper's parts, from a study or a lineage: its methods, its results and its figures."""
+"""A paper's parts, from a study or a run: its methods, its results and its figures."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,13 +12,15 @@ from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import CONDITIONS, EFFORT, MEASURES
 from analysis.metrics.baselines import STRUCTURE_SCORES
 from analysis.report import markup
-from analysis.report.caveats import BASELINE
+from analysis.report.agent_tables import final_table, tests_table
+from analysis.report.caveats import BASELINE, agent_caveats
 from analysis.report.embedding import figure_file
 from analysis.report.findings import caveats_of
 from analysis.report.gaps import Gaps
+from analysis.report.manipulations import channel_sentences, run_channel_sentences
 from analysis.report.methods import run_methods, study_methods
 from analysis.report.spreadsheet import results_csv
-from analysis.report.study import study_figures
+from analysis.report.study_figures import exported_figures
 from analysis.report.study_findings import (
     claim_method,
     claim_reasons,
@@ -26,8 +28,12 @@ from analysis.report.study_findings import (
     measure_heading,
     study_caveats,
 )
+from analysis.report.tables import number_text
+from analysis.runs.agent_files import OWN_TEST
+from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run, main_score, own_measures
-from analysis.runs.study import Study, measure_columns
+from analysis.runs.study import Study, measure_columns, of_lineages, unit
+from analysis.runs.word_measures import MEASURERS
 
 _GENERATIONS = 6  # in a lineage's table
 
@@ -41,12 +47,18 @@ class _Table:
     columns: int = markup.COLUMNS
 
 
-def paper_files(source: Run | Study) -> Iterator[tuple[str, bytes]]:
+def paper_files(source: Run | AgentRun | Study) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content."""
-    if (source.final if isinstance(source, Study) else source.generations).empty:
+    if (source.generations if isinstance(source, Run) else source.final).empty:
         raise InputError(f"{source.path} has no finished results yet. Continue it with --resume.")
     if isinstance(source, Study):
         methods, tables, drawn = study_methods(source), _study_tables(source), _study_figures(source)
+    elif isinstance(source, AgentRun):
+        methods, tables, drawn = (
+            run_methods(source),
+            {"results": _agent_table(source)},
+            _agent_figures(source),
+        )
     else:
         methods, tables, drawn = run_methods(source), {"results": _run_table(source)}, _run_figures(source)
     texts = {
@@ -78,12 +90,14 @@ def _study_tables(study: Study) -> dict[str, _Table]:
     cells = summary.assign(text=text).pivot(index="measure", columns="condition", values="text")
     cells = cells.loc[summary["measure"].unique(), study.conditions].rename(measure_heading)
     chances = study.cells.dropna(subset="chance").groupby("condition")["chance"].mean()
-    cells.loc["Chance level on seen kinds"] = [
-        f"{chances[name]:.2g}" if name in chances else "-" for name in cells
-    ]
-    said = " ".join(study_caveats(study, Gaps()))
-    caption = f"The last generation: means over {most} seeds, or n, with 95% Student's t intervals."
-    caption = " ".join([caption, BASELINE, said])
+    if not chances.empty:
+        heading = "Chance level on seen kinds" if of_lineages(study) else "A random policy's success"
+        cells.loc[heading] = [f"{chances[name]:.2g}" if name in chances else "-" for name in cells]
+    said = " ".join([*channel_sentences(study), *study_caveats(study, Gaps())])
+    over = f"means over {most} seeds{', or n' * bool(summary['seeds'].between(1, most - 1).any())}"
+    caption = f"The last {unit(study)}" + (f": {over}, with 95% intervals." if most > 1 else " of one seed.")
+    has_baseline = any(name.endswith("_baseline") for name in summary["measure"])
+    caption = " ".join([caption, *[BASELINE] * has_baseline, said]).strip()
     tables = {"results": _Table(cells, "Measure", caption, summary)}
     if not (claims := study.claims).empty:
         rows = {
@@ -109,11 +123,12 @@ def _study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
     def is_drawn(name: str) -> bool:
         return (
             name.endswith(("success", "decoded", "seen_return"))
+            or (not of_lineages(study) and name.endswith("return") and name != "discounted_return")
             or (name in MEASURES and "untrained" not in name)
             or name in study.measures
         )
 
-    return study_figures(
+    return exported_figures(
         study, list(dict.fromkeys([*study.claims["measure"], *filter(is_drawn, _study_measures(study))]))
     )
 
@@ -121,10 +136,15 @@ def _study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
 def _run_table(run: Run) -> _Table:
     scores = run.scores.drop(columns="episodes").pivot(index="generation", columns="condition")
     scores.columns = [f"{condition}_{score}" for score, condition in scores.columns]
-    data = scores.join(run.generations[[*MEASURES, *own_measures(run)]]).dropna(axis=1, how="all")
+    data = scores.join(run.generations[[*MEASURES, *own_measures(run)]])
+    for measurer in MEASURERS if not run.kinds.empty else ():
+        found = pd.DataFrame.from_dict(measurer(run), orient="index", dtype=float)
+        data = data.join(found.drop(columns=own_measures(run), errors="ignore"))
+    data = data.dropna(axis=1, how="all").rename_axis("generation")
     cells = data.loc[evenly_spaced(data.index, _GENERATIONS)].T.map(_number).rename(measure_heading)
     chance = [f"Chance success on the last seen kinds is {run.chance:.2g}."] if run.chance else []
-    caption = " ".join(["One run, by generation.", BASELINE, *chance, *caveats_of(run)])
+    channel = [] if run.kinds.empty else [BASELINE, *run_channel_sentences(run)]
+    caption = " ".join(["One run, by generation.", *channel, *chance, *caveats_of(run)])
     return _Table(cells, "Generation", caption, data.reset_index(), _GENERATIONS)
 
 
@@ -139,6 +159,18 @@ def _run_figures(run: Run) -> Iterator[tuple[str, Figure]]:
     if run.population > 1 and not run.kinds.empty:
         yield from ((f"pairs-{each}", figures.pairs(run, each)) for each in ("success", "synchrony"))
         yield "dialects", figures.dialects(run)
+
+
+def _agent_table(run: AgentRun) -> _Table:
+    cells = pd.concat([final_table(run), tests_table(run)]).map(number_text)
+    caption = "One agent after its last round, and scripted policies. Intervals are 95%, over episodes."
+    caption = " ".join([caption, *agent_caveats(run.settings)])
+    return _Table(cells, "Scored", caption, run.scores.dropna(axis=1, how="all"))
+
+
+def _agent_figures(run: AgentRun) -> Iterator[tuple[str, Figure]]:
+    own = run.final.loc[OWN_TEST]
+    yield from ((name, figures.learning(run, name)) for name in ("success", "return") if pd.notna(own[name]))
 
 
 def _estimate(mean: float, low: float, high: float, digits: int = 2) -> str:

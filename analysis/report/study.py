@@ -1,18 +1,17 @@
 """Gather what the report of a study shows."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis import figures
 from analysis.report.contrasts import contrast_settings
-from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
 from analysis.report.grammar_part import run_grammar
+from analysis.report.manipulations import alters_messages, channel_sentences, manipulation_sentences
 from analysis.report.robustness import robustness_section
+from analysis.report.study_figures import exported_figures, page_figures
 from analysis.report.study_findings import (
     cell_noun,
     claim_method,
@@ -20,6 +19,7 @@ from analysis.report.study_findings import (
     differing_settings,
     interval_name,
     measure_heading,
+    measure_name,
     study_findings,
 )
 from analysis.runs.agent_files import SCORES
@@ -30,24 +30,30 @@ from analysis.runs.study import (
     final_values,
     first_finished,
     headlines,
+    main_measure,
     mean_baselines,
     measure_columns,
     of_lineages,
+    reference_levels,
     unit,
+    unread_files,
     x_axis,
 )
 
-_PER_FIGURE = 6  # More conditions than this hide each other's intervals.
 _ALL_PAIRS = 4  # With more conditions than this, only the first is compared with the others.
 _OTHER_TESTS = 6  # test sets of a single agent that the page shows
-# These keep the page under 5 MB.
-_FIGURES_PER_MEASURE, _SEED_POINTS, _ERROR_LENGTH = 4, 120_000, 400
+_OPENING_MEASURES, _OPENING_CONDITIONS, _DEFINED = 4, 12, 4  # the last are settings that vary
+_GRAMMARS, _ERROR_LENGTH, _UNREAD = 24, 400, 20  # These keep the page under 5 MB.
+_REFERENCES = {
+    "untrained": "untrained networks' {}",
+    "baseline": "the baseline of {}",
+    "random policy": "a random policy's {}",
+}
 
 
 def study_page(study: Study) -> dict[str, Any]:
-    gaps, measures, groups = Gaps(), _measures(study), _groups(study)[:_FIGURES_PER_MEASURE]
-    drawn = [name for group in groups for name in group]
-    seed_lines = study.results["condition"].isin(drawn).sum() * len(measures) <= _SEED_POINTS
+    gaps, measures = Gaps(), _measures(study)
+    opening = _opening_measures(study, measures)
     headings = {measure: measure_heading(measure) for measure in measures}
     given, common = contrast_settings(study.settings, absent="(default)")
     used = differing_settings(study)
@@ -60,33 +66,67 @@ def study_page(study: Study) -> dict[str, Any]:
         "cell": cell_noun(study),
         "claims": claim_sentences(study),
         "claim_method": claim_method(study),
-        "findings": study_findings(study, measures, gaps),
         "robustness": robustness_section(study, gaps),
-        "gaps": gaps.messages,
-        "figures": [
-            (heading, figure_address(figures.conditions(study, measure, group, seed_lines)))
-            for group in groups
-            for measure, heading in headings.items()
-        ],
-        "undrawn": study.final["condition"].nunique() - len(drawn),
-        "seed_lines": seed_lines,
+        "findings": study_findings(study, opening, gaps),
+        "overview": _overview(study, opening),
+        "references": _references(study, opening),
+        "manipulated": manipulation_sentences(study)[:_DEFINED],
+        "scoring": scoring if alters_messages(scoring := channel_sentences(study)) else [],
+        **page_figures(study, measures),
         "summaries": {heading: _summary(study, measure) for measure, heading in headings.items()},
         "differences": {heading: _differences(study, measure) for measure, heading in headings.items()},
         "seeds": _every_seed(study, measures),
-        "grammars": _grammars(study, drawn, gaps),
+        "grammars": _grammars(study, gaps),
         "counts": study.counts.set_axis(["Finished", "Not finished", "At chance"], axis=1).astype(str),
         "failures": _failures(study),
         "differing": differing,
         "settings": common,
+        "gaps": list(dict.fromkeys([*gaps.messages, *unread_files(study)[:_UNREAD]])),
     }
 
 
-def study_figures(study: Study, measures: list[str] | None = None) -> Iterator[tuple[str, Figure]]:
-    """The figures to export, each with its file's stem."""
-    for measure in measures or _measures(study):
-        for number, group in enumerate(_groups(study), 1):
-            stem = measure.strip("<>")  # of a lambda
-            yield stem if number == 1 else f"{stem}-{number}", figures.conditions(study, measure, group)
+def study_figures(study: Study) -> Iterator[tuple[str, Figure]]:
+    """The figures of the report, to export, each with its file's stem."""
+    return exported_figures(study, _measures(study))
+
+
+def _opening_measures(study: Study, measures: list[str]) -> list[str]:
+    """The main one of the `measures`, those of the claims, and a few of the rest."""
+    claimed = [name for name in measures if name in set(study.claims["measure"])]
+    usual = [
+        "topsim",
+        "seen_success",
+        *study.measures,
+        "never_seen_success",
+        "held_out_success",
+        "seen_return",
+    ]
+    rest = [name for name in usual if name in measures] if of_lineages(study) else measures
+    named = list(dict.fromkeys([main_measure(study), *claimed, *rest])) if measures else []
+    return named[: max(_OPENING_MEASURES, len(claimed))]
+
+
+def _overview(study: Study, measures: list[str]) -> pd.DataFrame:
+    """Each condition's means with their intervals, and how many of its cells finished."""
+    columns = {}
+    for measure in measures:
+        rows = _estimates(study.summary([measure]).set_index("condition"), "seeds", sign="")
+        columns[measure_heading(measure)] = [
+            mean if pd.isna(ends) else f"{mean} ({ends})" for mean, ends in rows.iloc[:, :2].to_numpy()
+        ]
+    columns["Finished"] = [f"{count} of {len(study.seeds)}" for count in study.counts["finished"]]
+    return pd.DataFrame(columns, study.conditions).head(_OPENING_CONDITIONS)
+
+
+def _references(study: Study, measures: list[str]) -> list[str]:
+    """What each of the `measures` is to be read against, such as "topsim of untrained networks, 0.33"."""
+    phrases = []
+    for measure in measures:
+        reference, levels = reference_levels(study, measure)
+        if not levels.empty:
+            ends = " to ".join(dict.fromkeys(f"{end:z.2f}" for end in (levels.min(), levels.max())))
+            phrases.append(f"{_REFERENCES[reference].format(measure_name(measure))} is {ends}")
+    return phrases
 
 
 def _measures(study: Study) -> list[str]:
@@ -110,15 +150,6 @@ def _defined(study: Study, wanted: list[str]) -> list[str]:
         for measure in dict.fromkeys(wanted)
         if measure in study.final and study.final[measure].notna().any()
     ]
-
-
-def _groups(study: Study) -> list[list[str]]:
-    """The conditions that have results, in groups of about equal size."""
-    names = study.final["condition"].unique().tolist()
-    if not names:
-        return []
-    size = math.ceil(len(names) / math.ceil(len(names) / _PER_FIGURE))
-    return [names[start : start + size] for start in range(0, len(names), size)]
 
 
 def _summary(study: Study, measure: str) -> pd.DataFrame:
@@ -165,12 +196,11 @@ def _every_seed(study: Study, measures: list[str]) -> dict[str, pd.DataFrame]:
     return {name: rows.droplevel("condition") for name, rows in table.groupby("condition", sort=False)}
 
 
-def _grammars(study: Study, conditions: list[str], gaps: Gaps) -> dict[str, Any]:
+def _grammars(study: Study, gaps: Gaps) -> dict[str, Any]:
     """The grammar of each condition's first finished seed."""
-    firsts = first_finished(study)
     return {
         f"{cell.condition}, seed {cell.seed}": rule
-        for cell in firsts[firsts["condition"].isin(conditions)].itertuples()
+        for cell in first_finished(study).head(_GRAMMARS).itertuples()
         if of_lineages(study)
         and (run := gaps.attempt(Run, cell.path))
         and not run.kinds.empty

@@ -17,19 +17,18 @@ from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run
 from analysis.runs.study import (
     Study,
+    added_later,
     changed_code,
-    condition_means,
     first_finished,
     has_no_play,
     is_about_language,
-    mean_baselines,
     of_lineages,
-    random_scores,
     resolved_settings,
     unit,
     without_language,
     x_axis,
 )
+from analysis.runs.sweeps import swept_settings
 
 _MEASURE_NAMES = {
     "topsim": "topsim",
@@ -44,8 +43,7 @@ _MEASURE_NAMES = {
     "pair_success": "success of the mean pair",
     "stranger_success": "success of pairs that never met",
 }
-_LEFT_TO_TABLES = ("held_out_success", "topsim_hamming", "posdis", "bosdis")  # to keep the opening short
-_LISTED = 4  # With more conditions than this, a sentence gives only the extremes.
+_LISTED = 4  # With more conditions than this, a sentence gives only an example.
 _PART_SENTENCES = 8
 _STATUSES = {
     "running": "This study is still running, or was killed.",
@@ -132,27 +130,17 @@ def claim_reasons(study: Study, claim: Any) -> list[str]:
 
 
 def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[str]]:
-    """Paragraphs: what finished, what it scored, and how far to trust that."""
+    """Paragraphs: what finished, how to read the first of the `measures`, and how the study was set up."""
     status = gaps.attempt(lambda: study.status)
     sentences = [_STATUSES[status]] if status in _STATUSES else []
     sentences += _finished(study)
-    stated = [measure for measure in measures if measure not in _LEFT_TO_TABLES]
-    if not stated:
+    if not measures:
         return [sentences]
-    summary = study.summary(stated)
-    means = [
-        _means(measure, summary[summary["measure"] == measure]) + _baseline_sentence(study, measure)
-        for measure in stated
-    ]
-    if "topsim" in stated:
-        means.insert(stated.index("topsim") + 1, _untrained(study))
-    if not (random := random_scores(study, stated[0])).empty:
-        means.insert(1, f"A random policy gets {_ends(random)}.")
-    compared = _first_pair(study, stated[0]) if study.claims.empty else []
+    compared = _first_pair(study, measures[0]) if study.claims.empty and not swept_settings(study) else []
     return [
-        sentences + study_caveats(study, gaps) + _unasked_differences(study),
-        means,
-        compared + _cautions(study, summary),
+        sentences,
+        compared + _cautions(study, study.summary(measures)),
+        study_caveats(study, gaps) + _unasked_differences(study),
     ]
 
 
@@ -187,10 +175,20 @@ def study_caveats(study: Study, gaps: Gaps) -> list[str]:
             f"The user's own parts, whose arguments differ between conditions, were {', '.join(own)}."
         ] = [*finished["condition"]]
     changed = [f"The code of {name} was changed after the study began." for name in changed_code(study)]
-    return changed + [
-        sentence if len(names) == len(finished) else f"In {_some(names)}, {sentence[0].lower()}{sentence[1:]}"
-        for sentence, names in holders.items()
-    ]
+    return (
+        changed
+        + added_sentences(study)
+        + [
+            sentence
+            if len(names) == len(finished)
+            else f"In {_some(names)}, {sentence[0].lower()}{sentence[1:]}"
+            for sentence, names in holders.items()
+        ]
+    )
+
+
+def added_sentences(study: Study) -> list[str]:
+    return [f"The measure {name} was added after the study had run." for name in added_later(study)]
 
 
 def differing_settings(study: Study) -> pd.DataFrame:
@@ -211,35 +209,6 @@ def _unasked_differences(study: Study) -> list[str]:
 
 def _some(names: list[str]) -> str:
     return " and ".join(names) if len(names) <= _LISTED else f"{len(names)} conditions, such as {names[0]}"
-
-
-def _untrained(study: Study) -> str:
-    means = condition_means(study, "untrained_topsim")
-    if means.empty:
-        return "There is no figure for untrained networks."
-    return f"Untrained networks average {_ends(means)}."
-
-
-def _baseline_sentence(study: Study, measure: str) -> str:
-    """A sentence to follow a mean success, if its baseline is stored."""
-    means = mean_baselines(study, measure)
-    return "" if means.empty else f" With scrambled messages it is {_ends(means)}."
-
-
-def _ends(values: pd.Series) -> str:
-    return " to ".join(dict.fromkeys(f"{end:z.2f}" for end in (values.min(), values.max())))
-
-
-def _means(measure: str, summary: pd.DataFrame) -> str:
-    means = summary.set_index("condition")["mean"].dropna()
-    opening = f"Mean final {measure_name(measure)}"
-    if len(means) <= _LISTED:
-        *others, last = (f"{mean:z.2f} in {name}" for name, mean in means.items())
-        return f"{opening} is {', '.join(others)}{' and ' if others else ''}{last}."
-    low, high = f"{means.min():z.2f}", f"{means.max():z.2f}"
-    if low == high:
-        return f"{opening} is {low} in each condition that has it."
-    return f"{opening} ranges from {low} ({means.idxmin()}) to {high} ({means.idxmax()})."
 
 
 def _first_pair(study: Study, measure: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -39,6 +39,11 @@ def number_text(value: Any, digits: int = 2) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[Any]) -> str:
+    *others, last = map(str, items or ["no"])
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def p_text(p_value: float) -> str:

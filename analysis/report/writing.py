@@ -25,7 +25,7 @@ from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
 from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run, load_run
-from analysis.runs.study import Study, load_study, of_lineages
+from analysis.runs.study import load_study
 from analysis.runs.study_files import is_study
 from analysis.tables.options import TableOptions
 
@@ -92,13 +92,11 @@ def write_chains(files: Sequence[Path], options: TableOptions, out: Path | None)
 
 
 def write_paper(path: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
-    """Write the methods, tables and figures of a study or a lineage, and return their folder.
+    """Write the methods, tables and figures of a study or a run, and return their folder.
 
     By default that is PATH/paper. It must be new or empty, since you may have edited an earlier one.
     """
-    source = load_study(path) if is_study(Path(path)) else Run(path)
-    if isinstance(source, Study) and not of_lineages(source):
-        raise InputError(f"{path} is a study of single agents. Use its report, results.csv and figures/.")
+    source = load_study(path) if is_study(Path(path)) else load_run(path)
     out = Path(out or source.path / "paper")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists, and may hold your edits. Move it, or choose another --out.")

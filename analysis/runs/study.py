@@ -65,6 +65,7 @@ class Study:
         ]
         self.measures += self._added
         self._measured: dict[Callable[[Run], word_measures.Values], pd.DataFrame] = {}
+        self._definitions = config.definitions
         self._unread: list[str] = []
         self.level: float = corrected_level(len(config.claims))  # of every interval of a difference
         self.stated_claims, self._code = config.claims, config.code
@@ -337,6 +338,11 @@ def measure_columns(study: Study) -> list[str]:
     return list(study.results.columns[3 + len(study.varied.columns) :])
 
 
+def definitions(study: Study) -> dict[str, str]:
+    """What each setting of the conditions means, in words. An older study has none."""
+    return study._definitions
+
+
 def added_later(study: Study) -> list[str]:
     """The names of the user's measures that were added after the study had trained."""
     return study._added
@@ -398,6 +404,29 @@ def mean_chance_levels(study: Study, measure: str) -> pd.DataFrame:
     levels = pd.DataFrame(rows, columns=["condition", "generation", "level"]).astype({"level": float})
     means = levels.groupby(["generation", "condition"])["level"].mean()
     return means.unstack().reindex(columns=study.conditions)
+
+
+def reference_levels(study: Study, measure: str) -> tuple[str, pd.Series]:
+    """What a `measure` is read against in the last generation: its name, and its level by condition."""
+    if not of_lineages(study):
+        return "random policy", random_scores(study, measure)
+    if measure in ("topsim", "topsim_hamming"):
+        return "untrained", condition_means(study, f"untrained_{measure}")
+    if measure.endswith("success") and measure not in study.measures and not study._stored.empty:
+        return "baseline", mean_chance_levels(study, measure).ffill().iloc[-1].dropna()
+    return "", pd.Series(dtype=float)
+
+
+def main_measure(study: Study) -> str:
+    """The first that any cell has of: the claims' measures, topsim, success and return."""
+    usual = ["topsim", "seen_success", "seen_return"] if of_lineages(study) else agent_study.HEADLINES
+    wanted = [*(claim.measure for claim in study.stated_claims), *usual]
+    return next((name for name in wanted if not condition_means(study, name).empty), wanted[0])
+
+
+def has_one_stage(study: Study) -> bool:
+    """Whether every finished cell has a single generation or round, so that there is no course to draw."""
+    return bool(study._stored[unit(study)].max() == 1)
 
 
 def mean_baselines(study: Study, measure: str) -> pd.Series:

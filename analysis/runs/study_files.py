@@ -39,6 +39,7 @@ class StudyConfig(Stored):
     pipeline: str = LINEAGES
     code: dict[str, Code] = Field({})  # the user's, by its name in the settings
     measures: list[str] = Field([])  # the names of the user's
+    definitions: dict[str, str] = Field({})  # of the settings that the conditions give, from their help
 
 
 class Failure(Stored):

@@ -67,6 +67,12 @@ def settings_file(resolved: Resolved, given: Collection[str], recipes_file: obje
     return "\n".join(lines)
 
 
+def definition(kind: Any, name: str) -> str:
+    """The first sentence of a setting's help, for prose: without its full stop, and with flags as names."""
+    sentence = re.split(r"\.(?: |$)", _explanations(declared(kind)[name][0])[name])[0]
+    return re.sub(r"--([a-z][a-z-]*)", lambda flag: flag[1].replace("-", "_"), sentence)
+
+
 def _in_effect(resolved: Resolved) -> Values:
     values = flatten(resolved.settings)
     return values | {name: own for name, own in resolved.left_to_game.items() if values[name] is None}

@@ -6,17 +6,18 @@ from analysis.core import checksums
 from analysis.core.errors import InputError
 from analysis.core.limits import CELLS
 from analysis.core.stored import LINEAGES
+from experiment.core.help import definition
 from experiment.core.importing import using_code
 from experiment.core.migration import DEFAULTS
 from experiment.core.run_folder import RunFolder
-from experiment.core.settings import Values
+from experiment.core.settings import Values, declared
 from experiment.iterated.inputs import READING_SETTINGS
 from experiment.study.cells import Cell
 from experiment.study.claims import check_own_measures, check_unchanged, claimed_conditions
 from experiment.study.design import SHIPPED, Design, check_seeds
 from experiment.study.options import Options
 from experiment.study.own_code import Parcel, measures_of, recorded_code, with_code
-from experiment.study.pipelines import resolver
+from experiment.study.pipelines import resolver, settings_of
 from experiment.study.planning import cell_defaults, plan_cells
 
 MODULE = "experiment.study"
@@ -93,6 +94,11 @@ def _config(design: Design, before: Values, folder: RunFolder, options: Options,
         "conditions": conditions,
         "claims": design.claims,
         "inputs": inputs,
+        "definitions": {
+            name: definition(settings_of(design.pipeline), name)
+            for name in dict.fromkeys(name for each in design.conditions for name in each.settings)
+            if name in declared(settings_of(design.pipeline))
+        },
     }
 
 

@@ -7,8 +7,11 @@ import re
 import pytest
 from PIL import Image
 
+from analysis import AgentRun
 from analysis.report import agent, write_report
 from analysis.report.__main__ import main
+from analysis.report.agent_findings import agent_findings
+from analysis.report.gaps import Gaps
 
 
 def found(report, tag):
@@ -18,6 +21,11 @@ def found(report, tag):
 
 def opening(report):
     return found(report, "header")[0]
+
+
+def sentences(folder):
+    """What a comparison says of the run."""
+    return " ".join(agent_findings(AgentRun(folder), Gaps()))
 
 
 def test_the_command_writes_the_whole_page(make_agent):
@@ -35,7 +43,8 @@ def test_the_command_writes_the_whole_page(make_agent):
     ]
     assert base64.b64encode((folder / "media/round-1000.gif").read_bytes()) in report.read_bytes()
     assert "2 2,000 1.5 0.90 0.83 to 0.94 1.80 1.60 to 2.00 0.10 20.0" in found(report, "tr")
-    assert "success ranged from 30% (far) to 80% (near)" in opening(report)
+    assert "success ranged from 30% (far) to 80% (near)" in sentences(folder)
+    assert "Its success was above a random policy's." in opening(report) and "Agent 0.90" in opening(report)
 
 
 @pytest.mark.parametrize(
@@ -48,8 +57,8 @@ def test_the_command_writes_the_whole_page(make_agent):
     ],
 )
 def test_the_opening_follows_the_scores(make_agent, success, random, expected):
-    report = write_report([make_agent(successes=[success], random=random)])
-    assert expected in opening(report)
+    report = write_report([folder := make_agent(successes=[success], random=random)])
+    assert expected in sentences(folder)
     assert ("Success" in found(report, "figcaption")) == (success is not None)
 
 

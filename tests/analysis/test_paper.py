@@ -74,7 +74,8 @@ def test_a_condition_that_lacks_a_setting_is_said_to(tmp_path):
         cell["settings"]["taught_kinds"] = kinds
         path.write_text(json.dumps(cell))
     assert (
-        study_methods(analysis.load_study(folder))[1] == "The condition control had instead: no taught_kinds."
+        study_methods(analysis.load_study(folder))[-2]
+        == "The condition control had instead: no taught_kinds."
     )
 
 

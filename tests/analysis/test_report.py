@@ -178,7 +178,7 @@ def test_an_unfinished_run_is_reported_as_far_as_it_came(folder, editing, kept, 
 def test_another_environment_is_reported_by_its_returns(foreign_folder):
     report = write_report([foreign_folder])
     assert headings(report) == ["Scores", "Clips", "Settings"]
-    assert "Generation 2 earned a mean return of -20.00" in text_of(report)
+    assert "Generation 2 Compared with Mean return -20.00 -10.00 in generation 1" in text_of(report)
 
 
 def test_a_large_run_stays_under_five_megabytes_and_says_what_is_left_out(folder, editing):

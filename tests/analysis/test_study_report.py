@@ -10,7 +10,7 @@ import pytest
 
 from analysis import load_study
 from analysis.report import study as study_page
-from analysis.report import write_study
+from analysis.report import study_figures, write_study
 from analysis.report.__main__ import main
 from analysis.report.spreadsheet import results_csv
 
@@ -31,7 +31,8 @@ def test_the_command_writes_the_table_the_figures_and_the_page(make_study, editi
     for expected in (
         "This study was interrupted. 5 of 6 lineages finished",
         "leave out 1 that failed or did not finish. The results include 1 that did not clearly beat chance",
-        "Mean final topsim is 0.85 in iterated and 0.45 in control.",
+        "Finished iterated 0.85 (",
+        "3 of 3 control 0.45 (",
         "averages +0.40 over 2 pairs, with a 95% interval of -1.46 to +1.73, which includes no difference.",
         "Some scores are undefined",
         "Seeds Undefined iterated 0.85 -0.30 to 1.00 0.85 2 1",
@@ -75,7 +76,7 @@ def test_return_stands_in_where_there_is_no_success(make_study, foreign_folder):
     folder = make_study({"foreign": [{}]})
     (foreign_folder / "summary.json").replace(folder / "cells/c0/seed-0/summary.json")
     text = text_of(write_study(folder))
-    assert "Mean final return is -20.00 in foreign. One seed gives no interval" in text
+    assert "Return Finished foreign -20.00 1 of 1" in text and "One seed gives no interval" in text
     assert sorted(path.name for path in (folder / "figures").iterdir()) == [
         "seen_return.pdf",
         "seen_return.svg",
@@ -86,15 +87,16 @@ def test_a_large_study_is_split_and_the_page_keeps_to_its_limits(make_study, mon
     study = load_study(make_study({f"c{place}": [{"topsim": place / 10}] * 2 for place in range(7)}))
     monkeypatch.setattr(study_page, "_measures", lambda study: ["topsim"])
     assert [stem for stem, _ in study_page.study_figures(study)] == ["topsim", "topsim-2"]
-    monkeypatch.setattr(study_page, "_FIGURES_PER_MEASURE", 1)
+    monkeypatch.setattr(study_figures, "_FIGURES_PER_MEASURE", 1)
     sizes = []
     for points in (16, 15):  # 4 conditions are drawn, with 2 seeds of 2 generations
-        monkeypatch.setattr(study_page, "_SEED_POINTS", points)
+        monkeypatch.setattr(study_figures, "_SEED_POINTS", points)
         page = study_page.study_page(study)
-        [(_, address)] = page["figures"]
+        [section] = page["figure_sections"]
+        [(_, address)] = section["figures"]
         sizes.append(len(base64.b64decode(address.partition(",")[2])))
-    assert sizes[1] < sizes[0] and page["undrawn"] == 3 and len(page["differences"]["Topsim"]) == 6
-    assert page["findings"][1][0] == "Mean final topsim ranges from 0.00 (c0) to 0.60 (c6)."
+    assert sizes[1] < sizes[0] and section["undrawn"] == 3 and len(page["differences"]["Topsim"]) == 6
+    assert page["main_figure"]["form"] == "dots" and page["overview"].loc["c6", "Topsim"].startswith("0.60")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A study's results have the settings that vary and every measure, and no empty column."""
 
+import io
 import math
 import shutil
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 
 import analysis
 from analysis import load_study
-from analysis.report import write_study
+from analysis.report.spreadsheet import results_csv
 from analysis.runs.study import unread_files
 from analysis.runs.study_settings import varied_settings
 from experiment.study import run_study
@@ -49,7 +50,7 @@ def test_results_have_the_settings_that_vary_and_no_empty_column(make_design):
     assert study.final["channel_noise"].tolist() == [0, 0, 0.5, 0.5] * 2
     assert study.results.notna().any().all() and "synchrony" not in study.results
     assert study.summary(["synchrony"])["undefined"].tolist() == [2] * 4
-    table = pd.read_csv(write_study(folder).with_name("results.csv"))
+    table = pd.read_csv(io.BytesIO(results_csv(study.results)))
     assert table["learner_args.name"].unique().tolist() == ["'=1+1", "plain"]
 
 

@@ -286,7 +286,8 @@ def test_a_stored_study_keeps_its_defaults_and_its_claim_on_survivors_is_not_jud
     before = analysis.load_study(out).results
     run_study(FIXTURES / "study-format-2.toml", out=out, resume=True, seeds=[1], processes=1)
     study = analysis.load_study(out)
-    assert study.results[study.results["seed"] == 0].reset_index(drop=True).equals(before)
+    # The new seed adds columns of baselines, which the stored seed lacks.
+    assert study.results.query("seed == 0").dropna(axis=1, how="all").reset_index(drop=True).equals(before)
     assert study.claims["verdict"].item() == "refused"
     for condition in study.conditions:
         old, new = (analysis.Run(out / "cells" / condition / f"seed-{seed}").settings for seed in (0, 1))
