@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import chain, groupby, islice
 from typing import Any
 
@@ -88,8 +88,15 @@ class AdaptedScenario(StepwiseScenario):
     def chance(self, train_kinds: Collection[int]) -> float | None:
         if self.talk is None:
             return None
-        is_blind_guess = self.talk.answers and not self._trial.shows_context and self._trial.draws_evenly
-        return self.talk.chance or (1 / len(train_kinds) if is_blind_guess else None)
+        return self.talk.chance or (1 / len(train_kinds) if self._is_blind_guess else None)
+
+    @cached_property
+    def _is_blind_guess(self) -> bool:
+        """Whether a deaf listener can only guess among equally common meanings. This takes many resets."""
+        if not self._talk.answers or self._trial.shows_context:
+            return False
+        with self._worlds(1) as world:
+            return trial.draws_evenly(world)
 
     def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
         """Also finds how many meanings the game needs, and whether it keeps the withheld ones out."""

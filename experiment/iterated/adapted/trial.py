@@ -24,7 +24,6 @@ class Trial:
     speaker: int  # the first seat that has a meaning
     scenes: list[list[int]]  # for each kind, seeds that give it to that speaker
     shows_context: bool  # whether a listener may see more of its episode than what is said
-    draws_evenly: bool  # whether all meanings are equally common. Tried only where chance rests on it
 
 
 def try_talking(world: TalkingWorlds, max_steps: int, scenes_per_word: int) -> Trial:
@@ -34,10 +33,8 @@ def try_talking(world: TalkingWorlds, max_steps: int, scenes_per_word: int) -> T
         speakers |= set(world.counted(0))
         turns = max(turns, _turns_spoken(world))
     shows_context = _shows_context(world, max_steps)
-    needs_chance = bool(world.talk.answers) and not world.talk.chance and not shows_context
-    draws_evenly = needs_chance and _draws_evenly(world)
     scenes = _find_scenes(world, min(speakers), scenes_per_word)
-    return Trial(float(np.mean(lengths)), turns, min(speakers), scenes, shows_context, draws_evenly)
+    return Trial(float(np.mean(lengths)), turns, min(speakers), scenes, shows_context)
 
 
 def keeps_to_offer(world: TalkingWorlds, share: float) -> bool:
@@ -108,7 +105,7 @@ def _turns_spoken(world: TalkingWorlds) -> int:
     return int(world.turns[0, list(world.talk.symbols)].max())
 
 
-def _draws_evenly(world: TalkingWorlds) -> bool:
+def draws_evenly(world: TalkingWorlds) -> bool:
     """Whether all meanings are equally common, by a chi-squared test that errs once in 10,000."""
     counts = np.zeros(len(world.talk.kinds))
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + max(_COUNTED_EPISODES, len(counts))):
