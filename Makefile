@@ -9,13 +9,16 @@ CUDA ?= $(if $(shell command -v nvidia-smi 2>/dev/null),yes,no)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 CPU_TORCH := $(shell grep '^torch==' constraints.txt)+cpu
 
-.PHONY: run test lint
+.PHONY: run test quick lint
 
 run: $(VENV)/installed
 	$(BIN)/glossogeny iterated --generations 9
 
-test: $(VENV)/installed-dev
-	$(BIN)/python -m pytest -n 2
+# `make test` runs every test. `make quick` runs those of analysis, learners and scenarios that are not marked slow,
+# and any other that is marked quick. Tests start many processes, which compileall spares from compiling our source.
+test quick: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q analysis experiment learners scenarios
+	$(BIN)/python -m pytest -n 2 $(if $(filter quick,$@),-m quick)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

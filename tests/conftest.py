@@ -19,9 +19,12 @@ os.environ["WANDB_ERROR_REPORTING"] = "false"
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # A run waits for the disk some forty times, in case of a power cut. Only the commands that tests start do so.
 os.fsync = lambda descriptor: None
+gc.set_threshold(50_000)  # the default of 700 new objects is for small programs
 
 ROOT = Path(__file__).parents[1]
 STORED_RUN = ROOT / "tests" / "fixtures" / "lineage-format-1"
+# These packages cannot make a run, so their tests are quick unless marked slow. Others must be marked quick.
+QUICK_FOLDERS = ("analysis", "learners", "scenarios")
 # What a study's worker would spend its first seconds on.
 WORKER_IMPORTS = ["tests.conftest", "experiment.study.cells", "experiment.iterated.method"]
 
@@ -29,11 +32,13 @@ WORKER_IMPORTS = ["tests.conftest", "experiment.study.cells", "experiment.iterat
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups, and -m the markers
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.path.parent.name in QUICK_FOLDERS and not item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.quick)
         # The tests that share a module's fixture share a process, so that the fixture is made once.
         if any(found[-1].scope == "module" for found in item._fixtureinfo.name2fixturedefs.values()):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
     # The slow tests go first, so that the processes finish together.
-    items.sort(key=lambda item: item.path.parent.name not in ("tests", "experiment"))
+    items.sort(key=lambda item: item.path.parent.name in QUICK_FOLDERS)
 
 
 def pytest_collection_finish():

@@ -49,6 +49,7 @@ def hide(folder, name, as_folder=False):
     return path.parent if as_folder else path
 
 
+@pytest.mark.quick
 def test_the_list_has_every_module_that_can_be_run(monkeypatch, capsys):
     runnable = {
         ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__main__")
@@ -127,7 +128,19 @@ def test_a_part_in_a_file_with_a_taken_name_is_refused_with_the_cause(script, fo
 
 
 def test_a_stopped_run_says_how_to_continue_with_the_same_command(script, folder):
-    command = [sys.executable, "-u", script, "iterated", *TINY, "--generations", "999", "--out", "run"]
+    command = [
+        sys.executable,
+        "-u",
+        script,
+        "iterated",
+        *TINY,
+        "--steps",
+        "4",
+        "--generations",
+        "999",
+        "--out",
+        "run",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         next(line for line in process.stdout if line.split()[:1] == ["1"])  # the first generation's scores
         process.send_signal(signal.SIGINT)

@@ -5,6 +5,9 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import grimp
+import pytest
+
+pytestmark = pytest.mark.quick
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("analysis", "experiment", "learners", "scenarios")

@@ -55,6 +55,7 @@ def test_a_pages_examples_run(page, tmp_path, inputs):
         pytest.fail("\n\n".join(found), pytrace=False)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_page_names_only_flags_and_commands_that_exist(page):
     assert manual.unknown_names(page) == set()

@@ -21,6 +21,7 @@ def stored(name, tmp_path):
     return run, json.loads((run / "summary.json").read_text()), json.loads((run / "config.json").read_text())
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", ["grid-format-1", "llm-format-1", "social-format-1", "text-gym-format-1"])
 def test_a_stored_agent_opens_scores_as_it_did_and_resumes(name, tmp_path, capsys):
     run, summary, config = stored(name, tmp_path)
@@ -61,6 +62,7 @@ def test_a_stored_game_that_talks_opens_scores_as_it_did_and_extends(tmp_path, c
     assert extended.scores.query("condition == 'seen'")["success"].tolist() == [1, 1, 1]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "name",
     [

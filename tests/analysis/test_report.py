@@ -181,6 +181,7 @@ def test_another_environment_is_reported_by_its_returns(foreign_folder):
     assert "Generation 2 Compared with Mean return -20.00 -10.00 in generation 1" in text_of(report)
 
 
+@pytest.mark.slow
 def test_a_large_run_stays_under_five_megabytes_and_says_what_is_left_out(folder, editing):
     random = np.random.default_rng(0)
     with editing(folder / "config.json") as config:

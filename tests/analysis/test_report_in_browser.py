@@ -11,7 +11,10 @@ import pytest
 
 from analysis.report import write_report, write_study
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH"),
+]
 
 MARKUP = "<img src=x>"
 FLAGS = [

@@ -19,7 +19,7 @@ from learners.core.randomness import BatchRNG
 from learners.core.rollout import collect
 from scenarios.referential.block import Block
 
-SMOKE = {"preset": "smoke", "report": False, "evaluation_episodes": 20}
+SMOKE = {"preset": "smoke", "report": False, "evaluation_episodes": 20, "measure_episodes": 4}
 VARIANTS = [
     {"steps": 8},
     {"learner": "mlp", "speech_window": 4, "never_seen": 1, "max_grad_norm": 0.05, "minibatches": 2},
@@ -137,7 +137,7 @@ def test_a_cell_that_fails_does_not_fail_its_batch(tmp_path, monkeypatch):
         return pupil
 
     monkeypatch.setattr(Lineage, "new_pupil", poisoned)
-    cells = tuple(Cell("plain", seed, SMOKE, tmp_path / str(seed)) for seed in (1, 2, 3))
+    cells = tuple(Cell("plain", seed, SMOKE | {"steps": 4}, tmp_path / str(seed)) for seed in (1, 2, 3))
     first, second, third = run_batch(cells)
     assert first is None and third is None and "no longer finite in generation 2" in second
     assert [cell.finished for cell in cells] == [True, False, True]

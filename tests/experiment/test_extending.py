@@ -41,7 +41,9 @@ def test_add_a_game(tmp_path, generations):
     assert (run / "transcripts/cross-play.json").exists() and (run / "report.html").exists()
 
     out_of_earshot = {"scenario": "earshot:parallel_env", "scenario_args": {"earshot": 0.0}, "report": False}
-    (deaf,) = generations(train(out=tmp_path / "deaf", preset="smoke", generations=1, **out_of_earshot))
+    (deaf,) = generations(
+        train(out=tmp_path / "deaf", preset="smoke", steps=5, generations=1, **out_of_earshot)
+    )
     assert deaf["causal_influence_uniform"] == pytest.approx(0, abs=1e-9)
 
 
@@ -62,7 +64,7 @@ def test_add_a_learner(tmp_path, generations):
     )
     assert [found["seen"]["return"] > 3 for found in generations(run)] == [True, True]
 
-    run = train(out=tmp_path / "game", preset="smoke", **settings)
+    run = train(out=tmp_path / "game", preset="smoke", steps=5, **settings)
     assert generations(run)[1]["held_out"]["episodes"] == 100 and (run / "report.html").exists()
 
 

@@ -59,7 +59,9 @@ def test_a_whole_policy_cannot_be_told_the_answer():
 @pytest.mark.parametrize("feedback", ["reward", "target"])
 def test_other_rewards_give_another_language_only_under_reward(feedback, tmp_path, monkeypatch):
     def language(name):
-        run = train(out=tmp_path / name, preset="smoke", generations=1, feedback=feedback, report=False)
+        run = train(
+            out=tmp_path / name, preset="smoke", steps=5, generations=1, feedback=feedback, report=False
+        )
         network = experiment.load_agent(run).networks[0]
         return [
             torch.nn.utils.parameters_to_vector(part.parameters())
@@ -153,7 +155,7 @@ def test_a_random_start_has_random_distractors_in_generation_1_alone(tmp_path, m
 
     vectorise = WalkingScenario.vectorise
     monkeypatch.setattr(WalkingScenario, "vectorise", spy)
-    game = {"attributes": (5, 5), "train_kinds": 25, "hard_distractors": True}
+    game = {"attributes": (5, 5), "train_kinds": 25, "hard_distractors": True, "steps": 2}
     train(preset="smoke", random_start=True, report=False, out=tmp_path / "run", **game)
     assert hard == [False, True, True]  # generation 2 has worlds for its lesson too
     with pytest.raises(InputError, match="needs --hard-distractors"):

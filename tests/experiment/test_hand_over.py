@@ -91,6 +91,7 @@ def stored(tmp_path_factory):
     return Lineage.open(train(**settings, out=tmp_path_factory.mktemp("stored")))
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("game", GAMES)
 def test_a_new_agent_that_is_taught_gives_the_usual_scores(game, tmp_path, generations):
     ours = generations(train(**GAMES[game], out=tmp_path / "ours"))

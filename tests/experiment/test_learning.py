@@ -41,6 +41,7 @@ def test_agents_learn_to_talk(settings, tmp_path, generations):
     assert found["scrambled"]["success"] < 0.42
 
 
+@pytest.mark.quick
 def test_a_language_is_handed_down(tmp_path, generations):
     _, second = generations(train(out=tmp_path, **QUICK | {"generations": 2, "later_updates": 12}))
     assert second["with_teacher"]["success"] > 0.9 and second["seen"]["success"] > 0.9
@@ -76,7 +77,7 @@ def test_the_recurrent_learner_turns_a_dial(tmp_path, generations):
 
 @pytest.mark.parametrize(("rate", "changes"), [(0.0, False), (0.02, True)])
 def test_the_teachers_rate(rate, changes, tmp_path):
-    run = train(out=tmp_path, preset="smoke", teacher_rate=rate, report=False)
+    run = train(out=tmp_path, preset="smoke", steps=5, teacher_rate=rate, report=False)
     first, second = (load_checkpoint(run / f"checkpoints/generation-00{n}.safetensors")[0] for n in (1, 2))
     before, after = under("pupil", first), under("teacher", second)
     drift = max((after[key] - before[key]).abs().max() for key in before)
@@ -85,7 +86,9 @@ def test_the_teachers_rate(rate, changes, tmp_path):
 
 @pytest.mark.parametrize("same_agent", [False, True])
 def test_the_same_agent_control_keeps_its_weights(same_agent, tmp_path):
-    run = train(out=tmp_path, preset="smoke", same_agent=same_agent, learning_rate=1e-6, report=False)
+    run = train(
+        out=tmp_path, preset="smoke", steps=5, same_agent=same_agent, learning_rate=1e-6, report=False
+    )
     first, second = (load_checkpoint(run / f"checkpoints/generation-00{n}.safetensors")[0] for n in (1, 2))
     assert all(torch.allclose(first[key], second[key], atol=1e-4) for key in first) == same_agent
 
@@ -93,6 +96,7 @@ def test_the_same_agent_control_keeps_its_weights(same_agent, tmp_path):
 @pytest.mark.parametrize("learner", [{}, {"learner": "recurrent", "attention": True}], ids=str)
 def test_weights_carry_from_two_agents_to_three_to_four(learner, tmp_path):
     common = {"preset": "smoke", "generations": 1, "scenario": "full_ref", "report": False, **learner}
+    common |= {"steps": 3, "evaluation_episodes": 10}
     runs = [train(out=tmp_path / "2", **common)]
     for agents in (3, 4):
         runs.append(

@@ -36,7 +36,8 @@ EASY |= {
 
 
 def smoke(out, **settings):
-    return llm.train(**{"preset": "smoke", "report": False, "out": out} | settings)
+    short = {"preset": "smoke", "env_args": {"max_steps": 12}, "report": False}
+    return llm.train(**short | settings, out=out)
 
 
 def success(run):
@@ -133,6 +134,7 @@ def test_two_processes_make_the_updates_of_one(tmp_path):
         place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
     place["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
     flags = ["--preset", "smoke", "--no-report", "--device", "cpu", "--out", str(tmp_path / "two")]
+    flags += ["--env-args", "max_steps=12"]
     processes = [
         subprocess.Popen(
             [sys.executable, "-m", "experiment.llm", *flags],

@@ -37,6 +37,7 @@ def toy(name, **arguments):
     return {"scenario": f"tests.toy_envs:{name}", "scenario_args": arguments}
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("way", ["dict", "tutorial", "info", "tuple"])
 def test_masks_are_obeyed_in_learning_imitation_and_scoring(way, tmp_path, generations):
     settings = SMOKE | {"first_updates": 8, "language_imitation": 30, "moving_imitation": 30, "width": 16}

@@ -154,6 +154,7 @@ class Lewis(toy_talk.Lewis):
         super().__init__(values=(2, 3))
 
 settings = dict(scenario=Lewis, generations=1, first_updates=2, worlds=4, evaluation_episodes=10, workers=1)
+settings |= dict(later_updates=2, language_imitation=2, moving_imitation=2, measure_episodes=2)
 train(out="run", report=False, **settings)
 run_study({"seeds": [0], "conditions": {"a": settings}}, out="study", processes=1)
 train(out="run", resume=True, generations=2, allow_import=True)

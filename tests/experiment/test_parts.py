@@ -57,7 +57,7 @@ class Nosy(Forgetful):
 
 
 @pytest.mark.parametrize(
-    ("learner", "updates"), [("gru", 200), ("lstm", 200), ("transformer", 200), ("recurrent", 500)]
+    ("learner", "updates"), [("gru", 200), ("lstm", 150), ("transformer", 200), ("recurrent", 350)]
 )
 def test_each_learns_to_talk_from_reward(learner, updates, tmp_path, generations):
     (found,) = generations(train(out=tmp_path, learner=learner, first_updates=updates, **TINY))
@@ -66,7 +66,7 @@ def test_each_learns_to_talk_from_reward(learner, updates, tmp_path, generations
 
 def test_parts_mix_and_keep_their_arguments(tmp_path):
     parts = {"speaker": "lstm", "speaker_args": {"width": 6, "layers": 2}, "listener": "mlp"}
-    run = train(out=tmp_path, preset="smoke", learner_args={"width": 10}, report=False, **parts)
+    run = train(out=tmp_path, preset="smoke", steps=5, learner_args={"width": 10}, report=False, **parts)
     stored = json.loads((run / "config.json").read_text())["settings"]
     assert (stored["feedback"], stored["speaker"], stored["listener"]) == ("reward", "lstm", "mlp")
     network = experiment.load_agent(run).networks[0]
@@ -133,7 +133,7 @@ def test_which_network_the_recurrent_learner_has(settings, entities, credit_apar
 
 
 def test_a_warm_start_keeps_the_network_of_its_source(tmp_path):
-    common = {"learner": "recurrent", "preset": "smoke", "generations": 1, "report": False}
+    common = {"learner": "recurrent", "preset": "smoke", "steps": 5, "generations": 1, "report": False}
     old = train(out=tmp_path / "old", **of_format(1), **common)
     new = train(out=tmp_path / "new", warm_start=old, **common)
     assert len({type(experiment.load_agent(run).networks[0]) for run in (old, new)}) == 1

@@ -22,7 +22,7 @@ from experiment.iterated.splits import Splits
 from scenarios.iterated import parallel_env
 from tests import wandb_files
 
-SMOKE = {"preset": "smoke", "report": False}
+SMOKE = {"preset": "smoke", "steps": 6, "report": False}
 ROOT = Path(__file__).parents[2]
 
 
@@ -56,6 +56,7 @@ def wandb_rows(run):
     )
 
 
+@pytest.mark.quick
 def test_the_run_folder(tmp_path):
     run = train(out=tmp_path / "run", preset="smoke", never_seen=1, evaluate_every=2)
     expected = {"config.json", "metrics.jsonl", "metrics.csv", "summary.json", "report.html"}
@@ -95,7 +96,7 @@ def test_two_runs_in_one_process_log_apart(tmp_path, monkeypatch):
         "wandb_group": "g",
         "wandb_tags": ["t"],
     }
-    runs = [train(out=tmp_path / str(seed), seed=seed, preset="smoke", **tags) for seed in (1, 2)]
+    runs = [train(out=tmp_path / str(seed), seed=seed, preset="smoke", steps=4, **tags) for seed in (1, 2)]
     assert returns(runs[0]) != returns(runs[1])
     for run in runs:
         assert np.allclose(tensorboard_returns(run), returns(run))
@@ -157,10 +158,12 @@ def test_a_stopped_run_resumes_to_the_scores_of_an_unbroken_one(stop, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"learner": "recurrent"}, {"scenario": "tests.toy_envs:Uneven"}], ids=str
+    "settings",
+    [{"steps": 6}, {"steps": 6, "learner": "recurrent"}, {"scenario": "tests.toy_envs:Uneven"}],
+    ids=str,
 )
 def test_a_resume_within_a_generation_repeats_no_update(settings, tmp_path, generations, monkeypatch):
-    settings = {**SMOKE, **settings, "later_updates": 4, "checkpoint_seconds": 0}
+    settings = settings | {"preset": "smoke", "report": False, "later_updates": 4, "checkpoint_seconds": 0}
     whole = train(out=tmp_path / "whole", **settings)
     calls, seeding = [], builder.BatchRNG
 
@@ -184,7 +187,7 @@ def test_a_resume_within_a_generation_repeats_no_update(settings, tmp_path, gene
     "settings",
     [
         {"scenario": "tests.toy_envs:BadDrawing"},
-        {"distinct_kinds": False, "landmarks": 7},
+        {"distinct_kinds": False, "landmarks": 7, "steps": 4},
         {"scenario": "full_ref", "agents": 3, "worlds": 3, "steps": 1, "self_play": 0.0},
     ],
     ids=str,

@@ -65,6 +65,7 @@ def weights(run, generation=2):
     return torch.cat([stored[name].flatten() for name in sorted(stored)])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     "settings",
     [

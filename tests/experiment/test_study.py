@@ -105,6 +105,7 @@ def test_a_killed_study_finishes_every_cell_and_repeats_none(tmp_path, generatio
         study.run_study(saved(tmp_path, SMALL + "worlds = 4"), out=out, resume=True)
 
 
+@pytest.mark.quick
 def test_a_failed_cell_and_a_dead_worker_do_not_stop_the_rest(tmp_path):
     text = f"""
     seeds = [0]
