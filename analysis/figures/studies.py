@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -133,7 +134,7 @@ def dot_plot(study: Study, measure: str | None = None, names: Sequence[str] | No
     heights = [
         row + np.linspace(-0.3, 0.3, len(own) + 2)[1:-1] for row, own in zip(rows, groups, strict=True)
     ]
-    look = {"color": colour, "markersize": 4.5, "alpha": 0.5, "markeredgewidth": 0}
+    look: dict[str, Any] = {"color": colour, "markersize": 4.5, "alpha": 0.5, "markeredgewidth": 0}
     legend: dict[Artist, str] = {
         axes.plot(np.concatenate(groups), np.concatenate(heights), "o", **look)[0]: "seed"
     }
@@ -231,7 +232,7 @@ def _dose_axis(axes: Axes, doses: np.ndarray) -> None:
     axes.set_xticks(doses[ticks], [texts[at] for at in ticks])
     if len(doses) > 1:
         margin = 0.05 * (places[-1] - places[0])
-        axes.set_xlim(axes.xaxis.get_transform().inverted().transform(places[[0, -1]] + [-margin, margin]))
+        axes.set_xlim(*axes.xaxis.get_transform().inverted().transform(places[[0, -1]] + [-margin, margin]))
 
 
 def _dose_text(value: float) -> str:

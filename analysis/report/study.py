@@ -132,11 +132,8 @@ def _references(study: Study, measures: list[str]) -> list[str]:
 def _measures(study: Study) -> list[str]:
     if not of_lineages(study):
         returns = [name for name in measure_columns(study) if name.endswith("_return") and name not in SCORES]
-        tests = [
-            _defined(study, [name.removesuffix("return") + "success", name])[:1]
-            for name in returns[:_OTHER_TESTS]
-        ]
-        tests = [name for found in tests for name in found]
+        pairs = ([name.removesuffix("return") + "success", name] for name in returns[:_OTHER_TESTS])
+        tests = [name for pair in pairs for name in _defined(study, pair)[:1]]
         return _defined(study, [*study.claims["measure"], *headlines(study.pipeline), *tests])
     wanted = [*study.claims["measure"], *HEADLINES, *study.measures, "seen_decoded", "never_seen_decoded"]
     wanted += ["topsim_hamming", "posdis", "bosdis", "synchrony", "pair_success"]

@@ -25,7 +25,7 @@ from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
 from analysis.runs.agent_run import AgentRun
 from analysis.runs.run import Run, load_run
-from analysis.runs.study import load_study
+from analysis.runs.study import load_study, unread_files
 from analysis.runs.study_files import is_study
 from analysis.tables.options import TableOptions
 
@@ -67,6 +67,7 @@ def write_study(path: str | os.PathLike[str], out: str | os.PathLike[str] | None
         cells_in(table.read_bytes())
         & cells_in(results_csv(study.cells[["condition", "seed"]])) - cells_in(results)
         or checksums.fault(study.path, "config.json")
+        or unread_files(study)
     )
     try:
         _write(_aside(table) if aside else table, results)

@@ -18,7 +18,7 @@ def swept_settings(study: Study) -> list[str]:
     counts = {name: values.nunique() for name, values in varied.items() if is_ordered(values)}
     if axes := [name for name in grid_axes(study.conditions, varied.columns) if counts.get(name, 0) > 1]:
         return sorted(axes, key=lambda name: -counts[name])
-    trends = [claim.rises_with or claim.falls_with for claim in study.stated_claims]
+    trends = [claim.rises_with or claim.falls_with or "" for claim in study.stated_claims]
     alone = [name for name in counts if len(varied.columns) == 1 and counts[name] >= _FEWEST_NAMED]
     return [] if varied.duplicated().any() else [name for name in [*trends, *alone] if name in counts][:1]
 

@@ -10,6 +10,7 @@ import pytest
 
 import analysis
 from analysis import load_study
+from analysis.report import write_paper, write_study
 from analysis.report.spreadsheet import results_csv
 from analysis.runs.study import unread_files
 from analysis.runs.study_settings import varied_settings
@@ -107,6 +108,21 @@ def test_a_measure_is_added_from_stored_words_and_stays(stored):
     (stored / "measures/word_count.json").write_text("{")
     study = load_study(stored)
     assert "word_count" not in study.results and "word_count.json is damaged" in unread_files(study)[0]
+
+
+def test_an_added_measure_reaches_the_page_and_the_paper_and_damage_spares_the_table(stored, monkeypatch):
+    monkeypatch.setattr(
+        "analysis.report.study._measures", lambda study: ["held_out_success", *study.measures]
+    )
+    monkeypatch.setattr("analysis.report.paper_parts._study_figures", lambda study: [])
+    load_study(stored).add_measure(word_count)
+    page, table = write_study(stored).read_text("utf-8"), (stored / "results.csv").read_text()
+    assert 'alt="Word count"' in page and "word_count was added after the study had run" in page
+    paper = (write_paper(stored) / "results.md").read_text("utf-8")
+    assert "| Word count |" in paper and "| Ambiguity |" in paper
+    (stored / "cells/small/seed-0/transcripts/generation-001.words.json").write_text("{")
+    assert write_study(stored).name == "report-with-gaps.html"
+    assert (stored / "results.csv").read_text() == table
 
 
 @pytest.mark.parametrize(
