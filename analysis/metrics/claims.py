@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import chdtri, nctdtrinc
 
 from analysis.core import limits
 from analysis.core.errors import InputError
-from analysis.metrics.intervals import LEVEL, Floats, contrast, critical_value, reach, spread
+from analysis.metrics.intervals import LEVEL, Floats, contrast, paired, reach, spread
 
 POWER = 0.8
 _FEWEST_PAIRS = 3
+# A small pilot usually understates its spread, so power takes the upper limit that has this confidence.
+_CAUTION = 0.6
 
 
 class Judgement(NamedTuple):
@@ -46,7 +49,7 @@ def judge(
         return Judgement(pairs, mean, low, high, level, math.nan, "held" if is_held else "reversed")
     # A margin can be missed on either side, so each side is allowed half of the misses.
     wanted = POWER if margin is None else (1 + POWER) / 2
-    detectable = _Pilot(scores, weights, measure, level).detectable(wanted)
+    detectable = _detectable(paired(scores), np.asarray(weights, dtype=float), measure, level, pairs, wanted)
     return Judgement(pairs, mean, low, high, level, detectable, "unclear")
 
 
@@ -57,14 +60,23 @@ def has_enough_pairs(pairs: int, undefined: int) -> bool:
 
 def seeds_needed(scores: ArrayLike, weights: ArrayLike, difference: float, measure: str, claims: int) -> int:
     """The seeds with which `judge` holds a true `difference` 80% of the time, by a pilot's `scores`."""
-    pilot = _Pilot(scores, weights, measure, corrected_level(claims))
-    if not pilot.deviation:
+    pilot, weights = paired(scores), np.asarray(weights, dtype=float)
+    if len(pilot) < _FEWEST_PAIRS:
+        raise InputError(
+            f"Power needs {_FEWEST_PAIRS} seeds that have {measure} in both conditions, and the pilot has "
+            f"{len(pilot)}. Run more seeds."
+        )
+    if not spread(pilot, weights):
         raise InputError(
             f"The pilot's difference in {measure} is the same in every seed, so its spread is unknown. "
             "Run more seeds, or choose a measure that is not at its bound."
         )
-    counts = range(_FEWEST_PAIRS, limits.SEEDS + 1)
-    place = bisect_left(counts, POWER, key=lambda seeds: pilot.power(difference, seeds))
+    level, counts = corrected_level(claims), range(_FEWEST_PAIRS, limits.SEEDS + 1)
+    place = bisect_left(
+        counts,
+        True,
+        key=lambda seeds: _detectable(pilot, weights, measure, level, seeds, POWER) <= difference,
+    )
     if place == len(counts):
         raise InputError(
             f"A difference of {difference:g} in {measure} needs over {limits.SEEDS:,} seeds. "
@@ -73,38 +85,13 @@ def seeds_needed(scores: ArrayLike, weights: ArrayLike, difference: float, measu
     return counts[place]
 
 
-class _Pilot:
-    """The spread of a contrast in the seeds that were run, and what follows for a study of other seeds."""
-
-    def __init__(self, scores: ArrayLike, weights: ArrayLike, measure: str, level: float) -> None:
-        from scipy import stats  # slow to import
-
-        every = np.asarray(scores, dtype=float)
-        self._scores: Floats = every[~np.isnan(every).any(axis=1)]
-        self._weights: Floats = np.asarray(weights, dtype=float)
-        self._measure, self._level, self._noncentral_t = measure, level, stats.nct
-        if (seeds := len(self._scores)) < _FEWEST_PAIRS:
-            raise InputError(
-                f"Power needs {_FEWEST_PAIRS} seeds that have {measure} in both conditions, and the pilot "
-                f"has {seeds}. Run more seeds."
-            )
-        self._observed = spread(self._scores, self._weights)
-        # A few seeds understate their spread more often than not. This is as likely too high as too low.
-        self.deviation = self._observed * math.sqrt((seeds - 1) / stats.chi2.median(seeds - 1))
-
-    def power(self, difference: float, seeds: int) -> float:
-        below = reach(self._scores, self._weights, self._measure, self._level, seeds)
-        needed, expected = below / self._observed, difference / self.deviation
-        return float(self._noncentral_t.sf(needed * seeds**0.5, seeds - 1, min(expected, 1e3) * seeds**0.5))
-
-    def detectable(self, power: float) -> float:
-        from scipy.optimize import brentq
-
-        if not self.deviation:
-            return math.nan
-        seeds = len(self._scores)
-        largest = self.deviation * critical_value(self._level, seeds)
-        while self.power(largest, seeds) < power:
-            if (largest := 2 * largest) > 1e3 * self.deviation:
-                return math.nan
-        return float(brentq(lambda each: self.power(each, seeds) - power, 0, largest, xtol=largest * 1e-6))
+def _detectable(
+    pilot: Floats, weights: Floats, measure: str, level: float, seeds: int, power: float
+) -> float:
+    """The true contrast that so many `seeds` would show to be above 0 with this `power`."""
+    if not (observed := spread(pilot, weights)):
+        return math.nan
+    deviation = observed * math.sqrt((len(pilot) - 1) / chdtri(len(pilot) - 1, _CAUTION))
+    needed_t = reach(pilot, weights, measure, level, seeds) / observed * math.sqrt(seeds)
+    scale = max(1, needed_t / 100)  # SciPy is slow beyond that, where its answer is in proportion to t
+    return float(scale * nctdtrinc(seeds - 1, 1 - power, needed_t / scale) * deviation / math.sqrt(seeds))

@@ -12,6 +12,7 @@ from scipy.special import ndtri, stdtrit
 
 LEVEL = 0.95
 _DIGITS = 12  # Beyond these, a difference is a rounding error.
+_FEWEST_OFF_BOUND = 3
 # The ends of the names of measures that lie between 0 and 1.
 _SHARES = (
     *("success", "baseline", "decoded", "posdis", "bosdis"),
@@ -47,8 +48,7 @@ def contrast(scores: ArrayLike, weights: ArrayLike, measure: str, level: float =
     A difference has the `weights` 1 and -1. A seed that lacks any of its scores is left out.
     """
     every, weights = np.asarray(scores, dtype=float), np.asarray(weights, dtype=float)
-    scores = every[~np.isnan(every).any(axis=1)]
-    scores = scores[np.lexsort(scores.T)]  # so that the order of the seeds does not matter
+    scores = paired(every)
     sums, count = (scores @ weights).round(_DIGITS), len(scores)
     mean, median = (float(sums.mean()), float(np.median(sums))) if count else (math.nan, math.nan)
     low = high = math.nan
@@ -62,27 +62,26 @@ def contrast(scores: ArrayLike, weights: ArrayLike, measure: str, level: float =
 def reach(scores: Floats, weights: Floats, measure: str, level: float, seeds: int) -> float:
     """How far below a contrast its interval would end, with so many `seeds` that spread as `scores` do."""
     floor, top = _bounds(scores, measure)
-    per_deviation = critical_value(level, seeds) / math.sqrt(seeds)
+    per_deviation = float(stdtrit(seeds - 1, (1 + level) / 2)) / math.sqrt(seeds)
     students = per_deviation * spread(scores, weights)
     if math.isinf(top):
         return students
     shares = ((scores - floor) / (top - floor)).clip(0, 1).round(_DIGITS)
-    if shares.min() == 1 or shares.max() == 0:
-        # Seeds that are all at one bound show no spread, so each counts as a single trial.
-        lowest = wilson(1.0, float(ndtri((1 + level) / 2)) ** 2 / seeds)[0]
-        return float((1 - lowest) * (top - floor) * abs(weights[(weights > 0) == (shares.min() == 1)].sum()))
     stretches = [
         _stretch(column if weight > 0 else 1 - column, per_deviation)
         for column, weight in zip(shares.T, weights, strict=True)
     ]
     # Each condition's stretch counts by its share of the variance, as in Newcombe's interval of a difference.
     variances = weights**2 * shares.var(axis=0)
-    return students and students * math.sqrt(np.average(np.square(stretches), weights=variances))
+    stretched = students and students * math.sqrt(variances @ np.square(stretches) / variances.sum())
+    return max(stretched, (top - floor) * _reach_of_ties(shares, weights, level, seeds))
 
 
-def critical_value(level: float, seeds: int) -> float:
-    """Student's t for a two-sided interval."""
-    return float(stdtrit(seeds - 1, (1 + level) / 2))
+def paired(scores: ArrayLike) -> Floats:
+    """The rows of the seeds that have every score, sorted so that the order of the seeds does not matter."""
+    every = np.asarray(scores, dtype=float)
+    whole: Floats = every[~np.isnan(every).any(axis=1)]
+    return whole[np.lexsort(whole.T)]
 
 
 def spread(scores: Floats, weights: Floats) -> float:
@@ -102,6 +101,17 @@ def _stretch(shares: Floats, per_deviation: float) -> float:
     if students < 10**-_DIGITS:
         return 1.0
     return max(1.0, (mean - wilson(mean, students**2 / (mean * (1 - mean)))[0]) / students)
+
+
+def _reach_of_ties(shares: Floats, weights: Floats, level: float, seeds: int) -> float:
+    """Seeds at a bound show no spread. If too few leave it, each counts as a trial that could fail."""
+    # Otherwise one seed that fell a little would be enough to call two conditions the same.
+    fewest_off = 1 if len(weights) == 1 else min(_FEWEST_OFF_BOUND, len(shares))
+    for bound, falling in (1, weights > 0), (0, weights < 0):
+        if (shares != bound).any(axis=1).sum() < fewest_off:
+            lowest = wilson(1, float(ndtri((1 + level) / 2)) ** 2 / seeds)[0]
+            return float((1 - lowest) * abs(weights[falling].sum()))
+    return 0
 
 
 def _bounds(scores: Floats, measure: str) -> tuple[float, float]:

@@ -6,18 +6,16 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from analysis.metrics.chance import STANDARD_ERRORS
+from analysis.metrics.intervals import wilson
 
 _Z = 1.96  # standard errors either side, for 95%
 
 
 def interval(score: pd.Series, measure: str) -> tuple[float, float]:
-    """The 95% interval of success or return. NaN where there is none."""
+    """The 95% interval of success (Wilson's) or return (Student's). NaN where there is none."""
     mean, episodes = score[measure], score["episodes"]
     if measure == "success":
-        # Wilson's interval, which keeps a width at 0% and 100%.
-        extra = _Z**2 / episodes
-        half = math.sqrt(extra * mean * (1 - mean) + extra**2 / 4)
-        return (mean + extra / 2 - half) / (1 + extra), (mean + extra / 2 + half) / (1 + extra)
+        return wilson(mean, _Z**2 / episodes)
     reach = stdtrit(episodes - 1, 0.975) * _return_error(score)
     return mean - reach, mean + reach
 
