@@ -78,7 +78,8 @@ def falsely_held(rng: Generator, shape: str, kind: str, claims: int, studies: in
 
 def held_with_power(rng: Generator, shape: str, pilot: int, claims: int, studies: int) -> float:
     """The share of studies that hold a true claim, each with the seeds that a new `pilot` asked for."""
-    gap, held = 0.15 if shape in ("bimodal", "rare collapse") else 0.06, []
+    gap = 0.15 if shape in ("bimodal", "rare collapse") else 0.06
+    held: list[bool] = []
     while len(held) < studies:
         if np.ptp((scores := simulate(rng, shape, pilot, 2, gap)) @ [1, -1]):  # or power is refused
             seeds = seeds_needed(scores, [1, -1], gap, MEASURE, claims)

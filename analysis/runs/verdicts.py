@@ -21,9 +21,9 @@ class Claim(Stored):
     rises_with: str | None = None
     falls_with: str | None = None
     # Of a trend: lists of conditions that differ only in its setting, from the least value to the greatest.
-    series: list[Annotated[list[str], Field(min_length=2)]] | None = Field(None, min_length=1)
-    same: list[str] | None = Field(None, min_length=2, max_length=2)
-    margin: float | None = Field(None, gt=0)
+    series: list[Annotated[list[str], Field(min_length=2)]] | None = Field(default=None, min_length=1)
+    same: list[str] | None = Field(default=None, min_length=2, max_length=2)
+    margin: float | None = Field(default=None, gt=0)
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -38,7 +38,8 @@ class Claim(Stored):
         A trend's difference is the rise or fall, from end to end, of a line fitted to the conditions' ranks.
         """
         if self.series:
-            weights, share = {}, (1 if self.rises_with else -1) / len(self.series)
+            weights: dict[str, float] = {}
+            share = (1 if self.rises_with else -1) / len(self.series)
             for names in self.series:
                 places = np.linspace(-0.5, 0.5, len(names))
                 weights |= dict(zip(names, (share * places / (places @ places)).tolist(), strict=True))

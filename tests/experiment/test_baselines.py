@@ -219,7 +219,7 @@ def test_too_few_pairs_are_unclear():
 
 
 STUDY = """
-seeds = [1, 2, 3]
+seeds = [1, 2, 3, 5]
 [settings]
 scenario = "signalling"
 attributes = [3, 3]
@@ -251,14 +251,14 @@ def test_a_claim_about_language_needs_one_unless_there_is_no_play(tmp_path, caps
     out = run_study(tmp_path / "study.toml", out=tmp_path / "out", processes=1)
     verdicts = [each["verdict"] for each in json.loads((out / "summary.json").read_text())["claims"]]
     assert verdicts == ["no_language", "held", "held"]
-    assert analysis.load_study(out).counts["at_chance"].tolist() == [0, 3, 3]
+    assert analysis.load_study(out).counts["at_chance"].tolist() == [0, 4, 4]
     paper = write_paper(out)
     for text in (
         capsys.readouterr().out,
         *(path.read_text("utf-8") for path in (out / "report.html", paper / "claims.md")),
     ):
         assert (
-            re.search(r"No language|no\\?_language", text) and "In dead, 3 of 3 lineages did not beat" in text
+            re.search(r"No language|no\\?_language", text) and "In dead, 4 of 4 lineages did not beat" in text
         )
         assert "speakers in unplayed have no play" in text
     assert "Seen baseline" in (paper / "results.md").read_text("utf-8")
