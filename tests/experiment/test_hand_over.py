@@ -17,7 +17,6 @@ from experiment.iterated import teaching, train, train_batch
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.lineage_view import LineageView, handed_over
 from experiment.iterated.method import next_generation
-from experiment.iterated.parts import Parts
 from experiment.iterated.resolve import resolve
 from experiment.iterated.training import training
 from experiment.study import run_study
@@ -291,7 +290,7 @@ def frozen(agent):
 )
 def test_a_fault_in_a_hand_over_is_named(hand_over, message, stored, monkeypatch):
     monkeypatch.setitem(RETURNED, "by", hand_over)
-    monkeypatch.setattr(Parts, "hand_over", property(lambda parts: as_told))
+    monkeypatch.setattr(stored.scenario.parts, "hand_over", as_told)
     with pytest.raises(InputError, match=message):
         next_generation(stored, 2)
 
