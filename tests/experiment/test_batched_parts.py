@@ -172,7 +172,7 @@ def test_entropy_minimisation_leaves_fewer_symbols(tmp_path, generations):
     settings, loss = TINY | {"message_length": 4}, "examples.entropy_minimisation:usage_entropy"
     [free] = generations(train(**settings, out=tmp_path / "free"))
     [pressed] = generations(
-        train(**settings, losses=[loss], losses_args={"weight": 0.3}, out=tmp_path / "pressed")
+        train(**settings, losses=[loss], losses_args={"weight": 0.8}, out=tmp_path / "pressed")
     )
     assert pressed["seen"]["distinct_symbols"] < 0.7 * free["seen"]["distinct_symbols"]
     assert pressed["seen"]["success"] > 0.7

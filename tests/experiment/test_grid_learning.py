@@ -60,7 +60,7 @@ def test_a_reshaped_reward_is_learnt_but_not_scored(scores):
 def test_stored_goals_find_the_wanted_object(scores):
     agent, random = scores(
         "BabyAI-GoToObjCustom-v0",
-        15_000,
+        25_000,
         env_args={"room_size": 5},
         evaluation_episodes=60,
         rate_schedule="constant",

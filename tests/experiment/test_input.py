@@ -207,7 +207,7 @@ def test_a_reward_that_is_not_finite_stops_the_run(tmp_path):
 
 
 def test_an_unknown_benchmark():
-    with pytest.raises(InputError, match="Choose from: supersuit"):
+    with pytest.raises(InputError, match="Choose from: plain, supersuit"):
         bench.main(["warp"])
 
 

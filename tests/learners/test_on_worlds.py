@@ -61,7 +61,8 @@ def test_the_ratio_is_one_before_the_first_gradient_step(settings):
             steps = min(len(head.logits), len(actions))
             ratios = (head.first(steps).log_prob(actions[:steps]) - before[:steps]).exp()
             assert torch.allclose(ratios[batch.active[:steps]], torch.ones(()), atol=1e-3)
-        assert ppo_loss(member.network, batch, lineage.settings.ppo, [0.0] * len(heads))[1]["clipfrac"] == 0
+        diagnostics = ppo_loss(member.network, batch, lineage.settings.ppo, [0.0] * len(heads))[1]
+        assert not diagnostics["clipfrac"].any()
 
 
 @pytest.mark.parametrize(
