@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
+from analysis.metrics.intervals import estimate
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.grid.model import GridModel
 from experiment.single.scoring import Episode, play_episodes
@@ -45,8 +45,7 @@ def returns(run: Path) -> dict[tuple[str, int], float]:
 
 if __name__ == "__main__":
     table = pd.DataFrame({Path(run).name: returns(Path(run)) for run in sys.argv[1:]}).sort_index().T
-    mean = table.mean()
-    low, high = stats.t.interval(0.95, len(table) - 1, mean, table.sem())
-    table.loc["mean"], table.loc["95% low"], table.loc["95% high"] = mean, low, high
+    found = table.apply(lambda seeds: pd.Series(estimate(seeds, "return")._asdict()))
+    table = pd.concat([table, found.loc[["mean", "low", "high"]]])
     table.loc["published"] = [PUBLISHED[size] for _, size in table.columns]
     print(table.round(3).to_string())

@@ -219,8 +219,9 @@ def conditions(
 def _mean_of_seeds(axes: Axes, by_seed: pd.DataFrame, measure: str, style: int, seed_lines: bool) -> Artist:
     """Draw the mean of `by_seed`, [generations, seeds], with its interval. Returns the mean's line."""
     curve = pd.DataFrame([estimate(row, measure) for row in by_seed.to_numpy()], by_seed.index, ESTIMATE)
-    # Seeds that are all at a bound have a wide interval, which as a band would hide the other lines.
-    curve.loc[by_seed.nunique(axis=1) == 1, ["low", "high"]] = math.nan
+    # Seeds that are nearly all at a bound have a wide interval, which as a band would hide the other lines.
+    tied = by_seed.eq(by_seed.median(axis=1), axis=0).sum(axis=1)
+    curve.loc[tied >= np.maximum(2, by_seed.count(axis=1) - 2), ["low", "high"]] = math.nan
     colour, alone = line_look(style)["color"], len(by_seed) == 1
     if seed_lines:
         # One path, broken by NaN after each seed, makes a far smaller file than a path each.

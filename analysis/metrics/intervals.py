@@ -104,14 +104,16 @@ def _stretch(shares: Floats, per_deviation: float) -> float:
 
 
 def _reach_of_ties(shares: Floats, weights: Floats, level: float, seeds: int) -> float:
-    """Seeds at a bound show no spread. If too few leave it, each counts as a trial that could fail."""
-    # Otherwise one seed that fell a little would be enough to call two conditions the same.
-    fewest_off = 1 if len(weights) == 1 else min(_FEWEST_OFF_BOUND, len(shares))
+    """Seeds at a bound show no spread, so each counts as a trial that could fail.
+
+    That reach fades with each seed that leaves the bound. One that fell a little says little of how far
+    seeds can fall, and must not close the interval.
+    """
+    lowest, reaches = wilson(1, float(ndtri((1 + level) / 2)) ** 2 / seeds)[0], [0.0]
     for bound, falling in (1, weights > 0), (0, weights < 0):
-        if (shares != bound).any(axis=1).sum() < fewest_off:
-            lowest = wilson(1, float(ndtri((1 + level) / 2)) ** 2 / seeds)[0]
-            return float((1 - lowest) * abs(weights[falling].sum()))
-    return 0
+        doubt = 1 - (shares != bound).any(axis=1).sum() / min(_FEWEST_OFF_BOUND, len(shares))
+        reaches.append(float(doubt * (1 - lowest) * abs(weights[falling].sum())))
+    return max(reaches)
 
 
 def _bounds(scores: Floats, measure: str) -> tuple[float, float]:

@@ -46,8 +46,14 @@ def test_an_interval_at_a_bound_keeps_a_width_and_stays_inside():
     wilsons = stats.binomtest(5, 5).proportion_ci(method="wilson")
     assert estimate([1] * 5, "success")[3:5] == pytest.approx(list(wilsons))
     assert estimate([0] * 5, "success")[3:5] == pytest.approx([0, 1 - wilsons.low])
-    # Student's is 0.849 to 1.071. The lower end m solves (0.96 - m)² = 0.111² m (1 - m) / (0.96 * 0.04).
-    assert estimate([1, 1, 1, 1, 0.8], "success")[3:5] == pytest.approx([0.70038, 1], abs=1e-5)
+    # Student's is 0.698 to 1.142. The lower end m solves (0.92 - m)² = 0.222² m (1 - m) / (0.92 * 0.08).
+    assert estimate([1, 1, 1, 1, 0.6], "success")[3:5] == pytest.approx([0.51073, 1], abs=1e-5)
+
+
+def test_an_interval_narrows_by_steps_as_seeds_leave_a_bound():
+    widths = [1 - estimate([1] * (8 - off) + [0.999] * off, "success").low for off in range(4)]
+    assert widths == pytest.approx(np.array([1, 2 / 3, 1 / 3, 0]) * widths[0], abs=0.003)
+    assert widths[0] > 0.3
 
 
 def test_the_interval_of_a_difference_turns_round_with_it():
