@@ -19,6 +19,10 @@ COMMANDS = {
     "report": ("analysis.report", "Write an HTML page about a run, a study or a table of languages"),
     "paper": ("analysis.paper", "Write a paper's methods, tables and figures from a study or a run"),
     "score": ("analysis.score", "Measure the structure of any language, given as a table"),
+    "learnability": (
+        "experiment.learnability",
+        "Measure how fast fresh networks learn each language of a table",
+    ),
     "grid": ("experiment.grid", "Train a single agent in a gridworld"),
     "llm": ("experiment.llm", "Train a language model to play BabyAI-Text"),
     "social": ("experiment.social", "Train a single agent that asks, listens and follows a peer's cues"),

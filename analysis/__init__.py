@@ -21,6 +21,7 @@ from analysis.metrics.words import abbreviation, expressivity, message_length, w
 
 if TYPE_CHECKING:
     from analysis.runs.agent_run import AgentRun
+    from analysis.runs.chains import load_chains
     from analysis.runs.robustness import load_robustness
     from analysis.runs.run import Run, compare_words, load_run
     from analysis.runs.study import Study, load_study
@@ -43,6 +44,7 @@ __all__ = [
     "generalisation_score",
     "grammar",
     "instantaneous_coordination",
+    "load_chains",
     "load_robustness",
     "load_run",
     "load_study",
@@ -65,6 +67,8 @@ def __getattr__(name: str) -> Any:
         return import_module("analysis.runs.agent_run").AgentRun
     if name in ("Run", "compare_words", "load_run"):
         return getattr(import_module("analysis.runs.run"), name)
+    if name == "load_chains":
+        return import_module("analysis.runs.chains").load_chains
     if name == "load_robustness":
         return import_module("analysis.runs.robustness").load_robustness
     if name in ("Study", "load_study"):

@@ -14,15 +14,26 @@ from analysis.core.errors import InputError
 FORMAT = 3
 LINEAGES = "iterated"  # the pipeline of a study that names none
 ROBUSTNESS = "robustness"  # the folder of a study's set-ups, and their record in its config.json
+READY_MADE = ("regular", "shuffled", "random")  # the languages that are no file
+WEAK_LOOK_UP = 0.9  # Below this share of the words in its prompt, a language model is too weak a reader.
+WAITING = "waiting"  # the status of a run that has stopped for a person's answers
 PARTIAL = ".partial"  # ends the name of a file while it is being written
 
 # The names in a generation's record.
 CONDITIONS = ("seen", "held_out", "held_out_hard", "never_seen", "all", "with_teacher", "scrambled")
+# Only a run with a given language has the first, and only a chain of links the second.
+LANGUAGE_SCORES = (
+    *("language_score", "language_score_before_play"),
+    *("taught_language_score", "taught_language_score_before_play"),
+)
+OF_LINKS = ("lesson_recall", "unanswered", "look_up", "round_success")
 MEASURES = (
     *("topsim", "posdis", "bosdis", "word_change"),
     *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
     *("topsim_hamming", "untrained_topsim", "untrained_topsim_p95", "untrained_topsim_hamming"),
     *("expressivity", "abbreviation", "synchrony", "pair_success", "stranger_success"),
+    *LANGUAGE_SCORES,
+    *OF_LINKS,
 )
 EFFORT = ("step", "episodes", "seconds")
 SCORES = (

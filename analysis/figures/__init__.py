@@ -4,7 +4,8 @@ Lines differ in marker and dashes as well as in colour.
 """
 
 from analysis.figures.agents import learning, logged, probes
-from analysis.figures.lineages import compare, conditions, features, scores, structure, training
+from analysis.figures.chains import sources
+from analysis.figures.lineages import compare, conditions, drift, features, scores, structure, training
 from analysis.figures.populations import dialects, pairs
 from analysis.figures.raster import raster_png
 from analysis.figures.robustness import specification_curve
@@ -16,6 +17,7 @@ __all__ = [
     "dialects",
     "dose_response",
     "dot_plot",
+    "drift",
     "features",
     "heat_map",
     "learning",
@@ -24,6 +26,7 @@ __all__ = [
     "probes",
     "raster_png",
     "scores",
+    "sources",
     "specification_curve",
     "structure",
     "training",

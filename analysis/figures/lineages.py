@@ -70,6 +70,19 @@ def scores(run: Run, measure: str | None = None) -> Figure:
     return with_legend(axes, columns=3)
 
 
+def drift(run: Run) -> Figure:
+    """How much of its given language a run has kept, by generation: after play, and before it."""
+    check_lineage(run)
+    if not run.settings.get("language"):
+        raise InputError(f"{run.path} was given no language. Train one with --language.")
+    axes, generations = _generation_axes("language score", len(run.generations)), run.generations
+    plays = generations["language_score_before_play"].notna().any()
+    draw_line(axes, generations["language_score"], "after play" if plays else "after learning", 0)
+    draw_line(axes, generations["language_score_before_play"], "before play", 1)
+    axes.set_ylim(-0.04, 1.04)
+    return with_legend(axes, columns=2)
+
+
 def training(run: Run) -> Figure:
     """The return of the training episodes against world steps. Long runs are averaged in blocks."""
     check_lineage(run)

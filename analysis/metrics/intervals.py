@@ -17,6 +17,7 @@ _FEWEST_OFF_BOUND = 3
 _SHARES = (
     *("success", "baseline", "decoded", "posdis", "bosdis"),
     *("word_change", "synchrony", "expressivity", "ease_of_teaching"),
+    *("language_score", "before_play", "lesson_recall", "unanswered", "look_up"),
 )
 
 Floats = NDArray[np.float64]

@@ -16,7 +16,8 @@ from analysis.tables.options import TableOptions, gathered
 class Settings(TableOptions):
     """Write one self-contained HTML page about a run or a study. Given several runs, compare them.
 
-    Given a table of anybody's languages, draw its chains. The flags other than --out say how to read it.
+    Given a table of anybody's languages, draw its chains, beside those of any runs or studies that are given
+    with it. The flags other than --out say how to read it.
     """
 
     runs: tyro.conf.Positional[tuple[Path, ...]]
@@ -37,7 +38,7 @@ def _write(argv: Sequence[str] | None) -> str:
     from analysis.report.writing import write_chains
     from analysis.runs.study_files import is_study
 
-    if settings.runs and all(path.is_file() for path in settings.runs):
+    if any(path.is_file() for path in settings.runs):
         return f"Wrote {write_chains(settings.runs, settings, settings.out)}"
     for name, default in vars(TableOptions()).items():
         if getattr(settings, name) != default:

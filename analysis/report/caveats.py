@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from analysis.core.errors import InputError
+from analysis.report.given import given_caveats
 from analysis.runs.leaks import keeps_networks, lacks_values, stored_leaks
 from analysis.runs.run import Run, is_before_format_3, referent_arrays, shows_withheld
 
@@ -25,6 +26,12 @@ ONE_LINEAGE = (
 
 def caveats(settings: Mapping[str, Any], keeping: bool | None = None) -> list[str]:
     """From a lineage's resolved `settings`, in any stored format. `keeping` is for `keeps_networks`."""
+    if settings.get("has_links"):
+        return given_caveats(settings) + _of_splits(settings)
+    return given_caveats(settings) + _of_networks(settings, keeping)
+
+
+def _of_networks(settings: Mapping[str, Any], keeping: bool | None) -> list[str]:
     learner = str(settings.get("learner"))
     default = learner if learner in _FORMAT_1_PARTS else None
     parts = {role: settings.get(role) or default for role in ("speaker", "listener")}
@@ -39,7 +46,8 @@ def caveats(settings: Mapping[str, Any], keeping: bool | None = None) -> list[st
         code = learner.partition("#")[0] if ":" in learner else "an added loss"
         sentences = [f"The feedback was reward, unless the code of {code} uses more."]
     else:
-        sentences = ["The feedback was reward alone: no speaker or listener was told the answer."]
+        start = "In play, the" if settings.get("language") else "The"
+        sentences = [f"{start} feedback was reward alone: no speaker or listener was told the answer."]
     if settings.get("signalling_bias"):
         sentences.append("A loss also pressed the speaker to use distinct words.")
     if additive := [role for role, name in parts.items() if name == "additive"]:

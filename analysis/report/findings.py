@@ -4,14 +4,16 @@ import math
 
 import pandas as pd
 
+from analysis.core.stored import WAITING
 from analysis.metrics.chance import clearly_above
 from analysis.metrics.topography import hamming_topsim
 from analysis.report.caveats import ONE_LINEAGE, caveats, faults
 from analysis.report.gaps import Gaps
+from analysis.report.given import given_rows, link_cautions
 from analysis.report.own_parts import part_sentences
 from analysis.report.tables import p_text
 from analysis.runs.leaks import stored_leaks
-from analysis.runs.run import Run, chance_levels, kind_count, speaks_at_once, stated_keeping
+from analysis.runs.run import Run, chance_levels, kind_count, link_names, speaks_at_once, stated_keeping
 
 _SIGNIFICANCE = 0.05
 _ONE_EPISODE = (
@@ -19,12 +21,14 @@ _ONE_EPISODE = (
     "leave out what is said in reply to other messages, or in other scenes."
 )
 _NO_TALK = 'The game has no metadata["talk"], so there are no words to show.'
+_NO_LISTENER = "The last link did not listen, so it has no success."
 _KINDS = {"seen": "seen", "held_out": "held-out", "never_seen": "never-seen"}
 Rows = dict[str, tuple[str, str]]  # a figure, and what to compare it with, under each heading
 STATUSES = {
     "running": "This run is still training, or was killed.",
     "interrupted": "This run was interrupted.",
     "failed": "This run stopped with an error.",
+    WAITING: "This run waits for a person's answers.",
 }
 
 
@@ -33,6 +37,8 @@ def findings(run: Run, gaps: Gaps) -> list[str]:
     sentences, scores = _state(run, gaps)
     if scores is None:
         return sentences
+    if link_names(run) and scores["success"].isna().any():
+        return [*sentences, _NO_LISTENER, *(gaps.attempt(_language, run, True) or [])]
     if run.kinds.empty or scores["success"].isna().any():
         return sentences + _returns(run, scores)
     seen, level = scores.loc["seen"], chance_levels(run)["seen"].iloc[-1]
@@ -47,7 +53,11 @@ def opening(run: Run, gaps: Gaps) -> tuple[list[str], pd.DataFrame]:
     sentences, scores = _state(run, gaps)
     if scores is None:
         return sentences, pd.DataFrame()
-    if run.kinds.empty or scores["success"].isna().any():
+    understood, words = True, None
+    if link_names(run) and scores["success"].isna().any():
+        rows, words = Rows(), gaps.attempt(run.words)
+        sentences.append(_NO_LISTENER)
+    elif run.kinds.empty or scores["success"].isna().any():
         rows = _return_rows(run, scores)
         sentences += [_NO_TALK] * run.kinds.empty
     else:
@@ -56,9 +66,10 @@ def opening(run: Run, gaps: Gaps) -> tuple[list[str], pd.DataFrame]:
         verdict = "beat its baseline, so the messages matter" if understood else _failure(seen, level)
         sentences.append(f"Generation {len(run.generations)} {verdict}.")
         rows = _success_rows(run, scores, is_leaky=gaps.attempt(stored_leaks, run) != [])
-        if (words := gaps.attempt(run.words)) is not None:
-            sentences += _word_verdicts(run, words, understood)
-            rows |= _word_rows(run, words)
+        words = gaps.attempt(run.words)
+    if words is not None:
+        sentences += _word_verdicts(run, words, understood)
+        rows |= _word_rows(run, words) | given_rows(run)
     columns = [f"Generation {len(run.generations)}", "Compared with"]
     return sentences, pd.DataFrame(rows.values(), list(rows), columns)
 
@@ -91,6 +102,8 @@ def caveats_of(run: Run) -> list[str]:
 
 def cautions(run: Run) -> list[str]:
     """The caveats of a lineage that is reported alone, without a control."""
+    if run.settings.get("has_links"):
+        return caveats_of(run) + (Gaps().attempt(link_cautions, run) or [])
     return (sentences := caveats_of(run)) and [*sentences, ONE_LINEAGE]
 
 
@@ -168,11 +181,12 @@ def _language(run: Run, understood: bool) -> list[str]:
         f"{_structure(run, understood)}: topsim is {topsim['value']:z.2f}, "
         f"against {topsim['shuffled_mean']:z.2f} for shuffled words (p = {p_text(topsim['p_value'])})."
     )
-    sentences.append(
-        "This run has no figure for untrained networks, which often beat shuffles too."
-        if math.isnan(untrained)
-        else f"Untrained networks of this kind average {untrained:z.2f}, and 1 in 20 passes {high:z.2f}."
-    )
+    if not math.isnan(untrained):
+        sentences.append(
+            f"Untrained networks of this kind average {untrained:z.2f}, and 1 in 20 passes {high:z.2f}."
+        )
+    elif not link_names(run):
+        sentences.append("This run has no figure for untrained networks, which often beat shuffles too.")
     if not math.isnan(by_place := hamming_topsim(run.kinds, run.words()["symbols"])):
         beside = "" if math.isnan(hamming) else f", and theirs {hamming:z.2f}"
         sentences.append(f"By Hamming distance, topsim is {by_place:z.2f}{beside}.")

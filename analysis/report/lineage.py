@@ -17,6 +17,7 @@ from analysis.report.embedding import (
 )
 from analysis.report.findings import cautions, opening
 from analysis.report.gaps import Gaps
+from analysis.report.given import given_part
 from analysis.report.grammar_part import coloured_words, run_grammar
 from analysis.report.own_parts import part_text
 from analysis.report.population import population_part
@@ -56,6 +57,8 @@ def lineage_page(run: Run) -> dict[str, Any]:
     page |= {
         "finished": finished,
         "shown": shown,
+        "has_scores": run.scores[["success", "return"]].notna().any(axis=None),
+        "given": given_part(run, shown),
         "scores_figure": figure_address(figures.scores(run)),
         "scores": tables.scores_table(run, shown),
         "own_measures": run.generations.loc[shown, own_measures(run)].T,
@@ -69,13 +72,16 @@ def lineage_page(run: Run) -> dict[str, Any]:
 
 
 def _training_figure(run: Run) -> str | None:
-    return None if run.training.empty else figure_address(figures.training(run))
+    is_trained = not (run.settings.get("has_links") or run.training.empty)
+    return figure_address(figures.training(run)) if is_trained else None
 
 
 def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[str, Any]:
     words = {number: table for number in shown if (table := gaps.attempt(run.words, number)) is not None}
     episodes = {
-        n: table for n in ends if (table := gaps.attempt(first_episodes, run, n, EPISODE_ROWS)) is not None
+        n: table
+        for n in (() if run.settings.get("has_links") else ends)
+        if (table := gaps.attempt(first_episodes, run, n, EPISODE_ROWS)) is not None
     }
     has_topsim = run.generations["topsim"].notna().any()
     return {

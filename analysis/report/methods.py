@@ -10,6 +10,7 @@ from analysis.report.agent_methods import agent_described
 from analysis.report.caveats import BASELINE, agent_caveats
 from analysis.report.contrasts import BOOKKEEPING
 from analysis.report.findings import caveats_of, percent
+from analysis.report.given import link_cautions, link_methods
 from analysis.report.manipulations import channel_sentences, manipulation_sentences, run_channel_sentences
 from analysis.report.own_parts import setting_text
 from analysis.report.study_findings import added_sentences, claim_method
@@ -27,7 +28,8 @@ def run_methods(run: Run | AgentRun) -> list[str]:
     """The paragraphs of the methods of one lineage or single agent."""
     trained = f"We trained one run with seed {run.settings.get('seed')}, so its figures have no interval."
     channel = run_channel_sentences(run) if isinstance(run, Run) and not run.kinds.empty else []
-    return [" ".join([*_described(run), *channel, *_caveats(run), trained, _software([run])])]
+    weak = link_cautions(run) if isinstance(run, Run) else []
+    return [" ".join([*_described(run), *channel, *_caveats(run), *weak, trained, _software([run])])]
 
 
 def study_methods(study: Study) -> list[str]:
@@ -73,7 +75,7 @@ def study_methods(study: Study) -> list[str]:
                 "baseline."
             )
     finished = study.cells.loc[study.cells["status"] == "finished", "path"]
-    sentences += [*added_sentences(study), _software(list(map(load_run, finished)))]
+    sentences += [*link_cautions(study), *added_sentences(study), _software(list(map(load_run, finished)))]
     design = " ".join([*manipulation_sentences(study), *channel_sentences(study)])
     return [*[design] * bool(design), *paragraphs, " ".join(sentences)]
 
@@ -104,6 +106,8 @@ def _texts(run: Run | AgentRun) -> dict[str, str]:
 def _described(run: Run | AgentRun) -> list[str]:
     if isinstance(run, AgentRun):
         return agent_described(run)
+    if run.settings.get("has_links"):
+        return [*_game(run), *link_methods(run), *_scoring(run)]
     return [*_game(run), *_training(run), *_transmission(run), *_scoring(run)]
 
 
@@ -192,6 +196,10 @@ def _training(run: Run) -> list[str]:
         f"{'The first generation' if later else 'It'} had {settings.get('first_updates')} updates{later}.",
         *(f"In play, {name} was {texts[name]}." for name in _RATES if settings.get(name, 1) not in (1, [])),
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
+        *[
+            f"Before play, it learnt the given language for {settings.get('founder_imitation')} gradient steps."
+        ]
+        * bool(settings.get("language")),
         *_where_set(
             {"symbol_entropy": "A bonus for the entropy of symbols faded from {}."}, settings if parts else {}
         ),
@@ -215,6 +223,13 @@ def _transmission(run: Run) -> list[str]:
             )
     if (generations := len(run.generations)) == 1:
         return sentences
+    if settings.get("hand_over") == "seeded":
+        return [
+            *sentences,
+            f"There were {generations} generations of seeded iterated learning: an agent went back to its weights "
+            f"before play, and imitated what it had become for {settings.get('language_imitation')} gradient steps.",
+            _partners(run),
+        ]
     if settings.get("hand_over"):  # which the sentences on the user's parts name
         return [*sentences, f"There were {generations} generations.", _partners(run)]
     if settings.get("same_agent") or settings.get("turnover") == 0:
@@ -252,6 +267,11 @@ def _scoring(run: Run) -> list[str]:
     sentences = [
         f"The last weights were scored greedily, on {settings.get('evaluation_episodes')} fixed episodes."
     ]
+    if settings.get("has_links"):
+        sentences = [
+            "A link that could listen was asked once about each of its own words, among all meanings. Those "
+            f"answers were scored on {settings.get('evaluation_episodes')} fixed episodes."
+        ]
     if run.kinds.empty:
         return sentences
     is_listed = len(run.kinds) == kind_count(run)

@@ -9,6 +9,7 @@ from analysis.runs.run import Run
 _ROLES = {
     "scenario": "The game was {}.",
     "learner": "The learner was {}.",
+    "links": "One kind of link was {}.",
     "speaker": "The speaker was {}.",
     "listener": "The listener was {}.",
     "losses": "In play, the objective also had the loss {}.",

@@ -6,11 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.core.stored import WAITING
 from analysis.metrics.claims import POWER
 from analysis.report.caveats import agent_caveats
 from analysis.report.contrasts import BOOKKEEPING, contrast_settings
 from analysis.report.findings import caveats_of
 from analysis.report.gaps import Gaps
+from analysis.report.given import link_cautions
 from analysis.report.own_parts import part_sentences
 from analysis.report.tables import counted
 from analysis.runs.agent_run import AgentRun
@@ -48,6 +50,7 @@ _PART_SENTENCES = 8
 _STATUSES = {
     "running": "This study is still running, or was killed.",
     "interrupted": "This study was interrupted.",
+    WAITING: "This study waits for people's answers.",
 }
 
 
@@ -140,7 +143,7 @@ def study_findings(study: Study, measures: list[str], gaps: Gaps) -> list[list[s
     return [
         sentences,
         compared + _cautions(study, study.summary(measures)),
-        study_caveats(study, gaps) + _unasked_differences(study),
+        study_caveats(study, gaps) + link_cautions(study) + _unasked_differences(study),
     ]
 
 

@@ -20,6 +20,7 @@ from analysis.report.embedding import figure_file
 from analysis.report.lineage import lineage_page
 from analysis.report.paper_parts import paper_files
 from analysis.report.robustness import robustness_figures
+from analysis.report.sources import sources_page
 from analysis.report.spreadsheet import cells_in, results_csv
 from analysis.report.study import study_figures, study_page
 from analysis.report.tables import number_text
@@ -85,10 +86,16 @@ def write_study(path: str | os.PathLike[str], out: str | os.PathLike[str] | None
 
 
 def write_chains(files: Sequence[Path], options: TableOptions, out: Path | None) -> Path:
-    """The report of anybody's languages, from a table. By default it is languages.html, here."""
+    """The report of a table's languages, or of its chains beside those of any runs and studies among the `files`.
+
+    By default it is languages.html, here.
+    """
     out = out or Path("languages.html")
     _check_replaceable(out)
-    _write(out, _render("chains.html.jinja", chains_page(files, options)))
+    if all(path.is_file() for path in files):
+        _write(out, _render("chains.html.jinja", chains_page(files, options)))
+    else:
+        _write(out, _render("sources.html.jinja", sources_page(files, options)))
     return out
 
 

@@ -16,7 +16,16 @@ import pandas as pd
 from analysis.core.errors import InputError, check_choice
 from analysis.core.spacing import evenly_spaced
 from analysis.core.spelling import spell, spell_all
-from analysis.core.stored import CONDITIONS, EFFORT, MEASURES, SCORES, read_arrays, reading, require
+from analysis.core.stored import (
+    CONDITIONS,
+    EFFORT,
+    MEASURES,
+    READY_MADE,
+    SCORES,
+    read_arrays,
+    reading,
+    require,
+)
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
 from analysis.metrics.dialects import dialects, synchrony
 from analysis.metrics.grammars import Grammar, grammar
@@ -71,7 +80,7 @@ class Run:
 
     @property
     def status(self) -> str:
-        """The status: running, interrupted, failed or finished. A run that was killed stays running."""
+        """The status: running, waiting, interrupted, failed or finished. A killed run stays running."""
         return self._summary.status
 
     @property
@@ -190,6 +199,8 @@ class Run:
         """A row per scored speaker, in one `condition` or in all of them."""
         if condition is not None:
             check_choice("condition", condition, CONDITIONS)
+        if (record := self._record(generation)).link and record.seen.success is None:
+            return pd.DataFrame()  # a link that does not listen plays none
         path = self._transcript(generation, "episodes.csv.gz")
         return run_files.read_episodes(path, kind_count(self), condition)
 
@@ -240,9 +251,8 @@ class Run:
         return records[int(generation) - 1]
 
     def _languages(self, generation: int | None) -> list[list[tuple[int, ...]]]:
-        return run_files.read_words(
-            self._transcript(generation, "words.json"), len(self.kinds), self.population
-        )
+        path, alphabet = self._transcript(generation, "words.json"), self._game and self._game.alphabet
+        return run_files.read_words(path, len(self.kinds), self.population, alphabet)
 
     def _transcript(self, generation: int | None, ending: str) -> Path:
         if self._game is None:
@@ -252,7 +262,8 @@ class Run:
         return self.path / "transcripts" / f"generation-{self._record(generation).generation:03d}.{ending}"
 
     def _spell(self, word: tuple[int, ...]) -> str:
-        return spell(word, self._game.vocabulary if self._game else 0, self.silence)
+        assert self._game is not None
+        return spell(word, self._game.vocabulary, self.silence, self._game.alphabet)
 
 
 def compare_words(runs: "Mapping[str, Run | tuple[Run, int]]") -> pd.DataFrame:
@@ -297,6 +308,16 @@ def add_generation(run: Run, record: str) -> None:
 def stated_keeping(run: Run) -> bool | None:
     """Whether a user's hand-over gave the last generation older weights. None if its record does not say."""
     return run._summary.generations[-1].keeps_networks if run._summary.generations else None
+
+
+def has_table(run: Run) -> bool:
+    """Whether its first generation was taught a user's table, and not a ready-made language or none."""
+    return run.settings.get("language") not in (None, *READY_MADE)
+
+
+def link_names(run: Run) -> dict[int, str]:
+    """Each finished generation's link. Empty unless the run is a chain of links."""
+    return {record.generation: record.link for record in run._summary.generations if record.link}
 
 
 def main_score(run: Run) -> str:
@@ -415,7 +436,7 @@ def meetings(run: Run, generation: int | None) -> run_files.Meetings:
 def letters(run: Run, symbols: Sequence[Hashable]) -> str:
     """A part of a word, as the dictionary spells it."""
     assert run._game is not None
-    return spell_all(symbols, run._game.vocabulary, run.silence)
+    return spell_all(symbols, run._game.vocabulary, run.silence, run._game.alphabet)
 
 
 def kind_count(run: Run) -> int:
@@ -439,7 +460,7 @@ def variations(run: Run) -> tuple[int, pd.DataFrame] | None:
 def _which_kinds(run: Run) -> tuple:
     """What identifies a game's kinds, even where two runs list different samples of them."""
     counts = [len(values) for values in attributes_of(run).values()]
-    if run.settings.get("task") and run.settings.get("attributes") == counts:
+    if run.settings.get("task") and run.settings.get("attributes") == counts and not has_table(run):
         return tuple(counts)  # whose names are the defaults, which older runs spell differently
     arrays = referent_arrays(run)
     vectors = None if "pictures" in arrays else arrays.get("vectors")

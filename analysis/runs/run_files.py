@@ -5,6 +5,7 @@ import io
 import math
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -14,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from analysis.core import limits
 from analysis.core.errors import InputError
+from analysis.core.spelling import Alphabet
 from analysis.core.stored import EPISODE_COLUMNS, json_object, parsing, read_stored_json, reading, require
 from analysis.metrics.chance import chance_level, unrefuted
 
@@ -60,10 +62,17 @@ class Game(Stored):
     shows_withheld: bool | None = None  # whether an outside game may show withheld kinds; from format 3
     rules: dict[str, bool | int | float | None] = Field(default_factory=dict)  # of a user's batched game
     speaks_at_once: bool = True  # and not after it has heard, or seen more than the target
+    symbols: list[str] | None = None  # the name of each, if a given language has letters or syllables
+    separator: str = ""
+
+    @cached_property
+    def alphabet(self) -> Alphabet | None:
+        return Alphabet(self.symbols, self.separator) if self.symbols else None
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
         require(len({attribute.name for attribute in self.attributes}) == len(self.attributes))
+        require(self.symbols is None or len(self.symbols) == self.vocabulary)
         return self
 
     @model_validator(mode="after")
@@ -184,6 +193,15 @@ class Generation(Stored):
     chance: float | None = Field(None, gt=0, le=1)
     guess: float | None = Field(None, gt=0, le=1)
     keeps_networks: bool | None = None  # whether a user's hand-over gave agents with older weights
+    language_score: Number | None = None
+    language_score_before_play: Number | None = None
+    taught_language_score: Number | None = None
+    taught_language_score_before_play: Number | None = None
+    link: str | None = None  # its name, in a chain of links
+    lesson_recall: Number | None = None
+    unanswered: Number | None = None
+    look_up: Number | None = None
+    round_success: Number | None = None
 
     def own_measure(self, name: str) -> float | None:
         value = (self.model_extra or {}).get(name)
@@ -283,12 +301,18 @@ def read_lineage_config(path: Path) -> LineageConfig:
     return config
 
 
-def read_words(path: Path, kinds: int, members: int) -> list[list[tuple[int, ...]]]:
+def read_words(
+    path: Path, kinds: int, members: int, alphabet: Alphabet | None = None
+) -> list[list[tuple[int, ...]]]:
     """Each member's word for each listed kind."""
     with reading(path):
         stored = read_document(path, Words)
         languages = [stored.words, *stored.others]
         require(list(map(len, languages)) == [kinds] * members)
+        if alphabet:
+            require(
+                max(max(word, default=0) for words in languages for word in words) < len(alphabet.symbols)
+            )
     if max(len(word) for words in languages for word in words) > limits.WORD_SYMBOLS:
         raise _past_limit(path, limits.WORD_SYMBOLS, "symbols in a word")
     return [list(map(tuple, words)) for words in languages]

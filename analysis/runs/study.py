@@ -381,6 +381,8 @@ def is_about_language(study: Study, measure: str) -> bool:
 def has_no_play(study: Study, condition: str) -> bool:
     """Whether its speakers by design never learn from play, after any founder's, and so need not succeed."""
     settings = study._resolved[condition]
+    if settings.get("has_links"):
+        return True
     only_listeners = settings.get("listener_updates", 0) >= settings.get("later_updates", 1)
     return settings.get("speaker_rate") == 0 or (only_listeners and settings.get("generations") != 1)
 

@@ -25,6 +25,7 @@ class LanguageTable:
     """A language as read from a table, or from one group of its rows."""
 
     attributes: list[str]  # sorted by name, so that the order of columns changes no seeded result
+    columns: list[str]  # the same, in the file's order
     meanings: list[tuple[str, ...]]  # [rows][attributes]
     messages: list[tuple[str, ...]]  # [rows][length]
     symbols: Symbols  # how messages were split; never "auto"
@@ -76,13 +77,15 @@ def _languages(table: Table, options: TableOptions, notes: list[str]) -> list[La
     members = defaultdict(list)
     for group, meaning, said in zip(groups, zip(*values, strict=True), messages, strict=True):
         members[group].append((meaning, said))
-    languages = []
+    languages, in_file = [], [name for name in table.columns if name in attributes]
     for group, by in labels.items():
         own, words = map(list, zip(*members[group], strict=True))
         empty = [f"Empty messages ({words.count(())}) were scored as saying nothing."] * (() in words)
         chain = tuple(by.values())[: -1 if generation else None]
         languages.append(
-            LanguageTable(attributes, own, words, symbols, notes + empty, distance, by, chain, generation)
+            LanguageTable(
+                attributes, in_file, own, words, symbols, notes + empty, distance, by, chain, generation
+            )
         )
     return languages
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from analysis.core.command import command_name
 from analysis.core.errors import InputError
+from analysis.core.stored import WAITING
 from experiment.core.logger import as_scalars
 from experiment.core.recorder import Plan, Record, Recorder
 from experiment.core.seeds import derive_seed
@@ -37,15 +38,13 @@ def open_experiment(plans: Sequence[Plan]) -> Iterator["Experiment"]:
         except BaseException as error:
             stopped = isinstance(error, KeyboardInterrupt)
             for recorder in experiment.recorders:
-                if recorder.status != "finished":
+                if recorder.status not in ("finished", WAITING):
                     with suppress(OSError):  # the first error says more
                         recorder.write_summary("interrupted" if stopped else "failed")
-            again = [*command_name(first.module).split(), "--resume", "--out", str(first.folder.path)]
-            advice = "To continue: " + shlex.join(again + ["--allow-import"] * first.run.allow_import)
             if stopped:
-                experiment.terminal.say(f"Stopped. {advice}")
+                experiment.terminal.say(f"Stopped. {experiment.advice}")
             elif isinstance(error, OSError):
-                error.add_note(f"What was finished is stored. {advice}")
+                error.add_note(f"What was finished is stored. {experiment.advice}")
             elif isinstance(error, RuntimeError) and "without overflow" in str(error):
                 raise InputError(
                     "A setting is too large for 32-bit numbers. Start again with a lower rate or clip."
@@ -66,6 +65,13 @@ class Experiment:
             recorder.begin(closing)
         done = sum(self._plan.updates[: len(self._first.records)]) + self._first.position.updates
         self.terminal = closing.enter_context(Terminal(done, sum(self._plan.updates)))
+
+    @property
+    def advice(self) -> str:
+        """The command that resumes it."""
+        plan = self._plan
+        again = [*command_name(plan.module).split(), "--resume", "--out", str(plan.folder.path)]
+        return "To continue: " + shlex.join(again + ["--allow-import"] * plan.run.allow_import)
 
     def remaining_stages(self) -> range:
         return range(self._first.position.stage, len(self._plan.updates) + 1)

@@ -36,12 +36,13 @@ def run_training(
     module: str,
     argv: Sequence[str] | None,
     train: Callable[[Values, str], object],
-    check: Callable[[Any], object] = lambda settings: None,
+    check: Callable[[Any], Any] = lambda settings: None,
     prepared: Callable[[Values], AbstractContextManager[Values]] = nullcontext,
 ) -> None:
     """A training command: `train(flags, command line)`, or else show its help or its settings.
 
-    `check(settings)` refuses a dry run that could not start. `prepared(flags)` gives it the flags to resolve.
+    `check(settings)` refuses a dry run that could not start, and may return remarks on it.
+    `prepared(flags)` gives it the flags to resolve.
     """
     resolve = pkgutil.resolve_name(f"{module}.resolve:resolve")
     words = sys.argv[1:] if argv is None else list(argv)
@@ -57,8 +58,10 @@ def run_training(
     elif is_dry:
         with resolve.naming_file(flags), prepared(flags) as ready:
             resolved = resolve.to_show(ready)
-            check(resolved.settings)
+            remarks = check(resolved.settings)
         say(settings_file(resolved, resolve.in_file(flags) | flags, resolve.recipes_file))
+        for remark in remarks if isinstance(remarks, list) else ():
+            say(f"# {remark}")
     else:
         train(flags, command_line(module, argv))
 

@@ -30,7 +30,7 @@ Values = dict[str, Any]
 STORED_ONLY = "stored only"  # annotates a field that config.json holds, but that no user sets
 
 # A file must not choose what is read, resumed or imported.
-FLAGS_ONLY = ("config", "resume", "allow_import", "allow_changed_code")
+FLAGS_ONLY = ("config", "resume", "allow_import", "allow_changed_code", "answers")
 _LARGEST_FILE = 2**18  # bytes
 _TOO_DEEP = "A setting is nested too deeply. Flatten it."
 

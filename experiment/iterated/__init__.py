@@ -48,8 +48,10 @@ def _with_code(flags: Values) -> AbstractContextManager[Values]:
     return for_training(flags)
 
 
-def _check(settings: Settings) -> None:
+def _check(settings: Settings) -> list[str]:
     from experiment.iterated.lineage import Lineage
+    from experiment.iterated.linked.chain import request_count, request_lines
     from experiment.iterated.planning import plan
 
-    plan(Lineage(settings), command="")
+    plan(lineage := Lineage(settings), command="")
+    return request_lines(request_count(lineage))

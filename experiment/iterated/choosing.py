@@ -16,7 +16,10 @@ from experiment.iterated.adapted.scenario import AdaptedScenario
 from experiment.iterated.batched import rules as signalling
 from experiment.iterated.batched.scenario import BatchedScenario
 from experiment.iterated.batched.stepped import AdaptedSignalling
-from experiment.iterated.inputs import referent_arguments
+from experiment.iterated.given.tables import implied_rules
+from experiment.iterated.inputs import referent_arguments, word_table
+from experiment.iterated.linked.making import names_links
+from experiment.iterated.linked.scenario import LinkScenario
 from experiment.iterated.scenario import Scenario
 from experiment.iterated.settings import PARTS, Settings
 from experiment.iterated.walking import scenario as walking
@@ -30,6 +33,7 @@ from scenarios.core.errors import WorldError
 # Families of games with a faster way to play than PettingZoo's, or with more to offer. Any other is adapted.
 FAMILIES: tuple[Any, ...] = (WalkingScenario, BatchedScenario)
 BUILT_IN = walking.BUILT_IN | signalling.BUILT_IN
+_WALKING_VOCABULARY = 10  # of a ready-made language, for which silence and one symbol are too few
 
 
 def make_scenario(settings: Settings) -> Scenario:
@@ -56,6 +60,10 @@ def _rules(settings: Settings) -> dict[str, Any]:
     """The settings that are arguments of the scenario's function."""
     chosen = asdict(settings.game) | asdict(settings.signalling)
     rules = {key: value for key, value in chosen.items() if value is not None}
+    if settings.world.scenario in BUILT_IN and (table := word_table(settings)):
+        rules = implied_rules(table, settings) | rules
+    elif settings.world.scenario in walking.BUILT_IN and settings.given.language:
+        rules = {"vocabulary": _WALKING_VOCABULARY} | rules
     return rules | referent_arguments(settings)
 
 
@@ -63,6 +71,8 @@ def _open(
     settings: Settings, factory: Callable[..., Any], arguments: dict[str, Any], noise: float = 0.0
 ) -> Scenario:
     name = settings.world.scenario
+    if (has_links := names_links(settings)) and name != "signalling":
+        raise InputError("Links learn the words of the signalling game. Give --scenario signalling.")
     make_env = partial(call_with, factory, f"The scenario {name}", **arguments)
     if isinstance(env := make_env(), BatchedGame):
         return BatchedScenario(settings, env)
@@ -72,6 +82,8 @@ def _open(
             "Name a BatchedGame, or a function that returns a ParallelEnv or an AECEnv."
         )
     with closing(env):
+        if has_links:
+            return LinkScenario(settings, env)  # type: ignore[arg-type]
         for family in FAMILIES:
             if family.takes(env, settings):
                 return family(settings, env)
@@ -82,7 +94,7 @@ def _open(
 def make_learner(settings: Settings, scenario: Scenario) -> Learner:
     name = settings.network.learner
     own_learners = PARTS if scenario.facts["game"] != "outside" else ()
-    if name in own_learners:
+    if name in own_learners or settings.chain.has_links:
         return scenario.make_learner()
     if scenario.facts["game"] == "batched" and (name == "recurrent" or ":" in name):
         raise InputError(
@@ -99,7 +111,7 @@ def make_learner(settings: Settings, scenario: Scenario) -> Learner:
             f"--learner {name} needs a walking game or --scenario signalling. Use --learner recurrent."
         )
     if ":" not in name:
-        choices = ", ".join([*own_learners, "recurrent"])
+        choices = ", ".join([*own_learners, "recurrent", "language-model", "person"])
         raise InputError(f"There is no learner {name!r}. Choose {choices}, or module:class.")
     kind = import_callable(name, "learner")
     if not (isinstance(kind, type) and issubclass(kind, Learner)):

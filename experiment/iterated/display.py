@@ -20,6 +20,8 @@ _TALK_COLUMNS = {
     " norm": ("seen", "normalised_return"),
     "topsim": ("topsim", None),
 }
+_BEFORE_PLAY_COLUMNS = {"before play": ("language_score_before_play", None)}
+_LINK_COLUMNS = {"recall": ("lesson_recall", None), "unanswered": ("unanswered", None)}
 _POPULATION_COLUMNS = {"strangers": ("stranger_success", None), "synchrony": ("synchrony", None)}
 _RETURN_COLUMNS = {
     "    return": ("seen", "return"),
@@ -52,6 +54,7 @@ def row(lineage: Lineage, record: Record) -> str:
             baselines.append(_text(level).rjust(len(title)))
     for name, title in _measure_titles(lineage).items():
         scores.append(("-" if record.get(name) is None else f"{record[name]:.3g}").rjust(len(title)))
+    scores += [record["link"]] if record.get("link") else []
     return "\n".join("  ".join(line) for line in ([scores, baselines] if lineage.talk else [scores]))
 
 
@@ -70,6 +73,9 @@ def _columns(lineage: Lineage) -> Mapping[str, tuple[str, str | None]]:
         return _RETURN_COLUMNS
     lacking = lineage.scenario.lacking_scores
     columns = _TALK_COLUMNS
+    if lineage.language:
+        columns = columns | {"language": ("language_score", None)}
+        columns |= _LINK_COLUMNS if lineage.settings.chain.has_links else _BEFORE_PLAY_COLUMNS
     if lineage.population.size > 1:
         columns, lacking = columns | _POPULATION_COLUMNS, lacking | {"with_teacher"}
     return {title: names for title, names in columns.items() if lacking.isdisjoint(names)}

@@ -8,13 +8,17 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from analysis.core.errors import InputError
+from analysis.core.stored import READY_MADE, reading
 from experiment.core.run_folder import RunFolder
 from experiment.files.edge_files import read_edges
 from experiment.iterated.population import Edges
 from experiment.iterated.settings import GRAPHS, Settings
+
+if TYPE_CHECKING:
+    from experiment.files.word_tables import WordTable
 
 # The settings that say how to read a user's files of edges and referents.
 READING_SETTINGS = ("graph_header", "referent_columns", "referent_attributes")
@@ -25,6 +29,7 @@ class Inputs:
     edges: Edges = ()  # of the --graph file
     referents: Any = None  # the Referents of the --referents file
     candidates: int | None = None  # which that file's line-ups may set
+    language: "WordTable | None" = None  # of the --language file
 
     @classmethod
     def stored_in(cls, run: Path) -> "Inputs":
@@ -32,7 +37,8 @@ class Inputs:
 
         settings = RunFolder(run).read_json("config.json", "settings")["settings"]
         referents = load_referents(run / REFERENTS_FILE) if settings.get("referents") else None
-        return cls(tuple(map(tuple, settings.get("edges", ()))), referents, settings.get("candidates"))
+        edges = tuple(map(tuple, settings.get("edges", ())))
+        return cls(edges, referents, settings.get("candidates"), _stored_table(run))
 
 
 _HANDED: ContextVar[Inputs | None] = ContextVar("inputs", default=None)
@@ -64,3 +70,29 @@ def referent_arguments(settings: Settings) -> dict[str, Any]:
     if (inputs := _HANDED.get()) is None or inputs.referents is None:
         return rules.referent_arguments(settings)
     return {"referents": inputs.referents, "candidates": settings.signalling.candidates or inputs.candidates}
+
+
+def word_table(settings: Settings) -> "WordTable | None":
+    """The table that --language names, if any. A run that has begun reads its own copy."""
+    from experiment.files.word_tables import read_word_table
+
+    name, out = settings.given.language, settings.run.out
+    if name is None or name in READY_MADE:
+        return None
+    if (inputs := _HANDED.get()) and inputs.language:
+        return inputs.language
+    if out and RunFolder(out).holds_run and (stored := _stored_table(out)):
+        return stored
+    if not (path := Path(name).expanduser()).exists():
+        raise InputError(
+            f"There is no language {name[:200]!r}. Give a table's file, or {', '.join(READY_MADE)}."
+        )
+    return read_word_table(path, settings.given.language_args)
+
+
+def _stored_table(run: Path) -> "WordTable | None":
+    from experiment.files.word_tables import WordTable
+
+    stored = RunFolder(run).read_json("config.json").get("language")
+    with reading(run / "config.json"):
+        return None if stored is None else WordTable.model_validate(stored)

@@ -17,6 +17,7 @@ from experiment.core.run_folder import RunFolder
 from experiment.core.seeds import derive_seed
 from experiment.core.settings import build
 from experiment.iterated.choosing import make_learner, make_scenario
+from experiment.iterated.given.language import GivenLanguage
 from experiment.iterated.meanings import kinds_meant, kinds_where, meanings_of
 from experiment.iterated.own_code import OwnCode, for_scoring
 from experiment.iterated.population import Population
@@ -42,6 +43,9 @@ class Generation:
     newcomers: list[int] = field(default_factory=list)  # the members that did not simply live on
     keeps_networks: bool = False  # whether any has older weights, which may have trained on held-out kinds
     predecessors: Sequence[Agent] = ()  # frozen, one for each of the `agents`, for a user's losses and reward
+    before_play: Sequence[Agent] = ()  # copies of the members as they began, for a later hand-over
+    link: str | None = None  # the name of its kind of link, if it is one
+    figures: Record = field(default_factory=dict)  # measures that cannot be taken from its last weights
 
     @property
     def members(self) -> list[Agent]:
@@ -52,9 +56,9 @@ class Generation:
         return [*self.members, self.teacher] if self.teacher else self.members
 
 
-def member_role(member: int) -> str:
-    """The name under which a checkpoint holds this member of a generation."""
-    return f"pupil-{member}" if member else "pupil"
+def member_role(member: int, before_play: bool = False) -> str:
+    """The name under which a checkpoint holds this member of a generation, as it ended or as it began."""
+    return ("before-play" if before_play else "pupil") + f"-{member}" * bool(member)
 
 
 def fixed_weights(agent: Agent) -> set[str]:
@@ -71,6 +75,7 @@ class Lineage:
         self.population = Population(settings.members, run.seed)
         self.scenario = scenario = make_scenario(settings)
         self.talk = scenario.talk
+        self.language = GivenLanguage(settings, scenario) if settings.given.language else None
         never_seen = self._withheld(is_stored or (run.resume and self.folder.holds_run)) if self.talk else 0
         self.splits = scenario.split(chain.train_kinds, never_seen, run.seed) if self.talk else None
         self.never_seen = self.splits.never_seen if self.splits and scenario.can_score_withheld else []
@@ -79,6 +84,11 @@ class Lineage:
                 "The game may show the meanings of --never-seen as distractors. Make it draw all of a scene "
                 'from the options["meanings"] of reset.'
             )
+        if self.language and self.splits:
+            if self.language.table and chain.train_kinds is None:
+                self.splits.add_to_first(self.language.words)
+            fewest = 1 if settings.chain.has_links else scenario.fewest_kinds
+            self.language.choose_taught(self.splits.training(1), fewest)
         self.networks_per_agent = 1 if settings.network.shared_network else scenario.task.agents
         self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
         example = self.new_agent(0)
@@ -99,10 +109,16 @@ class Lineage:
             )
 
     @property
+    def link_device(self) -> str:
+        """Where a link's language model runs. It has weights enough to be worth any GPU."""
+        return str(choose_device(self.settings.machine.device, 10**9))
+
+    @property
     def batches(self) -> bool:
         """Whether this lineage can train in one batch with lineages of other seeds."""
         is_plain = self.population.size == 1 and not self.workers and not self.settings.ppo.target_kl
-        return self.scenario.batches and is_plain
+        # Each seed supervises other words, and a batch has one loss.
+        return self.scenario.batches and is_plain and not self.settings.given.supervision
 
     @property
     def records(self) -> list[Record]:
@@ -147,8 +163,9 @@ class Lineage:
         """One agent as a generation left it, in this run or in another's `folder`."""
         return self._load(generation, [role], folder or self.folder)[0]
 
-    def load_members(self, generation: int) -> list[Agent]:
-        return self._load(generation, list(map(member_role, range(self.population.size))), self.folder)
+    def load_members(self, generation: int, before_play: bool = False) -> list[Agent]:
+        roles = [member_role(member, before_play) for member in range(self.population.size)]
+        return self._load(generation, roles, self.folder)
 
     def generation(
         self, number: int, pupil: Agent, teacher: Agent | None, others: Sequence[Agent] = ()
@@ -166,7 +183,7 @@ class Lineage:
     def stored_generation(self, record: Record) -> Generation:
         number = record[UNIT]
         pupil, *others = self.load_members(number)
-        teacher = self.load(number, "teacher") if number > 1 and not others else None
+        teacher = self.load(number, "teacher") if record["with_teacher"] else None
         if self.scenario.listing.is_sampled:
             return self.generation(number, pupil, teacher, others)
         return Generation(number, pupil, teacher, record["train_kinds"], record["held_out_kinds"], others)

@@ -53,13 +53,14 @@ class LineageView:
         self._births, self._demonstrations = 0, Counter[int]()
         self._wholly_new: set[bytes] = set()  # the fingerprints of agents that only `teach` has changed
 
-    def agent(self, generation: int, member: int = 0) -> LoadedAgent:
-        """A copy of an agent as an earlier `generation` left it."""
+    def agent(self, generation: int, member: int = 0, before_play: bool = False) -> LoadedAgent:
+        """A copy of an agent as an earlier `generation` left it, or as that began its play."""
         if generation not in range(1, self.number):
             raise InputError(
                 f"lineage.agent has the generations 1 to {self.number - 1}, and not {generation!r}."
             )
-        networks = copy.deepcopy(self._stored(int(generation))[self._member(member)])
+        stored = self._stored(int(generation), True) if before_play else self._stored(int(generation))
+        networks = copy.deepcopy(stored[self._member(member)])
         return LoadedAgent(self._lineage, generation, member, networks)
 
     def new_agent(self, member: int | None = None) -> LoadedAgent:

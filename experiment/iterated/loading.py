@@ -146,9 +146,8 @@ class LoadedAgent:
     def read_word(self, message: Any) -> Word:
         """A message as a tuple of symbols. Refuses one that this game cannot send."""
         talk = self._talk
-        word = (
-            read_word(message, talk.vocabulary, talk.silence) if isinstance(message, str) else _plain(message)
-        )
+        spelling = talk.vocabulary, talk.silence, self._scenario.alphabet
+        word = read_word(message, *spelling) if isinstance(message, str) else _plain(message)
         step = talk.vocabularies(min(talk.symbols))
         if not isinstance(word, list | tuple) or not all(
             symbol in range(step[place % len(step)]) for place, symbol in enumerate(word)

@@ -13,7 +13,7 @@ import pandas as pd
 import analysis
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
-from analysis.core.stored import MEASURES
+from analysis.core.stored import LANGUAGE_SCORES, MEASURES, OF_LINKS
 from analysis.metrics.dialects import synchrony
 from analysis.metrics.topography import dictionary_topsims, hamming_topsim
 from analysis.runs.leaks import keeps_networks
@@ -30,6 +30,7 @@ from learners.core.randomness import isolated
 Measure = Callable[[GenerationView], float | None]  # None where it does not apply
 _NEW_LISTENERS, _UNTRAINED = 3, 20
 _UNTRAINED_MEANINGS = 1000  # of more, so many are drawn
+_OF_PLAY = ("with_teacher", "untrained", "causal_influence")
 _PROBED_MEMBERS = 4  # for the measures that are slow
 
 
@@ -95,7 +96,7 @@ def our_measures(
 
     The lineages of a `batch` differ only in their seeds, so they share untrained scores on equal meanings.
     """
-    found: Record = dict.fromkeys(MEASURES)
+    found: Record = dict.fromkeys(name for name in MEASURES if name not in (*LANGUAGE_SCORES, *OF_LINKS))
     if meetings:
         others = ~np.eye(len(meetings.success), dtype=bool)
         for name, pairs in ("pair_success", others), ("stranger_success", others & ~meetings.have_met):
@@ -116,6 +117,10 @@ def our_measures(
     if len(languages) > 1:
         by_pair = synchrony(languages, lineage.talk.silence)
         found["synchrony"] = float(by_pair[np.triu_indices(len(languages), 1)].mean())
+    if lineage.language:
+        found |= lineage.language.scores(languages)
+    if lineage.settings.chain.has_links:  # which have no untrained form
+        return found
     kinds = lineage.scenario.listing.kinds
     alike = (each for each in batch if each.scenario.batches and each.scenario.listing.kinds == kinds)
     return found | untrained_topsim(next(alike, lineage))
@@ -202,6 +207,10 @@ def needs(lineage: Lineage, column: str) -> str | None:
         ),
         "fewer train_kinds": column.startswith("held") and splits and not splits.held_out(splits.training(1)),
         "never_seen above 0": column.startswith("never_seen") and not lineage.never_seen,
+        "a language": column in LANGUAGE_SCORES and not lineage.language,
+        "links": column in OF_LINKS and not settings.chain.has_links,
+        "networks that play, and not links": (settings.chain.has_links and column.startswith(_OF_PLAY))
+        or (settings.chain.has_links and column.endswith("before_play")),
         "a second generation": column.startswith(("word_change", "with_")) and generations < 2,
         "ease_of_teaching = true": column == "ease_of_teaching" and not settings.scoring.ease_of_teaching,
         "a power_law, variable_length, and a learner with a speaker": (

@@ -4,31 +4,35 @@ All is written for one lineage, except `train_lineages` and `play`. They take a 
 only in their seeds, and most batches hold one.
 """
 
+import copy
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import islice
+from typing import Any
 
 from torch import nn
 
 import analysis
+from analysis.core.stored import WAITING
 from experiment.core.builder import Experiment, open_experiment
 from experiment.core.recorder import Recorder
 from experiment.files.stored_referents import store_referents
+from experiment.iterated.hand_overs import replace_by_pupils, seeded
 from experiment.iterated.lineage import Generation, Lineage, member_role
 from experiment.iterated.lineage_view import LineageView, handed_over
-from experiment.iterated.loading import LoadedAgent
-from experiment.iterated.meanings import Meaning
+from experiment.iterated.linked.chain import link_generation
 from experiment.iterated.measures import our_measures, users_measures
 from experiment.iterated.meetings import meet_everybody
 from experiment.iterated.planning import founders, plan
 from experiment.iterated.rescoring import rescore_after_resume, restore_transcripts, score_and_transcribe
 from experiment.iterated.results import Results
 from experiment.iterated.scores import known_chance, score, scoring_episodes
+from experiment.iterated.teaching import teach_founder
 from experiment.iterated.training import learning_rate_factor, seating, training
 from experiment.iterated.transcripts import write_population
+from experiment.links.game import Waiting, WrongAnswers
 from learners.core.lockstep import in_lockstep
 from learners.core.randomness import isolated
 
@@ -43,6 +47,8 @@ def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
             restore_transcripts(lineage, recorder)
             rescore_after_resume(lineage, recorder)
         results = [Results(lineage, recorder, experiment.terminal) for lineage, recorder in runs]
+        if lineages[0].settings.chain.has_links and not teach_links(lineages[0], experiment, results[0]):
+            return
         for number in experiment.remaining_stages():
             started = time.perf_counter()
             with isolated():  # in lockstep, the pupils of all the lineages are taught as one stack
@@ -54,57 +60,41 @@ def train_lineages(lineages: Sequence[Lineage], command: str) -> None:
 
 
 def next_generation(lineage: Lineage, number: int) -> Generation:
-    """The agents of generation `number`, ready to play. The first have no teacher, and invent a language."""
+    """The agents of generation `number`, ready to play. The first invent a language, unless one is given."""
+    generation = (
+        first_generation(lineage) if number == 1 else handed_over(lineage, number, hand_over(lineage, number))
+    )
+    if lineage.settings.parts.hand_over:
+        generation.before_play = copy.deepcopy(generation.members)
+    if lineage.language:
+        languages = [
+            lineage.scenario.speak(each, lineage.scenario.listing.kinds) for each in generation.members
+        ]
+        generation.figures = lineage.language.scores(languages, "_before_play")
+    return generation
+
+
+def first_generation(lineage: Lineage) -> Generation:
+    pupil, *others = members = founders(lineage)
+    for member, founder in enumerate(members if lineage.language else ()):
+        teach_founder(lineage, founder, member)
+    generation = lineage.generation(1, pupil, None, others)
+    generation.keeps_networks = lineage.settings.lineage.warm_start is not None
+    return generation
+
+
+def hand_over(lineage: Lineage, number: int) -> Callable[[LineageView], Any]:
+    """The user's hand-over, or the one of ours that the settings ask for."""
     chain = lineage.settings.lineage
-    if number == 1:
-        pupil, *others = founders(lineage)
-        generation = lineage.generation(number, pupil, None, others)
-        generation.keeps_networks = chain.warm_start is not None
-        return generation
-    ours = partial(
+    if lineage.settings.parts.hand_over:
+        return lineage.scenario.parts.hand_over or seeded
+    return partial(
         replace_by_pupils,
         newcomers=lineage.newcomers(number),
         renew=chain.renew,
         taught=chain.taught_kinds,
         drop_homonyms=chain.drop_homonyms,
     )
-    return handed_over(lineage, number, lineage.scenario.parts.hand_over or ours)
-
-
-def replace_by_pupils(
-    lineage: LineageView, newcomers: Sequence[int], renew: str, taught: int | None, drop_homonyms: bool
-) -> list[LoadedAgent]:
-    """Our hand-over, written as a user's is. The `newcomers` imitate their neighbours, and the rest live on.
-
-    --turnover chooses the newcomers, and with --same-agent there are none.
-    """
-    elders = [lineage.agent(lineage.number - 1, member) for member in range(lineage.population)]
-
-    def pupil_for(member: int) -> LoadedAgent:
-        pupil = lineage.new_agent(member)
-        if renew != "both":
-            pupil.load_state_dict(elders[member].state_dict() | pupil.state_dict(renew))
-        teachers = [elders[each] for each in lineage.neighbours(member)]
-        shown = (
-            partial(bottleneck, lineage, member, taught, drop_homonyms) if taught or drop_homonyms else None
-        )
-        return lineage.teach(pupil, teachers, meanings=shown, role=renew)
-
-    pupils = dict(zip(newcomers, lineage.map(pupil_for, newcomers), strict=True))
-    return [pupils.get(member, elder) for member, elder in enumerate(elders)]
-
-
-def bottleneck(
-    lineage: LineageView, member: int, count: int | None, drop_homonyms: bool, teacher: LoadedAgent
-) -> list[Meaning]:
-    """The meanings that a `teacher` shows a newcomer. The draw is the same for all its teachers."""
-    shown = lineage.sample_meanings(count, member)
-    if not drop_homonyms:
-        return shown
-    distinct = list(dict(zip(teacher.speak(shown), shown, strict=True)).values())
-    # If too few are left to fill a scene, some homonyms must stay.
-    homonyms = (meaning for meaning in shown if not any(meaning is kept for kept in distinct))
-    return [*distinct, *islice(homonyms, max(0, lineage.fewest_meanings - len(distinct)))]
 
 
 def play(
@@ -143,11 +133,34 @@ def play(
                 finishing.callback(store_and_score, *run, lineages)
 
 
+def teach_links(lineage: Lineage, experiment: Experiment, results: Results) -> bool:
+    """All generations of a chain of links, which learn and never play. False if one waits for a person."""
+    (recorder,), answers = experiment.recorders, lineage.settings.chain.answers
+    for number in experiment.remaining_stages():
+        started = time.perf_counter()
+        experiment.terminal.describe(f"generation {number}/{lineage.settings.lineage.generations}")
+        try:
+            generation, taught = link_generation(lineage, number, answers)
+        except Waiting as wait:
+            recorder.write_summary(WAITING)
+            experiment.terminal.say(f"{wait}\n{experiment.advice}")
+            return False
+        except WrongAnswers:
+            recorder.write_summary(WAITING)
+            raise
+        answers, recorder.position.seconds = None, time.perf_counter() - started
+        recorder.position.step += taught
+        store_and_score(lineage, generation, recorder, results, [lineage])
+        experiment.terminal.advance(f"generation {number}")
+    return True
+
+
 def store_and_score(
     lineage: Lineage, generation: Generation, recorder: Recorder, results: Results, batch: Sequence[Lineage]
 ) -> None:
     """Finish a generation. Its last weights are handed on, so no score ever chooses a checkpoint."""
     roles = {member_role(member): agent for member, agent in enumerate(generation.members)}
+    roles |= {member_role(member, True): agent for member, agent in enumerate(generation.before_play)}
     roles |= {"teacher": generation.teacher} if generation.teacher else {}
     recorder.save_stage(nn.ModuleDict(roles).state_dict())
     early = generation.number < lineage.settings.lineage.generations
@@ -161,8 +174,8 @@ def store_and_score(
         "keeps_networks": generation.keeps_networks,
         "chance": known_chance(lineage, generation, scores),
         "guess": lineage.scenario.guess,
-    }
-    scores |= our_measures(lineage, generation, languages, meetings, batch)
+    } | ({"link": generation.link} if generation.link else {})
+    scores |= our_measures(lineage, generation, languages, meetings, batch) | generation.figures
     try:
         scores |= users_measures(lineage, generation, languages)
     except Exception as error:

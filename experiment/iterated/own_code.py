@@ -246,7 +246,8 @@ def for_scoring(path: Path, allow_import: bool, code: OwnCode) -> Iterator[Value
     codes: Codes = {}
     given = with_names(code.parts, codes)
     stored = Stored.in_run(path, allow_import, code.allow_changes)
-    recalled, settings = stored.recall(given, codes, {*CLASSES, *code.needs}), stored.settings
+    classes = () if stored.settings.get("has_links") else CLASSES  # a link's answers stand for it
+    recalled, settings = stored.recall(given, codes, {*classes, *code.needs}), stored.settings
     for name, value in given.items():  # one of our own parts by name, or a partial's keywords
         wanted = settings.get(name, {}) | value if name.endswith("_args") else value
         if not names_in_setting(given, name) and wanted != settings.get(name):

@@ -20,13 +20,13 @@ FUNCTIONS = {
     "measures": ("measure", ("generation",)),
     "hand_over": ("hand-over", ("lineage",)),
 }
-CLASSES = ("scenario", "learner", "speaker", "listener")  # no agent can be made without these
+CLASSES = ("scenario", "learner", "speaker", "listener", "links")  # no agent can be made without these
 CODE = (*CLASSES, *FUNCTIONS)
-LISTS = ("losses", "measures")
+LISTS = ("losses", "measures", "links")
 # What our own trainers log under losses/.
 _OUR_LOSSES = {
     *("policy_loss", "value_loss", "belief_loss", "prediction_loss", "signalling_loss", "answer_pull_loss"),
-    *("speaker_loss", "listener_loss"),
+    *("speaker_loss", "listener_loss", "supervision_loss"),
     *("entropy", "approx_kl", "clipfrac", "explained_variance", "value", "grad_norm", "learning_rate"),
 }
 

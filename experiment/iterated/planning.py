@@ -1,5 +1,7 @@
 """Checking that a lineage can start, and describing it to the builder."""
 
+import shlex
+
 from analysis.core.errors import InputError
 from analysis.runs.leaks import Withheld, may_have_trained_on, withholds_labels
 from analysis.runs.run import Run, attributes_of
@@ -8,6 +10,7 @@ from experiment.core.recorder import Plan, intact_records
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import flatten
 from experiment.iterated.lineage import UNIT, Lineage, member_role
+from experiment.iterated.linked.chain import check_links
 from experiment.iterated.own_code import recorded_parts
 from experiment.iterated.resolve import recorded
 from experiment.iterated.scenario import Agent
@@ -25,6 +28,8 @@ def plan(lineage: Lineage, command: str, tries_parts: bool = True) -> Plan:
         )
     _check_memory(lineage)
     _check_transmission(lineage)
+    if lineage.settings.chain.has_links:
+        check_links(lineage, finished)
     # The weights that training will start from must load.
     if finished:
         finished = len(intact_records(lineage.folder, UNIT))
@@ -32,21 +37,27 @@ def plan(lineage: Lineage, command: str, tries_parts: bool = True) -> Plan:
     else:
         _check_warm_start(lineage)
         founders(lineage)
-        if tries_parts and not lineage.folder.holds_run:
+        if tries_parts and not lineage.folder.holds_run and not lineage.settings.chain.has_links:
             try_parts(lineage)
     chance = lineage.scenario.chance(lineage.splits.training(1)) if lineage.splits else None
     parts = recorded_parts(lineage.settings, lineage.folder, finished)
     machine = {"device": str(lineage.device), "workers": lineage.workers}
+    updates = [chain.first_updates] + [chain.later_updates] * (chain.generations - 1)
+    if answers := lineage.settings.chain.answers:  # whose name may say who gave them
+        command = shlex.join("ANSWERS" if answers.name in word else word for word in shlex.split(command))
     return Plan(
         module="experiment.iterated",
         unit=UNIT,
-        updates=[chain.first_updates] + [chain.later_updates] * (chain.generations - 1),
+        updates=[1] * len(updates) if lineage.settings.chain.has_links else updates,
         folder=lineage.folder,
         run=lineage.settings.run,
         wandb=lineage.settings.logging,
         settings=recorded(lineage.settings, lineage.scenario),
         command=command,
-        facts={"machine": machine, "game": lineage.scenario.describe(), "parts": parts},
+        facts={"machine": machine, "game": lineage.scenario.describe(), "parts": parts}
+        | (
+            {"language": table.model_dump()} if (table := lineage.language and lineage.language.table) else {}
+        ),
         summarise=lambda records: {
             "chance": records[-1].get("chance", chance) if records else chance,
             "never_seen_kinds": lineage.never_seen,
@@ -95,7 +106,10 @@ def _check_warm_start(lineage: Lineage) -> None:
 
 
 def _check_transmission(lineage: Lineage) -> None:
-    chain, fewest = lineage.settings.lineage, lineage.scenario.fewest_kinds
+    chain, fewest = (
+        lineage.settings.lineage,
+        1 if lineage.settings.chain.has_links else lineage.scenario.fewest_kinds,
+    )
     if chain.listener_updates > chain.later_updates:
         raise InputError(
             f"--listener-updates are part of the {chain.later_updates} --later-updates. Give no more."

@@ -45,7 +45,8 @@ def restore_transcripts(lineage: Lineage, recorder: Recorder) -> None:
     """Replay the scored episodes of any generation whose transcripts are missing."""
     for record in recorder.records:
         number = record[UNIT]
-        lacks_talk = lineage.talk and not is_stored(lineage.folder, number, "words.json", "episodes.csv.gz")
+        episodes = ["episodes.csv.gz"] * (not record.get("link") or record["seen"]["success"] is not None)
+        lacks_talk = lineage.talk and not is_stored(lineage.folder, number, "words.json", *episodes)
         lacks_pairs = lineage.population.size > 1 and not is_stored(lineage.folder, number, "population.json")
         try:
             if lacks_talk:

@@ -9,10 +9,29 @@ from analysis.core.errors import InputError
 from experiment.core import migration
 from experiment.core.recipes import apply_recipes, merged
 from experiment.core.resolving import Resolved, Resolver, idle_unless, refuse_idle
-from experiment.core.settings import Values, build, flatten, names_in, unmet_needs
+from experiment.core.settings import (
+    MachineSettings,
+    RunSettings,
+    Values,
+    WandbSettings,
+    build,
+    declared,
+    flatten,
+    names_in,
+    unmet_needs,
+)
 from experiment.iterated.inputs import edges_of
+from experiment.iterated.linked.making import names_links
 from experiment.iterated.parts import CODE
-from experiment.iterated.settings import GRAPHS, PARTS, GameSettings, Settings, SignallingSettings
+from experiment.iterated.settings import (
+    GRAPHS,
+    PARTS,
+    GameSettings,
+    LinkSettings,
+    ReferentSettings,
+    Settings,
+    SignallingSettings,
+)
 from learners.core.settings import Needs
 from learners.recurrent.settings import reads_one_row
 from learners.referential.settings import PointingSettings
@@ -23,7 +42,20 @@ if TYPE_CHECKING:
 _LEARNERS = {"walking": "additive", "batched": "mlp", "outside": "recurrent"}  # unless the user names one
 _RULES = names_in(GameSettings, SignallingSettings)  # arguments of the function that makes the game
 _ROLES = ("speaker", "listener")
-_FOLLOWING = {*_ROLES, *names_in(PointingSettings)}  # None leaves these to the learner and the feedback
+_FOLLOWING = {*_ROLES, "language", *names_in(PointingSettings)}  # None leaves these to other settings
+# A chain of links has these settings, and no other.
+_OF_LINKS = names_in(LinkSettings, RunSettings, MachineSettings, WandbSettings, ReferentSettings) | {
+    *("generations", "taught_kinds", "drop_homonyms", "train_kinds", "never_seen", "never_seen_args"),
+    *("cover_values", "measures", "measures_args", "allow_changed_code", "language", "language_args"),
+    *("scenario", "attributes", "vocabulary", "hard_distractors", *names_in(SignallingSettings)),
+    *("learner", "learner_args", "evaluation_episodes", "early_evaluation_episodes", "defaults"),
+}
+_OF_LINKS -= {"checkpoint_seconds", "evaluate_every", "log_every", "workers"}
+# These change what an experiment is, so a study's links may not share them with its networks.
+_OF_DESIGN = {
+    *("losses", "reward", "channel", "hand_over", "same_agent", "population", "warm_start", "speech_cost"),
+    *("supervision", "ease_of_teaching"),
+}
 
 
 def defaults_at_size(flags: Values, size: Values) -> Values:
@@ -37,6 +69,9 @@ def defaults_at_size(flags: Values, size: Values) -> Values:
 def recorded(settings: Settings, scenario: "Scenario") -> Values:
     """The `settings` of config.json. Those that a user's learner ignores are left out, lest they mislead."""
     values = flatten(settings)
+    values["answers"] = None  # A file's name may say who gave them.
+    if settings.chain.has_links:
+        return {name: value for name, value in values.items() if name in _OF_LINKS}
     idle = unmet_needs(settings, _facts(values, scenario.facts)) if ":" in settings.network.learner else {}
     return {name: value for name, value in values.items() if name not in idle or idle[name].shareable}
 
@@ -60,10 +95,13 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     learner = (preset | given).get("learner", _LEARNERS[game])
     if study.get("resumed"):
         given = migration.older_condition(given, version, learner in PARTS and game != "outside")
-    implied = _implied(learner, preset | given, game)
+    implied = _of_links(given) if names_links(first_look) else _implied(learner, preset | given, game)
     if not study and given.get("learner", implied["learner"]) != implied["learner"]:
-        raise InputError("--learner has no effect beside --speaker and --listener. Leave out it, or them.")
+        others = "--links" if given.get("links") else "--speaker and --listener"
+        raise InputError(f"--learner has no effect beside {others}. Leave out it, or them.")
     # Our games' rules are stored in full, so that a run keeps them if their defaults change.
+    if given.get("links"):  # a study's other conditions may share a learner
+        given = given | {"learner": implied["learner"]}
     chosen = implied | given | ({} if is_own_game else scenario.rules) | _graph_of_file(first_look)
 
     values = flatten(build(Settings, preset | chosen))
@@ -71,7 +109,8 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     applied = apply_recipes(migration.older_recipes(resolve.recipes, version), values | facts)
     tuned = {name: value for name, value in merged(applied).items() if name not in unheeded}
     settings = build(Settings, tuned | chosen)
-    _check_feedback(settings, facts)
+    if not settings.chain.has_links:
+        _check_feedback(settings, facts)
     return Resolved(settings, applied, _idle(settings, scenario), scenario.rules if is_own_game else {})
 
 
@@ -83,7 +122,24 @@ def _idle(settings: Settings, scenario: "Scenario | None" = None) -> dict[str, N
     taken = {"walking": names_in(GameSettings), "batched": RULES}.get(facts["game"], {"channel_noise"})
     unset = {*_RULES, "referents"}.difference(_set_rules(settings), taken)
     needs = "a built-in game, or one whose function takes them"
-    return idle_unless(":" not in settings.world.scenario, unset, needs) | unmet_needs(settings, facts)
+    return idle_unless(":" not in settings.world.scenario, unset, needs) | _unmet_needs(settings, facts)
+
+
+def _unmet_needs(settings: Settings, facts: Values) -> dict[str, Needs]:
+    if not settings.chain.has_links:
+        return unmet_needs(settings, facts)
+    used = _OF_LINKS - ({"learner_args"} if settings.chain.links else set())
+    what = "networks that play. A link has arguments of its own, in --learner-args or --links-args"
+    unused = [name for name in declared(Settings) if name not in used]
+    return unmet_needs(settings, facts, used) | {
+        name: Needs(what, lambda run: False, name not in _OF_DESIGN) for name in unused
+    }
+
+
+def _of_links(given: Values) -> Values:
+    """What follows from a chain's being of links."""
+    learner = "links" if given.get("links") else given["learner"]
+    return {"has_links": True, "learner": learner, "language": "random"}
 
 
 def _set_rules(settings: Settings) -> set[str]:
@@ -149,7 +205,7 @@ resolve = Resolver(
     Settings,
     _fresh,
     _idle,
-    free={"generations", "vector"},
+    free={"generations", "vector", "answers"},
     code=CODE,
     runs=("warm_start", "referents"),
 )

@@ -43,7 +43,7 @@ class Results:
         run = self._run = self._run or Run(self._folder.path)
         add_generation(run, to_json(record))
         logger.table("dictionary", ["kind", "word", "status"], _dictionary(run), step)
-        if self._reporting:
+        if self._reporting and not self._lineage.settings.chain.has_links:
             from analysis.figures import raster_png  # late, since only a report needs matplotlib
 
             path = self._folder.path / "media" / f"{stage_name(UNIT, record[UNIT])}.raster.png"
@@ -52,7 +52,7 @@ class Results:
 
     def finish(self) -> None:
         talk, last = self._lineage.talk, self._recorder.records[-1]
-        if self._reporting:
+        if self._reporting and not self._lineage.settings.chain.has_links:
             self._terminal.describe("making the report")
             self._store_media(last[UNIT])
         self._recorder.write_summary("finished")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from torch import Tensor
 
 from analysis.core.errors import InputError
+from analysis.core.spelling import Alphabet
 from experiment.core.settings import Values
 from experiment.iterated.interventions import Trials
 from experiment.iterated.listing import Listing
@@ -53,6 +54,7 @@ class Training:
     objective: Objective = field(default_factory=Objective)
     workers: int = 0
     as_one: bool = False  # whether a population's networks are computed as one stack
+    shows_each_kind: bool = False  # whether a lesson's scenes take the kinds in turn, and do not draw them
 
 
 class Scenario(ABC):
@@ -65,6 +67,7 @@ class Scenario(ABC):
     task: Task
     talk: Talk | None
     referents: Referents | None = None  # a user's own things to talk about
+    alphabet: Alphabet | None = None  # of a given language, if its symbols are no numbers
     agents_alike = True  # whether one network should play every seat
     recurrent_learner = RecurrentLearner
     lacking_scores = frozenset({"held_out_hard", "normalised_return"})  # those that only other games have
@@ -123,6 +126,7 @@ class Scenario(ABC):
             "vocabulary": self.talk.vocabulary,
             "silence": self.talk.silence,
             "continuous": any(map(self.talk.is_continuous, self.talk.symbols)),
+            **(asdict(self.alphabet) if self.alphabet else {}),
         }
 
     def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:

@@ -76,7 +76,7 @@ def score(
                 "episodes": episodes,
                 "baseline": baseline,
             }
-            if transcribe and lineage.talk:
+            if transcribe and lineage.talk and not (lineage.settings.chain.has_links and baseline is None):
                 transcribe(kept, versions[kept])
         del played, versions  # so that only one condition's are held at a time
     if lineage.talk is None:

@@ -59,6 +59,19 @@ _LESSONS = Needs(
     lambda run: run.language_imitation or run.moving_imitation or run.hand_over,
     shareable=True,
 )
+
+
+def _or_language(*needs: Needs) -> list[Needs]:
+    """For a setting of lessons, which a founder that is given a language has too."""
+
+    def widened(each: Needs) -> Needs:
+        return Needs(
+            f"{each.what}; or --language", lambda run: run.language or each.is_met(run), each.shareable
+        )
+
+    return list(map(widened, needs))
+
+
 _TWO_ROLES = Needs(
     "a speaker and a listener; or a game in which only some agents speak, with --no-shared-network",
     lambda run: run.learner_kind == "pair" or (run.roles and not run.shared_network),
@@ -80,12 +93,12 @@ class GenerationSettings:
     """Gradient steps in which a pupil copies its teacher's language. Few steps make a bottleneck."""
     moving_imitation: Annotated[Lessons, STEPPED, _PUPILS] = 40
     """Gradient steps in which a pupil copies its teacher's moves."""
-    imitation_smoothing: Annotated[Share, TALK, _PUPILS, _LESSONS] = 0.15
+    imitation_smoothing: Annotated[Share, TALK, *_or_language(_PUPILS, _LESSONS)] = 0.15
     """Label smoothing on the teacher's symbols in imitation, which keeps the pupil exploring."""
-    imitation_rate: Annotated[Positive, _PUPILS, _LESSONS] = 0.016
+    imitation_rate: Annotated[Positive, *_or_language(_PUPILS, _LESSONS)] = 0.016
     """The learning rate of imitation."""
-    taught_kinds: Annotated[Count | None, TALK, _OUR_HAND_OVER, _PUPILS, _LESSONS] = None
-    """How many of its training meanings a pupil is shown words for. It then plays on all. None: all."""
+    taught_kinds: Annotated[Count | None, TALK, *_or_language(_OUR_HAND_OVER, _PUPILS, _LESSONS)] = None
+    """How many of its training meanings a pupil, or a founder with a --language, is taught. None: all."""
     drop_homonyms: Annotated[bool, TALK, _OUR_HAND_OVER, _PUPILS, _LESSONS] = False
     """Of meanings for which the teacher has the same word, show the pupil only one."""
     renew: Annotated[Literal["both", "speaker", "listener"], _TWO_ROLES, _OUR_HAND_OVER, _PUPILS] = "both"
@@ -137,6 +150,7 @@ _FROM_REWARD = Needs(
     "a speaker that learns from the reward, as with --feedback reward; for any other, use --losses",
     lambda run: not run.belief_credit,
 )
+_OWN_HAND_OVER = Needs("a function as --hand-over", lambda run: ":" in (run.hand_over or ""), shareable=True)
 _SPLIT_FUNCTION = Needs(
     "a function as --never-seen", lambda run: isinstance(run.never_seen, str), shareable=True
 )
@@ -164,12 +178,51 @@ class PartSettings:
     """Functions of a generation, each giving a number that is recorded under the function's name."""
     measures_args: Annotated[Arguments, _with("measures", shareable=True)] = field(default_factory=dict)
     """Arguments for the measures."""
-    hand_over: Code | None = None
-    """A function of the lineage, giving the next generation's agents in place of birth and imitation."""
-    hand_over_args: Annotated[Arguments, _with("hand_over", shareable=True)] = field(default_factory=dict)
+    hand_over: Code | Literal["seeded"] | None = None
+    """A function of the lineage, giving the next generation's agents in place of birth and imitation.
+    Or seeded, for seeded iterated learning."""
+    hand_over_args: Annotated[Arguments, _OWN_HAND_OVER] = field(default_factory=dict)
     """Arguments for the hand-over."""
     allow_changed_code: bool = False
     """With --resume, go on although the source of a part has changed. The run records both versions."""
+
+
+_LANGUAGE = _with("language", shareable=True)
+
+
+@dataclass(frozen=True)
+class LanguageSettings:
+    """A language to start from."""
+
+    language: Annotated[str | None, TALK] = None
+    """The language that the first generation is taught: a table of attributes and messages; or regular,
+    shuffled or random. None: it invents one, unless it is a link, which is taught a random one."""
+    language_args: Annotated[Arguments, _LANGUAGE] = field(default_factory=dict)
+    """How to read that table, such as message=word; or a ready-made language's, such as exceptions=0.2."""
+    founder_imitation: Annotated[Annotated[Lessons, Field(ge=1)], _LANGUAGE] = 200
+    """Gradient steps in which the first generation learns the given language."""
+    supervision: Annotated[Weight, _with("language")] = 0.0
+    """The weight of a loss that keeps speakers, in play, to the words that the first generation was taught."""
+    supervision_every: Annotated[Count, _with("supervision", shareable=True)] = 1
+    """Add the loss of --supervision in only one update in so many."""
+
+
+_LINKS = Needs("links, such as --learner language-model", lambda run: run.has_links)
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    """A chain of links, each of which learns from a table of words. docs/links.md has examples."""
+
+    links: Annotated[tuple[str, ...], Needs("--scenario signalling", lambda run: run.game == "batched")] = ()
+    """The kinds of link that generations take in turn: language-model, person, a network such as mlp,
+    or module:Class. For one kind that is no network, --learner will do."""
+    links_args: Annotated[Arguments, _with("links", shareable=True)] = field(default_factory=dict)
+    """Arguments for those links, such as steps=50, or mlp.steps=50 for one kind."""
+    answers: Annotated[Path | None, _LINKS] = None
+    """With --resume, the file of answers from the person for whom the run waits."""
+    has_links: Annotated[bool, STORED_ONLY] = False
+    """Whether the generations are links, by --links or by --learner."""
 
 
 _MANY = Needs("--population above 1", lambda run: run.population > 1)
@@ -312,7 +365,7 @@ class LearnerSettings:
 
     learner: str = "additive"
     """The agents' networks: additive, mlp, gru, lstm or transformer for both the speaker and the listener;
-    or one whole policy, which is recurrent or module:Class."""
+    one whole policy, which is recurrent or module:Class; or a link: language-model, person or module:Class."""
     learner_args: Annotated[Arguments, _NOT_RECURRENT] = field(default_factory=dict)
     """Arguments for your own learner, or for both the speaker and the listener."""
     speaker: Annotated[str | None, PAIR] = None
@@ -378,6 +431,8 @@ class Settings:
 
     lineage: GenerationSettings = field(default_factory=GenerationSettings)
     parts: PartSettings = field(default_factory=PartSettings)
+    given: LanguageSettings = field(default_factory=LanguageSettings)
+    chain: LinkSettings = field(default_factory=LinkSettings)
     members: PopulationSettings = field(default_factory=PopulationSettings)
     run: RunSettings = field(default_factory=RunSettings)
     world: ScenarioSettings = field(default_factory=ScenarioSettings)

@@ -55,6 +55,8 @@ class Splits:
     Never-seen kinds that a user chose may take every example of a value, and the other values are then shown.
     """
 
+    _first: Collection[int] = ()
+
     def __init__(
         self,
         kinds: Kinds,
@@ -80,7 +82,14 @@ class Splits:
             self._spare_cover = self._cover(random)
             self.never_seen = self._spread(never_seen, random)
 
+    def add_to_first(self, kinds: Collection[int]) -> None:
+        """Let generation 1 train on these `kinds` too, except those that are never seen."""
+        self._first = sorted({*self.training(1), *kinds}.difference(self.never_seen))
+
     def training(self, generation: int) -> Collection[int]:
+        return self._first if generation == 1 and self._first else self._drawn(generation)
+
+    def _drawn(self, generation: int) -> Collection[int]:
         random = np.random.default_rng(derive_seed(self._seed, "split", generation))
         covers = (self._cover(random) for _ in range(COVER_ATTEMPTS if self._is_chosen else _ATTEMPTS))
         fitting = (

@@ -1,11 +1,14 @@
 """Imitation: a pupil copies what its teachers say and do when they play with themselves."""
 
 import copy
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import torch
 
+from experiment.core.seeds import derive_seed
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.scenario import Agent, Training, Word
 from learners.core.imitation import study
@@ -13,6 +16,8 @@ from learners.core.lockstep import jointly
 from learners.core.randomness import isolated
 
 _WORLDS = 128  # of a demonstration in a population, whose own worlds are many
+_KINDS_IN_LESSON = 16  # or up to twice as many, so that even drawn scenes show each
+_MOST_VERSIONS = 20  # of a language whose meanings have several words
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,20 @@ class Course:
             jointly(_take_together, self, shape if self.lineage.scenario.batches else id(self))
 
 
+def teach_founder(lineage: Lineage, founder: Agent, member: int) -> None:
+    """Teach an agent of generation 1 the given language: every meaning, and each word by its share of rows."""
+    assert lineage.language is not None
+    taught, demonstrations = lineage.language.taught, list[Demonstration]()
+    versions = min(math.lcm(*map(len, taught.values())), _MOST_VERSIONS)
+    lessons = max(1, len(taught) // max(_KINDS_IN_LESSON, lineage.scenario.fewest_kinds))
+    for version, first in product(range(versions), range(lessons)):
+        kinds = sorted(taught)[first::lessons]
+        words = {kind: taught[kind][int((version + 0.5) / versions * len(taught[kind]))] for kind in kinds}
+        seed = derive_seed(lineage.settings.run.seed, "founder", member, len(demonstrations))
+        demonstrations.append(Demonstration(founder, kinds, seed, words))
+    Course(lineage, 1, founder, demonstrations, lineage.settings.given.founder_imitation, "both").take()
+
+
 def _take_together(courses: list[Course]) -> list[None]:
     """The pupils are stacked as the runs of a batch are, and each learns from all its teachers at once."""
     first = courses[0]
@@ -66,8 +85,9 @@ def _take_together(courses: list[Course]) -> list[None]:
             [copy.deepcopy(each.teacher) if each.teacher in agents else each.teacher] for each in shown
         ]
         frozen = [0.0] * len(first.pupil)
-        training = Training(teachers, [each.kinds for each in shown], seating, frozen, first.generation)
         words = [each.words for each in shown if each.words is not None] or None
+        kinds = [each.kinds for each in shown]
+        training = Training(teachers, kinds, seating, frozen, first.generation, shows_each_kind=bool(words))
         with scenario.trainer(lineage.learner, training) as trainer:
             visits.append(trainer.lessons(pupils, [each.seed for each in shown], smoothing, words))
     stacks = {stack.network: stack for stack in pupils.stacks}

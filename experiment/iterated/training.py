@@ -33,6 +33,8 @@ def training(lineage: Lineage, generations: Sequence[Generation]) -> Training:
     """What a trainer needs for the `generations` of a batch's runs. `lineage` is any of those runs."""
     first, parts, teacher_rate = generations[0], lineage.scenario.parts, lineage.settings.lineage.teacher_rate
     losses, reward = list(map(checked_loss, parts.losses)), parts.reward and checked_reward(parts.reward)
+    if lineage.language and lineage.settings.given.supervision:
+        losses.append(lineage.language.supervision())
     frozen: list[list[Any]] = [
         [network for agent in each.predecessors for network in agent] for each in generations
     ]

@@ -38,14 +38,14 @@ class _Table:
 class Transcript(_Table):
     """A row for each speaker that a score counts."""
 
-    _has_heading = False
+    has_rows = False
 
     def add(self, condition: str, played: Interaction) -> None:
         for first in range(0, len(played), _ROWS_AT_ONCE):
             columns = _columns(condition, played[first : first + _ROWS_AT_ONCE])
-            self.write_rows([] if self._has_heading else [list(columns)])
+            self.write_rows([] if self.has_rows else [list(columns)])
             self.write_rows(zip(*columns.values(), strict=True))
-            self._has_heading = True
+            self.has_rows = True
 
 
 def write_transcripts(
@@ -56,7 +56,8 @@ def write_transcripts(
         {"others": languages[1:]} if languages[1:] else {}
     )
     folder.write_json(_name(generation, "words.json"), words, indent=None)
-    played.save(folder, _name(generation, "episodes.csv.gz"))
+    if played.has_rows:  # a link that cannot listen plays none
+        played.save(folder, _name(generation, "episodes.csv.gz"))
 
 
 def write_population(folder: RunFolder, generation: int, newcomers: list[int], meetings: Meetings) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from analysis.core.command import command_name
 from analysis.core.errors import InputError
+from analysis.core.stored import WAITING
 from experiment.core.command import command_line, read_options
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
@@ -44,8 +45,12 @@ def _run(design: Design, options: Options, command: str) -> Path:
     for line in draw_lines(study, options):
         say(line)
     if options.dry_run:
+        from experiment.iterated.linked.chain import request_lines
+
         for cell in cells:
             say(f"{cell.name}: {'finished' if cell.finished else 'to run'}")
+        for line in request_lines(sum(cell.requests for cell in cells if not cell.finished)):
+            say(line)
         return folder.path
 
     from analysis.report import write_study
@@ -81,7 +86,7 @@ def _follow(batches: Iterator[list[Outcome]], count: int, folders: list[RunFolde
     The `folders` are the study's, and then those of its set-ups.
     """
     summaries: list[Values] = [{"status": "running", "failures": []} for _ in folders]
-    started, status, done = time.monotonic(), "failed", 0
+    started, status, done, waits = time.monotonic(), "failed", 0, False
     try:
         for folder, summary in zip(folders, summaries, strict=True):
             folder.write_json("summary.json", summary)
@@ -96,9 +101,14 @@ def _follow(batches: Iterator[list[Outcome]], count: int, folders: list[RunFolde
                     )
                     folders[cell.set_up].write_json("summary.json", summary)
                 outcome = f"failed. {error}" if error else "finished."
+                if not error and cell.is_waiting:
+                    waits, outcome = True, f"waits for a person. The lesson is in {cell.folder / 'links'}"
                 say(f"[{number}/{count}, {left} left] {cell.name}: {outcome}")
-        _judge(folders[0], summaries)
-        status = "finished"
+        if waits:
+            say(f"Put each file of answers beside its lesson. To continue: {_resuming(folders[0], options)}")
+        else:
+            _judge(folders[0], summaries)
+        status = WAITING if waits else "finished"
     except KeyboardInterrupt:
         status = "interrupted"
         say(f"Stopped. To continue: {_resuming(folders[0], options)}")

@@ -20,7 +20,7 @@ import numpy as np
 
 from analysis.core import checksums
 from analysis.core.errors import InputError
-from analysis.core.stored import LINEAGES
+from analysis.core.stored import LINEAGES, WAITING
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
 from experiment.iterated.inputs import Inputs, using_inputs
@@ -43,6 +43,7 @@ class Cell:
     cpus: int = 1
     wants_gpu: bool = False  # any one, if there is one
     inputs: Inputs | None = field(default=None, compare=False)
+    requests: int = 0  # the most that it makes to a language model
     code: Parcel | None = field(default=None, compare=False)
     set_up: int = 0  # the number of its set-up of --robustness, or 0 for the study's own cells
 
@@ -61,6 +62,13 @@ class Cell:
             )
         except InputError:
             return False
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it has stopped for a person's answers."""
+        with contextlib.suppress(InputError):
+            return bool(RunFolder(self.folder).read_json("summary.json", "status")["status"] == WAITING)
+        return False
 
     @property
     def has_begun(self) -> bool:

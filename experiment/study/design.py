@@ -13,7 +13,7 @@ from typing import Any
 
 from analysis.core import limits
 from analysis.core.errors import InputError
-from analysis.core.stored import LINEAGES
+from analysis.core.stored import LINEAGES, READY_MADE
 from experiment.core.settings import (
     MachineSettings,
     RunSettings,
@@ -77,17 +77,18 @@ class Condition:
 
     @property
     def fingerprint(self) -> str | None:
-        """A digest of the condition's edges and referents. A folder counts by its files' names and sizes."""
-        named = [self.settings.get(name) for name in ("graph", "referents")]
-        paths = [Path(each).expanduser() for each in named if isinstance(each, str) and each not in GRAPHS]
+        """A digest of the condition's edges, referents and language. A folder counts by its files' sizes."""
+        named = [self.settings.get(name) for name in ("graph", "referents", "language")]
+        files = [each for each in named if isinstance(each, str) and each not in (*GRAPHS, *READY_MADE)]
+        paths = [Path(each).expanduser() for each in files]
         digests = []
         for path in filter(Path.exists, paths):
             if path.is_file():
                 with path.open("rb") as file:
                     digests.append(hashlib.file_digest(file, "sha256").hexdigest())
             else:
-                files = sorted(filter(Path.is_file, path.rglob("[!.]*")))
-                digests += [f"{each.relative_to(path).as_posix()} {each.stat().st_size}" for each in files]
+                inside = sorted(filter(Path.is_file, path.rglob("[!.]*")))
+                digests += [f"{each.relative_to(path).as_posix()} {each.stat().st_size}" for each in inside]
         return hashlib.sha256(ascii(digests).encode()).hexdigest() if digests else None
 
 

@@ -26,6 +26,7 @@ class Checked:
     needs: Callable[[str], str | None]  # what it lacks for a column of the results, if anything
     size: Values = field(default_factory=dict)  # of a lineage's game
     inputs: Inputs | None = None  # what a lineage read from its files
+    requests: int = 0  # the most that one seed makes to a language model
 
 
 def settings_of(pipeline: str) -> type:
@@ -46,15 +47,23 @@ def check(pipeline: str, flags: Values) -> Checked:
         return Checked(resolved, weights, None, agent.needs)
 
     from experiment.iterated.lineage import Lineage
+    from experiment.iterated.linked.chain import request_count
     from experiment.iterated.measures import needs
     from experiment.iterated.planning import plan, training_memory
     from experiment.study.sizes import size_of
 
     plan(lineage := Lineage(settings), command="")
     memory = training_memory(lineage) if lineage.batches else None
-    inputs = Inputs(settings.members.edges, lineage.scenario.referents, settings.signalling.candidates)
+    table = lineage.language.table if lineage.language else None
+    inputs = Inputs(settings.members.edges, lineage.scenario.referents, settings.signalling.candidates, table)
     return Checked(
-        resolved, lineage.weights, memory, partial(needs, lineage), size_of(lineage, flags), inputs
+        resolved,
+        lineage.weights,
+        memory,
+        partial(needs, lineage),
+        size_of(lineage, flags),
+        inputs,
+        request_count(lineage),
     )
 
 

@@ -78,7 +78,7 @@ def plan_cells(
         own, flags, place = checked[each.name], given[each.name], folder.path / "cells" / each.folder
         batch = largest_batch(own.batch_memory, options, processes)
         any_gpu = ":" not in flags["device"] and wants_gpu(flags["device"], own.weights)
-        shared = batch, design.pipeline, _cpus(own), any_gpu, own.inputs
+        shared = batch, design.pipeline, _cpus(own), any_gpu, own.inputs, own.requests
         cells += [Cell(each.name, seed, flags, place / f"seed-{seed}", *shared) for seed in config["seeds"]]
     cells.sort(key=lambda cell: config["seeds"].index(cell.seed))
     return cells, processes, torch.cuda.device_count()

@@ -142,7 +142,7 @@ def _check_agreement(
     for name, fingerprint in config.get("inputs", {}).items():
         if inputs.get(name) != fingerprint:
             raise InputError(
-                f"The graph or the referents of the condition {name!r} have changed or moved. "
+                f"The graph, the referents or the language of the condition {name!r} have changed or moved. "
                 "Restore them, or choose a new --out."
             )
     check_unchanged(design.claims, config, design.path)

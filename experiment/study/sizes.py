@@ -15,6 +15,8 @@ def size_of(lineage: Any, flags: Values) -> Values:
     """That of a `Lineage`'s game, with the rules that followed from it because the `flags` left them open."""
     rules = flatten(lineage.settings)  # a user's game keeps its own rules, which are None here
     open_rules = {name: rules[name] for name in _SIZED_RULES if rules.get(name) and flags.get(name) is None}
+    if lineage.language and lineage.language.table:
+        open_rules.pop("message_length", None)  # that of its words
     if "candidates" in open_rules and rules["candidates"] != default_candidates(len(lineage.talk.kinds)):
         del open_rules["candidates"]  # the line-ups of its file asked for so many
     return lineage.scenario.size | open_rules

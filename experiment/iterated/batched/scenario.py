@@ -143,7 +143,9 @@ class BatchedScenario(Scenario):
         pools = list(map(self._pool, training.kinds))
 
         def deal(run: int, seed: Sequence[int], count: int, repeats: int) -> Deal:
-            scenes = Scenes(self.game, seed, count, pools[run], hard=hard, repeats=repeats)
+            in_turn = training.shows_each_kind and len(pools[run]) <= count
+            targets = np.resize(pools[run].listed, count) if in_turn else None
+            scenes = Scenes(self.game, seed, count, pools[run], targets, hard, repeats)
             return self._deal(scenes, hash(tuple(seed)) % 2**63, players.device, is_training)
 
         players = self.seats.players(training.agents, training.seating, training.as_one)

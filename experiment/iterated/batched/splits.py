@@ -50,7 +50,7 @@ class SampledSplits(Splits):
         self.never_seen = never_seen if isinstance(never_seen, list) else sorted(drawn)
         self._spare = self._find_spare() if covers else None
 
-    def training(self, generation: int) -> Pool:
+    def _drawn(self, generation: int) -> Pool:
         if self._spare is None or self._shows_all(self._first_kinds(generation, self.per_generation)):
             return self._shuffled(generation, self.per_generation)
         cover = self._cover_of(generation)
@@ -186,7 +186,7 @@ class ReferentSplits(Splits):
                 f"{len(groups)} groups of these. Lower --never-seen, or bring more referents."
             )
 
-    def training(self, generation: int) -> list[int]:
+    def _drawn(self, generation: int) -> list[int]:
         seed = derive_seed(self._seed, "split", generation)
         order, covering = self._cover_first(self._allowed, seed, self.per_generation)
         if covering > self.per_generation:

@@ -1,0 +1,115 @@
+"""What a report and a paper's methods say of a given language, and of a chain of links."""
+
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+import pandas as pd
+
+from analysis import figures
+from analysis.core.stored import READY_MADE, WEAK_LOOK_UP
+from analysis.report.embedding import figure_address
+from analysis.report.tables import listed
+from analysis.runs.run import Run, link_names
+from analysis.runs.study import Study, measure_values, of_lineages
+
+_HEADINGS = {
+    "language_score": "Language score",
+    "language_score_before_play": "Language score, before play",
+    "taught_language_score": "On what the first was taught",
+    "taught_language_score_before_play": "On that, before play",
+    "lesson_recall": "Recall of its own lesson",
+    "unanswered": "Meanings without a word",
+    "look_up": "Look-up test",
+    "round_success": "Success in its last round",
+}
+
+
+def given_part(run: Run, generations: list[int]) -> dict[str, Any] | None:
+    """The figure and the table of how the `generations` kept the given language. None without one."""
+    if not run.settings.get("language"):
+        return None
+    table = run.generations.loc[generations, list(_HEADINGS)].rename(columns=_HEADINGS).T.dropna(how="all")
+    if links := link_names(run):
+        table = pd.concat([pd.DataFrame([links], ["Link"])[generations], table])
+    return {"name": _language(run.settings), "figure": figure_address(figures.drift(run)), "table": table}
+
+
+def given_rows(run: Run) -> dict[str, tuple[str, str]]:
+    """The row of a report's opening table, with what to compare it with."""
+    first, last = (run.generations.iloc[end] for end in (0, -1))
+    if pd.isna(last["language_score"]):
+        return {}
+    if link_names(run):
+        start = f"{first['language_score']:.2f} in generation 1" * (len(run.generations) > 1)
+    else:
+        start = f"{first['language_score_before_play']:.2f} before any play"
+    return {"Language score": (f"{last['language_score']:.2f}", start)}
+
+
+def given_caveats(settings: Mapping[str, Any]) -> list[str]:
+    """What the agents were told of a language."""
+    if not settings.get("language"):
+        return []
+    taught = f", for {settings['taught_kinds']} meanings" if settings.get("taught_kinds") else ""
+    sentences = [f"The first generation was taught {_language(settings)}{taught}."]
+    if settings.get("has_links"):
+        sentences.append("Each later one was taught its predecessor's words. A link is never rewarded.")
+    if settings.get("supervision"):
+        every = settings.get("supervision_every", 1)
+        sentences.append(
+            f"In play, a loss of weight {settings['supervision']} kept speakers to those words"
+            + f", in one update of every {every}" * (every > 1)
+            + "."
+        )
+    return sentences
+
+
+def link_cautions(source: Run | Study) -> list[str]:
+    """Why the links of a run, or of a study's conditions, may not be read as learners."""
+    if isinstance(source, Run):
+        return _cautions(source.generations["look_up"], source.generations["unanswered"])
+    if not of_lineages(source):
+        return []
+    look_up, unanswered = (measure_values(source, name) for name in ("look_up", "unanswered"))
+    return [
+        f"In {condition}: {sentence}"
+        for condition, rows in look_up.groupby("condition", sort=False).groups.items()
+        for sentence in _cautions(look_up["look_up"][rows], unanswered["unanswered"][rows])
+    ]
+
+
+def _cautions(look_up: pd.Series, unanswered: pd.Series) -> list[str]:
+    weak = (
+        f"The language model gave only {look_up.mean():.0%} of the words that stood in its prompt, so it is "
+        "too weak to be read as a learner."
+    )
+    silent = (
+        f"Links gave no word for {unanswered.mean():.1%} of the meanings. Those were not handed on, and the "
+        "measures count them as saying nothing."
+    )
+    return [weak] * bool(look_up.mean() < WEAK_LOOK_UP) + [silent] * bool(unanswered.max() > 0)
+
+
+def link_methods(run: Run) -> list[str]:
+    """In place of how networks trained and were replaced."""
+    settings, names = run.settings, list(dict.fromkeys(link_names(run).values()))
+    given = settings.get("links_args" if settings.get("links") else "learner_args") or {}
+    arguments = ", ".join(f"{name} = {value}" for name, value in given.items())
+    shown = f"{settings['taught_kinds']} of its" if settings.get("taught_kinds") else "its"
+    return [
+        f"There were {len(run.generations)} generations, each a new link: {listed(names)}"
+        f"{' in turn' * (len(names) > 1)}{f' ({arguments})' * bool(arguments)}.",
+        f"A link was shown the words for {shown} training meanings, and then gave a word for every meaning.",
+        *["Homonyms were dropped from lessons."] * bool(settings.get("drop_homonyms")),
+    ]
+
+
+def _language(settings: Mapping[str, Any]) -> str:
+    name = str(settings["language"])
+    if name not in READY_MADE:
+        return f"the language in {PurePath(name).name}"
+    exceptions = (settings.get("language_args") or {}).get("exceptions")
+    return f"a {name} language" + (
+        f", in which a share of {exceptions} were exceptions" if exceptions else ""
+    )

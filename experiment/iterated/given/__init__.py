@@ -1,0 +1,1 @@
+"""A language that the first generation is given: a user's table, or a ready-made one."""
