@@ -32,7 +32,7 @@ def chains_figure(table: pd.DataFrame, measure: str, across: str) -> Figure:
 
 
 def sources(chains: pd.DataFrame, measure: str = "topsim") -> Figure:
-    """A `measure` of the table that `analysis.load_chains` gives: each source's mean, over its chains' thin lines."""
+    """A `measure` of what `analysis.load_chains` gives: each source's mean, over a thin line per chain."""
     check_choice("measure", measure, list(chains.columns[3:]))
     axes = new_axes("generation", measure)
     for style, (source, own) in enumerate(chains.groupby("source", sort=False)):
@@ -54,6 +54,8 @@ def curves_figure(curves: pd.DataFrame, topsims: pd.Series) -> Figure:
             "lw": 1.3,
         }
         axes.plot(
-            curves[name], **look, label=f"{name} ({topsims[name]:z.2f})" if style < _LISTED else UNLISTED
+            curves[name],
+            **look,
+            label=f"{name}, topsim {topsims[name]:z.2f}" if style < _LISTED else UNLISTED,
         )
-    return with_legend(axes, legend_columns(f"{name} (0.00)" for name in curves))
+    return with_legend(axes, legend_columns(f"{name}, topsim 0.00" for name in curves))

@@ -196,9 +196,7 @@ def _training(run: Run) -> list[str]:
         f"{'The first generation' if later else 'It'} had {settings.get('first_updates')} updates{later}.",
         *(f"In play, {name} was {texts[name]}." for name in _RATES if settings.get(name, 1) not in (1, [])),
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
-        *[
-            f"Before play, it learnt the given language for {settings.get('founder_imitation')} gradient steps."
-        ]
+        *[f"Before play, it learnt the given language in {settings.get('founder_imitation')} steps."]
         * bool(settings.get("language")),
         *_where_set(
             {"symbol_entropy": "A bonus for the entropy of symbols faded from {}."}, settings if parts else {}
@@ -226,8 +224,9 @@ def _transmission(run: Run) -> list[str]:
     if settings.get("hand_over") == "seeded":
         return [
             *sentences,
-            f"There were {generations} generations of seeded iterated learning: an agent went back to its weights "
-            f"before play, and imitated what it had become for {settings.get('language_imitation')} gradient steps.",
+            f"There were {generations} generations of seeded iterated learning: an agent went back to its "
+            "weights before play, and imitated what it had become for "
+            f"{settings.get('language_imitation')} gradient steps.",
             _partners(run),
         ]
     if settings.get("hand_over"):  # which the sentences on the user's parts name

@@ -86,7 +86,7 @@ def write_study(path: str | os.PathLike[str], out: str | os.PathLike[str] | None
 
 
 def write_chains(files: Sequence[Path], options: TableOptions, out: Path | None) -> Path:
-    """The report of a table's languages, or of its chains beside those of any runs and studies among the `files`.
+    """The report of a table's languages, or of its chains beside any runs and studies among the `files`.
 
     By default it is languages.html, here.
     """

@@ -1,4 +1,4 @@
-"""Chains from runs, studies and tables in one table, so that networks, models and people stand side by side."""
+"""The chains of runs, studies and tables in one table, so that any learners can be compared."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -11,7 +11,7 @@ import pandas as pd
 from analysis.core.errors import InputError
 from analysis.metrics.topography import topsim
 from analysis.metrics.transmission import stability, transmission_error
-from analysis.metrics.words import expressivity, message_length
+from analysis.metrics.words import expressivity, message_length, unpadded
 from analysis.runs.run import Run, languages, link_names, meanings_of
 from analysis.runs.study import load_study, of_lineages
 from analysis.runs.study_files import is_study
@@ -29,13 +29,14 @@ def load_chains(sources: Mapping[str, Paths] | Sequence[Any], **options: Any) ->
     """A row for each `source`, `chain` and `generation`, with the same measures of its words for all.
 
     `sources` maps names to runs, studies or tables, or lists those. Then each table and each condition of a
-    study is a source, and so are the runs with equal learners. `options` are flags of `glossogeny score`, which
-    say how to read the tables.
+    study is a source, and so are the runs with equal learners. `options` are flags of `glossogeny score`,
+    which say how to read the tables.
     """
+    given: dict[str, Any] = {
+        key: tuple(each) if isinstance(each, list) else each for key, each in options.items()
+    }
     try:
-        reading = TableOptions(
-            **{key: tuple(each) if isinstance(each, list) else each for key, each in options.items()}
-        )
+        reading = TableOptions(**given)
     except TypeError as error:
         raise InputError(f"A table cannot be read so: {error}. See glossogeny score --help.") from None
     if isinstance(sources, str | PathLike) or not sources:
@@ -110,15 +111,11 @@ def _of_run(run: Run) -> list[Language]:
         (
             number,
             meanings_of(run),
-            [_spoken(word, run.silence) for word in languages(run, number)[0]],
+            [unpadded(word, run.silence) for word in languages(run, number)[0]],
             "hamming",
         )
         for number in run.generations.index
     ]
-
-
-def _spoken(word: tuple[int, ...], silence: int | None) -> tuple[int, ...]:
-    return word[: max((place for place, symbol in enumerate(word, 1) if symbol != silence), default=0)]
 
 
 def _learners(run: Run) -> str:

@@ -251,7 +251,10 @@ class Run:
         return records[int(generation) - 1]
 
     def _languages(self, generation: int | None) -> list[list[tuple[int, ...]]]:
-        path, alphabet = self._transcript(generation, "words.json"), self._game and self._game.alphabet
+        path, alphabet = (
+            self._transcript(generation, "words.json"),
+            self._game.alphabet if self._game else None,
+        )
         return run_files.read_words(path, len(self.kinds), self.population, alphabet)
 
     def _transcript(self, generation: int | None, ending: str) -> Path:

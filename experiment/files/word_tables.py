@@ -53,7 +53,7 @@ def read_word_table(path: Path, arguments: Values) -> WordTable:
     if others:
         column, value = next(iter(table.by.items()))
         raise InputError(
-            f"{path} has {1 + len(others)} languages. Choose one, as with --language-args where={column}={value}."
+            f"{path} has {1 + len(others)} languages. Choose one: --language-args where={column}={value}."
         )
     for meaning in (meaning for meaning, word in table.rows if not word):
         raise InputError(

@@ -50,7 +50,7 @@ def _with_code(flags: Values) -> AbstractContextManager[Values]:
 
 def _check(settings: Settings) -> list[str]:
     from experiment.iterated.lineage import Lineage
-    from experiment.iterated.linked.chain import request_count, request_lines
+    from experiment.iterated.link_generation import request_count, request_lines
     from experiment.iterated.planning import plan
 
     plan(lineage := Lineage(settings), command="")

@@ -83,7 +83,7 @@ def _open(
         )
     with closing(env):
         if has_links:
-            return LinkScenario(settings, env)  # type: ignore[arg-type]
+            return LinkScenario(settings, env)
         for family in FAMILIES:
             if family.takes(env, settings):
                 return family(settings, env)

@@ -22,7 +22,7 @@ from experiment.files.stored_referents import store_referents
 from experiment.iterated.hand_overs import replace_by_pupils, seeded
 from experiment.iterated.lineage import Generation, Lineage, member_role
 from experiment.iterated.lineage_view import LineageView, handed_over
-from experiment.iterated.linked.chain import link_generation
+from experiment.iterated.link_generation import link_generation
 from experiment.iterated.measures import our_measures, users_measures
 from experiment.iterated.meetings import meet_everybody
 from experiment.iterated.planning import founders, plan

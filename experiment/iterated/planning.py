@@ -10,7 +10,7 @@ from experiment.core.recorder import Plan, intact_records
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import flatten
 from experiment.iterated.lineage import UNIT, Lineage, member_role
-from experiment.iterated.linked.chain import check_links
+from experiment.iterated.link_generation import check_links
 from experiment.iterated.own_code import recorded_parts
 from experiment.iterated.resolve import recorded
 from experiment.iterated.scenario import Agent

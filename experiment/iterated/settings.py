@@ -202,7 +202,7 @@ class LanguageSettings:
     founder_imitation: Annotated[Annotated[Lessons, Field(ge=1)], _LANGUAGE] = 200
     """Gradient steps in which the first generation learns the given language."""
     supervision: Annotated[Weight, _with("language")] = 0.0
-    """The weight of a loss that keeps speakers, in play, to the words that the first generation was taught."""
+    """The weight of a loss that keeps speakers, in play, to the words that generation 1 was taught."""
     supervision_every: Annotated[Count, _with("supervision", shareable=True)] = 1
     """Add the loss of --supervision in only one update in so many."""
 
@@ -365,7 +365,7 @@ class LearnerSettings:
 
     learner: str = "additive"
     """The agents' networks: additive, mlp, gru, lstm or transformer for both the speaker and the listener;
-    one whole policy, which is recurrent or module:Class; or a link: language-model, person or module:Class."""
+    one whole policy: recurrent or module:Class; or a link: language-model, person or module:Class."""
     learner_args: Annotated[Arguments, _NOT_RECURRENT] = field(default_factory=dict)
     """Arguments for your own learner, or for both the speaker and the listener."""
     speaker: Annotated[str | None, PAIR] = None

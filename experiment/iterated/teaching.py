@@ -50,7 +50,7 @@ class Course:
 
 
 def teach_founder(lineage: Lineage, founder: Agent, member: int) -> None:
-    """Teach an agent of generation 1 the given language: every meaning, and each word by its share of rows."""
+    """Teach a founder the given language: every meaning, and each of its words by its share of rows."""
     assert lineage.language is not None
     taught, demonstrations = lineage.language.taught, list[Demonstration]()
     versions = min(math.lcm(*map(len, taught.values())), _MOST_VERSIONS)

@@ -67,7 +67,7 @@ class ChatServer:
     def interpret(
         self, vocabulary: Sequence[Line], words: Sequence[Word], candidates: Sequence[Meaning]
     ) -> np.ndarray:
-        """[words, candidates]: 0 for the candidate that it names, if any, and minus infinity for the others."""
+        """[words, candidates]: 0 for the candidate that it names, if any, and minus infinity for others."""
         scores, count = np.full((len(words), len(candidates)), -np.inf), len(candidates)
         order = self._game.rng.permutation(count)  # so that a liking for a number favours no meaning
         listed = "\n".join(
@@ -102,7 +102,7 @@ class ChatServer:
         return None
 
     def _word_in(self, opening: str, closing: str, reply: str) -> Word | None:
-        """The word, whether it stands alone, ends the line that was begun, or is all that the reply quotes."""
+        """The word, whether it stands alone, ends the line that was begun, or is all that is quoted."""
         before_word = r"\s*".join(map(re.escape, opening.split()[-2:]))
         texts = re.findall(f"{before_word}(.*?){re.escape(closing[0])}", reply)
         texts = texts or [reply.strip().removesuffix(closing).strip("\"'`*.\n ")]
@@ -144,7 +144,7 @@ class ChatServer:
                 f"The server at {self._client.base_url.host} does not answer. Start it, or check its address."
             )
         if isinstance(error, openai.RateLimitError):
-            return f"The server still limits the rate after {_RETRIES} more tries. {said} Wait, or check your quota."
+            return f"The server still limits the rate after {_RETRIES} more tries. {said} Wait a while."
         if isinstance(error, openai.AuthenticationError | openai.PermissionDeniedError):
             confirm = f", and {ADDRESS} to this server's address, so that it may be sent there" * (
                 not self._key

@@ -46,7 +46,7 @@ class LanguageModel:
             self.listen = None  # type: ignore[assignment, method-assign]
 
     def requests(self, taught: int) -> int:
-        """The most requests that a generation makes about so many `taught` words, if no reply is asked again."""
+        """The most requests of a generation with so many `taught` words, if no reply is asked again."""
         count, looked_up = len(self._game.meanings), min(taught, _LOOKED_UP) * self._game.is_first
         in_rounds = 2 * taught * (1 + self._rounds * (1 + self._model.requests_to_pick(_CANDIDATES)))
         return looked_up + in_rounds * bool(self._rounds) + count * (1 + (self.listen is not None))
@@ -76,8 +76,8 @@ class LanguageModel:
         game.figures["look_up"] = right / len(asked)
         if right < WEAK_LOOK_UP * len(asked):
             warnings.warn(
-                f"The model gave only {right} of {len(asked)} words that stood in its prompt. It is too weak to be "
-                "read as a learner, since the language will also change by its failures to read.",
+                f"The model gave only {right} of {len(asked)} words that stood in its prompt. It is too "
+                "weak to be read as a learner, since the language also changes by its failures to read.",
                 stacklevel=1,
             )
 

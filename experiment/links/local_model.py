@@ -143,7 +143,7 @@ class Reader:
         return self._packed(cache, whole, start) if self._packs else list(map(alone, whole))
 
     def _packed(self, cache: Any, whole: list[list[int]], start: int) -> list[float]:
-        """The `whole` replies as one row: the tokens before `start` once, then each ending, blind to the others."""
+        """Scores in one row: the tokens before `start` once, then each ending, blind to the others."""
         stems, known, device = [each[start:-1] for each in whole], cache.get_seq_length(), self._model.device
         owners = torch.tensor([-1] * start + [number for number, stem in enumerate(stems) for _ in stem])
         places = [*range(start), *(start + place for stem in stems for place in range(len(stem)))]

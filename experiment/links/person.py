@@ -44,43 +44,33 @@ class Person:
         raise Waiting(
             f"Generation {game.generation} waits for a person. Give them {page}, which teaches the language, "
             f"tests it, and saves {answers.name}. For your own software, teach {lesson}, and fill in the "
-            f"messages of {test}. Put the answers in {game.folder} as {answers.name}, or name them with --answers."
+            f"messages of {test}. Put the answers in {game.folder} under the page's name for them, "
+            "or name their file with --answers."
         )
 
     def _write(self, meanings: Sequence[Meaning]) -> list[Path]:
-        game = self._game
-        taught = [{"meaning": game.describe(each), "word": game.spell(word)} for each, word in self._lesson]
-        asked = [
-            {"id": int(n), "meaning": game.describe(meanings[n])} for n in game.rng.permutation(len(meanings))
-        ]
+        """The page, the lesson and the test. The last two are tables."""
+        game, names = self._game, list(self._game.attributes)
+        taught = [(game.describe(meaning), game.spell(word)) for meaning, word in self._lesson]
+        asked = [(game.describe(meanings[n]), str(n)) for n in game.rng.permutation(len(meanings))]
         shown = [taught[n] for _ in range(self._passes) for n in game.rng.permutation(len(taught))]
-        templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
         data = {
             "id": self._id,
             "columns": [_LESSON, _MEANING, _MESSAGE],
-            "lesson": [[list(each["meaning"].items()), each["word"]] for each in shown],
-            "test": [[list(each["meaning"].items()), each["id"]] for each in asked],
+            "lesson": [(list(meaning.items()), word) for meaning, word in shown],
+            "test": [(list(meaning.items()), number) for meaning, number in asked],
             "symbols": game.symbol_names,
             "spaced": bool(game.alphabet.separator),
             "lengths": [1 if game.variable_length else game.length, game.length],
         }
-        page = templates.get_template("person.html.jinja").render(
-            data=data, form=game.word_form, passes=self._passes
-        )
+        templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+        page = templates.get_template("person.html.jinja")
+        lesson = [[*meaning.values(), word] for meaning, word in taught]
+        test = [[self._id, number, *meaning.values(), ""] for meaning, number in asked]
         files = {
-            "html": page.encode(),
-            "lesson.csv": _table(
-                [
-                    [*game.attributes, _MESSAGE],
-                    *([*each["meaning"].values(), each["word"]] for each in taught),
-                ]
-            ),
-            "test.csv": _table(
-                [
-                    [_LESSON, _MEANING, *game.attributes, _MESSAGE],
-                    *([self._id, str(each["id"]), *each["meaning"].values(), ""] for each in asked),
-                ]
-            ),
+            "html": page.render(data=data, form=game.word_form, passes=self._passes).encode(),
+            "lesson.csv": _table([[*names, _MESSAGE], *lesson]),
+            "test.csv": _table([[_LESSON, _MEANING, *names, _MESSAGE], *test]),
         }
         for ending, content in files.items():
             if not game.path(ending).exists():  # the user may have begun to fill it in
@@ -98,7 +88,8 @@ class Person:
         for place, lesson, meaning, message in zip(table.places, *columns, strict=True):
             if plain_value(lesson) != self._id.lower():
                 raise InputError(
-                    f"{place} is of {lesson[:60]!r}, which is another run or generation. Give those of {self._id}."
+                    f"{place} is of {lesson[:60]!r}, which is another run or generation. "
+                    f"Give the answers to {self._id}."
                 )
             if (number := numbers.get(plain_value(meaning))) is None or number in words:
                 raise InputError(
@@ -116,8 +107,8 @@ class Person:
         text = text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text
         if text and not self._game.read(text):
             raise InputError(
-                f"{place} has the message {text[:60]!r}, but a word has {self._game.word_form}. Correct it, or "
-                "leave it empty if the person gave no word."
+                f"{place} has the message {text[:60]!r}, but a word has {self._game.word_form}. "
+                "Correct it, or leave it empty if the person gave no word."
             )
         return self._game.read(text)
 

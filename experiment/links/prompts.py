@@ -50,7 +50,8 @@ class Prompts:
             closing = self.around_word(game.meanings[0], in_rounds)[1]
             if not closing or any(name.startswith(closing[0]) for name in (*game.symbol_names, " ")):
                 raise InputError(
-                    "In the prompt's lines, $word must be followed by a mark that starts no symbol, such as a quote."
+                    "In the prompt's lines, $word must be followed by a mark that starts no symbol, "
+                    "such as a quote."
                 )
 
     def fill(self, name: str, **values: object) -> str:

@@ -45,7 +45,7 @@ def _run(design: Design, options: Options, command: str) -> Path:
     for line in draw_lines(study, options):
         say(line)
     if options.dry_run:
-        from experiment.iterated.linked.chain import request_lines
+        from experiment.iterated.link_generation import request_lines
 
         for cell in cells:
             say(f"{cell.name}: {'finished' if cell.finished else 'to run'}")

@@ -47,7 +47,7 @@ def check(pipeline: str, flags: Values) -> Checked:
         return Checked(resolved, weights, None, agent.needs)
 
     from experiment.iterated.lineage import Lineage
-    from experiment.iterated.linked.chain import request_count
+    from experiment.iterated.link_generation import request_count
     from experiment.iterated.measures import needs
     from experiment.iterated.planning import plan, training_memory
     from experiment.study.sizes import size_of

@@ -17,7 +17,7 @@ END = 0  # the symbol that ends a word, where words vary in length
 
 
 class Pupil(Network):
-    """Meanings are features [rows, features]. For a listener, they are one-hot in each of the `attributes`."""
+    """Meanings are features [rows, features]. For a listener, they are one-hot in each attribute."""
 
     def __init__(
         self,

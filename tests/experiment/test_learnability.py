@@ -1,4 +1,4 @@
-"""`glossogeny learnability`: how fast fresh speakers learn each language of a table, and how they extend it."""
+"""`glossogeny learnability`: how fast fresh speakers learn a table's languages, and how they extend them."""
 
 import json
 from itertools import product

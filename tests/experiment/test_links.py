@@ -115,7 +115,7 @@ def test_a_network_link_extends_a_regular_language_and_not_a_shuffled_one(tmp_pa
 
 
 def test_a_chain_of_bayesian_samplers_settles_on_its_prior(tmp_path):
-    """Each of a word's 40 places is a chain of its own, over the 16 ways to give 4 meanings one of 2 symbols."""
+    """Each of a word's 40 places is a chain of its own, over the 16 ways to give 4 meanings 2 symbols."""
     game = {"attributes": [2, 2], "vocabulary": 2, "message_length": 40, "generations": 50, "train_kinds": 4}
     settings = {"learner": Bayesian, "taught_kinds": 1, "evaluation_episodes": 2}
     run = analysis.Run(train(**GAME | game | settings, out=tmp_path / "run"))

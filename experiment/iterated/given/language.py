@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from operator import eq
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from analysis.core.errors import InputError
+from analysis.metrics.words import unpadded
 from experiment.core.seeds import derive_seed
 from experiment.iterated.given.ready_made import ready_made
 from experiment.iterated.given.tables import Word, fitted
@@ -59,8 +61,8 @@ class GivenLanguage:
         self.taught = {kind: self.words[kind] for kind in kinds[: self._settings.lineage.taught_kinds]}
         if len(self.taught) < fewest:
             raise InputError(
-                f"--language has words for {len(kinds)} of generation 1's training meanings, and a lesson needs "
-                f"{fewest}. Give it more rows, raise --train-kinds, or lower --never-seen."
+                f"--language has words for {len(kinds)} of generation 1's training meanings, and a lesson "
+                f"needs {fewest}. Give it more rows, raise --train-kinds, or lower --never-seen."
             )
 
     def scores(self, languages: Sequence[Sequence[Word]], ending: str = "") -> dict[str, float]:
@@ -98,19 +100,15 @@ class GivenLanguage:
 def matching(words: Words, said: Sequence[Word], silence: int | None = None) -> float:
     """The share of the symbols `said` for the kinds of `words` that are theirs, place by place.
 
-    Each row counts, and is matched by the nearest of its meaning's words. A symbol too many or too few is wrong.
+    Each row counts, by the nearest of its meaning's words. A symbol too many or too few is wrong.
     """
     right = places = 0
     for kind, own in words.items():
-        spoken = _unpadded(said[kind], silence)
-        pairs = [(sum(map(int.__eq__, word, spoken)), max(len(word), len(spoken), 1)) for word in own]
+        spoken = unpadded(said[kind], silence)
+        pairs = [(sum(map(eq, word, spoken)), max(len(word), len(spoken), 1)) for word in own]
         best = max(pairs, key=lambda pair: pair[0] / pair[1])
         right, places = right + len(own) * best[0], places + len(own) * best[1]
     return right / places
-
-
-def _unpadded(word: Word, silence: int | None) -> Word:
-    return word[: max((place for place, symbol in enumerate(word, 1) if symbol != silence), default=0)]
 
 
 def _cross_entropy(interaction: Interaction, words: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ _OURS = {
     "language-model": "experiment.links.language_model:LanguageModel",
     "person": "experiment.links.person:Person",
 }
-_NETWORKS = "experiment.links.network:Networks"
+_NETWORKS = "experiment.iterated.linked.networks:Networks"
 _METHODS = ("learn", "speak")
 
 

@@ -1,4 +1,4 @@
-"""How fast fresh speakers learn each language of a table: `python -m experiment.learnability FILE --by NAME`."""
+"""How fast fresh speakers learn each language of a table: `python -m experiment.learnability FILE`."""
 
 import math
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ import tyro
 
 from analysis.core.errors import InputError
 from analysis.tables.options import TableOptions, gathered
-from experiment.core.command import launch, read_options
+from experiment.core.command import read_options
 from experiment.core.terminal import say, tell
 
 if TYPE_CHECKING:
-    from experiment.links.acquisition import Learnability
+    from experiment.learnability.acquisition import Learnability
 
 __all__ = ["learnability"]
 
@@ -49,7 +49,7 @@ class Options(TableOptions):
 
 
 def learnability(*files: str | PathLike[str], **options: Any) -> "Learnability":
-    """The `languages`, `learners`, `curves` and `correlation` of these tables. `options` are the command's flags."""
+    """The tables' `languages`, `learners`, `curves` and `correlation`. `options` are the command's flags."""
     from experiment.core.importing import call_with
 
     listed = {name: tuple(value) if isinstance(value, list) else value for name, value in options.items()}
@@ -57,7 +57,7 @@ def learnability(*files: str | PathLike[str], **options: Any) -> "Learnability":
 
 
 def _measure(options: Options) -> "Learnability":
-    from experiment.links.acquisition import measure_learnability
+    from experiment.learnability.acquisition import measure_learnability
 
     limits = {"steps": (1, 100_000), "learners": (1, 1000), "withheld": (0, 0.9), "rate": (1e-9, 10)}
     for name, (least, most) in limits.items():
@@ -90,14 +90,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         return
     say(found.languages.to_string(float_format="{:.3f}".format, na_rep="-"))
     say(
-        f"\nFigures are means of {options.learners} speakers. Speed is the mean likeness of a speaker's words to the "
-        "taught ones over its steps, and low and high are its 95% interval."
+        f"\nFigures are means of {options.learners} speakers. Speed is the mean likeness of a speaker's "
+        "words to the taught ones over its steps, and low and high are its 95% interval."
     )
     if not math.isnan((r := found.correlation).r):
         say(
-            f"Over {r.languages} languages, topsim and speed have r = {r.r:.2f} (95% interval {r.low:.2f} to {r.high:.2f})."
+            f"Over {r.languages} languages, topsim and speed have r = {r.r:.2f} "
+            f"(95% interval {r.low:.2f} to {r.high:.2f})."
         )
-
-
-if __name__ == "__main__":
-    launch(main)

@@ -95,7 +95,7 @@ class _Encoding:
         return [tuple(map(self._numbers.__getitem__, message)) for message in messages]
 
     def features(self, meanings: Sequence[Sequence[str]]) -> np.ndarray:
-        """[rows, features]: a category is one-hot, a quantity runs from -1 to 1, and an angle is on a circle."""
+        """[rows, features]: a category is one-hot, a quantity from -1 to 1, and an angle on a circle."""
         parts = []
         for kind, values, column in zip(self._kinds, self._values, zip(*meanings, strict=True), strict=True):
             if kind == "category":

@@ -76,8 +76,8 @@ def request_count(lineage: Lineage) -> int:
 def request_lines(count: int) -> list[str]:
     """What a dry run says of so many requests."""
     return [
-        f"The language model gets at most {count:,} requests. On a server, a reply that cannot be read is asked "
-        f"for up to {TRIES - 1} more times.",
+        f"The language model gets at most {count:,} requests. On a server, a reply that cannot be read is "
+        f"asked for up to {TRIES - 1} more times.",
         f"The default prompt is {DEFAULT_PROMPT}",
     ] * bool(count)
 
@@ -94,8 +94,8 @@ def _lesson(lineage: Lineage, number: int) -> list[tuple[int, Word]]:
     pairs = zip(shown, teacher.speak(shown), strict=True)
     if not (lesson := [(meaning.kind, word) for meaning, word in pairs if answers.has_word[meaning.kind]]):
         raise InputError(
-            f"Generation {number - 1} gave no word for any meaning that the next is taught, so the language has "
-            "died out. Start again with a stronger link, or with more --taught-kinds."
+            f"Generation {number - 1} gave no word for any meaning that the next is taught, so the language "
+            "has died out. Start again with a stronger link, or with more --taught-kinds."
         )
     return lesson
 
@@ -130,12 +130,13 @@ def _checked_words(said: Any, game: LinkGame, subject: str) -> list[Word | None]
         )
     words: list[Word | None] = []
     for meaning, given in zip(game.meanings, said, strict=True):
-        word = given.tolist() if hasattr(given, "tolist") else given
+        word: Any = given.tolist() if hasattr(given, "tolist") else given
         word = game.read(word) if isinstance(word, str) else word
         if given is not None and not (isinstance(word, list | tuple) and game.is_word(word)):
             raise InputError(
                 f"{subject} said {reprlib.repr(given)} for {meaning}. A word is a tuple of "
-                f"{'up to ' * game.variable_length}{game.length} symbols, from {game.symbols[0]} to {game.symbols[-1]}."
+                f"{'up to ' * game.variable_length}{game.length} symbols, "
+                f"from {game.symbols[0]} to {game.symbols[-1]}."
             )
         words.append(None if given is None else tuple(map(int, word)))
     if all(word is None for word in words):
@@ -156,8 +157,9 @@ def _checked_scores(heard: Any, words: list[Word], game: LinkGame, subject: str)
         scores = np.empty(0)
     if scores.shape != shape or np.isnan(scores).any():
         raise InputError(
-            f"{subject} heard {reprlib.repr(heard)}. Its listen must return, for each of the {shape[0]} words, a "
-            f"score for each of the {shape[1]} candidates, without NaN; or the candidate that it picks, or None."
+            f"{subject} heard {reprlib.repr(heard)}. Its listen must return, for each of the {shape[0]} "
+            f"words, a score for each of the {shape[1]} candidates, without NaN; or the candidate that it "
+            "picks, or None."
         )
     if (scores >= 0).all() and np.allclose(scores.sum(1), 1, atol=1e-3):
         return np.log(scores.clip(np.finfo(float).tiny))
