@@ -1,4 +1,4 @@
-"""The single agents' figures in docs/results.md: `python -m benchmarks.agents [NAME...]`.
+"""The single agents' figures in docs/agent-results.md: `python -m benchmarks.agents [NAME...]`.
 
 Runs go to OUT/NAME/SEED, and finished ones are reused. With --figure, the curves are drawn too.
 """

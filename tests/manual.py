@@ -49,7 +49,9 @@ OTHER_OPTIONS = {
 # Other people's programs, and the long runs behind the published figures.
 NOT_RUN = re.compile(r"(make|source|pip|tensorboard|jupyter|ray|wandb) |python -m (egg|benchmarks)\.")
 # These need a download, a server or GPUs, so their settings are only parsed and resolved.
-DRY_RUN = re.compile(r"--wandb online|--referents shapes|--learner language-model(?!.*--dry-run)|^accelerate ")
+DRY_RUN = re.compile(
+    r"--wandb online|--referents shapes|--learner language-model(?!.*--dry-run)|^accelerate "
+)
 # These studies get --dry-run: those for a cluster, and shipped ones whose results no later example reads.
 DRY_STUDY = re.compile(r"--ray |study [a-z][\w-]* *(#|$)")
 

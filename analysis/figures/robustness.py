@@ -29,6 +29,10 @@ def specification_curve(robustness: "Robustness", claim: int = 1) -> Figure:
 
     Set-ups that are counted apart come last. The dashed line is the difference in the study itself.
     """
+    if not hasattr(robustness, "verdicts"):
+        raise InputError(
+            f"{robustness!r} has no set-ups to draw. Give what analysis.load_robustness returns."
+        )
     if claim not in robustness.claims.index:
         raise InputError(f"There is no claim {claim!r}. Choose from 1 to {len(robustness.claims)}.")
     rows = robustness.verdicts[robustness.verdicts["claim"] == claim]

@@ -18,6 +18,7 @@ _SHARES = (
     *("success", "baseline", "decoded", "posdis", "bosdis"),
     *("word_change", "synchrony", "expressivity", "ease_of_teaching"),
     *("language_score", "before_play", "lesson_recall", "unanswered", "look_up"),
+    *("grammar_coverage", "ambiguity", "context_independence"),
 )
 
 Floats = NDArray[np.float64]
@@ -111,10 +112,18 @@ def _reach_of_ties(shares: Floats, weights: Floats, level: float, seeds: int) ->
     seeds can fall, and must not close the interval.
     """
     lowest, reaches = wilson(1, float(ndtri((1 + level) / 2)) ** 2 / seeds)[0], [0.0]
-    for bound, falling in (1, weights > 0), (0, weights < 0):
-        doubt = 1 - (shares != bound).any(axis=1).sum() / min(_FEWEST_OFF_BOUND, len(shares))
-        reaches.append(float(doubt * (1 - lowest) * abs(weights[falling].sum())))
+    # The conditions may all be at the top, all at the floor, or at opposite ends.
+    for bounds, falling in (1, weights > 0), (0, weights < 0), (weights > 0, weights != 0):
+        doubt = 1 - (shares != bounds).any(axis=1).sum() / min(_FEWEST_OFF_BOUND, len(shares))
+        rise, fall = (weights[falling & side].sum() for side in (weights > 0, weights < 0))
+        reaches.append(float(doubt * (1 - lowest) * math.hypot(rise, fall)))
     return max(reaches)
+
+
+def widest_difference(measure: str) -> float:
+    """The most by which two scores of this `measure` can differ, if its name tells."""
+    floor, top = _bounds(np.zeros(1), measure)
+    return top - floor
 
 
 def _bounds(scores: Floats, measure: str) -> tuple[float, float]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from analysis.core.errors import InputError
-from analysis.report.given import given_caveats
 from analysis.runs.leaks import keeps_networks, lacks_values, stored_leaks
 from analysis.runs.run import Run, is_before_format_3, referent_arrays, shows_withheld
 
@@ -27,8 +26,8 @@ ONE_LINEAGE = (
 def caveats(settings: Mapping[str, Any], keeping: bool | None = None) -> list[str]:
     """From a lineage's resolved `settings`, in any stored format. `keeping` is for `keeps_networks`."""
     if settings.get("has_links"):
-        return given_caveats(settings) + _of_splits(settings)
-    return given_caveats(settings) + _of_networks(settings, keeping)
+        return _of_splits(settings)
+    return _of_networks(settings, keeping)
 
 
 def _of_networks(settings: Mapping[str, Any], keeping: bool | None) -> list[str]:

@@ -9,7 +9,7 @@ from analysis.metrics.chance import clearly_above
 from analysis.metrics.topography import hamming_topsim
 from analysis.report.caveats import ONE_LINEAGE, caveats, faults
 from analysis.report.gaps import Gaps
-from analysis.report.given import given_rows, link_cautions
+from analysis.report.given import given_caveats, given_rows, link_cautions
 from analysis.report.own_parts import part_sentences
 from analysis.report.tables import p_text
 from analysis.runs.leaks import stored_leaks
@@ -97,7 +97,7 @@ def caveats_of(run: Run) -> list[str]:
         return part_sentences(run)
     stated = Gaps().attempt(stated_keeping, run)
     words = [] if speaks_at_once(run) else [_ONE_EPISODE]
-    return part_sentences(run) + words + caveats(run.settings, stated) + faults(run)
+    return part_sentences(run) + given_caveats(run) + words + caveats(run.settings, stated) + faults(run)
 
 
 def cautions(run: Run) -> list[str]:

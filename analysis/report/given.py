@@ -10,7 +10,7 @@ from analysis import figures
 from analysis.core.stored import READY_MADE, WEAK_LOOK_UP
 from analysis.report.embedding import figure_address
 from analysis.report.tables import listed
-from analysis.runs.run import Run, link_names
+from analysis.runs.run import Run, link_names, taught_counts
 from analysis.runs.study import Study, measure_values, of_lineages
 
 _HEADINGS = {
@@ -47,11 +47,11 @@ def given_rows(run: Run) -> dict[str, tuple[str, str]]:
     return {"Language score": (f"{last['language_score']:.2f}", start)}
 
 
-def given_caveats(settings: Mapping[str, Any]) -> list[str]:
+def given_caveats(run: Run) -> list[str]:
     """What the agents were told of a language."""
-    if not settings.get("language"):
+    if not (counts := taught_counts(run)):
         return []
-    taught = f", for {settings['taught_kinds']} meanings" if settings.get("taught_kinds") else ""
+    settings, taught = run.settings, ", for {} of its {} meanings".format(*counts) * (counts[0] < counts[1])
     sentences = [f"The first generation was taught {_language(settings)}{taught}."]
     if settings.get("has_links"):
         sentences.append("Each later one was taught its predecessor's words. A link is never rewarded.")

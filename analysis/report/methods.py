@@ -16,7 +16,16 @@ from analysis.report.own_parts import setting_text
 from analysis.report.study_findings import added_sentences, claim_method
 from analysis.report.tables import counted, listed, setting_texts
 from analysis.runs.agent_run import AgentRun
-from analysis.runs.run import Run, attributes_of, game_rules, kind_count, load_run, meetings, never_seen_kinds
+from analysis.runs.run import (
+    Run,
+    attributes_of,
+    game_rules,
+    has_table,
+    kind_count,
+    load_run,
+    meetings,
+    never_seen_kinds,
+)
 from analysis.runs.study import Study, first_finished, is_about_language, of_lineages, unit
 
 _RATES = ("speaker_rate", "listener_rate", "member_rates")
@@ -68,7 +77,7 @@ def study_methods(study: Study) -> list[str]:
         + (f", as the mean over seeds with a 95% interval. {INTERVAL}" if len(study.seeds) > 1 else "."),
     ]
     if not study.claims.empty:
-        sentences.append(f"Claims were written into the study's file before it ran. {claim_method(study)}")
+        sentences.append(f"Each claim was fixed before its conditions had all run. {claim_method(study)}")
         if any(is_about_language(study, measure) for measure in study.claims["measure"]):
             sentences.append(
                 "A claim about language is not judged if over half of a condition's runs did not beat their "
@@ -275,6 +284,7 @@ def _scoring(run: Run) -> list[str]:
         return sentences
     is_listed = len(run.kinds) == kind_count(run)
     trained = len(run.generations["train_kinds"].iloc[-1]) if is_listed else settings.get("train_kinds")
+    first = len(run.generations["train_kinds"].iloc[0]) if has_table(run) else trained
     counted_as = "labels" if settings.get("split_by") == "label" and not is_listed else "meanings"
     withheld, asked = len(never_seen_kinds(run)), settings.get("never_seen")
     chosen = f", chosen by {setting_text(run, 'never_seen')}" if isinstance(asked, str) else ""
@@ -291,6 +301,8 @@ def _scoring(run: Run) -> list[str]:
         f"and we withheld {counted(withheld, 'meaning')} from all generations{chosen}."
         if withheld
         else f"Each generation trained on {trained or 'two thirds'} of the {counted_as}.",
+        *[f"The first trained on {first}, to include those of its language."]
+        * (is_listed and first != trained),
         *sentences,
         BASELINE,
         *[topsim] * bool(run.generations["topsim"].notna().any()),

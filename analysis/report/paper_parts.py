@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -19,10 +20,12 @@ from analysis.report.findings import caveats_of
 from analysis.report.gaps import Gaps
 from analysis.report.manipulations import channel_sentences, run_channel_sentences
 from analysis.report.methods import run_methods, study_methods
+from analysis.report.robustness import robustness_figures, robustness_methods
 from analysis.report.spreadsheet import results_csv
 from analysis.report.study_figures import exported_figures
 from analysis.report.study_findings import (
     claim_method,
+    claim_power,
     claim_reasons,
     interval_name,
     measure_heading,
@@ -53,6 +56,7 @@ def paper_files(source: Run | AgentRun | Study) -> Iterator[tuple[str, bytes]]:
         raise InputError(f"{source.path} has no finished results yet. Continue it with --resume.")
     if isinstance(source, Study):
         methods, tables, drawn = study_methods(source), _study_tables(source), _study_figures(source)
+        methods, drawn = methods + robustness_methods(source), chain(drawn, robustness_figures(source))
     elif isinstance(source, AgentRun):
         methods, tables, drawn = (
             run_methods(source),
@@ -108,12 +112,17 @@ def _study_tables(study: Study) -> dict[str, _Table]:
             ): (
                 _estimate(row.difference, row.low, row.high, 3),
                 row.pairs,
-                row.verdict,
+                row.verdict.replace("_", " "),
             )
             for row in claims.itertuples()
         }
         cells = pd.DataFrame(rows.values(), list(rows), ["Difference", "Seeds", "Verdict"])
         reasons = dict.fromkeys(each for row in claims.itertuples() for each in claim_reasons(study, row))
+        reasons |= {
+            f"Of the claim that {row.statement}: {each}": None
+            for row in claims.itertuples()
+            for each in claim_power(row)
+        }
         caption = " ".join([f"Claims, with {interval_name(study)}s.", claim_method(study), *reasons, said])
         tables["claims"] = _Table(cells, "Claim", caption, claims.drop(columns=["series", "same"]))
     return tables
@@ -149,8 +158,11 @@ def _run_table(run: Run) -> _Table:
 
 
 def _run_figures(run: Run) -> Iterator[tuple[str, Figure]]:
-    yield main_score(run), figures.scores(run)
-    if not run.training.empty:
+    if run.scores[main_score(run)].notna().any():  # as it is unless links do not listen
+        yield main_score(run), figures.scores(run)
+    if run.settings.get("language"):
+        yield "language_score", figures.drift(run)
+    if not (run.training.empty or run.settings.get("has_links")):
         yield "training", figures.training(run)
     for score in STRUCTURE_SCORES:
         if run.generations[score].notna().any():

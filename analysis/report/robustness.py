@@ -12,7 +12,7 @@ from analysis.report.contrasts import BOOKKEEPING
 from analysis.report.embedding import figure_address
 from analysis.report.gaps import Gaps
 from analysis.report.study_findings import measure_name
-from analysis.report.tables import counted
+from analysis.report.tables import counted, listed
 from analysis.runs.robustness import JUDGED, Robustness, robustness_of
 from analysis.runs.study import Study, resolved_settings
 
@@ -21,7 +21,7 @@ _LISTED = 10  # passed-over combinations, and failures, that the page shows
 
 def robustness_sentences(robustness: Robustness) -> list[str]:
     """For each claim, how far it held."""
-    sentences = []
+    sentences, verdicts = [], robustness.verdicts
     for claim, row in zip(robustness.study.stated_claims, robustness.claims.itertuples(), strict=True):
         said, judged = claim.statement(measure_name(claim.measure)), row.held + row.unclear + row.reversed
         parts = [f"Judged in no set-up: the claim that {said}."]
@@ -29,6 +29,11 @@ def robustness_sentences(robustness: Robustness) -> list[str]:
             parts = [f"Held in {row.held} of {counted(judged, 'set-up')}: the claim that {said}."]
         if others := [f"{name} in {count}" for name in JUDGED[1:] if (count := getattr(row, name))]:
             parts.append(f"It was {' and '.join(others)}.")
+        own = verdicts[(verdicts["claim"] == row.Index) & (verdicts["outcome"] == "unclear")]
+        if lacking := own["low"].isna().sum():
+            parts.append(
+                f"In {lacking} of those, too few seeds gave a difference for it to have an interval."
+            )
         if not math.isnan(row.median_difference):
             parts.append(f"The median difference is {row.median_difference:+z.3f}.")
         if row.depends_on:
@@ -41,6 +46,19 @@ def robustness_sentences(robustness: Robustness) -> list[str]:
             parts.append(f"Not finished, and so not judged: {counted(row.not_judged, 'set-up')}.")
         sentences.append(" ".join(parts))
     return sentences
+
+
+def robustness_methods(study: Study) -> list[str]:
+    """A paper's paragraph on the set-ups, if the `study` has any."""
+    if not (robustness := robustness_of(study)):
+        return []
+    record = robustness.record
+    varied = [f"{name} ({', '.join(values)})" for name, values in record.vary.items()]
+    drawn = (
+        f"We judged the claims again in {counted(len(record.set_ups), 'set-up')} of "
+        f"{counted(record.seeds, 'seed')} each, drawn evenly from these settings: {listed(varied)}."
+    )
+    return [" ".join([drawn, *robustness_sentences(robustness)])]
 
 
 def robustness_section(study: Study, gaps: Gaps) -> dict[str, Any] | None:

@@ -22,17 +22,12 @@ def sources_page(paths: Sequence[Path], options: TableOptions) -> dict[str, Any]
     chains = load_chains(paths, **{name: getattr(options, name) for name in vars(TableOptions())})
     counts = chains.groupby("source", sort=False)["chain"].nunique()
     headings = {name: name.replace("_", " ").capitalize() for name in MEASURES if chains[name].notna().any()}
-    ends = {
-        f"{end.capitalize()} generation": pd.DataFrame(
-            {
-                source: {heading: _mean(own[name], name) for name, heading in headings.items()}
-                for source, own in chains.drop_duplicates(["source", "chain"], keep=end).groupby(
-                    "source", sort=False
-                )
-            }
-        ).dropna(how="all")
-        for end in ("first", "last")
+    first = chains.groupby("source")["generation"].min().max()  # a table may begin with a generation 0
+    rows = {
+        f"Generation {first:g}": chains[chains["generation"] == first],
+        "Last generation": chains.drop_duplicates(["source", "chain"], keep="last"),
     }
+    ends = {title: _means(own, headings) for title, own in rows.items()}
     named = [f"{counted(count, 'chain')} of {source}" for source, count in counts.items()]
     folders = [path for path in paths if path.is_dir()]
     return {
@@ -47,6 +42,16 @@ def sources_page(paths: Sequence[Path], options: TableOptions) -> dict[str, Any]
         "ends": ends,
         "files": [path.name for path in paths if path.is_file()],
     }
+
+
+def _means(chains: pd.DataFrame, headings: dict[str, str]) -> pd.DataFrame:
+    """A row for each measure, and a column for each source."""
+    by_source = chains.groupby("source", sort=False)
+    cells = {
+        source: {title: _mean(own[name], name) for name, title in headings.items()}
+        for source, own in by_source
+    }
+    return pd.DataFrame(cells).dropna(how="all")
 
 
 def _mean(values: pd.Series, measure: str) -> str | None:

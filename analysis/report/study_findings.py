@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.core.stored import WAITING
 from analysis.metrics.claims import POWER
+from analysis.metrics.intervals import widest_difference
 from analysis.report.caveats import agent_caveats
 from analysis.report.contrasts import BOOKKEEPING, contrast_settings
 from analysis.report.findings import caveats_of
@@ -107,6 +108,8 @@ def claim_power(claim: Any) -> list[str]:
         return []
     if math.isnan(claim.detectable):
         return ["It is the same in every seed, so what the study could have detected is unknown."]
+    if claim.detectable > widest_difference(claim.measure):
+        return [f"With {claim.pairs} seeds that vary so much, the study had the power for no difference."]
     chance = f"With {claim.pairs} seeds, the study had an {POWER:.0%} chance"
     if pd.isna(claim.margin):
         return [f"{chance} to detect a true difference of {claim.detectable:.3f}."]

@@ -20,6 +20,17 @@ from analysis.tables.options import TableOptions
 from analysis.tables.values import as_number
 
 MEASURES = ("topsim", "transmission_error", "stability", "expressivity", "distinct_words", "word_length")
+_OF_ONE_RUN = {
+    "seed",
+    "out",
+    "generations",
+    "resume",
+    "config",
+    "allow_import",
+    "report",
+    "device",
+    "wandb_group",
+}
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 # A generation's number, its meanings, their words, and the distance between meanings.
 Language = tuple[float, Sequence[Any], Sequence[Any], Any]
@@ -29,7 +40,7 @@ def load_chains(sources: Mapping[str, Paths] | Sequence[Any], **options: Any) ->
     """A row for each `source`, `chain` and `generation`, with the same measures of its words for all.
 
     `sources` maps names to runs, studies or tables, or lists those. Then each table and each condition of a
-    study is a source, and so are the runs with equal learners. `options` are flags of `glossogeny score`,
+    study is a source, and so are the runs with equal settings. `options` are flags of `glossogeny score`,
     which say how to read the tables.
     """
     given: dict[str, Any] = {
@@ -41,16 +52,25 @@ def load_chains(sources: Mapping[str, Paths] | Sequence[Any], **options: Any) ->
         raise InputError(f"A table cannot be read so: {error}. See glossogeny score --help.") from None
     if isinstance(sources, str | PathLike) or not sources:
         raise InputError("Give a list of runs, studies and tables, or a dict of them by name.")
-    rows = []
+    rows, owners = [], dict[str, list[Any]]()
     for name, paths in sources.items() if isinstance(sources, Mapping) else [("", sources)]:
         for path in map(Path, [paths] if isinstance(paths, str | PathLike) else paths):
-            chains = _of_table(path, reading) if path.is_file() else _of_folder(path, name)
-            rows += [
-                {"source": source if path.is_dir() else name or source, "chain": chain, **row}
-                for source, chain, generations in chains
-                for row in _measured(generations, reading)
-            ]
+            for source, chain, generations in (
+                _of_table(path, name, reading) if path.is_file() else _of_folder(path, name)
+            ):
+                # Unless the user pools them under one name, unlike chains get unlike names.
+                known, own = owners.setdefault(source, []), name or _set_up(path)
+                known += [own] * (own not in known)
+                label = source + f" ({known.index(own) + 1})" * bool(known.index(own))
+                rows += [{"source": label, "chain": chain, **row} for row in _measured(generations, reading)]
     return pd.DataFrame(rows, columns=["source", "chain", "generation", *MEASURES]).drop_duplicates()
+
+
+def _set_up(path: Path) -> Any:
+    """What is equal for the runs of one set-up. A table or a study is one of its own."""
+    if path.is_file() or is_study(path):
+        return path.resolve()
+    return {name: value for name, value in Run(path).settings.items() if name not in _OF_ONE_RUN}
 
 
 def _measured(generations: list[Language], options: TableOptions) -> Iterator[dict[str, float]]:
@@ -74,14 +94,14 @@ def _measured(generations: list[Language], options: TableOptions) -> Iterator[di
         )
 
 
-def _of_table(path: Path, options: TableOptions) -> Iterator[tuple[str, str, list[Language]]]:
+def _of_table(path: Path, name: str, options: TableOptions) -> Iterator[tuple[str, str, list[Language]]]:
     tables = read_languages([path], options)
     if tables[0].generation is None:
         raise InputError(
             f"{path} has no column of generations, so it has no chains. Name one with --generation."
         )
     for chain, own in groupby(tables, lambda table: table.chain):
-        yield path.name, f"{path} {', '.join(chain)}".strip(), _numbered(list(own))
+        yield name or path.name, f"{path} {', '.join(chain)}".strip(), _numbered(list(own))
 
 
 def _numbered(tables: list[LanguageTable]) -> list[Language]:

@@ -318,6 +318,11 @@ def has_table(run: Run) -> bool:
     return run.settings.get("language") not in (None, *READY_MADE)
 
 
+def taught_counts(run: Run) -> tuple[int, int] | None:
+    """How many meanings the first generation was taught, and how many the given language has, if any."""
+    return run._game.taught if run._game else None
+
+
 def link_names(run: Run) -> dict[int, str]:
     """Each finished generation's link. Empty unless the run is a chain of links."""
     return {record.generation: record.link for record in run._summary.generations if record.link}

@@ -15,7 +15,7 @@ from analysis.core.errors import InputError, check_choice
 from analysis.core.stored import CONDITIONS, EFFORT, LINEAGES, MEASURES, SCORES
 from analysis.metrics.chance import clearly_above
 from analysis.metrics.claims import corrected_level, has_enough_pairs, seeds_needed
-from analysis.metrics.intervals import ESTIMATE, contrast, estimate
+from analysis.metrics.intervals import ESTIMATE, contrast, estimate, widest_difference
 from analysis.runs import added_measures, agent_files, agent_study, study_files, word_measures
 from analysis.runs.leaks import keeps_networks
 from analysis.runs.run import Run, meanings_of
@@ -180,6 +180,10 @@ class Study:
             raise InputError(f"That compares {higher!r} with itself. Name two conditions.")
         if not isinstance(difference, Real) or not 0 < difference < math.inf:
             raise InputError(f"The difference must be a number above 0, such as 0.1, not {difference!r}.")
+        if measure not in self.measures and difference > (widest := widest_difference(measure)):
+            raise InputError(
+                f"Scores of {measure} differ by {widest:g} at most. Give a difference such as 0.1."
+            )
         if claims is not None and (not isinstance(claims, int) or claims < 1):
             raise InputError(f"claims must be a whole number from 1, not {claims!r}.")
         scores = paired_scores(final_values(self, measure), measure, [higher, lower], self.seeds)

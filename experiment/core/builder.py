@@ -70,8 +70,9 @@ class Experiment:
     def advice(self) -> str:
         """The command that resumes it."""
         plan = self._plan
+        has_code = plan.run.allow_import or bool(plan.facts.get("parts"))
         again = [*command_name(plan.module).split(), "--resume", "--out", str(plan.folder.path)]
-        return "To continue: " + shlex.join(again + ["--allow-import"] * plan.run.allow_import)
+        return "To continue: " + shlex.join(again + ["--allow-import"] * has_code)
 
     def remaining_stages(self) -> range:
         return range(self._first.position.stage, len(self._plan.updates) + 1)

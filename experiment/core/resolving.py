@@ -91,6 +91,7 @@ class Resolver(Generic[Groups]):
     free: Collection[str]  # what else a resumed run may change
     code: Collection[str]  # settings that name Python code if they hold a colon
     runs: Collection[str]  # settings that name another run or a file, stored as a full path
+    fixed: Callable[[Values], Values] = dict  # a run's settings, without any arguments that may change
 
     @property
     def recipes_file(self) -> Path:
@@ -207,7 +208,7 @@ class Resolver(Generic[Groups]):
             given = from_environment() | given  # a run that logs already stays where it is
         given = without_feedback(given) if study else given
         before, settings = flatten(build(self.kind, stored)), build(self.kind, stored | given)
-        check_unchanged(before, flatten(settings), {*_FREE_ON_RESUME, *self.free})
+        check_unchanged(self.fixed(before), self.fixed(flatten(settings)), {*_FREE_ON_RESUME, *self.free})
         changed = {name for name in given.keys() & names_in(WandbSettings) if given[name] != before[name]}
         refuse_idle({} if study else unmet_needs(settings, {}, changed))
         return Resolved(settings)

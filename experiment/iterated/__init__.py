@@ -1,5 +1,7 @@
 """Iterated learning: `python -m experiment.iterated --generations 9`. Start reading at method.py."""
 
+import shlex
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
@@ -39,7 +41,17 @@ def train_batch(batch: Sequence[Values], command: str) -> list[Path]:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    run_training(_MODULE, argv, lambda flags, command: train_batch([flags], command), _check, _with_code)
+    run_training(_MODULE, argv, _train, _check, _with_code)
+
+
+def _train(flags: Values, command: str) -> None:
+    if answers := flags.get("answers"):
+        # The file's name may say who gave them, and both the run and wandb record the command.
+        def masked(words: list[str]) -> list[str]:
+            return ["ANSWERS" if Path(answers).name in word else word for word in words]
+
+        command, sys.argv[1:] = shlex.join(masked(shlex.split(command))), masked(sys.argv[1:])
+    train_batch([flags], command)
 
 
 def _with_code(flags: Values) -> AbstractContextManager[Values]:

@@ -83,6 +83,8 @@ def word_table(settings: Settings) -> "WordTable | None":
         return inputs.language
     if out and RunFolder(out).holds_run and (stored := _stored_table(out)):
         return stored
+    if "\n" in name:  # as a data frame is, once it is text
+        raise InputError("--language names a file. Save the table, as with table.to_csv(FILE, index=False).")
     if not (path := Path(name).expanduser()).exists():
         raise InputError(
             f"There is no language {name[:200]!r}. Give a table's file, or {', '.join(READY_MADE)}."

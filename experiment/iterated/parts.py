@@ -129,7 +129,7 @@ def _share_arguments(setting: str, functions: list[Callable[..., Any]], given: V
 
 def parameters_of(setting: str, function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The parameters of a part that its arguments can set: those after what Glossogeny calls it with."""
-    every = list(_signature(function).parameters.values())
+    every = list(signature_of(function).parameters.values())
     positional = [each for each in every if each.kind <= each.POSITIONAL_OR_KEYWORD]
     inputs = {each.name for each in positional[: len(FUNCTIONS[setting][1])]}
     inputs |= {"step"} if setting == "channel" else set()
@@ -151,7 +151,7 @@ def _not_taken(setting: str, key: str, functions: list[Callable[..., Any]]) -> I
 
 
 def _check_call(setting: str, function: Callable[..., Any], arguments: Values) -> None:
-    (noun, inputs), name, signature = FUNCTIONS[setting], name_of(function), _signature(function)
+    (noun, inputs), name, signature = FUNCTIONS[setting], name_of(function), signature_of(function)
     if isinstance(function, type):
         raise InputError(f"The {noun} {name} is a class. Give a function, or an instance that can be called.")
     try:
@@ -169,7 +169,7 @@ def _check_call(setting: str, function: Callable[..., Any], arguments: Values) -
             )
 
 
-def _signature(function: Callable[..., Any]) -> inspect.Signature:
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     try:
         return inspect.signature(function)
     except ValueError:  # a compiled function may not state one

@@ -1,14 +1,12 @@
 """Checking that a lineage can start, and describing it to the builder."""
 
-import shlex
-
 from analysis.core.errors import InputError
 from analysis.runs.leaks import Withheld, may_have_trained_on, withholds_labels
 from analysis.runs.run import Run, attributes_of
 from experiment.core.machine import check_memory
 from experiment.core.recorder import Plan, intact_records
 from experiment.core.run_folder import RunFolder
-from experiment.core.settings import flatten
+from experiment.core.settings import Values, flatten
 from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.link_generation import check_links
 from experiment.iterated.own_code import recorded_parts
@@ -43,8 +41,10 @@ def plan(lineage: Lineage, command: str, tries_parts: bool = True) -> Plan:
     parts = recorded_parts(lineage.settings, lineage.folder, finished)
     machine = {"device": str(lineage.device), "workers": lineage.workers}
     updates = [chain.first_updates] + [chain.later_updates] * (chain.generations - 1)
-    if answers := lineage.settings.chain.answers:  # whose name may say who gave them
-        command = shlex.join("ANSWERS" if answers.name in word else word for word in shlex.split(command))
+    facts: Values = {"machine": machine, "game": lineage.scenario.describe(), "parts": parts}
+    if language := lineage.language:
+        facts["game"]["taught"] = [len(language.taught), len(language.words)]
+        facts |= {"language": language.table.model_dump()} if language.table else {}
     return Plan(
         module="experiment.iterated",
         unit=UNIT,
@@ -54,10 +54,7 @@ def plan(lineage: Lineage, command: str, tries_parts: bool = True) -> Plan:
         wandb=lineage.settings.logging,
         settings=recorded(lineage.settings, lineage.scenario),
         command=command,
-        facts={"machine": machine, "game": lineage.scenario.describe(), "parts": parts}
-        | (
-            {"language": table.model_dump()} if (table := lineage.language and lineage.language.table) else {}
-        ),
+        facts=facts,
         summarise=lambda records: {
             "chance": records[-1].get("chance", chance) if records else chance,
             "never_seen_kinds": lineage.never_seen,
@@ -115,10 +112,13 @@ def _check_transmission(lineage: Lineage) -> None:
             f"--listener-updates are part of the {chain.later_updates} --later-updates. Give no more."
         )
     if chain.taught_kinds and lineage.splits:
-        most = min(len(lineage.splits.training(1)), _MOST_TAUGHT)
+        # A given table may add to generation 1's kinds, and only the default hand-over has later lessons.
+        number = 1 if chain.same_agent or lineage.settings.parts.hand_over else 2
+        most = min(len(lineage.splits.training(number)), _MOST_TAUGHT)
         if not fewest <= chain.taught_kinds <= most:
             raise InputError(
-                f"--taught-kinds must be from {fewest}, to fill a scene, to {most:,} of the training kinds."
+                f"--taught-kinds must be from {fewest}, to fill a scene, to {most:,} of the training kinds. "
+                "For more, raise --train-kinds."
             )
 
 

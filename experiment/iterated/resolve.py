@@ -200,6 +200,19 @@ def _check_feedback(settings: Settings, facts: Values) -> None:
         raise InputError("--feedback target needs one of its two aids. For neither, give --feedback reward.")
 
 
+def _without_servers(values: Values) -> Values:
+    """A language model's server may come back at another address. Whether it has one may not change."""
+
+    def fixed(table: Values) -> Values:
+        return {
+            key: bool(each) if key.rpartition(".")[2] == "server" else each for key, each in table.items()
+        }
+
+    return values | {
+        name: fixed(values[name]) for name in ("learner_args", "links_args") if values["has_links"]
+    }
+
+
 resolve = Resolver(
     "experiment.iterated",
     Settings,
@@ -208,4 +221,5 @@ resolve = Resolver(
     free={"generations", "vector", "answers"},
     code=CODE,
     runs=("warm_start", "referents"),
+    fixed=_without_servers,
 )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
     from experiment.learnability.acquisition import Learnability
 
 __all__ = ["learnability"]
+
+_LIMITS: dict[str, tuple[Any, float, float]] = {
+    "width": (Integral, 1, 8192),
+    "steps": (Integral, 1, 100_000),
+    "learners": (Integral, 1, 1000),
+    "withheld": (Real, 0, 0.9),
+    "rate": (Real, 1e-9, 10),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,12 +68,9 @@ def learnability(*files: str | PathLike[str], **options: Any) -> "Learnability":
 def _measure(options: Options) -> "Learnability":
     from experiment.learnability.acquisition import measure_learnability
 
-    limits = {"steps": (1, 100_000), "learners": (1, 1000), "withheld": (0, 0.9), "rate": (1e-9, 10)}
-    for name, (least, most) in limits.items():
-        if not least <= getattr(options, name) <= most:
-            raise InputError(
-                f"--{name} cannot be {getattr(options, name)}. Give one from {least} to {most:,}."
-            )
+    for name, (kinds, least, most) in _LIMITS.items():
+        if not (isinstance(value := getattr(options, name), kinds) and least <= value <= most):
+            raise InputError(f"--{name} cannot be {value!r}. Give one from {least} to {most:,}.")
     return measure_learnability(options)
 
 

@@ -21,6 +21,7 @@ _REQUEST = {"temperature": 0, "max_tokens": 64}
 _OUR_FIELDS = {"model", "messages", "stream", "n"}
 _KEEPERS = ("api.openai.com", "localhost", "127.0.0.1", "::1")  # the hosts that may have the key unasked
 _PLAIN_ADDRESS = re.compile(r"https?://([\w.-]+|\[::1\])(:\d{1,5})?(/[^\s?#]*)?")
+_NON_ANSWERS = {"no", "not", "none", "null", "unknown", "sorry", "cannot"}
 _KEPT = "Every reply so far is stored, and --resume goes on from there."
 
 
@@ -61,7 +62,7 @@ class ChatServer:
         )
         messages = self._prompts.messages(vocabulary, self._prompts.fill("speak", opening=opening))
         return self._read(
-            messages, partial(self._word_in, opening, closing), self._prompts.fill("not_a_word")
+            messages, partial(self._word_in, vocabulary, opening, closing), self._prompts.fill("not_a_word")
         )
 
     def interpret(
@@ -101,13 +102,15 @@ class ChatServer:
             ]
         return None
 
-    def _word_in(self, opening: str, closing: str, reply: str) -> Word | None:
+    def _word_in(self, vocabulary: Sequence[Line], opening: str, closing: str, reply: str) -> Word | None:
         """The word, whether it stands alone, ends the line that was begun, or is all that is quoted."""
         before_word = r"\s*".join(map(re.escape, opening.split()[-2:]))
         texts = re.findall(f"{before_word}(.*?){re.escape(closing[0])}", reply)
         texts = texts or [reply.strip().removesuffix(closing).strip("\"'`*.\n ")]
+        if texts[0].lower() in _NON_ANSWERS - {self._game.spell(line.word) for line in vocabulary}:
+            return None  # although letters may spell it
         is_spaced = bool(self._game.alphabet.separator)
-        for options in texts, re.findall(r'"([^"]+)"', reply) * (len(texts) == 1 and "{" not in reply):
+        for options in texts, re.findall(r'"([^"]+)"', reply) * _is_plain(reply):
             words = {self._game.read(text) for text in options if is_spaced or len(text.split()) == 1}
             if len(words) == 1 and None not in words:
                 return words.pop()
@@ -168,6 +171,17 @@ class ChatServer:
 
 
 def _number_in(count: int, reply: str) -> int | None:
-    """The number that a `reply` starts with, or else its only one, if that is from 1 to `count`."""
-    numbers = re.findall(r"^\W*(\d{1,9})\b(?!\s*(?:,|or|and)\s*\d)", reply) or re.findall(r"\d{1,9}", reply)
+    """The number that a `reply` starts with, or else plainly gives, if that is from 1 to `count`."""
+    numbers = re.findall(r"^\W*(\d{1,9})\b(?!\s*(?:,|or|and)\s*\d)", reply)
+    numbers = numbers or re.findall(r"\d{1,9}", reply) * _is_plain(reply)
     return int(numbers[0]) if len(set(numbers)) == 1 and 1 <= int(numbers[0]) <= count else None
+
+
+def _is_plain(reply: str) -> bool:
+    """Whether it is like "It is 4". A long or negative one may name something without choosing it."""
+    words = re.findall(r"[\w']+", re.sub(r'"[^"]*"', "", reply.lower()))
+    return (
+        len(words) <= 5
+        and "{" not in reply
+        and not any(w in _NON_ANSWERS or w.endswith("n't") for w in words)
+    )

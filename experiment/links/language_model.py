@@ -83,25 +83,31 @@ class LanguageModel:
 
     def _communicate(self) -> list[Line]:
         """Rounds between two of them (Kouwenhoven et al., 2025). Returns the first one's vocabulary."""
-        lesson, rng = {line.meaning: line.word for line in self._vocabulary}, self._game.rng
-        meanings, pair = list(lesson), []
+        meanings = list(dict.fromkeys(line.meaning for line in self._vocabulary))
+        rng, pair = self._game.rng, []
         for _ in range(2):  # each begins with the words that it recalls
             shown = self._without(self._vocabulary, [])
-            recalled = {each: self._model.say(shown, each) or word for each, word in lesson.items()}
-            pair.append({each: Line(each, word, False) for each, word in recalled.items()})
+            recalled = {each: self._model.say(shown, each) for each in meanings}
+            pair.append({each: Line(each, word, False) for each, word in recalled.items() if word})
         for _ in range(self._rounds):
             orders = rng.permutation(len(meanings)), rng.permutation(len(meanings))
             successes = [
-                self._turn(pair[speaker], pair[1 - speaker], meanings[place])
+                self._turn(pair[speaker], pair[1 - speaker], meanings[place], meanings)
                 for places in zip(*orders, strict=True)
                 for speaker, place in enumerate(places)
             ]
             self._game.figures["round_success"] = float(np.mean(successes))
         return list(pair[0].values())
 
-    def _turn(self, speaker: dict[Meaning, Line], listener: dict[Meaning, Line], target: Meaning) -> bool:
+    def _turn(
+        self,
+        speaker: dict[Meaning, Line],
+        listener: dict[Meaning, Line],
+        target: Meaning,
+        taught: list[Meaning],
+    ) -> bool:
         """One says a word without seeing its own, and the other picks. Both then keep that word."""
-        rng, others = self._game.rng, [meaning for meaning in speaker if meaning != target]
+        rng, others = self._game.rng, [meaning for meaning in taught if meaning != target]
         offered = [target, *(others[place] for place in rng.permutation(len(others))[: _CANDIDATES - 1])]
         candidates = [offered[place] for place in rng.permutation(len(offered))]
         if (word := self._model.say(self._without(list(speaker.values()), [target]), target)) is None:

@@ -82,6 +82,11 @@ class Person:
         table = as_table(read_sheet(path, _MESSAGE), _MESSAGE)
         for name in {_LESSON, _MEANING, _MESSAGE} - table.columns.keys():
             raise InputError(f"It has no column {name}. Keep those of {self._game.path('test.csv')}.")
+        others = table.columns.keys() - table.optional - {_LESSON, _MEANING, _MESSAGE, *self._game.attributes}
+        for name in sorted(others) if path.resolve().parent == self._game.folder.resolve() else ():
+            raise InputError(
+                f"Its column {name!r} would stay in the run, and may be about the person. Remove it."
+            )
         words: dict[int, Word | None] = {}
         numbers = {str(number): number for number in range(count)}
         columns = (table.columns[name] for name in (_LESSON, _MEANING, _MESSAGE))

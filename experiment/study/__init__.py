@@ -12,9 +12,11 @@ from analysis.core.command import command_name
 from analysis.core.errors import InputError
 from analysis.core.stored import WAITING
 from experiment.core.command import command_line, read_options
+from experiment.core.importing import call_with
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flag
 from experiment.core.terminal import say
+from experiment.iterated.own_code import as_data
 from experiment.study.cells import Outcome, run_locally
 from experiment.study.cluster import connected, run_on_cluster
 from experiment.study.design import Design, read_design, shipped_studies
@@ -31,8 +33,9 @@ def run_study(file: str | Path | Mapping[str, Any], **options: Any) -> Path:
     `file` is a TOML file, the name of a shipped study, or a dict in the shape of such a file. In a dict, a
     setting that takes code takes the function or class itself, even from a notebook or a script.
     """
-    given = Options("" if isinstance(file, Mapping) else str(file), **options)
-    return _run(read_design(file), given, command="experiment.study.run_study()")
+    is_dict, seeds = isinstance(file, Mapping), as_data(options.pop("seeds", ()), "seeds")
+    given = call_with(Options, "The study", "" if is_dict else str(file), seeds=seeds, **options)
+    return _run(read_design(file if is_dict else given.file), given, command="experiment.study.run_study()")
 
 
 def _run(design: Design, options: Options, command: str) -> Path:

@@ -159,7 +159,14 @@ def _series(written: str, conditions: Mapping[str, Values]) -> tuple[str, list[l
             f"No conditions differ in {written!r} and in nothing else. Check the setting's name, and give "
             "its values under [grid]."
         )
-    for name, value in (each for values in series for each in values.items()):
+    _check_doses(setting, series, [values for _, values in groups])
+    return setting, [sorted(values, key=values.__getitem__) for values in series]
+
+
+def _check_doses(setting: str, series: list[Values], groups: list[Values]) -> None:
+    """Each of the `series` must have numbers, and together they must have every value of the `groups`."""
+    doses = {name: value for values in series for name, value in values.items()}
+    for name, value in doses.items():
         if value is None:
             raise InputError(f"The condition {name!r} does not set {setting}. Give its value there too.")
         if not _is_number(value):
@@ -167,7 +174,12 @@ def _series(written: str, conditions: Mapping[str, Values]) -> tuple[str, list[l
                 f"The values of {setting} have no order: that of {name!r} is no number. Name a higher and a "
                 "lower condition instead."
             )
-    return setting, [sorted(values, key=values.__getitem__) for values in series]
+    for name, value in (each for values in groups for each in values.items()):
+        if value is not None and value not in doses.values():
+            raise InputError(
+                f"The trend would leave out {setting} = {value}, since {name!r} differs from the others in "
+                "another setting too. Let them all set the same others, even where those are defaults."
+            )
 
 
 def _subject(claim: Values) -> tuple[str, set[str], str | None]:

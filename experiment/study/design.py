@@ -215,6 +215,10 @@ def _grid(table: Values, path: Path | str) -> list[Condition]:
     for name, values in axes.items():
         if not isinstance(values, list | tuple) or not values:
             raise InputError(f"{name} in [grid] of {path} must be a list of values, such as [1, 2].")
+        if len(set(numbers := [each for each in values if type(each) in (int, float)])) < len(numbers):
+            raise InputError(
+                f"{name} in [grid] of {path} has one value twice, so a condition is repeated. Give each once."
+            )
     if math.prod(map(len, axes.values())) > _MAX_CONDITIONS:
         raise InputError(f"[grid] of {path} makes over {_MAX_CONDITIONS} conditions. Use fewer values.")
     labelled = [list(zip(_labels(name, values), values, strict=True)) for name, values in axes.items()]

@@ -197,6 +197,6 @@ def _processes(options: Options, conditions: list[Checked]) -> int:
     if options.processes is None:
         memory = _MEMORY_PER_PROCESS + _BYTES_PER_WEIGHT * max(each.weights for each in conditions)
         return max(1, min(available_cores() // max(map(_cpus, conditions)), int(available_memory() / memory)))
-    if not 1 <= options.processes <= 1024:
-        raise InputError(f"--processes must be from 1 to 1024, not {options.processes}.")
+    if options.processes not in range(1, 1025):
+        raise InputError(f"--processes must be from 1 to 1024, not {options.processes!r}.")
     return options.processes

@@ -122,6 +122,8 @@ def _check_request(design: Design, stored: Values, options: Options) -> None:
         raise InputError(f"The study's set-ups have {stored['seeds']} seeds. Leave out --robustness-seeds.")
     if options.robustness_seeds and not (options.robustness or stored):
         raise InputError("--robustness-seeds has no effect without --robustness. Add that, or leave it out.")
+    if options.robustness_seeds in (1, 2):
+        raise InputError("A verdict needs 3 seeds. Give --robustness-seeds 3 or more.")
     if options.robustness and not design.vary:
         raise InputError(
             f"--robustness needs a [vary] table in {design.path}, with lines such as width = [32, 64]."
@@ -185,6 +187,11 @@ class _Trials:
     def check_values(self) -> None:
         """Refuses a value that runs in no set-up that is tried, and a setting that has an effect in none."""
         vary, place = self.design.vary, f"[vary] of {self.design.path}"
+        drawn = {setting for values in vary.values() for each in values.values() for setting in each}
+        for setting in drawn & {
+            each.get("rises_with", each.get("falls_with")) for each in self.design.claims
+        }:
+            raise InputError(f"A claim is of a trend in {setting}, so {place} cannot draw it. Remove it.")
         for setting, names in self.kept_by().items():
             if len(names) == len(self.claimed):
                 raise InputError(
@@ -217,7 +224,10 @@ class _Trials:
                 for name, label in choice.items()
                 for setting, value in self.design.vary[name][label].items()
             }
-            self._done[key] = [self._fitted(each.varied(drawn)) for each in self.claimed]
+            fitted = [self._fitted(each.varied(drawn)) for each in self.claimed]
+            for varied, plain in zip(fitted, self.checked({}), strict=True) if choice else ():
+                _check_own_settings(varied, plain, drawn, self.design.pipeline)
+            self._done[key] = fitted
             self._working.update(choice.items())
             for condition, checked in self._done[key]:
                 idle = _idle(condition, checked, self.design.pipeline)
@@ -272,6 +282,18 @@ class _Trials:
                 raise
             rest = {name: value for name, value in condition.settings.items() if name != error.setting}
         return self._fitted(replace(condition, settings=rest))
+
+
+def _check_own_settings(
+    varied: tuple[Condition, Checked], plain: tuple[Condition, Checked], drawn: Values, pipeline: str
+) -> None:
+    """Refuses a draw that undoes what a condition sets, since its contrast would then be of nothing."""
+    condition, idle_anyway = varied[0], _idle(*plain, pipeline)
+    undone = {name: f"It needs {needs}." for name, needs in _idle(*varied, pipeline).items()}
+    for name in (each for each in drawn if "_args." in each and not condition.sets(each)):
+        undone[name.rpartition(".")[2]] = f"{name} overrides it."
+    for setting in (each for each in condition.own if each in undone and each not in idle_anyway):
+        raise InputError(f"The {setting} of {condition.name!r} would have no effect. {undone[setting]}")
 
 
 def _idle(condition: Condition, checked: Checked, pipeline: str) -> dict[str, str]:

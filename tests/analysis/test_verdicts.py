@@ -206,3 +206,16 @@ def test_true_claims_are_held_with_the_seeds_that_power_gives():
 def test_five_seeds_near_a_bound_cover_their_mean(shape):
     """Student's interval alone covers 89% and 62%."""
     assert simulation.mean_covered(np.random.default_rng(0), shape, studies=1000) >= 0.92
+
+
+def test_conditions_at_opposite_bounds_keep_an_interval():
+    found = judge([[1, 0]] * 5, [1, -1], "seen_success")
+    wilsons = 1 - stats.binomtest(5, 5).proportion_ci(method="wilson").low
+    assert (found.low, found.high) == pytest.approx((1 - 2**0.5 * wilsons, 1)) and found.verdict == "held"
+
+
+@pytest.mark.parametrize(
+    "measure", ["grammar_coverage", "ambiguity", "context_independence", "language_score"]
+)
+def test_every_share_has_an_interval_within_its_bounds(measure):
+    assert estimate([1, 1, 1, 1, 0.4], measure).high == 1

@@ -187,7 +187,10 @@ def test_a_study_of_languages_has_their_scores_a_report_and_methods(tmp_path, sy
     folder = run_study(study, out=tmp_path / "study", processes=1)
     assert analysis.load_study(folder).claims["difference"][0] > 0.4
     methods = (write_paper(folder) / "methods.md").read_text()
-    assert "taught the language in words.csv" in methods and "a random language, for 2 meanings" in methods
+    assert (
+        "taught the language in words.csv" in methods
+        and "a random language, for 2 of its 6 meanings" in methods
+    )
     assert json.loads((folder / "cells/table/seed-1/config.json").read_text())["language"]["words"][0] == [
         "ka",
         "li",
@@ -203,6 +206,8 @@ def test_a_study_of_languages_has_their_scores_a_report_and_methods(tmp_path, sy
         ({"language": "regullar"}, "no language 'regullar'. Give a table's file, or regular"),
         ({"attributes": [3, 2, 2]}, "has the attributes animal, size, but the game has 3"),
         ({"attributes": [2, 2]}, "has 3 values of animal"),
+        ({"taught_kinds": 6}, "to 4 of the training kinds. For more, raise --train-kinds"),
+        ({"language": pd.DataFrame({"a": [1], "message": ["x"]})}, "Save the table"),
         ({"vocabulary": 3}, "need a vocabulary of 5"),
         ({"message_length": 3}, "The word 'ka li' for ant big has 2 symbols, but a word here has 3"),
         ({"language_args": {"exceptions": 0.1}}, "has no argument 'exceptions'"),
@@ -223,3 +228,18 @@ def test_a_row_without_a_word_is_refused(tmp_path):
     rows = [("ant", "big", "ka"), ("ant", "wee", ""), ("bee", "big", "mo"), ("bee", "wee", "mu")]
     with pytest.raises(InputError, match="no word for ant wee"):
         train(**SIGNALLING, language=table(tmp_path / "w.csv", rows), out=tmp_path / "run")
+
+
+@pytest.mark.parametrize("colours", [["red", "green", "blue"], ["red", "blue"]])
+def test_a_whole_table_orders_its_meanings_whatever_they_are_called(tmp_path, colours):
+    rows = [
+        (shape, colour, shape[0] + colour[0])
+        for shape in ("circle", "square", "triangle")
+        for colour in colours
+    ]
+    language = table(tmp_path / "w.csv", rows, "shape,colour,message")
+    run = analysis.Run(train(**SIGNALLING, language=language, founder_imitation=1, out=tmp_path / "run"))
+    assert (
+        run.kinds.iloc[0].to_dict() == {"shape": "circle", "colour": "blue"}
+        and run.kinds.columns[0] == "shape"
+    )

@@ -154,7 +154,16 @@ def test_a_word_is_read_in_the_forms_that_models_give_it(tmp_path, server, form)
 
 @pytest.mark.parametrize(
     ("reply", "number"),
-    [("3", 3), ('2. {"size": "5"}', 2), ("It is 4.", 4), ("1 or 2", None), ("7", None), ("", None)],
+    [
+        ("3", 3),
+        ('2. {"size": "5"}', 2),
+        ("It is 4.", 4),
+        ("1 or 2", None),
+        ("7", None),
+        ("", None),
+        ("I cannot tell which of the 4 it names.", None),
+        ("Not 4.", None),
+    ],
 )
 def test_a_pick_is_one_number(reply, number):
     assert _number_in(6, reply) == number
@@ -249,3 +258,29 @@ def test_a_local_model_says_words_of_the_game_and_is_asked_nothing_twice(tmp_pat
         (run / "checkpoints/generation-001.safetensors").unlink(),
     )
     assert analysis.Run(train(resume=True, out=run)).words().equals(words)
+
+
+@pytest.mark.filterwarnings("ignore:The model gave only")
+@pytest.mark.parametrize(
+    "refusal", ['I am sorry, I only know words such as "abc".', 'Not "abc".', "Unknown."]
+)
+def test_a_refusal_in_plain_text_is_no_word(tmp_path, server, refusal):
+    server.answer = lambda messages: (
+        refusal if '"red"' in messages[1]["content"].rpartition("\n")[2] else "abc"
+    )
+    game = {
+        "vocabulary": 27,
+        "message_length": 8,
+        "variable_length": True,
+        "language_args": {"symbols": "letters"},
+    }
+    run = run_on(server, tmp_path / "run", {"listens": False}, generations=1, **game)
+    assert analysis.Run(run).generations["unanswered"][1] == pytest.approx(2 / 6)
+
+
+def test_a_server_may_come_back_at_another_address(tmp_path, server):
+    run = run_on(server, tmp_path / "run", generations=1)
+    moved = server.arguments | {"server": server.arguments["server"] + "/"}
+    assert len(analysis.Run(train(resume=True, out=run, generations=2, learner_args=moved)).generations) == 2
+    with pytest.raises(InputError, match="Cannot resume with other settings"):
+        train(resume=True, out=run, learner_args=moved | {"model": "another"})

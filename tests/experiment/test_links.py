@@ -212,3 +212,19 @@ class Deaf(Rote):
 def test_a_links_wrong_answer_is_named(tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
         train(**GAME | settings, out=tmp_path / "run")
+
+
+def test_only_runs_of_one_set_up_are_pooled_as_a_source(tmp_path):
+    runs = [
+        train(
+            **GAME | {"generations": 1},
+            learner=Rote,
+            language=name,
+            seed=seed,
+            out=tmp_path / f"{name}{seed}",
+        )
+        for name, seed in (("regular", 0), ("random", 0), ("regular", 1))
+    ]
+    assert analysis.load_chains(runs)["source"].tolist() == ["Rote links", "Rote links (2)", "Rote links"]
+    with pytest.raises(InputError, match="A link never plays"):
+        evaluate.main([str(runs[0]), "--ease-of-teaching"])

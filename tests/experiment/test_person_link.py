@@ -85,7 +85,10 @@ def test_a_study_waits_for_its_people(tmp_path):
     study, out = {"seeds": [0], "settings": CHAIN, "conditions": {"people": {}}}, tmp_path / "study"
     assert analysis.load_study(run_study(study, out=out, processes=1)).status == "waiting"
     test = answered(cell := out / "cells/people/seed-0")
-    test.to_csv(cell / f"links/{test['lesson_id'][0]}.csv", index=False)
+    test.assign(name="Ada").to_csv(answers := cell / f"links/{test['lesson_id'][0]}.csv", index=False)
+    with pytest.raises(InputError, match="'name' would stay in the run"):
+        train(resume=True, out=cell)
+    test.to_csv(answers, index=False)
     assert analysis.load_study(run_study(study, out=out, processes=1, resume=True)).status == "finished"
 
 

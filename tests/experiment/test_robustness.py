@@ -248,3 +248,34 @@ def test_set_ups_that_are_unfinished_or_damaged_are_not_judged(finished, tmp_pat
     assert claim.not_judged == 3 and np.isnan(claim.held_share)
     page = write_study(out).read_text()
     assert "Judged in no set-up" in page and "set-up-3" in page
+
+
+TREND = {"measure": "topsim", "rises_with": "vocabulary"}
+DOSES = {"low": {"vocabulary": 4}, "mid": {"vocabulary": 8}, "high": {"vocabulary": 16}}
+
+
+@pytest.mark.parametrize(
+    ("conditions", "claim", "vary", "message"),
+    [
+        (
+            {"a": {}, "b": {"same_agent": True}},
+            None,
+            {"generations": [1, 3]},
+            "same_agent of 'b' would have no",
+        ),
+        ({"a": {"width": 8}, "b": {"width": 16}}, None, {"learner_args": {"width": [4, 32]}}, "overrides it"),
+        (DOSES | {"low": {}}, TREND, {"vocabulary": [4, 40]}, "trend in vocabulary, so"),
+        (
+            DOSES | {"high": {"vocabulary": 16, "channel_noise": 0}},
+            TREND,
+            {},
+            "would leave out vocabulary = 16",
+        ),
+    ],
+)
+def test_a_design_that_would_judge_another_contrast_is_refused(conditions, claim, vary, message):
+    claims = [claim or {"measure": "topsim", "higher": "a", "lower": "b"}]
+    settings = {"scenario": "signalling", "vocabulary": 4}
+    design = {"seeds": [0], "settings": settings, "conditions": conditions, "claims": claims, "vary": vary}
+    with pytest.raises(InputError, match=message):
+        run_study(design, dry_run=True)

@@ -42,7 +42,7 @@ class GivenLanguage:
         self._settings, self._talk, self.table = settings, talk, word_table(settings)
         if self.table:
             is_ours = ":" not in settings.world.scenario and scenario.referents is None
-            rows, scenario.alphabet = fitted(self.table, talk, may_rename=is_ours)
+            rows, scenario.alphabet = fitted(self.table, talk, is_ours, facts["game"] == "walking")
         else:
             rng = np.random.default_rng(derive_seed(settings.run.seed, "language"))
             how = facts["game"] == "walking", settings.chain.has_links, rng

@@ -29,7 +29,7 @@ def implied_rules(table: WordTable, settings: Settings) -> Values:
     return rules
 
 
-def fitted(table: WordTable, talk: Talk, may_rename: bool) -> tuple[list[Row], Alphabet | None]:
+def fitted(table: WordTable, talk: Talk, may_rename: bool, walks: bool) -> tuple[list[Row], Alphabet | None]:
     """The rows, and their alphabet unless symbols are numbers. The game's attributes may take its names."""
     numbers = _numbers(table, talk.silence)
     if (needed := 1 + max(numbers.values())) > talk.vocabulary:
@@ -38,6 +38,11 @@ def fitted(table: WordTable, talk: Talk, may_rename: bool) -> tuple[list[Row], A
             "Raise --vocabulary, or leave it out."
         )
     words = [tuple(map(numbers.__getitem__, word)) for word in table.words]
+    if may_rename and not walks and talk.kinds.attributes == tuple(map(len, table.values)):
+        # The table is the whole game, so the default names, which mean nothing, must not order it.
+        talk.kinds.names = {
+            name: _named(name, own) for name, own in zip(table.attributes, table.values, strict=True)
+        }
     rows = list(zip(_kinds(table, talk.kinds, may_rename), words, strict=True))
     is_numbered = all(name == str(number) for name, number in numbers.items())
     return rows, None if is_numbered else _alphabet(numbers, table.is_spaced, talk)
@@ -101,8 +106,9 @@ def _places(
     """The number of each of a column's `values` among the game's `known` ones, and the names of those."""
     spellings = {name.casefold(): place for place, name in enumerate(known)}
     spellings |= {name.removeprefix(f"{attribute}-"): place for name, place in spellings.items()}
-    if all(value.casefold() in spellings for value in values):
-        return {value: spellings[value.casefold()] for value in values}, known
+    spellings |= {name: place for place, name in enumerate(known)}
+    if all(value in spellings for value in values):
+        return {value: spellings[value] for value in values}, known
     if set(values) <= set(map(str, range(len(known)))):
         places = {value: int(value) for value in values}
     elif may_rename and len(values) <= len(known):
@@ -113,8 +119,11 @@ def _places(
             f"{len(known)}, such as {known[-1]!r}. Use the game's, by name or by number from 0"
             f"{', or leave out --attributes' * may_rename}."
         )
-    named = {
-        place: value if value[0].isalpha() else f"{attribute}-{value}" for value, place in places.items()
-    }
+    named = dict(zip(places.values(), _named(attribute, values), strict=True))
     spare = (name for n in count() if (name := f"{attribute}-{n}") not in named.values())
     return places, [named.get(place) or next(spare) for place in range(len(known))]
+
+
+def _named(attribute: str, values: list[str]) -> list[str]:
+    """A number alone would say little in a meaning's name."""
+    return [value if value[0].isalpha() else f"{attribute}-{value}" for value in values]

@@ -1,6 +1,5 @@
 """The links that settings name: telling one from a learner, and making each with its arguments."""
 
-import inspect
 import pkgutil
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +10,7 @@ from pydantic import ValidationError
 from analysis.core.errors import InputError
 from experiment.core.importing import call_with, import_callable
 from experiment.core.settings import Values
+from experiment.iterated.parts import signature_of
 from experiment.iterated.settings import PARTS, Settings
 
 _OURS = {
@@ -57,7 +57,7 @@ class Links:
         """A new link for the `game`'s generation."""
         name = self._reference(game.generation)
         kind, subject = self._kinds[name], f"The link {_own_name(name)}"
-        wants_game = "game" in inspect.signature(kind).parameters
+        wants_game = "game" in signature_of(kind).parameters
         try:
             return call_with(kind, subject, **self._arguments[name], **({"game": game} if wants_game else {}))
         except ValidationError as error:
@@ -104,5 +104,5 @@ def _own_name(name: str) -> str:
 
 
 def _parameters(kind: Callable[..., Any]) -> list[str]:
-    every = inspect.signature(kind).parameters.values()
+    every = signature_of(kind).parameters.values()
     return ["**" if each.kind == each.VAR_KEYWORD else each.name for each in every if each.name != "game"]

@@ -1,7 +1,7 @@
 """The signalling game for links. A link is asked once, and its answers then stand for it in every score."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
@@ -125,6 +125,11 @@ class LinkScenario(BatchedScenario):
 
     def identify(self, kinds: np.ndarray) -> np.ndarray:
         return kinds
+
+    def trainer(self, *unused: Any) -> NoReturn:
+        raise InputError(
+            "A link never plays, so no network can be trained with it. Leave out what asks for that."
+        )
 
     def interventions(self, agent: Agent) -> None:
         return None
