@@ -23,6 +23,7 @@ from learners.language.choices import Choices
 from learners.language.parts import Listener, Sizes, Speaker
 
 _TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
+_STACKED_UP_TO = 256 * 64  # episodes x units, at which a stack of GRUs is 1.3 times as fast as their trees
 
 
 class Move(Protocol):
@@ -74,6 +75,7 @@ class BatchedLearner(Learner):
     make_listener: Callable[[Sizes], Listener]
     width: int  # of the layer that joins what a listener heard with what it saw
     lesson_scenes: int
+    episodes: int  # that one agent plays in an update
 
     def make_policy(self) -> Any:
         return Pair(self)
@@ -91,8 +93,9 @@ class Pair(Network):
             self._names.append(f"{kind}_{earlier + 1}" if earlier else kind)
             self._add_networks(self._names[-1], move, learner)
         parts = [part for part in self.children() if isinstance(part, Speaker | Listener)]
-        # A tree of words saves more than a stack would, and each network's has a shape of its own.
-        self.stackable = all(part.stackable and not can_branch(part) for part in parts)
+        # Where a step is large, a tree of words saves more than a stack would.
+        is_small = learner.width * learner.episodes <= _STACKED_UP_TO
+        self.stackable = all(part.stackable and (is_small or not can_branch(part)) for part in parts)
         if learner.settings.learn_temperature:
             self.log_temperature = nn.Parameter(torch.tensor([math.log(learner.settings.temperature)]))
 

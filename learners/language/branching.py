@@ -15,7 +15,8 @@ from learners.language.sequences import SequenceListener, SequenceSpeaker
 
 def can_branch(part: nn.Module) -> bool:
     core = part.module.core if isinstance(part, SequenceSpeaker | SequenceListener) else None
-    return isinstance(core, nn.GRU | nn.LSTM) and core.num_layers == 1
+    # A stack of networks has one more axis, and each of them would have a tree of its own.
+    return isinstance(core, nn.GRU | nn.LSTM) and core.num_layers == 1 and core.weight_hh_l0.ndim == 2
 
 
 class Tree:

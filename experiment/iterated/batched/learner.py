@@ -59,6 +59,7 @@ def make_learner(settings: Settings, task: BatchedTask, script: Script) -> Batch
         network.width,
         # Enough to show nearly every kind that is taught.
         lesson_scenes=max(_LESSON_SCENES, 4 * (settings.lineage.taught_kinds or 0)),
+        episodes=settings.world.worlds // settings.members.population,
     )
     answers, is_told = (
         [move for move in script.moves if not move.to],
