@@ -86,9 +86,9 @@ def first_generation(lineage: Lineage) -> Generation:
 def hand_over(lineage: Lineage, number: int) -> Callable[[LineageView], Any]:
     """The user's hand-over, or the one of ours that the settings ask for."""
     chain = lineage.settings.lineage
-    if lineage.settings.parts.hand_over:
-        return lineage.scenario.parts.hand_over or seeded
-    return partial(
+    if lineage.settings.parts.hand_over == "seeded":
+        return seeded
+    return lineage.scenario.parts.hand_over or partial(
         replace_by_pupils,
         newcomers=lineage.newcomers(number),
         renew=chain.renew,

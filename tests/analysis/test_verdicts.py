@@ -157,7 +157,9 @@ def test_power_is_that_of_the_paired_t_test(claimed):
     for claims in None, 10:
         seeds = study.power("topsim", "a", "b", 0.03, claims)
         assert power(seeds - 1, claims or 1) < 0.8 <= power(seeds, claims or 1)
-    assert study.power("topsim", "a", "b", 10) == 3
+    assert study.power("topsim", "a", "b", 2) == 3
+    with pytest.raises(InputError, match="differ by 2 at most"):
+        study.power("topsim", "a", "b", 10)
 
 
 def test_power_refuses_what_it_cannot_tell(claimed):

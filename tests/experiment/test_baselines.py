@@ -257,9 +257,7 @@ def test_a_claim_about_language_needs_one_unless_there_is_no_play(tmp_path, caps
         capsys.readouterr().out,
         *(path.read_text("utf-8") for path in (out / "report.html", paper / "claims.md")),
     ):
-        assert (
-            re.search(r"No language|no\\?_language", text) and "In dead, 4 of 4 lineages did not beat" in text
-        )
+        assert re.search("[Nn]o language", text) and "In dead, 4 of 4 lineages did not beat" in text
         assert "speakers in unplayed have no play" in text
     assert "Seen baseline" in (paper / "results.md").read_text("utf-8")
 

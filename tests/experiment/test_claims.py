@@ -78,7 +78,7 @@ def test_a_study_refuses_to_resume_on_another_graph(tmp_path):
     out = study.run_study(file, out=tmp_path / "out", seeds=[1], processes=1)
     study.run_study(file, out=out, resume=True, dry_run=True)
     graph.write_text("0 1\n0 2\n")
-    with pytest.raises(InputError, match=r"graph .* changed"):
+    with pytest.raises(InputError, match=r"graph, .* changed"):
         study.run_study(file, out=out, resume=True, seeds=[2])
 
 

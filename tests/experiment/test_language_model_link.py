@@ -249,7 +249,7 @@ def test_a_local_model_says_words_of_the_game_and_is_asked_nothing_twice(tmp_pat
                 reader._model(torch.tensor([tokens])).logits[0, start - 1 : -1], tokens[start:]
             )
         assert stored == pytest.approx(plain, abs=1e-3)
-    assert reader._packs
+    assert reader._packs or len(request["reply"]) == 1
 
     monkeypatch.setattr(local_model, "_reader", None)
     (

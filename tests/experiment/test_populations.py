@@ -18,7 +18,7 @@ from experiment import evaluate, iterated, load_agent, play
 from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
 from experiment.files.edge_files import read_edges
-from experiment.iterated import method, train
+from experiment.iterated import hand_overs, method, train
 from experiment.iterated.generation_view import GenerationView
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.lineage_view import LineageView
@@ -270,7 +270,7 @@ def test_homonyms_can_be_dropped_from_a_lesson():
     lineage = Lineage(resolve(GAME | {"drop_homonyms": True, "vocabulary": 2, "message_length": 2}))
     view = LineageView(lineage, 1)
     teacher = view.new_agent()
-    taught = method.bottleneck(view, 0, None, True, teacher)
+    taught = hand_overs.bottleneck(view, 0, None, True, teacher)
     assert sorted(teacher.speak(taught)) == sorted(set(teacher.speak(teacher.meanings)))
 
 
