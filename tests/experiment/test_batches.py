@@ -40,7 +40,8 @@ STACKED = [
     {"learner": "recurrent", "prediction": True, "minibatches": 1},
     {"learner": "recurrent", "memory": "none", "prediction": False, "minibatches": 1},
     {"learner": "recurrent", "critic_per_world": True, "prediction": False, "minibatches": 1, "width": 16},
-    *({"scenario": "signalling", "learner": name} for name in ("gru", "lstm", "transformer")),
+    *({"scenario": "signalling", "learner": name, "worlds": 16} for name in ("gru", "lstm")),
+    {"scenario": "signalling", "learner": "transformer"},
     {"scenario": "signalling", "learner": "gru", "learner_args": {"layers": 2}},
 ]
 

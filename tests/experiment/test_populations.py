@@ -99,8 +99,10 @@ def test_a_ring_learns_to_walk(tmp_path, generations):
 
 
 @pytest.mark.parametrize("graph", ["complete", "star"])
-@pytest.mark.parametrize("learner", ["mlp", "gru"])
-def test_a_crowd_acts_as_its_members_would(graph, learner):
+@pytest.mark.parametrize(("learner", "stacks"), [("mlp", True), ("gru", True), ("gru", False)])
+def test_a_crowd_acts_as_its_members_would(graph, learner, stacks, monkeypatch):
+    if not stacks:  # as large GRUs do not
+        monkeypatch.setattr("learners.batched.pair._STACKED_UP_TO", 0)
     lineage = Lineage(resolve(GAME | BRIEF | {"population": 4, "graph": graph, "learner": learner}))
     generation, repeats = method.next_generation(lineage, 1), lineage.scenario.repeats
     seating = method.seating(lineage, generation)
@@ -113,7 +115,7 @@ def test_a_crowd_acts_as_its_members_would(graph, learner):
 
     said = torch.stack([say(agent[0], meanings, draws)[0] for agent in generation.members])
     players = lineage.scenario.seats.players([generation.members], seating, as_one=True)
-    assert len(players.stacks) == (4 if learner == "gru" else 1 + (graph == "star"))
+    assert len(players.stacks) == (1 + (graph == "star") if stacks else 4)
     speakers = seating[::repeats, 0].tile(repeats)
     expected = said[speakers, 0, :, torch.arange(len(seating))].T
     crowd = Crowd([(stack.network, stack.indices) for stack in players.stacks], seating[::repeats, 0])
