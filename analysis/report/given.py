@@ -10,7 +10,7 @@ from analysis import figures
 from analysis.core.stored import READY_MADE, WEAK_LOOK_UP
 from analysis.report.embedding import figure_address
 from analysis.report.tables import listed
-from analysis.runs.run import Run, link_names, taught_counts
+from analysis.runs.run import Run, link_arguments, link_names, taught_counts
 from analysis.runs.study import Study, measure_values, of_lineages
 
 _HEADINGS = {
@@ -94,12 +94,15 @@ def _cautions(look_up: pd.Series, unanswered: pd.Series) -> list[str]:
 def link_methods(run: Run) -> list[str]:
     """In place of how networks trained and were replaced."""
     settings, names = run.settings, list(dict.fromkeys(link_names(run).values()))
-    given = settings.get("links_args" if settings.get("links") else "learner_args") or {}
-    arguments = ", ".join(f"{name} = {value}" for name, value in given.items())
+    texts = {
+        name: ", ".join(f"{key} = {value}" for key, value in own.items() if value is not None)
+        for name, own in link_arguments(run).items()
+    }
+    described = [f"{name} ({texts[name]})" if name in texts else name for name in names]
     shown = f"{settings['taught_kinds']} of its" if settings.get("taught_kinds") else "its"
     return [
-        f"There were {len(run.generations)} generations, each a new link: {listed(names)}"
-        f"{' in turn' * (len(names) > 1)}{f' ({arguments})' * bool(arguments)}.",
+        f"There were {len(run.generations)} generations, each a new link: {listed(described)}"
+        f"{' in turn' * (len(names) > 1)}.",
         f"A link was shown the words for {shown} training meanings, and then gave a word for every meaning.",
         *["Homonyms were dropped from lessons."] * bool(settings.get("drop_homonyms")),
     ]

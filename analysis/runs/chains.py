@@ -12,7 +12,7 @@ from analysis.core.errors import InputError
 from analysis.metrics.topography import topsim
 from analysis.metrics.transmission import stability, transmission_error
 from analysis.metrics.words import expressivity, message_length, unpadded
-from analysis.runs.run import Run, languages, link_names, meanings_of
+from analysis.runs.run import Run, languages, link_arguments, link_names, meanings_of
 from analysis.runs.study import load_study, of_lineages
 from analysis.runs.study_files import is_study
 from analysis.tables.language_table import LanguageTable, read_languages
@@ -139,13 +139,9 @@ def _of_run(run: Run) -> list[Language]:
 
 
 def _learners(run: Run) -> str:
-    settings = run.settings
-    model = (settings.get("learner_args") or {}).get("model") or (settings.get("links_args") or {}).get(
-        "model"
-    )
-    names = [model or name if name == "language-model" else name for name in link_names(run).values()]
+    names = [link_arguments(run).get(name, {}).get("model", name) for name in link_names(run).values()]
     return (
         f"{', '.join(map(str, dict.fromkeys(names)))} links"
         if names
-        else f"{settings.get('learner')} agents that play"
+        else f"{run.settings.get('learner')} agents that play"
     )

@@ -71,7 +71,7 @@ class Run:
         # The user's own code, as text: each part's setting, name, arguments and source.
         self.parts: list[dict[str, Any]] = [part.model_dump() for part in config.parts]
         self.silence: int | None = config.game.silence if config.game else None
-        self._game = config.game
+        self._game, self._links = config.game, config.links
         self._structures: dict[int, pd.DataFrame] = {}
         self._grammars: dict[tuple[int, int], Grammar] = {}
 
@@ -321,6 +321,11 @@ def has_table(run: Run) -> bool:
 def taught_counts(run: Run) -> tuple[int, int] | None:
     """How many meanings the first generation was taught, and how many the given language has, if any."""
     return run._game.taught if run._game else None
+
+
+def link_arguments(run: Run) -> dict[str, dict[str, Any]]:
+    """The arguments of each of our links in a chain, by its name."""
+    return run._links
 
 
 def link_names(run: Run) -> dict[int, str]:

@@ -143,6 +143,7 @@ class WithParts(Stored):
 
 class LineageConfig(Config, WithParts):
     game: Game | None
+    links: dict[str, dict[str, Any]] = {}  # the arguments of each of our links, defaults included
 
 
 class Score(Stored):

@@ -9,6 +9,7 @@ from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values, flatten
 from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.link_generation import check_links
+from experiment.iterated.linked.making import Links
 from experiment.iterated.own_code import recorded_parts
 from experiment.iterated.resolve import recorded
 from experiment.iterated.scenario import Agent
@@ -45,6 +46,8 @@ def plan(lineage: Lineage, command: str, tries_parts: bool = True) -> Plan:
     if language := lineage.language:
         facts["game"]["taught"] = [len(language.taught), len(language.words)]
         facts |= {"language": language.table.model_dump()} if language.table else {}
+    if lineage.settings.chain.has_links:
+        facts["links"] = Links(lineage.settings).recorded
     return Plan(
         module="experiment.iterated",
         unit=UNIT,

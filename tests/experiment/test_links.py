@@ -228,3 +228,10 @@ def test_only_runs_of_one_set_up_are_pooled_as_a_source(tmp_path):
     assert analysis.load_chains(runs)["source"].tolist() == ["Rote links", "Rote links (2)", "Rote links"]
     with pytest.raises(InputError, match="A link never plays"):
         evaluate.main([str(runs[0]), "--ease-of-teaching"])
+
+
+def test_a_run_keeps_the_defaults_of_its_links(tmp_path, monkeypatch):
+    run = train(**GAME | {"generations": 1}, links=["mlp"], links_args={"width": 32}, out=tmp_path / "run")
+    monkeypatch.setattr("experiment.iterated.linked.making._defaults", lambda kind: {"steps": 1})
+    assert analysis.Run(train(resume=True, out=run, generations=2)).generations["lesson_recall"][2] == 1
+    assert "mlp (steps = 100, rate = 0.01, width = 32)" in (write_paper(run) / "methods.md").read_text()

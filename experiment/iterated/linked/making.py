@@ -3,12 +3,14 @@
 import pkgutil
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from analysis.core.errors import InputError
 from experiment.core.importing import call_with, import_callable
+from experiment.core.run_folder import RunFolder
 from experiment.core.settings import Values
 from experiment.iterated.parts import signature_of
 from experiment.iterated.settings import PARTS, Settings
@@ -37,7 +39,15 @@ class Links:
         chain, network = settings.chain, settings.network
         self._names = chain.links or (network.learner,)
         self._kinds = {name: _kind(name) for name in self._names}
-        self._arguments: dict[str, Values] = {name: {} for name in self._names}
+        # A run keeps the defaults that our links had when it began.
+        folder = RunFolder(settings.run.out or Path())
+        kept = (
+            folder.read_json("config.json").get("links", {}) if settings.run.out and folder.holds_run else {}
+        )
+        self._arguments: dict[str, Values] = {
+            name: {} if ":" in name else _defaults(kind) | kept.get(name, {})
+            for name, kind in self._kinds.items()
+        }
         given = chain.links_args if chain.links else network.learner_args
         for key, value in sorted(given.items(), key=lambda each: "." in each[0]):  # one link's own come last
             owner, _, argument = key.rpartition(".")
@@ -45,6 +55,11 @@ class Links:
                 owner = key
             for each, own in value.items() if is_table else [(argument, value)]:
                 self._add(owner, each, own)
+
+    @property
+    def recorded(self) -> dict[str, Values]:
+        """All arguments of each of our links, for config.json. A user's class is recorded as a part."""
+        return {name: own for name, own in self._arguments.items() if ":" not in name}
 
     def name(self, generation: int) -> str:
         return _own_name(self._reference(generation))
@@ -101,6 +116,11 @@ def _kind(name: str) -> Callable[..., Any]:
 def _own_name(name: str) -> str:
     """Of a class, it is the name without its module."""
     return name.partition("#")[0].rpartition(":")[2].rpartition(".")[2]
+
+
+def _defaults(kind: Callable[..., Any]) -> Values:
+    every = signature_of(kind).parameters.values()
+    return {each.name: each.default for each in every if each.default is not each.empty}
 
 
 def _parameters(kind: Callable[..., Any]) -> list[str]:
