@@ -80,6 +80,9 @@ class Person:
     def _read(self, path: Path, count: int) -> list[Word | None]:
         """The word for each of so many meanings, or None where the message is empty."""
         table = as_table(read_sheet(path, _MESSAGE), _MESSAGE)
+        for name in _LESSON, _MEANING:  # as a spreadsheet's user may respell them
+            if (spaced := name.replace("_", " ")) in table.columns:
+                table.columns[name] = table.columns.pop(spaced)
         for name in {_LESSON, _MEANING, _MESSAGE} - table.columns.keys():
             raise InputError(f"It has no column {name}. Keep those of {self._game.path('test.csv')}.")
         others = table.columns.keys() - table.optional - {_LESSON, _MEANING, _MESSAGE, *self._game.attributes}
