@@ -1,12 +1,13 @@
 """The same experiment in EGG and here: `python -m benchmarks.egg [GAME...]`. docs/egg.md has the results.
 
-EGG's `basic_games` trains as it is. Our first condition is as equal to it as can be. The next two change
-the networks and then the estimator to ours, which shows what a gap is due to.
-Runs go to OUT/GAME, and finished ones are reused.
+EGG's `basic_games` trains as it is, and again with its other baseline, which is ours. Our first condition is
+as equal to it as can be. The next two change the networks and then the estimator to ours, which shows what a
+gap is due to. Runs go to OUT/GAME, and finished ones are reused.
 """
 
 import json
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from experiment.bench.isolation import in_fresh_process
 from experiment.study import run_study
 
 MEASURES = ["seen_success", "topsim"]
+_PEERS = {"EGG": "egg", "EGG with a batch baseline": "egg-batch"}  # with the stems of their files
 
 
 def our_study(game: str, seeds: list[int]) -> dict[str, Any]:
@@ -70,12 +72,12 @@ def results(game: str, seeds: list[int], out: Path, processes: int | None) -> pd
     """A row for each condition and seed, EGG's first."""
     out.mkdir(parents=True, exist_ok=True)
     rows = []
-    for seed in seeds:
-        if not (stored := out / f"egg-{seed}.json").exists():
-            stored.write_text(json.dumps(in_fresh_process(peer.train, game, seed)))
+    for (name, stem), seed in product(_PEERS.items(), seeds):
+        if not (stored := out / f"{stem}-{seed}.json").exists():
+            stored.write_text(json.dumps(in_fresh_process(peer.train, game, seed, name != "EGG")))
         found = json.loads(stored.read_text())
         topsim = analysis.topsim(peer.MEANINGS.tolist(), found["words"])
-        rows.append(("EGG", seed, found["seen_success"], topsim))
+        rows.append((name, seed, found["seen_success"], topsim))
     ours = out / "study"
     run_study(our_study(game, seeds), out=ours, resume=ours.exists(), processes=processes)
     columns = ["condition", "seed", *MEASURES]
@@ -88,8 +90,10 @@ def print_means(found: pd.DataFrame) -> None:
         for name in found["condition"].unique():
             mean = estimate(by_seed[name], measure)
             line = f"{measure:13} {name:35} {mean.mean:.3f} ({mean.low:.3f} to {mean.high:.3f})"
-            gap = contrast(by_seed[[name, "EGG"]], [1, -1], measure)
-            print(line, f"less EGG: {gap.mean:+.3f} ({gap.low:+.3f} to {gap.high:+.3f})" * (name != "EGG"))
+            for other in () if name in _PEERS else _PEERS:
+                gap = contrast(by_seed[[name, other]], [1, -1], measure)
+                line += f"; less {other}: {gap.mean:+.3f} ({gap.low:+.3f} to {gap.high:+.3f})"
+            print(line)
 
 
 def draw(games: dict[str, pd.DataFrame]) -> Figure:
@@ -100,7 +104,7 @@ def draw(games: dict[str, pd.DataFrame]) -> Figure:
         groups = found.groupby("condition", sort=False)
         for axes, measure, label in zip(row, MEASURES, ("accuracy", "topsim"), strict=True):
             for place, (name, own) in enumerate(groups[measure]):
-                colour = "#d55e00" if name == "EGG" else "#0072b2"
+                colour = "#d55e00" if name in _PEERS else "#0072b2"
                 axes.plot(own, place + np.linspace(-0.25, 0.25, len(own)), "o", color=colour, alpha=0.5, ms=4)
                 axes.plot(own.mean(), place, "k|", ms=16)
             axes.set(xlabel=f"{game}: {label}", ylim=(len(groups) - 0.5, -0.5))

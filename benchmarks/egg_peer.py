@@ -15,9 +15,13 @@ MEANINGS = np.array(list(itertools.product(range(VALUES), repeat=ATTRIBUTES)))
 _EPOCH = 100  # updates
 
 
-def train(game: str, seed: int) -> dict[str, Any]:
-    """EGG's own accuracy on fresh episodes, and its sender's greedy word for each meaning."""
+def train(game: str, seed: int, batch_baseline: bool) -> dict[str, Any]:
+    """EGG's own accuracy on fresh episodes, and its sender's greedy word for each meaning.
+
+    With a `batch_baseline`, it has EGG's own `BuiltInBaseline`, the mean of the batch's other episodes.
+    """
     from egg.core import Trainer
+    from egg.core.baselines import BuiltInBaseline
     from egg.zoo.basic_games import play
 
     torch.set_num_threads(1)
@@ -25,6 +29,8 @@ def train(game: str, seed: int) -> dict[str, Any]:
 
     def remembered(trainer: Any, n_epochs: int) -> None:
         trainers.append(trainer)
+        if batch_baseline:
+            trainer.game.mechanics.baselines.default_factory = BuiltInBaseline
         original(trainer, n_epochs)
 
     Trainer.train = remembered
