@@ -26,7 +26,7 @@ LANGUAGE_SCORES = (
     *("language_score", "language_score_before_play"),
     *("taught_language_score", "taught_language_score_before_play"),
 )
-OF_LINKS = ("lesson_recall", "unanswered", "look_up", "round_success")
+OF_LINKS = ("lesson_recall", "unanswered", "unpicked", "look_up", "round_success")
 MEASURES = (
     *("topsim", "posdis", "bosdis", "word_change"),
     *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),

@@ -17,7 +17,7 @@ _FEWEST_OFF_BOUND = 3
 _SHARES = (
     *("success", "baseline", "decoded", "posdis", "bosdis"),
     *("word_change", "synchrony", "expressivity", "ease_of_teaching"),
-    *("language_score", "before_play", "lesson_recall", "unanswered", "look_up"),
+    *("language_score", "before_play", "lesson_recall", "unanswered", "unpicked", "look_up"),
     *("grammar_coverage", "ambiguity", "context_independence"),
 )
 

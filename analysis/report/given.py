@@ -20,6 +20,7 @@ _HEADINGS = {
     "taught_language_score_before_play": "On that, before play",
     "lesson_recall": "Recall of its own lesson",
     "unanswered": "Meanings without a word",
+    "unpicked": "Words for which it picked no meaning",
     "look_up": "Look-up test",
     "round_success": "Success in its last round",
 }
@@ -67,19 +68,20 @@ def given_caveats(run: Run) -> list[str]:
 
 def link_cautions(source: Run | Study) -> list[str]:
     """Why the links of a run, or of a study's conditions, may not be read as learners."""
+    names = ("look_up", "unanswered", "unpicked")
     if isinstance(source, Run):
-        return _cautions(source.generations["look_up"], source.generations["unanswered"])
+        return _cautions(*(source.generations[name] for name in names))
     if not of_lineages(source):
         return []
-    look_up, unanswered = (measure_values(source, name) for name in ("look_up", "unanswered"))
+    found = {name: measure_values(source, name) for name in names}
     return [
         f"In {condition}: {sentence}"
-        for condition, rows in look_up.groupby("condition", sort=False).groups.items()
-        for sentence in _cautions(look_up["look_up"][rows], unanswered["unanswered"][rows])
+        for condition, rows in found["look_up"].groupby("condition", sort=False).groups.items()
+        for sentence in _cautions(*(found[name][name][rows] for name in names))
     ]
 
 
-def _cautions(look_up: pd.Series, unanswered: pd.Series) -> list[str]:
+def _cautions(look_up: pd.Series, unanswered: pd.Series, unpicked: pd.Series) -> list[str]:
     weak = (
         f"The language model gave only {look_up.mean():.0%} of the words that stood in its prompt, so it is "
         "too weak to be read as a learner."
@@ -88,7 +90,12 @@ def _cautions(look_up: pd.Series, unanswered: pd.Series) -> list[str]:
         f"Links gave no word for {unanswered.mean():.1%} of the meanings. Those were not handed on, and the "
         "measures count them as saying nothing."
     )
-    return [weak] * bool(look_up.mean() < WEAK_LOOK_UP) + [silent] * bool(unanswered.max() > 0)
+    undecided = (
+        f"As listeners, links picked no meaning for {unpicked.mean():.1%} of their words. Success counts "
+        "those as failures, so it may understate the language."
+    )
+    holds = {weak: look_up.mean() < WEAK_LOOK_UP, silent: unanswered.max() > 0, undecided: unpicked.max() > 0}
+    return [sentence for sentence in holds if holds[sentence]]
 
 
 def link_methods(run: Run) -> list[str]:

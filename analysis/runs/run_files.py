@@ -202,6 +202,7 @@ class Generation(Stored):
     link: str | None = None  # its name, in a chain of links
     lesson_recall: Number | None = None
     unanswered: Number | None = None
+    unpicked: Number | None = None
     look_up: Number | None = None
     round_success: Number | None = None
 

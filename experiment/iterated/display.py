@@ -21,7 +21,11 @@ _TALK_COLUMNS = {
     "topsim": ("topsim", None),
 }
 _BEFORE_PLAY_COLUMNS = {"before play": ("language_score_before_play", None)}
-_LINK_COLUMNS = {"recall": ("lesson_recall", None), "unanswered": ("unanswered", None)}
+_LINK_COLUMNS = {
+    "recall": ("lesson_recall", None),
+    "unanswered": ("unanswered", None),
+    "unpicked": ("unpicked", None),
+}
 _POPULATION_COLUMNS = {"strangers": ("stranger_success", None), "synchrony": ("synchrony", None)}
 _RETURN_COLUMNS = {
     "    return": ("seen", "return"),
@@ -47,7 +51,7 @@ def row(lineage: Lineage, record: Record) -> str:
     scores = [f"{record['generation']:>{len(_BASELINE) if lineage.talk else 3}}"]
     baselines = [_BASELINE]
     for title, (name, measure) in _columns(lineage).items():
-        score = record[name]
+        score = record.get(name)
         scores.append(_text(score[measure] if score and measure else score).rjust(len(title)))
         if measure == "success":
             level = chance_level(name, _baseline(record, name), record.get("chance"), record.get("guess"))

@@ -43,6 +43,8 @@ def link_generation(lineage: Lineage, number: int, answers: Path | None) -> tupl
         "lesson_recall": len(recalled) / len(dict(lesson)),
         "unanswered": words.count(None) / len(words),
     }
+    if scores is not None:
+        generation.figures["unpicked"] = float(np.isneginf(list(scores.values())).all(1).mean())
     return generation, len(lesson)
 
 

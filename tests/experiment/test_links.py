@@ -92,6 +92,17 @@ def test_a_meaning_without_a_word_is_counted_and_not_handed_on(tmp_path):
     assert "gave no word for" in (folder / "report.html").read_text()
 
 
+def test_a_word_for_which_a_listener_picks_nothing_is_counted(tmp_path):
+    class HardOfHearing(Picking):
+        def listen(self, words, candidates):
+            return [None, *super().listen(words, candidates)[1:]]
+
+    settings = GAME | {"generations": 1, "train_kinds": 9, "language": "regular", "report": True}
+    folder = train(**settings, learner=HardOfHearing, out=tmp_path / "run")
+    assert analysis.Run(folder).generations["unpicked"][1] == pytest.approx(1 / 9)
+    assert "picked no meaning for 11.1%" in (folder / "report.html").read_text()
+
+
 def test_a_resumed_chain_of_several_kinds_equals_an_unbroken_one(tmp_path):
     settings = GAME | {"links": ["mlp", Rote, "gru"], "links_args": {"steps": 60, "gru.width": 16}}
     whole = train(**settings | {"generations": 4}, out=tmp_path / "whole")
