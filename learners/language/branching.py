@@ -3,7 +3,7 @@
 It reads the weights of a `SequenceSpeaker` or `SequenceListener`, and gives what they would.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from torch import Tensor, nn
@@ -16,7 +16,11 @@ from learners.language.sequences import SequenceListener, SequenceSpeaker
 def can_branch(part: nn.Module) -> bool:
     core = part.module.core if isinstance(part, SequenceSpeaker | SequenceListener) else None
     # A stack of networks has one more axis, and each of them would have a tree of its own.
-    return isinstance(core, nn.GRU | nn.LSTM) and core.num_layers == 1 and core.weight_hh_l0.ndim == 2
+    return (
+        isinstance(core, nn.GRU | nn.LSTM)
+        and core.num_layers == 1
+        and cast(Tensor, core.weight_hh_l0).ndim == 2
+    )
 
 
 class Tree:
