@@ -26,14 +26,14 @@ LANGUAGE_SCORES = (
     *("language_score", "language_score_before_play"),
     *("taught_language_score", "taught_language_score_before_play"),
 )
-OF_LINKS = ("lesson_recall", "unanswered", "unpicked", "look_up", "round_success")
+LINK_MEASURES = ("lesson_recall", "unanswered", "unpicked", "look_up", "round_success")
 MEASURES = (
     *("topsim", "posdis", "bosdis", "word_change"),
     *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
     *("topsim_hamming", "untrained_topsim", "untrained_topsim_p95", "untrained_topsim_hamming"),
     *("expressivity", "abbreviation", "synchrony", "pair_success", "stranger_success"),
     *LANGUAGE_SCORES,
-    *OF_LINKS,
+    *LINK_MEASURES,
 )
 EFFORT = ("step", "episodes", "seconds")
 SCORES = (

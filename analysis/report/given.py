@@ -99,7 +99,7 @@ def _cautions(look_up: pd.Series, unanswered: pd.Series, unpicked: pd.Series) ->
 
 
 def link_methods(run: Run) -> list[str]:
-    """In place of how networks trained and were replaced."""
+    """The sentences of a paper's methods on a chain's links and their lessons."""
     settings, names = run.settings, list(dict.fromkeys(link_names(run).values()))
     texts = {
         name: ", ".join(f"{key} = {value}" for key, value in own.items() if value is not None)

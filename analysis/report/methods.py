@@ -20,11 +20,11 @@ from analysis.runs.run import (
     Run,
     attributes_of,
     game_rules,
-    has_table,
     kind_count,
     load_run,
     meetings,
     never_seen_kinds,
+    was_taught_table,
 )
 from analysis.runs.study import Study, first_finished, is_about_language, of_lineages, unit
 
@@ -284,7 +284,7 @@ def _scoring(run: Run) -> list[str]:
         return sentences
     is_listed = len(run.kinds) == kind_count(run)
     trained = len(run.generations["train_kinds"].iloc[-1]) if is_listed else settings.get("train_kinds")
-    first = len(run.generations["train_kinds"].iloc[0]) if has_table(run) else trained
+    first = len(run.generations["train_kinds"].iloc[0]) if was_taught_table(run) else trained
     counted_as = "labels" if settings.get("split_by") == "label" and not is_listed else "meanings"
     withheld, asked = len(never_seen_kinds(run)), settings.get("never_seen")
     chosen = f", chosen by {setting_text(run, 'never_seen')}" if isinstance(asked, str) else ""

@@ -126,14 +126,10 @@ def _of_folder(path: Path, name: str) -> Iterator[tuple[str, str, list[Language]
 
 
 def _of_run(run: Run) -> list[Language]:
-    """Of a population's first member, and without silence."""
+    """Each generation's language, without silence. In a population, it is the first member's."""
+    meanings = meanings_of(run)
     return [
-        (
-            number,
-            meanings_of(run),
-            [unpadded(word, run.silence) for word in languages(run, number)[0]],
-            "hamming",
-        )
+        (number, meanings, [unpadded(word, run.silence) for word in languages(run, number)[0]], "hamming")
         for number in run.generations.index
     ]
 

@@ -313,7 +313,7 @@ def stated_keeping(run: Run) -> bool | None:
     return run._summary.generations[-1].keeps_networks if run._summary.generations else None
 
 
-def has_table(run: Run) -> bool:
+def was_taught_table(run: Run) -> bool:
     """Whether its first generation was taught a user's table, and not a ready-made language or none."""
     return run.settings.get("language") not in (None, *READY_MADE)
 
@@ -473,7 +473,7 @@ def variations(run: Run) -> tuple[int, pd.DataFrame] | None:
 def _which_kinds(run: Run) -> tuple:
     """What identifies a game's kinds, even where two runs list different samples of them."""
     counts = [len(values) for values in attributes_of(run).values()]
-    if run.settings.get("task") and run.settings.get("attributes") == counts and not has_table(run):
+    if run.settings.get("task") and run.settings.get("attributes") == counts and not was_taught_table(run):
         return tuple(counts)  # whose names are the defaults, which older runs spell differently
     arrays = referent_arrays(run)
     vectors = None if "pictures" in arrays else arrays.get("vectors")

@@ -64,7 +64,7 @@ class Game(Stored):
     speaks_at_once: bool = True  # and not after it has heard, or seen more than the target
     symbols: list[str] | None = None  # the name of each, if a given language has letters or syllables
     separator: str = ""
-    taught: tuple[Count, Count] | None = None  # the meanings that generation 1 was, of a given language's
+    taught: tuple[Count, Count] | None = None  # of a given language: meanings taught, and all its meanings
 
     @cached_property
     def alphabet(self) -> Alphabet | None:

@@ -36,12 +36,12 @@ def run_training(
     module: str,
     argv: Sequence[str] | None,
     train: Callable[[Values, str], object],
-    check: Callable[[Any], Any] = lambda settings: None,
+    check: Callable[[Any], Sequence[str]] = lambda settings: (),
     prepared: Callable[[Values], AbstractContextManager[Values]] = nullcontext,
 ) -> None:
     """A training command: `train(flags, command line)`, or else show its help or its settings.
 
-    `check(settings)` refuses a dry run that could not start, and may return remarks on it.
+    `check(settings)` refuses a dry run that could not start, and returns any remarks on it.
     `prepared(flags)` gives it the flags to resolve.
     """
     resolve = pkgutil.resolve_name(f"{module}.resolve:resolve")
@@ -60,7 +60,7 @@ def run_training(
             resolved = resolve.to_show(ready)
             remarks = check(resolved.settings)
         say(settings_file(resolved, resolve.in_file(flags) | flags, resolve.recipes_file))
-        for remark in remarks if isinstance(remarks, list) else ():
+        for remark in remarks:
             say(f"# {remark}")
     else:
         train(flags, command_line(module, argv))

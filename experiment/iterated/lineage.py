@@ -87,8 +87,7 @@ class Lineage:
         if self.language and self.splits:
             if self.language.table and chain.train_kinds is None:
                 self.splits.add_to_first(self.language.words)
-            fewest = 1 if settings.chain.has_links else scenario.fewest_kinds
-            self.language.choose_taught(self.splits.training(1), fewest)
+            self.language.choose_taught(self.splits.training(1), scenario.fewest_taught)
         self.networks_per_agent = 1 if settings.network.shared_network else scenario.task.agents
         self.learner, self.device = make_learner(settings, scenario), torch.device("cpu")
         example = self.new_agent(0)

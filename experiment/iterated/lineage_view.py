@@ -49,7 +49,7 @@ class LineageView:
         self._lookup = set(self._kinds) if isinstance(self._kinds, list) else self._kinds or ()
         self.number, self.population = number, lineage.population.size
         self.rng = np.random.default_rng(self._seed("hand-over"))
-        self.fewest_meanings = lineage.scenario.fewest_kinds
+        self.fewest_meanings = lineage.scenario.fewest_taught
         self._births, self._demonstrations = 0, Counter[int]()
         self._wholly_new: set[bytes] = set()  # the fingerprints of agents that only `teach` has changed
 

@@ -90,7 +90,7 @@ def _lesson(lineage: Lineage, number: int) -> list[tuple[int, Word]]:
     if number == 1:
         return [(kind, word) for kind, words in lineage.language.taught.items() for word in words]
     view, chain = LineageView(lineage, number), lineage.settings.lineage
-    view.fewest_meanings, teacher = 1, view.agent(number - 1)
+    teacher = view.agent(number - 1)
     answers: Any = teacher.networks[0]
     shown = bottleneck(view, 0, chain.taught_kinds, chain.drop_homonyms, teacher)
     pairs = zip(shown, teacher.speak(shown), strict=True)

@@ -13,7 +13,7 @@ import pandas as pd
 import analysis
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
-from analysis.core.stored import LANGUAGE_SCORES, MEASURES, OF_LINKS
+from analysis.core.stored import LANGUAGE_SCORES, LINK_MEASURES, MEASURES
 from analysis.metrics.dialects import synchrony
 from analysis.metrics.topography import dictionary_topsims, hamming_topsim
 from analysis.runs.leaks import keeps_networks
@@ -96,7 +96,7 @@ def our_measures(
 
     The lineages of a `batch` differ only in their seeds, so they share untrained scores on equal meanings.
     """
-    found: Record = dict.fromkeys(name for name in MEASURES if name not in (*LANGUAGE_SCORES, *OF_LINKS))
+    found: Record = dict.fromkeys(name for name in MEASURES if name not in (*LANGUAGE_SCORES, *LINK_MEASURES))
     if meetings:
         others = ~np.eye(len(meetings.success), dtype=bool)
         for name, pairs in ("pair_success", others), ("stranger_success", others & ~meetings.have_met):
@@ -208,9 +208,9 @@ def needs(lineage: Lineage, column: str) -> str | None:
         "fewer train_kinds": column.startswith("held") and splits and not splits.held_out(splits.training(1)),
         "never_seen above 0": column.startswith("never_seen") and not lineage.never_seen,
         "a language": column in LANGUAGE_SCORES and not lineage.language,
-        "links": column in OF_LINKS and not settings.chain.has_links,
-        "networks that play, and not links": (settings.chain.has_links and column.startswith(_OF_PLAY))
-        or (settings.chain.has_links and column.endswith("before_play")),
+        "links": column in LINK_MEASURES and not settings.chain.has_links,
+        "networks that play, and not links": settings.chain.has_links
+        and (column.startswith(_OF_PLAY) or column.endswith("before_play")),
         "a second generation": column.startswith(("word_change", "with_")) and generations < 2,
         "ease_of_teaching = true": column == "ease_of_teaching" and not settings.scoring.ease_of_teaching,
         "a power_law, variable_length, and a learner with a speaker": (

@@ -106,10 +106,7 @@ def _check_warm_start(lineage: Lineage) -> None:
 
 
 def _check_transmission(lineage: Lineage) -> None:
-    chain, fewest = (
-        lineage.settings.lineage,
-        1 if lineage.settings.chain.has_links else lineage.scenario.fewest_kinds,
-    )
+    chain, fewest = lineage.settings.lineage, lineage.scenario.fewest_taught
     if chain.listener_updates > chain.later_updates:
         raise InputError(
             f"--listener-updates are part of the {chain.later_updates} --later-updates. Give no more."

@@ -44,15 +44,15 @@ _RULES = names_in(GameSettings, SignallingSettings)  # arguments of the function
 _ROLES = ("speaker", "listener")
 _FOLLOWING = {*_ROLES, "language", *names_in(PointingSettings)}  # None leaves these to other settings
 # A chain of links has these settings, and no other.
-_OF_LINKS = names_in(LinkSettings, RunSettings, MachineSettings, WandbSettings, ReferentSettings) | {
+_LINK_SETTINGS = names_in(LinkSettings, RunSettings, MachineSettings, WandbSettings, ReferentSettings) | {
     *("generations", "taught_kinds", "drop_homonyms", "train_kinds", "never_seen", "never_seen_args"),
     *("cover_values", "measures", "measures_args", "allow_changed_code", "language", "language_args"),
     *("scenario", "attributes", "vocabulary", "hard_distractors", *names_in(SignallingSettings)),
     *("learner", "learner_args", "evaluation_episodes", "early_evaluation_episodes", "defaults"),
 }
-_OF_LINKS -= {"checkpoint_seconds", "evaluate_every", "log_every", "workers"}
+_LINK_SETTINGS -= {"checkpoint_seconds", "evaluate_every", "log_every", "workers"}
 # These change what an experiment is, so a study's links may not share them with its networks.
-_OF_DESIGN = {
+_DESIGN_SETTINGS = {
     *("losses", "reward", "channel", "hand_over", "same_agent", "population", "warm_start", "speech_cost"),
     *("supervision", "ease_of_teaching"),
 }
@@ -71,7 +71,7 @@ def recorded(settings: Settings, scenario: "Scenario") -> Values:
     values = flatten(settings)
     values["answers"] = None  # A file's name may say who gave them.
     if settings.chain.has_links:
-        return {name: value for name, value in values.items() if name in _OF_LINKS}
+        return {name: value for name, value in values.items() if name in _LINK_SETTINGS}
     idle = unmet_needs(settings, _facts(values, scenario.facts)) if ":" in settings.network.learner else {}
     return {name: value for name, value in values.items() if name not in idle or idle[name].shareable}
 
@@ -95,7 +95,7 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     learner = (preset | given).get("learner", _LEARNERS[game])
     if study.get("resumed"):
         given = migration.older_condition(given, version, learner in PARTS and game != "outside")
-    implied = _of_links(given) if names_links(first_look) else _implied(learner, preset | given, game)
+    implied = _implied_by_links(given) if names_links(first_look) else _implied(learner, preset | given, game)
     if not study and given.get("learner", implied["learner"]) != implied["learner"]:
         others = "--links" if given.get("links") else "--speaker and --listener"
         raise InputError(f"--learner has no effect beside {others}. Leave out it, or them.")
@@ -128,15 +128,15 @@ def _idle(settings: Settings, scenario: "Scenario | None" = None) -> dict[str, N
 def _unmet_needs(settings: Settings, facts: Values) -> dict[str, Needs]:
     if not settings.chain.has_links:
         return unmet_needs(settings, facts)
-    used = _OF_LINKS - ({"learner_args"} if settings.chain.links else set())
+    used = _LINK_SETTINGS - ({"learner_args"} if settings.chain.links else set())
     what = "networks that play. A link has arguments of its own, in --learner-args or --links-args"
     unused = [name for name in declared(Settings) if name not in used]
     return unmet_needs(settings, facts, used) | {
-        name: Needs(what, lambda run: False, name not in _OF_DESIGN) for name in unused
+        name: Needs(what, lambda run: False, name not in _DESIGN_SETTINGS) for name in unused
     }
 
 
-def _of_links(given: Values) -> Values:
+def _implied_by_links(given: Values) -> Values:
     """What follows from a chain's being of links."""
     learner = "links" if given.get("links") else given["learner"]
     return {"has_links": True, "learner": learner, "language": "random"}

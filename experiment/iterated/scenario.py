@@ -129,6 +129,11 @@ class Scenario(ABC):
             **(asdict(self.alphabet) if self.alphabet else {}),
         }
 
+    @property
+    def fewest_taught(self) -> int:
+        """How many kinds a lesson needs. Networks are taught in scenes, which those must fill."""
+        return self.fewest_kinds
+
     def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
         """The training kinds of each generation, and the kinds that none sees."""
         assert self.talk is not None

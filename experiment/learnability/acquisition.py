@@ -39,7 +39,7 @@ class Correlation(NamedTuple):
 
 @dataclass(frozen=True)
 class Learnability:
-    """docs/links.md defines the columns."""
+    """How fast speakers learnt each language. docs/given-languages.md defines the columns."""
 
     languages: pd.DataFrame  # a row for each: its topsim, and means over its learners
     learners: pd.DataFrame  # a row for each language and learner

@@ -21,7 +21,7 @@ _CANDIDATES = 4  # in rounds
 
 
 class LanguageModel:
-    """docs/links.md describes the arguments."""
+    """A link that asks a local model, or one on a chat server. docs/links.md describes the arguments."""
 
     @validate_call
     def __init__(

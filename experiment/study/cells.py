@@ -55,20 +55,21 @@ class Cell:
     def finished(self) -> bool:
         if self.settings.get("report") and not (self.folder / "report.html").exists():
             return False
-        try:
-            return (
-                not checksums.faults(self.folder)  # a resume mends those, or says why it cannot
-                and RunFolder(self.folder).read_json("summary.json", "status")["status"] == "finished"
-            )
+        try:  # A resume mends any faults, or says why it cannot.
+            return not checksums.faults(self.folder) and self._status() == "finished"
         except InputError:
             return False
 
     @property
     def is_waiting(self) -> bool:
         """Whether it has stopped for a person's answers."""
-        with contextlib.suppress(InputError):
-            return bool(RunFolder(self.folder).read_json("summary.json", "status")["status"] == WAITING)
-        return False
+        return self._status() == WAITING
+
+    def _status(self) -> str | None:
+        try:
+            return str(RunFolder(self.folder).read_json("summary.json", "status")["status"])
+        except InputError:
+            return None
 
     @property
     def has_begun(self) -> bool:

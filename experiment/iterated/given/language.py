@@ -45,8 +45,14 @@ class GivenLanguage:
             rows, scenario.alphabet = fitted(self.table, talk, is_ours, facts["game"] == "walking")
         else:
             rng = np.random.default_rng(derive_seed(settings.run.seed, "language"))
-            how = facts["game"] == "walking", settings.chain.has_links, rng
-            rows, scenario.alphabet = ready_made(name, settings.given.language_args, talk, *how)
+            rows, scenario.alphabet = ready_made(
+                name,
+                settings.given.language_args,
+                talk,
+                facts["game"] == "walking",
+                settings.chain.has_links,
+                rng,
+            )
         words = defaultdict(list)
         for kind, word in sorted(rows):
             _check_word(scenario, kind, word)

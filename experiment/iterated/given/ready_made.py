@@ -28,9 +28,9 @@ class _Arguments(BaseModel, extra="forbid"):
 
 
 def ready_made(
-    name: str, arguments: Values, talk: Talk, walks: bool, is_read: bool, rng: np.random.Generator
+    name: str, arguments: Values, talk: Talk, walks: bool, for_links: bool, rng: np.random.Generator
 ) -> tuple[list[Row], Alphabet | None]:
-    """A word for every kind, and their alphabet. Words that a link `is_read` are syllables by default."""
+    """A word for every kind, and their alphabet. `for_links`, words are syllables by default."""
     chosen = _checked(name, arguments)
     symbols = [symbol for symbol in range(talk.vocabulary) if symbol != talk.silence]
     if len(symbols) < 2 or talk.steps is None:
@@ -46,7 +46,7 @@ def ready_made(
             words[kind] = next((word for word in others if word not in words), others[0])
     if name == "shuffled":
         words = [words[kind] for kind in rng.permutation(len(words))]
-    default = "syllables" if is_read and len(symbols) <= len(SYLLABLES) else "numbers"
+    default = "syllables" if for_links and len(symbols) <= len(SYLLABLES) else "numbers"
     return list(enumerate(words)), _alphabet(chosen.symbols or default, talk)
 
 

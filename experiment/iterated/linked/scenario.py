@@ -68,6 +68,11 @@ class LinkScenario(BatchedScenario):
             raise InputError("A link hears only its own words, as it said them. Leave out --channel-noise.")
         self.batches, self.lacking_scores = False, self.lacking_scores | {"with_teacher"}
 
+    @property
+    def fewest_taught(self) -> int:
+        """A link is taught a table of words, and no scenes."""
+        return 1
+
     def make_learner(self) -> Learner:
         return _Keeper(self)
 
@@ -94,10 +99,9 @@ class LinkScenario(BatchedScenario):
         every = np.arange(len(self.game.kinds))
         offered = scenes.candidates if self.game.candidates else np.tile(every, (len(said), 1))
         scores = answers.scores.numpy(force=True)[said[:, None], offered]
-        best = scores.max(1, keepdims=True)
-        picks = np.where(scores == best, scenes.random.random(scores.shape), -1).argmax(1)
-        named = picks[:, None] if self.game.candidates else self.game.kinds.values_of(picks)
-        named = np.where(best > RULED_OUT / 2, named, NO_SYMBOL)
+        picks = _picks(scores, scenes.random)
+        named = picks[:, None] if self.game.candidates else self.game.kinds.values_of(picks.clip(0))
+        named = np.where(picks[:, None] == NO_SYMBOL, NO_SYMBOL, named)
         right = np.where(answers.listens.item(), named == scenes.right_answers, np.nan)
         words = answers.words[scenes.targets].cpu()
         return Interaction(
@@ -120,8 +124,7 @@ class LinkScenario(BatchedScenario):
     def decode(self, agent: Agent, words: Sequence[Word]) -> np.ndarray | None:
         if (scores := self._scores(agent, words)) is None:
             return None
-        best, lots = scores.max(1, keepdims=True), np.random.default_rng(EVALUATION_SEED).random(scores.shape)
-        return np.where(best[:, 0] > RULED_OUT / 2, np.where(scores == best, lots, -1).argmax(1), NO_SYMBOL)
+        return _picks(scores, np.random.default_rng(EVALUATION_SEED))
 
     def identify(self, kinds: np.ndarray) -> np.ndarray:
         return kinds
@@ -150,6 +153,13 @@ class LinkScenario(BatchedScenario):
                 f"This link never said {word}, and was asked only about its own words. Give those."
             )
         return _answers(agent).scores[[kinds[word] for word in words]].numpy(force=True)
+
+
+def _picks(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """[rows]: the place of each row's highest score, with ties going by lot. -1 if all are ruled out."""
+    best = scores.max(1, keepdims=True)
+    places = np.where(scores == best, rng.random(scores.shape), -1).argmax(1)
+    return np.where(best[:, 0] > RULED_OUT / 2, places, NO_SYMBOL)
 
 
 def _answers(agent: Agent) -> Answers:
