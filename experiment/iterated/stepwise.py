@@ -65,7 +65,7 @@ class StepwiseScenario(Scenario):
         with closing(self.vectorise(training.kinds, *worlds)) as envs:
             make_wire = partial(self.wire, envs, device=players.device)
             how = players, training.rate_shares, training.objective
-            yield EpisodeTrainer(learner, *how, envs, make_wire, self._alters_speech)
+            yield EpisodeTrainer(learner, *how, envs, make_wire if self.talk else None)
 
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
         """Each kind's most frequent word in several scenes, padded with silence if the game has any."""
@@ -137,11 +137,6 @@ class StepwiseScenario(Scenario):
     ) -> BatchRNG | None:
         """The random numbers of play outside training, unless it is greedy."""
         return BatchRNG([seed], next(agents[0].parameters()).device) if sampled else None
-
-    @property
-    def _alters_speech(self) -> bool:
-        """Whether the wire changes anything, so that training cannot do without it."""
-        return bool(self.channels)
 
     @property
     def _has_real_symbols(self) -> bool:

@@ -78,7 +78,7 @@ def feedback_loss(
             }
         loss = parts["policy_loss"] = objective.sum((0, 2)) / -objective.shape[2]
     parts["entropy"] = entropy.mean(1)
-    if weight := learner.speech.symbol_entropy * progress.fall(end=0.8):
+    if weight := learner.speech.entropy_weight(progress):
         loss = loss.add(parts["entropy"], alpha=-weight)
     if is_told:
         parts["belief_loss"] = -_belief(turns).mean(1)

@@ -40,8 +40,7 @@ class Replay:
 class EpisodeTrainer(LineageTrainer):
     """Trains by PPO on whole episodes of the vector environment `envs`.
 
-    In a game that talks, `make_wire(lexicons)` gives a wire around those worlds. Play goes through one if
-    it `has_channel`, or if the objective has a loss or a reward.
+    In a game that talks, `make_wire(lexicons)` gives a wire around those worlds, through which play goes.
     """
 
     def __init__(
@@ -52,20 +51,18 @@ class EpisodeTrainer(LineageTrainer):
         objective: Objective,
         envs: Any,
         make_wire: Callable[[Sequence[Lexicon]], Wire] | None = None,
-        has_channel: bool = False,
     ) -> None:
         super().__init__(learner, players, rate_shares, objective)
-        self._envs, self._has_channel = envs, has_channel
+        self._envs = envs
         self._make_wire: Any = make_wire
 
     def train(self, progress: Progress, rng: BatchRNG) -> Update:
-        players, has_parts = self.players, bool(self.objective.losses or self.objective.reward)
-        wire: Any = self._make_wire(()) if has_parts or self._has_channel else None
+        players, wire = self.players, self._wire()
         with players.training(rng.seeds), isolated(rng.seeds[0]) if wire else nullcontext():
             rollout = self.collect(rng, wire)
             hindsight = self.learner.hindsight(rollout)
             replays, messages = self._replay(rollout, hindsight), None
-            if has_parts:
+            if wire:
                 views = [replay.view for replay in replays]
                 messages = Messages(
                     self.objective, players, wire, rollout, hindsight, views, progress, rng.seeds
@@ -76,7 +73,9 @@ class EpisodeTrainer(LineageTrainer):
         return Update(self.statistics(rollout), losses, successes)
 
     def collect(self, rng: BatchRNG, wire: Wire | None = None) -> Rollout:
-        return collect(wire or self._envs, self.players.merged(), rng.seeds, rng)
+        wire = wire or self._wire()
+        rollout = collect(wire or self._envs, self.players.merged(), rng.seeds, rng)
+        return wire.charged(rollout) if wire else rollout
 
     @torch.no_grad()
     def credit(
@@ -112,6 +111,7 @@ class EpisodeTrainer(LineageTrainer):
     ) -> list[dict[str, float]]:
         """PPO on every network that learns. Returns the diagnostics of each run's first, and its losses."""
         entropy_weights, diagnostics = self.learner.entropy_weights(progress), list[dict[str, float]]()
+        bonus = self.learner.message_entropy_weight(progress)
         for place, ppo in self._optimisers.items():
             stack, batch = self.players.stacks[place], batches[place]
             stack.reseed()
@@ -121,7 +121,7 @@ class EpisodeTrainer(LineageTrainer):
                 progress.fall(),
                 rng.of(stack.runs, len(stack.indices)),
                 partial(self.learner.stack_biases, progress=progress, copies=stack.network.copies),
-                partial(_users_loss, messages, stack) if messages and self.objective.losses else None,
+                partial(messages.loss, stack, bonus) if messages else None,
                 partial(_with_fixed_noise, stack) if batch.is_noisy else None,
                 is_logged=len(diagnostics) < self.players.runs,
             )
@@ -141,8 +141,7 @@ class EpisodeTrainer(LineageTrainer):
         words: Sequence[Lexicon] | None = None,
     ) -> list[tuple[Policy, Lesson]]:
         if words is None:
-            envs = self._make_wire(()) if self._has_channel else self._envs
-            demonstration = collect(envs, self.players, seeds, rng=None)
+            demonstration = collect(self._wire() or self._envs, self.players, seeds, rng=None)
             lessons = copying_lessons(self.learner, pupils, self.players, demonstration, smoothing)
         else:
             worlds = len(self.players.seats) // self.learner.task.agents
@@ -154,6 +153,9 @@ class EpisodeTrainer(LineageTrainer):
                 shown.append((wire, wire.as_dictated(rollout)))
             lessons = word_lessons(self.learner, pupils, shown, smoothing)
         return list(zip((stack.network for stack in pupils.stacks), lessons, strict=True))
+
+    def _wire(self) -> Wire | None:
+        return self._make_wire and self._make_wire(())
 
     def _replay(self, rollout: Rollout, hindsight: Tensor) -> list[Replay]:
         replays, generator = [], global_generator(self.device)
@@ -167,10 +169,6 @@ class EpisodeTrainer(LineageTrainer):
             is_noisy = before is not None and not torch.equal(before, generator.get_state())
             replays.append(Replay(*own, view, is_reusable and not is_noisy, is_noisy))
         return replays
-
-
-def _users_loss(messages: Messages, stack: Stack, batch: Any, view: Assessment) -> Tensor | float:
-    return messages.loss(stack, batch.rows[0], view)
 
 
 @torch.no_grad()

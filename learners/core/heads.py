@@ -175,9 +175,11 @@ class ActionFormat:
     def continuous(self) -> bool:
         return isinstance(self.space, spaces.Box)
 
+    def is_gaussian(self, head: int) -> bool:
+        return self.continuous and head >= self.choices
+
     def head(self, logits: Tensor, index: int = 0) -> Head:
-        is_gaussian = self.continuous and index >= self.choices
-        return Gaussian(logits, self.deviation) if is_gaussian else Categorical(logits)
+        return Gaussian(logits, self.deviation) if self.is_gaussian(index) else Categorical(logits)
 
     def heads(self, logits: Sequence[Tensor]) -> list[Head]:
         return [self.head(each, index) for index, each in enumerate(logits)]

@@ -40,6 +40,11 @@ class Task:
     def parts(self) -> Layout:
         return Layout(self.layout)
 
+    @cached_property
+    def discrete_symbols(self) -> tuple[int, ...]:
+        """The heads that speak by a choice, and not in real numbers."""
+        return tuple(head for head in self.symbols if not self.actions.is_gaussian(head))
+
     def part(self, observations: Tensor, name: str) -> Tensor:
         """[..., size] -> [..., *layout[name]]"""
         return self.parts.part(observations, name)
@@ -118,6 +123,10 @@ class Learner:
 
     def entropy_weights(self, progress: Progress) -> list[float]:
         return [self.ppo.entropy] * len(self.task.actions.sizes)
+
+    def message_entropy_weight(self, progress: Progress) -> float:
+        """The weight of the bonus on `message_entropy`, in a game that talks."""
+        return 0.0
 
     def biases(self, heads: list[Head], progress: Progress) -> dict[str, Tensor]:
         """Losses on the heads as the worlds' masks leave them, each [steps, rows]. Imitation has none."""

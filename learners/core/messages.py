@@ -1,4 +1,4 @@
-"""A user's losses and reward in a game that is played step by step."""
+"""The losses and the reward that read an `Interaction`, in a game that is played step by step."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ from torch import Tensor
 from learners.core.heads import Categorical
 from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy, Stack
-from learners.core.objective import Objective
+from learners.core.objective import Objective, message_entropy
 from learners.core.policy import Assessment
 from learners.core.randomness import global_generator
 from learners.core.rollout import Rollout
@@ -47,8 +47,6 @@ class Messages:
             generation=objective.generation, progress=progress.fraction, teacher_logits=self._teacher_logits
         )
         self._seeds = list(map(Random, seeds))
-        by_network = players.seating.argsort(stable=True)
-        self._speakers = by_network[wire.kinds[by_network] >= 0]
         self._logits: _Table = cache(partial(self._as_played, wire.logits))
         self._answers: _Table = cache(partial(self._as_played, wire.answer_logits))
         # By run and name, each value of a loss with its number of messages.
@@ -63,7 +61,32 @@ class Messages:
             extra[rows] = self._objective.reward(interaction) - self._played.reward[rows]
         return replace(self._rollout, rewards=self._rollout.rewards + self._wire.extra_rewards(extra))
 
-    def loss(self, stack: Stack, rows: Tensor, view: Assessment) -> Tensor | float:
+    def loss(self, stack: Stack, entropy_weight: float, batch: Any, view: Assessment) -> Tensor | float:
+        """The losses on messages in a gradient step of `stack`, whose `view` is of the minibatch `batch`."""
+        total = self._users_losses(stack, batch.rows[0], view) if self._objective.losses else 0.0
+        if entropy_weight and self._wire.task.discrete_symbols:
+            total = total - entropy_weight * self._entropy(stack, batch, view)
+        return total
+
+    def means(self, run: int) -> dict[str, float]:
+        """The mean of each loss in this `run`, over the messages for which it gave a value."""
+        return {
+            name: sum(value.item() * count for value, count in found) / sum(count for _, count in found)
+            for (own_run, name), found in self._values.items()
+            if own_run == run
+        }
+
+    def _entropy(self, stack: Stack, batch: Any, view: Assessment) -> Tensor:
+        """The `message_entropy` for each step in which there may be speech, summed over the stack's copies.
+
+        It reads each episode by itself, so one call serves all the speakers.
+        """
+        wire, rows, copies = self._wire, batch.rows[0], stack.network.copies
+        spoken = self._played[rows].replace(entropy=Categorical(wire.logits(view, rows)).entropy)
+        steps = batch.active[: wire.speech_steps].unflatten(1, (copies, -1)).sum((0, 2))
+        return (message_entropy(spoken).view(copies, -1).sum(1) / steps.clamp(min=1)).sum()
+
+    def _users_losses(self, stack: Stack, rows: Tensor, view: Assessment) -> Tensor | float:
         """The user's losses in a gradient step of `stack`, whose `view` is of these `rows` of the worlds.
 
         They get the messages that those rows speak or hear. The weights make the gradient that of the sum
@@ -84,13 +107,11 @@ class Messages:
                 total = total + weight * value  # type: ignore[assignment]
         return total
 
-    def means(self, run: int) -> dict[str, float]:
-        """The mean of each loss in this `run`, over the messages for which it gave a value."""
-        return {
-            name: sum(value.item() * count for value, count in found) / sum(count for _, count in found)
-            for (own_run, name), found in self._values.items()
-            if own_run == run
-        }
+    @cached_property
+    def _speakers(self) -> Tensor:
+        """The rows that have a meaning to convey, in the order of their networks."""
+        by_network = self._players.seating.argsort(stable=True)
+        return by_network[self._wire.kinds[by_network] >= 0]
 
     @cached_property
     def _message_counts(self) -> list[int]:

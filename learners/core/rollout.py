@@ -34,6 +34,7 @@ class Rollout:
     successes: Tensor  # [rows]; NaN where unknown
     first_infos: dict[str, Tensor]  # each [rows]
     masks: Tensor | None = None  # [steps + 1, rows, sum of head sizes]: true for the choices allowed
+    speech_costs: Tensor | None = None  # [speech steps, rows]: what each paid, already taken from the rewards
 
     @property
     def returns(self) -> Tensor:

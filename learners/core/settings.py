@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from learners.core.schedules import Progress
+
 # The limits are far above real use. They turn a slip into a message, in place of a hang.
 Count = Annotated[int, Field(ge=1, le=10**9)]
 CountOrZero = Annotated[int, Field(ge=0, le=10**9)]
@@ -111,6 +113,9 @@ class SpeechSettings:
     """In a walking game, leave a symbol's own episode out of the baseline that it is credited against."""
     ramp_again: Annotated[bool, Needs("a built-in game", lambda run: run.game != "outside")] = False
     """Let speech be free at the start of every generation, and not only of the first."""
+
+    def entropy_weight(self, progress: Progress) -> float:
+        return self.symbol_entropy * progress.fall(end=0.8)
 
 
 @dataclass(frozen=True)

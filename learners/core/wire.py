@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from learners.core.channels import Channel, channel_generator
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Task
+from learners.core.objective import cost_of_length
 from learners.core.policy import Assessment
 from learners.core.randomness import BatchRNG
 from learners.core.rollout import Rollout, Turn, turns
@@ -24,12 +26,14 @@ class Wire(ABC):
     """Stands in for the vector environment `envs` during one episode in each of its worlds.
 
     `meanings` [kinds, attributes] are the value numbers of each kind. Given a lexicon for each run, speakers
-    say its words in place of their own. A subclass knows where its family of games keeps the symbols.
+    say its words in place of their own. They pay the `speech_cost` for each symbol but silence, which the
+    worlds must not charge too. A subclass knows where its family of games keeps the symbols.
     """
 
     kinds: Tensor  # [rows]: what each row has to convey, or -1
     listeners: Tensor  # [rows]: the row that each addresses
     silence: int | None  # the symbol that says nothing. It follows a dictated word, or else symbol 0 does
+    speech_steps: int | None = None  # the first steps of an episode, if all speech is in those
 
     def __init__(
         self,
@@ -39,7 +43,9 @@ class Wire(ABC):
         channels: Sequence[Channel] = (),
         lexicons: Sequence[Lexicon] = (),
         device: torch.device | str = "cpu",
+        speech_cost: float = 0.0,
     ) -> None:
+        self.speech_cost = speech_cost
         self.envs, self.task, self.channels, self.device = envs, task, channels, device
         self.num_envs, self._meanings, self._lexicons = envs.num_envs, meanings, lexicons
         self.dictated: dict[int, Sequence[Any]] = {}  # what a row says in place of its own symbols
@@ -104,7 +110,21 @@ class Wire(ABC):
     @cached_property
     def rewards(self) -> Tensor:
         """[steps, rows]: the game's."""
-        return torch.stack(list(map(self._tensor, self._rewards))) * self.active
+        return self._by_step(self._rewards) * self.active
+
+    @cached_property
+    def costs(self) -> Tensor:
+        """[rows]: what each pays for its speech."""
+        return cost_of_length(self.training_interaction(), self.speech_cost)
+
+    @cached_property
+    def net_rewards(self) -> Tensor:
+        """[steps, rows]: the game's rewards, less the cost of speech."""
+        return self.rewards - self._charges() if self.speech_cost else self.rewards
+
+    def charged(self, rollout: Rollout) -> Rollout:
+        """The `rollout` of these episodes, with the cost of speech."""
+        return replace(rollout, rewards=self.net_rewards) if self.speech_cost else rollout
 
     def dictated_symbols(self) -> Tensor:
         """[rows, length]: the dictated words with the silence after them, and -1 where none was said."""
@@ -157,13 +177,21 @@ class Wire(ABC):
     def _heard(self) -> Tensor:
         """[rows, length]: what each row's listener got of `sent`."""
 
-    @abstractmethod
     def _returns(self) -> Tensor:
         """[rows]: what each earned as a speaker, before any cost of speech."""
+        return self.rewards.sum(0)
+
+    def _charges(self) -> Tensor:
+        """[steps, rows]: what everybody loses by the speakers' `costs`."""
+        return self.extra_rewards(self.costs)
+
+    @cached_property
+    def _is_voiced(self) -> Tensor:
+        """[rows, length]: where each said a symbol other than silence."""
+        return (self.sent != NO_SYMBOL) & (self.sent != self.silence)
 
     def _lengths(self) -> Tensor:
-        """[rows]: how many symbols each said, other than silence."""
-        return ((self.sent != NO_SYMBOL) & (self.sent != self.silence)).sum(1).float()
+        return self._is_voiced.sum(1).float()
 
     def _spread(self, amounts: Tensor, rewards: Tensor) -> Tensor:
         """[steps, rows]: the `amounts` [rows], shared among the steps as the sizes of the `rewards` are.
@@ -173,6 +201,10 @@ class Wire(ABC):
         is_last = self.active & ~self._tensor(np.stack(self._active[1:]))
         sizes = rewards.abs().where(rewards.any(0), is_last)
         return amounts * (sizes / sizes.sum(0))
+
+    def _by_step(self, steps: Sequence[Any]) -> Tensor:
+        """Each [rows, ...] -> [steps, rows, ...]"""
+        return self._tensor(torch.stack(list(steps)) if isinstance(steps[0], Tensor) else np.array(steps))
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.device)

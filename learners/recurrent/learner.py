@@ -62,9 +62,13 @@ class RecurrentLearner(Learner):
 
     def entropy_weights(self, progress: Progress) -> list[float]:
         weights = super().entropy_weights(progress)
-        for head in self.task.symbols + self.task.answers if self.settings.credit_apart else ():
-            weights[head] = self.speech.symbol_entropy * progress.fall(_FADED)
+        if self.settings.credit_apart:
+            for head in self.task.symbols + self.task.answers:
+                weights[head] = self.speech.entropy_weight(progress) if head in self.task.answers else 0.0
         return weights
+
+    def message_entropy_weight(self, progress: Progress) -> float:
+        return self.speech.entropy_weight(progress) if self.settings.credit_apart else 0.0
 
     def stack_biases(self, heads: list[Head], progress: Progress, copies: int) -> dict[str, Tensor]:
         speaking = self.task.symbols

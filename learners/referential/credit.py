@@ -9,7 +9,7 @@ from learners.core.learner import Credit, Learner
 from learners.core.rollout import Rollout
 from learners.core.schedules import Progress, speech_ramp
 from learners.core.settings import SpeechSettings
-from learners.referential.task import SYMBOL, ReferentialTask
+from learners.referential.task import ReferentialTask
 
 
 def credit_apart(
@@ -26,7 +26,10 @@ def credit_apart(
     With `beliefs` in the true target [steps + 1, rows], a symbol earns its hearers' gain in those.
     """
     task: ReferentialTask = learner.task  # type: ignore[assignment]
-    window, scale, costs = task.speech_steps, learner.ppo.reward_scale, speech_costs(task, rollout)
+    window, scale = task.speech_steps, learner.ppo.reward_scale
+    costs = (
+        torch.zeros_like(rollout.rewards[:window]) if rollout.speech_costs is None else rollout.speech_costs
+    )
     rewards = scale * mover_rewards(task, rollout, costs)
     moves = learner.advantages(rollout, rewards, values)
     costs = costs * speech_ramp(progress, speech.ramp_again)
@@ -44,23 +47,21 @@ def credit_apart(
     return Credit([moves, symbols - baseline], moves + values[:-1])
 
 
-def speech_costs(task: ReferentialTask, rollout: Rollout) -> Tensor:
-    """What each row paid for its symbols, [speech steps, rows]."""
-    said = rollout.actions[SYMBOL][: task.speech_steps]
-    return task.costs(said.clamp(0, 1).argmax(-1) if task.actions.continuous else said)
+def shared(task: ReferentialTask, earned: Tensor) -> Tensor:
+    """[steps, rows]: everybody's rewards, if each `earned` so much as a guide."""
+    return task.own_share * earned + (1 - task.own_share) / task.agents * (earned + of_hearers(task, earned))
 
 
-def guide_rewards(task: ReferentialTask, rewards: Tensor, costs: Tensor) -> Tensor:
-    """[steps, rows]: what each earned as a guide, before its speech `costs` and the sharing of `rewards`."""
+def guide_rewards(task: ReferentialTask, rewards: Tensor) -> Tensor:
+    """[steps, rows]: what each earned as a guide. The inverse of `shared`."""
     mean_rewards = (rewards + of_hearers(task, rewards)) / task.agents
-    earned = (rewards - (1 - task.own_share) * mean_rewards) / task.own_share
-    earned[: len(costs)] += costs
-    return earned
+    return (rewards - (1 - task.own_share) * mean_rewards) / task.own_share
 
 
 def mover_rewards(task: ReferentialTask, rollout: Rollout, costs: Tensor) -> Tensor:
     """The part of the rewards that each row's moves earned, [steps, rows]. It was paid to its guide."""
-    agents, earned = task.agents, guide_rewards(task, rollout.rewards, costs)
+    agents, earned = task.agents, guide_rewards(task, rollout.rewards)
+    earned[: len(costs)] += costs
     rows = torch.arange(earned.shape[1], device=earned.device)
     return earned.gather(1, (rows - rows % agents + rollout.first_infos["guide"]).expand_as(earned))
 

@@ -49,7 +49,10 @@ class PointingLearner(Learner):
         return torch.cat([targets, said], 1)[None]
 
     def entropy_weights(self, progress: Progress) -> list[float]:
-        return [self.ppo.entropy, self.speech.symbol_entropy * progress.fall(end=0.8)]
+        return [self.ppo.entropy, 0.0]
+
+    def message_entropy_weight(self, progress: Progress) -> float:
+        return self.speech.entropy_weight(progress)
 
     def credit(
         self,

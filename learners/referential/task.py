@@ -21,7 +21,6 @@ class ReferentialTask(Task):
     horizon: int
     attributes: tuple[int, ...]  # values per attribute; features are one-hot per attribute
     speech_steps: int
-    speech_cost: float
     has_silence: bool
     own_share: float  # of a guide's reward; the rest is the mean of all guides
 
@@ -40,7 +39,3 @@ class ReferentialTask(Task):
             value * math.prod(counts[at + 1 :]) for at, count in enumerate(counts) for value in range(count)
         ]
         return (self.part(observations, "goal") @ observations.new_tensor(worth)).long()
-
-    def costs(self, symbols: Tensor) -> Tensor:
-        """What a guide pays for each of these `symbols`."""
-        return self.speech_cost * ((symbols > 0) | (not self.has_silence))

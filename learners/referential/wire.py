@@ -1,27 +1,41 @@
-"""Speech in a walking game. A channel acts on arrival, so each hearer has a draw of its own."""
+"""Speech in a walking game."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from learners.core.channels import as_symbols, one_hot, scramble, transmit
+from learners.core.channels import as_symbols, noise, one_hot, scramble, transmit
 from learners.core.policy import Assessment
 from learners.core.rollout import Rollout
 from learners.core.wire import Wire
-from learners.referential.credit import guide_rewards, of_hearers
+from learners.referential.credit import guide_rewards, shared
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
 
 
 class WalkingWire(Wire):
+    """Noise acts on what is sent. Other channels act on arrival, so each hearer has a draw of its own.
+
+    `draw_noise(seed, worlds)` gives the symbols that replace those sent, or -1: [worlds, steps, agents].
+    """
+
     task: ReferentialTask
 
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        self.silence = 0 if self.task.has_silence else None
-        self._actions, self._arrived = list[Any](), list[Tensor]()
+    def __init__(self, *arguments: Any, draw_noise: Callable[[int, int], np.ndarray] | None = None) -> None:
+        super().__init__(*arguments)
+        self.silence, self.speech_steps = 0 if self.task.has_silence else None, self.task.speech_steps
+        self._draw_noise, self._actions, self._arrived = draw_noise, list[Any](), list[Any]()
+
+    def begin(self, opening: tuple[Any, dict[str, Any]], seeds: Sequence[int]) -> Self:
+        if self._draw_noise:
+            worlds = self.num_envs // self.task.agents // len(seeds)
+            drawn = np.concatenate([self._draw_noise(seed, worlds) for seed in seeds])
+            self._noise = drawn.swapaxes(1, 2).reshape(self.num_envs, -1)  # [rows, speech steps]
+        return super().begin(opening, seeds)
 
     def scramble(self) -> None:
         """Let each world hear what was said in the world before it."""
@@ -34,10 +48,12 @@ class WalkingWire(Wire):
 
     def choices(self, head: int) -> Tensor:
         """[rows, steps]: each row's moves or its symbols. Of real numbers, the largest counts."""
-        actions, sizes = torch.stack(list(map(self._tensor, self._actions)), 1), self.task.actions.sizes
+        if not self._actions:
+            return torch.zeros(self.num_envs, 0, dtype=torch.long)
+        actions, sizes = self._by_step(self._actions), self.task.actions.sizes
         if self.task.actions.continuous:
-            return actions.split(list(sizes), -1)[head].argmax(-1)
-        return actions % sizes[MOVE] if head == MOVE else actions // sizes[MOVE]
+            return actions.split(list(sizes), -1)[head].argmax(-1).T
+        return (actions % sizes[MOVE] if head == MOVE else actions // sizes[MOVE]).T
 
     @cached_property
     def channel_places(self) -> Tensor:
@@ -59,12 +75,24 @@ class WalkingWire(Wire):
         return (landmarks @ self.task.part(first, "goal")[..., None]).argmax(1)
 
     def extra_rewards(self, extra: Tensor) -> Tensor:
-        own, share = self._spread(extra, self._earned), self.task.own_share
-        return share * own + (1 - share) / self.task.agents * (own + of_hearers(self.task, own))
+        return shared(self.task, self._spread(extra, self._earned))
+
+    def charged(self, rollout: Rollout) -> Rollout:
+        return replace(super().charged(rollout), speech_costs=self.step_costs if self.speech_cost else None)
+
+    @cached_property
+    def step_costs(self) -> Tensor:
+        """[speech steps, rows]: each guide's `costs`, which fall due as it says each symbol."""
+        return self._is_voiced.T * (self.costs / self._lengths().clamp(min=1))
 
     @cached_property
     def _earned(self) -> Tensor:
-        return guide_rewards(self.task, self.rewards, self.task.costs(self.sent.T))
+        return guide_rewards(self.task, self.rewards)
+
+    def _charges(self) -> Tensor:
+        return nn.functional.pad(
+            shared(self.task, self.step_costs), (0, 0, 0, len(self.rewards) - len(self.step_costs))
+        )
 
     def _read_roles(self, observations: Tensor, infos: dict[str, Any]) -> tuple[Any, Any]:
         movers = self._tensor(infos["guide"]).view(-1, self.task.agents).argsort(1)
@@ -73,16 +101,28 @@ class WalkingWire(Wire):
     def _exchange(self, actions: Any) -> tuple[Any, ...]:
         task, step = self.task, len(self._actions)
         self._actions.append(self._dictate(actions, step) if self.dictated else actions)
-        result = self.envs.step(self._actions[-1])
-        if step < task.speech_steps:
-            observed = torch.as_tensor(result[-1]["final_obs"][:, task.parts.columns["messages"]])
-            if self.channels:
-                symbols = observed.contiguous().view(len(self._generators), -1, 1, task.vocabulary)
-                by_run = zip(symbols, self._generators, strict=True)
-                arrived = torch.cat([transmit(self.channels, *each, step) for each in by_run])
-                observed.copy_(arrived.view(observed.shape))
-            self._arrived.append(observed.clone())
+        if step >= task.speech_steps:
+            return self.envs.step(self._actions[-1])
+        result = self.envs.step(
+            self._with_noise(self._actions[-1], step) if self._draw_noise else self._actions[-1]
+        )
+        messages = result[-1]["final_obs"][:, task.parts.columns["messages"]]
+        if self.channels:
+            observed = torch.as_tensor(messages)
+            symbols = observed.contiguous().view(len(self._generators), -1, 1, task.vocabulary)
+            by_run = zip(symbols, self._generators, strict=True)
+            observed.copy_(
+                torch.cat([transmit(self.channels, *each, step) for each in by_run]).view(observed.shape)
+            )
+        self._arrived.append(1 * messages)  # a copy, which does not keep the rest of the observations
         return result
+
+    def _with_noise(self, actions: Any, step: int) -> Any:
+        chosen, moves = torch.as_tensor(actions), self.task.actions.sizes[MOVE]
+        sent = one_hot(chosen[:, None] // moves, self.task.vocabulary)
+        arrived = transmit([noise(lambda _: self._noise[:, step : step + 1])], sent, self._generators[0])
+        changed = chosen % moves + moves * as_symbols(arrived)[:, 0]
+        return changed if isinstance(actions, Tensor) else changed.numpy()
 
     def _dictate(self, actions: Any, step: int) -> Any:
         moves, rows = self.task.actions.sizes[MOVE], list(self.dictated)
@@ -104,7 +144,7 @@ class WalkingWire(Wire):
         return self.choices(SYMBOL)[:, : self.task.speech_steps]
 
     def _heard(self) -> Tensor:
-        arrived = self._tensor(torch.stack(self._arrived, 1)).unflatten(2, (-1, self.task.vocabulary))
+        arrived = self._by_step(self._arrived).transpose(0, 1).unflatten(2, (-1, self.task.vocabulary))
         return as_symbols(arrived[self.listeners, :, self.channel_places])
 
     def _returns(self) -> Tensor:

@@ -20,9 +20,10 @@ _SHOWN_SYMBOLS = 25
 Point = tuple[float, float]
 
 
-def draw_world(worlds: Worlds, index: int) -> np.ndarray:
-    """One world as an RGB frame [height, width, 3]: the field, then what each guide has said."""
+def draw_world(worlds: Worlds, index: int, said: list[list[int]] | None = None) -> np.ndarray:
+    """One world as an RGB frame [height, width, 3]: the field, then what each guide has `said`."""
     game, scenes = worlds.game, worlds.scenes
+    said = said or worlds.said[index, :, : worlds.time].tolist()
     field, line = _FIELD * _OVERSAMPLING, _LINE * _OVERSAMPLING
     image = Image.new("RGB", (field, field + line * (2 * game.agents)), _PAPER)
     pen = ImageDraw.Draw(image)
@@ -46,7 +47,7 @@ def draw_world(worlds: Worlds, index: int) -> np.ndarray:
         top = field + 2 * line * guide + line // 5
         goal = game.kinds.name(scenes.target_kinds[index, mover])
         pen.text((12, top), f"{guide} guides {mover} to {goal}", fill=_INK, font=font(line * 3 // 5))
-        speech = _speech(game, worlds.said[index, guide, : worlds.time].tolist())
+        speech = _speech(game, said[guide])
         pen.text((12, top + line * 4 // 5), speech, fill=_INK, font=font(line * 3 // 5))
     return np.asarray(image.reduce(_OVERSAMPLING))
 

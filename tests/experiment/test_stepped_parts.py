@@ -16,7 +16,9 @@ from experiment.iterated.scenario import Draw, Training
 from learners.core.imitation import study
 from learners.core.objective import Objective, message_entropy
 from learners.core.randomness import BatchRNG
+from learners.core.rollout import collect
 from learners.core.schedules import Progress
+from scenarios.referential.block import Block
 from tests import toy_learners
 
 HERE = __name__
@@ -299,21 +301,71 @@ def test_an_erased_symbol_is_unheard_or_silence_or_random_and_never_masked():
     assert set(random.heard[:, 1].tolist()) == {0, 1} and (random.heard != random.sent).any()
 
 
-def test_our_bonus_on_the_entropy_of_symbols_can_be_written_as_a_loss():
-    def gradient(symbol_entropy, **objective):
-        lineage = Lineage(resolve(WALK | {"epochs": 1, "symbol_entropy": symbol_entropy}))
-        pupil, found = lineage.new_pupil(1), []
-        pupil[0].speaker.tables.register_hook(found.append)
-        with training(lineage, [[pupil]], **objective) as trainer:
-            trainer.train(Progress(0), BatchRNG([0]))
-        return found[0]
+def first_gradient(settings, on_heads=False, **objective):
+    """Of all weights. If `on_heads`, PPO's own bonus on the heads of symbols replaces that on messages."""
+    lineage = Lineage(resolve(settings | {"epochs": 1, "minibatches": 1}))
+    learner, pupil, found = lineage.learner, lineage.new_pupil(1), []
+    if on_heads:
+        weights = learner.entropy_weights(Progress(0))
+        for head in learner.task.symbols:
+            weights[head] = settings["symbol_entropy"]
+        learner.entropy_weights, learner.message_entropy_weight = lambda _: weights, lambda _: 0.0
+    with training(lineage, [[pupil]], **objective) as trainer:
+        for stack in trainer.players.stacks:
+            for weight in stack.network.parameters():
+                weight.register_hook(lambda gradient: found.append(gradient.flatten().sort().values))
+        trainer.train(Progress(0), BatchRNG([0]))
+    return torch.cat(found).sort().values
 
+
+def test_a_user_who_copies_our_entropy_bonus_gets_its_gradient():
     def bonus(interaction):
         return -0.5 * message_entropy(interaction).mean() / WALK["speech_window"]
 
-    ours = gradient(0.5)
-    assert torch.allclose(gradient(0.0, losses=[bonus]), ours, atol=1e-5)
-    assert not torch.allclose(gradient(0.0), ours, atol=1e-3)
+    ours, without = first_gradient(WALK | {"symbol_entropy": 0.5}), WALK | {"symbol_entropy": 0.0}
+    assert torch.allclose(first_gradient(without, losses=[bonus]), ours, atol=1e-5)
+    assert not torch.allclose(first_gradient(without), ours, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "game", [WALK, WALK | {"learner": "recurrent"}, LEWIS, DIALOGUE, SIGNALLING], ids=str
+)
+def test_the_bonus_on_messages_is_ppos_on_their_symbols(game):
+    game = game | {"symbol_entropy": 300.0}  # untrained networks are near the top of the entropy
+    assert torch.allclose(first_gradient(game), first_gradient(game, on_heads=True), atol=1e-4)
+    assert not torch.allclose(first_gradient(game), first_gradient(game | {"symbol_entropy": 0}), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        {"vocabulary": 3},
+        {"scenario": "full_ref", "agents": 3, "speech_window": 3},
+        {"scenario": "complex_ref", "vector": "pettingzoo"},
+        {"continuous_actions": True},
+    ],
+    ids=str,
+)
+def test_our_noise_and_cost_of_length_give_the_episodes_of_the_pettingzoo_game(game):
+    lineage = Lineage(resolve(game | {"steps": 5, "channel_noise": 0.4, "speech_cost": 0.25}))
+    scenario, seeds = lineage.scenario, [7] if "vector" in game else [7, 90]
+    players = scenario.seats.players([[lineage.new_pupil(seed)] for seed in seeds], scenario.seats.alone(6))
+    wire = scenario.wire(scenario.vectorise([None] * len(seeds), 6))
+    free = collect(wire, players, seeds, BatchRNG(seeds))
+    expected = collect(Block([scenario.game] * len(seeds), 6), players, seeds, BatchRNG(seeds))
+    assert torch.equal(free.observations, expected.observations)
+    assert torch.allclose(wire.charged(free).rewards, expected.rewards, atol=1e-6)
+    assert not torch.allclose(free.rewards, expected.rewards, atol=0.01)
+    assert (wire.interaction().heard != wire.sent).any()
+
+
+def test_a_clip_shows_the_symbols_that_were_sent_before_any_noise():
+    def second_frame(noise):
+        lineage = Lineage(resolve({"steps": 3, "vocabulary": 9, "channel_noise": noise}))
+        scenario = lineage.scenario
+        return list(scenario.frames([lineage.new_pupil(1)], scenario.seats.alone(1), Draw(), range(1)))[1]
+
+    assert np.array_equal(second_frame(0.0), second_frame(1.0))
 
 
 def test_the_gradient_is_that_of_each_speakers_mean_loss_however_the_rows_are_divided():

@@ -249,16 +249,19 @@ def test_a_walking_game_gives_the_same_episodes_through_its_declaration(wrapped)
     assert ours.describe() | {"shows_withheld": False} == theirs.describe() | {"landmarks": 3}
     assert ours.chance(range(4)) == theirs.chance(range(4)) == 1 / 3
     blocks, worlds = (each.vectorise([[0, 1, 3, 4]], 8) for each in (ours, theirs))
+    blocks = ours.wire(blocks)
     (first, _), (second, infos) = blocks.reset(seed=5), worlds.reset(seed=5)
     assert np.array_equal(first, second[:, :-2]) and set(infos["meaning"]) == {0, 1, 3, 4}
-    random = np.random.default_rng(0)
+    random, rewards = np.random.default_rng(0), []
     for _ in range(6):
         moves, symbols = random.integers(5, size=16), random.integers(2, size=16)
         expected, found = (
             blocks.step(moves + 5 * symbols),
             worlds.step(np.stack([moves, 0 * moves, symbols], 1)),
         )
-        assert np.array_equal(expected[0], found[0][:, :-2]) and np.array_equal(expected[1], found[1])
+        assert np.array_equal(expected[0], found[0][:, :-2])
+        rewards.append(found[1])
+    assert np.allclose(blocks.net_rewards, rewards)
     assert np.array_equal(expected[4]["success"], found[4]["success"])
 
 

@@ -38,7 +38,6 @@ def credited(goals, progress=LATER, beliefs=None, leave_one_out=True):
         layout={"goal": (4,)},
         attributes=(4,),
         speech_steps=1,
-        speech_cost=0.5,
         has_silence=True,
         own_share=1.0,
     )
@@ -53,6 +52,7 @@ def credited(goals, progress=LATER, beliefs=None, leave_one_out=True):
         active=~never,
         successes=torch.zeros(4),
         first_infos={"guide": torch.tensor([1, 0, 1, 0])},
+        speech_costs=0.5 * said[:1],
     )
     learner = Learner(task, PPOSettings(discount=0.5, gae_lambda=1.0))
     speech, seating = SpeechSettings(leave_one_out=leave_one_out), torch.zeros(4, dtype=torch.long)

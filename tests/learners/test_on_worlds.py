@@ -83,7 +83,7 @@ def test_merged_players_and_numpy_play_as_each_network_does_by_itself(settings, 
         lineage.scenario.vectorise([generation.train_kinds], 8, generation=2),
         trainer.players.merged(),
     )
-    opening = envs.reset(seed=SEED)
+    opening = (envs := lineage.scenario.wire(envs)).reset(seed=SEED)
     assert len(merged.stacks) == 1 and bool(act_in_numpy(merged, opening[0], BatchRNG([0]))) == in_numpy
     plain = list(turns(envs, trainer.players, opening, BatchRNG([SEED]), shows_memory=True))
     assert torch.allclose(

@@ -45,7 +45,7 @@ class AdaptedScenario(StepwiseScenario):
     """A PettingZoo game, made by `make_env(**more)`. `noise` is for us to add to its symbols."""
 
     stacks_seats = True
-    symbol_cost = 0.0  # what the game is known to charge for each symbol but silence
+    speech_cost = 0.0  # for us to charge for each symbol but silence
 
     def __init__(
         self, settings: Settings, make_env: Callable[..., Any], example: Any, noise: float = 0.0
@@ -167,11 +167,10 @@ class AdaptedScenario(StepwiseScenario):
     def wire(self, envs: Any, lexicons: Sequence[Lexicon] = (), device: Any = "cpu") -> OutsideWire:
         talk = self.talk or _NO_TALK
         return OutsideWire(
-            *(envs, self.task, talk.kinds.values, self.channels, lexicons, device),
+            *(envs, self.task, talk.kinds.values, self.channels, lexicons, device, self.speech_cost),
             talk=talk,
             actions=self._actions,
             noise=self._noise,
-            symbol_cost=self.symbol_cost,
         )
 
     def play(
@@ -207,7 +206,7 @@ class AdaptedScenario(StepwiseScenario):
         seats, played = self.task.agents, wire.interaction()
         by_world = [wire.envs.counted(world) if self.talk else [0] for world in range(wire.num_envs // seats)]
         rows = torch.tensor([world * seats + seat for world, own in enumerate(by_world) for seat in own])
-        rewards = wire.rewards.double()
+        rewards = wire.net_rewards.double()
         means = {"reward": rewards.sum(0), "last_reward": rewards.gather(0, wire.active.sum(0)[None] - 1)}
         means |= {} if self.talk else {"success": played.success}
         means = {name: each.view(-1, seats).mean(1)[rows // seats] for name, each in means.items()}
@@ -274,10 +273,6 @@ class AdaptedScenario(StepwiseScenario):
                     if (picture := world.render()) is None:
                         raise draws_nothing
                     yield picture
-
-    @property
-    def _alters_speech(self) -> bool:
-        return bool(self.channels or self._noise)
 
     @property
     def _reacting(self) -> Sequence[int]:

@@ -23,14 +23,11 @@ class OutsideWire(Wire):
     """What is said, heard or dictated is a list of action entries: symbols, or else real numbers.
 
     `noise` is the chance that a symbol is replaced, or the deviation of what is added to a real number.
-    `symbol_cost` is what the game is known to charge for each symbol but silence.
     """
 
-    def __init__(
-        self, *arguments: Any, talk: Talk, actions: Actions, noise: float, symbol_cost: float
-    ) -> None:
+    def __init__(self, *arguments: Any, talk: Talk, actions: Actions, noise: float) -> None:
         super().__init__(*arguments)
-        self._talk, self._format, self.noise, self._symbol_cost = talk, actions, noise, symbol_cost
+        self._talk, self._format, self.noise = talk, actions, noise
         self._columns = {seat: actions.columns[seat][entries] for seat, entries in talk.symbols.items()}
         self.silence = talk.silence
         self._speaks = np.isin(np.arange(self.num_envs) % self.task.agents, list(self._columns))
@@ -66,7 +63,7 @@ class OutsideWire(Wire):
 
     def logits(self, view: Assessment, rows: Tensor) -> Tensor:
         logits = [head.logits for head in view.heads]
-        return self._in_speech(_side_by_side(logits, self.task.symbols, RULED_OUT), rows)
+        return self._in_speech(_side_by_side(logits, self.task.discrete_symbols, RULED_OUT), rows)
 
     def answer_logits(self, view: Assessment, rows: Tensor) -> Tensor | None:
         if not self.task.answers:
@@ -171,9 +168,6 @@ class OutsideWire(Wire):
 
     def _heard(self) -> Tensor:
         return self._transcribe(self._actions)
-
-    def _returns(self) -> Tensor:
-        return self.rewards.sum(0) + (self._symbol_cost and self._symbol_cost * self._lengths())
 
     def _transcribe(self, actions: list[np.ndarray]) -> Tensor:
         """[rows, length], in which every turn takes as many places as the widest."""

@@ -1,6 +1,8 @@
 """The signalling game for a whole policy, which steps it as it would anybody's game."""
 
 from collections.abc import Callable, Collection
+from copy import copy
+from functools import partial
 from typing import Any
 
 from analysis.core.errors import InputError
@@ -20,11 +22,19 @@ class AdaptedSignalling(AdaptedScenario):
     ) -> None:
         if example.game.referents is not None:
             raise InputError("--referents needs a speaker and a listener. Choose a --learner such as mlp.")
-        super().__init__(settings, make_env, example)
+        super().__init__(settings, partial(_with_free_speech, make_env), example)
         self.rules, self.adds_noise = rules_of(example.game), False
         self.fewest_kinds = example.game.candidates or 1
         self._game, self.guess = example.game, example.game.guess
-        self.symbol_cost = example.game.speech_cost
+        self.speech_cost = example.game.speech_cost
 
     def chance(self, train_kinds: Collection[int]) -> float | None:
         return self._game.chance_on(train_kinds)
+
+
+def _with_free_speech(make_env: Callable[..., SignallingEnv], **more: Any) -> SignallingEnv:
+    """The wire charges for speech. Noise stays in the game, whose sender sees the symbols that it meant."""
+    env = make_env(**more)
+    env.game = copy(env.game)
+    env.game.speech_cost = 0.0
+    return env

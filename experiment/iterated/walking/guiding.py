@@ -11,7 +11,8 @@ from analysis.core.errors import InputError
 from analysis.core.spelling import read_word
 from experiment.core.clips import encode_clip
 from learners.core.joint_policy import JointPolicy
-from learners.core.wire import Wire
+from learners.referential.task import SYMBOL
+from learners.referential.wire import WalkingWire
 from scenarios.referential import Game
 from scenarios.referential.drawing import draw_world
 
@@ -41,7 +42,9 @@ class Guided:
 class Guiding:
     """Scenes in which `players` move and a person speaks. `begin(seed)` starts the episode of one."""
 
-    def __init__(self, begin: Callable[[int], Wire], players: JointPolicy, words: Sequence[str]) -> None:
+    def __init__(
+        self, begin: Callable[[int], WalkingWire], players: JointPolicy, words: Sequence[str]
+    ) -> None:
         self._begin, self._players, self._words = begin, players, words
         self._game: Game = begin(0).envs.worlds.game
 
@@ -59,11 +62,11 @@ class Guiding:
         game, wire = self._game, self._begin(seed)
         worlds, scenes = wire.envs.worlds, wire.envs.worlds.scenes
         mover = int(scenes.focal[0].argmax())
-        path, frames = [worlds.position[0, mover]], [draw_world(worlds, 0)]
+        path, frames = [worlds.position[0, mover]], [draw_wire(wire)]
         wire.dictated = {int(scenes.guides[0, mover]): self._parse(text)}
         for _ in wire.turns(self._players):
             path.append(worlds.position[0, mover])
-            frames.append(draw_world(worlds, 0))
+            frames.append(draw_wire(wire))
         names = [game.kinds.name(kind) for kind in scenes.landmark_kinds[0]]
         target, reached = scenes.targets[0, mover], worlds.nearest_landmarks()[0, mover]
         picture = _map(np.array(path) / game.arena, scenes.landmark_positions[0] / game.arena, names)
@@ -76,6 +79,11 @@ class Guiding:
                 f"That is {len(word)} symbols, but a guide can say only {self._game.speech_steps}."
             )
         return word
+
+
+def draw_wire(wire: WalkingWire) -> np.ndarray:
+    """A frame of the wire's only world, with the symbols that were sent, before any noise."""
+    return draw_world(wire.envs.worlds, 0, wire.choices(SYMBOL)[:, : wire.speech_steps].tolist())
 
 
 def _map(path: np.ndarray, landmarks: np.ndarray, names: list[str]) -> str:

@@ -26,7 +26,7 @@ from experiment.iterated.scenario import (
 )
 from experiment.iterated.settings import GameSettings, Settings
 from experiment.iterated.stepwise import StepwiseScenario
-from experiment.iterated.walking.guiding import Guiding
+from experiment.iterated.walking.guiding import Guiding, draw_wire
 from learners.core.channels import Channel, channel_generator, force, one_hot, transmit
 from learners.core.heads import ActionFormat
 from learners.core.interaction import Interaction
@@ -43,8 +43,9 @@ from scenarios.adapter.world import action_spaces
 from scenarios.core.vector import vectorise_blocks, vectorise_pettingzoo
 from scenarios.referential import Game, ReferentialEnv
 from scenarios.referential.block import Block
-from scenarios.referential.drawing import draw_kind, draw_world
+from scenarios.referential.drawing import draw_kind
 from scenarios.referential.physics import MOVES
+from scenarios.referential.scenes import draw_noise
 from scenarios.referential.scripted import scripted_returns
 from scenarios.talk import Talk, read_talk
 
@@ -70,6 +71,10 @@ class WalkingScenario(StepwiseScenario):
         self.game = game = env.game
         if game.landmark_ind is not None or game.target_ind is not None:
             raise InputError("A lineage chooses its own kinds: use --train-kinds and --never-seen instead.")
+        # The wire charges for speech and adds its noise. A channel carries no real numbers, so theirs stays.
+        self._bare = replace(
+            game, speech_cost=0.0, channel_noise=game.channel_noise * game.continuous_actions
+        )
         self.name, self.talk = game.name, read_talk(env.metadata["talk"], action_spaces(env))
         self.task = ReferentialTask(
             agents=game.agents,
@@ -82,7 +87,6 @@ class WalkingScenario(StepwiseScenario):
             layout=game.layout,
             attributes=tuple(game.attributes),
             speech_steps=game.speech_steps,
-            speech_cost=game.speech_cost,
             has_silence=game.has_silence,
             own_share=game.own_share,
         )
@@ -127,7 +131,7 @@ class WalkingScenario(StepwiseScenario):
         device: Any = "cpu",
         generation: int | None = None,
     ) -> VectorEnv:
-        game = self.game
+        game = self._bare
         if generation == 1 and self.settings.lineage.random_start:
             game = replace(game, hard_distractors=False, hard_share=1.0)
         games = [replace(game, landmark_ind=each) for each in kinds]
@@ -140,7 +144,13 @@ class WalkingScenario(StepwiseScenario):
         )
 
     def wire(self, envs: Any, lexicons: Sequence[Lexicon] = (), device: Any = "cpu") -> WalkingWire:
-        return WalkingWire(envs, self.task, self.game.kinds.values, self.channels, lexicons, device)
+        game = self.game
+        return WalkingWire(
+            *(envs, self.task, game.kinds.values, self.channels, lexicons, device, game.speech_cost),
+            draw_noise=partial(draw_noise, game, episode=0)
+            if game.channel_noise and not game.continuous_actions
+            else None,
+        )
 
     def play(
         self,
@@ -179,7 +189,7 @@ class WalkingScenario(StepwiseScenario):
             yield self._begin(game, len(numbers), EVALUATION_SEED + numbers.start), numbers
 
     def _utterances(self, agent: Agent) -> list[list[Word]]:
-        game, found = self.game, []
+        game, found = self._bare, []
         # A pointer's speaker never sees the scene.
         tries = 1 if isinstance(agent[0], Pointer) else self.scenes_per_word
         for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
@@ -188,7 +198,9 @@ class WalkingScenario(StepwiseScenario):
             for _ in islice(wire.turns(self._everywhere(agent, 0, len(kinds))), game.speech_steps):
                 pass
             scenes = wire.envs.worlds.scenes
-            said = wire.envs.worlds.said[np.arange(len(kinds)), scenes.guides[scenes.focal]]
+            said = wire.sent.unflatten(0, (len(kinds), -1))[
+                np.arange(len(kinds)), scenes.guides[scenes.focal]
+            ]
             found += [
                 list(map(tuple, words)) for words in said.reshape(-1, tries, game.speech_steps).tolist()
             ]
@@ -212,7 +224,7 @@ class WalkingScenario(StepwiseScenario):
     @torch.no_grad()
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """At each step of the speech window, symbols are forced, with the mover's state and memory fixed."""
-        game, count = self.game, self.measured
+        game, count = self._bare, self.measured
         if game.continuous_actions or game.steps < 2:
             return None
         wire, players = (
@@ -251,10 +263,10 @@ class WalkingScenario(StepwiseScenario):
         shown = set(evenly_spaced(range(1, steps + 1), BRIEF_STEPS if brief else steps))
         for seed in seeds:
             worlds = (wire := self._begin(self._game(draw), 1, seed)).envs.worlds
-            yield draw_world(worlds, 0)
+            yield draw_wire(wire)
             for _ in wire.turns(players, rng):
                 if worlds.time in shown:
-                    yield from [draw_world(worlds, 0)] * (1 + _PAUSE * worlds.finished)
+                    yield from [draw_wire(wire)] * (1 + _PAUSE * worlds.finished)
 
     def picture(self, kind: int) -> np.ndarray:
         return draw_kind(self.game, kind)
@@ -268,7 +280,7 @@ class WalkingScenario(StepwiseScenario):
         return self.wire(block).begin(block.reset(seed, options), [seed])
 
     def _game(self, draw: Draw) -> Game:
-        game = self.game
+        game = self._bare
         hard = game.hard_distractors if draw.hard is None else draw.hard
         distinct = game.distinct_kinds or hard
         return replace(
@@ -296,6 +308,8 @@ def _focal_episodes(wire: WalkingWire, earned: np.ndarray, first: int) -> Intera
 
     Scores count what a guide `earned` [worlds, agents, steps] before any sharing, less its cost of speech.
     """
+    costs = wire.step_costs.T.unflatten(0, earned.shape[:2]).numpy()
+    earned[..., : costs.shape[2]] -= costs
     worlds, scenes = wire.envs.worlds, wire.envs.worlds.scenes
     world, mover = focal = np.nonzero(scenes.focal)
     guide, first_row = scenes.guides[focal], world * wire.task.agents
