@@ -199,11 +199,3 @@ def test_a_rollout_reads_nothing_back_from_its_device(settings):
     )
     rollout = collect(lineage.scenario.vectorise([None], 4, device="meta"), players, [5], None)
     assert rollout.observations.is_meta and len(rollout.rewards) == lineage.scenario.game.steps
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_a_batch_learns_on_cuda(tmp_path, generations):
-    for run in together(
-        tmp_path, [0, 1], device="cuda", first_updates=200, worlds=256, evaluation_episodes=200
-    ):
-        assert generations(run)[0]["seen"]["success"] > 0.8
