@@ -73,9 +73,7 @@ class EpisodeTrainer(LineageTrainer):
         return Update(self.statistics(rollout), losses, successes)
 
     def collect(self, rng: BatchRNG, wire: Wire | None = None) -> Rollout:
-        wire = wire or self._wire()
-        rollout = collect(wire or self._envs, self.players.merged(), rng.seeds, rng)
-        return wire.charged(rollout) if wire else rollout
+        return self._play(wire or self._wire(), self.players.merged(), rng.seeds, rng)
 
     @torch.no_grad()
     def credit(
@@ -141,7 +139,7 @@ class EpisodeTrainer(LineageTrainer):
         words: Sequence[Lexicon] | None = None,
     ) -> list[tuple[Policy, Lesson]]:
         if words is None:
-            demonstration = collect(self._wire() or self._envs, self.players, seeds, rng=None)
+            demonstration = self._play(self._wire(), self.players, seeds)
             lessons = copying_lessons(self.learner, pupils, self.players, demonstration, smoothing)
         else:
             worlds = len(self.players.seats) // self.learner.task.agents
@@ -149,13 +147,19 @@ class EpisodeTrainer(LineageTrainer):
             shown = []
             for first_world in range(0, count * worlds, worlds):
                 wire = self._make_wire(words)
-                rollout = collect(wire, self.players, [seed + first_world for seed in seeds], rng=None)
+                rollout = self._play(wire, self.players, [seed + first_world for seed in seeds])
                 shown.append((wire, wire.as_dictated(rollout)))
             lessons = word_lessons(self.learner, pupils, shown, smoothing)
         return list(zip((stack.network for stack in pupils.stacks), lessons, strict=True))
 
     def _wire(self) -> Wire | None:
         return self._make_wire and self._make_wire(())
+
+    def _play(
+        self, wire: Wire | None, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG | None = None
+    ) -> Rollout:
+        rollout = collect(wire or self._envs, players, seeds, rng)
+        return wire.charged(rollout) if wire else rollout
 
     def _replay(self, rollout: Rollout, hindsight: Tensor) -> list[Replay]:
         replays, generator = [], global_generator(self.device)

@@ -187,8 +187,13 @@ class Wire(ABC):
 
     @cached_property
     def _is_voiced(self) -> Tensor:
-        """[rows, length]: where each said a symbol other than silence."""
-        return (self.sent != NO_SYMBOL) & (self.sent != self.silence)
+        """[rows, length]: where each said a symbol other than silence. A dictated word counts as said."""
+        said = (
+            self.sent.where((own := self.dictated_symbols()) == NO_SYMBOL, own)
+            if self.dictated
+            else self.sent
+        )
+        return (said != NO_SYMBOL) & (said != self.silence)
 
     def _lengths(self) -> Tensor:
         return self._is_voiced.sum(1).float()

@@ -35,6 +35,7 @@ class WalkingWire(Wire):
             worlds = self.num_envs // self.task.agents // len(seeds)
             drawn = np.concatenate([self._draw_noise(seed, worlds) for seed in seeds])
             self._noise = drawn.swapaxes(1, 2).reshape(self.num_envs, -1)  # [rows, speech steps]
+            self._one_hot = torch.eye(self.task.vocabulary, device=torch.as_tensor(opening[0]).device)
         return super().begin(opening, seeds)
 
     def scramble(self) -> None:
@@ -117,12 +118,13 @@ class WalkingWire(Wire):
         self._arrived.append(1 * messages)  # a copy, which does not keep the rest of the observations
         return result
 
+    @torch.inference_mode()
     def _with_noise(self, actions: Any, step: int) -> Any:
-        chosen, moves = torch.as_tensor(actions), self.task.actions.sizes[MOVE]
-        sent = one_hot(chosen[:, None] // moves, self.task.vocabulary)
-        arrived = transmit([noise(lambda _: self._noise[:, step : step + 1])], sent, self._generators[0])
-        changed = chosen % moves + moves * as_symbols(arrived)[:, 0]
-        return changed if isinstance(actions, Tensor) else changed.numpy()
+        symbols, moves = actions // self.task.actions.sizes[MOVE], self.task.actions.sizes[MOVE]
+        sent = self._one_hot[:, symbols].T[:, None]
+        arrived = transmit([noise(lambda _: self._noise[:, step, None])], sent, self._generators[0])
+        heard = arrived.permute(1, 2, 0)[0].max(0).indices
+        return actions + moves * ((heard if isinstance(actions, Tensor) else heard.numpy()) - symbols)
 
     def _dictate(self, actions: Any, step: int) -> Any:
         moves, rows = self.task.actions.sizes[MOVE], list(self.dictated)

@@ -24,7 +24,7 @@ class ReferentialEnv(ParallelEnv):
     The keys differ because SuperSuit lets the next episode's infos overwrite the last step's.
     """
 
-    def __init__(self, game: Game, render_mode: str | None = None) -> None:
+    def __init__(self, game: Game, render_mode: str | None = None, *, wired: bool = False) -> None:
         self.possible_agents = [f"agent_{seat}" for seat in range(game.agents)]
         self.metadata = {
             "name": game.name,
@@ -38,7 +38,7 @@ class ReferentialEnv(ParallelEnv):
         self.agents: list[str] = []
         self.observation_spaces = {agent: game.observation_space() for agent in self.possible_agents}
         self.action_spaces = {agent: game.action_space() for agent in self.possible_agents}
-        self._worlds = Worlds(game, 1)
+        self._worlds = Worlds(game, 1, wired=wired)
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]

@@ -18,17 +18,24 @@ class Worlds:
     """Worlds that step together. `arrays` is the module that holds their state: numpy or torch.
 
     Given several `games`, which may differ only in the kinds that they draw, it holds `count` of each.
+    Worlds that are `wired` leave the cost of speech, and the noise on discrete symbols, to their caller.
 
     A *row* is one agent of one world. Both modules are many times slower along a short last axis, so the
     work is done on columns, [numbers, rows]. Public arrays are views of those, [worlds, agents, numbers].
     """
 
     def __init__(
-        self, games: Game | Sequence[Game], count: int, arrays: ModuleType = np, device: str = "cpu"
+        self,
+        games: Game | Sequence[Game],
+        count: int,
+        arrays: ModuleType = np,
+        device: str = "cpu",
+        wired: bool = False,
     ) -> None:
         self._games = [games] if isinstance(games, Game) else list(games)
         self._share = count
         self.game = game = self._games[0]
+        self._is_noisy = bool(game.channel_noise) and (game.continuous_actions or not wired)
         self.count = count * len(self._games)
         # Kept apart from numpy, the default, because a module cannot be pickled.
         self._other_arrays = None if arrays is np else arrays
@@ -45,7 +52,7 @@ class Worlds:
         self._directions = self.array(np.array(MOVE_DIRECTIONS, dtype=float))
         self._one_hot = self.array(np.eye(game.vocabulary))
         self._symbol_costs = self.array(
-            float(game.speech_cost) * (np.arange(game.vocabulary) >= game.has_silence)
+            (0.0 if wired else float(game.speech_cost)) * (np.arange(game.vocabulary) >= game.has_silence)
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -74,7 +81,7 @@ class Worlds:
         game = self.game
         draws = [(*each, self._share, self._episode) for each in zip(self._games, self._seeds, strict=True)]
         self.scenes = scenes = Scenes.join([draw_scenes(*draw, focal_kinds, only) for draw in draws])
-        if game.channel_noise:
+        if self._is_noisy:
             self._noise = self.array(np.concatenate([draw_noise(*draw) for draw in draws]))
         world = np.arange(self.count)[:, None]
 
@@ -169,7 +176,7 @@ class Worlds:
         if self.time >= game.speech_steps:
             self._messages = self._no_messages
             return 0.0
-        if game.channel_noise:
+        if self._is_noisy:
             noise = self._as_columns(self._noise[:, self.time])
             if game.continuous_actions:
                 messages = messages + noise

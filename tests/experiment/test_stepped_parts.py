@@ -359,6 +359,27 @@ def test_our_noise_and_cost_of_length_give_the_episodes_of_the_pettingzoo_game(g
     assert (wire.interaction().heard != wire.sent).any()
 
 
+def test_a_walking_games_own_rules_see_its_noise_and_its_cost():
+    scenario = Lineage(resolve({"channel_noise": 0.4, "speech_cost": 0.25})).scenario
+    game = scenario.vectorise([None], 1).worlds.game
+    assert (game.channel_noise, game.speech_cost) == (0.4, 0.25)
+
+
+@pytest.mark.parametrize("channel", [unchanged, only_first])
+def test_a_sender_under_a_whole_policy_pays_for_what_it_sent_or_was_dictated(channel):
+    scenario = (
+        lineage := Lineage(resolve(SIGNALLING | {"speech_cost": 0.25} | named(channel=channel)))
+    ).scenario
+    players = scenario.seats.players([[lineage.new_pupil(1)]], scenario.seats.alone(16))
+    wire = scenario.wire(scenario.vectorise([None], 16), [{0: (1, 2), 1: ()}])
+    paid = (free := collect(wire, players, [0], BatchRNG([0]))).returns - wire.charged(free).returns
+    lengths = {0: 2, 1: 0}
+    kinds, sent = wire.kinds[::2].tolist(), (wire.sent[::2] > 0).sum(1).tolist()
+    expected = [0.25 * lengths.get(kind, own) for kind, own in zip(kinds, sent, strict=True)]
+    assert set(kinds) == {0, 1, 2, 3} and free.rewards.min() >= 0
+    assert paid[::2].tolist() == paid[1::2].tolist() == pytest.approx(expected)
+
+
 def test_a_clip_shows_the_symbols_that_were_sent_before_any_noise():
     def second_frame(noise):
         lineage = Lineage(resolve({"steps": 3, "vocabulary": 9, "channel_noise": noise}))

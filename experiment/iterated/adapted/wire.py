@@ -55,7 +55,7 @@ class OutsideWire(Wire):
         """Where its mask leaves a speaker one symbol, as after the end of a word, it has not spoken."""
 
         def spoken() -> Tensor:
-            allowed = self._allowed(np.stack(self._masks)).to(self.device)
+            allowed = self._allowed(np.stack(self._masks) & np.stack(self._active)[..., None]).to(self.device)
             return (self.sent != NO_SYMBOL) & (self._in_speech(allowed, slice(None)).sum(-1) > 1)
 
         played = super().training_interaction()

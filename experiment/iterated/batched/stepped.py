@@ -22,11 +22,12 @@ class AdaptedSignalling(AdaptedScenario):
     ) -> None:
         if example.game.referents is not None:
             raise InputError("--referents needs a speaker and a listener. Choose a --learner such as mlp.")
-        super().__init__(settings, partial(_with_free_speech, make_env), example)
+        if type(example) is SignallingEnv:  # a subclass may charge by rules of its own
+            make_env, self.speech_cost = partial(_with_free_speech, make_env), example.game.speech_cost
+        super().__init__(settings, make_env, example)
         self.rules, self.adds_noise = rules_of(example.game), False
         self.fewest_kinds = example.game.candidates or 1
         self._game, self.guess = example.game, example.game.guess
-        self.speech_cost = example.game.speech_cost
 
     def chance(self, train_kinds: Collection[int]) -> float | None:
         return self._game.chance_on(train_kinds)

@@ -71,10 +71,6 @@ class WalkingScenario(StepwiseScenario):
         self.game = game = env.game
         if game.landmark_ind is not None or game.target_ind is not None:
             raise InputError("A lineage chooses its own kinds: use --train-kinds and --never-seen instead.")
-        # The wire charges for speech and adds its noise. A channel carries no real numbers, so theirs stays.
-        self._bare = replace(
-            game, speech_cost=0.0, channel_noise=game.channel_noise * game.continuous_actions
-        )
         self.name, self.talk = game.name, read_talk(env.metadata["talk"], action_spaces(env))
         self.task = ReferentialTask(
             agents=game.agents,
@@ -131,16 +127,23 @@ class WalkingScenario(StepwiseScenario):
         device: Any = "cpu",
         generation: int | None = None,
     ) -> VectorEnv:
-        game = self._bare
+        game = self.game
         if generation == 1 and self.settings.lineage.random_start:
             game = replace(game, hard_distractors=False, hard_share=1.0)
         games = [replace(game, landmark_ind=each) for each in kinds]
         if not self.batches:
-            return vectorise_pettingzoo(partial(ReferentialEnv, games[0]), worlds, workers, opening=["guide"])
+            return vectorise_pettingzoo(
+                partial(ReferentialEnv, games[0], wired=True), worlds, workers, opening=["guide"]
+            )
         if workers:
-            return vectorise_blocks(partial(Block, games, restarts=False), worlds, workers)
+            return vectorise_blocks(partial(Block, games, restarts=False, wired=True), worlds, workers)
         return Block(
-            games, worlds, restarts=False, arrays=np if str(device) == "cpu" else torch, device=str(device)
+            games,
+            worlds,
+            restarts=False,
+            wired=True,
+            arrays=np if str(device) == "cpu" else torch,
+            device=str(device),
         )
 
     def wire(self, envs: Any, lexicons: Sequence[Lexicon] = (), device: Any = "cpu") -> WalkingWire:
@@ -189,7 +192,7 @@ class WalkingScenario(StepwiseScenario):
             yield self._begin(game, len(numbers), EVALUATION_SEED + numbers.start), numbers
 
     def _utterances(self, agent: Agent) -> list[list[Word]]:
-        game, found = self._bare, []
+        game, found = self.game, []
         # A pointer's speaker never sees the scene.
         tries = 1 if isinstance(agent[0], Pointer) else self.scenes_per_word
         for first in range(0, len(game.kinds), _KINDS_AT_ONCE):
@@ -224,7 +227,7 @@ class WalkingScenario(StepwiseScenario):
     @torch.no_grad()
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """At each step of the speech window, symbols are forced, with the mover's state and memory fixed."""
-        game, count = self._bare, self.measured
+        game, count = self.game, self.measured
         if game.continuous_actions or game.steps < 2:
             return None
         wire, players = (
@@ -276,11 +279,11 @@ class WalkingScenario(StepwiseScenario):
 
     def _begin(self, game: Game, worlds: int, seed: int, **options: Any) -> WalkingWire:
         """A wire around a block of worlds, each at the start of an episode."""
-        block = Block(game, worlds, restarts=False)
+        block = Block(game, worlds, restarts=False, wired=True)
         return self.wire(block).begin(block.reset(seed, options), [seed])
 
     def _game(self, draw: Draw) -> Game:
-        game = self._bare
+        game = self.game
         hard = game.hard_distractors if draw.hard is None else draw.hard
         distinct = game.distinct_kinds or hard
         return replace(
