@@ -16,6 +16,7 @@ GPU, CPU, Generator = torch.device("cuda", 0), torch.device("cpu"), torch.Genera
 # These take tensors of both devices. So does indexing, if the tensor that is indexed is on the GPU.
 _MAY_MIX = {"copy_", "expand_as", "view_as", "reshape_as", "__set__", "__deepcopy__"}
 _MAY_MIX |= {"_has_compatible_shallow_copy_type"}
+_FACTS = {"device": GPU, "is_cpu": False, "is_cuda": True}
 _INDEXING = {"__getitem__", "__setitem__"}
 
 
@@ -50,10 +51,8 @@ def moved(tensor, to_gpu):
 class Devices(TorchFunctionMode):
     def __torch_function__(self, function, types, arguments=(), keywords=None):
         keywords, name = keywords or {}, function.__name__
-        if name == "__get__" and function.__self__.__name__ in ("device", "is_cpu", "is_cuda"):
-            on_gpu = is_on_gpu(arguments[0])
-            facts = {"device": GPU if on_gpu else CPU, "is_cpu": not on_gpu, "is_cuda": on_gpu}
-            return facts[function.__self__.__name__]
+        if name == "__get__" and function.__self__.__name__ in _FACTS and is_on_gpu(arguments[0]):
+            return _FACTS[function.__self__.__name__]
         if name in ("to", "cpu"):
             return self.move(name, *arguments, **keywords)
         if name == "_parse_to":
@@ -61,9 +60,9 @@ class Devices(TorchFunctionMode):
         tensors = [each for each in tree_leaves((arguments, keywords)) if isinstance(each, Tensor)]
         on_gpu = any(map(is_on_gpu, tensors))
         if keywords.get("device") is not None:
-            to_gpu, keywords = names_gpu(keywords["device"]), keywords | {"device": CPU}
+            to_gpu = names_gpu(keywords["device"])
             self.check_generator(keywords, to_gpu)
-            result = function(*arguments, **keywords)
+            result = function(*arguments, **keywords | ({"device": CPU} if to_gpu else {}))
             return moved(result, to_gpu)  # a copy, since it may share an array's memory
         if on_gpu:
             self.check(name, arguments, keywords, tensors)
