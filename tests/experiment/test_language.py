@@ -20,7 +20,7 @@ from experiment.iterated.generation_view import GenerationView
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Draw
-from scenarios.referential.block import Block
+from learners.referential.wire import WalkingWire
 from scenarios.referential.scripted import best_moves
 
 
@@ -57,14 +57,14 @@ def test_transcripts_add_up_to_the_scores(run, lineage):
 
 @pytest.mark.parametrize(("told", "expected"), [(False, 0), (True, 1)])
 def test_the_normalised_return_is_zero_if_never_told_and_one_if_told(told, expected, lineage, monkeypatch):
-    def scripted_step(block, actions, step=Block.step):
-        worlds = block.worlds
+    def scripted_step(wire, actions, step=WalkingWire.step):
+        worlds = wire.envs.worlds
         middle = worlds.scenes.landmark_positions.mean(axis=1, keepdims=True).astype(np.float32)
         return step(
-            block, best_moves(worlds, worlds.target_position if told and worlds.time else middle).ravel()
+            wire, best_moves(worlds, worlds.target_position if told and worlds.time else middle).ravel()
         )
 
-    monkeypatch.setattr(Block, "step", scripted_step)
+    monkeypatch.setattr(WalkingWire, "step", scripted_step)
     episodes = lineage.scenario.play(
         [lineage.load(1)], lineage.scenario.seats.alone(50), Draw(targets=(1, 4))
     )

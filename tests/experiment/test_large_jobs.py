@@ -70,7 +70,7 @@ def test_scoring_in_chunks_changes_no_score_or_row(tmp_path, monkeypatch, genera
 
 
 def test_a_runs_clip_skips_steps_of_a_long_episode_and_shows_its_end(monkeypatch):
-    monkeypatch.setattr(walking, "draw_world", lambda worlds, index: worlds.time)
+    monkeypatch.setattr(walking, "draw_wire", lambda wire: wire.envs.worlds.time)
     lineage = Lineage(resolve({"steps": 200}))
     playing = [lineage.new_pupil(1)], lineage.scenario.seats.alone(1), Draw(), range(1)
     brief = set(lineage.scenario.frames(*playing, brief=True))
