@@ -43,12 +43,11 @@ class Messages:
     ) -> None:
         self._objective, self._players, self._wire = objective, players, wire
         self._rollout, self._hindsight, self._views = rollout, hindsight, views
+        # Nothing kept here may refer back to this object, or the episodes would wait for the collector.
         self._played = wire.training_interaction().replace(
-            generation=objective.generation, progress=progress.fraction, teacher_logits=self._teacher_logits
+            generation=objective.generation, progress=progress.fraction
         )
         self._seeds = list(map(Random, seeds))
-        self._logits: _Table = cache(partial(self._as_played, wire.logits))
-        self._answers: _Table = cache(partial(self._as_played, wire.answer_logits))
         # By run and name, each value of a loss with its number of messages.
         self._values: dict[tuple[int, str], list[tuple[Tensor, int]]] = defaultdict(list)
 
@@ -57,7 +56,9 @@ class Messages:
         if self._objective.reward is None:
             return self._rollout
         extra = torch.zeros_like(self._played.reward)
-        for _, rows, interaction in self._by_speaker(self._speakers, self._logits, self._answers):
+        for _, rows, interaction in self._by_speaker(
+            self._speakers, lambda: self._logits, lambda: self._answers
+        ):
             extra[rows] = self._objective.reward(interaction) - self._played.reward[rows]
         return replace(self._rollout, rewards=self._rollout.rewards + self._wire.extra_rewards(extra))
 
@@ -99,7 +100,10 @@ class Messages:
         def live(table: _Table, read: Callable[..., Any]) -> Tensor | None:
             return None if (own := read(view, rows)) is None else table().index_copy(0, rows, own)
 
-        tables = partial(live, self._logits, wire.logits), partial(live, self._answers, wire.answer_logits)
+        tables = (
+            partial(live, lambda: self._logits, wire.logits),
+            partial(live, lambda: self._answers, wire.answer_logits),
+        )
         for network, own, interaction in self._by_speaker(speakers, *tables):
             weight = len(own) / self._message_counts[network] * len(stack.rows) / len(rows)
             for name, value in self._objective.terms(interaction).items():
@@ -129,6 +133,7 @@ class Messages:
         own_logits = cache(lambda: logits().index_select(0, speakers))
         together = self._played[speakers].replace(
             logits=own_logits,
+            teacher_logits=lambda: None if (table := self._teacher_logits) is None else table[speakers],
             entropy=lambda: Categorical(own_logits()).entropy(),
             answer_logits=lambda: None if (table := answers()) is None else table.index_select(0, hearers),
         )
@@ -139,17 +144,26 @@ class Messages:
             global_generator(rows.device).manual_seed(self._seeds[network % len(self._seeds)].getrandbits(63))
             yield network, rows, interaction
 
+    @cached_property
+    def _logits(self) -> Any:
+        return self._as_played(self._wire.logits)
+
+    @cached_property
+    def _answers(self) -> Tensor | None:
+        return self._as_played(self._wire.answer_logits)
+
     @torch.no_grad()
     def _as_played(self, read: Callable[[Assessment, Tensor], Tensor | None]) -> Tensor | None:
         stacks = zip(self._players.stacks, self._views, strict=True)
         shares: list[Any] = [read(self._masked(view, each.rows), each.rows) for each, view in stacks]
         return None if shares[0] is None else self._players.join([each[None] for each in shares])[0].detach()
 
+    @cached_property
     @torch.no_grad()
     def _teacher_logits(self) -> Tensor | None:
         if not (teachers := self._objective.teachers):
             return None
-        logits, seating = torch.zeros_like(self._logits()), self._players.seating
+        logits, seating = torch.zeros_like(self._logits), self._players.seating
         for network in seating[self._speakers].unique().tolist():
             (index, run), rows = divmod(network, self._players.runs), (seating == network).nonzero()[:, 0]
             teacher: Any = teachers[run][index]

@@ -1,6 +1,8 @@
 """A user's channel, losses and reward, given words, and networks with noise, in games played step by step."""
 
+import gc
 import json
+import weakref
 
 import numpy as np
 import pytest
@@ -378,6 +380,16 @@ def test_a_sender_under_a_whole_policy_pays_for_what_it_sent_or_was_dictated(cha
     expected = [0.25 * lengths.get(kind, own) for kind, own in zip(kinds, sent, strict=True)]
     assert set(kinds) == {0, 1, 2, 3} and free.rewards.min() >= 0
     assert paid[::2].tolist() == paid[1::2].tolist() == pytest.approx(expected)
+
+
+def test_an_update_frees_its_episodes_without_the_garbage_collector():
+    lineage, kept = Lineage(resolve(WALK)), []
+    hindsight = lineage.learner.hindsight
+    lineage.learner.hindsight = lambda rollout: kept.append(weakref.ref(rollout)) or hindsight(rollout)
+    with training(lineage, [[lineage.new_pupil(1)]]) as trainer:
+        gc.collect()
+        trainer.train(Progress(0), BatchRNG([0]))
+        assert [each() for each in kept] == [None]
 
 
 def test_a_clip_shows_the_symbols_that_were_sent_before_any_noise():
