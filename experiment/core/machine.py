@@ -25,17 +25,20 @@ def wants_gpu(name: str, weights: int) -> bool:
 
 
 def choose_device(name: str, weights: int) -> torch.device:
-    available = _devices()
     if name == "auto":
-        return torch.device("cuda" if wants_gpu(name, weights) and "cuda" in available else "cpu")
-    if name not in available:
+        return torch.device("cuda" if wants_gpu(name, weights) and "cuda" in _devices() else "cpu")
+    if name not in (available := _devices()):
         raise InputError(f"--device {name} is not available. Choose from: auto, {', '.join(available)}.")
     return torch.device(name)
 
 
 def _devices() -> list[str]:
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())] * torch.cuda.is_available()
-    return ["cpu", *["cuda"] * bool(gpus), *gpus, *["mps"] * torch.backends.mps.is_available()]
+    available = ["cpu"]
+    if torch.cuda.is_available():
+        available += ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    if torch.backends.mps.is_available():
+        available.append("mps")
+    return available
 
 
 def choose_workers(settings: MachineSettings) -> int:

@@ -6,6 +6,7 @@ and `success`, which is NaN where it is unknown. A reset and a step may also giv
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,11 +106,7 @@ def turns(
 @torch.no_grad()
 def collect(envs: Any, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG | None) -> Rollout:
     """The first episode of each world, from a seed per run."""
-
-    def stacked(arrays: list[Any]) -> Tensor:
-        whole = torch.stack(arrays) if isinstance(arrays[0], Tensor) else np.array(arrays)
-        return torch.as_tensor(whole, device=players.device)
-
+    stacked = partial(by_step, device=players.device)
     opening = envs.reset(seed=seeds[0] if len(seeds) == 1 else np.array(seeds))
     played = list(turns(envs, players, opening, rng))
     infos = [opening[1], *(turn.infos for turn in played)]
@@ -131,6 +128,12 @@ def collect(envs: Any, players: JointPolicy, seeds: Sequence[int], rng: BatchRNG
         first_infos={name: torch.as_tensor(each, device=players.device) for name, each in infos[0].items()},
         masks=masks,
     )
+
+
+def by_step(steps: Sequence[Any], device: torch.device | str) -> Tensor:
+    """An array or a tensor [rows, ...] for each step -> [steps, rows, ...]"""
+    whole = torch.stack(list(steps)) if isinstance(steps[0], Tensor) else np.array(steps)
+    return torch.as_tensor(whole, device=device)
 
 
 def _rows_last(steps: Sequence[Tensor]) -> Tensor:

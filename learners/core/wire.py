@@ -17,7 +17,7 @@ from learners.core.learner import Task
 from learners.core.objective import cost_of_length
 from learners.core.policy import Assessment
 from learners.core.randomness import BatchRNG
-from learners.core.rollout import Rollout, Turn, turns
+from learners.core.rollout import Rollout, Turn, by_step, turns
 
 Lexicon = Mapping[int, Sequence[int]]  # a word for each of some kinds
 
@@ -110,7 +110,7 @@ class Wire(ABC):
     @cached_property
     def rewards(self) -> Tensor:
         """[steps, rows]: the game's."""
-        return self._by_step(self._rewards) * self.active
+        return by_step(self._rewards, self.device) * self.active
 
     @cached_property
     def costs(self) -> Tensor:
@@ -188,11 +188,10 @@ class Wire(ABC):
     @cached_property
     def _is_voiced(self) -> Tensor:
         """[rows, length]: where each said a symbol other than silence. A dictated word counts as said."""
-        said = (
-            self.sent.where((own := self.dictated_symbols()) == NO_SYMBOL, own)
-            if self.dictated
-            else self.sent
-        )
+        said = self.sent
+        if self.dictated:
+            dictated = self.dictated_symbols()
+            said = said.where(dictated == NO_SYMBOL, dictated)
         return (said != NO_SYMBOL) & (said != self.silence)
 
     def _lengths(self) -> Tensor:
@@ -206,10 +205,6 @@ class Wire(ABC):
         is_last = self.active & ~self._tensor(np.stack(self._active[1:]))
         sizes = rewards.abs().where(rewards.any(0), is_last)
         return amounts * (sizes / sizes.sum(0))
-
-    def _by_step(self, steps: Sequence[Any]) -> Tensor:
-        """Each [rows, ...] -> [steps, rows, ...]"""
-        return self._tensor(torch.stack(list(steps)) if isinstance(steps[0], Tensor) else np.array(steps))
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.device)

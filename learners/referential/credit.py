@@ -47,13 +47,13 @@ def credit_apart(
     return Credit([moves, symbols - baseline], moves + values[:-1])
 
 
-def shared(task: ReferentialTask, earned: Tensor) -> Tensor:
+def shared_rewards(task: ReferentialTask, earned: Tensor) -> Tensor:
     """[steps, rows]: everybody's rewards, if each `earned` so much as a guide."""
     return task.own_share * earned + (1 - task.own_share) / task.agents * (earned + of_hearers(task, earned))
 
 
 def guide_rewards(task: ReferentialTask, rewards: Tensor) -> Tensor:
-    """[steps, rows]: what each earned as a guide. The inverse of `shared`."""
+    """[steps, rows]: what each earned as a guide. The inverse of `shared_rewards`."""
     mean_rewards = (rewards + of_hearers(task, rewards)) / task.agents
     return (rewards - (1 - task.own_share) * mean_rewards) / task.own_share
 

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from learners.core.channels import as_symbols, noise, one_hot, scramble, transmit
 from learners.core.policy import Assessment
-from learners.core.rollout import Rollout
+from learners.core.rollout import Rollout, by_step
 from learners.core.wire import Wire
-from learners.referential.credit import guide_rewards, shared
+from learners.referential.credit import guide_rewards, shared_rewards
 from learners.referential.task import MOVE, SYMBOL, ReferentialTask
 
 
@@ -51,7 +51,7 @@ class WalkingWire(Wire):
         """[rows, steps]: each row's moves or its symbols. Of real numbers, the largest counts."""
         if not self._actions:
             return torch.zeros(self.num_envs, 0, dtype=torch.long)
-        actions, sizes = self._by_step(self._actions), self.task.actions.sizes
+        actions, sizes = by_step(self._actions, self.device), self.task.actions.sizes
         if self.task.actions.continuous:
             return actions.split(list(sizes), -1)[head].argmax(-1).T
         return (actions % sizes[MOVE] if head == MOVE else actions // sizes[MOVE]).T
@@ -76,7 +76,7 @@ class WalkingWire(Wire):
         return (landmarks @ self.task.part(first, "goal")[..., None]).argmax(1)
 
     def extra_rewards(self, extra: Tensor) -> Tensor:
-        return shared(self.task, self._spread(extra, self._earned))
+        return shared_rewards(self.task, self._spread(extra, self._earned))
 
     def charged(self, rollout: Rollout) -> Rollout:
         return replace(super().charged(rollout), speech_costs=self.step_costs if self.speech_cost else None)
@@ -92,7 +92,7 @@ class WalkingWire(Wire):
 
     def _charges(self) -> Tensor:
         return nn.functional.pad(
-            shared(self.task, self.step_costs), (0, 0, 0, len(self.rewards) - len(self.step_costs))
+            shared_rewards(self.task, self.step_costs), (0, 0, 0, len(self.rewards) - len(self.step_costs))
         )
 
     def _read_roles(self, observations: Tensor, infos: dict[str, Any]) -> tuple[Any, Any]:
@@ -146,7 +146,7 @@ class WalkingWire(Wire):
         return self.choices(SYMBOL)[:, : self.task.speech_steps]
 
     def _heard(self) -> Tensor:
-        arrived = self._by_step(self._arrived).transpose(0, 1).unflatten(2, (-1, self.task.vocabulary))
+        arrived = by_step(self._arrived, self.device).transpose(0, 1).unflatten(2, (-1, self.task.vocabulary))
         return as_symbols(arrived[self.listeners, :, self.channel_places])
 
     def _returns(self) -> Tensor:

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from experiment import study
-from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import train, train_batch
 from experiment.iterated.lineage import Lineage
@@ -106,17 +105,10 @@ def test_every_lineage_of_a_batch_learns_to_talk(tmp_path, generations):
 @pytest.mark.parametrize(
     ("lose_one_checkpoint", "learner"), [(False, "mlp"), (True, "mlp"), (False, "recurrent")]
 )
-def test_a_batch_resumes_within_a_generation(lose_one_checkpoint, learner, tmp_path, monkeypatch):
+def test_a_batch_resumes_within_a_generation(lose_one_checkpoint, learner, tmp_path, interrupt_update):
     settings = {"later_updates": 4, "checkpoint_seconds": 0, "learner": learner, "steps": 6}
-    whole, calls, seeding = together(tmp_path / "whole", [1, 2], **settings), [], builder.BatchRNG
-
-    def stumbling(*arguments):
-        calls.append(None)
-        if len(calls) == 7:
-            raise KeyboardInterrupt
-        return seeding(*arguments)
-
-    monkeypatch.setattr(builder, "BatchRNG", stumbling)
+    whole = together(tmp_path / "whole", [1, 2], **settings)
+    calls = interrupt_update(7)
     with pytest.raises(KeyboardInterrupt):
         together(tmp_path, [1, 2], **settings)
     if lose_one_checkpoint:

@@ -11,7 +11,6 @@ from examples.erasure import erase
 from examples.kl_to_teacher import kl_to_teacher
 from examples.shrink_and_perturb import shrink_and_perturb
 from experiment import evaluate, grid, llm, play, social, text_gym
-from experiment.core import builder
 from experiment.core.machine import configure_torch
 from experiment.core.run_folder import RunFolder
 from experiment.core.settings import MachineSettings
@@ -82,17 +81,10 @@ def test_a_lineage_trains_on_the_gpu_and_speaks_alike_on_the_cpu(name, tmp_path,
 
 
 @pytest.mark.parametrize("name", ["walking parts", "signalling parts", "outside"])
-def test_a_resume_on_the_gpu_gives_the_unbroken_run(name, tmp_path, generations, monkeypatch):
+def test_a_resume_on_the_gpu_gives_the_unbroken_run(name, tmp_path, generations, interrupt_update):
     settings = LINEAGES[name] | {"device": "cuda", "checkpoint_seconds": 0}
-    whole, calls, seeding = train(out=tmp_path / "whole", **settings), [], builder.BatchRNG
-
-    def stumbling(*arguments):
-        calls.append(None)
-        if len(calls) == 5:
-            raise KeyboardInterrupt
-        return seeding(*arguments)
-
-    monkeypatch.setattr(builder, "BatchRNG", stumbling)
+    whole = train(out=tmp_path / "whole", **settings)
+    interrupt_update(5)
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path / "broken", **settings)
     assert generations(train(out=tmp_path / "broken", resume=True, **settings)) == generations(whole)

@@ -15,7 +15,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from analysis.core.errors import InputError
 from experiment import evaluate, iterated
-from experiment.core import builder
 from experiment.core.checkpoints import load_checkpoint
 from experiment.iterated import train
 from experiment.iterated.splits import Splits
@@ -162,18 +161,10 @@ def test_a_stopped_run_resumes_to_the_scores_of_an_unbroken_one(stop, tmp_path, 
     [{"steps": 6}, {"steps": 6, "learner": "recurrent"}, {"scenario": "tests.toy_envs:Uneven"}],
     ids=str,
 )
-def test_a_resume_within_a_generation_repeats_no_update(settings, tmp_path, generations, monkeypatch):
+def test_a_resume_within_a_generation_repeats_no_update(settings, tmp_path, generations, interrupt_update):
     settings = settings | {"preset": "smoke", "report": False, "later_updates": 4, "checkpoint_seconds": 0}
     whole = train(out=tmp_path / "whole", **settings)
-    calls, seeding = [], builder.BatchRNG
-
-    def stumbling(*arguments):
-        calls.append(None)
-        if len(calls) == 7:
-            raise KeyboardInterrupt
-        return seeding(*arguments)
-
-    monkeypatch.setattr(builder, "BatchRNG", stumbling)
+    calls = interrupt_update(7)
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path / "broken", **settings)
     with (tmp_path / "broken/metrics.jsonl").open("a") as log:
