@@ -4,8 +4,7 @@ import difflib
 import math
 import reprlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,13 +13,13 @@ from gymnasium import spaces
 
 from scenarios.core.entries import REAL, entry_sizes
 from scenarios.core.errors import WorldError
-from scenarios.core.value_names import default_names, numbered_names
+from scenarios.kinds import MAX_KINDS, Kinds
 
-MAX_KINDS = 4096
 LEVELS = 10  # the symbols that one real number counts as
 _KEYS = (
     *("symbols", "attributes", "steps", "silence", "answer"),
     *("factors", "names", "chance", "distractors", "optional"),
+    *("turns", "context", "asked"),
 )
 
 
@@ -28,118 +27,15 @@ class TalkError(WorldError):
     """A game does not talk as it declares."""
 
 
-class Kinds:
-    """Every meaning: a value of each attribute. They are numbered with the last attribute changing fastest.
+@dataclass(frozen=True)
+class DialogueTurn:
+    """One message of a dialogue, as it is in every episode."""
 
-    `names` has the names of each attribute's values. Only `values`, `features` and `meanings` list the kinds.
-    """
-
-    def __init__(self, names: Mapping[str, Sequence[str]]) -> None:
-        self.names = {attribute: list(values) for attribute, values in names.items()}
-        self.attributes = tuple(map(len, names.values()))
-
-    def __len__(self) -> int:
-        return math.prod(self.attributes)
-
-    @cached_property
-    def values(self) -> np.ndarray:
-        """[kinds, attributes]"""
-        return np.stack(np.unravel_index(np.arange(len(self)), self.attributes), -1)
-
-    @cached_property
-    def features(self) -> np.ndarray:
-        """[kinds, features]"""
-        return self.one_hot(self.values)
-
-    @cached_property
-    def meanings(self) -> list[tuple[int, ...]]:
-        return list(map(tuple, self.values.tolist()))
-
-    @cached_property
-    def numbered(self) -> "Kinds | None":
-        """The same kinds under names such as "a1-0 a2-3", if these have the default names."""
-        return (
-            Kinds(numbered_names(self.attributes)) if self.names == default_names(self.attributes) else None
-        )
-
-    def values_of(self, kinds: Any) -> np.ndarray:
-        """[...] -> [..., attributes]"""
-        if len(self) <= MAX_KINDS:  # looking them up is quicker
-            return self.values.take(np.asarray(kinds, int), 0)
-        return np.stack(np.unravel_index(np.asarray(kinds, int), self.attributes), -1)
-
-    def features_of(self, kinds: Any) -> np.ndarray:
-        """[...] -> [..., features]"""
-        if len(self) <= MAX_KINDS:
-            return self.features.take(np.asarray(kinds, int), 0)
-        return self.one_hot(self.values_of(kinds))
-
-    def one_hot(self, values: np.ndarray) -> np.ndarray:
-        """[..., attributes] -> [..., features], in which no colour lies between two others."""
-        features = np.zeros((*values.shape[:-1], sum(self.attributes)), np.float32)
-        np.put_along_axis(features, values + np.cumsum([0, *self.attributes[:-1]]), 1, -1)
-        return features
-
-    def meaning(self, kind: int) -> tuple[int, ...]:
-        return tuple(self.values_of(kind % len(self)).tolist())
-
-    def number(self, meaning: Any) -> int | None:
-        """None if `meaning` is none of these."""
-        kind = 0
-        try:
-            for value, count in zip(np.array(meaning, ndmin=1).tolist(), self.attributes, strict=True):
-                kind = kind * count + range(count).index(value)
-        except (TypeError, ValueError):
-            return None
-        return kind
-
-    def find(self, values: Sequence[Any]) -> int | None:
-        """The kind that a person means by `values`: each a name or a number, or one name for them all."""
-        if (
-            all(isinstance(value, str) for value in values)
-            and (kind := self.named(" ".join(values))) is not None
-        ):
-            return kind
-        if len(values) != len(self.attributes):
-            return None
-        return self.number([self._place(attribute, value) for attribute, value in enumerate(values)])
-
-    def as_written(self, kinds: Sequence[int]) -> list[tuple[Any, ...]]:
-        """Meanings that `find` reads as these `kinds`."""
-        return list(map(tuple, self.values_of(kinds).tolist()))
-
-    def _place(self, attribute: int, value: Any) -> Any:
-        names = self.names[self.attribute_name(attribute)]
-        if value in names or not isinstance(value, str):
-            return names.index(value) if value in names else value
-        return self.numbered._place(attribute, value) if self.numbered else None
-
-    def differences(self, kinds: np.ndarray) -> np.ndarray:
-        """In how many attributes each of `kinds` [n] differs from every kind: [n, kinds]."""
-        return (self.values[kinds, None] != self.values).sum(-1)
-
-    def attribute_name(self, attribute: int) -> str:
-        return list(self.names)[attribute]
-
-    def value_name(self, attribute: int, value: int) -> str:
-        return self.names[self.attribute_name(attribute)][value]
-
-    def name(self, kind: int) -> str:
-        return " ".join(self.value_name(i, value) for i, value in enumerate(self.values_of(kind)))
-
-    def named(self, name: str) -> int | None:
-        """The inverse of `name`."""
-        # The values read so far, and the rest of the name. A value's own name may hold spaces.
-        starts: list[tuple[tuple[int, ...], str]] = [((), f"{name} ")]
-        for names in self.names.values():
-            starts = [
-                ((*values, value), rest.removeprefix(f"{own} "))
-                for values, rest in starts
-                for value, own in enumerate(names)
-                if rest.startswith(f"{own} ")
-            ]
-        kind = next((self.number(values) for values, rest in starts if not rest), None)
-        return self.numbered.named(name) if kind is None and self.numbered else kind
+    speaker: str
+    listener: str
+    knows_meaning: bool  # whether the speaker does
+    context: Sequence[Sequence[str]]  # for each column of the speaker's context, any names of its values
+    vocabularies: Sequence[int]  # of each symbol of the message
 
 
 @dataclass(frozen=True)
@@ -155,6 +51,30 @@ class Talk:
     silence: int | None
     chance: float | None
     distractors: int | None  # the meanings that a scene shows beside its target; None if not declared
+    turns: tuple[frozenset[int], ...] = ()  # who is heard in each step. Empty if every speaker always is
+    contexts: dict[int, list[str]] = field(default_factory=dict)  # the names of each seat's contexts
+    # The attributes that an answer names, in each context of whoever answers, or in all. Empty: every one.
+    asked: tuple[tuple[int, ...], ...] = ()
+
+    def has_turn(self, step: int) -> np.ndarray:
+        """[seats]: whose symbols are speech in this step of an episode, as far as the `turns` say."""
+        seats = self.turns[step] if step < len(self.turns) else () if self.turns else self.symbols
+        return np.array([seat in seats for seat in range(len(self.sizes))], bool)
+
+    def asked_in(self, contexts: np.ndarray) -> np.ndarray:
+        """[contexts, parts of an answer]: the attribute that each part names."""
+        asked = np.array(self.asked or [range(len(self.kinds.attributes))])
+        return asked[contexts % len(asked)]
+
+    def first_values(self, contexts: np.ndarray) -> np.ndarray:
+        """[contexts, parts]: where the values of each part's attribute start among `kinds.all_values`."""
+        return np.cumsum([0, *self.kinds.attributes])[self.asked_in(contexts)]
+
+    @property
+    def answers_among_all(self) -> bool:
+        """Whether each part of an answer chooses among the values of all attributes, and not of one."""
+        sizes = {self.sizes[seat][entry] for seat, entries in self.answers.items() for entry in entries}
+        return bool(self.asked) and sizes == {sum(self.kinds.attributes)}
 
     def is_continuous(self, seat: int) -> bool:
         return self.sizes[seat][self.symbols[seat][0]] == REAL
@@ -202,7 +122,15 @@ def read_talk(declared: Any, action_spaces: Mapping[Any, spaces.Space]) -> Talk:
     symbols, answers = (_entries(declared, key, agents, sizes) for key in ("symbols", "answer"))
     steps, silence, chance, distractors = map(declared.get, ("steps", "silence", "chance", "distractors"))
     talk = Talk(kinds, sizes, frozenset(factors), symbols, answers, steps, silence, chance, distractors)
+    asked = _read_asked(declared, kinds)
+    talk = replace(
+        talk,
+        turns=_read_turns(declared, agents, symbols),
+        contexts=_read_contexts(declared, agents, kinds, asked, answers),
+        asked=asked,
+    )
     _check_roles(talk, agents)
+    _check_answers(talk, agents)
     if steps is not None and not (_is_whole(steps) and steps >= 1):
         raise _wrong("steps", steps, "Give a whole number from 1, or leave it out if every step is speech.")
     if silence is not None and not (_is_whole(silence) and 0 <= silence < talk.vocabulary):
@@ -286,15 +214,92 @@ def _check_roles(talk: Talk, agents: list[Any]) -> None:
         if len({talk.sizes[seat][entry] == REAL for entry in entries}) > 1:
             fix = "Some of these entries are choices, and some real numbers. List entries of one kind."
             raise _wrong("symbols", {agents[seat]: entries}, fix)
+
+
+def _check_answers(talk: Talk, agents: list[Any]) -> None:
+    if talk.asked and not talk.answers:
+        raise _wrong(
+            "answer", None, 'Name the entries that hold the attributes of "asked", as in {AGENT: [1]}.'
+        )
+    counts = np.array(talk.kinds.attributes)[talk.asked_in(np.arange(len(talk.asked) or 1))]
+    needed = tuple(counts.max(0).tolist())
     for seat, entries in talk.answers.items():
         found = tuple(talk.sizes[seat][entry] for entry in entries)
-        if found != talk.kinds.attributes or set(entries) & set(talk.symbols.get(seat, ())):
+        fits = len(found) == len(needed) and (found == needed or talk.answers_among_all)
+        if not fits or set(entries) & set(talk.symbols.get(seat, ())):
             fix = (
-                f"These entries have {found} choices. List one entry for each attribute, with "
-                f"{talk.kinds.attributes} choices, none of which is a symbol. "
-                '"factors" splits a Discrete action.'
+                f"These entries have {found} choices. List one entry for each attribute"
+                f"{' that is asked' * bool(talk.asked)}, with {needed} choices, none of which is a symbol. "
+                '"factors" splits a Discrete action, and "asked" says that an answer names only some.'
             )
             raise _wrong("answer", {agents[seat]: entries}, fix)
+        if len(talk.asked) not in (0, 1, len(talk.contexts.get(seat, ()))):
+            fix = f'Give {agents[seat]} a "context" with as many values, which says what is asked.'
+            raise _wrong("asked", talk.asked, fix)
+
+
+def _read_turns(
+    declared: Mapping[str, Any], agents: list[Any], symbols: Mapping[int, Any]
+) -> tuple[frozenset[int], ...]:
+    if (given := declared.get("turns")) is None:
+        return ()
+    speakers = [agents[seat] for seat in symbols]
+    fix = (
+        f"List who is heard in each step: one of {reprlib.repr(speakers)}, a list of them, or None. "
+        'Each needs a turn, and entries in "symbols".'
+    )
+    if not isinstance(given, list | tuple):
+        raise _wrong("turns", given, fix)
+    by_step = [[each] if each in agents else [] if each is None else each for each in given]
+    if not all(
+        isinstance(own, list | tuple | set) and all(each in speakers for each in own) for own in by_step
+    ):
+        raise _wrong("turns", given, fix)
+    turns = tuple(frozenset(map(agents.index, own)) for own in by_step)
+    if set().union(*turns) != set(symbols):
+        raise _wrong("turns", given, fix)
+    return turns
+
+
+def _read_asked(declared: Mapping[str, Any], kinds: Kinds) -> tuple[tuple[int, ...], ...]:
+    if (given := declared.get("asked")) is None:
+        return ()
+    places: dict[Any, int] = {key: n for n, name in enumerate(kinds.names) for key in (name, n)}
+    try:
+        rows = [given] if isinstance(given[0], str | Integral) else given
+        asked = tuple(tuple(places[attribute] for attribute in row) for row in rows)
+    except (TypeError, LookupError):
+        asked = ()
+    if len(set(map(len, asked))) != 1 or not asked[0]:
+        fix = (
+            f"List the attributes that an answer names, out of {list(kinds.names)}, by name or by number from "
+            "0. Or give such a list for each context of whoever answers, all of one length."
+        )
+        raise _wrong("asked", given, fix)
+    return asked
+
+
+def _read_contexts(
+    declared: Mapping[str, Any],
+    agents: list[Any],
+    kinds: Kinds,
+    asked: Sequence[Sequence[int]],
+    answers: Mapping[int, Any],
+) -> dict[int, list[str]]:
+    given, contexts = declared.get("context") or {}, {}
+    fix = f"Give some of {reprlib.repr(agents)} a number of contexts or their names, as in {{AGENT: 6}}."
+    if not isinstance(given, Mapping) or not all(agent in agents for agent in given):
+        raise _wrong("context", given, fix)
+    for agent, own in given.items():
+        seat = agents.index(agent)
+        if _is_whole(own) and own == len(asked) and seat in answers:
+            own = [", ".join(map(kinds.attribute_name, row)) for row in asked]
+        elif _is_whole(own) and own <= MAX_KINDS:
+            own = range(own)
+        if not isinstance(own, list | tuple | range) or not own:
+            raise _wrong("context", given, fix)
+        contexts[seat] = list(map(str, own))
+    return contexts
 
 
 def _is_whole(value: Any) -> bool:

@@ -62,3 +62,9 @@ def read_word(
         if token not in known:
             raise InputError(f"{token!r} is not a symbol. Type numbers from 0 to {vocabulary - 1}.")
     return tuple(known[token] for token in tokens)
+
+
+def named(names: Sequence[Sequence[str]], numbers: Sequence[int]) -> str:
+    """Some `numbers` as text, each by the `names` of its place if it has one there."""
+    by_place = [*names, *[()] * len(numbers)]
+    return ", ".join(own[n] if n < len(own) else str(n) for own, n in zip(by_place, numbers, strict=False))

@@ -45,6 +45,7 @@ EPISODE_COLUMNS = (
     *("condition", "episode", "mover", "guide", "target", "landmarks", "candidates"),
     *("symbols", "moves", "reached", "answer", "success", "return", "mover_member", "guide_member"),
 )
+TURN_COLUMNS = ("condition", "episode", "turn", "target", "context", "symbols", "heard")  # of a dialogue
 SHEET_COLUMNS = 32  # of media/kinds.png, which has a square picture of each listed kind
 
 

@@ -19,7 +19,7 @@ def twin_groups(vectors: np.ndarray, pictures: np.ndarray | None = None) -> np.n
     copies = np.where(np.bincount(copies)[copies] <= _NEIGHBOURS, copies, np.arange(len(copies)))
     groups = [copies, _near_groups(standardised(scaled))]
     if pictures is not None:  # an encoder can set a resized or compressed copy well apart from its original
-        groups.append(_near_groups(pictures.reshape(len(pictures), -1).astype(np.float32)))
+        groups.append(_near_groups(pictures.reshape(len(pictures), -1)))
     return joined_groups(*groups)
 
 
@@ -65,7 +65,9 @@ def _linked(rows: np.ndarray, radius: float) -> np.ndarray:
     """Groups in which each row lies within the `radius` of another."""
     # A random projection keeps near rows near, and a tree can search its few axes.
     axes = np.random.default_rng(0).standard_normal((rows.shape[1], _SEARCHED_AXES)) / _SEARCHED_AXES**0.5
-    points = rows @ axes.astype(rows.dtype)
+    points = np.concatenate(
+        [(some := _floats(rows, at)) @ axes.astype(some.dtype) for at in _chunks(len(rows))]
+    )
     _, nearest = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=2 * radius + 1e-12)
     first, places = np.nonzero((nearest < len(rows)) & (nearest != np.arange(len(rows))[:, None]))
     second = nearest[first, places]
@@ -77,8 +79,17 @@ def _linked(rows: np.ndarray, radius: float) -> np.ndarray:
 
 
 def _distances(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    chunks = np.array_split(np.arange(len(first)), 1 + len(first) // _PAIRS_AT_ONCE)
-    return np.concatenate([np.linalg.norm(rows[first[at]] - rows[second[at]], axis=1) for at in chunks])
+    gaps = (_floats(rows, first[at]) - rows[second[at]] for at in _chunks(len(first)))
+    return np.concatenate([np.linalg.norm(each, axis=1) for each in gaps])
+
+
+def _chunks(count: int) -> list[np.ndarray]:
+    return np.array_split(np.arange(count), 1 + count // _PAIRS_AT_ONCE)
+
+
+def _floats(rows: np.ndarray, some: np.ndarray) -> np.ndarray:
+    """Pictures are bytes, and all of them as floats would take four times their memory."""
+    return rows[some].astype(np.result_type(rows.dtype, np.float32), copy=False)
 
 
 def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:

@@ -53,6 +53,16 @@ class ListedKinds(Stored):
     names: list[str] | None = None
 
 
+class Turn(Stored):
+    """One message of a dialogue."""
+
+    speaker: str
+    listener: str
+    knows_meaning: bool
+    context: list[list[str]]  # for each column of the speaker's context, any names of its values
+    vocabularies: list[PositiveInt] = Field(min_length=1)
+
+
 class Game(Stored):
     attributes: list[Attribute] = Field(min_length=1, max_length=limits.COLUMNS)
     vocabulary: PositiveInt
@@ -65,6 +75,8 @@ class Game(Stored):
     symbols: list[str] | None = None  # the name of each, if a given language has letters or syllables
     separator: str = ""
     taught: tuple[Count, Count] | None = None  # of a given language: meanings taught, and all its meanings
+    turns: list[Turn] = []  # of a dialogue
+    answers: list[list[str]] = []  # for each part of a dialogue's answer, any names of its choices
 
     @cached_property
     def alphabet(self) -> Alphabet | None:

@@ -63,18 +63,18 @@ def available_cores() -> int:
 
 def available_memory() -> int:
     """Bytes, within the container's limit."""
-    return min(psutil.virtual_memory().available, _memory_limit())
+    return min(psutil.virtual_memory().available, memory_limit())
 
 
 def check_memory(needed: int, advice: str) -> None:
     """Refuse an update whose `needed` bytes can never fit."""
-    if needed > (limit := _memory_limit()):
+    if needed > (limit := memory_limit()):
         raise InputError(
             f"One update needs over {needed / 1e9:.1f} GB of memory, and there is {limit / 1e9:.1f}. {advice}"
         )
 
 
-def _memory_limit() -> int:
+def memory_limit() -> int:
     """The least of the machine's, the container's, the Slurm job's and `ulimit -v`."""
     limits = [psutil.virtual_memory().total]
     limits += [2**20 * megabytes for megabytes in _from_slurm("SLURM_MEM_PER_NODE")]

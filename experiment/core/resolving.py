@@ -92,6 +92,7 @@ class Resolver(Generic[Groups]):
     code: Collection[str]  # settings that name Python code if they hold a colon
     runs: Collection[str]  # settings that name another run or a file, stored as a full path
     fixed: Callable[[Values], Values] = dict  # a run's settings, without any arguments that may change
+    built_in: Collection[str] = ()  # values of the `runs` that name something of ours, and no file
 
     @property
     def recipes_file(self) -> Path:
@@ -118,7 +119,8 @@ class Resolver(Generic[Groups]):
         check_names(self.kind, from_file | flags)
         checked = flatten(build(self.kind, from_file | flags))
         given = {name: checked[name] for name in from_file | flags}
-        given |= {name: Path(checked[name]).resolve() for name in self.runs if checked[name]}
+        paths = {name: Path(checked[name]) for name in self.runs if checked[name]}
+        given |= {name: path.resolve() for name, path in paths.items() if str(path) not in self.built_in}
         if checked["resume"] and (folder := _run_to_resume(given)):
             return self._resumed(folder, given, flags, study)
         if checked["preset"] not in (None, *self.presets):

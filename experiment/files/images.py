@@ -1,6 +1,6 @@
-"""Referents from a folder of images, which a frozen model encodes once."""
+"""Referents from a folder of images: their pixels, or the vectors that a frozen model gives them once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
@@ -44,10 +44,8 @@ _BATCH = 16
 _RECIPE = 2  # Raise it when the same images and model would give other vectors or thumbnails.
 
 
-def read_images(
-    folder: Path, model: str, notes: list[str], attributes: Sequence[str] = (), device: str = "cpu"
-) -> Referents:
-    """A referent for each image. `model` encodes them on `device`, which is a value of --device."""
+def read_images(folder: Path, how: rows.Reading, notes: list[str]) -> Referents:
+    """A referent for each image."""
     found = {image_title(file.relative_to(folder).as_posix()): file for file in _files(folder, ())}
     titles = sorted(title for title, file in found.items() if file.suffix.lower() in SUFFIXES)
     table = next((title for title in found if title.lower() == LABELS), None)
@@ -58,16 +56,25 @@ def read_images(
         )
     if others := sorted(found.keys() - {*titles, table}):
         notes.append(f"Files that are not images ({len(others):,}) were left out, such as {others[0]}.")
-    rows.check_bytes(len(titles) * THUMBNAIL**2 * 3)
+    if how.image_size:
+        pixels = rows.blank_images(len(titles), how.image_size)
+    else:
+        rows.check_bytes(len(titles) * THUMBNAIL**2 * 3)
     try:
         labels = (
-            listed_labels(found[table], titles, notes, attributes) if table else folder_labels(titles, notes)
+            listed_labels(found[table], titles, notes, how.attributes)
+            if table
+            else folder_labels(titles, notes)
         )
     except InputError as error:
         raise InputError(f"In {table}: {error}" if table else str(error)) from None
-    vectors, pictures = _cached(
-        [found[title] for title in titles], model, choose_device(device, _ENCODER_WEIGHTS)
-    )
+    files = [found[title] for title in titles]
+    if side := how.image_size:
+        colours = FolderColours(_shown(files, "reading images"))
+        for place, image in enumerate(map(colours.read, _shown(files, "fitting images"))):
+            pixels[place] = fitted(image, (side, side), colours.backdrop)
+        return rows.from_pixels(pixels, labels, notes, titles)
+    vectors, pictures = _cached(files, how.image_model, choose_device(how.device, _ENCODER_WEIGHTS))
     return rows.from_vectors(vectors, labels, notes, titles, pictures)
 
 

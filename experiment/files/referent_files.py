@@ -1,6 +1,6 @@
 """Read the referents that a user brings. Arrays are read here, and tables and images elsewhere."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,9 @@ from analysis.tables.table_files import file_format, naming_file
 from experiment.files import referent_rows as rows
 from experiment.files.image_labels import LABELS
 from experiment.files.images import SUFFIXES, read_images
-from experiment.files.referent_tables import ATTRIBUTES, COLUMNS, attribute_columns, read_table
+from experiment.files.needs import add_need, read_need
+from experiment.files.referent_rows import Reading
+from experiment.files.referent_tables import ATTRIBUTES, COLUMNS, NUMBERS, attribute_columns, read_table
 from scenarios.batched.referents import Referents
 
 _NPY, _PICKLE = b"\x93NUMPY", b"\x80"  # how such files start
@@ -23,6 +25,8 @@ _FEATURES_AND_LABELS = (("features", "labels"), ("X", "y"), ("x", "y"), ("arr_0"
 _EGG_PARTS = ("train", "valid", "test")
 _SAVE = "Save the vectors with numpy.savez(path, features=vectors, labels=labels); labels are optional."
 _UNPICKLING = "needs unpickling, which can run code and is never done."
+
+Maker = Callable[[Reading, list[str]], Referents]
 
 
 @dataclass(frozen=True)
@@ -32,30 +36,24 @@ class Brought:
     notes: tuple[str, ...] = ()  # choices made in reading, one sentence each
 
 
-def read_referents(
-    path: Path,
-    image_model: str,
-    columns: Sequence[str] = (),
-    attributes: Sequence[str] = (),
-    device: str = "cpu",
-) -> Brought:
+def read_referents(path: Path, how: Reading, ours: Maker | None = None) -> Brought:
     """Read a file of referents, whose format is told from its content, or a folder of images.
 
-    Args:
-        image_model: The model that encodes images, on `device`.
-        columns: Names for the columns of a table that has no header.
-        attributes: The columns of a table, or of labels, that are attributes.
+    `ours` makes referents of our own in place of reading the `path`, which then only names them.
     """
-    notes: list[str] = []
+    notes, candidates = list[str](), None
     try:
         with naming_file(path, f"Cannot use {path} as referents."):
-            if path.is_dir():
-                _check_unused(COLUMNS, columns)
-                if not any(file.name.lower() == LABELS for file in path.iterdir()):
-                    _check_unused(ATTRIBUTES, attributes)
-                referents, candidates = read_images(path, image_model, notes, attributes, device), None
+            if ours or path.is_dir():
+                _check_unused(COLUMNS, how.columns)
+                _check_unused(NUMBERS, how.numbers)
+                if not ours and not any(file.name.lower() == LABELS for file in path.iterdir()):
+                    _check_unused(ATTRIBUTES, how.attributes)
+                referents = ours(how, notes) if ours else read_images(path, how, notes)
             else:
-                referents, candidates = _read_file(path, columns, attributes, notes)
+                referents, candidates = _read_file(path, how, notes)
+        if how.need and referents.need is None:
+            add_need(referents, read_need(how.need, len(referents.origins)))
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename or path}: {error.strerror}. Give a readable file or folder."
@@ -65,13 +63,13 @@ def read_referents(
 
 def _check_unused(flag: str, given: Sequence[str]) -> None:
     if given:
-        need = "a table" if flag == COLUMNS else f"a table, an .npz with labels, or images with an {LABELS}"
+        need = (
+            "a table" if flag != ATTRIBUTES else f"a table, an .npz with labels, or images with an {LABELS}"
+        )
         raise InputError(f"{flag} has no effect here, so leave it out. It needs {need}.")
 
 
-def _read_file(
-    path: Path, columns: Sequence[str], attributes: Sequence[str], notes: list[str]
-) -> tuple[Referents, int | None]:
+def _read_file(path: Path, how: Reading, notes: list[str]) -> tuple[Referents, int | None]:
     if path.exists() and not path.is_file():
         raise InputError("It is a pipe or a device, which can be read only once. Save it as a file.")
     with path.open("rb") as file:
@@ -81,10 +79,11 @@ def _read_file(
     if start.startswith(_PICKLE):
         raise InputError(f"It {_UNPICKLING} {_SAVE}")
     if start != _NPY and file_format(path) in ("text", "workbook"):
-        return read_table(path, columns, attributes, notes)
-    _check_unused(COLUMNS, columns)
+        return read_table(path, how, notes)
+    _check_unused(COLUMNS, how.columns)
+    _check_unused(NUMBERS, how.numbers)
     if start == _NPY:
-        _check_unused(ATTRIBUTES, attributes)
+        _check_unused(ATTRIBUTES, how.attributes)
         rows.check_bytes(path.stat().st_size)
         with _unpacking("The array"):
             array = np.load(path, allow_pickle=False)
@@ -92,7 +91,7 @@ def _read_file(
     with path.open("rb") as file:
         with _unpacking("The archive"):
             archive = np.load(file, allow_pickle=False)
-        return _read_archive(archive, attributes, notes)
+        return _read_archive(archive, how.attributes, notes)
 
 
 def _read_archive(

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from hashlib import sha256
 
 import numpy as np
+from PIL import Image
 from rich.filesize import decimal
 
 from analysis.core import limits
@@ -12,17 +14,33 @@ from analysis.core.errors import InputError
 from analysis.core.ordering import natural_order
 from analysis.tables.doubts import Columns
 from analysis.tables.values import NUMBER
+from experiment.core.machine import memory_limit
 from scenarios.batched.referents import Referents
 
 FEWEST = 4
+_COARSE = 8, 8  # pixels
+_COPIES = 4  # of the images that are in memory while a run stores its own
 _ANSWERS = {"yes", "no", "true", "false"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a user's referents are to be read."""
+
+    columns: Sequence[str] = ()  # names for those of a table that has no header
+    attributes: Sequence[str] = ()  # the columns of a table, or of labels, that are attributes
+    numbers: Sequence[str] = ()  # the columns of a table that make a vector
+    need: str | None = None  # a column of a table, or a file, with a weight for each row
+    image_model: str = ""  # the frozen model that encodes images, on the `device`
+    image_size: int | None = None  # if agents see the pixels of images, the side of the square that they get
+    device: str = "cpu"
 
 
 def from_attributes(columns: Columns, notes: list[str]) -> Referents:
     """The distinct rows, sorted."""
     rows = len(next(iter(columns.values())))
     names, values = _numbered(columns, rows, notes)
-    values = np.unique(values, axis=0)
+    values, origins = np.unique(values, axis=0, return_inverse=True)
     _check_count(len(values))
     if len(values) < rows:
         notes.append(f"Repeats were merged, which left {len(values):,} referents of {rows:,}.")
@@ -32,7 +50,7 @@ def from_attributes(columns: Columns, notes: list[str]) -> Referents:
             f"It has too many values: {widest!r} has {len(names[widest]):,}, in {len(values):,} referents. "
             "Remove that column, or keep a sample of the rows."
         )
-    return Referents(names, values)
+    return Referents(names, values, origins=origins)
 
 
 def object_columns(objects: np.ndarray, names: Sequence[str] = ()) -> dict[str, list[str]]:
@@ -47,15 +65,19 @@ def from_vectors(
     notes: list[str],
     titles: Sequence[str] | None = None,
     pictures: np.ndarray | None = None,
+    has_pixels: bool = False,
 ) -> Referents:
     """The first of each set of equal vectors, in order. A copy could be both trained on and held out."""
     check_bytes(vectors.nbytes + (0 if pictures is None else pictures.nbytes))
     firsts: dict[bytes, int] = {}
     # Adding 0 turns -0.0 into 0.0.
-    originals = [firsts.setdefault(sha256(row + 0).digest(), place) for place, row in enumerate(vectors)]
+    seen = pictures if has_pixels and pictures is not None else vectors
+    originals = [firsts.setdefault(sha256(row + 0).digest(), place) for place, row in enumerate(seen)]
     kept = list(firsts.values())
     if len(kept) == 1 < len(vectors):
-        raise InputError(f"All {len(vectors):,} vectors are equal. Check how they were made.")
+        raise InputError(
+            f"All {len(vectors):,} {'images' if has_pixels else 'vectors'} are equal. Check how they were made."
+        )
     _check_count(len(kept))
     if copies := [place for place, original in enumerate(originals) if place != original]:
         titles = titles or [f"row {place}" for place in range(len(vectors))]
@@ -68,7 +90,25 @@ def from_vectors(
         vectors, titles = vectors[kept], [titles[place] for place in kept]
         pictures = None if pictures is None else pictures[kept]
         labels = {name: [column[place] for place in kept] for name, column in labels.items()}
-    return Referents(*_numbered(labels, len(kept), notes), vectors, titles, pictures)
+    names, values = _numbered(labels, len(kept), notes)
+    origins = np.searchsorted(kept, originals)
+    return Referents(names, values, vectors, titles, pictures, has_pixels, origins=origins)
+
+
+def from_pixels(pixels: np.ndarray, labels: Columns, notes: list[str], titles: Sequence[str]) -> Referents:
+    """From images [referents, side, side, 3]. Coarse copies of them tell which are alike."""
+    coarse = np.stack([Image.fromarray(each).resize(_COARSE, Image.Resampling.BOX) for each in pixels])
+    return from_vectors(coarse.reshape(len(pixels), -1), labels, notes, titles, pixels, has_pixels=True)
+
+
+def blank_images(count: int, side: int) -> np.ndarray:
+    """Room for so many square images, unless they could not be held or stored."""
+    if (size := count * side**2 * 3) > (limit := min(limits.RUN_FILE_BYTES, memory_limit() // _COPIES)):
+        raise InputError(
+            f"{count:,} images of {side} x {side} pixels take {decimal(size)}, and there is room for "
+            f"{decimal(limit)}. Lower --image-size, or keep a sample of the images."
+        )
+    return np.empty((count, side, side, 3), np.uint8)
 
 
 def check_bytes(size: int) -> None:

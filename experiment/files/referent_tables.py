@@ -12,21 +12,19 @@ from analysis.tables.sheets import Row, check_names, column_name
 from analysis.tables.table import Table, as_table
 from analysis.tables.table_files import read_sheet
 from analysis.tables.values import NUMBER, categories, check_filled, is_fraction
-from experiment.files.referent_rows import from_attributes, line_up_note, object_columns
+from experiment.files.referent_rows import Reading, from_attributes, line_up_note, object_columns
 from scenarios.batched.referents import Referents
 
-COLUMNS, ATTRIBUTES = "--referent-columns", "--referent-attributes"
+COLUMNS, ATTRIBUTES, NUMBERS = "--referent-columns", "--referent-attributes", "--referent-numbers"
 _CHOOSE = f"name the attributes with {ATTRIBUTES}"
 _FULL_STOP = re.compile(r"\.(?!\d)")
 _OTHER_SEPARATOR = re.compile(r"\d[\s;|]+-?\d")  # beside which a comma is a decimal mark
 _AS_VECTORS = "If the rows are feature vectors, save them with numpy.save and give the .npy file."
 
 
-def read_table(
-    path: Path, names: Sequence[str], attributes: Sequence[str], notes: list[str]
-) -> tuple[Referents, int | None]:
-    """The referents, and the size of the file's line-ups if it has any. `names` stand in for a header."""
-    sheet, names = read_sheet(path), [column_name(name) for name in names]
+def read_table(path: Path, how: Reading, notes: list[str]) -> tuple[Referents, int | None]:
+    """The referents, and the size of the file's line-ups if it has any."""
+    sheet, names, attributes = read_sheet(path), [column_name(name) for name in how.columns], how.attributes
     rows = [row for row in sheet.rows if row.text.strip(",;| \t")]
     if rows and not sheet.names and _starts_with_numbers(rows) and rows[0].filled != names:
         return _read_numbers(rows, names, attributes, notes)

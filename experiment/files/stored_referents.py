@@ -19,6 +19,8 @@ REFERENTS_FILE = "referents.npz"
 class _Text(BaseModel):
     names: dict[str, list[str]]  # of each attribute's values
     titles: list[str] | None
+    has_pixels: bool = False
+    axes: list[str] = []
 
 
 def store_referents(folder: RunFolder, referents: Referents | None) -> None:
@@ -30,7 +32,8 @@ def store_referents(folder: RunFolder, referents: Referents | None) -> None:
 
 def save_referents(path: Path, referents: Referents) -> None:
     titles = None if referents.titles is None else list(referents.titles)
-    text = json.dumps({"names": referents.names, "titles": titles}).encode()
+    how = {"has_pixels": referents.has_pixels, "axes": referents.axes}
+    text = json.dumps({"names": referents.names, "titles": titles} | how).encode()
     write_arrays(path, format=FORMAT, text=np.frombuffer(text, np.uint8), **referents.arrays)
 
 
@@ -46,7 +49,10 @@ def load_referents(path: Path) -> Referents:
         require(values.dtype.kind in "iu" and values.shape[1:] == (len(counts),))
         require(((values >= 0) & (values < counts)).all() and (vectors is None or vectors.ndim == 2))
         require(all(each is None or len(each) == len(values) for each in (vectors, titles, pictures)))
-        return Referents(names, values, vectors, titles, pictures)
+        need = arrays.get("need")
+        require(need is None or (need.shape == (len(values),) and (need >= 0).all()))
+        require(not text.has_pixels or (pictures is not None and pictures.ndim == 4))
+        return Referents(names, values, vectors, titles, pictures, text.has_pixels, need, text.axes)
 
 
 def write_arrays(path: Path, **arrays: Any) -> None:

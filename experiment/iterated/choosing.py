@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,7 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from analysis.core.errors import InputError
 from experiment.core.importing import call_with, import_callable
-from experiment.core.settings import flag
+from experiment.core.settings import flag, flatten, names_in
 from experiment.iterated.adapted.scenario import AdaptedScenario
 from experiment.iterated.batched import rules as signalling
 from experiment.iterated.batched.scenario import BatchedScenario
@@ -21,7 +20,7 @@ from experiment.iterated.inputs import referent_arguments, word_table
 from experiment.iterated.linked.making import names_links
 from experiment.iterated.linked.scenario import LinkScenario
 from experiment.iterated.scenario import Scenario
-from experiment.iterated.settings import PARTS, Settings
+from experiment.iterated.settings import PARTS, RULE_GROUPS, Settings
 from experiment.iterated.walking import scenario as walking
 from experiment.iterated.walking.scenario import WalkingScenario
 from learners.core.learner import Learner
@@ -58,9 +57,9 @@ def make_scenario(settings: Settings) -> Scenario:
 
 def _rules(settings: Settings) -> dict[str, Any]:
     """The settings that are arguments of the scenario's function."""
-    chosen = asdict(settings.game) | asdict(settings.signalling)
-    rules = {key: value for key, value in chosen.items() if value is not None}
-    if settings.world.scenario in BUILT_IN and (table := word_table(settings)):
+    chosen = flatten(settings)
+    rules = {key: chosen[key] for key in sorted(names_in(*RULE_GROUPS)) if chosen[key] is not None}
+    if settings.world.scenario in (*walking.BUILT_IN, "signalling") and (table := word_table(settings)):
         rules = implied_rules(table, settings) | rules
     elif settings.world.scenario in walking.BUILT_IN and settings.given.language:
         rules = {"vocabulary": _WALKING_VOCABULARY} | rules

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from experiment.files.word_tables import WordTable
 
 # The settings that say how to read a user's files of edges and referents.
-READING_SETTINGS = ("graph_header", "referent_columns", "referent_attributes")
+READING_SETTINGS = ("graph_header", "referent_columns", "referent_attributes", "referent_numbers")
 
 
 @dataclass(frozen=True)

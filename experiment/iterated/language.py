@@ -1,4 +1,4 @@
-"""The speaker and the listener that settings name."""
+"""The speaker, the listener and the encoder that settings name."""
 
 import reprlib
 from collections.abc import Callable
@@ -11,9 +11,10 @@ from torch import nn
 from analysis.core.errors import InputError
 from experiment.core.importing import call_with, import_callable
 from experiment.core.settings import Values
-from experiment.iterated.settings import PARTS, LearnerSettings
+from experiment.iterated.settings import PARTS, LearnerSettings, Settings
 from learners.core.randomness import seeded
 from learners.language import sequences, whole_words
+from learners.language.encoders import FEATURES, Album, ConvEncoder, Encoder, fault_of_encoder
 from learners.language.parts import ModuleListener, ModuleSpeaker, Sizes, fault_of
 from learners.language.transformer import HEADS
 
@@ -21,6 +22,7 @@ _MOST = {"width": 8192, "layers": 64, "heads": 64}
 _ARGUMENTS = {
     "additive": (),
     "mlp": ("width",),
+    "conv": ("width",),
     "gru": ("width", "layers"),
     "lstm": ("width", "layers"),
     "transformer": ("width", "layers", "heads"),
@@ -51,7 +53,25 @@ def part_maker(role: str, settings: LearnerSettings) -> Callable[[Sizes], Any]:
     return partial(_CLASSES[role]["sequence"], cell=name, **arguments)
 
 
-def _checked(role: str, name: str, arguments: Values, width: int) -> Values:
+def encoder_maker(settings: Settings, referents: Any) -> Callable[[], Encoder]:
+    """Makes a new encoder of the images that are the `referents`."""
+    name, arguments = str(settings.encoder), settings.pixels.encoder_args
+    album = Album(referents.pictures, settings.pixels.augment)
+    if settings.context.views == "augmented" and not settings.pixels.augment:
+        raise InputError("Without any --augment, augmented views would be the same. Name a change or more.")
+    kind = ConvEncoder if name == "conv" else import_callable(name, "encoder")
+    if name == "conv":
+        _check_arguments("encoder", name, arguments)
+    make = partial(call_with, kind, f"The encoder {name}", album.side, FEATURES, **arguments)
+    with seeded(0):
+        if not isinstance(example := make(), nn.Module):
+            raise InputError(f"The encoder {name} is a {type(example).__name__}. Make it a torch.nn.Module.")
+        if fault := fault_of_encoder(example, album.side):
+            raise InputError(f"The encoder {name} {fault}.")
+    return lambda: Encoder(make(), album)
+
+
+def _check_arguments(role: str, name: str, arguments: Values) -> None:
     for key, value in arguments.items():
         if key not in _ARGUMENTS[name]:
             taken = ", ".join(_ARGUMENTS[name]) or "none"
@@ -60,6 +80,10 @@ def _checked(role: str, name: str, arguments: Values, width: int) -> Values:
             raise InputError(
                 f"The {role}'s {key} is {reprlib.repr(value)}. Give a whole number from 1 to {_MOST[key]}."
             )
+
+
+def _checked(role: str, name: str, arguments: Values, width: int) -> Values:
+    _check_arguments(role, name, arguments)
     arguments = {"width": width} | arguments if _ARGUMENTS[name] else {}
     if name == "transformer" and arguments["width"] % arguments.get("heads", HEADS):
         raise InputError(

@@ -24,7 +24,7 @@ from experiment.iterated.training import predecessors
 from learners.core.lockstep import in_lockstep
 from learners.core.randomness import isolated
 from scenarios.batched.pools import Pool
-from scenarios.talk import Kinds
+from scenarios.kinds import Kinds
 
 Teacher = LoadedAgent | Mapping[Any, Any]
 Meanings = Iterable[Any] | Callable[[Any], Iterable[Any]] | None

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from scenarios.batched.pools import Shuffled, as_pool
-from scenarios.talk import MAX_KINDS, Kinds
+from scenarios.kinds import MAX_KINDS, Kinds
 
 _SAMPLE, _NEVER_SEEN_SAMPLE = 1000, 50
 

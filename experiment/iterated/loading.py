@@ -20,7 +20,8 @@ from experiment.iterated.lineage import UNIT, Lineage, member_role
 from experiment.iterated.meanings import Meaning, as_array
 from experiment.iterated.own_code import OwnCode
 from experiment.iterated.scenario import Word
-from scenarios.talk import Kinds, Talk
+from scenarios.kinds import Kinds
+from scenarios.talk import Talk
 
 
 def load_agent(

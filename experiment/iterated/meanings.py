@@ -9,7 +9,7 @@ import numpy as np
 
 from analysis.core.errors import InputError
 from scenarios.batched.referents import Referents
-from scenarios.talk import Kinds
+from scenarios.kinds import Kinds
 
 MOST_LISTED = 2_000_000
 _AT_ONCE = 100_000

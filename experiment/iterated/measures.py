@@ -91,6 +91,7 @@ def our_measures(
     languages: list[list[Word]],
     meetings: Meetings | None = None,
     batch: Sequence[Lineage] = (),
+    turn_effects: Record | None = None,
 ) -> Record:
     """The `MEASURES` of the members' `languages`, as means over the members. None where they do not apply.
 
@@ -114,6 +115,8 @@ def our_measures(
     probed = [members[each] for each in evenly_spaced(range(len(members)), _PROBED_MEMBERS)]
     for each in slow:
         found[each.__name__] = _mean(list(map(each, probed)))
+    if turn_effects:
+        found["causal_influence_uniform"] = _mean([turn["influence"] for turn in turn_effects["turns"]])
     if len(languages) > 1:
         by_pair = synchrony(languages, lineage.talk.silence)
         found["synchrony"] = float(by_pair[np.triu_indices(len(languages), 1)].mean())

@@ -19,6 +19,7 @@ from analysis.core.stored import WAITING
 from experiment.core.builder import Experiment, open_experiment
 from experiment.core.recorder import Recorder
 from experiment.files.stored_referents import store_referents
+from experiment.iterated.dialogues import turn_effects
 from experiment.iterated.hand_overs import replace_by_pupils, seeded
 from experiment.iterated.lineage import Generation, Lineage, member_role
 from experiment.iterated.lineage_view import LineageView, handed_over
@@ -31,7 +32,7 @@ from experiment.iterated.results import Results
 from experiment.iterated.scores import known_chance, score, scoring_episodes
 from experiment.iterated.teaching import teach_founder
 from experiment.iterated.training import learning_rate_factor, seating, training
-from experiment.iterated.transcripts import write_population
+from experiment.iterated.transcripts import write_population, write_turn_effects
 from experiment.links.game import Waiting, WrongAnswers
 from learners.core.lockstep import in_lockstep
 from learners.core.randomness import isolated
@@ -167,6 +168,8 @@ def store_and_score(
     scores, languages = score_and_transcribe(lineage, generation, scoring_episodes(lineage, early))
     if meetings := meet_everybody(lineage, generation):
         write_population(lineage.folder, generation.number, generation.newcomers, meetings)
+    if effects := turn_effects(lineage, generation):
+        write_turn_effects(lineage.folder, generation.number, effects)
     facts = {
         "agents": [generation.number - 1, generation.number],
         "train_kinds": lineage.scenario.listing.among(generation.train_kinds),
@@ -175,7 +178,7 @@ def store_and_score(
         "chance": known_chance(lineage, generation, scores),
         "guess": lineage.scenario.guess,
     } | ({"link": generation.link} if generation.link else {})
-    scores |= our_measures(lineage, generation, languages, meetings, batch) | generation.figures
+    scores |= our_measures(lineage, generation, languages, meetings, batch, effects) | generation.figures
     try:
         scores |= users_measures(lineage, generation, languages)
     except Exception as error:

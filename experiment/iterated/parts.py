@@ -20,7 +20,14 @@ FUNCTIONS = {
     "measures": ("measure", ("generation",)),
     "hand_over": ("hand-over", ("lineage",)),
 }
-CLASSES = ("scenario", "learner", "speaker", "listener", "links")  # no agent can be made without these
+CLASSES = (
+    "scenario",
+    "learner",
+    "speaker",
+    "listener",
+    "encoder",
+    "links",
+)  # no agent can be made without these
 CODE = (*CLASSES, *FUNCTIONS)
 LISTS = ("losses", "measures", "links")
 # What our own trainers log under losses/.

@@ -4,19 +4,26 @@ from analysis.core.stored import MEASURES
 from experiment.core.checkpoints import DamagedCheckpoint, MissingCheckpoint
 from experiment.core.recorder import Recorder
 from experiment.core.terminal import tell
+from experiment.iterated.dialogues import turn_effects
 from experiment.iterated.lineage import UNIT, Generation, Lineage
 from experiment.iterated.lineage_view import handed_over
 from experiment.iterated.measures import users_measures
 from experiment.iterated.meetings import meet_everybody
 from experiment.iterated.scenario import Word
 from experiment.iterated.scores import score, scoring_episodes
-from experiment.iterated.transcripts import Transcript, is_stored, write_population, write_transcripts
+from experiment.iterated.transcripts import (
+    Transcript,
+    is_stored,
+    write_population,
+    write_transcripts,
+    write_turn_effects,
+)
 
 
 def score_and_transcribe(
     lineage: Lineage, generation: Generation, episodes: int
 ) -> tuple[dict, list[list[Word]]]:
-    transcript = Transcript()
+    transcript = Transcript(is_dialogue=bool(lineage.scenario.turns))
     scores, languages = score(lineage, generation, episodes, transcribe=transcript.add)
     if languages:
         write_transcripts(lineage.folder, generation.number, languages, transcript)
@@ -46,11 +53,15 @@ def restore_transcripts(lineage: Lineage, recorder: Recorder) -> None:
     for record in recorder.records:
         number = record[UNIT]
         episodes = ["episodes.csv.gz"] * (not record.get("link") or record["seen"]["success"] is not None)
+        episodes += ["turns.csv.gz"] * bool(lineage.scenario.turns)
+        lacks_effects = lineage.scenario.turns and not is_stored(lineage.folder, number, "dialogue.json")
         lacks_talk = lineage.talk and not is_stored(lineage.folder, number, "words.json", *episodes)
         lacks_pairs = lineage.population.size > 1 and not is_stored(lineage.folder, number, "population.json")
         try:
             if lacks_talk:
                 score_and_transcribe(lineage, lineage.stored_generation(record), record["seen"]["episodes"])
+            if lacks_effects and (effects := turn_effects(lineage, lineage.stored_generation(record))):
+                write_turn_effects(lineage.folder, number, effects)
             if lacks_pairs and (meetings := meet_everybody(lineage, lineage.stored_generation(record))):
                 write_population(lineage.folder, number, _newcomers(lineage, number), meetings)
         except (DamagedCheckpoint, MissingCheckpoint) as error:

@@ -25,7 +25,9 @@ from experiment.iterated.linked.making import names_links
 from experiment.iterated.parts import CODE
 from experiment.iterated.settings import (
     GRAPHS,
+    OUR_REFERENTS,
     PARTS,
+    RULE_GROUPS,
     GameSettings,
     LinkSettings,
     ReferentSettings,
@@ -40,9 +42,14 @@ if TYPE_CHECKING:
     from experiment.iterated.scenario import Scenario
 
 _LEARNERS = {"walking": "additive", "batched": "mlp", "outside": "recurrent"}  # unless the user names one
-_RULES = names_in(GameSettings, SignallingSettings)  # arguments of the function that makes the game
+_RULES = names_in(*RULE_GROUPS)  # arguments of the function that makes the game
 _ROLES = ("speaker", "listener")
-_FOLLOWING = {*_ROLES, "language", *names_in(PointingSettings)}  # None leaves these to other settings
+_FOLLOWING = {
+    *_ROLES,
+    "language",
+    "encoder",
+    *names_in(PointingSettings),
+}  # None leaves these to other settings
 # A chain of links has these settings, and no other.
 _LINK_SETTINGS = names_in(LinkSettings, RunSettings, MachineSettings, WandbSettings, ReferentSettings) | {
     *("generations", "taught_kinds", "drop_homonyms", "train_kinds", "never_seen", "never_seen_args"),
@@ -102,6 +109,7 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     # Our games' rules are stored in full, so that a run keeps them if their defaults change.
     if given.get("links"):  # a study's other conditions may share a learner
         given = given | {"learner": implied["learner"]}
+    implied |= {"encoder": first_look.encoder} if first_look.encoder else {}
     chosen = implied | given | ({} if is_own_game else scenario.rules) | _graph_of_file(first_look)
 
     values = flatten(build(Settings, preset | chosen))
@@ -167,7 +175,7 @@ def _facts(values: Values, of_scenario: Values) -> Values:
     is_pair = values["learner"] in PARTS and of_scenario["game"] != "outside"
     parts = {values[role] for role in _ROLES} if is_pair else set()
     return {
-        **dict.fromkeys(("referents", "labels", "images"), False),
+        **dict.fromkeys(("referents", "labels", "images", "pixels"), False),
         **of_scenario,
         "learner_kind": "pair" if is_pair else "recurrent" if values["learner"] == "recurrent" else "own",
         "sequences": bool(parts - {"additive", "mlp"}),
@@ -193,7 +201,7 @@ def _check_feedback(settings: Settings, facts: Values) -> None:
         )
     if feedback == "gumbel" and facts["game"] != "batched":
         raise InputError(
-            "--feedback gumbel needs --scenario signalling, since no gradient passes through a walk. "
+            "--feedback gumbel needs --scenario signalling or dialogue, since no gradient passes through a walk. "
             "Choose reward or target."
         )
     if feedback == "target" and not (aids.belief_loss or aids.belief_credit):
@@ -221,5 +229,6 @@ resolve = Resolver(
     free={"generations", "vector", "answers"},
     code=CODE,
     runs=("warm_start", "referents"),
+    built_in=OUR_REFERENTS,
     fixed=_without_servers,
 )

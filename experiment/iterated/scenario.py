@@ -1,7 +1,7 @@
 """What a lineage asks of a game. Nothing outside a subclass of `Scenario` knows which game it is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -27,7 +27,7 @@ from learners.core.trainer import LineageTrainer
 from learners.core.wire import Lexicon
 from learners.recurrent.learner import RecurrentLearner
 from scenarios.batched.referents import Referents
-from scenarios.talk import Talk
+from scenarios.talk import DialogueTurn, Talk
 
 Word = tuple[int, ...]
 BRIEF_STEPS = 75  # shown of an episode
@@ -40,6 +40,8 @@ class Draw:
     only: Collection[int] | None = None  # no other kind appears at all
     targets: Collection[int] | None = None  # the speakers that count talk about these
     hard: bool | None = None  # whether distractors are like the target; None leaves it to the game
+    # For some turns of a dialogue, by their numbers, the symbols [episodes, length] to deliver in them.
+    forced: Mapping[int, np.ndarray] | None = None
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Scenario(ABC):
     talk: Talk | None
     referents: Referents | None = None  # a user's own things to talk about
     alphabet: Alphabet | None = None  # of a given language, if its symbols are no numbers
+    turns: Sequence[DialogueTurn] = ()  # the messages of a dialogue. Empty in any other game
+    answer_names: Sequence[Sequence[str]] = ()  # of the choices in each part of a dialogue's answer, if any
     agents_alike = True  # whether one network should play every seat
     recurrent_learner = RecurrentLearner
     lacking_scores = frozenset({"held_out_hard", "normalised_return"})  # those that only other games have
@@ -127,6 +131,7 @@ class Scenario(ABC):
             "silence": self.talk.silence,
             "continuous": any(map(self.talk.is_continuous, self.talk.symbols)),
             **(asdict(self.alphabet) if self.alphabet else {}),
+            **({"turns": list(map(asdict, self.turns)), "answers": self.answer_names} if self.turns else {}),
         }
 
     @property

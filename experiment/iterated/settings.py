@@ -30,6 +30,8 @@ from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
 
 PARTS = ("additive", "mlp", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
+BATCHED_GAMES = ("signalling", "dialogue")
+SHAPES, CHIPS = OUR_REFERENTS = ("generated-shapes", "colour-chips")
 GRAPHS = ("complete", "ring", "star", "islands")
 
 
@@ -260,7 +262,7 @@ class ScenarioSettings:
     """The game and its worlds."""
 
     scenario: str = "iterated"
-    """The game: iterated, full_ref or complex_ref, which walk; signalling; or module:name for your own."""
+    """The game: iterated, full_ref or complex_ref, which walk; signalling; dialogue; or module:name."""
     scenario_args: Arguments = field(default_factory=dict)
     """Arguments for the function or class that makes the game."""
     max_steps: Annotated[
@@ -276,8 +278,11 @@ class ScenarioSettings:
 
 
 # Rules are checked before the game is made, and so by its name. A user's game is handed any that are given.
-_WALKING = Needs("a walking game", lambda run: run.scenario != "signalling")
-_SIGNALLING = Needs("--scenario signalling", lambda run: run.scenario == "signalling" or ":" in run.scenario)
+_WALKING = Needs("a walking game", lambda run: run.scenario not in BATCHED_GAMES)
+_SIGNALLING = Needs(
+    "--scenario signalling or dialogue", lambda run: run.scenario in BATCHED_GAMES or ":" in run.scenario
+)
+_PICKING = Needs("--scenario signalling", lambda run: run.scenario == "signalling" or ":" in run.scenario)
 
 
 @dataclass(frozen=True)
@@ -303,8 +308,8 @@ class GameSettings:
     """Let distractors differ from the target in one attribute only."""
     hard_share: Annotated[Share | None, _WALKING] = None
     """With --hard-distractors, the share of scenes that have them. The rest have random distractors."""
-    distinct_kinds: Annotated[bool | None, _WALKING] = None
-    """Give every landmark in a world a different meaning."""
+    distinct_kinds: bool | None = None
+    """Give every landmark in a world a different meaning, or every candidate different labels."""
     dead_zone: Annotated[Weight | None, _WALKING] = None
     """The distance from the target below which an agent loses no reward. None: half the target's radius."""
     continuous_actions: Annotated[bool | None, _WALKING] = None
@@ -321,9 +326,10 @@ class SignallingSettings:
 
     needs = _SIGNALLING
 
-    task: Literal["reconstruct", "discriminate"] | None = None
-    """The listener's task: to name every attribute of the target, or to pick it among candidates."""
-    candidates: Annotated[int, Field(ge=2, le=1024)] | None = None
+    task: Annotated[Literal["reconstruct", "discriminate", "locate"] | None, _PICKING] = None
+    """The listener's task: to name every attribute of the target, to pick it among candidates, or to pick a
+    vector near it among all."""
+    candidates: Annotated[Annotated[int, Field(ge=2, le=1_000_000)] | None, _PICKING] = None
     """With --task discriminate, how many candidates the listener picks among, the target included."""
     message_length: Annotated[int, Field(ge=1, le=1000)] | None = None
     """Symbols in a message or, with --variable-length, the most that it may have."""
@@ -333,7 +339,44 @@ class SignallingSettings:
     """The exponent s that makes meaning k a target with the weight 1 / (k + 1) ** s. 1 is Zipf's law."""
 
 
+@dataclass(frozen=True)
+class ContextSettings:
+    """What the sender sees beside the target or in its place, and what a near miss earns."""
+
+    needs = _SIGNALLING
+
+    show_distractors: Annotated[bool | None, _PICKING] = None
+    """Let the sender see the distractors too, so that it need only say what sets the target apart."""
+    targets: Annotated[Annotated[int, Field(ge=1, le=100)] | None, _PICKING] = None
+    """How many referents with the target's labels the sender sees."""
+    views: Literal["same", "augmented", "examples"] | None = None
+    """What sender and receiver see of the target: the same vector or image; one image, each with its own
+    augmentation; or different examples of its labels."""
+    distance_decay: Annotated[Positive | None, _PICKING] = None
+    """Pay a pick among vectors exp(-this x its squared distance from the target), and not all or nothing."""
+
+
+@dataclass(frozen=True)
+class DialogueSettings:
+    """The rules of the dialogue, Task & Talk. --vocabulary is the answerer's."""
+
+    needs = Needs("--scenario dialogue", lambda run: run.scenario == "dialogue" or ":" in run.scenario)
+
+    rounds: Annotated[int, Field(ge=1, le=20)] | None = None
+    """Rounds of a question and a reply, before the asker guesses."""
+    question_vocabulary: Few | None = None
+    """How many symbols the asker has."""
+    answerer_memory: bool | None = None
+    """Let the answerer remember earlier rounds. Off: a reply depends only on the object and the question."""
+
+
+RULE_GROUPS = GameSettings, SignallingSettings, ContextSettings, DialogueSettings
 _TABLE = Needs("a table as --referents", lambda run: run.referents)
+_IMAGES = Needs("images as --referents", lambda run: run.images)
+_FROZEN = Needs(
+    "a folder of images as --referents, and no --encoder", lambda run: run.images and not run.pixels
+)
+_PIXELS = Needs("an --encoder", lambda run: run.pixels)
 
 
 @dataclass(frozen=True)
@@ -341,19 +384,39 @@ class ReferentSettings:
     """Your own things to talk about in the signalling game."""
 
     referents: Annotated[Path | None, _SIGNALLING] = None
-    """The things to talk about: a table, vectors in .npy or .npz, a file of EGG's, or a folder of images."""
+    """The things to talk about: a table, vectors in .npy or .npz, a file of EGG's, or a folder of images.
+    Or ours: generated-shapes or colour-chips."""
     referent_columns: Annotated[tuple[str, ...], _TABLE] = ()
     """Names for the columns of a table of referents that has no header."""
     referent_attributes: Annotated[tuple[str, ...], _TABLE] = ()
     """The columns of the table of referents that are attributes. Needed where one may be an id."""
-    image_model: Annotated[str, Needs("a folder of images as --referents", lambda run: run.images)] = (
-        "facebook/dinov2-small"
-    )
+    referent_numbers: Annotated[tuple[str, ...], _TABLE] = ()
+    """The columns of the table of referents that make a vector. Needed unless all have fractions."""
+    need: Annotated[str | None, Needs("--referents", lambda run: run.referents)] = None
+    """How often each referent is the target: a column of the table of referents, or a file of weights."""
+    image_model: Annotated[str, _FROZEN] = "facebook/dinov2-small"
     """The frozen model that encodes images: a name on the Hugging Face hub, or a folder."""
     split_by: Annotated[
         Literal["referent", "label"], Needs("--referents that have labels", lambda run: run.labels)
     ] = "referent"
     """What --train-kinds and --never-seen count. Near twins always stay on one side of a split."""
+
+
+@dataclass(frozen=True)
+class PixelSettings:
+    """Learning to see images."""
+
+    encoder: Annotated[Literal["conv"] | Code | None, _IMAGES] = None
+    """The network with which each agent learns to see pixels: conv, or module:Class. None: agents get the
+    vectors of the frozen --image-model."""
+    encoder_args: Annotated[Arguments, _PIXELS] = field(default_factory=dict)
+    """Arguments for the encoder, such as width=32."""
+    image_size: Annotated[int, Field(ge=8, le=512), _PIXELS] = 32
+    """The side, in pixels, of the square into which each image is fitted."""
+    augment: Annotated[tuple[Literal["shift", "zoom", "turn", "flip", "brightness"], ...], _PIXELS] = (
+        "shift",
+    )
+    """The random changes that are made to images in training, and for --views augmented."""
 
 
 _NOT_RECURRENT = Needs("another --learner than recurrent", lambda run: run.learner != "recurrent")
@@ -416,6 +479,7 @@ class Settings:
 
     --generations 3 --out runs/first
     --scenario signalling --attributes 10 10 --never-seen 10 --learner gru
+    --scenario dialogue --vocabulary 4 --no-answerer-memory --never-seen 13
     --population 4 --graph ring
     --losses my_idea:penalty --losses-args weight=0.1
     --scenario signalling --feedback gumbel --help
@@ -438,6 +502,9 @@ class Settings:
     world: ScenarioSettings = field(default_factory=ScenarioSettings)
     game: GameSettings = field(default_factory=GameSettings)
     signalling: SignallingSettings = field(default_factory=SignallingSettings)
+    context: ContextSettings = field(default_factory=ContextSettings)
+    dialogue: DialogueSettings = field(default_factory=DialogueSettings)
+    pixels: PixelSettings = field(default_factory=PixelSettings)
     referent: ReferentSettings = field(default_factory=ReferentSettings)
     network: LearnerSettings = field(default_factory=LearnerSettings)
     speech: SpeechSettings = field(default_factory=SpeechSettings)
@@ -448,3 +515,8 @@ class Settings:
     scoring: ScoringSettings = field(default_factory=ScoringSettings)
     machine: MachineSettings = field(default_factory=MachineSettings)
     logging: WandbSettings = field(default_factory=WandbSettings)
+
+    @property
+    def encoder(self) -> str | None:
+        """The encoder of pixels. Our shapes are no files, so no frozen model reads them."""
+        return self.pixels.encoder or ("conv" if str(self.referent.referents) == SHAPES else None)

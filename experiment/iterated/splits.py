@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.core.errors import InputError
 from experiment.core.seeds import derive_seed
-from scenarios.talk import Kinds
+from scenarios.kinds import Kinds
 
 # How many kinds to withhold from a whole lineage, or the numbers of the kinds that a user chose.
 NeverSeen: TypeAlias = int | list[int]

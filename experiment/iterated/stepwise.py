@@ -101,6 +101,11 @@ class StepwiseScenario(Scenario):
 
     def check_words(self, lexicon: Lexicon) -> None:
         talk = self._talk
+        if self.turns and not all(turn.knows_meaning for turn in self.turns):
+            raise InputError(
+                "Words cannot be taught in a dialogue, where a reply depends on its question. "
+                "Give lineage.teach an agent as the teacher."
+            )
         if self._has_real_symbols:
             raise InputError(
                 "Words can be taught only in a game whose symbols are discrete. These are real numbers."

@@ -71,9 +71,9 @@ def try_parts(lineage: Lineage) -> None:
     """Make an update with scratch agents, and one with a teacher, so that a faulty part is refused early."""
     parts, network = lineage.scenario.parts, lineage.settings.network
     game = lineage.settings.world.scenario if lineage.scenario.facts["game"] == "batched" else ""
-    if not (
-        parts.losses or parts.reward or parts.channel or ":" in f"{network.speaker}{network.listener}{game}"
-    ):
+    classes = f"{network.speaker}{network.listener}{lineage.settings.encoder}{game}"
+    has_rules_to_meet = lineage.settings.game.distinct_kinds and game  # which a split may not allow
+    if not (parts.losses or parts.reward or parts.channel or ":" in classes or has_rules_to_meet):
         return
     for part in filter(None, [*parts.losses, parts.reward, parts.channel]):
         if isinstance(own := part.__wrapped__, nn.Module) and any(w.requires_grad for w in own.parameters()):

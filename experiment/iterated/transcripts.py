@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from analysis.core.stored import EPISODE_COLUMNS
+from analysis.core.stored import EPISODE_COLUMNS, TURN_COLUMNS
 from experiment.core.recorder import stage_name
 from experiment.core.run_folder import RunFolder
 from experiment.iterated.meetings import Meetings
@@ -23,29 +23,37 @@ class _Table:
     """A CSV file that is compressed as it grows."""
 
     def __init__(self) -> None:
-        self._packed = io.BytesIO()
+        self._packed, self.has_rows = io.BytesIO(), False
         self._file = gzip.GzipFile("", "wb", 3, self._packed, mtime=0)
 
     def write_rows(self, rows: Iterable[Iterable[str]]) -> None:
         """Cells are numbers and our own names, so none needs quotes."""
         self._file.write("".join([",".join(row) + "\n" for row in rows]).encode())
 
+    def write_columns(self, columns: dict[str, list[str]]) -> None:
+        """More rows, and before the first their heading."""
+        self.write_rows([] if self.has_rows else [list(columns)])
+        self.write_rows(zip(*columns.values(), strict=True))
+        self.has_rows = True
+
     def save(self, folder: RunFolder, name: str) -> None:
         self._file.close()
         folder.write(name, self._packed.getvalue())
 
 
-class Transcript(_Table):
-    """A row for each speaker that a score counts."""
+class Transcript:
+    """A row of `episodes` for each speaker that a score counts, and of `turns` for a dialogue's messages."""
 
-    has_rows = False
+    def __init__(self, is_dialogue: bool = False) -> None:
+        self.episodes, self.turns, self._is_dialogue = _Table(), _Table(), is_dialogue
 
     def add(self, condition: str, played: Interaction) -> None:
         for first in range(0, len(played), _ROWS_AT_ONCE):
-            columns = _columns(condition, played[first : first + _ROWS_AT_ONCE])
-            self.write_rows([] if self.has_rows else [list(columns)])
-            self.write_rows(zip(*columns.values(), strict=True))
-            self.has_rows = True
+            self.episodes.write_columns(_columns(condition, played[first : first + _ROWS_AT_ONCE]))
+        if self._is_dialogue:
+            once_each = played[np.unique(played.episode.numpy(), return_index=True)[1]]
+            for number, turn in enumerate(once_each.turns, 1):
+                self.turns.write_columns(_turn_columns(condition, once_each.episode, number, turn))
 
 
 def write_transcripts(
@@ -56,8 +64,14 @@ def write_transcripts(
         {"others": languages[1:]} if languages[1:] else {}
     )
     folder.write_json(_name(generation, "words.json"), words, indent=None)
-    if played.has_rows:  # a link that cannot listen plays none
-        played.save(folder, _name(generation, "episodes.csv.gz"))
+    if played.episodes.has_rows:  # a link that cannot listen plays none
+        played.episodes.save(folder, _name(generation, "episodes.csv.gz"))
+    if played.turns.has_rows:
+        played.turns.save(folder, _name(generation, "turns.csv.gz"))
+
+
+def write_turn_effects(folder: RunFolder, generation: int, effects: dict[str, Any]) -> None:
+    folder.write_json(_name(generation, "dialogue.json"), {"generation": generation} | effects, indent=None)
 
 
 def write_population(folder: RunFolder, generation: int, newcomers: list[int], meetings: Meetings) -> None:
@@ -93,6 +107,20 @@ def _columns(condition: str, played: Interaction) -> dict[str, list[str]]:
     }
     in_order = (name for name in EPISODE_COLUMNS if name in arrays)
     return {name: _as_text(np.asarray(arrays[name])) for name in in_order}
+
+
+def _turn_columns(condition: str, episodes: Any, number: int, turn: Interaction) -> dict[str, list[str]]:
+    """A row for each episode in which the turn was taken."""
+    heard = (
+        turn.heard if turn.end_symbol is None else turn.heard.where(turn.heard != turn.end_symbol, NO_SYMBOL)
+    )
+    labels = np.full(len(turn), condition), episodes, np.full(len(turn), number)
+    arrays = *labels, turn.kinds, turn.context, turn.words, heard
+    taken = turn.spoken.any(1).numpy()
+    return {
+        name: _as_text(np.asarray(each)[taken]) if taken.any() else []
+        for name, each in zip(TURN_COLUMNS, arrays, strict=True)
+    }
 
 
 def _as_text(column: np.ndarray) -> list[str]:

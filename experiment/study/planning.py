@@ -23,6 +23,7 @@ from experiment.core.settings import (
 )
 from experiment.core.wandb_run import check_wandb, from_environment
 from experiment.iterated.inputs import Inputs, using_inputs
+from experiment.iterated.settings import OUR_REFERENTS
 from experiment.study.cells import Cell
 from experiment.study.claims import check_measured
 from experiment.study.design import Condition, Design
@@ -102,8 +103,8 @@ def _cell_flags(settings: Values, config: Values, resumed: bool, options: Option
         flags["workers"] = 0  # this machine's cores say nothing of a node's
     if options.ray and re.fullmatch(r"cuda:\d+", str(flags["device"])):
         flags["device"] = "cuda"  # Ray shows a task only the one that it was given
-    if isinstance(flags.get("referents"), str):  # a node has another working folder
-        flags["referents"] = str(Path(flags["referents"]).resolve())
+    if isinstance(referents := flags.get("referents"), str) and referents not in OUR_REFERENTS:
+        flags["referents"] = str(Path(referents).resolve())  # a node has another working folder
     outside = from_environment() if flags.get("wandb", "disabled") != "disabled" else {}
     return cell_defaults(config, resumed) | {"wandb_group": config["name"]} | outside | flags
 

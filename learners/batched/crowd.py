@@ -50,6 +50,8 @@ class Crowd:
         return [each.gather(-1, order.expand_as(each))[None] for each in joined]
 
     def _share(self, tensor: Tensor, scenes: Tensor) -> Tensor:
+        if tensor.shape[-1] == 1:  # which all scenes share
+            return tensor.expand(len(scenes), *tensor.shape[1:])
         columns = self._columns(scenes, tensor.shape[-1] // self._count)
         own = tensor[0].gather(-1, columns.flatten().expand(*tensor.shape[1:-1], -1))
         return own.unflatten(-1, columns.shape).movedim(-2, 0).contiguous()

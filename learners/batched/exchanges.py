@@ -11,11 +11,12 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from learners.batched.crowd import Alone, Seat
 from learners.batched.pair import BatchedTask, Move, Pair
 from learners.core.channels import Channel, channel_generator, transmit
+from learners.core.heads import RULED_OUT
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.lockstep import in_lockstep, jointly
 from learners.core.randomness import BatchRNG
@@ -43,6 +44,12 @@ class Deal:
     seed: int
     device: torch.device
     words: Mapping[int, Sequence[int]] | None = None  # to say for each kind, whereupon answers are right
+    # By the number of a move, a channel that its message passes before the others.
+    first_channels: Mapping[int, Channel] = field(default_factory=dict)
+
+    def channels_of(self, move: Move) -> list[Channel]:
+        first = self.first_channels.get(move.number)
+        return [first, *self.channels] if first else list(self.channels)
 
     @cached_property
     def generator(self) -> torch.Generator:
@@ -64,6 +71,7 @@ class Turn:
     heard: Any = None
     figures: dict[str, Tensor] = field(default_factory=dict)  # each [copies, episodes]
     unheard: Any = None  # the soft symbols that would have followed the end
+    context: Any = None  # for each copy, the columns [episodes] of categories that the role has been shown
     lengths: Any = None  # of the words, without an end symbol, as an array [copies, episodes]
 
     @cached_property
@@ -114,7 +122,7 @@ class Exchange:
     def interaction(
         self, turns: Sequence[Turn], teacher_logits: Callable[[Turn], Tensor] | None = None, **fields: Any
     ) -> Interaction:
-        """The record of all copies' episodes, one copy after another, with the first role as the speaker."""
+        """The record of all copies' episodes, one copy after another, with a meaning's word as the message."""
         tables = [deal.table for deal in self.deals]
         messages = [turn for turn in turns if turn.move.to]
         answers = [turn for turn in turns if not turn.move.to]
@@ -127,7 +135,7 @@ class Exchange:
 
         def record(own: list[Turn]) -> Interaction:
             def joined(part: Callable[[Turn], Any]) -> Callable[[], Tensor]:
-                return lambda: episodes_first(torch.cat(list(map(part, own)), 1) if own[1:] else part(own[0]))
+                return lambda: episodes_first(_in_a_row(list(map(part, own))))
 
             # The hearer's last answer or, if it only passes the word on, the game's.
             answer: Any = ([turn for turn in answers if turn.move.role == own[0].move.to] or answers)[-1]
@@ -150,7 +158,7 @@ class Exchange:
                 listener=lambda: self._seat_of(own[0].move.to),
             )
 
-        whole = record([turn for turn in messages if turn.move.role == self.task.roles[0]])
+        whole = record([turn for turn in messages if turn.move.number in self.task.word])
         if len(messages) == 1:  # an interaction is then its own only turn
             return whole
         return whole.replace(turns=lambda: [record([turn]) for turn in messages])
@@ -174,6 +182,7 @@ class Exchange:
             context = None if context is None else context.tile(self.episodes // context.shape[3])
             turn = self._answer(move, (heard, self._lengths(move, heard), context, candidates), answer)
             shown = turn.choices.chosen
+        turn.context = [each.context for each in inputs]
         self.turns.append(turn)
         # In memory the episodes stay last, where NumPy too is fastest.
         return [each.T for each in shown.copy()]
@@ -182,7 +191,7 @@ class Exchange:
         choices = self._choose(move, (context,), self._dictated() if self.deals[0].words else None)
         spoken = self._until_end(choices.chosen)
         said = self._tensor(np.where(spoken, choices.chosen, NO_SYMBOL))
-        return Turn(move, (context,), choices, spoken, said=said, heard=self._transmit(said))
+        return Turn(move, (context,), choices, spoken, said=said, heard=self._transmit(move, said))
 
     def _answer(self, move: Move, inputs: tuple[Any, ...], answer: np.ndarray | None) -> Turn:
         choices = self._choose(move, inputs, self._tensor(answer) if self.deals[0].words else None)
@@ -201,7 +210,9 @@ class Exchange:
         if isinstance(seat, Alone):
             return seat.networks[0].say(move, context, given, repeats)
         if not any(pair.part(move).hears_itself for pair in seat.networks):
-            [logits] = seat(lambda pair, own: pair.part(move)(own, None, None)[:1], context)
+            [logits] = seat(
+                lambda pair, own: pair.part(move)(pair.perceive(move, own), None, None)[:1], context
+            )
             return said_at_once(logits, given, repeats)
 
         def by_row(pair: Pair, context: Tensor, given: Tensor | None) -> list[Tensor]:
@@ -217,21 +228,21 @@ class Exchange:
     def _context(self, move: Move, seen: list[list[np.ndarray]]) -> Tensor | None:
         """[copies, 1, features, rows]. It has a row per scene if a scene's episodes all have the same."""
         parts = [self._tensor([own.T for own in each]) for each in zip(*seen, strict=True)]
-        messages = [self.turns[number].said for number in move.said]
-        messages += [self.turns[number].heard for number in move.heard if move.to]
-        parts += [as_vectors(each, self.task.sizes.vocabulary).flatten(1, 2) for each in messages]
+        messages = [(self.turns[n].said, n) for n in move.said]
+        messages += [(self.turns[n].heard, n) for n in move.heard if move.to]
+        parts += [as_vectors(each, self.task.moves[n].vocabulary).flatten(1, 2) for each, n in messages]
         if len(parts) > 1:
             parts = [torch.cat([part.tile(self.episodes // part.shape[2]) for part in parts], 1)]
         return parts[0][:, None] if parts else None
 
-    def _transmit(self, said: Tensor) -> Tensor:
+    def _transmit(self, move: Move, said: Tensor) -> Tensor:
         """Each run's symbols through its channels. Nothing is heard after an end symbol arrives."""
-        if not self.deals[0].channels:
+        if not (self.deals[0].channels or move.number in self.deals[0].first_channels):
             return said
-        vocabulary = self.task.sizes.vocabulary
+        vocabulary = move.vocabulary
         pairs = zip(self.deals, as_vectors(said, vocabulary).permute(0, 3, 1, 2), strict=True)
         heard = torch.stack(
-            [transmit(deal.channels, own, deal.generator).permute(1, 2, 0) for deal, own in pairs]
+            [transmit(deal.channels_of(move), own, deal.generator).permute(1, 2, 0) for deal, own in pairs]
         )
         if self.task.has_end:
             heard = heard * self._tensor(self._until_end(symbols_of(heard).numpy(force=True)))[:, :, None]
@@ -244,10 +255,10 @@ class Exchange:
 
     def _heard(self, move: Move) -> Tensor | None:
         """The messages that a listener has heard, one after another."""
-        messages = [self.turns[number].heard for number in move.heard]
-        if len(messages) > 1:
-            return torch.cat([as_vectors(each, self.task.sizes.vocabulary) for each in messages], 1)
-        return messages[0] if messages else None
+        messages, vocabulary = [self.turns[number].heard for number in move.heard], self.task.sizes.vocabulary
+        if len(messages) > 1 and any(each.is_floating_point() for each in messages):
+            messages = [as_vectors(each, vocabulary) for each in messages]
+        return _in_a_row([widened(each, vocabulary) for each in messages]) if messages else None
 
     def _lengths(self, move: Move, heard: Tensor | None) -> Tensor | None:
         if heard is None:
@@ -279,6 +290,21 @@ class Exchange:
 
     def _tensor(self, arrays: Any) -> Tensor:
         return torch.from_numpy(np.array(arrays)).to(self._device)
+
+
+def widened(messages: Tensor, vocabulary: int, filler: float = 0.0) -> Tensor:
+    """Symbols as they are, or else [copies, length, any vocabulary, rows] at this `vocabulary`."""
+    if messages.ndim < 4 or messages.shape[2] == vocabulary:
+        return messages
+    return nn.functional.pad(messages, (0, 0, 0, vocabulary - messages.shape[2]), value=filler)
+
+
+def _in_a_row(messages: list[Tensor]) -> Tensor:
+    """Several messages, or their logits, as one. Symbols that a vocabulary lacks are ruled out."""
+    if len(messages) == 1:
+        return messages[0]
+    vocabulary = max(each.shape[2] for each in messages)
+    return torch.cat([widened(each, vocabulary, RULED_OUT) for each in messages], 1)
 
 
 def symbols_of(messages: Tensor) -> Tensor:

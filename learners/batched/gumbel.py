@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from learners.batched.exchanges import END, Exchange, Turn, symbols_of
+from learners.batched.exchanges import END, Exchange, Turn, symbols_of, widened
 from learners.batched.pair import Move
 from learners.language.choices import Choices
 
@@ -18,7 +18,7 @@ class GumbelExchange(Exchange):
         super().__init__(*arguments)
 
     def _say(self, move: Move, context: Any) -> Turn:
-        sizes, context = self.task.sizes, context.tile(self.episodes // context.shape[3])
+        sizes, context = self.task.sizes_of(move), context.tile(self.episodes // context.shape[3])
         uniform = self._rng.uniform((self.copies, sizes.length, sizes.vocabulary, self.episodes))  # type: ignore[union-attr]
         noise = uniform.clamp_(min=1e-20).log_().neg_().log_().neg_()
         said, logits, temperature = self._seats[move.role](
@@ -29,18 +29,20 @@ class GumbelExchange(Exchange):
         choices = Choices(logits, symbols_of(said))
         spoken, figures = self._until_end(choices.chosen), {"temperature": temperature}
         if not self.task.has_end:
-            return Turn(move, (context,), choices, spoken, None, said, self._transmit(said), figures)
+            return Turn(move, (context,), choices, spoken, None, said, self._transmit(move, said), figures)
         # What follows the end is kept from the channels, but its gradient tells what going on would gain.
         sent = said * self._tensor(spoken)[:, :, None]
         figures["length"] = (1 - said[:, :, END]).cumprod(1).sum(1)
-        heard = self._transmit(sent)
+        heard = self._transmit(move, sent)
         has_ended = self._tensor(~self._until_end(symbols_of(heard).numpy(force=True)))
         unheard = (said - sent) * has_ended[:, :, None]
         return Turn(move, (context,), choices, spoken, None, sent, heard, figures, unheard)
 
     def _heard(self, move: Move) -> Tensor | None:
         heard = super()._heard(move)
-        return heard + self.turns[move.heard[0]].unheard if self.task.has_end and move.heard else heard
+        if heard is None or not self.task.has_end:
+            return heard
+        return heard + widened(self.turns[move.heard[0]].unheard, self.task.sizes.vocabulary)
 
     def _answer(self, move: Move, inputs: tuple[Any, ...], answer: Any) -> Turn:
         (heard, _, *others), right = inputs, self._tensor(answer)

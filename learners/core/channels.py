@@ -31,16 +31,18 @@ def force(forced: Tensor) -> Channel:
     return channel
 
 
-def noise(draw: Callable[[int], np.ndarray], keeps_end: bool = False) -> Channel:
-    """A channel that replaces symbols by those of `draw(length)` [episodes, length], except where that is -1.
+def noise(draw: Callable[[int, int], np.ndarray], keeps_end: bool = False) -> Channel:
+    """A channel that replaces symbols by those of `draw(length, vocabulary)` [episodes, length].
 
-    If it `keeps_end`, it never replaces the end symbol 0.
+    Where that is -1, the symbol stays. If it `keeps_end`, it never replaces the end symbol 0.
     """
 
     def channel(symbols: Tensor, generator: torch.Generator) -> Tensor:
         columns = symbols.permute(1, 2, 0)  # episodes last, where torch is far faster
         length, vocabulary, episodes = columns.shape
-        places = torch.as_tensor(np.ascontiguousarray(draw(length).T + 1), device=symbols.device)[:, None]
+        places = torch.as_tensor(np.ascontiguousarray(draw(length, vocabulary).T + 1), device=symbols.device)[
+            :, None
+        ]
         drawn = columns.new_zeros(length, 1 + vocabulary, episodes).scatter_(1, places, 1.0)
         kept, volume = drawn[:, :1], columns.detach().sum(1, keepdim=True)
         if keeps_end:

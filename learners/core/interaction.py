@@ -43,6 +43,8 @@ class Interaction:
     speaker: Tensor  # [episodes]: a seat
     listener: Tensor
     last_reward: Tensor
+    context: Tensor  # [episodes, columns]: in a dialogue's turn, the categories that its speaker has seen
+    reaction: Tensor  # [episodes, any]: equal where the listener of a dialogue's turn then did the same
     columns: dict[str, Tensor]  # what a family of games adds to the transcript
     scores: dict[str, float | None]  # and to the scores
     end_symbol: int | None  # which ends a word, and is no part of it
@@ -106,6 +108,8 @@ class Interaction:
         def join(values: list[Any]) -> Any:
             if isinstance(values[0], dict):
                 return {name: join([each[name] for each in values]) for name in values[0]}
+            if isinstance(values[0], list):  # of turns
+                return list(map(cls.joined, zip(*values, strict=True)))
             return torch.cat(values) if isinstance(values[0], Tensor) else values[0]
 
         return cls(**{name: join([getattr(part, name) for part in parts]) for name in parts[0]._fields})

@@ -55,7 +55,7 @@ class Listener(nn.Module):
         return outputs.gather(1, lengths[:, None, None].expand(-1, 1, outputs.shape[2], -1))
 
 
-class _UsersPart(nn.Module):
+class UsersPart(nn.Module):
     """Holds a user's module, and the losses that it has returned since they were last taken."""
 
     def __init__(self, module: nn.Module) -> None:
@@ -75,14 +75,14 @@ class _UsersPart(nn.Module):
         return super().train(mode)
 
 
-class ModuleSpeaker(_UsersPart, Speaker):
+class ModuleSpeaker(UsersPart, Speaker):
     hears_itself = True
 
     def forward(self, meanings: Tensor, previous: Tensor, state: Any) -> tuple[Tensor, Any]:
         return self.call(to_rows(meanings)[0].contiguous(), to_rows(previous).contiguous(), state)
 
 
-class ModuleListener(_UsersPart, Listener):
+class ModuleListener(UsersPart, Listener):
     def __init__(self, module: nn.Module) -> None:
         super().__init__(module)
         self.sees_candidates = _names_candidates(module)
@@ -92,9 +92,9 @@ class ModuleListener(_UsersPart, Listener):
         return self.call(to_rows(heard).contiguous(), state, *by_row)
 
 
-def users_parts(network: nn.Module) -> dict[str, _UsersPart]:
+def users_parts(network: nn.Module) -> dict[str, UsersPart]:
     """The speakers and listeners of a `network` that a user wrote, by name."""
-    return {name: part for name, part in network.named_children() if isinstance(part, _UsersPart)}
+    return {name: part for name, part in network.named_children() if isinstance(part, UsersPart)}
 
 
 def take_losses(network: nn.Module) -> dict[str, Tensor]:

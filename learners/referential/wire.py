@@ -122,7 +122,7 @@ class WalkingWire(Wire):
     def _with_noise(self, actions: Any, step: int) -> Any:
         symbols, moves = actions // self.task.actions.sizes[MOVE], self.task.actions.sizes[MOVE]
         sent = self._one_hot[:, symbols].T[:, None]
-        arrived = transmit([noise(lambda _: self._noise[:, step, None])], sent, self._generators[0])
+        arrived = transmit([noise(lambda *shape: self._noise[:, step, None])], sent, self._generators[0])
         heard = arrived.permute(1, 2, 0)[0].max(0).indices
         return actions + moves * ((heard if isinstance(actions, Tensor) else heard.numpy()) - symbols)
 

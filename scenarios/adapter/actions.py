@@ -19,8 +19,8 @@ class Actions:
     Choices come first. An action is a row with a number for each choice, and then the real numbers.
     A mask is a row with a flag for each choice of each head, and for each real number.
 
-    Once a speaker's steps of speech are over, the same entries are ordinary actions, with other heads.
-    It then counts as one more seat, which `players` gives.
+    Out of a speaker's turn, or once its steps of speech are over, the same entries are ordinary actions,
+    with other heads. It then counts as one more seat, which `players` gives.
     """
 
     def __init__(
@@ -33,9 +33,10 @@ class Actions:
             talk.sizes if talk else [entry_sizes(space, agent) for agent, space in own_spaces.items()]
         )
         self._seats, self._speech_steps = len(own_spaces), np.full(len(own_spaces), np.inf)
-        if talk and talk.steps:
+        self._has_turn = talk.has_turn if talk and talk.turns else None
+        if talk and (talk.steps or talk.turns):
             self._agents, self._spaces, self._entries = self._agents * 2, self._spaces * 2, self._entries * 2
-            self._speech_steps[list(talk.symbols)] = talk.steps
+            self._speech_steps[list(talk.symbols)] = talk.steps or np.inf
         self.sizes: list[int] = []  # per head
         self.roles: list[str] = []  # per head
         # Per seat and entry: its place in an action, and the place of its first flag in a mask.
@@ -62,12 +63,16 @@ class Actions:
             for start, size in zip(self._flags[seat], sizes, strict=True):
                 self._unmasked[seat, start : start + max(size, 1)] = True
 
-    def players(self, playing: np.ndarray, turns: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
-        """Each seat that plays, the seat that it counts as, and in which worlds.
+    def players(
+        self, playing: np.ndarray, turns: np.ndarray, step: int
+    ) -> Iterator[tuple[int, int, np.ndarray]]:
+        """Each seat that plays, the seat that it counts as, and in which worlds, in this `step`.
 
         `playing` and the `turns` taken so far are [worlds, seats].
         """
         is_past = turns >= self._speech_steps
+        if self._has_turn:
+            is_past |= ~self._has_turn(step)
         for seat in range(self._seats):
             for acting_as, part in (seat, ~is_past), (self._seats + seat, is_past):
                 if len(worlds := np.flatnonzero(playing[:, seat] & part[:, seat])):

@@ -4,6 +4,7 @@ import itertools
 import reprlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -43,15 +44,16 @@ class TalkingWorlds(Worlds):
         self.has_strayed = False  # whether the game has ever drawn a meaning outside `only`
         self.targets: Sequence[Collection[int] | None] = [None] * len(envs)
         self.speakers: Collection[int] = talk.symbols
-        # [worlds][agents]: the kind that each has to convey, and the seat that it addresses
-        self.meanings, self.listeners = ([list[int]() for _ in envs] for _ in range(2))
+        # [worlds][agents]: the kind that each has to convey, the seat that it addresses, and its context
+        self.meanings, self.listeners, self.contexts = ([list[int]() for _ in envs] for _ in range(3))
         self._usual_listeners = [_usual_listener(talk, seat) for seat in seats]
         roles = [(talk.symbols.get(seat), talk.answers.get(seat)) for seat in seats]
         self.agents_alike &= all(role == roles[0] for role in roles)
 
     def reset(self, seed: Any = None, options: dict | None = None) -> tuple[np.ndarray, Infos]:
         rows, infos = super().reset(seed)
-        return rows, infos | {"meaning": np.ravel(self.meanings), "listener": np.ravel(self.listeners)}
+        roles = {"meaning": self.meanings, "listener": self.listeners, "context": self.contexts}
+        return rows, infos | {name: np.ravel(each) for name, each in roles.items()}
 
     def step(self, actions: np.ndarray) -> Step:
         result = *_, infos = super().step(actions)
@@ -82,6 +84,7 @@ class TalkingWorlds(Worlds):
                 self.has_strayed = True
             elif self.counted(world):
                 self.listeners[world] = [self._listener(seat, infos) for seat in seats]
+                self.contexts[world] = [self._context(seat, infos) for seat in seats]
                 return observations, infos
         raise TalkError(
             f"In {_MOST_DRAWS:,} episodes, the game never kept to the meanings {reprlib.repr(offered)}. "
@@ -130,6 +133,20 @@ class TalkingWorlds(Worlds):
                 f"Name one of the agents: {reprlib.repr(self.agents)}."
             )
         return self.agents.index(named)
+
+    def _context(self, seat: int, infos: PerAgent) -> int:
+        """The number of the seat's context, and 0 if it has none."""
+        if not (names := self.talk.contexts.get(seat)):
+            return 0
+        given = info_of(self.agents[seat], infos).get("context")
+        if isinstance(given, str) and given in names:
+            return names.index(given)
+        if not isinstance(given, Integral) or not 0 <= int(given) < len(names):
+            raise TalkError(
+                f'The info that reset gives {self.agents[seat]} has the "context" {reprlib.repr(given)}. Give '
+                f'a number from 0 to {len(names) - 1}, as metadata["talk"]["context"] declares.'
+            )
+        return int(given)
 
     def _as_success(self, success: Any, agent: Any) -> bool:
         if type(success) is not bool and (np.size(success) != 1 or success not in (0, 1)):

@@ -94,7 +94,7 @@ class Worlds(VectorEnv):
 
     def step(self, actions: np.ndarray) -> Step:
         rewards, chosen = np.zeros(self.turns.shape, np.float32), [PerAgent() for _ in self.games]
-        for seat, acting_as, worlds in self.actions.players(self.playing, self.turns):
+        for seat, acting_as, worlds in self.actions.players(self.playing, self.turns, self.steps):
             own = self.actions.for_game(acting_as, actions[worlds * len(self.agents) + seat])
             for world, action in zip(worlds.tolist(), own, strict=True):
                 chosen[world][self.agents[seat]] = action
@@ -166,7 +166,7 @@ class Worlds(VectorEnv):
                     start += flat.shape[1]
         self.playing = self._in_game & ~self.finished[:, None]
         self.masks = np.repeat(self.actions.idle[None], self.num_envs, 0)
-        for seat, acting_as, worlds in self.actions.players(self.playing, self.turns):
+        for seat, acting_as, worlds in self.actions.players(self.playing, self.turns, self.steps):
             given = [self._given_masks[seat][world] for world in worlds.tolist()]
             self.masks[worlds * len(self.agents) + seat] = self.actions.masks(acting_as, given)
         infos = {"action_mask": self.masks, "playing": self.playing.ravel()}

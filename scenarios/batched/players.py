@@ -2,7 +2,7 @@
 
 import copy
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple
@@ -13,6 +13,8 @@ from scenarios.batched.scenes import Scenes
 from scenarios.core.checks import check_count
 from scenarios.core.errors import WorldError
 
+Names = tuple[str, ...]  # of some categories. Empty if they have only numbers
+
 
 @dataclass
 class Move:
@@ -22,8 +24,13 @@ class Move:
     role: str
     to: str | None  # who hears it, if it is a message
     choices: tuple[int, ...]  # in each part of it, if it is an answer
+    names: tuple[Names, ...]  # of those choices
     picks: bool  # whether those choices are the scene's candidates
-    seen: int  # how many features the role has been shown so far
+    vocabulary: int  # of a message, and 0 for an answer
+    seen: int  # how many features the role has been shown so far, besides images
+    images: tuple[int, ...]  # the size of each set of images that it has been shown
+    context: tuple[Names, ...]  # of the categories in each column that it has been shown
+    knows_meaning: bool  # whether it has been shown the target
     heard: tuple[int, ...]  # the numbers of the messages that it has heard
     said: tuple[int, ...]  # and of those that it has said
     has_answer: bool  # whether the game says what is right
@@ -32,8 +39,9 @@ class Move:
 class Inputs(NamedTuple):
     """What a move acts on. An array has a row for each episode, or only for each scene."""
 
-    seen: list[np.ndarray]  # each [rows, features]
-    candidates: np.ndarray | None = None  # [scenes, candidates, features]
+    seen: list[np.ndarray]  # each [rows, features]. Sets of images come first, as `Scenes.sights` has them
+    context: list[np.ndarray]  # each [episodes]: a column of the categories among those
+    candidates: np.ndarray | None = None  # [scenes or 1, candidates, features]
     answer: np.ndarray | None = None  # [episodes, parts]
 
 
@@ -42,6 +50,7 @@ class Pick(NamedTuple):
 
     is_target: np.ndarray  # [episodes]
     meanings: np.ndarray  # [episodes, attributes]: those of the candidate that was picked
+    distance: np.ndarray | None  # [episodes]: from its vector to the target's, if the referents are vectors
 
 
 @dataclass(frozen=True)
@@ -63,38 +72,55 @@ class Player:
 
     def __init__(self, role: str, table: "Table") -> None:
         self.role, self._table = role, table
-        self._seen, self._heard, self._said = list[np.ndarray](), list[int](), list[int]()
+        self._seen, self._images, self._heard, self._said = (list[Any]() for _ in range(4))
+        self._context: list[tuple[Names, np.ndarray]] = []  # each column's names, and its values
 
-    def see(self, values: Any, *counts: int) -> None:
+    def see(self, values: Any, *counts: int | Sequence[str]) -> None:
         """Show the player `values` [episodes] or [episodes, columns].
 
-        Real numbers are shown as they are. Whole numbers are categories, with a count for each column;
-        without `counts`, they are meanings.
+        Real numbers are shown as they are. Whole numbers are categories, with a count for each column, or a
+        list of the names that reports give them. Without `counts`, they are meanings.
         """
-        if values is self._table.meanings and not counts:
-            self._table.informed.append(self.role)
-            self._seen.append(self._table.scenes.target_features)
-        else:
-            self._seen.append(self._table.features(values, counts, f"{self.role}.see"))
+        table, call = self._table, f"{self.role}.see"
+        if values is table.meanings and not counts:
+            table.informed.append(self.role)
+            (self._images if table.scenes.game.has_pixels else self._seen).extend(table.scenes.sights)
+            return
+        self._seen.append(table.features(values, tuple(map(_size, counts)), call))
+        if counts:
+            self._context += zip(map(_names, counts), np.reshape(values, (-1, len(counts))).T, strict=True)
 
-    def say(self, to: "Player") -> np.ndarray:
-        """Send a message through the channel. Returns the words [episodes, length], with -1 after each."""
+    def say(self, to: "Player", vocabulary: int | None = None) -> np.ndarray:
+        """Send a message through the channel. Returns the words [episodes, length], with -1 after each.
+
+        `vocabulary` is the number of symbols for this message, in place of the game's.
+        """
         if not isinstance(to, Player) or to is self:
             raise WorldError(f"{self.role}.say needs another player, as in say(to=agents['receiver']).")
-        move, words = self._move(to=to.role)
+        vocabulary = self._table.scenes.game.vocabulary if vocabulary is None else vocabulary
+        check_count(f"The vocabulary of {self.role}.say", vocabulary, 2, 1000)
+        move, words = self._move(to=to.role, vocabulary=int(vocabulary))
         self._said.append(move.number)
         to._heard.append(move.number)
         return words
 
-    def choose(self, *counts: int, answer: Any = None) -> np.ndarray:
-        """Choose a value below each of the `counts`. Returns [episodes, len(counts)].
+    def forget(self) -> None:
+        """Make the player forget all that it has heard and said. It still knows what it has seen.
+
+        Its messages that then rest on inputs of one form come from one network, which cannot tell them apart.
+        """
+        self._heard, self._said = [], []
+
+    def choose(self, *counts: int | Sequence[str], answer: Any = None) -> np.ndarray:
+        """Choose a value below each of the `counts`, which are as for `see`. Returns [episodes, len(counts)].
 
         The right `answer` has that shape. It decides success, and --feedback reward never trains on it.
         """
-        for count in counts or [None]:
-            check_count(f"Each count of {self.role}.choose", count, 2, 100_000)
+        sizes = tuple(map(_size, counts))
+        for size in sizes or [None]:
+            check_count(f"Each count of {self.role}.choose", size, 2, 100_000)
         if answer is not None:
-            answer = self._table.categories(answer, counts, f"The answer of {self.role}.choose")
+            answer = self._table.categories(answer, sizes, f"The answer of {self.role}.choose")
         return self._move(choices=counts, answer=answer)[1]
 
     def pick(self) -> Pick:
@@ -107,12 +133,19 @@ class Player:
         answer = np.tile(scenes.right_answers, (scenes.repeats, 1))
         places = self._move((scenes.game.candidates,), None, scenes.candidate_features, answer)[1][:, 0]
         picked = scenes.candidates[np.arange(len(places)) % len(scenes.candidates), places]
-        return Pick(places == answer[:, 0], scenes.game.kinds.values_of(picked))
+        game, targets = scenes.game, self._table.kinds
+        distance = game.referents.distances(picked, targets) if game.referents and game.has_vectors else None
+        return Pick(places == answer[:, 0], game.kinds.values_of(picked), distance)
 
     def _move(
-        self, choices: Any = (), to: str | None = None, candidates: Any = None, answer: Any = None
+        self,
+        choices: Any = (),
+        to: str | None = None,
+        candidates: Any = None,
+        answer: Any = None,
+        vocabulary: int = 0,
     ) -> tuple[Move, np.ndarray]:
-        if not (self._seen or self._heard):
+        if not (self._seen or self._images or self._heard):
             raise WorldError(
                 f"The {self.role} acts before it has seen or heard anything. Call its see first."
             )
@@ -120,14 +153,28 @@ class Player:
             number=len(self._table.moves),
             role=self.role,
             to=to,
-            choices=tuple(map(int, choices)),
+            choices=tuple(int(_size(each)) for each in choices),
+            names=tuple(map(_names, choices)),
             picks=candidates is not None,
+            vocabulary=vocabulary,
             seen=sum(each.shape[1] for each in self._seen),
+            images=tuple(each.shape[1] // 2 for each in self._images),
+            context=tuple(names for names, _ in self._context),
+            knows_meaning=self.role in self._table.informed,
             heard=tuple(self._heard),
             said=tuple(self._said),
             has_answer=answer is not None,
         )
-        return move, self._table.make(move, Inputs(list(self._seen), candidates, answer))
+        inputs = Inputs(self._images + self._seen, [own for _, own in self._context], candidates, answer)
+        return move, self._table.make(move, inputs)
+
+
+def _names(count: Any) -> Names:
+    return tuple(map(str, count)) if isinstance(count, list | tuple) else ()
+
+
+def _size(count: Any) -> Any:
+    return len(count) if isinstance(count, list | tuple) else count
 
 
 @dataclass
@@ -154,6 +201,13 @@ class Table:
             self._players[role] = Player(role, self)
         return self._players[role]
 
+    def per_scene(self, values: Any) -> np.ndarray:
+        """Random `values` [episodes, ...] that are equal in the episodes which repeat one scene.
+
+        Training compares those episodes with each other, so it learns faster where they differ only in play.
+        """
+        return np.asarray(values)[np.arange(self.scenes.episodes) % len(self.scenes.targets)]
+
     def play(self, act: Act) -> Outcome:
         self._act = act
         # A copy, so that what a game keeps in its attributes reaches no other batch.
@@ -178,6 +232,11 @@ class Table:
         kinds, values = self.scenes.game.kinds, np.asarray(values)
         if values.dtype.kind in "fb" and not counts:
             return self._by_episode(values, f"What {call} was given", columns=True).astype(np.float32)
+        if not counts and self.scenes.game.has_vectors:
+            raise WorldError(
+                f"{call} was given other meanings than those of play, but agents see vectors or images, and "
+                "not labels. To show categories, give their counts, as in see(task, 3)."
+            )
         counts = counts or kinds.attributes
         values = self.categories(values, counts, f"What {call} was given")
         if self.keeps_to_kinds and counts == kinds.attributes and len(counts) > 1:
@@ -209,6 +268,7 @@ class Table:
             )
 
     def _outcome(self, returned: Any) -> Outcome:
+        returned, stated = returned if _is_pair(returned) else (returned, None)
         shared, roles = not isinstance(returned, Mapping), list(dict.fromkeys(m.role for m in self.moves))
         if not shared and not set(roles) <= set(returned) <= {*self._players, "success"}:
             raise WorldError(f"play returned rewards for {list(returned)}. Give one for each of {roles}.")
@@ -218,7 +278,9 @@ class Table:
             rewards = {
                 name: self._by_episode(each, f"The {name}'s reward") for name, each in returned.items()
             }
-        if "success" in rewards:
+        if stated is not None:
+            success = self._by_episode(stated, "The success of play")
+        elif "success" in rewards:
             success = rewards.pop("success")
         elif self._right:
             success = reduce(np.logical_and, self._right)
@@ -249,3 +311,8 @@ class Table:
             f"{self.scenes.game.name}.play must make the same calls of see, say, choose and pick in every "
             "batch, since each has a network. Let only their arrays differ, with np.where."
         )
+
+
+def _is_pair(returned: Any) -> bool:
+    """Whether `play` returned its rewards and its success."""
+    return isinstance(returned, tuple) and len(returned) == 2 and np.ndim(returned[1]) == 1

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scenarios.talk import Kinds
+from scenarios.kinds import Kinds
 
 _WHOLE = re.compile(r"-?\d+")
 _DISTANCES_AT_ONCE = 10**7
@@ -23,7 +23,11 @@ class Referents(Kinds):
         values: [referents, attributes], counting from 0. Without `vectors`, no two rows are equal.
         vectors: [referents, size]: what the agents see, in place of the attributes. Finite, at any scale.
         titles: A name for each vector, such as its image's file. By default its row's number.
-        pictures: [referents, height, width, 3], uint8: thumbnails, which only people see.
+        pictures: [referents, height, width, 3], uint8: thumbnails for people to see.
+        has_pixels: Whether agents see the `pictures` too. The `vectors` are then coarse copies of those.
+        need: [referents]: how often each is the target, as shares of 1. None for equally often.
+        axes: The name of each column of the `vectors`, if they are a table's numbers.
+        origins: [rows]: the referent that each row of its file became, once repeats were merged.
     """
 
     def __init__(
@@ -33,8 +37,14 @@ class Referents(Kinds):
         vectors: np.ndarray | None = None,
         titles: Sequence[str] | None = None,
         pictures: np.ndarray | None = None,
+        has_pixels: bool = False,
+        need: np.ndarray | None = None,
+        axes: Sequence[str] = (),
+        origins: np.ndarray | None = None,
     ) -> None:
         super().__init__(names)
+        self.has_pixels, self.need, self.axes = has_pixels, need, list(axes)
+        self.origins = np.arange(len(values)) if origins is None else origins
         self.values, self.vectors, self.titles, self.pictures = values, vectors, titles, pictures
         self._neighbourhoods: dict[tuple[bytes, int], np.ndarray] = {}
         if vectors is None:
@@ -47,21 +57,41 @@ class Referents(Kinds):
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
-        """The `values`, and the `vectors` and `pictures` where there are any."""
-        arrays = {"values": self.values, "vectors": self.vectors, "pictures": self.pictures}
+        """The `values`, and the `vectors`, `pictures` and `need` where there are any."""
+        arrays = {name: getattr(self, name) for name in ("values", "vectors", "pictures", "need")}
         return {name: array for name, array in arrays.items() if array is not None}
 
     def standardise(self, without: Sequence[int] = ()) -> None:
         """Give the features one scale and no offset, as measured `without` some referents."""
         if self.vectors is None:
             return
-        scores = _standard_scores(self.vectors, without)
+        self._scale = _Scale(self.vectors, without)
+        scores = self._scale(self.vectors)
         # With the squared length as one more feature, a product with a query can measure a distance.
         # Without it, a vector that lies between others could never be picked.
-        scores = np.c_[scores, _standard_scores(np.square(scores).sum(1, keepdims=True), without)]
-        varying = np.delete(scores, list(without), axis=0).any(0).sum()
-        self.features = (scores * np.sqrt(_SQUARED_LENGTH / max(1, varying))).astype(np.float32)
+        lengths = np.square(scores).sum(1, keepdims=True)
+        self._length_scale = _Scale(lengths, without)
+        varying = np.delete(np.c_[scores, self._length_scale(lengths)], list(without), axis=0).any(0).sum()
+        self._gain = np.sqrt(_SQUARED_LENGTH / max(1, varying))
+        self.features = self.features_of_vectors(self.vectors)
         self._neighbourhoods.clear()
+
+    def features_of_vectors(self, vectors: np.ndarray) -> np.ndarray:
+        """[any, size] -> [any, features]: what agents see of `vectors`, which need not be referents."""
+        scores = self._scale(vectors)
+        lengths = self._length_scale(np.square(scores).sum(1, keepdims=True))
+        return (np.c_[scores, lengths] * self._gain).astype(np.float32)
+
+    def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The Euclidean distances between the vectors of two arrays of referents, in their own units."""
+        assert self.vectors is not None
+        return np.linalg.norm(self.vectors[first].astype(float) - self.vectors[second], axis=-1)
+
+    @property
+    def mean_square_distance(self) -> float:
+        """The mean squared distance between the vectors of two random referents."""
+        assert self.vectors is not None
+        return float(2 * self.vectors.var(0, dtype=float).sum())
 
     def neighbourhoods(self, kinds: np.ndarray, size: int) -> np.ndarray:
         """[kinds, size]: each of the vectors `kinds`, with its nearest neighbours among them."""
@@ -165,10 +195,17 @@ class Referents(Kinds):
         return {self.name(kind): kind for kind in range(len(self))}
 
 
-def _standard_scores(columns: np.ndarray, without: Sequence[int]) -> np.ndarray:
-    """In double precision, since a large offset can leave single precision no digits for the differences."""
-    columns = columns.astype(float)
-    columns /= np.abs(columns).max(0).clip(np.finfo(float).tiny)  # so that no square overflows
-    known = np.delete(columns, list(without), axis=0)
-    deviations = np.where(np.ptp(known, axis=0) > 0, known.std(0), np.inf)
-    return ((columns - known.mean(0)) / deviations).clip(-_OUTLIER, _OUTLIER)
+class _Scale:
+    """Gives standard scores, by the means and deviations of some `columns` `without` some of their rows.
+
+    It works in double precision, since a large offset can leave single precision no digits for differences.
+    """
+
+    def __init__(self, columns: np.ndarray, without: Sequence[int]) -> None:
+        # Dividing by the largest first keeps any square from overflowing.
+        self._largest = np.abs(columns.astype(float)).max(0).clip(np.finfo(float).tiny)
+        known = np.delete(columns, list(without), axis=0) / self._largest
+        self._mean, self._deviation = known.mean(0), np.where(np.ptp(known, axis=0) > 0, known.std(0), np.inf)
+
+    def __call__(self, columns: np.ndarray) -> np.ndarray:
+        return ((columns / self._largest - self._mean) / self._deviation).clip(-_OUTLIER, _OUTLIER)

@@ -16,12 +16,17 @@ _EPISODES = 37  # unlike any size of a game, so that a wrong axis shows
 @dataclass(frozen=True)
 class Script:
     moves: tuple[Move, ...]
-    roles: tuple[str, ...]  # by seat. The first is the speaker, whose words are a meaning's words
+    roles: tuple[str, ...]  # by seat. The first is the speaker: the first to see the target and to speak
+    word: tuple[int, ...]  # the moves that make a meaning's word: the speaker's or, if there is none, all
     shares_reward: bool
-    # Whether the speaker says one message, and sees nothing but the target.
+    # Whether the speaker says one message, and sees nothing but the target and its scene.
     speaks_at_once: bool
     # Whether that is the only message, and the only answer names or picks the target from it alone.
     is_one_shot: bool
+
+    @property
+    def messages(self) -> list[Move]:
+        return [move for move in self.moves if move.to]
 
 
 def rehearse(game: BatchedGame) -> Script:
@@ -32,22 +37,28 @@ def rehearse(game: BatchedGame) -> Script:
 
     def act(move: Move, inputs: Inputs) -> np.ndarray:
         if move.to:
-            return random.integers(int(game.variable_length), game.vocabulary, (_EPISODES, game.length))
+            return random.integers(int(game.variable_length), move.vocabulary, (_EPISODES, game.length))
         answer = np.asarray(inputs.answer)
         is_named = move.choices == game.kinds.attributes and np.array_equal(answer, table.meanings)
         names_target.append(move.picks or (is_named and not game.candidates))
         return random.integers(move.choices, size=(_EPISODES, len(move.choices)))
 
     shares_reward, moves = table.play(act).shares_reward, tuple(table.moves)
-    speakers = [move.role for move in moves if move.to and move.role in table.informed]
-    if not speakers or not any(move.heard and not move.to for move in moves):
-        raise WorldError(
-            f"In {game.name}.play, a player must see(meanings) and speak, and one that hears must choose."
-        )
+    if not any(move.heard and not move.to for move in moves):
+        raise WorldError(f"In {game.name}.play, a player must speak, and one that hears must choose.")
     if game.candidates and not any(move.picks for move in moves):
         raise WorldError(f"Nobody in {game.name}.play picks a candidate. Call pick, or leave out candidates.")
-    first, *later = (move for move in moves if move.to and move.role == speakers[0])
-    at_once = not (later or first.heard) and first.seen == game.features
-    is_one_shot = at_once and len(moves) == 2 and names_target == [True] and not moves[1].seen
-    roles = [speakers[0], *(role for move in moves for role in (move.role, move.to) if role)]
-    return Script(moves, tuple(dict.fromkeys(roles)), shares_reward, at_once, is_one_shot)
+    if (game.has_context or game.views != "same") and not table.informed:
+        raise WorldError(f"Nobody in {game.name}.play sees the target. Call see(meanings), or use one view.")
+    messages = [move for move in moves if move.to]
+    speaker = next((move.role for move in messages if move.role in table.informed), None)
+    first, *later = word = [move for move in messages if speaker in (move.role, None)]
+    sights = 0 if game.has_pixels else sum(each.shape[1] for each in table.scenes.sights)
+    at_once = first.knows_meaning and not (later or first.heard) and first.seen == sights
+    is_one_shot = at_once and len(moves) == 2 and names_target == [True] and not _has_seen(moves[1])
+    roles = dict.fromkeys([first.role, *(role for move in moves for role in (move.role, move.to) if role)])
+    return Script(moves, tuple(roles), tuple(m.number for m in word), shares_reward, at_once, is_one_shot)
+
+
+def _has_seen(move: Move) -> bool:
+    return bool(move.seen or move.images)

@@ -11,9 +11,9 @@ from gymnasium import spaces
 
 from scenarios.core.checks import check_choice, check_count, check_flag, check_list, check_number
 from scenarios.core.errors import WorldError
+from scenarios.kinds import MAX_KINDS, Kinds
 from scenarios.referential.kinds import landmark_kinds
 from scenarios.referential.physics import MOVES, Array, Integration
-from scenarios.talk import MAX_KINDS, Kinds
 
 MAX_OBSERVED = 10_000_000  # numbers, over all agents and steps of one episode
 

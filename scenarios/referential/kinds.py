@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scenarios.talk import Kinds
+from scenarios.kinds import Kinds
 
 _ATTRIBUTE_NAMES = ("colour", "size", "shape")
 _COLOURS = ("red", "green", "blue", "yellow", "pink", "orange", "teal", "white")

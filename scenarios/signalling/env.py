@@ -41,7 +41,7 @@ class SignallingEnv(ParallelEnv):
         }
         # The parts of an observation, in order, with their shapes.
         self.layout: dict[str, tuple[int, ...]] = {
-            "target": (game.features,),
+            "target": (game.features * (1 + game.show_distractors),),
             "candidates": (game.candidates or 0, game.features),
             "message": (game.length, game.vocabulary),
             "step": (game.length + 1,),
@@ -68,7 +68,9 @@ class SignallingEnv(ParallelEnv):
             self._random = np.random.default_rng(seed)
         self._scene = Scenes(self.game, self._random, 1, self._pool((options or {}).get("meanings")))
         length = self.game.length
-        self._noise = self._scene.draw_noise(length)[0] if self.game.channel_noise else np.full(length, -1)
+        self._noise = np.full(length, -1)
+        if self.game.channel_noise:
+            self._noise = self._scene.draw_noise(length, self.game.vocabulary)[0]
         self._said, self.agents = np.empty(0, int), list(self.possible_agents)
         self._answer: np.ndarray | None = None
         infos = self._infos()
@@ -119,7 +121,10 @@ class SignallingEnv(ParallelEnv):
         sender, receiver = (
             {name: np.zeros(shape, np.float32) for name, shape in self.layout.items()} for _ in range(2)
         )
-        sender["target"], receiver["candidates"] = self._scene.target_features, self._scene.candidate_features
+        sender["target"], receiver["candidates"] = (
+            np.hstack(self._scene.sights),
+            self._scene.candidate_features,
+        )
         sent = np.flatnonzero(self._said >= 0)
         for role, (parts, symbols) in enumerate([(sender, self._said), (receiver, self._heard)]):
             parts["message"][sent, symbols[sent]] = parts["step"][len(self._said)] = parts["role"][role] = 1

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import tyro
 from PIL import Image, ImageDraw
 
 SIDE = 64
+ATTRIBUTES = "colour", "shape", "size"
 COLOURS = {
     "red": (215, 40, 40),
     "orange": (245, 135, 20),
@@ -48,6 +50,13 @@ def draw(colour: str, shape: str, size: str, random: np.random.Generator) -> Ima
     return image.reduce(_ENLARGED)
 
 
+def drawings(count: int, seed: int) -> Iterator[tuple[tuple[str, ...], Image.Image]]:
+    """So many images, each after its values of the `ATTRIBUTES`."""
+    random, kinds = np.random.default_rng(seed), list(product(COLOURS, SHAPES, SIZES))
+    for kind in np.resize(random.permutation(len(kinds)), count):
+        yield kinds[kind], draw(*kinds[kind], random)
+
+
 def main(folder: Path, /, count: int = 600, seed: int = 0) -> None:
     """Draw images of coloured shapes, and list their colours, shapes and sizes in attributes.csv.
 
@@ -61,13 +70,11 @@ def main(folder: Path, /, count: int = 600, seed: int = 0) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ValueError(f"{folder} is not an empty folder. Give a new or empty one.")
     folder.mkdir(parents=True, exist_ok=True)
-    random = np.random.default_rng(seed)
-    kinds = list(product(COLOURS, SHAPES, SIZES))
-    lines = ["file,colour,shape,size"]
-    for number, kind in enumerate(np.resize(random.permutation(len(kinds)), count)):
+    lines = [",".join(["file", *ATTRIBUTES])]
+    for number, (kind, image) in enumerate(drawings(count, seed)):
         name = f"{number:0{len(str(count - 1))}}.png"
-        draw(*kinds[kind], random).save(folder / name)
-        lines.append(",".join([name, *kinds[kind]]))
+        image.save(folder / name)
+        lines.append(",".join([name, *kind]))
     (folder / "attributes.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
     print(f"Drew {count:,} images in {folder}.")
 

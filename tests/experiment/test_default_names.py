@@ -10,7 +10,7 @@ from analysis.report import write_report
 from experiment import load_agent
 from experiment.iterated import train
 from scenarios.core.value_names import default_names
-from scenarios.talk import Kinds
+from scenarios.kinds import Kinds
 
 OLDER = Path(__file__).parents[1] / "fixtures/study-format-2/cells/small/seed-0"
 

@@ -2,8 +2,10 @@
 
 import math
 import warnings
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, partial, reduce
 from itertools import chain, groupby, islice
 from typing import Any
@@ -17,6 +19,7 @@ from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
 from experiment.iterated.adapted import trial
+from experiment.iterated.adapted.turns import settle_turns
 from experiment.iterated.adapted.wire import OutsideWire
 from experiment.iterated.interventions import Trials
 from experiment.iterated.scenario import Agent, Draw, Word
@@ -32,7 +35,8 @@ from learners.core.wire import Lexicon
 from scenarios.adapter.talking import TalkingWorlds
 from scenarios.adapter.world import Worlds, action_spaces
 from scenarios.core.vector import vectorise_blocks
-from scenarios.talk import MAX_KINDS, Kinds, Talk, TalkError, read_talk
+from scenarios.kinds import MAX_KINDS, Kinds
+from scenarios.talk import DialogueTurn, Talk, TalkError, read_talk
 
 Wrap = Callable[[list[Any]], Any]  # makes worlds of some environments
 _WORLDS_AT_ONCE = 50  # an environment may be large
@@ -93,7 +97,7 @@ class AdaptedScenario(StepwiseScenario):
     @cached_property
     def _is_blind_guess(self) -> bool:
         """Whether a deaf listener can only guess among equally common meanings. This takes many resets."""
-        if not self._talk.answers or self._trial.shows_context:
+        if not self._talk.answers or self._talk.asked or self._talk.contexts or self._trial.shows_context:
             return False
         with self._worlds(1) as world:
             return trial.draws_evenly(world)
@@ -186,6 +190,8 @@ class AdaptedScenario(StepwiseScenario):
             if scrambling is not None:  # episodes differ in length, so each hears a recording of another
                 first = (numbers.start - 1) * seats
                 wire.dictated = {row: scrambling.said[first + row] for row in range(wire.num_envs)}
+            for turn, symbols in (draw.forced or {}).items():
+                wire.forced[self._turn_places[turn]] = symbols[numbers.start : numbers.stop]
             for _ in wire.turns(self.seats.players([agents], seating[numbers.start : numbers.stop]), rng):
                 pass
             parts.append(self._counted(wire, numbers.start))
@@ -210,7 +216,8 @@ class AdaptedScenario(StepwiseScenario):
         means = {"reward": rewards.sum(0), "last_reward": rewards.gather(0, wire.active.sum(0)[None] - 1)}
         means |= {} if self.talk else {"success": played.success}
         means = {name: each.view(-1, seats).mean(1)[rows // seats] for name, each in means.items()}
-        return played[rows].replace(episode=first + rows // seats, **means)
+        dialogue = wire.dialogue(rows) if self.turns else {}
+        return played[rows].replace(episode=first + rows // seats, **means, **dialogue)
 
     def _utterances(self, agent: Agent) -> list[list[Word]]:
         found: list[list[Word]] = [[] for _ in self._trial.scenes]
@@ -225,7 +232,7 @@ class AdaptedScenario(StepwiseScenario):
         return found
 
     def _beliefs(self, agent: Agent, words: Sequence[Word], channels: Sequence[Channel]) -> np.ndarray | None:
-        if not self._talk.answers:
+        if not self._talk.answers or self._talk.asked:
             return None
         found = [
             self._reactions(worlds, agent, [EVALUATION_SEED] * len(some), some, channels)[1]
@@ -236,7 +243,11 @@ class AdaptedScenario(StepwiseScenario):
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
         """The first symbol is forced, and the rest of the word is kept."""
         talk, speaker, sizes = self._talk, self._trial.speaker, self.task.actions.sizes
-        if talk.is_continuous(speaker) or not 1 < math.prod(sizes[h] for h in self._reacting) <= MAX_KINDS:
+        if (
+            self.turns
+            or talk.is_continuous(speaker)
+            or not 1 < math.prod(sizes[h] for h in self._reacting) <= MAX_KINDS
+        ):
             return None
         seeds = range(EVALUATION_SEED, EVALUATION_SEED + max(2, self.measured // 5))
         with self._worlds(len(seeds)) as worlds:
@@ -281,12 +292,18 @@ class AdaptedScenario(StepwiseScenario):
 
     def _try_talk(self, declared: Any, example: Any) -> None:
         try:
-            self.talk = talk = read_talk(declared, action_spaces(example))
+            talk = read_talk(declared, action_spaces(example))
+            if not self.settings.lineage.before_format_3:
+                self.talk = replace(talk, turns=())
+                talk = settle_turns(talk, self._wrapping()([example]), self.settings.world.max_steps)
+            self.talk = talk
             if self._noise > 1 and not all(map(talk.is_continuous, talk.symbols)):
                 raise InputError("--channel-noise is a probability for discrete symbols. Choose 1 or less.")
             world = self._wrapping()([example])
             self._trial = trial.try_talking(world, self.settings.world.max_steps, self.scenes_per_word)
             self.speech_turns = talk.steps or self._trial.speech_turns
+            if talk.turns:
+                self._describe_turns(talk, list(map(str, world.agents)))
             if talk.distractors and not self.settings.lineage.before_format_3:
                 self.fewest_kinds = talk.distractors + 1
         except TalkError as error:
@@ -294,6 +311,21 @@ class AdaptedScenario(StepwiseScenario):
                 raise
             self.talk = None
             warnings.warn(f"This game is trained as one without talk. {error}", stacklevel=1)
+
+    def _describe_turns(self, talk: Talk, agents: list[str]) -> None:
+        self._turn_places = [(step, seat) for step, seats in enumerate(talk.turns) for seat in sorted(seats)]
+        self.speech_turns = max(Counter(seat for _, seat in self._turn_places).values())
+        self.turns = [
+            DialogueTurn(
+                speaker=agents[seat],
+                listener=agents[self._trial.listeners[seat]],
+                knows_meaning=seat in self._trial.informed,
+                context=[talk.contexts[seat]] if seat in talk.contexts else [],
+                vocabularies=talk.vocabularies(seat),
+            )
+            for _, seat in self._turn_places
+        ]
+        self.answer_names = [talk.kinds.all_values] * max(map(len, talk.answers.values()), default=0)
 
     def _wrapping(self, only: Collection[int] | None = None, around: Collection[int] = ()) -> Wrap:
         is_older = self.settings.lineage.before_format_3

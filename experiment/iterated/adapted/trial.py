@@ -23,7 +23,9 @@ class Trial:
     speech_turns: int  # the most steps in which a speaker acted
     speaker: int  # the first seat that has a meaning
     scenes: list[list[int]]  # for each kind, seeds that give it to that speaker
-    shows_context: bool  # whether a listener may see more of its episode than what is said
+    shows_context: bool  # whether a listener may see more of its episode than what is said and its context
+    informed: set[int]  # the seats that have a meaning in some episode
+    listeners: list[int]  # whom each seat addressed, in one episode
 
 
 def try_talking(world: TalkingWorlds, max_steps: int, scenes_per_word: int) -> Trial:
@@ -32,9 +34,9 @@ def try_talking(world: TalkingWorlds, max_steps: int, scenes_per_word: int) -> T
         lengths.append(sum(1 for _ in random_play(world, seed, max_steps, action_seed=seed)))
         speakers |= set(world.counted(0))
         turns = max(turns, _turns_spoken(world))
-    shows_context = _shows_context(world, max_steps)
+    listeners, shows_context = world.listeners[0], _shows_context(world, max_steps)
     scenes = _find_scenes(world, min(speakers), scenes_per_word)
-    return Trial(float(np.mean(lengths)), turns, min(speakers), scenes, shows_context)
+    return Trial(float(np.mean(lengths)), turns, min(speakers), scenes, shows_context, speakers, listeners)
 
 
 def keeps_to_offer(world: TalkingWorlds, share: float) -> bool:
@@ -71,8 +73,13 @@ def _listeners_views(world: TalkingWorlds, max_steps: int) -> np.ndarray:
     )
 
 
-def random_play(world: Worlds, seed: int, steps: int, action_seed: int) -> Iterator[np.ndarray]:
-    """Plays an episode of at most so many `steps`, and yields the observations [agents, size] before each."""
+def random_play(
+    world: Worlds, seed: int, steps: int, action_seed: int, slip: tuple[int, int] | None = None
+) -> Iterator[np.ndarray]:
+    """Plays an episode of at most so many `steps`, and yields the observations [agents, size] before each.
+
+    A `slip` is a step and a seat, which then says other symbols than it would have.
+    """
     random, actions = np.random.default_rng(action_seed), world.actions
     observations, _ = world.reset(seed)
     while not world.finished[0] and world.steps < steps:
@@ -80,6 +87,9 @@ def random_play(world: Worlds, seed: int, steps: int, action_seed: int) -> Itera
         heads = np.split(
             world.masks * (0.5 + random.random(world.masks.shape) / 2), np.cumsum(actions.sizes), 1
         )
+        for head in actions.heads("symbol") if slip and slip[0] == world.steps else ():
+            own = heads[head][slip[1]]  # type: ignore[index]
+            own[own.argmax()] *= 0.1  # which is still chosen if no other is allowed
         chosen = [each.argmax(1) for each in heads[: actions.choices]] + heads[actions.choices : -1]
         observations = world.step(np.column_stack(chosen))[0]
 
@@ -90,13 +100,14 @@ def _shows_context(world: TalkingWorlds, max_steps: int) -> bool:
     One that names the meaning is compared only until something is said, since its channel may be noisy.
     Any other is compared throughout, since its candidates may come after the message.
     """
-    first_seen: dict[tuple[int, int], np.ndarray] = {}
+    first_seen: dict[tuple[int, ...], np.ndarray] = {}
     for seed in range(EVALUATION_SEED, EVALUATION_SEED + _COMPARED_EPISODES):
         for step, observations in enumerate(random_play(world, seed, max_steps, action_seed=0)):
             for seat in {world.listeners[0][speaker] for speaker in world.counted(0)}:
                 if seat in world.talk.answers and _turns_spoken(world):
                     continue
-                if (first_seen.setdefault((step, seat), observations[seat]) != observations[seat]).any():
+                seen = observations[seat]
+                if (first_seen.setdefault((step, seat, *world.contexts[0]), seen) != seen).any():
                     return True
     return False
 
@@ -115,14 +126,19 @@ def draws_evenly(world: TalkingWorlds) -> bool:
 
 
 def _find_scenes(world: TalkingWorlds, speaker: int, most: int) -> list[list[int]]:
-    """For each kind, seeds that give it to the `speaker`. Finding them once spares many redraws."""
+    """For each kind, seeds that give it to the `speaker`. Finding them once spares many redraws.
+
+    All have the contexts of the first, so that the kinds' words answer the same questions.
+    """
     kinds = len(world.talk.kinds)
     wanted = min(most, max(3, _WORD_EPISODES // kinds))
     scenes: list[list[int]] = [[] for _ in range(kinds)]
     world.speakers, lacking = (speaker,), kinds * wanted
-    for seed in range(EVALUATION_SEED, EVALUATION_SEED + 10 * kinds * max(3, wanted)):
+    contexts, resets = None, 10 * kinds * max(3, wanted, *map(len, world.talk.contexts.values()))
+    for seed in range(EVALUATION_SEED, EVALUATION_SEED + resets):
         world.reset(seed)
-        if len(own := scenes[world.meanings[0][speaker]]) < wanted:
+        contexts = contexts or world.contexts[0]
+        if world.contexts[0] == contexts and len(own := scenes[world.meanings[0][speaker]]) < wanted:
             own.append(seed)
             if not (lacking := lacking - 1):
                 break

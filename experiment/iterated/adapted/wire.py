@@ -30,7 +30,9 @@ class OutsideWire(Wire):
         self._talk, self._format, self.noise = talk, actions, noise
         self._columns = {seat: actions.columns[seat][entries] for seat, entries in talk.symbols.items()}
         self.silence = talk.silence
-        self._speaks = np.isin(np.arange(self.num_envs) % self.task.agents, list(self._columns))
+        self._seats = np.arange(self.num_envs) % self.task.agents
+        # By step and seat, the symbols [worlds, length] that take the place of those said.
+        self.forced: dict[tuple[int, int], np.ndarray] = {}
         self._turns = np.zeros(self.num_envs, int)  # of speech, so far
         self._playing, self._masks = list[np.ndarray](), list[np.ndarray]()  # before each step
         # Of each step: the actions as chosen and as the game got them, and which rows spoke.
@@ -72,7 +74,54 @@ class OutsideWire(Wire):
         return logits[self._last_turns[rows], torch.arange(len(rows))]
 
     def right_answers(self) -> Tensor:
-        return self._tensor(self._meanings)[self.kinds]
+        talk, contexts = self._talk, self._contexts[self.listeners.cpu()]
+        values = np.take_along_axis(self._meanings[self.kinds.cpu()], talk.asked_in(contexts), 1)
+        return self._tensor(values + talk.first_values(contexts) * talk.answers_among_all)
+
+    def dialogue(self, rows: Tensor) -> dict[str, Any]:
+        """What a dialogue adds to the record of these `rows`: its `turns`, and any answer as a column."""
+        turns = [(step, seat) for step, seats in enumerate(self._talk.turns) for seat in sorted(seats)]
+        found: dict[str, Any] = {"turns": [self._turn(rows.numpy(), *each) for each in turns]}
+        if (answers := self._answers()) is not None:  # each numbered among the values of all attributes
+            starts = self._talk.first_values(self._contexts[self.listeners.cpu()])
+            found["columns"] = {
+                "answer": (answers + self._tensor(starts) * (not self._talk.answers_among_all))[rows]
+            }
+        return found
+
+    def _turn(self, rows: np.ndarray, step: int, seat: int) -> Interaction:
+        """What a `seat` said in one `step` of the episodes of these `rows`."""
+        speakers, last = rows - rows % self.task.agents + seat, min(step, len(self._chosen) - 1)
+        sent, heard = (
+            self._talk.transcribe(seat, actions[last][np.ix_(speakers, self._columns[seat])])
+            for actions in (self._chosen, self._actions)
+        )
+        spoken = np.repeat((self._spoke[last][speakers] & (step == last))[:, None], sent.shape[1], 1)
+        return Interaction(
+            kinds=self.kinds[speakers].where(self.kinds[speakers] >= 0, self.kinds[rows]),
+            context=self._contexts[speakers][:, None][:, : int(seat in self._talk.contexts)],
+            sent=sent * spoken,
+            spoken=spoken,
+            heard=np.where(spoken, heard, NO_SYMBOL),
+            reaction=np.array(
+                [[hash(self._reaction(row, step))] for row in self.listeners[speakers].tolist()]
+            ),
+        )
+
+    def _reaction(self, row: int, step: int) -> tuple[Any, ...]:
+        """What a `row` did after a `step`: its speech, and its answer or else any other actions."""
+        seat, later = row % self.task.agents, range(step + 1, len(self._chosen))
+        speech = [self._chosen[n][row, self._columns[seat]] for n in later if self._spoke[n][row]]
+        acted = [n for n in later if self._playing[n][row]]
+        if seat in self._talk.answers:
+            others = [self._chosen[n][row, list(self.task.answers)] for n in acted[-1:]]
+        else:
+            # Out of turn, the entries of speech matter only if the listener has nothing else to do.
+            entries = np.arange(len(self._talk.sizes[seat]))
+            rest = np.setdiff1d(entries, self._talk.symbols.get(seat, []))
+            columns = self._format.columns[self.task.agents + seat][rest if len(rest) or speech else entries]
+            others = [self._chosen[n][row, columns] for n in acted]
+        return tuple(each.tobytes() for each in (*speech, *others))
 
     def extra_rewards(self, extra: Tensor) -> Tensor:
         """A speaker's listener gains as much. One who takes part in several messages gains their mean."""
@@ -92,13 +141,16 @@ class OutsideWire(Wire):
 
     def _read_roles(self, observations: Tensor, infos: dict[str, Any]) -> tuple[Any, Any]:
         if "meaning" not in infos:  # a game without talk
-            return np.full(self.num_envs, NO_MEANING), np.arange(self.num_envs) % self.task.agents
+            return np.full(self.num_envs, NO_MEANING), self._seats
+        self._contexts = np.asarray(infos["context"])
         return infos["meaning"], infos["listener"]
 
     def _exchange(self, actions: np.ndarray) -> tuple[Any, ...]:
-        heard, speaks = actions.copy(), self.playing & self._speaks & (self._turns != self._talk.steps)
+        has_turn = self._talk.has_turn(len(self._chosen))[self._seats] if self._columns else False
+        heard, speaks = actions.copy(), self.playing & has_turn & (self._turns != self._talk.steps)
+        is_changed = self.dictated or self.forced or self.noise or self.channels
         speakers = defaultdict(list)  # by their seat and the number of their turn
-        for row in np.flatnonzero(speaks).tolist() if self.dictated or self.noise or self.channels else ():
+        for row in np.flatnonzero(speaks).tolist() if is_changed else ():
             seat, turn = row % self.task.agents, int(self._turns[row])
             speakers[seat, turn].append((row, self._dictation(row, seat, turn), self._draw_noise(row, seat)))
         for (seat, turn), own in speakers.items():
@@ -123,6 +175,8 @@ class OutsideWire(Wire):
 
     def _dictation(self, row: int, seat: int, turn: int) -> list[Any]:
         """The entries that are dictated to a speaker for one turn, or -1 for each if none are."""
+        if (forced := self.forced.get((len(self._chosen), seat))) is not None:
+            return self._talk.utter(seat, forced[row // self.task.agents]).tolist()
         if row not in self.dictated:
             return [NO_SYMBOL] * len(self._columns[seat])
         silence = self._talk.utter(seat, [self.silence or 0] * len(self._talk.vocabularies(seat)))
@@ -145,7 +199,7 @@ class OutsideWire(Wire):
         (generator,), count, vocabulary = self._generators, symbols.shape[1], self._talk.vocabulary
         sent = one_hot(torch.as_tensor(symbols), vocabulary)
         allowed = self._allowed(self._masks[-1][rows])[:, :count]
-        arrived = transmit([force(torch.as_tensor(dictated)), noise(lambda _: drawn)], sent, generator)
+        arrived = transmit([force(torch.as_tensor(dictated)), noise(lambda *shape: drawn)], sent, generator)
         arrived = arrived.where((arrived * allowed).any(-1, keepdim=True), sent)  # and never a masked symbol
         heard = as_symbols(transmit(self.channels, arrived, generator, turn * count))
         if self.silence is not None:

@@ -1,50 +1,64 @@
 """From a batched game's script to its talk, its task and its learner."""
 
 from analysis.core.errors import InputError
-from experiment.iterated.language import part_maker
+from experiment.iterated.language import encoder_maker, part_maker
 from experiment.iterated.settings import Settings
 from learners.batched.pair import BatchedLearner, BatchedTask, Feedback
 from learners.core.heads import ActionFormat
 from learners.core.randomness import seeded
+from learners.language import encoders
 from learners.language.parts import Sizes
 from scenarios.batched.game import END, BatchedGame
 from scenarios.batched.script import Script
-from scenarios.talk import Talk
+from scenarios.talk import DialogueTurn, Talk
 
 _LESSON_SCENES = 256
 
 
 def describe_game(game: BatchedGame, script: Script, repeats: int) -> tuple[Talk, BatchedTask]:
     """What a lineage knows of the game, and what a learner does."""
-    moves, roles, entries = script.moves, script.roles, [game.vocabulary, *game.answers]
-    speakers, answers = [move.role for move in moves if move.to], range(1, len(entries))
+    moves, roles, vocabulary = script.moves, script.roles, max(move.vocabulary for move in script.moves)
+    entries, features = [vocabulary, *game.answers], encoders.FEATURES if game.has_pixels else game.features
+    speakers, answers = [move.role for move in script.messages], range(1, len(entries))
     talk = Talk(
         kinds=game.kinds,
         sizes=[entries] * len(roles),
         factored=frozenset(),
         symbols={roles.index(role): [0] for role in speakers},
         answers={1: list(answers)} if script.is_one_shot and not game.candidates else {},
-        steps=game.length * speakers.count(roles[0]),
+        steps=game.length * len(script.word),
         silence=END if game.variable_length else None,
         chance=None,
         distractors=(game.candidates or 1) - 1,
     )
     return talk, BatchedTask(
         agents=len(roles),
-        observation_size=game.features * (1 + (game.candidates or 0)) // repeats + game.vocabulary,
+        observation_size=features * (1 + game.line_up) // repeats + vocabulary,
         actions=ActionFormat.choice(entries),
         horizon=sum(game.length if move.to else 1 for move in moves),
         symbols=(0,),
         answers=tuple(answers),
-        sizes=Sizes(game.features, game.vocabulary, game.length),
+        sizes=Sizes(features, vocabulary, game.length),
         moves=moves,
         roles=roles,
+        word=script.word,
         has_end=game.variable_length,
         speech_cost=game.speech_cost,
     )
 
 
-def make_learner(settings: Settings, task: BatchedTask, script: Script) -> BatchedLearner:
+def describe_turns(game: BatchedGame, script: Script) -> list[DialogueTurn]:
+    """The messages of a dialogue. A game with only one is none."""
+    return [
+        DialogueTurn(
+            move.role, str(move.to), move.knows_meaning, move.context, [move.vocabulary] * game.length
+        )
+        for move in script.messages
+        if len(script.messages) > 1
+    ]
+
+
+def make_learner(settings: Settings, game: BatchedGame, task: BatchedTask, script: Script) -> BatchedLearner:
     """Refuses a feedback or a listener that cannot work in the game of this `script`."""
     aids, network = settings.pointing, settings.network
     feedback = Feedback(bool(aids.belief_loss), bool(aids.belief_credit), network.feedback == "gumbel")
@@ -60,6 +74,7 @@ def make_learner(settings: Settings, task: BatchedTask, script: Script) -> Batch
         # Enough to show nearly every kind that is taught.
         lesson_scenes=max(_LESSON_SCENES, 4 * (settings.lineage.taught_kinds or 0)),
         episodes=settings.world.worlds // settings.members.population,
+        make_encoder=encoder_maker(settings, game.referents) if game.has_pixels else None,
     )
     answers, is_told = (
         [move for move in script.moves if not move.to],

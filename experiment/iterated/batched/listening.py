@@ -1,7 +1,7 @@
 """Asking the listener of a one-shot game what words mean, among any kinds and without playing."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from experiment.iterated.scenario import Word
 from learners.batched.exchanges import word_lengths
 from learners.core.channels import Channel, as_symbols, channel_generator, one_hot, transmit
 from learners.language.at_once import hear
+from learners.language.encoders import Encoder
 from learners.language.parts import Listener
 from scenarios.batched.game import END, BatchedGame
-from scenarios.talk import MAX_KINDS
+from scenarios.batched.scenes import seen_as
+from scenarios.kinds import MAX_KINDS
 
 _DECODED_AT_ONCE = 100  # words, each against all referents
 _NUMBERS_AT_ONCE = 2**21  # of candidates, for a listener that encodes them
@@ -25,8 +27,16 @@ _NUMBERS_AT_ONCE = 2**21  # of candidates, for a listener that encodes them
 class Listening:
     """Messages are one-hot, [words, length, vocabulary]. `channels` are the user's."""
 
-    def __init__(self, listener: Listener, game: BatchedGame, channels: Sequence[Channel]) -> None:
-        self.listener, self._game, self._channels = listener, game, channels
+    def __init__(
+        self,
+        listener: Listener,
+        encoder: Encoder | None,
+        game: BatchedGame,
+        vocabulary: int,
+        channels: Sequence[Channel],
+    ) -> None:
+        self.listener, self._encoder, self._game = listener, encoder, game
+        self._vocabulary, self._channels = vocabulary, channels
         self._device = next(listener.parameters(), torch.empty(0)).device
 
     def as_sent(self, words: Sequence[Word]) -> Tensor:
@@ -36,7 +46,7 @@ class Listening:
             if len(word) != game.length and not game.variable_length:
                 raise InputError(f"{word} has {len(word)} symbols, but a word here has {game.length}.")
         padded = [[*word, *[END] * (game.length - len(word))] for word in words]
-        return self._until_end(one_hot(torch.tensor(padded, device=self._device), game.vocabulary))
+        return self._until_end(one_hot(torch.tensor(padded, device=self._device), self._vocabulary))
 
     def arriving(self, messages: Tensor, *first: Channel) -> Tensor:
         """What arrives of `messages`, through the `first` channels and then the user's."""
@@ -60,14 +70,14 @@ class Listening:
         """[words, kinds], for the kinds `among`."""
         kinds = self._game.kinds
         if self.listener.sees_candidates:
-            features = torch.as_tensor(kinds.features_of(among), device=self._device)[None, ..., None]
+            features = torch.as_tensor(self._features_of(among), device=self._device)[None, ..., None]
             parts = heard.split(max(1, _NUMBERS_AT_ONCE // features.numel()))
             return np.concatenate(
                 [self.outputs(part, features.expand(-1, -1, -1, len(part))) for part in parts]
             )
         queries = self.outputs(heard)
         if self._game.has_vectors and self._game.candidates:
-            return queries @ kinds.features_of(among).T
+            return queries @ self._features_of(among).T
         starts = np.cumsum([0, *kinds.attributes[:-1]])
         return reduce(np.add, (queries[:, columns] for columns in (kinds.values_of(among) + starts).T))
 
@@ -76,7 +86,18 @@ class Listening:
         """[words, size]: the listener's query after each message, or its logits if it sees `candidates`."""
         columns = heard.permute(1, 2, 0)[None].contiguous()
         lengths = word_lengths(columns if self._game.variable_length else torch.ones_like(columns))
-        return hear(self.listener, columns, lengths, self._game.vocabulary, *candidates)[0, 0].T.cpu().numpy()
+        return hear(self.listener, columns, lengths, self._vocabulary, *candidates)[0, 0].T.cpu().numpy()
+
+    def _features_of(self, kinds: Any) -> np.ndarray:
+        return self._game.kinds.features_of(kinds) if self._encoder is None else self._encoded[kinds]
+
+    @cached_property
+    @torch.no_grad()
+    def _encoded(self) -> np.ndarray:
+        """[kinds, features]: every image, as the listener sees it."""
+        assert self._encoder is not None
+        views = torch.as_tensor(seen_as(self._game, np.arange(len(self._game.kinds))), device=self._device)
+        return self._encoder(views[None, ..., None])[0, ..., 0].cpu().numpy()
 
     def _until_end(self, messages: Tensor) -> Tensor:
         if not self._game.variable_length:

@@ -1,19 +1,23 @@
 """A game that is one function over a batch, such as the signalling game, as a scenario."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from scipy.special import log_softmax
 from torch import Tensor
 
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
+from analysis.core.spelling import named
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
-from experiment.iterated.batched.learner import describe_game, make_learner
+from experiment.files.images import THUMBNAIL
+from experiment.iterated.batched.learner import describe_game, describe_turns, make_learner
 from experiment.iterated.batched.listening import Listening
 from experiment.iterated.batched.rules import rules_of
 from experiment.iterated.batched.splits import ReferentSplits, SampledSplits, group_referents
@@ -23,7 +27,7 @@ from experiment.iterated.settings import Settings
 from experiment.iterated.splits import NeverSeen, Splits
 from learners.batched.crowd import Crowd
 from learners.batched.exchanges import Deal, Exchange
-from learners.batched.pair import BatchedTask
+from learners.batched.pair import BatchedTask, Move
 from learners.batched.trainer import BatchedTrainer
 from learners.core.channels import (
     Channel,
@@ -37,11 +41,11 @@ from learners.core.learner import Learner
 from learners.core.randomness import BatchRNG, isolated
 from learners.core.wire import Lexicon
 from learners.language.choices import Choices
-from scenarios.batched.drawing import draw_episode
+from scenarios.batched.drawing import draw_dialogue, draw_episode
 from scenarios.batched.game import END, RULES, BatchedGame
 from scenarios.batched.players import Table
 from scenarios.batched.pools import Pool, as_pool
-from scenarios.batched.scenes import Scenes
+from scenarios.batched.scenes import Scenes, sights_of
 from scenarios.batched.script import rehearse
 from scenarios.signalling.env import SignallingEnv
 from scenarios.signalling.game import CentredGame, Game
@@ -49,7 +53,7 @@ from scenarios.talk import Talk
 
 _AT_ONCE = 1000  # episodes or words
 _SCORED = ("kinds", "meanings", "speaker", "listener", "sent", "spoken", "heard", "success")
-_DESCRIBED = sorted({*RULES} - {"attributes", "referents", "task"})
+_DESCRIBED = sorted({*RULES} - {"attributes", "referents", "task", "views"})
 _STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
 
 
@@ -70,9 +74,11 @@ class BatchedScenario(Scenario):
         self.game, self.referents, self.script = game, game.referents, rehearse(game)
         self.name, self.rules, self._kinds = game.name, rules_of(game), game.kinds
         self.talk, self.task = describe_game(game, self.script, settings.exchange.repeats)
-        if game.candidates:
+        self.turns = describe_turns(game, self.script)
+        self.answer_names = [names for move in self.script.moves for names in move.names]
+        if game.line_up and not game.distinct_kinds:
             self.has_hard_draws, self.lacking_scores = True, frozenset({"normalised_return"})
-        self.fewest_kinds, self.repeats = game.candidates or 1, settings.exchange.repeats
+        self.fewest_kinds, self.repeats = game.line_up or 1, settings.exchange.repeats
         self.guess = game.guess
         self.batches = not game.has_vectors  # each run standardises vectors without its own never-seen ones
 
@@ -84,6 +90,7 @@ class BatchedScenario(Scenario):
             "referents": referents is not None,
             "labels": bool(referents and referents.attributes),
             "vectors": self.game.has_vectors,
+            "pixels": self.game.has_pixels,
             "images": bool(referents and referents.pictures is not None),
         }
 
@@ -93,7 +100,7 @@ class BatchedScenario(Scenario):
         return {"kinds": len(kinds), "attribute_count": len(kinds.attributes), "members": members}
 
     def make_learner(self) -> Learner:
-        return make_learner(self.settings, self.task, self.script)
+        return make_learner(self.settings, self.game, self.task, self.script)
 
     def split(self, per_generation: int | None, never_seen: NeverSeen, seed: int) -> Splits:
         counts, referents = (per_generation, never_seen, seed, self.fewest_kinds), self.referents
@@ -114,16 +121,18 @@ class BatchedScenario(Scenario):
         return self.game.chance_on(train_kinds)
 
     def frequencies(self) -> np.ndarray | None:
-        if not (self.game.power_law and self.game.variable_length):
+        game, kinds = self.game, np.array(self.listing.kinds)
+        if not (game.variable_length and (game.power_law or game.need is not None)):
             return None
-        return (np.array(self.listing.kinds) + 1.0) ** -self.game.power_law
+        return (kinds + 1.0) ** -game.power_law if game.need is None else game.need[kinds]
 
     def describe(self) -> Values:
         # A stored word stops before its end symbol, so it holds no silence.
         found, game = {**(super().describe() or {}), "silence": None}, self.game
         if not isinstance(game, Game):  # not the signalling game, whose rules are among the settings
             found["rules"] = {rule: np.asarray(getattr(game, rule)).item() for rule in _DESCRIBED}
-            found["speaks_at_once"] = self.script.speaks_at_once
+        if not self.script.speaks_at_once or game.has_context:
+            found["speaks_at_once"] = False
         if not self.listing.is_sampled and game.referents is None:
             return found
         listed: Values = {
@@ -145,7 +154,7 @@ class BatchedScenario(Scenario):
         def deal(run: int, seed: Sequence[int], count: int, repeats: int) -> Deal:
             in_turn = training.shows_each_kind and len(pools[run]) <= count
             targets = np.resize(pools[run].listed, count) if in_turn else None
-            scenes = Scenes(self.game, seed, count, pools[run], targets, hard, repeats)
+            scenes = Scenes(self.game, seed, count, pools[run], targets, hard, repeats, is_training=True)
             return self._deal(scenes, hash(tuple(seed)) % 2**63, players.device, is_training)
 
         players = self.seats.players(training.agents, training.seating, training.as_one)
@@ -162,9 +171,17 @@ class BatchedScenario(Scenario):
         scrambling: Interaction | None = None,
     ) -> Interaction:
         parts = []
-        for number, seats in enumerate(seating.tensor_split(-(-len(seating) // _AT_ONCE))):
-            scenes = self._scenes(draw, EVALUATION_SEED + number, len(seats))
-            exchange = self._exchange(agents, seats, scenes, number, sampled, scrambling is not None)
+        for number, rows in enumerate(np.array_split(np.arange(len(seating)), -(-len(seating) // _AT_ONCE))):
+            scenes = self._scenes(draw, EVALUATION_SEED + number, len(rows))
+            first: dict[int, Channel] = {
+                self.script.messages[turn].number: force(
+                    torch.as_tensor(own[rows], device=_device(agents[0]))
+                )
+                for turn, own in (draw.forced or {}).items()
+            }
+            if scrambling is not None:
+                first = {move.number: scramble for move in self.script.messages}
+            exchange = self._exchange(agents, seating[rows], scenes, number, sampled, first)
             parts.append(self._record(exchange, scenes))
         return Interaction.joined(parts).replace(episode=torch.arange(len(seating)))
 
@@ -175,7 +192,7 @@ class BatchedScenario(Scenario):
 
     def check_words(self, lexicon: Lexicon) -> None:
         game, moves = self.game, self.script.moves
-        if sum(bool(move.to) for move in moves) > 1 or not all(move.to or move.has_answer for move in moves):
+        if self.turns or not all(move.to or move.has_answer for move in moves):
             raise InputError(
                 "Words can be taught only in a game with one message, in which every choose has an answer. "
                 "Give lineage.teach an agent as the teacher."
@@ -198,7 +215,8 @@ class BatchedScenario(Scenario):
 
     def identify(self, kinds: np.ndarray) -> np.ndarray:
         referents = self.referents
-        return kinds if referents is None or self.game.candidates else referents.labels[kinds]
+        picks_a_referent = self.game.candidates and not self.game.distinct_kinds
+        return kinds if referents is None or picks_a_referent else referents.labels[kinds]
 
     @torch.no_grad()
     def interventions(self, agent: Agent) -> tuple[Trials, np.ndarray] | None:
@@ -215,9 +233,9 @@ class BatchedScenario(Scenario):
         )
         forced = torch.full_like(words, NO_SYMBOL)
         forced[:, 0] = torch.tensor(first.symbols.ravel())
-        heard = listening.arriving(one_hot(words, game.vocabulary), force(forced)).chunk(count)
+        heard = listening.arriving(one_hot(words, self.talk.vocabulary), force(forced)).chunk(count)
         answers = np.unique(self.identify(np.array(self.listing.kinds)))
-        among = scenes.candidates if game.candidates else [answers] * count
+        among = scenes.candidates if game.line_up else [answers] * count
         logits = np.stack(list(map(listening.logits, heard, among)))
         return first, torch.as_tensor(logits).double().softmax(2).numpy()
 
@@ -241,6 +259,9 @@ class BatchedScenario(Scenario):
         for seed in seeds:
             scenes = self._scenes(draw, seed, 1)
             played = self._record(self._exchange(agents, seating, scenes, seed, sampled), scenes)
+            if self.turns:
+                yield from self._dialogue_frames(scenes, played)
+                continue
             said, heard = played.sent.where(played.spoken, NO_SYMBOL)[0].numpy(), played.heard[0].numpy()
             spoken = range(int(played.spoken.sum()) + 1)
             for steps in evenly_spaced(spoken, BRIEF_STEPS) if brief else spoken:
@@ -250,7 +271,24 @@ class BatchedScenario(Scenario):
 
     def picture(self, kind: int) -> np.ndarray | None:
         referents = self.referents
-        return None if referents is None or referents.pictures is None else referents.pictures[kind]
+        if referents is None or referents.pictures is None:
+            return None
+        return np.asarray(Image.fromarray(referents.pictures[kind]).resize((THUMBNAIL, THUMBNAIL)))
+
+    def _dialogue_frames(self, scenes: Scenes, played: Interaction) -> Iterator[np.ndarray]:
+        contexts = {
+            turn.speaker: named(turn.context, own.context[0].tolist())
+            for turn, own in zip(self.turns, played.turns, strict=True)
+        }
+        lines = [
+            (turn.speaker, own.heard[0].numpy()) for turn, own in zip(self.turns, played.turns, strict=True)
+        ]
+        for count in range(len(lines) + 1):
+            yield from [draw_dialogue(scenes, contexts, lines, count)] * _STEP_FRAMES
+        answer = named(self.answer_names, played.columns["answer"][0].tolist())
+        yield from [
+            draw_dialogue(scenes, contexts, lines, count, answer, bool(played.success))
+        ] * _ANSWER_FRAMES
 
     def _pool(self, kinds: Collection[int] | None) -> Pool:
         return as_pool(kinds, len(self._kinds))
@@ -265,9 +303,8 @@ class BatchedScenario(Scenario):
         seed: int,
         device: torch.device,
         is_training: bool = False,
-        scrambled: bool = False,
     ) -> Deal:
-        channels: list[Channel] = [scramble] * scrambled
+        channels: list[Channel] = []
         if self.game.channel_noise:
             channels.append(noise(scenes.draw_noise, keeps_end=self.game.variable_length))
         table = Table(scenes, self.script.moves, keeps_to_kinds=is_training)
@@ -281,7 +318,7 @@ class BatchedScenario(Scenario):
         scenes: Scenes,
         seed: int = EVALUATION_SEED,
         sampled: bool = False,
-        scrambled: bool = False,
+        first_channels: Mapping[int, Channel] | None = None,
     ) -> Exchange:
         device = _device(agents[0])
         seats = [
@@ -291,8 +328,8 @@ class BatchedScenario(Scenario):
             )
             for seat, players in enumerate(seating.T)
         ]
-        rng = BatchRNG([EVALUATION_SEED], device) if sampled else None
-        deal = self._deal(scenes, seed, device, scrambled=scrambled)
+        rng = BatchRNG([EVALUATION_SEED + seed], device) if sampled else None
+        deal = replace(self._deal(scenes, seed, device), first_channels=first_channels or {})
         with isolated(seed):  # so that a game that draws from np.random has a baseline in the same episodes
             return Exchange(self.task, seats, [deal], device, rng)
 
@@ -302,13 +339,16 @@ class BatchedScenario(Scenario):
         reward = exchange.outcomes[0].rewards[self.script.roles[0]]
         reward = torch.as_tensor(reward) - self.game.speech_cost * played.length.cpu().double()
         answers = [turn.choices.chosen[0].T for turn in exchange.turns if not turn.move.to]
+        if self.game.task == "locate":  # whose candidates are too many to list, so its answer is a kind
+            answers = [scenes.candidates[0].take(each, mode="clip") for each in answers]
         return Interaction(
             **{name: getattr(played, name).cpu() for name in _SCORED},
             reward=reward,
             last_reward=reward,
             end_symbol=played.end_symbol,
             columns={"answer": np.hstack(answers)}
-            | ({"candidates": scenes.candidates} if self.game.candidates else {}),
+            | ({"candidates": scenes.candidates} if self.game.line_up else {}),
+            **({"turns": _scored_turns(exchange, played)} if self.turns else {}),
         )
 
     def _words(self, agent: Agent, kinds: np.ndarray) -> Tensor:
@@ -323,17 +363,45 @@ class BatchedScenario(Scenario):
             words.append(self._record(self._exchange([agent], self.seats.alone(2), scenes), scenes).words[0])
         return torch.stack(words)
 
-    @torch.no_grad()
     def _first_message(self, agent: Agent, kinds: np.ndarray) -> Choices:
-        """Greedy, from a speaker that sees only the target."""
+        """Greedy, from a speaker that hears nothing first. Any distractors are the same for all kinds."""
+        game, distractors = self.game, None
+        if game.show_distractors:
+            line_up = self._scenes(Draw(hard=False), EVALUATION_SEED, 1).candidates[0]
+            distractors = line_up[(line_up == kinds[:, None]).argsort(1, kind="stable")[:, :-1]]
+        return self._message_about(
+            agent, np.hstack(sights_of(game, kinds[:, None].repeat(game.targets, 1), distractors))
+        )
+
+    @torch.no_grad()
+    def _message_about(self, agent: Agent, sights: np.ndarray) -> Choices:
         pair: Any = agent[0]
-        move = next(move for move in self.script.moves if move.role == self.script.roles[0] and move.to)
-        features = torch.as_tensor(self._kinds.features_of(kinds).T[None, None], device=_device(agent))
-        return pair.say(move, features.contiguous(), None)
+        features = torch.as_tensor(sights.T[None, None], device=_device(agent))
+        return pair.say(self.script.moves[self.script.word[0]], features.contiguous(), None)
 
     def _listening(self, agent: Agent) -> Listening:
-        listener: Any = agent[1 % len(agent)].listener
-        return Listening(listener, self.game, self.channels)
+        pair: Any = agent[1 % len(agent)]
+        encoder = pair.encoder(self.script.moves[-1].role)
+        return Listening(pair.listener, encoder, self.game, self.talk.vocabulary, self.channels)
+
+
+def _scored_turns(exchange: Exchange, played: Interaction) -> list[Interaction]:
+    """What transcripts and interventions read of each message of a dialogue, on the CPU."""
+    messages, nothing = [turn for turn in exchange.turns if turn.move.to], np.empty((len(played), 0), int)
+
+    def reaction(move: Move) -> np.ndarray:
+        later = (turn for turn in exchange.turns[move.number + 1 :] if turn.move.role == move.to)
+        return np.hstack([nothing, *((turn.choices.chosen * turn.counts)[0].T for turn in later)])
+
+    return [
+        Interaction(
+            **{name: getattr(own, name).cpu() for name in ("kinds", "sent", "spoken", "heard")},
+            end_symbol=played.end_symbol,
+            context=np.column_stack([nothing, *turn.context[0]]).astype(int),
+            reaction=reaction(turn.move),
+        )
+        for turn, own in zip(messages, played.turns, strict=True)
+    ]
 
 
 def _device(agent: Agent) -> torch.device:

@@ -15,7 +15,7 @@ from experiment.iterated.splits import COVER_ATTEMPTS, NeverSeen, Splits, greedy
 from scenarios.batched.game import BatchedGame
 from scenarios.batched.pools import Listed, Pool, Shuffled
 from scenarios.batched.referents import Referents
-from scenarios.talk import Kinds
+from scenarios.kinds import Kinds
 
 _MOST_NEVER_SEEN = 100_000  # summary.json lists them
 _KINDS_PER_VALUE = 40  # Among so many random kinds for each value, none is missing.

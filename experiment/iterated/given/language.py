@@ -18,7 +18,7 @@ from experiment.iterated.scenario import Scenario
 from experiment.iterated.settings import Settings
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.objective import Loss
-from scenarios.talk import MAX_KINDS
+from scenarios.kinds import MAX_KINDS
 
 Words = Mapping[int, Sequence[Word]]  # by kind, with a word for each of its rows
 

@@ -8,7 +8,8 @@ from analysis.core.spelling import Alphabet
 from experiment.core.settings import Values
 from experiment.files.word_tables import WordTable
 from experiment.iterated.settings import Settings
-from scenarios.talk import Kinds, Talk
+from scenarios.kinds import Kinds
+from scenarios.talk import Talk
 
 Word = tuple[int, ...]
 Row = tuple[int, Word]  # a kind, and a word for it

@@ -12,7 +12,7 @@ from experiment.links.game import Count, Meaning, Word
 from learners.core.settings import Width
 from learners.language.parts import Sizes
 from learners.language.supervised import Pupil
-from scenarios.talk import Kinds
+from scenarios.kinds import Kinds
 
 
 class Networks:
