@@ -27,6 +27,7 @@ LANGUAGE_SCORES = (
     *("taught_language_score", "taught_language_score_before_play"),
 )
 LINK_MEASURES = ("lesson_recall", "unanswered", "unpicked", "look_up", "round_success")
+SAMPLED_MEASURES = ("conditional_entropy", "adjusted_mutual_information")  # where a word is not all there is
 MEASURES = (
     *("topsim", "posdis", "bosdis", "word_change"),
     *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
@@ -34,6 +35,7 @@ MEASURES = (
     *("expressivity", "abbreviation", "synchrony", "pair_success", "stranger_success"),
     *LANGUAGE_SCORES,
     *LINK_MEASURES,
+    *SAMPLED_MEASURES,
 )
 EFFORT = ("step", "episodes", "seconds")
 SCORES = (

@@ -22,7 +22,9 @@ from analysis.report.grammar_part import coloured_words, run_grammar
 from analysis.report.own_parts import part_text
 from analysis.report.population import population_part
 from analysis.runs.run import (
+    EPISODE_ROWS,
     Run,
+    several_words,
     first_episodes,
     is_continuous,
     kind_count,
@@ -30,7 +32,7 @@ from analysis.runs.run import (
     own_measures,
     variations,
 )
-from analysis.runs.word_measures import EPISODE_ROWS
+from analysis.report.dialogue import dialogue_part
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
 _SHARED_WORDS, _SHARERS = 16, 12
@@ -86,7 +88,8 @@ def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[s
     has_topsim = run.generations["topsim"].notna().any()
     return {
         "continuous": is_continuous(run),
-        "dictionary": _dictionary(run, words, gaps) if words else None,
+        "dialogue": gaps.attempt(dialogue_part, run),
+        "dictionary": _dictionary(run, words, ends[-1] in episodes, gaps) if words else None,
         "grammar": gaps.attempt(run_grammar, run) if ends[-1] in words else None,
         "shared_words": _shared_words(run, words[ends[-1]], gaps) if ends[-1] in words else None,
         "variations": gaps.attempt(_variations, run),
@@ -99,17 +102,24 @@ def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[s
     }
 
 
-def _dictionary(run: Run, words: dict[int, pd.DataFrame], gaps: Gaps) -> dict[str, Any]:
+def _dictionary(run: Run, words: dict[int, pd.DataFrame], has_episodes: bool, gaps: Gaps) -> dict[str, Any]:
     names, places = kind_names(run), evenly_spaced(range(len(run.kinds)), _KINDS)
     entries, pictures = [table.to_dict("records") for table in words.values()], _pictures(run, places, gaps)
     for number, column in zip(words, entries, strict=True):
         for place, pieces in coloured_words(run, number, places).items():
             column[place]["pieces"] = pieces
+    several = several_words(run) if has_episodes else {}
     rows = [
-        {"name": names[place], "picture": pictures.get(place), "entries": [each[place] for each in entries]}
+        {
+            "name": names[place],
+            "picture": pictures.get(place),
+            "entries": [each[place] for each in entries],
+            "several": several.get(run.kinds.index[place], []),
+        }
         for place in places
     ]
-    return {"generations": list(words), "rows": rows, "kinds": kind_count(run)}
+    has_several = any(row["several"] for row in rows)
+    return {"generations": list(words), "rows": rows, "kinds": kind_count(run), "has_several": has_several}
 
 
 def _pictures(run: Run, places: list[int], gaps: Gaps) -> dict[int, Any]:

@@ -122,9 +122,19 @@ def _described(run: Run | AgentRun) -> list[str]:
 
 def _game(run: Run) -> list[str]:
     settings, name = run.settings | game_rules(run), _texts(run).get("scenario")
-    if settings.get("task") and not game_rules(run):
-        answer = f"picked the target among {settings.get('candidates')} candidates"
-        answer = "named the target's attributes" if settings["task"] == "reconstruct" else answer
+    if name == "dialogue":
+        memory = "remembered earlier rounds" if settings.get("answerer_memory") else "had no memory"
+        game, length = (
+            f"Task & Talk: an asker with {settings.get('question_vocabulary')} symbols had "
+            f"{counted(settings.get('rounds', 0), 'round')} of a question and a reply in which to learn two "
+            f"attributes from an answerer that {memory}",
+            settings.get("message_length"),
+        )
+    elif settings.get("task") and not game_rules(run):
+        answer = {
+            "reconstruct": "named the target's attributes",
+            "locate": "picked a referent among all, and succeeded if that earned half the full reward",
+        }.get(settings["task"], f"picked the target among {settings.get('candidates')} candidates")
         game, length = (
             f"a one-shot signalling game, in which the listener {answer}",
             settings.get("message_length"),
@@ -157,7 +167,7 @@ def _game(run: Run) -> list[str]:
     if length:
         most = "up to " if settings.get("variable_length") or run.silence is not None else ""
         sentences.append(
-            f"A message had {most}{counted(length, 'symbol')} "
+            f"A {'reply' if name == 'dialogue' else 'message'} had {most}{counted(length, 'symbol')} "
             f"from a vocabulary of {settings.get('vocabulary')}."
         )
     hard = 1 if settings.get("hard_share") is None else settings["hard_share"]
@@ -168,12 +178,35 @@ def _game(run: Run) -> list[str]:
     )
     options = {
         "hard_distractors": f"Distractors resembled the target in {percent(hard)} of scenes.",
+        "show_distractors": "The speaker saw the distractors too.",
+        "distinct_kinds": "Every candidate had other labels." * bool(settings.get("task")),
+        "distance_decay": "The reward was exp(-{} d²), for a pick at the distance d from the target.",
+        "need": "Targets followed the need {}.",
         "power_law": "Targets followed a power law with exponent {}.",
         "speech_cost": "Each symbol cost {}.",
         "channel_noise": f"The channel {noise}.",
         "continuous_actions": "Actions and messages were continuous.",
     }
-    return sentences + _where_set(options, settings)
+    settings |= {"need": settings.get("need") and PurePath(settings["need"]).name}
+    return sentences + list(filter(None, _where_set(options, settings))) + _sights(run)
+
+
+def _sights(run: Run) -> list[str]:
+    """What each agent saw of the target."""
+    settings, sentences = run.settings, []
+    if (targets := settings.get("targets") or 1) > 1:
+        sentences.append(f"The speaker saw {targets} referents with the target's labels.")
+    if settings.get("encoder"):
+        side, changes = settings.get("image_size"), listed(settings.get("augment") or ["none"])
+        sentences.append(
+            f"Each role learnt to see images of {side} by {side} pixels with an encoder of its own "
+            f"({_texts(run)['encoder']}). The augmentations in training were: {changes}."
+        )
+    views = {
+        "augmented": "Speaker and listener saw different augmentations of one image, in scoring too.",
+        "examples": "Speaker and listener saw different referents with the same labels.",
+    }
+    return sentences + [text for name, text in views.items() if name == settings.get("views")]
 
 
 def _training(run: Run) -> list[str]:

@@ -27,6 +27,8 @@ _STORED_MEASURES = {
     "causal_influence_uniform": "Causal influence, uniform (bits)",
     "ease_of_teaching": "Ease of teaching",
     "abbreviation": "Abbreviation (symbols)",
+    "conditional_entropy": "Conditional entropy (bits)",
+    "adjusted_mutual_information": "Adjusted mutual information",
 }
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from itertools import product
 from os import PathLike
@@ -29,12 +29,16 @@ from analysis.core.stored import (
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
 from analysis.metrics.dialects import dialects, synchrony
 from analysis.metrics.grammars import Grammar, grammar
+from analysis.metrics.words import unpadded
+from analysis.runs.dialogues import Dialogue
 from analysis.runs import run_files
 from analysis.runs.agent_files import is_agent_run
 from analysis.runs.agent_run import AgentRun
 from analysis.runs.study_files import is_study
 
+EPISODE_ROWS = 20_000  # of a transcript, behind a measure
 _DIALECT_KINDS = 100
+_USUAL = 0.1  # the least share of a kind's episodes that a usual word has
 
 
 def load_run(path: str | PathLike[str]) -> "Run | AgentRun":
@@ -204,6 +208,29 @@ class Run:
         path = self._transcript(generation, "episodes.csv.gz")
         return run_files.read_episodes(path, kind_count(self), condition)
 
+    def utterances(self, generation: int | None = None) -> pd.DataFrame:
+        """A row for each usual `word` of each `kind`, with its `share` of that kind's scored episodes.
+
+        A kind has several if what is said of it depends on the scene, or on what was heard.
+        """
+        episodes = first_episodes(self, generation, EPISODE_ROWS)
+        if "guide_member" in episodes:
+            episodes = episodes[episodes["guide_member"] == 0]
+        words = [unpadded(word, self.silence) for word in episodes["symbols"]]
+        counts = pd.DataFrame({"kind": episodes["target"], "symbols": words}).value_counts().rename("episodes")
+        table = counts.reset_index().assign(share=(counts / counts.groupby("kind").transform("sum")).to_numpy())
+        table = table[(table["episodes"] > 1) & (table["share"] >= _USUAL)]
+        table.insert(1, "word", list(map(self._spell, table["symbols"])))
+        return table.sort_values("kind", kind="stable", ignore_index=True)
+
+    def dialogue(self, generation: int | None = None) -> Dialogue:
+        """A generation's dialogues: every turn, what each is worth, and what questions and replies mean."""
+        if self._game is None or not self._game.turns:
+            raise InputError(f"{self.path} is not of a dialogue. Its messages are in episodes and words.")
+        number = self._record(generation).generation
+        path, episodes = partial(self._transcript, number), partial(self.episodes, number)
+        return Dialogue(self._game, self.kinds, path, self._spell, episodes)
+
     def features(self, generation: int | None = None) -> pd.DataFrame:
         """A row per listener: its `target` and its features at the end. Empty if not stored."""
         path = self._transcript(generation, "features.csv.gz")
@@ -367,9 +394,21 @@ def game_rules(run: Run) -> dict[str, Any]:
     return dict(run._game.rules) if run._game else {}
 
 
+def dialogue_answers(run: Run) -> list[list[str]] | None:
+    """For each part of a dialogue's answer, any names of its choices. None if the game is no dialogue."""
+    return run._game.answers if run._game and run._game.turns else None
+
+
+def several_words(run: Run, generation: int | None = None) -> dict[int, list[str]]:
+    """The usual words of each kind that has more than one, each with its share."""
+    usual = run.utterances(generation)
+    several = usual[usual["kind"].duplicated(keep=False)].groupby("kind")
+    return {kind: list(map("{} ({:.0%})".format, own["word"], own["share"])) for kind, own in several}
+
+
 def speaks_at_once(run: Run) -> bool:
-    """False for a user's batched game in which what is said of a meaning may depend on the episode."""
-    return run._game is None or run._game.speaks_at_once
+    """False for a dialogue, or a batched game in which what is said of a meaning may depend on the scene."""
+    return run._game is None or (run._game.speaks_at_once and not run._game.turns)
 
 
 def shows_withheld(run: Run) -> bool | None:

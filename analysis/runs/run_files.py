@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 from analysis.core import limits
 from analysis.core.errors import InputError
 from analysis.core.spelling import Alphabet
-from analysis.core.stored import EPISODE_COLUMNS, json_object, parsing, read_stored_json, reading, require
+from analysis.core.stored import EPISODE_COLUMNS, TURN_COLUMNS, json_object, parsing, read_stored_json, reading, require
 from analysis.metrics.chance import chance_level, unrefuted
 
 _GZIP = 16 + zlib.MAX_WBITS
@@ -217,6 +217,8 @@ class Generation(Stored):
     unpicked: Number | None = None
     look_up: Number | None = None
     round_success: Number | None = None
+    conditional_entropy: Number | None = None
+    adjusted_mutual_information: Number | None = None
 
     def own_measure(self, name: str) -> float | None:
         value = (self.model_extra or {}).get(name)
@@ -273,6 +275,23 @@ class Meetings(Stored):
         require({len(each) for table in tables for each in (table, *table)} == {len(self.success)})
         require(all(member < len(self.success) for member in self.newcomers))
         return self
+
+
+class Effect(Stored):
+    scrambled: float = Field(ge=0, le=1)
+    influence: Number
+
+
+class DirectionEffect(Effect):
+    speaker: str
+    listener: str
+
+
+class TurnEffects(Stored):
+    episodes: Count
+    success: float = Field(ge=0, le=1)
+    turns: list[Effect]
+    directions: list[DirectionEffect]
 
 
 class Variations(Words):
@@ -349,11 +368,28 @@ def read_episodes(path: Path, kinds: int, condition: str | None, most: int | Non
         if condition:
             table = table[table["condition"] == condition].reset_index(drop=True)
         for column in table.columns.intersection(_SEQUENCES):
-            parsed = {text: tuple(map(int, text.split())) for text in table[column].unique()}
-            require(all(0 <= number < 2**63 for numbers in parsed.values() for number in numbers))
-            require("moves" not in table or len(set(map(len, parsed.values()))) <= 1)  # all walk equally long
-            table[column] = [parsed[text] for text in table[column].tolist()]
+            table[column] = _as_numbers(table[column], is_even="moves" in table)  # all walk equally long
     return table.astype({"success": bool})
+
+
+def read_turns(path: Path, game: Game) -> pd.DataFrame:
+    """The table of a dialogue's scored messages."""
+    types = dict(zip(TURN_COLUMNS, (str, int, int, int, str, str, str), strict=True))
+    with reading(path):
+        table = _read_transcript(_unpacked(path), usecols=TURN_COLUMNS, dtype=types, na_filter=False)
+        require(table["turn"].between(1, len(game.turns)).all())
+        require(table["target"].between(0, game.count - 1).all())
+        for column in "context", "symbols", "heard":
+            table[column] = _as_numbers(table[column])
+    return table
+
+
+def _as_numbers(cells: pd.Series, is_even: bool = False) -> list[tuple[int, ...]]:
+    """The numbers in each cell. If the column `is_even`, every cell must have equally many."""
+    parsed = {text: tuple(map(int, text.split())) for text in cells.unique()}
+    require(all(0 <= number < 2**63 for numbers in parsed.values() for number in numbers))
+    require(not is_even or len(set(map(len, parsed.values()))) <= 1)
+    return [parsed[text] for text in cells.tolist()]
 
 
 def read_features(path: Path, kinds: pd.Index) -> pd.DataFrame:

@@ -9,13 +9,12 @@ from analysis.metrics.concepts import context_independence
 from analysis.metrics.influence import instantaneous_coordination, speaker_consistency
 from analysis.metrics.information import ambiguity, attribute_information, message_entropy
 from analysis.metrics.words import message_length
-from analysis.runs.run import Run, first_episodes, languages, meanings_of
+from analysis.runs.run import EPISODE_ROWS, Run, first_episodes, languages, meanings_of
 
 OF_WORDS = ("distinct_words", "word_length", "word_entropy", "ambiguity", "context_independence")
 OF_MOVES = ("speaker_consistency", "instantaneous_coordination")
 GRAMMAR = "grammar_coverage"
 BITS = "bits_on_attribute_"  # and its number, from 1
-EPISODE_ROWS = 20_000  # behind the measures of moves
 
 Values = dict[int, dict[str, float]]  # by generation and measure
 

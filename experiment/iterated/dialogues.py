@@ -77,7 +77,7 @@ class _Trial:
         """A row for each episode."""
         seating = self._scenario.seats.in_pairs(self._pairs(episodes))
         played = self._scenario.play(self._generation.agents, seating, replace(self._draw, forced=forced))
-        return played[np.unique(played.episode.numpy(), return_index=True)[1]]
+        return played.once_per_episode()
 
 
 def _success(played: Interaction) -> float:

@@ -15,6 +15,8 @@ from experiment.iterated.scenario import Training, Word
 from learners.core.randomness import BatchRNG
 from learners.core.schedules import Progress
 
+_SAMPLED = 30  # episodes, for each of --measure-episodes
+
 
 class GenerationView:
     """One agent of a finished generation, with its language. Changing any of it changes nothing in the run.
@@ -59,6 +61,13 @@ class GenerationView:
         """The agent's greedy word for each of the `meanings`, as a tuple of symbols."""
         networks = self._generation.members[self.member]
         return self._scenario.speak(networks, self._scenario.listing.kinds) if self._lineage.talk else []
+
+    @cached_property
+    def sample(self) -> tuple[list[Meaning], list[Word]]:
+        """The meanings of many episodes, and the messages that the agent sampled in them."""
+        assert self._lineage.talk is not None
+        kinds, words = self._scenario.sample(self._generation.members[self.member], _SAMPLED * self._scenario.measured)
+        return meanings_of(self._lineage.talk.kinds, kinds), words
 
     @cached_property
     def agent(self) -> LoadedAgent:

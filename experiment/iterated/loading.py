@@ -3,6 +3,7 @@
 import copy
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -101,6 +102,13 @@ class LoadedAgent:
         """The greedy word for each of the `meanings`, as a tuple of symbols."""
         return self._scenario.speak(self.networks, self._kinds(meanings))
 
+    def sample(self, meanings: Iterable[Any], count: int = 100) -> list[list[Word]]:
+        """For each of the `meanings`, so many messages, each sampled in an episode of its own."""
+        if not (isinstance(count, Integral) and 1 <= count <= 100_000):
+            raise InputError(f"Sample from 1 to 100,000 messages for each meaning, and not {count!r}.")
+        episodes = max(2, int(count))
+        return [self._scenario.sample(self.networks, episodes, kind)[1][:count] for kind in self._kinds(meanings)]
+
     def listen(self, messages: Iterable[Any], candidates: Iterable[Any] | None = None) -> np.ndarray:
         """The probability that each message means each candidate: [messages, candidates].
 
@@ -196,7 +204,8 @@ def _interface(agent: LoadedAgent) -> tuple:
     if (referents := agent._scenario.referents) is not None and referents.vectors is not None:
         # Images are known by their names, since two machines may round their vectors differently.
         if referents.pictures is not None:
-            kinds += [referents.titles, agent._scenario.settings.referent.image_model]
+            model = None if referents.has_pixels else agent._scenario.settings.referent.image_model
+            kinds += [referents.titles, model]
         else:
             kinds.append(np.unique(referents.vectors, axis=0).astype(float).tobytes())
     return kinds, talk.sizes, talk.symbols, talk.steps, task.observation_size, type(task), task.actions.sizes

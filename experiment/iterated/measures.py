@@ -13,7 +13,7 @@ import pandas as pd
 import analysis
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
-from analysis.core.stored import LANGUAGE_SCORES, LINK_MEASURES, MEASURES
+from analysis.core.stored import LANGUAGE_SCORES, LINK_MEASURES, MEASURES, SAMPLED_MEASURES
 from analysis.metrics.dialects import synchrony
 from analysis.metrics.topography import dictionary_topsims, hamming_topsim
 from analysis.runs.leaks import keeps_networks
@@ -31,6 +31,7 @@ Measure = Callable[[GenerationView], float | None]  # None where it does not app
 _NEW_LISTENERS, _UNTRAINED = 3, 20
 _UNTRAINED_MEANINGS = 1000  # of more, so many are drawn
 _OF_PLAY = ("with_teacher", "untrained", "causal_influence")
+_OF_SOME_RUNS = (*LANGUAGE_SCORES, *LINK_MEASURES, *SAMPLED_MEASURES)
 _PROBED_MEMBERS = 4  # for the measures that are slow
 
 
@@ -80,6 +81,14 @@ def causal_influence_uniform(generation: GenerationView) -> float | None:
     return forced and analysis.causal_influence(forced[0].uniform, forced[1])
 
 
+def conditional_entropy(generation: GenerationView) -> float:
+    return analysis.conditional_entropy(*generation.sample)
+
+
+def adjusted_mutual_information(generation: GenerationView) -> float:
+    return analysis.adjusted_mutual_information(*generation.sample)
+
+
 def ease_of_teaching(generation: GenerationView, updates: int) -> float:
     """The mean success of new listeners over their first `updates` with the frozen speaker."""
     return float(np.nanmean([generation.teach_listener(updates, seed) for seed in range(_NEW_LISTENERS)]))
@@ -97,23 +106,18 @@ def our_measures(
 
     The lineages of a `batch` differ only in their seeds, so they share untrained scores on equal meanings.
     """
-    found: Record = dict.fromkeys(name for name in MEASURES if name not in (*LANGUAGE_SCORES, *LINK_MEASURES))
+    found: Record = dict.fromkeys(name for name in MEASURES if name not in _OF_SOME_RUNS)
     if meetings:
         others = ~np.eye(len(meetings.success), dtype=bool)
         for name, pairs in ("pair_success", others), ("stranger_success", others & ~meetings.have_met):
             found[name] = float(pd.Series(meetings.success[pairs]).mean())
     if lineage.talk is None:
         return found
-    members, scoring = GenerationView.of_members(lineage, generation, languages), lineage.settings.scoring
+    members = GenerationView.of_members(lineage, generation, languages)
     for measure in topsim, topsim_hamming, posdis, bosdis, expressivity, abbreviation, word_change:
         found[measure.__name__] = _mean(list(map(measure, members)))
-    slow: list[Measure] = [causal_influence, causal_influence_uniform]
-    if scoring.ease_of_teaching:
-        slow.append(
-            update_wrapper(partial(ease_of_teaching, updates=scoring.teaching_updates), ease_of_teaching)
-        )
     probed = [members[each] for each in evenly_spaced(range(len(members)), _PROBED_MEMBERS)]
-    for each in slow:
+    for each in _slow_measures(lineage):
         found[each.__name__] = _mean(list(map(each, probed)))
     if turn_effects:
         found["causal_influence_uniform"] = _mean([turn["influence"] for turn in turn_effects["turns"]])
@@ -127,6 +131,14 @@ def our_measures(
     kinds = lineage.scenario.listing.kinds
     alike = (each for each in batch if each.scenario.batches and each.scenario.listing.kinds == kinds)
     return found | untrained_topsim(next(alike, lineage))
+
+
+def _slow_measures(lineage: Lineage) -> list[Measure]:
+    slow: list[Measure] = [causal_influence, causal_influence_uniform]
+    if (scoring := lineage.settings.scoring).ease_of_teaching:
+        teaching = partial(ease_of_teaching, updates=scoring.teaching_updates)
+        slow.append(update_wrapper(teaching, ease_of_teaching))
+    return slow + [conditional_entropy, adjusted_mutual_information] * lineage.scenario.has_many_words
 
 
 def users_measures(lineage: Lineage, generation: Generation, languages: list[list[Word]]) -> Record:
@@ -210,6 +222,9 @@ def needs(lineage: Lineage, column: str) -> str | None:
         ),
         "fewer train_kinds": column.startswith("held") and splits and not splits.held_out(splits.training(1)),
         "never_seen above 0": column.startswith("never_seen") and not lineage.never_seen,
+        "a dialogue, a context, or several referents with equal labels": column in SAMPLED_MEASURES
+        and not scenario.has_many_words,
+        "a game that is no dialogue. Use causal_influence_uniform": column == "causal_influence" and scenario.turns,
         "a language": column in LANGUAGE_SCORES and not lineage.language,
         "links": column in LINK_MEASURES and not settings.chain.has_links,
         "networks that play, and not links": settings.chain.has_links

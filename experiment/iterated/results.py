@@ -6,7 +6,7 @@ from analysis import report
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import SHEET_COLUMNS, write_atomically
-from analysis.runs.run import Run, add_generation
+from analysis.runs.run import Run, add_generation, several_words
 from experiment.core.checkpoints import DamagedCheckpoint, MissingCheckpoint
 from experiment.core.clips import encode_clip, encode_picture, sheet
 from experiment.core.recorder import Record, Recorder, stage_name
@@ -61,6 +61,8 @@ class Results:
             whose = f"{'member 0 of ' * (run.population > 1)}generation {last[UNIT]}"
             self._say(f"\nThe words of {whose}{' (a dot is silence)' * (run.silence is not None)}:")
             self._say(display.dictionary(_dictionary(run), len(talk.kinds)))
+            if last["all"]["success"] is not None and (several := several_words(run)):
+                self._say(f"{len(several):,} kinds have several usual words, which the report lists.")
         self._say(f"\nThe run is in {self._folder.path}")
         if self._reporting:
             self._say(f"Its report is {report.write_report([self._folder.path])}")

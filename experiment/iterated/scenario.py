@@ -20,7 +20,7 @@ from experiment.iterated.parts import Parts
 from experiment.iterated.seats import Agent, Seats
 from experiment.iterated.settings import Settings
 from experiment.iterated.splits import NeverSeen, Splits
-from learners.core.interaction import Interaction
+from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.learner import Learner, Task
 from learners.core.objective import Objective
 from learners.core.trainer import LineageTrainer
@@ -135,6 +135,11 @@ class Scenario(ABC):
         }
 
     @property
+    def has_many_words(self) -> bool:
+        """Whether a meaning may well have many messages, so that sampled ones are worth measuring."""
+        return bool(self.turns)
+
+    @property
     def fewest_taught(self) -> int:
         """How many kinds a lesson needs. Networks are taught in scenes, which those must fill."""
         return self.fewest_kinds
@@ -202,6 +207,12 @@ class Scenario(ABC):
         brief: bool = False,
     ) -> Iterator[np.ndarray]:
         """RGB frames of an episode for each seed. `seating` is one world's. `brief` ones may skip steps."""
+
+    def sample(self, agent: Agent, count: int, kind: int | None = None) -> tuple[list[int], list[Word]]:
+        """The kinds and the sampled words of so many episodes, about one `kind` or about any."""
+        played = self.play([agent], self.seats.alone(count), Draw(targets=None if kind is None else (kind,)), True)
+        first = played.once_per_episode()
+        return first.kinds.tolist(), [tuple(filter(NO_SYMBOL.__ne__, word)) for word in first.words.tolist()]
 
     def identify(self, kinds: np.ndarray) -> np.ndarray:
         """Numbers that are equal for the `kinds` that have the same right answer."""

@@ -51,7 +51,7 @@ class Transcript:
         for first in range(0, len(played), _ROWS_AT_ONCE):
             self.episodes.write_columns(_columns(condition, played[first : first + _ROWS_AT_ONCE]))
         if self._is_dialogue:
-            once_each = played[np.unique(played.episode.numpy(), return_index=True)[1]]
+            once_each = played.once_per_episode()
             for number, turn in enumerate(once_each.turns, 1):
                 self.turns.write_columns(_turn_columns(condition, once_each.episode, number, turn))
 

@@ -76,6 +76,10 @@ class Interaction:
         """A copy with other values for some fields."""
         return Interaction(**{name: partial(getattr, self, name) for name in self._fields} | fields)
 
+    def once_per_episode(self) -> "Interaction":
+        """In scoring, the first row of each episode."""
+        return self[np.unique(self.episode.numpy(), return_index=True)[1]]
+
     def split(self, sizes: list[int]) -> list["Interaction"]:
         """Stretches of so many episodes each. Their gradients join sooner than those of as many slices."""
 

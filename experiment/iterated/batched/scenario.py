@@ -99,6 +99,12 @@ class BatchedScenario(Scenario):
         kinds, members = self._kinds, self.settings.members.population
         return {"kinds": len(kinds), "attribute_count": len(kinds.attributes), "members": members}
 
+    @property
+    def has_many_words(self) -> bool:
+        labels = self.referents.labels if self.referents else []
+        has_examples = len(set(labels)) < len(labels)
+        return not self.settings.chain.has_links and (has_examples or self.game.has_context or bool(self.turns))
+
     def make_learner(self) -> Learner:
         return make_learner(self.settings, self.game, self.task, self.script)
 
