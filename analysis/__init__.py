@@ -7,11 +7,13 @@ data frames. `silence` names a symbol that counts as saying nothing. docs/metric
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from analysis import colour
 from analysis.core.errors import InputError
 from analysis.metrics.baselines import structure
 from analysis.metrics.concepts import best_matching, context_independence
 from analysis.metrics.dialects import synchrony
 from analysis.metrics.disentanglement import bosdis, posdis
+from analysis.metrics.efficiency import Efficiency, blur, capacity_need, efficiency, gnid
 from analysis.metrics.grammars import Grammar, grammar
 from analysis.metrics.influence import causal_influence, instantaneous_coordination, speaker_consistency
 from analysis.metrics.information import ambiguity, attribute_information, message_entropy
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AgentRun",
+    "Efficiency",
     "Grammar",
     "InputError",
     "Run",
@@ -36,12 +39,17 @@ __all__ = [
     "ambiguity",
     "attribute_information",
     "best_matching",
+    "blur",
     "bosdis",
+    "capacity_need",
     "causal_influence",
+    "colour",
     "compare_words",
     "context_independence",
+    "efficiency",
     "expressivity",
     "generalisation_score",
+    "gnid",
     "grammar",
     "instantaneous_coordination",
     "load_chains",

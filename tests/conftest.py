@@ -69,6 +69,14 @@ def study_workers_start_at_once():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cache_of_the_tests(tmp_path_factory):
+    """Keeps the bounds that tests compute out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GLOSSOGENY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def pdfs_without_fonts(request, monkeypatch):
     """Embedding a font takes longer than drawing the figure."""
