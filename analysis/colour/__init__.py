@@ -27,7 +27,7 @@ def points() -> np.ndarray:
 
 
 def grid() -> np.ndarray:
-    """The chips' rows, from 0 (white) to 9 (black), and columns, 0 for greys and 1 to 40 for hues: [330, 2]."""
+    """Each chip's row, from 0 (white) to 9 (black), and column, 0 for grey or else 1 to 40: [330, 2]."""
     return _chips()[:, 1:3].astype(int)
 
 

@@ -32,7 +32,7 @@ class Bound:
 
 
 def complexity_and_accuracy(naming: np.ndarray, beliefs: np.ndarray, need: np.ndarray) -> tuple[float, float]:
-    """I(meaning; word) and I(word; state), for `naming` [meanings, words] and `beliefs` [meanings, states]."""
+    """I(meaning; word) and I(word; state), of `naming` [meanings, words], `beliefs` [meanings, states]."""
     joint = need[:, None] * naming
     return joint_information(joint), joint_information(joint.T @ beliefs)
 

@@ -123,9 +123,8 @@ def capacity_need(namings: Iterable[Any] | Mapping[Any, Any]) -> np.ndarray:
     `namings` is a list or a dict of them, each [meanings, its own words].
     """
     named = namings.items() if isinstance(namings, Mapping) else enumerate(namings)
-    checked = {
-        f"naming {name!r}": probability_rows(each, f"naming {name!r}", "words") for name, each in named
-    }
+    labelled = {f"naming {name!r}": naming for name, naming in named}
+    checked = {label: probability_rows(naming, label, "words") for label, naming in labelled.items()}
     if not checked:
         raise InputError("There are no namings to take a need from. Give at least one.")
     _check_same_meanings(checked)

@@ -1,4 +1,4 @@
-"""Keep each information-bottleneck bound, in memory and in the user's cache folder, so it is computed once."""
+"""Compute each information-bottleneck bound once, and keep it in memory and in the user's cache folder."""
 
 import hashlib
 import io
