@@ -27,7 +27,7 @@ LANGUAGE_SCORES = (
     *("taught_language_score", "taught_language_score_before_play"),
 )
 LINK_MEASURES = ("lesson_recall", "unanswered", "unpicked", "look_up", "round_success")
-SAMPLED_MEASURES = ("conditional_entropy", "adjusted_mutual_information")  # where a word is not all there is
+SAMPLED_MEASURES = ("entropy_given_meaning", "adjusted_mutual_information")  # where a word is not all there is
 MEASURES = (
     *("topsim", "posdis", "bosdis", "word_change"),
     *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),

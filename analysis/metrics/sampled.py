@@ -13,7 +13,7 @@ from analysis.metrics.information import entropy, mutual_information
 Pairs = Sequence[tuple[Hashable, Hashable]]
 
 
-def conditional_entropy(meanings: Rows, messages: Rows) -> float:
+def entropy_given_meaning(meanings: Rows, messages: Rows) -> float:
     """The entropy, in bits, of the message given its meaning. It is 0 if each meaning has one message.
 
     Counting understates it where most of a meaning's messages occur only once.

@@ -27,7 +27,7 @@ _STORED_MEASURES = {
     "causal_influence_uniform": "Causal influence, uniform (bits)",
     "ease_of_teaching": "Ease of teaching",
     "abbreviation": "Abbreviation (symbols)",
-    "conditional_entropy": "Conditional entropy (bits)",
+    "entropy_given_meaning": "Entropy given the meaning (bits)",
     "adjusted_mutual_information": "Adjusted mutual information",
 }
 

@@ -217,7 +217,7 @@ class Generation(Stored):
     unpicked: Number | None = None
     look_up: Number | None = None
     round_success: Number | None = None
-    conditional_entropy: Number | None = None
+    entropy_given_meaning: Number | None = None
     adjusted_mutual_information: Number | None = None
 
     def own_measure(self, name: str) -> float | None:

@@ -14,6 +14,7 @@ import analysis
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from analysis.core.stored import LANGUAGE_SCORES, LINK_MEASURES, MEASURES, SAMPLED_MEASURES
+from analysis.metrics import sampled
 from analysis.metrics.dialects import synchrony
 from analysis.metrics.topography import dictionary_topsims, hamming_topsim
 from analysis.runs.leaks import keeps_networks
@@ -81,12 +82,12 @@ def causal_influence_uniform(generation: GenerationView) -> float | None:
     return forced and analysis.causal_influence(forced[0].uniform, forced[1])
 
 
-def conditional_entropy(generation: GenerationView) -> float:
-    return analysis.conditional_entropy(*generation.sample)
+def entropy_given_meaning(generation: GenerationView) -> float:
+    return sampled.entropy_given_meaning(*generation.sample)
 
 
 def adjusted_mutual_information(generation: GenerationView) -> float:
-    return analysis.adjusted_mutual_information(*generation.sample)
+    return sampled.adjusted_mutual_information(*generation.sample)
 
 
 def ease_of_teaching(generation: GenerationView, updates: int) -> float:
@@ -138,7 +139,7 @@ def _slow_measures(lineage: Lineage) -> list[Measure]:
     if (scoring := lineage.settings.scoring).ease_of_teaching:
         teaching = partial(ease_of_teaching, updates=scoring.teaching_updates)
         slow.append(update_wrapper(teaching, ease_of_teaching))
-    return slow + [conditional_entropy, adjusted_mutual_information] * lineage.scenario.has_many_words
+    return slow + [entropy_given_meaning, adjusted_mutual_information] * lineage.scenario.has_many_words
 
 
 def users_measures(lineage: Lineage, generation: Generation, languages: list[list[Word]]) -> Record:

@@ -99,7 +99,7 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     refuse_idle(unmet_needs(first_look, {}, _set_rules(first_look)))
     scenario = make_scenario(first_look)
     game = scenario.facts["game"]
-    learner = (preset | given).get("learner", _LEARNERS[game])
+    learner = (preset | given).get("learner", "film" if scenario.facts["dialogue"] else _LEARNERS[game])
     if study.get("resumed"):
         given = migration.older_condition(given, version, learner in PARTS and game != "outside")
     implied = _implied_by_links(given) if names_links(first_look) else _implied(learner, preset | given, game)
@@ -178,7 +178,7 @@ def _facts(values: Values, of_scenario: Values) -> Values:
         **dict.fromkeys(("referents", "labels", "images", "pixels"), False),
         **of_scenario,
         "learner_kind": "pair" if is_pair else "recurrent" if values["learner"] == "recurrent" else "own",
-        "sequences": bool(parts - {"additive", "mlp"}),
+        "sequences": bool(parts - {"additive", "mlp", "film"}),
         "transformer": "transformer" in parts,
     }
 

@@ -103,6 +103,7 @@ class Scenario(ABC):
         """What decides which settings and recipes apply. `game` is walking, batched or outside."""
         return {
             "talks": self.talk is not None,
+            "dialogue": False,  # of a batched game
             "roles": self.seats.has_roles,
             "continuous": self.task.actions.continuous,
             "discrete": not self.task.actions.continuous or bool(self.task.actions.choices),

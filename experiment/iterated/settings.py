@@ -29,7 +29,7 @@ from learners.core.settings import (
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
 
-PARTS = ("additive", "mlp", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
+PARTS = ("additive", "mlp", "film", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
 BATCHED_GAMES = ("signalling", "dialogue")
 SHAPES, CHIPS = OUR_REFERENTS = ("generated-shapes", "colour-chips")
 GRAPHS = ("complete", "ring", "star", "islands")
@@ -427,16 +427,16 @@ class LearnerSettings:
     """The learner."""
 
     learner: str = "additive"
-    """The agents' networks: additive, mlp, gru, lstm or transformer for both the speaker and the listener;
+    """The agents' networks: additive, mlp, film, gru, lstm or transformer for both the speaker and the listener;
     one whole policy: recurrent or module:Class; or a link: language-model, person or module:Class."""
     learner_args: Annotated[Arguments, _NOT_RECURRENT] = field(default_factory=dict)
     """Arguments for your own learner, or for both the speaker and the listener."""
     speaker: Annotated[str | None, PAIR] = None
-    """The speaker's architecture: additive, mlp, gru, lstm, transformer, or module:Class."""
+    """The speaker's architecture: additive, mlp, film, gru, lstm, transformer, or module:Class."""
     speaker_args: Annotated[Arguments, PAIR] = field(default_factory=dict)
     """Arguments for the speaker, such as width=64."""
     listener: Annotated[str | None, PAIR] = None
-    """The listener's architecture: additive, mlp, gru, lstm, transformer, or module:Class."""
+    """The listener's architecture: additive, mlp, film, gru, lstm, transformer, or module:Class."""
     listener_args: Annotated[Arguments, PAIR] = field(default_factory=dict)
     """Arguments for the listener, such as layers=2."""
     feedback: Literal["reward", "target", "gumbel"] = "reward"

@@ -21,6 +21,7 @@ from learners.language import at_once
 from learners.language.branching import can_branch
 from learners.language.choices import Choices
 from learners.language.encoders import Encoder
+from learners.language.film import FilmHead, FilmListener
 from learners.language.parts import Listener, Sizes, Speaker
 
 _TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
@@ -53,13 +54,16 @@ class BatchedTask(Task):
 
     def context(self, move: Move) -> int:
         """How many features a move reads: what its role has seen and said and, to speak, has heard."""
+        return move.seen + len(move.images) * self.sizes.features + self.message_features(move)
+
+    def message_features(self, move: Move) -> int:
+        """How many of the last features of a move's context are those of messages."""
         messages = [*move.said, *move.heard] if move.to else move.said
-        symbols = self.sizes.length * sum(self.moves[number].vocabulary for number in messages)
-        return move.seen + len(move.images) * self.sizes.features + symbols
+        return self.sizes.length * sum(self.moves[number].vocabulary for number in messages)
 
     def sizes_of(self, move: Move) -> Sizes:
         """The sizes of the speaker of a message."""
-        return Sizes(self.context(move), move.vocabulary, self.sizes.length)
+        return Sizes(self.context(move), move.vocabulary, self.sizes.length, self.message_features(move))
 
     def form(self, move: Move) -> Hashable:
         """Equal for the messages of a role that are made of the same inputs, as after it has forgotten."""
@@ -134,11 +138,13 @@ class Pair(Network):
         return getattr(self, self._encoder_name(role), None)
 
     def perceive(self, move: Move, context: Any) -> Any:
-        """The `context` [copies, 1, features, rows], with each set of images as the mean of its features."""
-        if not move.images:
+        """What a move's network reads of its `context` [copies, 1, features, rows], if it has any.
+
+        Each set of images becomes the mean of their features.
+        """
+        if not (count := sum(move.images)):
             return context
         encoder: Any = self.encoder(move.role)
-        count = sum(move.images)
         images = encoder(context[:, 0, : 2 * count].unflatten(1, (count, 2)))
         sets = [each.mean(1, keepdim=True) for each in images.split(list(move.images), 1)]
         return torch.cat([*sets, context[:, :, 2 * count :]], 2)
@@ -208,7 +214,10 @@ class Pair(Network):
         if move.heard:
             own = replace(sizes, features=learner.width if context else outputs, length=length)
             self.add_module(name, learner.make_listener(own))
-        if context:
+        if context and isinstance(getattr(self, name, None), FilmListener):
+            said = self.task.message_features(move)
+            self.add_module(f"{name}_head", FilmHead(context - said, said, learner.width, outputs))
+        elif context:
             inputs = context + learner.width * bool(move.heard)
             self.add_module(f"{name}_head", TwoLayers(inputs, learner.width, outputs, nn.Tanh()))
 

@@ -5,10 +5,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from learners.core.settings import Needs
+from learners.core.settings import Needs, Share
 
 _GUMBEL = Needs("--feedback gumbel", lambda run: run.feedback == "gumbel")
 _NOT_LEARNT = Needs("--no-learn-temperature", lambda run: not run.learn_temperature)
+_REPEATED = Needs(
+    "--repeats above 1, and another --feedback than gumbel", lambda run: run.repeats > 1 and run.feedback != "gumbel"
+)
 Temperature = Annotated[float, Field(ge=0.01, le=100)]
 
 
@@ -17,12 +20,15 @@ class ExchangeSettings:
     """Learning a signalling game."""
 
     needs = Needs(
-        "--scenario signalling, and a learner with a speaker and a listener",
+        "--scenario signalling or dialogue, and a learner with a speaker and a listener",
         lambda run: run.game == "batched",
     )
 
     repeats: Annotated[int, Field(ge=1, le=1000)] = 1
     """Episodes that play the same scene. The mean reward of the others is each one's baseline."""
+    favour_failures: Annotated[Share, _REPEATED] = 0.0
+    """Weigh each scene by how seldom its repeats succeed, to this power. At 1, training maximises the mean
+    logarithm of success, and so cannot give up on some scenes."""
     straight_through: Annotated[bool, _GUMBEL] = True
     """Send a hard symbol, and take the gradient of its Gumbel-softmax. Off: send the soft symbol."""
     temperature: Annotated[Temperature, _GUMBEL] = 1.5

@@ -90,6 +90,7 @@ class BatchedScenario(Scenario):
             "referents": referents is not None,
             "labels": bool(referents and referents.attributes),
             "vectors": self.game.has_vectors,
+            "dialogue": bool(self.turns),
             "pixels": self.game.has_pixels,
             "images": bool(referents and referents.pictures is not None),
         }
