@@ -17,9 +17,18 @@ from analysis.metrics.efficiency import Efficiency, blur, capacity_need, efficie
 from analysis.metrics.grammars import Grammar, grammar
 from analysis.metrics.influence import causal_influence, instantaneous_coordination, speaker_consistency
 from analysis.metrics.information import ambiguity, attribute_information, message_entropy
+from analysis.metrics.morphemes import Morphemes, morphemes
+from analysis.metrics.segmentation import branching_entropy, conditional_entropy, segments
 from analysis.metrics.topography import topsim
 from analysis.metrics.transmission import generalisation_score, stability, transmission_error
-from analysis.metrics.words import abbreviation, expressivity, message_length, word_change
+from analysis.metrics.words import (
+    abbreviation,
+    expressivity,
+    message_length,
+    rank_frequency,
+    word_change,
+    zipf_exponent,
+)
 
 if TYPE_CHECKING:
     from analysis.runs.agent_run import AgentRun
@@ -27,12 +36,14 @@ if TYPE_CHECKING:
     from analysis.runs.robustness import load_robustness
     from analysis.runs.run import Run, compare_words, load_run
     from analysis.runs.study import Study, load_study
+    from analysis.tables.namings import load_namings
 
 __all__ = [
     "AgentRun",
     "Efficiency",
     "Grammar",
     "InputError",
+    "Morphemes",
     "Run",
     "Study",
     "abbreviation",
@@ -41,10 +52,12 @@ __all__ = [
     "best_matching",
     "blur",
     "bosdis",
+    "branching_entropy",
     "capacity_need",
     "causal_influence",
     "colour",
     "compare_words",
+    "conditional_entropy",
     "context_independence",
     "efficiency",
     "expressivity",
@@ -53,12 +66,16 @@ __all__ = [
     "grammar",
     "instantaneous_coordination",
     "load_chains",
+    "load_namings",
     "load_robustness",
     "load_run",
     "load_study",
     "message_entropy",
     "message_length",
+    "morphemes",
     "posdis",
+    "rank_frequency",
+    "segments",
     "speaker_consistency",
     "stability",
     "structure",
@@ -66,6 +83,7 @@ __all__ = [
     "topsim",
     "transmission_error",
     "word_change",
+    "zipf_exponent",
 ]
 
 
@@ -77,6 +95,8 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module("analysis.runs.run"), name)
     if name == "load_chains":
         return import_module("analysis.runs.chains").load_chains
+    if name == "load_namings":
+        return import_module("analysis.tables.namings").load_namings
     if name == "load_robustness":
         return import_module("analysis.runs.robustness").load_robustness
     if name in ("Study", "load_study"):

@@ -2,15 +2,16 @@
 
 import reprlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 
 from analysis.core.errors import InputError
 from analysis.metrics.row_order import name_free_order
+from analysis.metrics.shapes import ShapeDistance, Whole, is_missing
 
 Rows = Iterable[Any]
 """One item a row. An item is a list, tuple, string or array; a lone value counts as a sequence of one."""
@@ -22,11 +23,48 @@ def as_tuples(rows: Rows) -> list[tuple[Hashable, ...]]:
     return found if _are_plain(found) else [tuple(chain.from_iterable(map(_values, row))) for row in found]
 
 
-def meaning_rows(meanings: Rows) -> list[tuple[Any, ...]]:
-    """Give every meaning as a tuple of its items, each of which may still be an array."""
+def meaning_rows(meanings: Rows, distance: object = None) -> list[tuple[Any, ...]]:
+    """Give every meaning as a tuple of its items, each of which may still be an array.
+
+    A set, or any meaning under a `distance` between shapes, has one item, which is a `Whole`.
+    """
     if len(getattr(meanings, "columns", ())) == 1:  # where text is one value, and no row of letters
         meanings = [(cell,) if isinstance(cell, str) else cell for cell in np.asarray(meanings, object)[:, 0]]
-    return _items(meanings)
+    if not (isinstance(distance, str) and distance in get_args(ShapeDistance)):
+        return _items(meanings, keeps_sets=True)
+    if distance != "edit" and not hasattr(meanings, "columns"):  # Only a sequence can be spelt as a string.
+        meanings = [(each,) if isinstance(each, str) else each for each in meanings]
+    return _wholes(_items(meanings, keeps_sets=True), distance)
+
+
+def any_meanings(meanings: Rows) -> list[tuple[Hashable, ...]]:
+    """The `attribute_values` of meanings that have them. A set, sequence or tree is a single value."""
+    rows = meaning_rows(meanings)
+    if len(set(map(len, rows))) < 2:
+        try:
+            return attribute_values(rows)
+        except InputError:
+            if _is_array(rows):  # of pictures or logits, and no trees
+                raise
+    return _wholes(rows)
+
+
+def _wholes(rows: list[tuple[Any, ...]], distance: str | None = None) -> list[tuple[Any, ...]]:
+    return [(Whole.of(row[0] if is_whole(row) else row, distance),) for row in rows]
+
+
+def is_whole(meaning: tuple[Any, ...]) -> bool:
+    return len(meaning) == 1 and isinstance(meaning[0], Whole)
+
+
+def _is_array(rows: list[tuple[Any, ...]]) -> bool:
+    try:
+        np.array(
+            [[item.tolist() if hasattr(item, "tolist") else item for item in row] for row in rows], float
+        )
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def attribute_values(meanings: Rows) -> list[tuple[Hashable, ...]]:
@@ -47,7 +85,7 @@ def attribute_values(meanings: Rows) -> list[tuple[Hashable, ...]]:
     return [tuple(chain.from_iterable(row)) for row in values]
 
 
-def _items(rows: Rows) -> list[tuple[Any, ...]]:
+def _items(rows: Rows, keeps_sets: bool = False) -> list[tuple[Any, ...]]:
     if hasattr(rows, "tolist"):
         rows = rows.tolist()
     elif hasattr(rows, "__array__"):  # a data frame
@@ -61,11 +99,13 @@ def _items(rows: Rows) -> list[tuple[Any, ...]]:
         if not all(isinstance(row, Mapping) and row.keys() == first.keys() for row in plain):
             raise InputError(f"The first row has the keys {list(first)}. Give every row the same.")
         plain = [[row[key] for key in first] for row in plain]
+    if keeps_sets:
+        plain = [(Whole.of(row),) if isinstance(row, Set) else row for row in plain]
     return [tuple(row) if isinstance(row, Iterable) else (row,) for row in plain]
 
 
 def _are_plain(rows: list[tuple[Any, ...]]) -> bool:
-    return set(map(type, chain.from_iterable(rows))) <= {int, str, float}
+    return set(map(type, chain.from_iterable(rows))) <= {int, str, float, Whole}
 
 
 def _values(item: Any) -> list[Hashable]:
@@ -87,13 +127,16 @@ def _values(item: Any) -> list[Hashable]:
     )
 
 
-def paired_rows(meanings: Rows, messages: Rows) -> list[tuple[tuple[Hashable, ...], tuple[Hashable, ...]]]:
-    """Pair each meaning with its message, checking that they fit together."""
-    meanings, messages = attribute_values(meanings), as_tuples(messages)
-    for noun, rows in ("meaning", meanings), ("message", messages):
-        for gap in filter(_is_missing, set(chain.from_iterable(rows))):
-            number = next(at for at, row in enumerate(rows) if any(each is gap for each in row))
-            raise InputError(f"The {noun} at index {number} holds {gap}. Fill in the gap, or leave it out.")
+def paired_rows(
+    meanings: Rows, messages: Rows, any_shape: bool = False
+) -> list[tuple[tuple[Hashable, ...], tuple[Hashable, ...]]]:
+    """Pair each meaning with its message, checking that they fit together.
+
+    A metric that only asks whether two meanings are the same can take meanings of `any_shape`.
+    """
+    meanings, messages = (any_meanings if any_shape else attribute_values)(meanings), as_tuples(messages)
+    check_no_gaps("meaning", meanings)
+    check_no_gaps("message", messages)
     if len(meanings) != len(messages):
         raise InputError(
             f"Got {len(meanings)} meanings and {len(messages)} messages. Give one message for each meaning."
@@ -101,13 +144,16 @@ def paired_rows(meanings: Rows, messages: Rows) -> list[tuple[tuple[Hashable, ..
     widths = sorted(set(map(len, meanings)))
     if len(widths) > 1 or widths == [0]:
         raise InputError(
-            f"Every meaning needs the same number of attributes, at least one, but these have {widths}."
+            f"Every meaning needs the same number of attributes, at least one, but these have {widths}. "
+            'For sequences, sets or trees, give topsim a meaning_distance such as "edit".'
         )
     return list(zip(meanings, messages, strict=True))
 
 
-def _is_missing(value: Hashable) -> bool:
-    return value is None or type(value).__name__ == "NAType" or value != value  # pandas's NA, and NaN
+def check_no_gaps(noun: str, rows: list[tuple[Hashable, ...]]) -> None:
+    for gap in filter(is_missing, set(chain.from_iterable(rows))):
+        number = next(at for at, row in enumerate(rows) if any(each is gap for each in row))
+        raise InputError(f"The {noun} at index {number} holds {gap}. Fill in the gap, or leave it out.")
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,14 @@ from rapidfuzz.distance import Hamming, Levenshtein
 from rapidfuzz.process import cdist
 
 from analysis.core.errors import InputError, check_choice
+from analysis.metrics.corpus import is_whole
+from analysis.metrics.shapes import ShapeDistance, shape_distances
 
 MessageDistance = Literal["edit", "edit-longer", "edit-raw", "hamming"]
 VectorDistance = Literal["euclidean", "cosine"]
 # A name; a function of two meanings; or for each attribute "category", "quantity" or an angle's period.
-MeaningDistance = Literal["hamming"] | VectorDistance | Callable[[Any, Any], float] | Sequence[str | float]
+MeaningDistance = str | Callable[[Any, Any], float] | Sequence[str | float]
+MEANING_DISTANCES = ("hamming", *get_args(VectorDistance), *get_args(ShapeDistance))
 Correlation = Literal["spearman", "pearson"]
 _ROUNDING = 1e-5  # of the largest distance: how far single precision may part a pair's two distances
 
@@ -47,9 +50,11 @@ def message_distances(
 def meaning_distances(meanings: Sequence[tuple[Any, ...]], kind: MeaningDistance) -> np.ndarray:
     """[meanings, meanings], rounded so that equal distances tie."""
     if callable(kind):
-        found = _of_function(meanings, kind)
+        found = _of_function([each[0].content if is_whole(each) else each for each in meanings], kind)
+    elif isinstance(kind, str) and kind in get_args(ShapeDistance):
+        found = shape_distances([whole for (whole,) in meanings], kind)
     elif isinstance(kind, str) and kind != "hamming":
-        check_choice("meaning distance", kind, ("hamming", *get_args(VectorDistance)))
+        check_choice("meaning distance", kind, MEANING_DISTANCES)
         found = _of_vectors(_numbers(meanings), kind)
     else:
         columns = list(zip(*meanings, strict=True))

@@ -14,7 +14,7 @@ from analysis.core.ordering import natural_order
 from analysis.metrics.corpus import Rows, as_tuples, paired_rows
 from analysis.metrics.rule_search import Row, Word, best_rule, say, share_said
 
-_MOST_ROWS = 2000  # distinct ones that the search reads
+MOST_ROWS = 2000  # distinct ones that the search reads
 _FEW_ROWS, _TOO_FEW_ROWS = 200, 9
 _ESTABLISHED = 0.8  # the share of a value's words that have its part
 
@@ -24,13 +24,20 @@ def grammar(meanings: Rows, messages: Rows, *, names: Sequence[str] | None = Non
 
     `names` names the attributes. The default is a data frame's columns, a dict's keys, or else numbers.
     """
+    return Grammar(*counted_rows(meanings, messages, names))
+
+
+def counted_rows(
+    meanings: Rows, messages: Rows, names: Sequence[str] | None, any_shape: bool = False
+) -> tuple[Counter[Row], list[str]]:
+    """A language's distinct rows with their counts, and its attributes' names."""
     if not hasattr(meanings, "columns") and not hasattr(meanings, "tolist"):
         meanings = list(meanings)
         if names is None and meanings and isinstance(meanings[0], Mapping):
             names = list(meanings[0])
-    rows = paired_rows(meanings, messages)
+    rows = paired_rows(meanings, messages, any_shape)
     if not rows:
-        raise InputError("There are no rows to find a grammar in. Give some meanings and their messages.")
+        raise InputError("There are no rows to search. Give some meanings and their messages.")
     numbered = [f"attribute {number + 1}" for number in range(len(rows[0][0]))]
     if names is None:
         columns = getattr(meanings, "columns", ())
@@ -39,7 +46,7 @@ def grammar(meanings: Rows, messages: Rows, *, names: Sequence[str] | None = Non
     if len(names) != len(numbered) or len(set(names)) < len(names):
         raise InputError(f"There are {len(numbered)} attributes. Give each a name of its own.")
     # Sorted, so that the order of the rows settles no tie.
-    return Grammar(Counter(dict(sorted(Counter(rows).items(), key=repr))), names)
+    return Counter(dict(sorted(Counter(rows).items(), key=repr))), names
 
 
 class Grammar:
@@ -50,7 +57,7 @@ class Grammar:
     """
 
     def __init__(self, counts: Counter[Row], names: list[str]) -> None:
-        self._counts, self._sampled = counts, _sample(counts)
+        self._counts, self._sampled = counts, sampled_rows(counts)
         self._slots = best_rule(self._sampled)
         self._shuffles = 10 if len(self._sampled) <= _FEW_ROWS else 1
         self._random, self._shares = np.random.default_rng(0), list[float]()
@@ -213,9 +220,9 @@ def _parts_in(rule: Grammar, meaning: Sequence[Hashable], word: Word) -> Iterato
             yield slot.attribute, next(places, None)
 
 
-def _sample(counts: Counter[Row]) -> Counter[Row]:
-    if len(counts) <= _MOST_ROWS:
+def sampled_rows(counts: Counter[Row], most: int = MOST_ROWS) -> Counter[Row]:
+    if len(counts) <= most:
         return counts
     rows, chances = list(counts), np.array(list(counts.values())) / counts.total()
-    drawn = np.random.default_rng(0).multinomial(_MOST_ROWS, chances)
+    drawn = np.random.default_rng(0).multinomial(most, chances)
     return Counter({rows[at]: int(drawn[at]) for at in np.flatnonzero(drawn)})

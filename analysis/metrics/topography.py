@@ -39,7 +39,7 @@ def topsim(
     Pairs of rows that have the same meaning are left out.
 
     Args:
-        meanings: [rows][attributes].
+        meanings: [rows][attributes], or a set, sequence or tree for each row.
         messages: [rows][length]; lengths may differ.
         max_rows: With more distinct rows than this, a sample of this size is scored, with a warning.
             None scores them all.
@@ -49,8 +49,9 @@ def topsim(
             in timing, but needs messages of one length.
         meaning_distance: "hamming" counts the attributes that differ. "euclidean" and "cosine" take a meaning
             as a vector, and flatten a picture. A list has "category", "quantity" or an angle's period for
-            each attribute, and their distances, each from 0 to 1, are summed. A function is given two
-            meanings as flat tuples, and must be symmetric.
+            each attribute, and their distances, each from 0 to 1, are summed. "jaccard" compares sets,
+            "edit" sequences and "tree-edit" nested lists, each of any size. A function is given two meanings
+            as tuples, or as frozensets if they are sets, and must be symmetric.
         correlation: "spearman" or "pearson".
 
     Returns:

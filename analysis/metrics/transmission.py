@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from analysis.metrics.corpus import Rows, meaning_rows, paired_rows
+from analysis.metrics.corpus import Rows, any_meanings, meaning_rows, paired_rows
 from analysis.metrics.distances import MeaningDistance, MessageDistance, meaning_distances, message_distances
 from analysis.metrics.pictures import read_meanings
 
@@ -62,21 +62,30 @@ def generalisation_score(
     It is Pearson's r of meaning distance with message distance, over pairs of a taught and a new row, or NaN
     if either distance is constant. `topsim` describes the choices of distance.
     """
-    taught_rows = meaning_rows(taught_meanings)
-    _, measured = read_meanings(taught_rows + meaning_rows(new_meanings), meaning_distance)
+    taught_rows = meaning_rows(taught_meanings, meaning_distance)
+    new_rows = meaning_rows(new_meanings, meaning_distance)
+    _, measured = read_meanings(taught_rows + new_rows, meaning_distance)
     taught = paired_rows(measured[: len(taught_rows)], taught_messages)
     new = paired_rows(measured[len(taught_rows) :], new_messages)
     if not taught or not new:
         return math.nan
-    meanings, messages = zip(*paired_rows(*zip(*taught, *new, strict=True)), strict=True)
+    meanings, messages = zip(*taught, *new, strict=True)
+    paired_rows(meanings, messages)  # which checks that the two sides fit together
     apart = meaning_distances(meanings, meaning_distance)[: len(taught), len(taught) :].ravel()
     unlike = message_distances(messages[: len(taught)], messages[len(taught) :], message_distance).ravel()
     return float(np.corrcoef(apart, unlike)[0, 1]) if np.ptp(apart) and np.ptp(unlike) else math.nan
 
 
-def _shared(*languages: Rows) -> Iterator[tuple[Usage, Usage]]:
+def _shared(
+    meanings_before: Rows, messages_before: Rows, meanings: Rows, messages: Rows
+) -> Iterator[tuple[Usage, Usage]]:
+    earlier = meaning_rows(meanings_before)
+    both = any_meanings(earlier + meaning_rows(meanings))  # together, so that both are read in one way
     before, after = defaultdict[Hashable, Usage](Counter), defaultdict[Hashable, Usage](Counter)
-    for usage, language in (before, languages[:2]), (after, languages[2:]):
-        for meaning, message in paired_rows(*language):
+    for usage, own, said in (
+        (before, both[: len(earlier)], messages_before),
+        (after, both[len(earlier) :], messages),
+    ):
+        for meaning, message in paired_rows(own, said):
             usage[meaning][message] += 1
     return ((old, after[meaning]) for meaning, old in before.items() if meaning in after)

@@ -1,13 +1,14 @@
 """The form of words, whatever they mean: their length, and how they change between generations."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Iterable
-from statistics import fmean
+from statistics import fmean, linear_regression
 
 from rapidfuzz.distance import Levenshtein
 
 from analysis.core.errors import InputError
-from analysis.metrics.corpus import Rows, as_tuples, paired_rows
+from analysis.metrics.corpus import Rows, as_tuples, check_no_gaps, paired_rows
 
 
 def message_length(messages: Rows, silence: Hashable = None) -> float:
@@ -18,7 +19,7 @@ def message_length(messages: Rows, silence: Hashable = None) -> float:
 
 def expressivity(meanings: Rows, messages: Rows) -> float:
     """The number of distinct messages per distinct meaning. It is 1 if each meaning has its own word."""
-    rows = paired_rows(meanings, messages)
+    rows = paired_rows(meanings, messages, any_shape=True)
     return len({word for _, word in rows}) / len({meaning for meaning, _ in rows}) if rows else math.nan
 
 
@@ -39,6 +40,19 @@ def abbreviation(messages: Rows, frequencies: Iterable[float], silence: Hashable
             f"Give a frequency of 0 or more for each of the {len(lengths)} words, and not all 0."
         )
     return round(fmean(lengths) - fmean(lengths, weights), 12)
+
+
+def rank_frequency(messages: Rows) -> list[tuple[tuple[Hashable, ...], int]]:
+    """Each distinct one of the `messages` [rows][length] with its count, the commonest first."""
+    check_no_gaps("message", rows := as_tuples(messages))
+    return sorted(Counter(rows).items(), key=lambda each: (-each[1], len(each[0]), repr(each[0])))
+
+
+def zipf_exponent(messages: Rows) -> float:
+    """Minus the least-squares slope of log frequency on log rank. NaN with under two distinct `messages`."""
+    counts = [math.log(count) for _, count in rank_frequency(messages)]
+    ranks = [math.log(rank) for rank in range(1, len(counts) + 1)]
+    return round(-linear_regression(ranks, counts).slope, 12) + 0.0 if len(counts) > 1 else math.nan
 
 
 def word_change(words_before: Rows, words_after: Rows, silence: Hashable = None) -> float:

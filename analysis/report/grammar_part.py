@@ -4,16 +4,19 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
+from statistics import fmean
 from typing import Any
 
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from analysis.metrics.grammars import Grammar, first_generations, owners
+from analysis.metrics.morphemes import morphemes, spell_form
 from analysis.metrics.rule_search import Row, Word
-from analysis.metrics.words import unpadded
+from analysis.metrics.segmentation import segments
+from analysis.metrics.words import rank_frequency, unpadded
 from analysis.runs.run import Run, letters
 
-_VALUES, _EXCEPTIONS, _SYMBOLS = 30, 12, 100  # the most that are shown
+_VALUES, _EXCEPTIONS, _SEGMENTS, _SYMBOLS = 30, 12, 12, 100  # the most that are shown
 _DATED = 100  # generations in which a part is looked for
 _COLOURS = 6  # in report.css
 
@@ -22,7 +25,10 @@ Pieces = list[tuple[str, int | None]]  # of a word, each with its colour
 
 
 def grammar_part(
-    rule: Grammar, spell: Spelling, history: Mapping[Any, Sequence[Row]] | None = None
+    rule: Grammar,
+    spell: Spelling,
+    history: Mapping[Any, Sequence[Row]] | None = None,
+    silence: Hashable = None,
 ) -> dict[str, Any]:
     """What a report shows of a grammar. `history` has the rows of each generation so far."""
     since = first_generations(rule, history) if history and len(history) > 1 else None
@@ -39,7 +45,10 @@ def grammar_part(
         for name, parts in rule.parts.items()
     ]
     exceptions = list(rule.exceptions.items()) if rule.found else []
+    # The search takes a while, so it waits until a page shows the result.
+    last = list(history.values())[-1] if history and not rule.found else None
     return {
+        "find_morphemes": last and partial(_morpheme_part, last, rule.names, spell, silence),
         "text": str(rule),
         "tables": tables,
         "is_dated": since is not None,
@@ -77,7 +86,31 @@ def run_grammar(run: Run) -> dict[str, Any]:
     for number in evenly_spaced(run.generations.index, _DATED) if rule.found else ():
         with suppress(InputError):  # the dictionary tells of damaged files
             history[number] = _rows(run, number)
-    return grammar_part(rule, partial(letters, run), history)
+    history = history if rule.found else {len(run.generations): _rows(run, None)}
+    return grammar_part(rule, partial(letters, run), history, run.silence)
+
+
+def _morpheme_part(
+    rows: Sequence[Row], names: Sequence[str], spell: Spelling, silence: Hashable
+) -> dict[str, Any] | None:
+    """What morphemes.html.jinja shows of a language. None if it has neither morphemes nor segments."""
+    meanings, words = zip(*rows, strict=True)
+    found = morphemes(meanings, words, silence, names=names)
+    cut = segments([word[:_SYMBOLS] for word in words], silence)
+    is_cut = any(len(word) > 1 for word in cut)
+    if not (found.found or is_cut):
+        return None
+    forms: dict[str, list[tuple[str, float]]] = {}
+    for each in found:
+        forms.setdefault(each.gloss, []).append((spell_form(each.form, spell), each.share))
+    commonest = rank_frequency([segment for word in cut for segment in word])[:_SEGMENTS] if is_cut else []
+    return {
+        "text": str(found),
+        "rows": dict(list(forms.items())[:_VALUES]),
+        "left_out": max(0, len(forms) - _VALUES),
+        "segments": [spell(segment) for segment, _ in commonest],
+        "per_word": fmean(map(len, cut)),
+    }
 
 
 def _rows(run: Run, generation: int | None) -> list[Row]:

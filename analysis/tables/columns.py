@@ -6,10 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import zip_longest
+from typing import get_args
 
 from analysis.core.errors import InputError, check_choice
 from analysis.core.ordering import natural_order
-from analysis.metrics.distances import MeaningDistance
+from analysis.metrics.distances import MEANING_DISTANCES, MeaningDistance
+from analysis.metrics.shapes import ShapeDistance
 from analysis.tables.doubts import LanguageDoubts, listed
 from analysis.tables.options import TableOptions
 from analysis.tables.sheets import column_name
@@ -120,7 +122,12 @@ def meaning_distance(attributes: list[str], options: TableOptions) -> MeaningDis
         )
     if ":" in options.meaning_distance:
         return _own_distance(options.meaning_distance, attributes)
-    check_choice("meaning distance", options.meaning_distance, ("hamming", "euclidean", "cosine"))
+    check_choice("meaning distance", options.meaning_distance, MEANING_DISTANCES)
+    if options.meaning_distance in get_args(ShapeDistance) and len(attributes) > 1:
+        raise InputError(
+            f"--meaning-distance {options.meaning_distance} reads a whole meaning from one column, but there "
+            f"are {attributes}. Name that column with --attributes."
+        )
     return [kinds.get(name, "category") for name in attributes] if kinds else options.meaning_distance
 
 

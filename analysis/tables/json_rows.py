@@ -11,13 +11,16 @@ from analysis.tables.sheets import Row, Sheet, check_length, check_names, column
 
 _COMMENT = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)
 _START = re.compile(r"\s*(\{(?!\s*\d)|\[\s*[{\[\]])")  # {0, 1} is an edge
+_FLAT_ARRAY = re.compile(r'\s*\[(\s*"|([-\d.,\s]|null|NaN)*\][ \t]*(\n|$))')
 _NEXT_VALUE = re.compile(r"\S")
 _WHOLE_FLOAT = re.compile(r"^(-?[0-9]+)\.0+$")
 _FIX = 'Give an object for each row, on a line of its own or in one array, as orient="records" does.'
 
 
-def is_json(text: str) -> bool:
-    return bool(_START.match(_COMMENT.sub("", text)))
+def is_json(text: str, key: str | None = None) -> bool:
+    """Where there are messages, under a `key`, a flat array may be one of them."""
+    text = _COMMENT.sub("", text)
+    return bool(_START.match(text) or (key and _FLAT_ARRAY.match(text)))
 
 
 def read_json(text: str, key: str | None) -> Sheet:
@@ -33,7 +36,9 @@ def read_json(text: str, key: str | None) -> Sheet:
             f"a document. {_FIX}"
         )
     if all(isinstance(item, list) for _, item in items):
-        return Sheet([_row(place, list(map(_text, item))) for place, item in items])
+        return Sheet([_row(place, list(map(_text, item))) for place, item in items], is_json=True)
+    if key and all(isinstance(item, str) for _, item in items):  # a message each
+        return Sheet([_row(place, [_text(item)]) for place, item in items])
     names: dict[str, None] = {}
     for place, item in items:
         if not isinstance(item, dict):

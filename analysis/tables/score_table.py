@@ -25,7 +25,21 @@ _OF_GROUPS = {
     "expressivity": "Express.",
     "transmission_error": "Error",
 }
-_SHOWN_PARTS, _SHOWN_EXCEPTIONS = 40, 10
+_OF_CORPORA = {
+    "message_entropy": "Message entropy (bits)",
+    "symbol_entropy": "Symbol entropy (bits)",
+    "message_length": "Message length (symbols)",
+    "zipf_exponent": "Zipf exponent",
+    "abbreviation": "Abbreviation (symbols)",
+}
+_OF_NAMINGS = {
+    "complexity": "Complexity",
+    "accuracy": "Accuracy",
+    "inefficiency": "Inefficiency",
+    "gnid": "gNID",
+    "beta": "Beta",
+}
+_SHOWN_PARTS, _SHOWN_EXCEPTIONS, _SHOWN_COMMONEST = 40, 10, 10
 
 
 def scores_text(scores: dict[str, Any]) -> str:
@@ -47,7 +61,7 @@ def scores_text(scores: dict[str, Any]) -> str:
 
     rows = scores["rows"]
     counts = f"Rows: {rows['read']:,}. Meanings: {rows['meanings']:,}. Symbols: {scores['symbols']}."
-    return _text([counts, structure, attributes, others, *_grammar(scores["grammar"])], scores["notes"])
+    return _text([counts, structure, attributes, others, *_parts_of_words(scores)], scores["notes"])
 
 
 def groups_text(groups: list[dict[str, Any]]) -> str:
@@ -72,17 +86,99 @@ def groups_text(groups: list[dict[str, Any]]) -> str:
             f"{rule['coverage']:.0%}" if rule["found"] else "none",
         )
         if not following or following["shared_meanings"] is None:
-            grammars += [f"\n{label}:", *_grammar(rule)]
+            grammars += [f"\n{label}:", *_parts_of_words(group)]
     key = "z is Mantel's, and Grammar the share of words that its rule says. --json has every score in full."
     if "transmission_error" in shown:
         key = f"Error is the mean distance from the generation before. {key}"
+    return _text([table, key, *grammars, ""], _notes_of_groups(groups))
+
+
+def corpus_text(scores: dict[str, Any]) -> str:
+    """The scores of messages without meanings."""
+    measures, commonest = _table("Measure", "Value"), _table("Commonest messages", "Count")
+    for name, label in _OF_CORPORA.items():
+        measures.add_row(label, _number(scores[name]))
+    for each in scores["rank_frequency"][:_SHOWN_COMMONEST]:
+        commonest.add_row(each["message"] or "∅", f"{each['count']:,}")
+    rows, lengths = scores["rows"], list(scores["lengths"].items())
+    counts = f"Messages: {rows['read']:,}. Distinct: {rows['distinct']:,}. "
+    counts += f"Symbols: {scores['vocabulary']:,} {scores['symbols']}."
+    listed = ", ".join(f"{length} ({count:,})" for length, count in lengths[:_SHOWN_PARTS])
+    by_length = f"Lengths, with their counts: {listed}{', …' * (len(lengths) > _SHOWN_PARTS)}."
+    return _text([counts, measures, by_length, commonest, _segments(scores["segments"])], scores["notes"])
+
+
+def corpora_text(groups: list[dict[str, Any]]) -> str:
+    """A row for each group of messages without meanings."""
+    shown = {"message_entropy": "Entropy", "message_length": "Length", "zipf_exponent": "Zipf"}
+    key = "Entropy is of whole messages, in bits, and Zipf the exponent. --json has every score in full."
+    if any(group["paired_rows"] for group in groups):
+        shown |= {"transmission_error": "Error", "stability": "Stable"}
+        key = f"Error is the mean distance from the generation before, and Stable the share unchanged. {key}"
+    table = _table(", ".join(groups[0]["by"]), "Rows", *shown.values())
+    for group in groups:
+        numbers = ("-" if group[name] is None else _number(group[name]) for name in shown)
+        table.add_row(", ".join(group["by"].values()), f"{group['rows']['read']:,}", *numbers)
+    return _text([table, key], _notes_of_groups(groups))
+
+
+def namings_text(scores: dict[str, Any]) -> str:
+    """A row for each language's efficiency, then their summary and the turned languages."""
+    languages = scores["languages"]
+    table = _table(", ".join(languages[0]["by"]), "Words", *_OF_NAMINGS.values())
+    for each in languages:
+        label = ", ".join(each["by"].values()) or "All rows"
+        table.add_row(label, str(each["words"]), *(_number(each[name]) for name in _OF_NAMINGS))
+    if len(languages) > 1:
+        table.add_section()
+        for key, label in {"mean": "Mean", "sd": "SD", "min": "Lowest", "max": "Highest"}.items():
+            table.add_row(label, "", *(_number(scores["summary"][name][key]) for name in _OF_NAMINGS))
+    parts: list[str | Table] = [
+        f"Languages: {len(languages)}. Chips: {scores['chips']}. Blur: {scores['blur']:g}. "
+        f"Need: {scores['need']}.",
+        table,
+        "Complexity, accuracy and inefficiency are in bits. gNID is to the optimum at the fitted beta.",
+    ]
+    if turns := scores["turns"]:
+        turned = _table("Hue columns turned", "Mean inefficiency", "Languages made worse")
+        for turn, each in turns.items():
+            turned.add_row(turn, _number(each["inefficiency"]), str(each["worse"]))
+        worse = sum(each["worse"] for each in turns.values())
+        parts += [turned, f"Turning raises inefficiency in {worse} of {len(turns) * len(languages)} cases."]
+    return _text(parts, scores["notes"])
+
+
+def _notes_of_groups(groups: list[dict[str, Any]]) -> list[str]:
     notes = Counter(note for group in groups for note in group["notes"])
-    return _text(
-        [table, key, *grammars, ""],
-        [
-            note if count == len(groups) else f"In {count} of the groups: {note}"
-            for note, count in notes.items()
-        ],
+    return [
+        note if count == len(groups) else f"In {count} of the groups: {note}" for note, count in notes.items()
+    ]
+
+
+def _parts_of_words(scores: dict[str, Any]) -> list[str | Table]:
+    """The grammar or, where there is none, the morphemes and the segments."""
+    parts = _grammar(scores["grammar"])
+    if scores["grammar"]["found"]:
+        return parts
+    forms: dict[str, list[str]] = {}
+    for each in scores["morphemes"]["list"]:
+        forms.setdefault(each["gloss"], []).append(f"{each['form']} ({each['share']:.0%})")
+    table = Table("Part of a meaning", "Morphemes, with their shares of its rows")
+    for gloss, own in list(forms.items())[:_SHOWN_PARTS]:
+        table.add_row(gloss, ", ".join(own))
+    if len(forms) > _SHOWN_PARTS:
+        table.add_row("…")
+    return [*parts, scores["morphemes"]["text"], *[table] * bool(forms), _segments(scores["segments"])]
+
+
+def _segments(segments: dict[str, Any]) -> str:
+    if not segments["boundaries"]:
+        return "Harris's scheme finds no segments within the messages."
+    commonest = segments["commonest"][:_SHOWN_COMMONEST]
+    listed = ", ".join(f"{each['segment']} ({each['count']:,})" for each in commonest)
+    return (
+        f"By Harris's scheme, a message has {segments['per_message']:.2f} segments on average. "
+        f"Of {segments['distinct']:,} distinct ones, the commonest are: {listed}."
     )
 
 

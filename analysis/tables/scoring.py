@@ -3,6 +3,7 @@
 import math
 from dataclasses import asdict
 from itertools import groupby
+from statistics import fmean
 from typing import Any
 
 from analysis.core import limits
@@ -11,13 +12,15 @@ from analysis.metrics.baselines import STRUCTURE_SCORES, Structure, structure
 from analysis.metrics.concepts import best_matching, context_independence
 from analysis.metrics.grammars import Grammar, first_generations
 from analysis.metrics.information import ambiguity, attribute_information, entropy, message_entropy
+from analysis.metrics.morphemes import morphemes, spell_form
+from analysis.metrics.segmentation import segments
 from analysis.metrics.topography import hamming_topsim
 from analysis.metrics.transmission import stability, transmission_error
-from analysis.metrics.words import expressivity, message_length
+from analysis.metrics.words import expressivity, message_length, rank_frequency
 from analysis.tables.language_table import LanguageTable
 from analysis.tables.options import TableOptions
 
-_LISTED_EXCEPTIONS = 100
+LISTED = 100  # the most exceptions, messages or segments
 
 
 def check_limits(options: TableOptions) -> None:
@@ -48,7 +51,7 @@ def score_groups(
             }
         is_last = not (after and after.generation and after.chain == table.chain)
         scores = score_table(table, options, states_rule=states_all or is_last)
-        groups.append({"by": table.by, **_nan_to_none(handed_on), **scores})
+        groups.append({"by": table.by, **nan_to_none(handed_on), **scores})
     for _, scored in groupby(zip(tables, groups, strict=True), lambda each: each[0].chain):
         *earlier, (last, scores) = scored
         if last.generation and earlier:
@@ -114,11 +117,43 @@ def score_table(table: LanguageTable, options: TableOptions, states_rule: bool =
         "seed": options.seed,
         "notes": table.notes + _method_notes(table, found, options),
     }
-    return _nan_to_none(scores)
+    return nan_to_none(scores)
+
+
+def score_parts_of_words(table: LanguageTable, silence: str | None, threshold: float) -> dict[str, Any]:
+    """The `morphemes` and the `segments`."""
+    found = morphemes(table.meanings, table.messages, silence, names=table.attributes)
+    listed = [
+        {
+            "form": spell_form(each.form, table.spell),
+            "meaning": each.meaning if isinstance(each.meaning, dict) else sorted(map(str, each.meaning)),
+            "gloss": each.gloss,
+            "share": each.share,
+        }
+        for each in found
+    ]
+    return {
+        "morphemes": {"found": found.found, "text": str(found), "coverage": found.coverage, "list": listed},
+        "segments": score_segments(table, silence, threshold),
+    }
+
+
+def score_segments(table: LanguageTable, silence: str | None, threshold: float) -> dict[str, Any]:
+    cut = segments(table.messages, silence, threshold=threshold)
+    ranked = rank_frequency([segment for message in cut for segment in message])
+    boundaries = sum(len(message) - 1 for message in cut if message)
+    listed = ranked[:LISTED] if boundaries else []
+    return {
+        "threshold": threshold,
+        "boundaries": boundaries,
+        "per_message": fmean(map(len, cut)),
+        "distinct": len(ranked),
+        "commonest": [{"segment": table.spell(each), "count": count} for each, count in listed],
+    }
 
 
 def _grammar(rule: Grammar, table: LanguageTable, states_rule: bool) -> dict[str, Any]:
-    exceptions = list(rule.exceptions.items())[:_LISTED_EXCEPTIONS] if rule.found else []
+    exceptions = list(rule.exceptions.items())[:LISTED] if rule.found else []
     return {
         "found": rule.found,
         "text": str(rule) if states_rule else None,
@@ -167,7 +202,7 @@ def _method_notes(table: LanguageTable, found: Structure, options: TableOptions)
     return notes
 
 
-def _nan_to_none(value: Any) -> Any:
+def nan_to_none(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _nan_to_none(item) for key, item in value.items()}
+        return {key: nan_to_none(item) for key, item in value.items()}
     return None if isinstance(value, float) and math.isnan(value) else value

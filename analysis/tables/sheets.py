@@ -34,6 +34,7 @@ class Row(NamedTuple):
 class Sheet(NamedTuple):
     rows: list[Row]  # with any titles, header and empty rows
     names: Sequence[str] = ()  # of the columns, where JSON objects give them and no row is a header
+    is_json: bool = False  # whether each row is a JSON array
 
 
 def column_name(cell: str) -> str:

@@ -1,14 +1,17 @@
 """The one reader of tables: delimited text, JSON and workbooks all become a sheet of rows."""
 
 import csv
+import gzip
 import io
 import re
 import unicodedata
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from analysis.core import limits
@@ -21,7 +24,7 @@ from analysis.tables.workbooks import read_workbook
 COMMENT = re.compile(r"\s*(#+|//)(\s|$)")  # but not a colour such as #ff0000
 _CODE_FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.MULTILINE)
 _DELIMITERS = "\t;,|"  # A tie goes to the first, so that a decimal comma does not split 1,5;red.
-_ZIP, _OLD_TORCH_FILE = b"PK\x03\x04", b"\x80\x02\x8a\n"  # how such files start
+_ZIP, _GZIP, _OLD_TORCH_FILE = b"PK\x03\x04", b"\x1f\x8b", b"\x80\x02\x8a\n"  # how such files start
 
 
 def read_sheet(path: Path, key: str | None = None, sheet: str | None = None) -> Sheet:
@@ -34,20 +37,24 @@ def read_sheet(path: Path, key: str | None = None, sheet: str | None = None) -> 
     kind = file_format(path)
     if kind == "workbook":
         return Sheet(read_workbook(path, key, sheet))
-    if kind != "text":
+    if kind not in ("text", "gzip"):
         raise InputError("It is an archive that is no .xlsx workbook, or was cut short. Save it as CSV.")
     # An accented letter can be saved as one character or two; either way it is one symbol.
-    text = unicodedata.normalize("NFC", io.StringIO(read_text(path), newline=None).read())
+    text = unicodedata.normalize(
+        "NFC", io.StringIO(_unpacked(path) if kind == "gzip" else read_text(path), newline=None).read()
+    )
     text = _CODE_FENCE.sub("", text)  # blanked rather than dropped, so that line numbers stay true
-    return read_json(text, key) if is_json(text) else Sheet(_delimited_rows(text, key))
+    return read_json(text, key) if is_json(text, key) else Sheet(_delimited_rows(text, key))
 
 
-def file_format(path: Path) -> Literal["text", "workbook", "dump", "archive"]:
+def file_format(path: Path) -> Literal["text", "gzip", "workbook", "dump", "archive"]:
     """Told from the content, since names are often wrong and EGG's dumps have no ending."""
     if not path.is_file():
         return "text"
     with path.open("rb") as file:
         start = file.read(len(_ZIP))
+    if start.startswith(_GZIP):
+        return "gzip"
     if start != _ZIP:
         return "dump" if start == _OLD_TORCH_FILE else "text"
     try:
@@ -69,6 +76,21 @@ def naming_file(path: Path, opening: str) -> Iterator[None]:
         if str(error).startswith((f"{path} ", f"Cannot read {path}")):
             raise
         raise InputError(f"{opening} {error}") from None
+
+
+def _unpacked(path: Path) -> str:
+    """The text of a gzip file."""
+    try:
+        with gzip.open(path) as file:
+            content = file.read(limits.TABLE_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError("It is a gzip file that is damaged or was cut short. Copy it again.") from None
+    with TemporaryDirectory() as folder:
+        (plain := Path(folder, "unpacked")).write_bytes(content)
+        try:
+            return read_text(plain)
+        except InputError as error:
+            raise InputError(str(error).replace(str(plain), str(path))) from None
 
 
 def _delimited_rows(text: str, key: str | None) -> list[Row]:

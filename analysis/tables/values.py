@@ -44,6 +44,20 @@ def as_number(cell: str) -> float | None:
     return number if math.isfinite(number) and not _THOUSANDS_OR_DECIMAL.fullmatch(text) else None
 
 
+def numbers(name: str, cells: Sequence[str], places: Sequence[str]) -> list[float]:
+    """A column in which every cell must be a number."""
+    check_filled(name, cells, places, "", keep_na=False)
+    known = {}
+    for cell in dict.fromkeys(cells):
+        if (number := as_number(cell)) is None:
+            raise InputError(
+                f"{places[cells.index(cell)]} has {cell[:60]!r} for {name!r}, which is not clearly a "
+                "number. Write it with a decimal point, and no unit or mark for thousands."
+            )
+        known[cell] = number
+    return [known[cell] for cell in cells]
+
+
 def check_filled(name: str, cells: Sequence[str], places: Sequence[str], fix: str, keep_na: bool) -> None:
     """Refuse an empty cell, and unless `keep_na` a mark such as R's NA. `fix` names a further way out."""
     for cell in dict.fromkeys(cells):

@@ -87,7 +87,6 @@ REJECTED = [
     ('{"colour": 1, "message": [null, 1]}', "null or NaN among its symbols"),
     ('{"colour": {"0": 1}, "message": {"0": "a"}}', "whole columns"),
     ('{"colour": 1, "message": null}', 'no "message"'),
-    ('{"message": "a"}', "no attribute"),
     ('{"colour": 1, "colour": 2, "message": "a"}', "Line 1 names the column 'colour' twice"),
     ('colour,message\nred,"[0, 1]"\nblue,"[1, 0]"\n', "looks like a list"),
     (b"\x81\x8d\x90", "Save it as UTF-8"),
