@@ -28,8 +28,12 @@ class Chips:
 
     names: list[str]  # numbers by size, and then the rest
     points: np.ndarray  # [chips, coordinates]
-    are_colours: bool  # whether the points are in CIELAB
+    coordinates: list[str]  # their names
     source: str  # for errors
+
+    @property
+    def are_colours(self) -> bool:
+        return self.coordinates in _CIELAB
 
     @property
     def are_the_surveys(self) -> bool:
@@ -52,10 +56,10 @@ def read_chips(path: Path | None) -> Chips:
     """A table with the chips' names first, and then their coordinates. None is the World Color Survey's."""
     if path is None:
         names = [str(number + 1) for number in range(colour.CHIPS)]
-        return Chips(names, colour.points(), True, "the World Color Survey")
+        return Chips(names, colour.points(), _CIELAB[0], "the World Color Survey")
     with naming_file(path, f"Cannot read the chips in {path}."):
         table = as_table(read_sheet(path))
-        name, *others = table.default_attributes((), "remove it", [])
+        name, *others = sorted(table.default_attributes((), "remove it", []), key=lambda each: each != "chip")
         lab = next((each for each in _CIELAB if set(each) <= {name, *others}), None)
         if name in (lab or ()) or not others or any("." in cell for cell in _chip_names(table.columns[name])):
             raise InputError("Give it a first column of the chips' names, and then their coordinates.")
@@ -64,7 +68,7 @@ def read_chips(path: Path | None) -> Chips:
             raise InputError(f"It has {len(names):,} chips, and the limit is {_MOST_CHIPS:,}. Keep fewer.")
         points = np.array([numbers(each, table.columns[each], table.places) for each in lab or others]).T
     order = in_order(names)
-    return Chips(order, points[list(map(names.index, order))], bool(lab), str(path))
+    return Chips(order, points[list(map(names.index, order))], lab or others, str(path))
 
 
 def read_need(path: Path, chips: Chips) -> np.ndarray:
@@ -78,9 +82,11 @@ def read_need(path: Path, chips: Chips) -> np.ndarray:
         }
         names = [name for name in table.columns if not is_index.get(name)]
         weight = next((name for name in names if name in _WEIGHTS), names[-1])
-        chip = [name for name in names if name != weight]
-        if len(chip) > 1:
-            raise InputError(f"It has the columns {names}. Keep one of chips and one of weights.")
+        chip = (
+            ["chip"] if "chip" in names and weight in _WEIGHTS else [name for name in names if name != weight]
+        )
+        if len(chip) > 1 or weight == "chip":
+            raise InputError(f"It has the columns {names}. Give it one called chip and one called need.")
         weights = np.array(numbers(weight, table.columns[weight], table.places))
         for row in np.flatnonzero(weights < 0)[:1]:
             raise InputError(f"{table.places[row]} has a negative need, {weights[row]:g}. Give 0 or more.")

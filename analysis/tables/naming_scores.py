@@ -21,6 +21,7 @@ MEASURES = ("complexity", "accuracy", "inefficiency", "gnid", "beta")
 
 def score_namings(paths: Sequence[Path], options: ScoreOptions) -> dict[str, Any]:
     chips, notes = read_chips(options.chips), list[str]()
+    notes += [f"The chips' coordinates are the columns {chips.coordinates}."] * bool(options.chips)
     width = _blur_width(chips, options)
     beliefs = blur(chips.points, width)
     _check_turns(chips, options.turn_hues)

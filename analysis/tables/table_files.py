@@ -109,9 +109,10 @@ def _delimited_rows(text: str, key: str | None) -> list[Row]:
     top = range(first, min(first + TOP_ROWS, len(lines)))
     tops = {each: [next(_split(lines, range(at, at + 1), each)) for at in top] for each in _DELIMITERS}
 
-    def fit(delimiter: str) -> tuple[bool, int]:
+    def fit(delimiter: str) -> tuple[bool, int, bool]:
         has_key = bool(key) and find_header(tops[delimiter], key) is not None
-        return has_key, sum(len(row.filled) > 1 for row in tops[delimiter])
+        heads_a_lone_column = any(key in row.names for row in tops[delimiter])
+        return has_key, sum(len(row.filled) > 1 for row in tops[delimiter]), heads_a_lone_column
 
     delimiter = max(_DELIMITERS, key=fit)
     titles = tops[delimiter][: find_header(tops[delimiter], key) or 0]

@@ -16,6 +16,7 @@ SAME = {
     "lines": LINES,
     "header": f"My corpus\n\nMessage\n# a comment\n{LINES}\nmessage\n",
     "row numbers": ",message\n" + "".join(f"{at},{each}\n" for at, each in enumerate(MESSAGES)),
+    "empty column": f"message\n{LINES}".replace("\n", ";\n"),
     "tokens": "\n".join(map(" ".join, MESSAGES)),
     "JSON Lines": "\n".join(json.dumps(list(map(float, each))) for each in MESSAGES),
     "JSON arrays": json.dumps(list(map(list, MESSAGES))),

@@ -123,6 +123,7 @@ def test_the_surveys_chips_are_the_default_and_can_be_turned(monkeypatch, capsys
         ("chips.csv", CHIPS + "1,5\n", {}, "Line 6 has the chip '1' a second time"),
         ("chips.csv", "L,a,b\n1,2,3\n4,5,6\n", {}, "first column of the chips' names"),
         ("need", "1\n2\n3\n", {"need": "need"}, "3 weights, but there are 4"),
+        ("need", "chip\n1\n2\n3\n4\n", {"need": "need"}, "one called need"),
         ("need", "1\n-2\n3\n4\n", {"need": "need"}, "Line 2 has a negative need"),
         ("need", "chip,need\n1,1\n2,1\n4,1\n", {"need": "need"}, "none for chip 3"),
         ("need", "chip,need\n0,1\n1,1\n2,1\n3,1\n", {"need": "need"}, "chip '0', which chips.csv lacks"),
