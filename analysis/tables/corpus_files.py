@@ -16,7 +16,7 @@ def as_corpus(sheet: Sheet, key: str, is_asked_for: bool, notes: list[str]) -> T
     nothing else.
     """
     rows = [row for row in sheet.rows if sheet.is_json or row.filled or row.text == '""']
-    start = next((at for at, row in enumerate(rows[:TOP_ROWS]) if _is_header(row, key)), None)
+    start = next((at for at, row in enumerate(rows[:TOP_ROWS]) if is_header(row, key)), None)
     if comments := [row for row in rows if COMMENT.match(row.text) and not sheet.is_json]:
         start = start and start - sum(row in comments for row in rows[:start])
         rows = [row for row in rows if not COMMENT.match(row.text)]
@@ -38,14 +38,14 @@ def as_corpus(sheet: Sheet, key: str, is_asked_for: bool, notes: list[str]) -> T
     return Table([row.place for row in rows], {key: messages})
 
 
-def _is_header(row: Row, key: str) -> bool:
+def is_header(row: Row, key: str) -> bool:
     return len(row.filled) == 1 and key in row.names
 
 
 def _under_header(header: Row, rows: list[Row], key: str) -> Table:
     """Row numbers may come before the messages."""
     column = header.names.index(key)
-    rows = [row for row in rows if not _is_header(row, key)]
+    rows = [row for row in rows if not is_header(row, key)]
     if not rows:
         raise InputError("There are no rows under the header. Add some.")
     for row in rows:

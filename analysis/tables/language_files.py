@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from analysis.core.errors import InputError
-from analysis.tables.corpus_files import as_corpus
+from analysis.tables.corpus_files import as_corpus, is_header
 from analysis.tables.egg_dumps import HAS_ENDS, HAS_NO_ENDS, read_dump
 from analysis.tables.options import TableOptions
 from analysis.tables.sheets import Sheet, column_name, find_header
@@ -62,6 +62,8 @@ def _read_file(path: Path, options: TableOptions, notes: list[str], meanings: Me
 def _as_table(sheet: Sheet, options: TableOptions, notes: list[str], meanings: Meanings) -> Table:
     message = column_name(options.message)
     has_names = sheet.names or options.columns or find_header(sheet.rows, message) is not None
+    if meanings == "needed" and not has_names and any(is_header(row, message) for row in sheet.rows[:1]):
+        raise InputError("It has only messages. Add a column for each part of a meaning.")
     if meanings == "needed" or has_names:
         return as_table(sheet, message, options.columns, "--columns")
     if corpus := as_corpus(sheet, message, meanings == "unwanted", notes):

@@ -95,3 +95,8 @@ def test_generations_are_paired_by_an_id_or_else_by_order(saved, capsys):
 def test_what_may_be_no_corpus_is_refused(content, options, cause, saved):
     with pytest.raises(InputError, match=cause):
         score(saved(content), **options)
+
+
+def test_what_needs_meanings_says_so(saved):
+    with pytest.raises(InputError, match="only messages"):
+        analysis.load_chains([saved(f"message\n{LINES}")])
