@@ -18,6 +18,7 @@ from analysis.metrics.grammars import Grammar, grammar
 from analysis.metrics.influence import causal_influence, instantaneous_coordination, speaker_consistency
 from analysis.metrics.information import ambiguity, attribute_information, message_entropy
 from analysis.metrics.morphemes import Morphemes, morphemes
+from analysis.metrics.sampled import adjusted_mutual_information, entropy_given_meaning
 from analysis.metrics.segmentation import branching_entropy, conditional_entropy, segments
 from analysis.metrics.topography import topsim
 from analysis.metrics.transmission import generalisation_score, stability, transmission_error
@@ -47,6 +48,7 @@ __all__ = [
     "Run",
     "Study",
     "abbreviation",
+    "adjusted_mutual_information",
     "ambiguity",
     "attribute_information",
     "best_matching",
@@ -60,6 +62,7 @@ __all__ = [
     "conditional_entropy",
     "context_independence",
     "efficiency",
+    "entropy_given_meaning",
     "expressivity",
     "generalisation_score",
     "gnid",

@@ -27,7 +27,11 @@ LANGUAGE_SCORES = (
     *("taught_language_score", "taught_language_score_before_play"),
 )
 LINK_MEASURES = ("lesson_recall", "unanswered", "unpicked", "look_up", "round_success")
-SAMPLED_MEASURES = ("entropy_given_meaning", "adjusted_mutual_information")  # where a word is not all there is
+SAMPLED_MEASURES = (
+    "entropy_given_meaning",
+    "adjusted_mutual_information",
+)  # where a word is not all there is
+EFFICIENCY_MEASURES = ("complexity", "accuracy", "inefficiency", "gnid_to_optimum", "gnid_to_people")
 MEASURES = (
     *("topsim", "posdis", "bosdis", "word_change"),
     *("causal_influence", "causal_influence_uniform", "ease_of_teaching"),
@@ -36,6 +40,7 @@ MEASURES = (
     *LANGUAGE_SCORES,
     *LINK_MEASURES,
     *SAMPLED_MEASURES,
+    *EFFICIENCY_MEASURES,
 )
 EFFORT = ("step", "episodes", "seconds")
 SCORES = (
@@ -122,6 +127,13 @@ def read_arrays(path: Path, *names: str) -> dict[str, Any]:
     for name, array in arrays.items():
         require(array.dtype.kind in "biuf" and (array.ndim or name == "format"))
     return arrays
+
+
+def stored_namings(arrays: dict[str, Any]) -> list[Any]:
+    """People's languages among the `arrays` of a run's referents. Call it within `reading`."""
+    namings = [array for name, array in arrays.items() if name.startswith("naming_")]
+    require(all(each.ndim == 2 and len(each) == len(arrays["values"]) for each in namings))
+    return namings
 
 
 def check_format(version: object, path: Path) -> None:

@@ -9,15 +9,18 @@ from analysis.figures.lineages import compare, conditions, drift, features, scor
 from analysis.figures.populations import dialects, pairs
 from analysis.figures.raster import raster_png
 from analysis.figures.robustness import specification_curve
+from analysis.figures.spaces import colour_map, efficiency_plane, regions
 from analysis.figures.studies import dose_response, dot_plot, heat_map
 
 __all__ = [
+    "colour_map",
     "compare",
     "conditions",
     "dialects",
     "dose_response",
     "dot_plot",
     "drift",
+    "efficiency_plane",
     "features",
     "heat_map",
     "learning",
@@ -25,6 +28,7 @@ __all__ = [
     "pairs",
     "probes",
     "raster_png",
+    "regions",
     "scores",
     "sources",
     "specification_curve",

@@ -135,7 +135,7 @@ def features(run: Run, generation: int | None = None) -> Figure:
     table = run.features(generation)
     if table.empty:
         raise InputError(f"{run.path} has no features of that generation. Try the first or the last.")
-    points, shares = _principal_components(table.drop(columns="target").to_numpy())
+    points, shares = principal_components(table.drop(columns="target").to_numpy())
     axes = new_axes(*(f"component {n} ({share:.0%} of variance)" for n, share in enumerate(shares, 1)))
     first_attribute = run.kinds.iloc[:, 0].to_numpy()
     # With more kinds than markers, only the first attribute is marked.
@@ -264,7 +264,7 @@ def _random_policies(axes: Axes, scores: pd.Series, measure: str) -> dict[Artist
     }
 
 
-def _principal_components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def principal_components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows as points [rows, 2], and the share of variance along each axis."""
     centred = np.pad(rows - rows.mean(axis=0), ((0, 0), (0, 1)))  # so that one feature still gives two axes
     left, sizes, _ = np.linalg.svd(centred, full_matrices=False)

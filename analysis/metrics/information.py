@@ -48,7 +48,7 @@ def ambiguity(meanings: Rows, messages: Rows) -> float:
 
     It is 0 if no two meanings share a message, 1 if messages say nothing, and NaN with a single meaning.
     """
-    rows = paired_rows(meanings, messages)
+    rows = paired_rows(meanings, messages, any_shape=True)
     at_stake = entropy(meaning for meaning, _ in rows)
     left_open = entropy(rows) - entropy(message for _, message in rows)
     return round(left_open / at_stake, 12) if at_stake > 0 else math.nan

@@ -39,7 +39,9 @@ def replies(exchanges: pd.DataFrame, meanings: pd.DataFrame) -> pd.DataFrame:
     for (turn, question), asked in exchanges.groupby(["turn", "question"]):
         before = {name: each.value_counts(normalize=True) for name, each in meanings.loc[asked.index].items()}
         for reply, own in asked.groupby("reply"):
-            found = {name: _values_meant(each, before[name]) for name, each in meanings.loc[own.index].items()}
+            found = {
+                name: _values_meant(each, before[name]) for name, each in meanings.loc[own.index].items()
+            }
             means = {name: values for name, values in found.items() if values}
             rows.append((turn, question, reply, len(own) / counts[turn], means))
     return pd.DataFrame(rows, columns=["turn", "question", "reply", "share", "means"])

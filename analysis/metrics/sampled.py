@@ -18,7 +18,7 @@ def entropy_given_meaning(meanings: Rows, messages: Rows) -> float:
 
     Counting understates it where most of a meaning's messages occur only once.
     """
-    rows = paired_rows(meanings, messages)
+    rows = paired_rows(meanings, messages, any_shape=True)
     return round(entropy(rows) - entropy(meaning for meaning, _ in rows), 12)
 
 
@@ -29,14 +29,18 @@ def adjusted_mutual_information(meanings: Rows, messages: Rows) -> float:
     information does (Vinh et al., 2010, with the mean of the two entropies). It is NaN if shuffling could
     change nothing, as when every meaning and every message occurs once.
     """
-    rows = paired_rows(meanings, messages)
+    rows = paired_rows(meanings, messages, any_shape=True)
     return information_above_chance(rows, sum(map(entropy, zip(*rows, strict=True))) / 2)
 
 
 def information_above_chance(pairs: Pairs, most: float) -> float:
     """The mutual information of the `pairs`, on a scale from that of shuffled pairs to the `most` bits."""
-    by_chance = _expected_information(*(Counter(side).values() for side in zip(*pairs, strict=True))) if pairs else 0
-    return (mutual_information(pairs) - by_chance) / (most - by_chance) if most - by_chance > 1e-9 else math.nan
+    by_chance = (
+        _expected_information(*(Counter(side).values() for side in zip(*pairs, strict=True))) if pairs else 0
+    )
+    return (
+        (mutual_information(pairs) - by_chance) / (most - by_chance) if most - by_chance > 1e-9 else math.nan
+    )
 
 
 def _expected_information(row_sums: Iterable[int], column_sums: Iterable[int]) -> float:
@@ -46,7 +50,9 @@ def _expected_information(row_sums: Iterable[int], column_sums: Iterable[int]) -
     for row, rows_alike in rows.items():
         for column, columns_alike in columns.items():
             cell = np.arange(max(1, row + column - total), min(row, column) + 1)
-            log_chance = _log_ways(row, cell) + _log_ways(total - row, column - cell) - _log_ways(total, column)
+            log_chance = (
+                _log_ways(row, cell) + _log_ways(total - row, column - cell) - _log_ways(total, column)
+            )
             terms = np.exp(log_chance) * cell / total * np.log2(cell * total / (row * column))
             bits += rows_alike * columns_alike * terms.sum()
     return float(bits)

@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from analysis.core.errors import check_choice
+from analysis.core.spacing import evenly_spaced
 from analysis.metrics.corpus import Corpus, Rows, as_tuples
 from analysis.metrics.distances import (
     Correlation,
@@ -21,6 +22,7 @@ from analysis.metrics.pair_tables import differences, in_columns, message_levels
 from analysis.metrics.pictures import read_meanings
 
 MAX_ROWS = 3000  # Pairs grow with the square of this: 4.5 million of them, in a few hundred MB.
+_POINTS = 500  # Their distances all differ, which makes each pair far slower to rank.
 _FEW_ROWS = 100  # up to which many shuffles are best scored in one array
 
 
@@ -71,6 +73,17 @@ def hamming_topsim(meanings: Rows, messages: Rows, max_rows: int | None = None, 
     if len(set(map(len, messages := as_tuples(messages)))) > 1:
         return math.nan
     return _unshuffled(Corpus.of(meanings, messages).sample(max_rows, seed), "hamming")
+
+
+def spread_points(points: np.ndarray, words: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
+    """As many of the `points` [rows, size] and their `words` as a run's topsim uses, evenly spaced."""
+    rows = evenly_spaced(range(len(points)), _POINTS)
+    return points[rows].astype(float), [words[row] for row in rows]
+
+
+def topsim_of_points(points: np.ndarray, words: Sequence[Any]) -> float:
+    """The topsim of a run whose meanings are `points` [rows, size], by their Euclidean distances."""
+    return topsim(*spread_points(points, words), meaning_distance="euclidean")
 
 
 def dictionary_topsims(

@@ -62,7 +62,11 @@ def _samples(run: Run, dialogue: Dialogue) -> pd.DataFrame:
     episodes = run.episodes(condition="all").drop_duplicates("episode").head(_SAMPLES)
     turns, rows = dialogue.turns("all").groupby("episode"), []
     for episode in episodes.to_dict("records"):
-        own = turns.get_group(episode["episode"]).to_dict("records") if episode["episode"] in turns.groups else []
+        own = (
+            turns.get_group(episode["episode"]).to_dict("records")
+            if episode["episode"] in turns.groups
+            else []
+        )
         row = {f"Context of {turn['speaker']}": turn["context"] for turn in own if turn["context"]}
         row |= {f"{turn['turn']}. {turn['speaker']}": turn["word"] for turn in own}
         if "answer" in episode:

@@ -203,7 +203,11 @@ def _structure(run: Run, understood: bool) -> str:
     """The verdict on the last words' topsim, without a full stop."""
     topsim = run.structure().loc["topsim"]
     if math.isnan(topsim["value"]):
-        alike = "kinds have only one attribute" if run.kinds.shape[1] == 1 else "the distances do not vary"
+        alike = (
+            "kinds have only one attribute"
+            if run.kinds.shape[1] == 1 and run.points.empty
+            else "the distances do not vary"
+        )
         return f"Topsim is undefined, because {alike}"
     if topsim["p_value"] > _SIGNIFICANCE:
         return "The words show no clear structure"

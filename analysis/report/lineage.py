@@ -7,6 +7,7 @@ import pandas as pd
 from analysis import figures
 from analysis.core.spacing import evenly_spaced
 from analysis.report import tables
+from analysis.report.dialogue import dialogue_part
 from analysis.report.embedding import (
     Clip,
     figure_address,
@@ -21,18 +22,19 @@ from analysis.report.given import given_part
 from analysis.report.grammar_part import coloured_words, run_grammar
 from analysis.report.own_parts import part_text
 from analysis.report.population import population_part
+from analysis.report.spaces import space_part
 from analysis.runs.run import (
     EPISODE_ROWS,
     Run,
-    several_words,
+    are_only_points,
     first_episodes,
     is_continuous,
     kind_count,
     kind_names,
     own_measures,
+    several_words,
     variations,
 )
-from analysis.report.dialogue import dialogue_part
 
 _GENERATIONS, _KINDS = 10, 100  # the most that tables show
 _SHARED_WORDS, _SHARERS = 16, 12
@@ -88,9 +90,10 @@ def _language(run: Run, shown: list[int], ends: list[int], gaps: Gaps) -> dict[s
     has_topsim = run.generations["topsim"].notna().any()
     return {
         "continuous": is_continuous(run),
+        "space": gaps.attempt(space_part, run, list(words)),
         "dialogue": gaps.attempt(dialogue_part, run),
         "dictionary": _dictionary(run, words, ends[-1] in episodes, gaps) if words else None,
-        "grammar": gaps.attempt(run_grammar, run) if ends[-1] in words else None,
+        "grammar": gaps.attempt(run_grammar, run) if ends[-1] in words and not are_only_points(run) else None,
         "shared_words": _shared_words(run, words[ends[-1]], gaps) if ends[-1] in words else None,
         "variations": gaps.attempt(_variations, run),
         "structure_figure": has_topsim and figure_address(figures.structure(run, "topsim", list(words))),
@@ -132,7 +135,11 @@ def _pictures(run: Run, places: list[int], gaps: Gaps) -> dict[int, Any]:
 
 def _shared_words(run: Run, words: pd.DataFrame, gaps: Gaps) -> list[dict[str, Any]] | None:
     """The words that name the most images, each with some of them. None if the referents are not images."""
-    if not run.settings.get("referents") or not (run.path / "media" / "kinds.png").exists():
+    if (
+        not run.settings.get("referents")
+        or are_only_points(run)
+        or not (run.path / "media" / "kinds.png").exists()
+    ):
         return None
     named = sorted(words.groupby("word").indices.items(), key=lambda group: -len(group[1]))[:_SHARED_WORDS]
     shown = {word: evenly_spaced(places.tolist(), _SHARERS) for word, places in named if len(places) > 1}

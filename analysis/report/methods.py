@@ -237,6 +237,9 @@ def _training(run: Run) -> list[str]:
         f"{settings.get('worlds')} episodes.",
         f"{'The first generation' if later else 'It'} had {settings.get('first_updates')} updates{later}.",
         *(f"In play, {name} was {texts[name]}." for name in _RATES if settings.get(name, 1) not in (1, [])),
+        *_where_set(
+            {"retry_failures": "A share of {} of the scenes were, if possible, ones that greedy play failed."}, settings
+        ),
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
         *[f"Before play, it learnt the given language in {settings.get('founder_imitation')} steps."]
         * bool(settings.get("language")),
@@ -329,6 +332,16 @@ def _scoring(run: Run) -> list[str]:
         "their greedy words, over the pair's mean length"
         + ("." if is_listed else f", on a sample of {len(run.kinds):,} meanings.")
     )
+    if not run.points.empty:
+        topsim = (
+            "Topsim is the Spearman correlation of Euclidean distance between up to 500 meanings with edit "
+            "distance between their greedy words, over the pair's mean length."
+        )
+    if width := settings.get("blur"):
+        sentences.append(
+            "Complexity, accuracy and inefficiency are those of the information bottleneck (Zaslavsky et al., "
+            f"2018), from the speaker's probabilities, with a Gaussian blur of deviation {width:g}."
+        )
     return [
         f"Each generation trained on {trained or 'two thirds'} of the {counted_as}, "
         f"and we withheld {counted(withheld, 'meaning')} from all generations{chosen}."

@@ -42,7 +42,9 @@ class Dialogue:
             require(len(stored.turns) == len(self._game.turns))
         rows = [{"turn": 0} | each.model_dump() for each in stored.directions]
         for number, (turn, own) in enumerate(zip(self._game.turns, stored.turns, strict=True), 1):
-            rows.append({"turn": number, "speaker": turn.speaker, "listener": turn.listener} | own.model_dump())
+            rows.append(
+                {"turn": number, "speaker": turn.speaker, "listener": turn.listener} | own.model_dump()
+            )
         table = pd.DataFrame(rows).assign(success=stored.success, episodes=stored.episodes)
         return table[["speaker", "listener", "turn", "success", "scrambled", "influence", "episodes"]]
 
@@ -62,7 +64,9 @@ class Dialogue:
         turns = [self._game.turns[number - 1] for number in table["turn"]]
         table.insert(3, "speaker", [turn.speaker for turn in turns])
         table.insert(4, "listener", [turn.listener for turn in turns])
-        table["context"] = [named(turn.context, own) for turn, own in zip(turns, table["context"], strict=True)]
+        table["context"] = [
+            named(turn.context, own) for turn, own in zip(turns, table["context"], strict=True)
+        ]
         table["word"] = self._spelt(table["symbols"])
         return table.sort_values(["condition", "episode", "turn"], ignore_index=True)
 
@@ -84,8 +88,12 @@ class Dialogue:
             by=["episode", "speaker"],
             allow_exact_matches=False,
         )
-        pairs = pairs.fillna({"question": "", "context": "", "question_turn": 0}).astype({"question_turn": int})
-        return pairs.rename(columns={"word": "reply"}), self._kinds.loc[pairs["target"]].set_index(pairs.index)
+        pairs = pairs.fillna({"question": "", "context": "", "question_turn": 0}).astype(
+            {"question_turn": int}
+        )
+        return pairs.rename(columns={"word": "reply"}), self._kinds.loc[pairs["target"]].set_index(
+            pairs.index
+        )
 
     def _spelt(self, words: pd.Series) -> pd.Series:
         spellings = {word: self._spell(word) for word in set(words)}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from hashlib import sha256
 from itertools import product
@@ -25,15 +25,19 @@ from analysis.core.stored import (
     read_arrays,
     reading,
     require,
+    stored_namings,
 )
 from analysis.metrics.baselines import STRUCTURE_SCORES, structure
 from analysis.metrics.dialects import dialects, synchrony
 from analysis.metrics.grammars import Grammar, grammar
+from analysis.metrics.morphemes import Morphemes, morphemes
+from analysis.metrics.segmentation import segments
+from analysis.metrics.topography import spread_points
 from analysis.metrics.words import unpadded
-from analysis.runs.dialogues import Dialogue
 from analysis.runs import run_files
 from analysis.runs.agent_files import is_agent_run
 from analysis.runs.agent_run import AgentRun
+from analysis.runs.dialogues import Dialogue
 from analysis.runs.study_files import is_study
 
 EPISODE_ROWS = 20_000  # of a transcript, behind a measure
@@ -111,6 +115,16 @@ class Run:
             return pd.DataFrame(list(map(self._game.value_names, listed.values)), index, columns)
         rows = list(product(*(attribute.values for attribute in attributes))) if attributes else []
         return pd.DataFrame(rows, columns=[attribute.name for attribute in attributes]).rename_axis("kind")
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """A row per kind and a column per axis, if meanings are points in a space. Otherwise empty."""
+        if self._game is None or self._game.axes is None:
+            return pd.DataFrame()
+        with reading(path := self.path / "referents.npz"):
+            vectors = read_arrays(path, "vectors")["vectors"]
+            require(vectors.ndim == 2 and len(vectors) == self._game.count and np.isfinite(vectors).all())
+            return pd.DataFrame(vectors[self.kinds.index], self.kinds.index, self._game.axes or None)
 
     @cached_property
     def generations(self) -> pd.DataFrame:
@@ -217,8 +231,12 @@ class Run:
         if "guide_member" in episodes:
             episodes = episodes[episodes["guide_member"] == 0]
         words = [unpadded(word, self.silence) for word in episodes["symbols"]]
-        counts = pd.DataFrame({"kind": episodes["target"], "symbols": words}).value_counts().rename("episodes")
-        table = counts.reset_index().assign(share=(counts / counts.groupby("kind").transform("sum")).to_numpy())
+        counts = (
+            pd.DataFrame({"kind": episodes["target"], "symbols": words}).value_counts().rename("episodes")
+        )
+        table = counts.reset_index().assign(
+            share=(counts / counts.groupby("kind").transform("sum")).to_numpy()
+        )
         table = table[(table["episodes"] > 1) & (table["share"] >= _USUAL)]
         table.insert(1, "word", list(map(self._spell, table["symbols"])))
         return table.sort_values("kind", kind="stable", ignore_index=True)
@@ -242,7 +260,13 @@ class Run:
         if number not in self._structures:
             # Values are numbered as in training, so that renaming one draws the same shuffles.
             meanings = self.kinds.apply(lambda values: values.factorize()[0])
-            found = structure(meanings, self.words(number)["symbols"], self.silence, max_rows=None)
+            words = self.words(number)["symbols"].tolist()
+            found = structure(meanings, words, self.silence, max_rows=None)
+            if not self.points.empty:
+                by_distance = structure(
+                    *spread_points(self.points.to_numpy(), words), meaning_distance="euclidean"
+                )
+                found = replace(found, topsim=by_distance.topsim)
             rows = [asdict(getattr(found, name)) for name in STRUCTURE_SCORES]
             self._structures[number] = pd.DataFrame(rows, pd.Index(STRUCTURE_SCORES, name="score"))
         return self._structures[number].copy()
@@ -252,6 +276,14 @@ class Run:
         if (key := (self._record(generation).generation, member)) not in self._grammars:
             self._grammars[key] = grammar(self.kinds, self.words(*key)["symbols"])
         return self._grammars[key]
+
+    def morphemes(self, generation: int | None = None, member: int = 0) -> Morphemes:
+        """The parts of an agent's words that go with attribute values, in any order."""
+        return morphemes(self.kinds, self.words(generation, member)["symbols"], self.silence)
+
+    def segments(self, generation: int | None = None, member: int = 0) -> list[tuple[Any, ...]]:
+        """An agent's word for each listed kind, cut into segments by Harris's scheme."""
+        return segments(self.words(generation, member)["symbols"], self.silence)
 
     @cached_property
     def _summary(self) -> run_files.Summary:
@@ -427,6 +459,18 @@ def referent_arrays(run: Run) -> dict[str, np.ndarray]:
         }
         require({len(each) for each in found.values()} == {kind_count(run)})
     return found
+
+
+def are_only_points(run: Run) -> bool:
+    """Whether the meanings are points in a space, and have no attributes."""
+    return bool(run._game and run._game.axes is not None) and list(run.kinds) == ["referent"]
+
+
+def need_and_namings(run: Run) -> tuple[np.ndarray | None, list[np.ndarray]]:
+    """The need of a run's referents, unless it was even, and any people's namings that it was given."""
+    with reading(path := run.path / "referents.npz"):
+        arrays = read_arrays(path, "values")
+        return arrays.get("need"), stored_namings(arrays)
 
 
 def have_same_kinds(runs: Iterable[Run]) -> bool:

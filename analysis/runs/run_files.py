@@ -16,7 +16,15 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 from analysis.core import limits
 from analysis.core.errors import InputError
 from analysis.core.spelling import Alphabet
-from analysis.core.stored import EPISODE_COLUMNS, TURN_COLUMNS, json_object, parsing, read_stored_json, reading, require
+from analysis.core.stored import (
+    EPISODE_COLUMNS,
+    TURN_COLUMNS,
+    json_object,
+    parsing,
+    read_stored_json,
+    reading,
+    require,
+)
 from analysis.metrics.chance import chance_level, unrefuted
 
 _GZIP = 16 + zlib.MAX_WBITS
@@ -75,6 +83,7 @@ class Game(Stored):
     symbols: list[str] | None = None  # the name of each, if a given language has letters or syllables
     separator: str = ""
     taught: tuple[Count, Count] | None = None  # of a given language: meanings taught, and all its meanings
+    axes: list[str] | None = None  # if meanings are points in a space, any names of its axes
     turns: list[Turn] = []  # of a dialogue
     answers: list[list[str]] = []  # for each part of a dialogue's answer, any names of its choices
 
@@ -219,6 +228,11 @@ class Generation(Stored):
     round_success: Number | None = None
     entropy_given_meaning: Number | None = None
     adjusted_mutual_information: Number | None = None
+    complexity: Number | None = None
+    accuracy: Number | None = None
+    inefficiency: Number | None = None
+    gnid_to_optimum: Number | None = None
+    gnid_to_people: Number | None = None
 
     def own_measure(self, name: str) -> float | None:
         value = (self.model_extra or {}).get(name)

@@ -17,7 +17,7 @@ from analysis.tables.table import Table, as_table
 from analysis.tables.table_files import naming_file, read_sheet
 from analysis.tables.values import as_number, check_filled, numbers, plain_values
 
-_CIELAB = (["l", "a", "b"], ["l*", "a*", "b*"])
+CIELAB = (["l", "a", "b"], ["l*", "a*", "b*"])
 _WEIGHTS = ("need", "weight", "prior", "probability", "frequency")
 _MOST_CHIPS = 2000  # The bound's time grows with the cube of this.
 
@@ -30,10 +30,11 @@ class Chips:
     points: np.ndarray  # [chips, coordinates]
     coordinates: list[str]  # their names
     source: str  # for errors
+    noun: str = "chip"  # for one of them, and for a column of their names
 
     @property
     def are_colours(self) -> bool:
-        return self.coordinates in _CIELAB
+        return self.coordinates in CIELAB
 
     @property
     def are_the_surveys(self) -> bool:
@@ -46,8 +47,9 @@ class Chips:
             if name not in rows:
                 at = names.index(name)
                 raise InputError(
-                    f"{places[at]} has the chip {cells[at][:60]!r}, which {self.source} lacks: its chips run "
-                    f"from {self.names[0]} to {self.names[-1]}. Correct it, or give other chips with --chips."
+                    f"{places[at]} has the {self.noun} {cells[at][:60]!r}, which {self.source} lacks: its "
+                    f"{self.noun}s run from {self.names[0]} to {self.names[-1]}. Correct it"
+                    f"{', or give other chips with --chips' * (self.noun == 'chip')}."
                 )
         return np.array([rows[name] for name in names])
 
@@ -56,11 +58,11 @@ def read_chips(path: Path | None) -> Chips:
     """A table with the chips' names first, and then their coordinates. None is the World Color Survey's."""
     if path is None:
         names = [str(number + 1) for number in range(colour.CHIPS)]
-        return Chips(names, colour.points(), _CIELAB[0], "the World Color Survey")
+        return Chips(names, colour.points(), CIELAB[0], "the World Color Survey")
     with naming_file(path, f"Cannot read the chips in {path}."):
         table = as_table(read_sheet(path))
         name, *others = sorted(table.default_attributes((), "remove it", []), key=lambda each: each != "chip")
-        lab = next((each for each in _CIELAB if set(each) <= {name, *others}), None)
+        lab = next((each for each in CIELAB if set(each) <= {name, *others}), None)
         if name in (lab or ()) or not others or any("." in cell for cell in _chip_names(table.columns[name])):
             raise InputError("Give it a first column of the chips' names, and then their coordinates.")
         names = _distinct_chips(table, name)
@@ -82,11 +84,10 @@ def read_need(path: Path, chips: Chips) -> np.ndarray:
         }
         names = [name for name in table.columns if not is_index.get(name)]
         weight = next((name for name in names if name in _WEIGHTS), names[-1])
-        chip = (
-            ["chip"] if "chip" in names and weight in _WEIGHTS else [name for name in names if name != weight]
-        )
-        if len(chip) > 1 or weight == "chip":
-            raise InputError(f"It has the columns {names}. Give it one called chip and one called need.")
+        noun = chips.noun
+        chip = [noun] if noun in names and weight in _WEIGHTS else [name for name in names if name != weight]
+        if len(chip) > 1 or weight == noun:
+            raise InputError(f"It has the columns {names}. Give it one called {noun} and one called need.")
         weights = np.array(numbers(weight, table.columns[weight], table.places))
         for row in np.flatnonzero(weights < 0)[:1]:
             raise InputError(f"{table.places[row]} has a negative need, {weights[row]:g}. Give 0 or more.")
@@ -95,8 +96,8 @@ def read_need(path: Path, chips: Chips) -> np.ndarray:
             weights = weights[chips.rows_of(table.columns[chip[0]], table.places).argsort()]
             if lacking := [name for name in chips.names if name not in given]:
                 raise InputError(
-                    f"It has {len(given)} weights for {len(chips.names)} chips, and none for chip "
-                    f"{lacking[0]}. Give each chip one, which may be 0."
+                    f"It has {len(given)} weights for {len(chips.names)} {noun}s, and none for {noun} "
+                    f"{lacking[0]}. Give each {noun} one, which may be 0."
                 )
         return need_distribution(weights, len(chips.names))
 
@@ -126,7 +127,7 @@ def _with_header(sheet: Sheet) -> Table:
     rows = [row for row in sheet.rows[start:] if row.filled]
     for row in (row for row in rows if len(row.filled) != min(2, len(first.filled))):
         raise InputError(
-            f"{row.place} has {len(row.filled)} cells. Give each chip a line, with its weight last."
+            f"{row.place} has {len(row.filled)} cells. Give each weight a line, and put it last."
         )
     return as_table(Sheet(rows, ["chip", "need"][-len(first.filled) :]))
 
@@ -136,7 +137,7 @@ def _distinct_chips(table: Table, column: str) -> list[str]:
     names, seen = _chip_names(table.columns[column]), set()
     for name, place in zip(names, table.places, strict=True):
         if name in seen:
-            raise InputError(f"{place} has the chip {name!r} a second time. Keep one row for each chip.")
+            raise InputError(f"{place} has the {column} {name!r} a second time. Keep one row for each.")
         seen.add(name)
     return names
 

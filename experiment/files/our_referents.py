@@ -1,16 +1,23 @@
 """Referents that need no file: generated images of shapes, and the World Color Survey's chips."""
 
+import json
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
+import analysis
+from analysis.core.errors import InputError
+from analysis.tables.chips import read_chips
 from analysis.tables.table import Table
 from experiment.files import referent_rows as rows
 from experiment.files.image_inputs import fitted
-from experiment.files.referent_tables import attribute_columns
+from experiment.files.needs import need_in_file, with_need
+from experiment.files.referent_tables import ATTRIBUTES, attribute_columns
 from scenarios.batched.referents import Referents
 from scenarios.signalling import shapes
 
+CAPACITY = "capacity"
 _SHAPES = 3000  # 50 of each combination of a colour, a shape and a size
 
 
@@ -34,4 +41,25 @@ def _drawn(side: int) -> tuple[np.ndarray, list[tuple[str, ...]]]:
 
 
 def colour_chips(how: rows.Reading, notes: list[str]) -> Referents:
-    raise NotImplementedError
+    """The survey's chips as points in CIELAB, with any people's namings of them."""
+    if how.attributes:
+        raise InputError(f"The chips have no attributes. Leave out {ATTRIBUTES}.")
+    chips = read_chips(None)
+    titles = [f"chip {name}" for name in chips.names]
+    referents = Referents({}, np.empty((len(titles), 0), int), chips.points, titles, axes=chips.coordinates)
+    if how.namings:
+        referents.namings = _namings(
+            how.namings, how.namings.stat().st_mtime_ns, json.dumps(how.namings_args)
+        )
+    if how.need != CAPACITY:
+        return with_need(referents, need_in_file(how.need, referents, chips) if how.need else None)
+    if not how.namings:
+        raise InputError(
+            f"--need {CAPACITY} is the need that people's languages imply. Give their --namings."
+        )
+    return with_need(referents, analysis.capacity_need(referents.namings))
+
+
+@lru_cache(maxsize=1)
+def _namings(path: Path, changed_at: int, arguments: str) -> list[np.ndarray]:
+    return [each.astype(np.float32) for each in analysis.load_namings(path, **json.loads(arguments)).values()]

@@ -15,7 +15,7 @@ from analysis.tables.table_files import file_format, naming_file
 from experiment.files import referent_rows as rows
 from experiment.files.image_labels import LABELS
 from experiment.files.images import SUFFIXES, read_images
-from experiment.files.needs import add_need, read_need
+from experiment.files.needs import need_in_file, with_need
 from experiment.files.referent_rows import Reading
 from experiment.files.referent_tables import ATTRIBUTES, COLUMNS, NUMBERS, attribute_columns, read_table
 from scenarios.batched.referents import Referents
@@ -53,7 +53,7 @@ def read_referents(path: Path, how: Reading, ours: Maker | None = None) -> Broug
             else:
                 referents, candidates = _read_file(path, how, notes)
         if how.need and referents.need is None:
-            add_need(referents, read_need(how.need, len(referents.origins)))
+            referents = with_need(referents, need_in_file(how.need, referents))
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename or path}: {error.strerror}. Give a readable file or folder."

@@ -1,9 +1,11 @@
 """Make referents of the rows that were read, whatever their format. Each choice made adds a note."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from hashlib import sha256
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -31,6 +33,8 @@ class Reading:
     attributes: Sequence[str] = ()  # the columns of a table, or of labels, that are attributes
     numbers: Sequence[str] = ()  # the columns of a table that make a vector
     need: str | None = None  # a column of a table, or a file, with a weight for each row
+    namings: Path | None = None  # a table of people's words for the colour chips
+    namings_args: Mapping[str, Any] = field(default_factory=dict)  # how to read it
     image_model: str = ""  # the frozen model that encodes images, on the `device`
     image_size: int | None = None  # if agents see the pixels of images, the side of the square that they get
     device: str = "cpu"

@@ -1,4 +1,4 @@
-"""Referents from a table of attributes, or from lines of numbers as EGG's basic games read them."""
+"""Referents from a table of attributes or of numbers, or from lines of numbers as EGG's basic games read them."""
 
 import re
 from collections.abc import Sequence
@@ -11,15 +11,22 @@ from analysis.tables.doubts import Columns, doubts_about_referents, is_named_as_
 from analysis.tables.sheets import Row, check_names, column_name
 from analysis.tables.table import Table, as_table
 from analysis.tables.table_files import read_sheet
-from analysis.tables.values import NUMBER, categories, check_filled, is_fraction
-from experiment.files.referent_rows import Reading, from_attributes, line_up_note, object_columns
+from analysis.tables.values import NUMBER, categories, check_filled, is_fraction, numbers
+from experiment.files.needs import take_need, with_need
+from experiment.files.referent_rows import (
+    Reading,
+    from_attributes,
+    from_vectors,
+    line_up_note,
+    object_columns,
+)
 from scenarios.batched.referents import Referents
 
 COLUMNS, ATTRIBUTES, NUMBERS = "--referent-columns", "--referent-attributes", "--referent-numbers"
 _CHOOSE = f"name the attributes with {ATTRIBUTES}"
 _FULL_STOP = re.compile(r"\.(?!\d)")
 _OTHER_SEPARATOR = re.compile(r"\d[\s;|]+-?\d")  # beside which a comma is a decimal mark
-_AS_VECTORS = "If the rows are feature vectors, save them with numpy.save and give the .npy file."
+_AS_VECTORS = f"If the rows are vectors, name their columns with {NUMBERS}."
 
 
 def read_table(path: Path, how: Reading, notes: list[str]) -> tuple[Referents, int | None]:
@@ -27,8 +34,16 @@ def read_table(path: Path, how: Reading, notes: list[str]) -> tuple[Referents, i
     sheet, names, attributes = read_sheet(path), [column_name(name) for name in how.columns], how.attributes
     rows = [row for row in sheet.rows if row.text.strip(",;| \t")]
     if rows and not sheet.names and _starts_with_numbers(rows) and rows[0].filled != names:
-        return _read_numbers(rows, names, attributes, notes)
-    table = as_table(sheet, names=names, flag=COLUMNS)
+        if not (how.numbers or how.need in names or _are_vectors(rows, attributes)):
+            return _read_numbers(rows, names, attributes, notes)
+        table = _lines_as_table(rows, names)
+    else:
+        table = as_table(sheet, names=names, flag=COLUMNS)
+    need = take_need(table, how.need)
+    if not table.columns:
+        raise InputError("It has no column but the need. Add the referents' attributes or numbers.")
+    if axes := _axes(table, how):
+        return with_need(_points(table, axes, attributes, notes), need), None
     (name, cells), *others = table.columns.items()
     if not (others or names or attributes):
         if 2 * sum(" " in cell for cell in cells) > len(cells):
@@ -37,7 +52,68 @@ def read_table(path: Path, how: Reading, notes: list[str]) -> tuple[Referents, i
                 f"Put commas between columns, or remove all text above lines of numbers, or {_CHOOSE}."
             )
         notes.append(f"{name!r} was read as the header. If it is a referent, name the column with {COLUMNS}.")
-    return from_attributes(attribute_columns(table, attributes, notes), notes), None
+    return with_need(from_attributes(attribute_columns(table, attributes, notes), notes), need), None
+
+
+def _axes(table: Table, how: Reading) -> list[str]:
+    """The columns that make a vector: those named, or those with fractions if all others only name the rows."""
+    if how.numbers:
+        return list(dict.fromkeys(table.look_up(name, NUMBERS) for name in how.numbers))
+    names = [name for name in table.columns if name not in table.optional]
+    axes = [name for name in names if any(map(is_fraction, map(str, table.columns[name])))]
+    are_clear = all(_names_rows(name, table.columns[name]) for name in names if name not in axes)
+    return axes if are_clear and not how.attributes else []
+
+
+def _names_rows(name: str, cells: list[str]) -> bool:
+    """Whole numbers may be a measurement, unless the column's name says otherwise."""
+    is_text = not any(NUMBER.fullmatch(str(cell)) for cell in cells)
+    return len(set(cells)) == len(cells) and (is_text or is_named_as_id(name) or name == "chip")
+
+
+def _points(table: Table, axes: list[str], attributes: Sequence[str], notes: list[str]) -> Referents:
+    """Vectors of the columns `axes`, with any `attributes` as their labels."""
+    table.check_for_spreadsheet_leftovers(table.columns)
+    for name in axes:
+        check_filled(name, table.columns[name], table.places, "", keep_na=False)
+    vectors = np.array([numbers(name, table.columns[name], table.places) for name in axes]).T
+    labels = attribute_columns(table, attributes, notes, are_labels=True) if attributes else {}
+    others = (name for name in table.columns if name not in {*axes, *labels, *table.optional})
+    titles = next(
+        (_titles(name, table.columns[name]) for name in others if _names_rows(name, table.columns[name])),
+        None,
+    )
+    referents = from_vectors(np.ascontiguousarray(vectors), labels, notes, titles)
+    referents.axes = axes
+    return referents
+
+
+def _titles(name: str, cells: list[str]) -> list[str]:
+    return [f"{name} {cell}" if NUMBER.fullmatch(cell) else cell for cell in map(str, cells)]
+
+
+def _are_vectors(rows: list[Row], attributes: Sequence[str]) -> bool:
+    """Whether lines of numbers are no line-ups, and have a fraction in every column."""
+    lines = [_parts(row.text) for row in rows]
+    columns = zip(*(parts[0] for parts in lines), strict=False)
+    is_plain = not attributes and all(len(parts) == 1 for parts in lines)
+    return is_plain and all(any(map(is_fraction, column)) for column in columns)
+
+
+def _lines_as_table(rows: list[Row], names: Sequence[str]) -> Table:
+    """Lines of numbers, in columns that by default are named x1, x2 and so on."""
+    lines = [[cell for part in _parts(row.text) for cell in part] for row in rows]
+    if rows[0].may_be_pandas_header and not names:
+        raise InputError(_header_or_referent(rows[0]))
+    names = names or [f"x{place + 1}" for place in range(len(lines[0]))]
+    for row, cells in zip(rows, lines, strict=True):
+        if len(cells) != len(names):
+            raise InputError(
+                f"{row.place} has {len(cells)} numbers, for {len(names)} columns. Give each one."
+            )
+    return Table(
+        [row.place for row in rows], dict(zip(names, map(list, zip(*lines, strict=True)), strict=True))
+    )
 
 
 def attribute_columns(
@@ -111,10 +187,7 @@ def _read_numbers(
     line_ups, top = _line_ups(rows), rows[0]
     _, candidates, width = line_ups.shape
     if top.may_be_pandas_header and not names and not (line_ups[1:] == line_ups[0]).all((1, 2)).any():
-        raise InputError(
-            f"{top.place} ({top.text[:60]!r}) may be a referent, or the header that pandas gives an array. "
-            f"If it is a referent, name the columns with {COLUMNS}. If not, give that flag those numbers."
-        )
+        raise InputError(_header_or_referent(top))
     if names and len(names) != width:
         raise InputError(f"{COLUMNS} has {len(names)} names, but an object has {width} values. Name each.")
     check_names(names or [str(place) for place in range(width)], COLUMNS if names else top.place)
@@ -128,6 +201,13 @@ def _read_numbers(
     elif not names:
         notes.append(f"{top.place} holds only numbers, so it was read as a referent and not as a header.")
     return from_attributes(columns, notes), candidates if candidates > 1 else None
+
+
+def _header_or_referent(top: Row) -> str:
+    return (
+        f"{top.place} ({top.text[:60]!r}) may be a referent, or the header that pandas gives an array. "
+        f"If it is a referent, name the columns with {COLUMNS}. If not, give that flag those numbers."
+    )
 
 
 def _line_ups(rows: list[Row]) -> np.ndarray:

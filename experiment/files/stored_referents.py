@@ -9,7 +9,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from analysis.core.checksums import checksum
-from analysis.core.stored import FORMAT, check_format, read_arrays, reading, require, write_atomically
+from analysis.core.stored import (
+    FORMAT,
+    check_format,
+    read_arrays,
+    reading,
+    require,
+    stored_namings,
+    write_atomically,
+)
 from experiment.core.run_folder import RunFolder
 from scenarios.batched.referents import Referents
 
@@ -34,7 +42,8 @@ def save_referents(path: Path, referents: Referents) -> None:
     titles = None if referents.titles is None else list(referents.titles)
     how = {"has_pixels": referents.has_pixels, "axes": referents.axes}
     text = json.dumps({"names": referents.names, "titles": titles} | how).encode()
-    write_arrays(path, format=FORMAT, text=np.frombuffer(text, np.uint8), **referents.arrays)
+    namings = {f"naming_{number}": each for number, each in enumerate(referents.namings)}
+    write_arrays(path, format=FORMAT, text=np.frombuffer(text, np.uint8), **referents.arrays, **namings)
 
 
 def load_referents(path: Path) -> Referents:
@@ -52,7 +61,9 @@ def load_referents(path: Path) -> Referents:
         need = arrays.get("need")
         require(need is None or (need.shape == (len(values),) and (need >= 0).all()))
         require(not text.has_pixels or (pictures is not None and pictures.ndim == 4))
-        return Referents(names, values, vectors, titles, pictures, text.has_pixels, need, text.axes)
+        referents = Referents(names, values, vectors, titles, pictures, text.has_pixels, need, text.axes)
+        referents.namings = stored_namings(arrays)
+        return referents
 
 
 def write_arrays(path: Path, **arrays: Any) -> None:

@@ -80,6 +80,8 @@ def _columns(lineage: Lineage) -> Mapping[str, tuple[str, str | None]]:
     if lineage.language:
         columns = columns | {"language": ("language_score", None)}
         columns |= _LINK_COLUMNS if lineage.settings.chain.has_links else _BEFORE_PLAY_COLUMNS
+    if lineage.settings.efficiency.blur:
+        columns = columns | {name: (name, None) for name in ("complexity", "accuracy", "inefficiency")}
     if lineage.population.size > 1:
         columns, lacking = columns | _POPULATION_COLUMNS, lacking | {"with_teacher"}
     return {title: names for title, names in columns.items() if lacking.isdisjoint(names)}

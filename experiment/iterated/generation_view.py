@@ -57,6 +57,11 @@ class GenerationView:
         return self._listed_among(self._scenario.listing.kinds)
 
     @cached_property
+    def points(self) -> np.ndarray | None:
+        """[meanings, size]: the vector of each of the `meanings`, if they are points in a space."""
+        return self._scenario.points
+
+    @cached_property
     def words(self) -> list[Word]:
         """The agent's greedy word for each of the `meanings`, as a tuple of symbols."""
         networks = self._generation.members[self.member]
@@ -66,7 +71,9 @@ class GenerationView:
     def sample(self) -> tuple[list[Meaning], list[Word]]:
         """The meanings of many episodes, and the messages that the agent sampled in them."""
         assert self._lineage.talk is not None
-        kinds, words = self._scenario.sample(self._generation.members[self.member], _SAMPLED * self._scenario.measured)
+        kinds, words = self._scenario.sample(
+            self._generation.members[self.member], _SAMPLED * self._scenario.measured
+        )
         return meanings_of(self._lineage.talk.kinds, kinds), words
 
     @cached_property

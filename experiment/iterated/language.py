@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Callable
-from dataclasses import astuple
 from functools import cache, partial
 from typing import Any
 
@@ -13,7 +12,7 @@ from experiment.core.importing import call_with, import_callable
 from experiment.core.settings import Values
 from experiment.iterated.settings import PARTS, LearnerSettings, Settings
 from learners.core.randomness import seeded
-from learners.language import film, sequences, whole_words
+from learners.language import sequences, whole_words
 from learners.language.encoders import FEATURES, Album, ConvEncoder, Encoder, fault_of_encoder
 from learners.language.parts import ModuleListener, ModuleSpeaker, Sizes, fault_of
 from learners.language.transformer import HEADS
@@ -22,7 +21,6 @@ _MOST = {"width": 8192, "layers": 64, "heads": 64}
 _ARGUMENTS = {
     "additive": (),
     "mlp": ("width",),
-    "film": (),
     "conv": ("width",),
     "gru": ("width", "layers"),
     "lstm": ("width", "layers"),
@@ -32,13 +30,11 @@ _CLASSES: dict[str, dict[str, Any]] = {
     "speaker": {
         "additive": whole_words.AdditiveSpeaker,
         "mlp": whole_words.MLPSpeaker,
-        "film": film.FilmSpeaker,
         "sequence": sequences.SequenceSpeaker,
     },
     "listener": {
         "additive": whole_words.AdditiveListener,
         "mlp": whole_words.MLPListener,
-        "film": film.FilmListener,
         "sequence": sequences.SequenceListener,
     },
 }
@@ -51,8 +47,6 @@ def part_maker(role: str, settings: LearnerSettings) -> Callable[[Sizes], Any]:
     if name not in PARTS:
         return _users_maker(role, name, arguments)
     arguments = _checked(role, name, arguments, settings.width)
-    if (role, name) == ("speaker", "film"):
-        arguments = {"width": settings.width}
     if name in _CLASSES[role]:
         return partial(_CLASSES[role][name], **arguments)
     return partial(_CLASSES[role]["sequence"], cell=name, **arguments)
@@ -103,7 +97,9 @@ def _users_maker(role: str, name: str, arguments: Values) -> Callable[[Sizes], n
     kind, wrap = import_callable(name, role), ModuleSpeaker if role == "speaker" else ModuleListener
 
     def make(sizes: Sizes) -> nn.Module:
-        return call_with(kind, f"The {role} {name}", sizes.features, sizes.vocabulary, sizes.length, **arguments)
+        return call_with(
+            kind, f"The {role} {name}", sizes.features, sizes.vocabulary, sizes.length, **arguments
+        )
 
     @cache
     def check(sizes: Sizes) -> None:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from analysis.core.errors import InputError, check_choice
 from analysis.core.spelling import read_word
+from analysis.metrics.distributions import finite_array
 from analysis.tables.sheets import column_name
 from experiment.iterated import meetings
 from experiment.iterated.lineage import UNIT, Lineage, member_role
@@ -52,6 +53,7 @@ class LoadedAgent:
     A meaning is a tuple of attribute values, by number or by name, or a kind's name, such as "red small".
     A dict or a data frame names its attributes too. Where a table's values are numbers, they stand for
     themselves, and not for places. A feature vector goes by its row in the file, and an image by its name.
+    `speak` and `word_probabilities` also take vectors themselves, which need not be among the referents.
     A message is a sequence of symbols, or a word as a dictionary spells it, such as "1.1".
     """
 
@@ -100,14 +102,28 @@ class LoadedAgent:
 
     def speak(self, meanings: Iterable[Any]) -> list[Word]:
         """The greedy word for each of the `meanings`, as a tuple of symbols."""
+        meanings = _listed(meanings, "meanings")
+        if (vectors := self._vectors(meanings)) is not None:
+            return self._scenario.name_vectors(self.networks, vectors)
         return self._scenario.speak(self.networks, self._kinds(meanings))
+
+    def word_probabilities(self, meanings: Iterable[Any] | None = None) -> np.ndarray:
+        """The probability of each word of one symbol: [meanings, vocabulary]. By default, for all meanings."""
+        meanings = _listed(self.meanings if meanings is None else meanings, "meanings")
+        if not meanings:
+            raise InputError("There are no meanings. Give one or more, or None for all.")
+        if (vectors := self._vectors(meanings)) is not None:
+            return self._scenario.probabilities_for_vectors(self.networks, vectors)
+        return self._scenario.word_probabilities(self.networks, self._kinds(meanings))
 
     def sample(self, meanings: Iterable[Any], count: int = 100) -> list[list[Word]]:
         """For each of the `meanings`, so many messages, each sampled in an episode of its own."""
         if not (isinstance(count, Integral) and 1 <= count <= 100_000):
             raise InputError(f"Sample from 1 to 100,000 messages for each meaning, and not {count!r}.")
         episodes = max(2, int(count))
-        return [self._scenario.sample(self.networks, episodes, kind)[1][:count] for kind in self._kinds(meanings)]
+        return [
+            self._scenario.sample(self.networks, episodes, kind)[1][:count] for kind in self._kinds(meanings)
+        ]
 
     def listen(self, messages: Iterable[Any], candidates: Iterable[Any] | None = None) -> np.ndarray:
         """The probability that each message means each candidate: [messages, candidates].
@@ -135,6 +151,23 @@ class LoadedAgent:
         if self._scenario.talk is None:
             raise InputError(f'The game of {self.path} has no metadata["talk"], so its agents have no words.')
         return self._scenario.talk
+
+    def _vectors(self, meanings: list[Any]) -> np.ndarray | None:
+        """[meanings, size], if they are given as vectors, and not by row or by name."""
+        referents = self._scenario.referents
+        if referents is None or referents.vectors is None or referents.has_pixels or not meanings:
+            return None
+        size, rows = referents.vectors.shape[1], [_coordinates(each, referents.axes) for each in meanings]
+        if not any(
+            isinstance(row, list) and (len(row) > 1 or isinstance(row[0], float)) for row in rows if row
+        ):
+            return None
+        if any(isinstance(value, str) for row in rows if isinstance(row, list) for value in row):
+            return None  # a name in several parts
+        vectors = finite_array(rows, "vectors", ("meanings", "size"))
+        if vectors.shape[1] != size:
+            raise InputError(f"A vector of this game has {size} numbers, and not {vectors.shape[1]}.")
+        return vectors
 
     def _kinds(self, meanings: Iterable[Any]) -> list[int]:
         kinds, found = self._talk.kinds, []
@@ -221,6 +254,14 @@ def _in_order(meaning: Any, kinds: Kinds) -> Any:
         if not values.keys().isdisjoint(names := list(map(column_name, naming.names))):
             return list(map(values.get, names))
     return list(values.values())
+
+
+def _coordinates(meaning: Any, axes: list[str]) -> Any:
+    """A vector's numbers. They go by name where a row or a dict names every axis."""
+    if not isinstance(meaning, Mapping | pd.Series):
+        return _plain(meaning)
+    values = {column_name(str(key)): _plain(value) for key, value in meaning.items()}
+    return [values[axis] for axis in axes] if axes and values.keys() >= set(axes) else list(values.values())
 
 
 def _listed(batch: Any, name: str) -> list[Any]:

@@ -13,10 +13,15 @@ import pandas as pd
 import analysis
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
-from analysis.core.stored import LANGUAGE_SCORES, LINK_MEASURES, MEASURES, SAMPLED_MEASURES
-from analysis.metrics import sampled
+from analysis.core.stored import (
+    EFFICIENCY_MEASURES,
+    LANGUAGE_SCORES,
+    LINK_MEASURES,
+    MEASURES,
+    SAMPLED_MEASURES,
+)
 from analysis.metrics.dialects import synchrony
-from analysis.metrics.topography import dictionary_topsims, hamming_topsim
+from analysis.metrics.topography import dictionary_topsims, hamming_topsim, topsim_of_points
 from analysis.runs.leaks import keeps_networks
 from analysis.runs.word_measures import BITS, GRAMMAR, OF_MOVES, is_word_measure
 from experiment.core.recorder import Record
@@ -26,17 +31,20 @@ from experiment.iterated.generation_view import GenerationView
 from experiment.iterated.lineage import Generation, Lineage
 from experiment.iterated.meetings import Meetings
 from experiment.iterated.scenario import Word
+from experiment.iterated.spaces import efficiency_measures
 from learners.core.randomness import isolated
 
 Measure = Callable[[GenerationView], float | None]  # None where it does not apply
 _NEW_LISTENERS, _UNTRAINED = 3, 20
 _UNTRAINED_MEANINGS = 1000  # of more, so many are drawn
 _OF_PLAY = ("with_teacher", "untrained", "causal_influence")
-_OF_SOME_RUNS = (*LANGUAGE_SCORES, *LINK_MEASURES, *SAMPLED_MEASURES)
+_OF_SOME_RUNS = (*LANGUAGE_SCORES, *LINK_MEASURES, *SAMPLED_MEASURES, *EFFICIENCY_MEASURES)
 _PROBED_MEMBERS = 4  # for the measures that are slow
 
 
 def topsim(generation: GenerationView) -> float:
+    if generation.points is not None:
+        return topsim_of_points(generation.points, generation.words)
     return analysis.topsim(generation.meanings, generation.words, max_rows=None)
 
 
@@ -83,11 +91,11 @@ def causal_influence_uniform(generation: GenerationView) -> float | None:
 
 
 def entropy_given_meaning(generation: GenerationView) -> float:
-    return sampled.entropy_given_meaning(*generation.sample)
+    return analysis.entropy_given_meaning(*generation.sample)
 
 
 def adjusted_mutual_information(generation: GenerationView) -> float:
-    return sampled.adjusted_mutual_information(*generation.sample)
+    return analysis.adjusted_mutual_information(*generation.sample)
 
 
 def ease_of_teaching(generation: GenerationView, updates: int) -> float:
@@ -120,6 +128,8 @@ def our_measures(
     probed = [members[each] for each in evenly_spaced(range(len(members)), _PROBED_MEMBERS)]
     for each in _slow_measures(lineage):
         found[each.__name__] = _mean(list(map(each, probed)))
+    of_members = pd.DataFrame([efficiency_measures(lineage, each) for each in probed])
+    found |= {str(name): _mean(values.tolist()) for name, values in of_members.items()}
     if turn_effects:
         found["causal_influence_uniform"] = _mean([turn["influence"] for turn in turn_effects["turns"]])
     if len(languages) > 1:
@@ -174,12 +184,18 @@ def _mean(values: Sequence[float | None]) -> float | None:
 def untrained_topsim(lineage: Lineage) -> Record:
     """What networks of this kind score before any training. Shuffles miss the structure that is built in."""
     kinds, meanings = lineage.scenario.listing.kinds, lineage.scenario.listing.values
+    agents = (lineage.new_agent(derive_seed(EVALUATION_SEED, "untrained", n)) for n in range(_UNTRAINED))
+    if (points := lineage.scenario.points) is not None:
+        scores = pd.Series([topsim_of_points(points, lineage.scenario.speak(each, kinds)) for each in agents])
+        return {
+            "untrained_topsim": float(scores.mean()),
+            "untrained_topsim_p95": float(scores.quantile(0.95)),
+        }
     if len(meanings[0]) < 2:
         return {}
     if len(kinds) > _UNTRAINED_MEANINGS and not lineage.settings.lineage.before_format_3:
         drawn = np.sort(np.random.default_rng(EVALUATION_SEED).permutation(len(kinds))[:_UNTRAINED_MEANINGS])
         kinds, meanings = [kinds[n] for n in drawn], [meanings[n] for n in drawn]
-    agents = (lineage.new_agent(derive_seed(EVALUATION_SEED, "untrained", n)) for n in range(_UNTRAINED))
     languages = (lineage.scenario.speak(agent, kinds) for agent in agents)
     # A network that says one word for all has no topsim, and is left out.
     edit, hamming = map(pd.Series, zip(*dictionary_topsims(meanings, languages), strict=True))
@@ -199,6 +215,7 @@ def needs(lineage: Lineage, column: str) -> str | None:
     of_kinds = column.startswith(("held", "never", "scrambled")) or column.endswith(("decoded", "symbols"))
     of_words = (column in MEASURES and not column.endswith("success")) or is_word_measure(column)
     of_structure = "topsim" in column or column in ("posdis", "bosdis", GRAMMAR)
+    of_structure &= scenario.points is None or not column.endswith(("topsim", "topsim_p95"))
     attribute = int(column.removeprefix(BITS)) if of_words and column.startswith(BITS) else 0
     ever_meet = lineage.population.have_met(generations) | np.eye(size, dtype=bool)
     faults = {
@@ -225,7 +242,10 @@ def needs(lineage: Lineage, column: str) -> str | None:
         "never_seen above 0": column.startswith("never_seen") and not lineage.never_seen,
         "a dialogue, a context, or several referents with equal labels": column in SAMPLED_MEASURES
         and not scenario.has_many_words,
-        "a game that is no dialogue. Use causal_influence_uniform": column == "causal_influence" and scenario.turns,
+        "a game that is no dialogue. Use causal_influence_uniform": column == "causal_influence"
+        and scenario.turns,
+        "a blur": column in EFFICIENCY_MEASURES and not settings.efficiency.blur,
+        "people's namings": column == "gnid_to_people" and not settings.efficiency.namings,
         "a language": column in LANGUAGE_SCORES and not lineage.language,
         "links": column in LINK_MEASURES and not settings.chain.has_links,
         "networks that play, and not links": settings.chain.has_links

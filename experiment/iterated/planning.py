@@ -13,6 +13,7 @@ from experiment.iterated.linked.making import Links
 from experiment.iterated.own_code import recorded_parts
 from experiment.iterated.resolve import recorded
 from experiment.iterated.scenario import Agent
+from experiment.iterated.spaces import check_efficiency
 from experiment.iterated.training import try_parts
 
 _MOST_TAUGHT = 5000  # A lesson is one batch.
@@ -27,6 +28,7 @@ def plan(lineage: Lineage, command: str, tries_parts: bool = True) -> Plan:
         )
     _check_memory(lineage)
     _check_transmission(lineage)
+    check_efficiency(lineage)
     if lineage.settings.chain.has_links:
         check_links(lineage, finished)
     # The weights that training will start from must load.

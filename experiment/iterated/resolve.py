@@ -99,7 +99,7 @@ def _fresh(given: Values, preset: Values, study: Values, size: Values | None = N
     refuse_idle(unmet_needs(first_look, {}, _set_rules(first_look)))
     scenario = make_scenario(first_look)
     game = scenario.facts["game"]
-    learner = (preset | given).get("learner", "film" if scenario.facts["dialogue"] else _LEARNERS[game])
+    learner = (preset | given).get("learner", _LEARNERS[game])
     if study.get("resumed"):
         given = migration.older_condition(given, version, learner in PARTS and game != "outside")
     implied = _implied_by_links(given) if names_links(first_look) else _implied(learner, preset | given, game)
@@ -175,10 +175,10 @@ def _facts(values: Values, of_scenario: Values) -> Values:
     is_pair = values["learner"] in PARTS and of_scenario["game"] != "outside"
     parts = {values[role] for role in _ROLES} if is_pair else set()
     return {
-        **dict.fromkeys(("referents", "labels", "images", "pixels"), False),
+        **dict.fromkeys(("referents", "labels", "images", "pixels", "points", "chips"), False),
         **of_scenario,
         "learner_kind": "pair" if is_pair else "recurrent" if values["learner"] == "recurrent" else "own",
-        "sequences": bool(parts - {"additive", "mlp", "film"}),
+        "sequences": bool(parts - {"additive", "mlp"}),
         "transformer": "transformer" in parts,
     }
 
@@ -228,7 +228,7 @@ resolve = Resolver(
     _idle,
     free={"generations", "vector", "answers"},
     code=CODE,
-    runs=("warm_start", "referents"),
+    runs=("warm_start", "referents", "namings"),
     built_in=OUR_REFERENTS,
     fixed=_without_servers,
 )

@@ -30,7 +30,15 @@ from scenarios.batched.referents import Referents
 from scenarios.talk import DialogueTurn, Talk
 
 Word = tuple[int, ...]
+ONE_SYMBOL = (
+    "Only words of one symbol have a table of probabilities, from a speaker that hears nothing first."
+)
 BRIEF_STEPS = 75  # shown of an episode
+
+
+def as_words(symbols: Tensor) -> list[Word]:
+    """From [words, length], with -1 where there is no symbol."""
+    return [tuple(filter(NO_SYMBOL.__ne__, row) if NO_SYMBOL in row else row) for row in symbols.tolist()]
 
 
 @dataclass(frozen=True)
@@ -103,7 +111,6 @@ class Scenario(ABC):
         """What decides which settings and recipes apply. `game` is walking, batched or outside."""
         return {
             "talks": self.talk is not None,
-            "dialogue": False,  # of a batched game
             "roles": self.seats.has_roles,
             "continuous": self.task.actions.continuous,
             "discrete": not self.task.actions.continuous or bool(self.task.actions.choices),
@@ -134,6 +141,14 @@ class Scenario(ABC):
             **(asdict(self.alphabet) if self.alphabet else {}),
             **({"turns": list(map(asdict, self.turns)), "answers": self.answer_names} if self.turns else {}),
         }
+
+    @property
+    def points(self) -> np.ndarray | None:
+        """[listed kinds, size], if meanings are points in a space. Older runs took each as a category."""
+        referents, is_older = self.referents, self.settings.lineage.before_format_3
+        if referents is None or referents.vectors is None or not referents.are_points or is_older:
+            return None
+        return referents.vectors[self.listing.kinds]
 
     @property
     def has_many_words(self) -> bool:
@@ -178,6 +193,18 @@ class Scenario(ABC):
         """The first speaker's greedy word for each of the `kinds`."""
 
     @abstractmethod
+    def word_probabilities(self, agent: Agent, kinds: Sequence[int]) -> np.ndarray:
+        """[kinds, vocabulary]: the first speaker's probabilities. Refused unless a word is one symbol."""
+
+    def name_vectors(self, agent: Agent, vectors: np.ndarray) -> list[Word]:
+        """What `speak` gives, for `vectors` [any, size] that need not be among the referents."""
+        raise NotImplementedError
+
+    def probabilities_for_vectors(self, agent: Agent, vectors: np.ndarray) -> np.ndarray:
+        """What `word_probabilities` gives, for such `vectors`."""
+        raise NotImplementedError
+
+    @abstractmethod
     def listen(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
         """Logits [words, kinds] that each word means each of the `kinds`. None if the listener never says."""
 
@@ -211,9 +238,11 @@ class Scenario(ABC):
 
     def sample(self, agent: Agent, count: int, kind: int | None = None) -> tuple[list[int], list[Word]]:
         """The kinds and the sampled words of so many episodes, about one `kind` or about any."""
-        played = self.play([agent], self.seats.alone(count), Draw(targets=None if kind is None else (kind,)), True)
+        played = self.play(
+            [agent], self.seats.alone(count), Draw(targets=None if kind is None else (kind,)), True
+        )
         first = played.once_per_episode()
-        return first.kinds.tolist(), [tuple(filter(NO_SYMBOL.__ne__, word)) for word in first.words.tolist()]
+        return first.kinds.tolist(), as_words(first.words)
 
     def identify(self, kinds: np.ndarray) -> np.ndarray:
         """Numbers that are equal for the `kinds` that have the same right answer."""

@@ -29,7 +29,7 @@ from learners.core.settings import (
 from learners.recurrent.settings import RecurrentSettings
 from learners.referential.settings import PointingSettings
 
-PARTS = ("additive", "mlp", "film", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
+PARTS = ("additive", "mlp", "gru", "lstm", "transformer")  # the speakers and listeners that we ship
 BATCHED_GAMES = ("signalling", "dialogue")
 SHAPES, CHIPS = OUR_REFERENTS = ("generated-shapes", "colour-chips")
 GRAPHS = ("complete", "ring", "star", "islands")
@@ -393,7 +393,8 @@ class ReferentSettings:
     referent_numbers: Annotated[tuple[str, ...], _TABLE] = ()
     """The columns of the table of referents that make a vector. Needed unless all have fractions."""
     need: Annotated[str | None, Needs("--referents", lambda run: run.referents)] = None
-    """How often each referent is the target: a column of the table of referents, or a file of weights."""
+    """How often each referent is the target: a column of the table of referents, or a file of weights.
+    Or capacity, for the need that the --namings imply."""
     image_model: Annotated[str, _FROZEN] = "facebook/dinov2-small"
     """The frozen model that encodes images: a name on the Hugging Face hub, or a folder."""
     split_by: Annotated[
@@ -419,6 +420,30 @@ class PixelSettings:
     """The random changes that are made to images in training, and for --views augmented."""
 
 
+_NAMINGS = _with("namings", shareable=True)
+
+
+@dataclass(frozen=True)
+class EfficiencySettings:
+    """The efficiency of words for points in a space, such as colours. docs/efficiency.md defines it."""
+
+    needs = Needs(
+        "--referents that are a table of numbers, or vectors without labels", lambda run: run.points
+    )
+
+    blur: Positive | None = None
+    """The deviation of the noise with which a point is perceived, in the referents' own units. It adds the
+    measures complexity, accuracy and inefficiency."""
+    namings: Annotated[
+        Path | None,
+        _with("blur"),
+        Needs(f"--referents {CHIPS}", lambda run: run.chips),
+    ] = None
+    """A table of people's words for the chips, to set the agents' languages beside."""
+    namings_args: Annotated[Arguments, _NAMINGS] = field(default_factory=dict)
+    """How to read that table, such as message=term_abb chip=chip_nr by=lang_nr."""
+
+
 _NOT_RECURRENT = Needs("another --learner than recurrent", lambda run: run.learner != "recurrent")
 
 
@@ -427,16 +452,16 @@ class LearnerSettings:
     """The learner."""
 
     learner: str = "additive"
-    """The agents' networks: additive, mlp, film, gru, lstm or transformer for both the speaker and the listener;
+    """The agents' networks: additive, mlp, gru, lstm or transformer for both the speaker and the listener;
     one whole policy: recurrent or module:Class; or a link: language-model, person or module:Class."""
     learner_args: Annotated[Arguments, _NOT_RECURRENT] = field(default_factory=dict)
     """Arguments for your own learner, or for both the speaker and the listener."""
     speaker: Annotated[str | None, PAIR] = None
-    """The speaker's architecture: additive, mlp, film, gru, lstm, transformer, or module:Class."""
+    """The speaker's architecture: additive, mlp, gru, lstm, transformer, or module:Class."""
     speaker_args: Annotated[Arguments, PAIR] = field(default_factory=dict)
     """Arguments for the speaker, such as width=64."""
     listener: Annotated[str | None, PAIR] = None
-    """The listener's architecture: additive, mlp, film, gru, lstm, transformer, or module:Class."""
+    """The listener's architecture: additive, mlp, gru, lstm, transformer, or module:Class."""
     listener_args: Annotated[Arguments, PAIR] = field(default_factory=dict)
     """Arguments for the listener, such as layers=2."""
     feedback: Literal["reward", "target", "gumbel"] = "reward"
@@ -480,6 +505,7 @@ class Settings:
     --generations 3 --out runs/first
     --scenario signalling --attributes 10 10 --never-seen 10 --learner gru
     --scenario dialogue --vocabulary 4 --no-answerer-memory --never-seen 13
+    --preset colour
     --population 4 --graph ring
     --losses my_idea:penalty --losses-args weight=0.1
     --scenario signalling --feedback gumbel --help
@@ -505,6 +531,7 @@ class Settings:
     context: ContextSettings = field(default_factory=ContextSettings)
     dialogue: DialogueSettings = field(default_factory=DialogueSettings)
     pixels: PixelSettings = field(default_factory=PixelSettings)
+    efficiency: EfficiencySettings = field(default_factory=EfficiencySettings)
     referent: ReferentSettings = field(default_factory=ReferentSettings)
     network: LearnerSettings = field(default_factory=LearnerSettings)
     speech: SpeechSettings = field(default_factory=SpeechSettings)

@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from gymnasium.vector import VectorEnv
 
 from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.iterated.part_checks import check_stepwise
-from experiment.iterated.scenario import Agent, Draw, Scenario, Training, Word
+from experiment.iterated.scenario import ONE_SYMBOL, Agent, Draw, Scenario, Training, Word
 from learners.core.channels import Channel
 from learners.core.episode_trainer import EpisodeTrainer
 from learners.core.learner import Learner
@@ -75,6 +76,20 @@ class StepwiseScenario(Scenario):
             longest = max(places, default=0)
             words = [(*word, *[silence] * longest)[:longest] for word in words]
         return [words[kind] for kind in kinds]
+
+    def word_probabilities(self, agent: Agent, kinds: Sequence[int]) -> np.ndarray:
+        """The mean over several scenes."""
+        talk = self._talk
+        if self.turns or self._has_real_symbols or self.speech_turns * len(self.task.symbols) > 1:
+            raise InputError(f"{ONE_SYMBOL} Sample its messages in their place.")
+        found = np.zeros((len(kinds), talk.vocabulary))
+        for total, kind in zip(found, kinds, strict=True):
+            for wire, numbers in self._scoring_episodes(max(2, self.scenes_per_word), Draw(targets=(kind,))):
+                turns = wire.turns(self.seats.players([[agent]], self.seats.alone(len(numbers))))
+                logits = torch.stack([turn.logits[self.task.symbols[0]].cpu() for turn in turns])
+                rows = (wire.kinds == kind).nonzero()[:, 0]
+                total += logits[wire.first_speech[rows], rows].double().softmax(1).sum(0).numpy()
+        return found / found.sum(1, keepdims=True)
 
     def listen(self, agent: Agent, words: Sequence[Word], kinds: Any) -> np.ndarray | None:
         beliefs = self._beliefs(agent, words, ())

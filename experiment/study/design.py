@@ -78,7 +78,7 @@ class Condition:
     @property
     def fingerprint(self) -> str | None:
         """A digest of the condition's edges, referents and language. A folder counts by its files' sizes."""
-        named = [self.settings.get(name) for name in ("graph", "referents", "language", "need")]
+        named = [self.settings.get(name) for name in ("graph", "referents", "language", "need", "namings")]
         files = [each for each in named if isinstance(each, str) and each not in (*GRAPHS, *READY_MADE)]
         paths = [Path(each).expanduser() for each in files]
         digests = []

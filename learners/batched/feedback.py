@@ -41,12 +41,7 @@ def advantages(
     copies, episodes = earned[0].shape
     count = learner.settings.repeats if learner.settings.repeats > 1 else episodes
     groups = np.array(earned).reshape(len(turns), copies, count, -1)
-    found = (count * groups - groups.sum(2, keepdims=True)) / (count - 1)
-    if learner.settings.favour_failures:
-        # With rewards of 0 and 1 and a power of 1, this is the gradient of the logarithm of a scene's success.
-        best, above_worst = np.ptp(groups, axis=2, keepdims=True), groups - groups.min(2, keepdims=True)
-        found /= (above_worst.mean(2, keepdims=True) / (best + 1e-12) + 1e-12) ** learner.settings.favour_failures
-    found = found.reshape(-1, copies, episodes)
+    found = ((count * groups - groups.sum(2, keepdims=True)) / (count - 1)).reshape(-1, copies, episodes)
     if learner.ppo.normalise_advantages:
         found /= np.sqrt(np.square(found).sum(2, keepdims=True) / episodes) + 1e-6
     return found

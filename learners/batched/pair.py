@@ -21,7 +21,6 @@ from learners.language import at_once
 from learners.language.branching import can_branch
 from learners.language.choices import Choices
 from learners.language.encoders import Encoder
-from learners.language.film import FilmHead, FilmListener
 from learners.language.parts import Listener, Sizes, Speaker
 
 _TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
@@ -54,16 +53,13 @@ class BatchedTask(Task):
 
     def context(self, move: Move) -> int:
         """How many features a move reads: what its role has seen and said and, to speak, has heard."""
-        return move.seen + len(move.images) * self.sizes.features + self.message_features(move)
-
-    def message_features(self, move: Move) -> int:
-        """How many of the last features of a move's context are those of messages."""
         messages = [*move.said, *move.heard] if move.to else move.said
-        return self.sizes.length * sum(self.moves[number].vocabulary for number in messages)
+        symbols = self.sizes.length * sum(self.moves[number].vocabulary for number in messages)
+        return move.seen + len(move.images) * self.sizes.features + symbols
 
     def sizes_of(self, move: Move) -> Sizes:
         """The sizes of the speaker of a message."""
-        return Sizes(self.context(move), move.vocabulary, self.sizes.length, self.message_features(move))
+        return Sizes(self.context(move), move.vocabulary, self.sizes.length)
 
     def form(self, move: Move) -> Hashable:
         """Equal for the messages of a role that are made of the same inputs, as after it has forgotten."""
@@ -214,10 +210,7 @@ class Pair(Network):
         if move.heard:
             own = replace(sizes, features=learner.width if context else outputs, length=length)
             self.add_module(name, learner.make_listener(own))
-        if context and isinstance(getattr(self, name, None), FilmListener):
-            said = self.task.message_features(move)
-            self.add_module(f"{name}_head", FilmHead(context - said, said, learner.width, outputs))
-        elif context:
+        if context:
             inputs = context + learner.width * bool(move.heard)
             self.add_module(f"{name}_head", TwoLayers(inputs, learner.width, outputs, nn.Tanh()))
 

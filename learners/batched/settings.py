@@ -9,9 +9,7 @@ from learners.core.settings import Needs, Share
 
 _GUMBEL = Needs("--feedback gumbel", lambda run: run.feedback == "gumbel")
 _NOT_LEARNT = Needs("--no-learn-temperature", lambda run: not run.learn_temperature)
-_REPEATED = Needs(
-    "--repeats above 1, and another --feedback than gumbel", lambda run: run.repeats > 1 and run.feedback != "gumbel"
-)
+_REPEATED = Needs("--repeats above 1", lambda run: run.repeats > 1)
 Temperature = Annotated[float, Field(ge=0.01, le=100)]
 
 
@@ -26,9 +24,9 @@ class ExchangeSettings:
 
     repeats: Annotated[int, Field(ge=1, le=1000)] = 1
     """Episodes that play the same scene. The mean reward of the others is each one's baseline."""
-    favour_failures: Annotated[Share, _REPEATED] = 0.0
-    """Weigh each scene by how seldom its repeats succeed, to this power. At 1, training maximises the mean
-    logarithm of success, and so cannot give up on some scenes."""
+    retry_failures: Annotated[Share, _REPEATED] = 0.0
+    """The share of scenes that are chosen, among as many as there are --repeats, for being ones that greedy
+    play now fails. It keeps agents from giving up on a few."""
     straight_through: Annotated[bool, _GUMBEL] = True
     """Send a hard symbol, and take the gradient of its Gumbel-softmax. Off: send the soft symbol."""
     temperature: Annotated[Temperature, _GUMBEL] = 1.5

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -30,8 +30,15 @@ from learners.core.trainer import LineageTrainer, RolloutStats, Update
 from learners.language.at_once import one_hot
 from learners.language.parts import take_losses, users_parts
 
-# From a run's place in the batch, a seed, and the numbers of scenes and of repeats.
-Dealing = Callable[[int, Sequence[int], int, int], Deal]
+
+class Dealing(Protocol):
+    def __call__(
+        self, run: int, seed: Sequence[int], scenes: int, repeats: int, places: np.ndarray | None = None
+    ) -> Deal:
+        """The episodes of the `run` with this place in the batch.
+
+        With `places` [scenes], the scenes are those of `scenes` x `repeats` that this `seed` deals singly.
+        """
 
 
 @dataclass(frozen=True)
@@ -141,14 +148,29 @@ class BatchedTrainer(LineageTrainer):
     def _play(self, meeting: Meeting, progress: Progress, rng: BatchRNG) -> Exchange:
         learner, settings = self.learner, self.learner.settings
         purpose = [1] if self.players.as_one else meeting.networks
-        runs = range(len(rng.seeds))[meeting.runs]
-        deals = [self._deal(run, [rng.seeds[run], *purpose], meeting.scenes, self._repeats) for run in runs]
-        arguments = learner.task, self._seats(meeting), deals, self.device, rng.of(meeting.runs)
+        seeds, seats = {run: [rng.seeds[run], *purpose] for run in range(len(rng.seeds))[meeting.runs]}, self._seats(meeting)
+        places = self._failures(meeting, seats, seeds) if settings.retry_failures and self._repeats > 1 else {}
+        deals = [self._deal(run, seeds[run], meeting.scenes, self._repeats, places.get(run)) for run in seeds]
+        arguments = learner.task, seats, deals, self.device, rng.of(meeting.runs)
         if not learner.feedback.gumbel:
             return Exchange(*arguments)
         first, final = settings.temperature, settings.final_temperature or settings.temperature
         temperature = first * (final / first) ** progress.fraction
         return GumbelExchange(*arguments, temperature=temperature, straight_through=settings.straight_through)
+
+    @torch.no_grad()
+    def _failures(self, meeting: Meeting, seats: list[Seat], seeds: dict[int, list[int]]) -> dict[int, np.ndarray]:
+        """For each run, which of many scenes to play: where it is to retry, the first that greedy play fails.
+
+        A scene's tries are played by the agents that will play it.
+        """
+        deals = [self._deal(run, seed, meeting.scenes * self._repeats, 1) for run, seed in seeds.items()]
+        outcomes, scenes = Exchange(self.learner.task, seats, deals, self.device).outcomes, np.arange(meeting.scenes)
+        retries = np.diff((np.arange(meeting.scenes + 1) * self.learner.settings.retry_failures).round()) > 0
+        return {
+            run: scenes + len(scenes) * retries * outcome.success.reshape(self._repeats, -1).argmin(0)
+            for run, outcome in zip(seeds, outcomes, strict=True)
+        }
 
     def _advantages(
         self, exchange: Exchange, interaction: Interaction, progress: Progress

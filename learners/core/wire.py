@@ -137,6 +137,11 @@ class Wire(ABC):
         """The `rollout` for speakers that are replayed on their own earlier symbols."""
         return rollout
 
+    @property
+    def first_speech(self) -> Tensor:
+        """[rows]: the step in which each first spoke."""
+        return torch.zeros_like(self.kinds)
+
     @cached_property
     def sent(self) -> Tensor:
         """[rows, length]: each row's symbols over the steps of its speech, and then -1."""

@@ -19,7 +19,6 @@ class Sizes:
     features: int  # of a meaning, one-hot in each attribute
     vocabulary: int
     length: int  # of the longest word
-    symbols: int = 0  # how many of the last `features` are those of a dialogue's earlier messages
 
 
 class Speaker(nn.Module):

@@ -2,5 +2,6 @@
 
 from scenarios.batched.game import BatchedGame
 from scenarios.batched.players import Pick, Player
+from scenarios.batched.referents import Referents
 
-__all__ = ["BatchedGame", "Pick", "Player"]
+__all__ = ["BatchedGame", "Pick", "Player", "Referents"]

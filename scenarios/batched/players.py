@@ -206,7 +206,7 @@ class Table:
 
         Training compares those episodes with each other, so it learns faster where they differ only in play.
         """
-        return np.asarray(values)[np.arange(self.scenes.episodes) % len(self.scenes.targets)]
+        return np.asarray(values)[np.tile(self.scenes.places, self.scenes.repeats)]
 
     def play(self, act: Act) -> Outcome:
         self._act = act

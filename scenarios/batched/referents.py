@@ -44,6 +44,7 @@ class Referents(Kinds):
     ) -> None:
         super().__init__(names)
         self.has_pixels, self.need, self.axes = has_pixels, need, list(axes)
+        self.namings: list[np.ndarray] = []  # people's languages to compare with, each [referents, words]
         self.origins = np.arange(len(values)) if origins is None else origins
         self.values, self.vectors, self.titles, self.pictures = values, vectors, titles, pictures
         self._neighbourhoods: dict[tuple[bytes, int], np.ndarray] = {}
@@ -86,6 +87,11 @@ class Referents(Kinds):
         """The Euclidean distances between the vectors of two arrays of referents, in their own units."""
         assert self.vectors is not None
         return np.linalg.norm(self.vectors[first].astype(float) - self.vectors[second], axis=-1)
+
+    @property
+    def are_points(self) -> bool:
+        """Whether a referent's meaning is its vector: one from a table of numbers, or one without labels."""
+        return self.vectors is not None and self.pictures is None and bool(self.axes or not self.attributes)
 
     @property
     def mean_square_distance(self) -> float:

@@ -47,10 +47,17 @@ class Scenes:
             self.targets = self._draw_targets(few if shares_images else source, count)
             self.candidates = self._draw_candidates(few, hard)
         self.shown = self._draw_shown(source)
+        self.places = np.arange(count)  # of each scene, among those that were drawn
         # The number of the sender's augmentation, and of the receiver's. 0 leaves an image as it is.
         self._augmentations = np.zeros(2, int)
         if game.has_pixels and (is_training or game.views == "augmented"):
             self._augmentations[:] = random.integers(1, _AUGMENTATIONS, 1 + (game.views != "same"))
+
+    def keep(self, places: np.ndarray) -> None:
+        """Play only the scenes at these `places`, so often that there are still as many episodes."""
+        self.places, self.repeats = places, self.episodes // len(places)
+        self.targets, self.shown = self.targets[places], self.shown[places]
+        self.candidates = self.candidates if self.game.task == "locate" else self.candidates[places]
 
     @property
     def right_answers(self) -> np.ndarray:

@@ -22,7 +22,7 @@ from experiment.iterated.adapted import trial
 from experiment.iterated.adapted.turns import settle_turns
 from experiment.iterated.adapted.wire import OutsideWire
 from experiment.iterated.interventions import Trials
-from experiment.iterated.scenario import Agent, Draw, Word
+from experiment.iterated.scenario import Agent, Draw, Word, as_words
 from experiment.iterated.settings import Settings
 from experiment.iterated.splits import NeverSeen, Splits
 from experiment.iterated.stepwise import StepwiseScenario
@@ -349,8 +349,7 @@ class AdaptedScenario(StepwiseScenario):
 
     def _words(self, wire: OutsideWire) -> list[Word]:
         """What the first speaker said in each world."""
-        rows = wire.sent[self._trial.speaker :: self.task.agents].tolist()
-        return [tuple(symbol for symbol in row if symbol != NO_SYMBOL) for row in rows]
+        return as_words(wire.sent[self._trial.speaker :: self.task.agents])
 
     def _reactions(
         self, worlds: Any, agent: Agent, seeds: Any, words: Sequence[Word], channels: Sequence[Channel]

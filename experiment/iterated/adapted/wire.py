@@ -130,6 +130,10 @@ class OutsideWire(Wire):
         return self._spread(totals / counts.clamp(min=1), self.rewards)
 
     @property
+    def first_speech(self) -> Tensor:
+        return self._steps[:, 0]
+
+    @property
     def playing(self) -> np.ndarray:
         """[rows]: who acts in the next step."""
         return self._playing[-1]

@@ -40,6 +40,8 @@ def referent_arguments(settings: Settings) -> dict[str, Any]:
         attributes=given.referent_attributes,
         numbers=given.referent_numbers,
         need=given.need,
+        namings=settings.efficiency.namings,
+        namings_args=settings.efficiency.namings_args,
         image_model=given.image_model,
         image_size=settings.pixels.image_size if settings.encoder else None,
         device=settings.machine.device,

@@ -11,9 +11,11 @@ from PIL import Image
 from scipy.special import log_softmax
 from torch import Tensor
 
+from analysis import colour
 from analysis.core.errors import InputError
 from analysis.core.spacing import evenly_spaced
 from analysis.core.spelling import named
+from analysis.tables.chips import CIELAB
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.core.settings import Values
 from experiment.files.images import THUMBNAIL
@@ -22,8 +24,17 @@ from experiment.iterated.batched.listening import Listening
 from experiment.iterated.batched.rules import rules_of
 from experiment.iterated.batched.splits import ReferentSplits, SampledSplits, group_referents
 from experiment.iterated.interventions import Trials
-from experiment.iterated.scenario import BRIEF_STEPS, Agent, Draw, Scenario, Training, Word
-from experiment.iterated.settings import Settings
+from experiment.iterated.scenario import (
+    BRIEF_STEPS,
+    ONE_SYMBOL,
+    Agent,
+    Draw,
+    Scenario,
+    Training,
+    Word,
+    as_words,
+)
+from experiment.iterated.settings import CHIPS, Settings
 from experiment.iterated.splits import NeverSeen, Splits
 from learners.batched.crowd import Crowd
 from learners.batched.exchanges import Deal, Exchange
@@ -90,8 +101,9 @@ class BatchedScenario(Scenario):
             "referents": referents is not None,
             "labels": bool(referents and referents.attributes),
             "vectors": self.game.has_vectors,
-            "dialogue": bool(self.turns),
             "pixels": self.game.has_pixels,
+            "chips": str(self.settings.referent.referents) == CHIPS,
+            "points": self.points is not None,
             "images": bool(referents and referents.pictures is not None),
         }
 
@@ -104,7 +116,9 @@ class BatchedScenario(Scenario):
     def has_many_words(self) -> bool:
         labels = self.referents.labels if self.referents else []
         has_examples = len(set(labels)) < len(labels)
-        return not self.settings.chain.has_links and (has_examples or self.game.has_context or bool(self.turns))
+        return not self.settings.chain.has_links and (
+            has_examples or self.game.has_context or bool(self.turns)
+        )
 
     def make_learner(self) -> Learner:
         return make_learner(self.settings, self.game, self.task, self.script)
@@ -151,6 +165,8 @@ class BatchedScenario(Scenario):
             listed["names"] = list(map(self._kinds.name, self.listing.kinds))
         if not self._kinds.attributes:
             found["attributes"] = [{"name": "referent", "values": listed["names"]}]
+        if self.referents and self.points is not None:
+            found["axes"] = self.referents.axes
         return found | {"kinds": listed}
 
     @contextmanager
@@ -158,11 +174,14 @@ class BatchedScenario(Scenario):
         hard = False if training.generation == 1 and self.settings.lineage.random_start else None
         pools = list(map(self._pool, training.kinds))
 
-        def deal(run: int, seed: Sequence[int], count: int, repeats: int) -> Deal:
-            in_turn = training.shows_each_kind and len(pools[run]) <= count
-            targets = np.resize(pools[run].listed, count) if in_turn else None
-            scenes = Scenes(self.game, seed, count, pools[run], targets, hard, repeats, is_training=True)
-            return self._deal(scenes, hash(tuple(seed)) % 2**63, players.device, is_training)
+        def deal(run: int, seed: Sequence[int], scenes: int, repeats: int, places: Any = None) -> Deal:
+            in_turn = training.shows_each_kind and len(pools[run]) <= scenes
+            targets = np.resize(pools[run].listed, scenes) if in_turn else None
+            count, times = (scenes, repeats) if places is None else (scenes * repeats, 1)
+            drawn = Scenes(self.game, seed, count, pools[run], targets, hard, times, is_training=True)
+            if places is not None:
+                drawn.keep(places)
+            return self._deal(drawn, hash(tuple(seed)) % 2**63, players.device, is_training)
 
         players = self.seats.players(training.agents, training.seating, training.as_one)
         is_training = any(training.rate_shares)  # and not a lesson, which may be about fewer kinds
@@ -194,8 +213,32 @@ class BatchedScenario(Scenario):
 
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
         parts = (np.array(kinds[start : start + _AT_ONCE]) for start in range(0, len(kinds), _AT_ONCE))
-        words = (word for part in parts for word in self._words(agent, part).tolist())
-        return [tuple(filter(NO_SYMBOL.__ne__, word) if NO_SYMBOL in word else word) for word in words]
+        return [word for part in parts for word in as_words(self._words(agent, part))]
+
+    def word_probabilities(self, agent: Agent, kinds: Sequence[int]) -> np.ndarray:
+        self._check_one_symbol()
+        return _probabilities(self._first_message(agent, np.array(kinds)))
+
+    def name_vectors(self, agent: Agent, vectors: np.ndarray) -> list[Word]:
+        return as_words(self._until_end(self._about_vectors(agent, vectors)))
+
+    def probabilities_for_vectors(self, agent: Agent, vectors: np.ndarray) -> np.ndarray:
+        self._check_one_symbol()
+        return _probabilities(self._about_vectors(agent, vectors))
+
+    def _check_one_symbol(self) -> None:
+        if self.game.length > 1 or not self.script.speaks_at_once:
+            raise InputError(f"{ONE_SYMBOL} Train with --message-length 1, or sample its messages.")
+
+    def _about_vectors(self, agent: Agent, vectors: np.ndarray) -> Choices:
+        if self.referents is None or self.game.has_context or not self.script.speaks_at_once:
+            raise InputError("This speaker sees more than one vector. Give it referents, by row or by name.")
+        return self._message_about(agent, self.referents.features_of_vectors(vectors))
+
+    def _until_end(self, message: Choices) -> Tensor:
+        """[rows, length], with -1 after each word."""
+        said = torch.from_numpy(message.chosen[0].T)
+        return said.where(((said == END) & self.game.variable_length).cumsum(1) == 0, NO_SYMBOL)
 
     def check_words(self, lexicon: Lexicon) -> None:
         game, moves = self.game, self.script.moves
@@ -233,7 +276,7 @@ class BatchedScenario(Scenario):
             return None
         scenes = self._scenes(Draw(), EVALUATION_SEED, count)
         message: Any = self._first_message(agent, scenes.targets)
-        first = Trials.of(message.logits[0, 0].T.cpu().double().softmax(1).numpy())
+        first = Trials.of(_probabilities(message))
         listening, words = (
             self._listening(agent),
             torch.as_tensor(message.chosen[0].T.repeat(first.own.shape[1], 0), device=_device(agent)),
@@ -278,6 +321,10 @@ class BatchedScenario(Scenario):
 
     def picture(self, kind: int) -> np.ndarray | None:
         referents = self.referents
+        if referents and referents.vectors is not None and referents.axes in CIELAB:
+            return np.full(
+                (THUMBNAIL, THUMBNAIL, 3), 255 * colour.srgb(referents.vectors[[kind]])[0], np.uint8
+            )
         if referents is None or referents.pictures is None:
             return None
         return np.asarray(Image.fromarray(referents.pictures[kind]).resize((THUMBNAIL, THUMBNAIL)))
@@ -361,8 +408,7 @@ class BatchedScenario(Scenario):
     def _words(self, agent: Agent, kinds: np.ndarray) -> Tensor:
         """[kinds, length], with -1 after each word."""
         if self.script.speaks_at_once:
-            said = torch.from_numpy(self._first_message(agent, kinds).chosen[0].T)
-            return said.where(((said == END) & self.game.variable_length).cumsum(1) == 0, NO_SYMBOL)
+            return self._until_end(self._first_message(agent, kinds))
         # Each kind has its own batch, so that all get the same draws, such as the question that is asked.
         words = []
         for targets in np.stack([kinds, kinds], 1):  # of one episode, a game's squeeze() would drop the axis
@@ -409,6 +455,11 @@ def _scored_turns(exchange: Exchange, played: Interaction) -> list[Interaction]:
         )
         for turn, own in zip(messages, played.turns, strict=True)
     ]
+
+
+def _probabilities(message: Choices) -> np.ndarray:
+    """[rows, vocabulary]: those of its first symbol."""
+    return message.logits[0, 0].T.cpu().double().softmax(1).numpy()
 
 
 def _device(agent: Agent) -> torch.device:

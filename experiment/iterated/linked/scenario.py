@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from analysis.core.errors import InputError
 from experiment.core.seeds import EVALUATION_SEED
 from experiment.iterated.batched.scenario import BatchedScenario
-from experiment.iterated.scenario import Agent, Draw, Word
+from experiment.iterated.scenario import Agent, Draw, Word, as_words
 from experiment.iterated.settings import Settings
 from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.learner import Learner
@@ -78,8 +78,13 @@ class LinkScenario(BatchedScenario):
 
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
         """Where a link gave no word, it is empty."""
-        words = _answers(agent).words[list(kinds)].tolist()
-        return [tuple(symbol for symbol in word if symbol != NO_SYMBOL) for word in words]
+        return as_words(_answers(agent).words[list(kinds)])
+
+    def word_probabilities(self, agent: Agent, kinds: Sequence[int]) -> np.ndarray:
+        raise InputError("A link gave one word for each meaning, and no probabilities. Use speak.")
+
+    def sample(self, agent: Agent, count: int, kind: int | None = None) -> tuple[list[int], list[Word]]:
+        raise InputError("A link gave one word for each meaning, so there is nothing to sample. Use speak.")
 
     def play(
         self,
