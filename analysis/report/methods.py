@@ -238,7 +238,7 @@ def _training(run: Run) -> list[str]:
         f"{'The first generation' if later else 'It'} had {settings.get('first_updates')} updates{later}.",
         *(f"In play, {name} was {texts[name]}." for name in _RATES if settings.get(name, 1) not in (1, [])),
         *_where_set(
-            {"retry_failures": "A share of {} of the scenes were, if possible, ones that greedy play failed."}, settings
+            {"retry_failures": "A share of {} of the scenes were ones that greedy play had lately failed."}, settings
         ),
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
         *[f"Before play, it learnt the given language in {settings.get('founder_imitation')} steps."]

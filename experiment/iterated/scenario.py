@@ -111,6 +111,7 @@ class Scenario(ABC):
         """What decides which settings and recipes apply. `game` is walking, batched or outside."""
         return {
             "talks": self.talk is not None,
+            "is_dialogue": bool(self.turns),
             "roles": self.seats.has_roles,
             "continuous": self.task.actions.continuous,
             "discrete": not self.task.actions.continuous or bool(self.task.actions.choices),

@@ -22,8 +22,10 @@ from learners.language.branching import can_branch
 from learners.language.choices import Choices
 from learners.language.encoders import Encoder
 from learners.language.parts import Listener, Sizes, Speaker
+from learners.language.whole_words import MLPListener, VerbatimListener
 
 _TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
+_HEAD_GAIN = 2.0  # on what a listener heard and saw, as an mlp speaker has on what it sees
 _STACKED_UP_TO = 256 * 64  # episodes x units, at which a stack of GRUs is 1.3 times as fast as their trees
 
 
@@ -38,6 +40,7 @@ class Move(Protocol):
     vocabulary: int
     seen: int
     images: tuple[int, ...]
+    knows_meaning: bool
     heard: tuple[int, ...]
     said: tuple[int, ...]
 
@@ -194,7 +197,7 @@ class Pair(Network):
             return outputs[:, :, None]
         if context is not None:
             both = torch.cat([outputs, context.expand(-1, outputs.shape[1], -1, -1)], 2)
-            outputs = self.part(move, "_head")(both)
+            outputs = self.part(move, "_head")(_HEAD_GAIN * both)
         return self._as_answer(move, outputs, candidates)
 
     def _encoder_name(self, role: str) -> str:
@@ -207,12 +210,17 @@ class Pair(Network):
             self.add_module(name, learner.make_speaker(self.task.sizes_of(move)))
             return
         outputs, length = sizes.features if move.picks else sum(move.choices), sizes.length * len(move.heard)
+        heard, width = learner.width * bool(move.heard), learner.width
         if move.heard:
             own = replace(sizes, features=learner.width if context else outputs, length=length)
-            self.add_module(name, learner.make_listener(own))
+            listener = learner.make_listener(own)
+            if context and isinstance(listener, MLPListener):
+                # Its one hidden layer reads the context too. Behind a second, replies would be learnt slowly.
+                width, listener = listener.meanings.shape[-1], VerbatimListener(own)
+                heard = listener.size
+            self.add_module(name, listener)
         if context:
-            inputs = context + learner.width * bool(move.heard)
-            self.add_module(f"{name}_head", TwoLayers(inputs, learner.width, outputs, nn.Tanh()))
+            self.add_module(f"{name}_head", TwoLayers(context + heard, width, outputs, nn.Tanh()))
 
     @staticmethod
     def _as_answer(move: Move, queries: Tensor, candidates: Tensor | None) -> Tensor:

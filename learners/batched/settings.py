@@ -5,10 +5,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from learners.core.settings import Needs, Share
+from learners.core.settings import Needs, Share, Weight
 
 _GUMBEL = Needs("--feedback gumbel", lambda run: run.feedback == "gumbel")
 _NOT_LEARNT = Needs("--no-learn-temperature", lambda run: not run.learn_temperature)
+_DIALOGUE = Needs("a game with several messages, such as --scenario dialogue", lambda run: run.is_dialogue)
 _REPEATED = Needs("--repeats above 1", lambda run: run.repeats > 1)
 Temperature = Annotated[float, Field(ge=0.01, le=100)]
 
@@ -25,8 +26,10 @@ class ExchangeSettings:
     repeats: Annotated[int, Field(ge=1, le=1000)] = 1
     """Episodes that play the same scene. The mean reward of the others is each one's baseline."""
     retry_failures: Annotated[Share, _REPEATED] = 0.0
-    """The share of scenes that are chosen, among as many as there are --repeats, for being ones that greedy
-    play now fails. It keeps agents from giving up on a few."""
+    """The share of scenes that are drawn from those that greedy play has lately failed. It keeps agents from
+    giving up on a few."""
+    question_entropy: Annotated[Weight, _DIALOGUE] = 1.0
+    """A factor on --symbol-entropy for the messages of a role that has not seen the target, such as an asker."""
     straight_through: Annotated[bool, _GUMBEL] = True
     """Send a hard symbol, and take the gradient of its Gumbel-softmax. Off: send the soft symbol."""
     temperature: Annotated[Temperature, _GUMBEL] = 1.5

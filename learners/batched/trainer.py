@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from learners.batched import retries
 from learners.batched.crowd import Alone, Crowd, Seat
 from learners.batched.exchanges import Deal, Exchange, Turn
 from learners.batched.feedback import advantages, feedback_loss
@@ -23,7 +24,7 @@ from learners.core.interaction import Interaction
 from learners.core.joint_policy import JointPolicy
 from learners.core.learner import Lesson
 from learners.core.objective import Objective
-from learners.core.optimiser import step_together
+from learners.core.optimiser import step_together, under
 from learners.core.randomness import BatchRNG, as_global, seed_globals
 from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats, Update
@@ -73,6 +74,7 @@ class BatchedTrainer(LineageTrainer):
     ) -> None:
         super().__init__(learner, players, rate_shares, objective)
         self._deal, self._repeats = deal, learner.settings.repeats
+        self._trials: dict[tuple[int, str], retries.Trial] = {}  # by run, and the networks that meet
         networks = dict.fromkeys(stack.network for stack in players.stacks)
         self._users_parts = {each: [*users_parts(each).values()] for each in networks if users_parts(each)}
         worlds = Counter(map(tuple, players.seats.view(-1, learner.task.agents).tolist()))
@@ -145,12 +147,25 @@ class BatchedTrainer(LineageTrainer):
                 found.append((pupil, partial(_copying_loss, pupil, turn, smoothing[0] or 0.0)))
         return found
 
+    def state(self, run: int) -> dict[str, Tensor]:
+        own = {name: trial.state() for (whose, name), trial in self._trials.items() if whose == run}
+        return super().state(run) | {f"trials.{name}.{key}": own[name][key] for name in own for key in own[name]}
+
+    def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
+        super().load_state(states)
+        for run, trials in enumerate(under("trials", state) for state in states):
+            for name in {key.partition(".")[0] for key in trials}:
+                self._trials[run, name] = retries.Trial.restored(under(name, trials))
+
     def _play(self, meeting: Meeting, progress: Progress, rng: BatchRNG) -> Exchange:
         learner, settings = self.learner, self.learner.settings
         purpose = [1] if self.players.as_one else meeting.networks
-        seeds, seats = {run: [rng.seeds[run], *purpose] for run in range(len(rng.seeds))[meeting.runs]}, self._seats(meeting)
-        places = self._failures(meeting, seats, seeds) if settings.retry_failures and self._repeats > 1 else {}
-        deals = [self._deal(run, seeds[run], meeting.scenes, self._repeats, places.get(run)) for run in seeds]
+        seats, runs = self._seats(meeting), range(len(rng.seeds))[meeting.runs]
+        seeds = {run: [rng.seeds[run], *purpose] for run in runs}
+        if settings.retry_failures and self._repeats > 1:
+            deals = self._retries(meeting, seats, seeds)
+        else:
+            deals = [self._deal(run, seed, meeting.scenes, self._repeats) for run, seed in seeds.items()]
         arguments = learner.task, seats, deals, self.device, rng.of(meeting.runs)
         if not learner.feedback.gumbel:
             return Exchange(*arguments)
@@ -158,19 +173,20 @@ class BatchedTrainer(LineageTrainer):
         temperature = first * (final / first) ** progress.fraction
         return GumbelExchange(*arguments, temperature=temperature, straight_through=settings.straight_through)
 
-    @torch.no_grad()
-    def _failures(self, meeting: Meeting, seats: list[Seat], seeds: dict[int, list[int]]) -> dict[int, np.ndarray]:
-        """For each run, which of many scenes to play: where it is to retry, the first that greedy play fails.
-
-        A scene's tries are played by the agents that will play it.
-        """
-        deals = [self._deal(run, seed, meeting.scenes * self._repeats, 1) for run, seed in seeds.items()]
-        outcomes, scenes = Exchange(self.learner.task, seats, deals, self.device).outcomes, np.arange(meeting.scenes)
-        retries = np.diff((np.arange(meeting.scenes + 1) * self.learner.settings.retry_failures).round()) > 0
-        return {
-            run: scenes + len(scenes) * retries * outcome.success.reshape(self._repeats, -1).argmin(0)
-            for run, outcome in zip(seeds, outcomes, strict=True)
-        }
+    def _retries(self, meeting: Meeting, seats: list[Seat], seeds: dict[int, list[int]]) -> list[Deal]:
+        """Each run's scenes, drawn from a recent trial of greedy play, and mostly from its failures."""
+        trials, name = self._trials, "-".join(map(str, meeting.networks))
+        if any((run, name) not in trials or trials[run, name].uses == retries.UPDATES for run in seeds):
+            deals = [self._deal(run, seed, meeting.scenes * self._repeats, 1) for run, seed in seeds.items()]
+            with torch.no_grad():
+                outcomes = Exchange(self.learner.task, seats, deals, self.device).outcomes
+            for run, outcome in zip(seeds, outcomes, strict=True):
+                trials[run, name] = retries.Trial(seeds[run], ~outcome.success)
+        share, deals = self.learner.settings.retry_failures, []
+        for run, seed in seeds.items():
+            places = trials[run, name].draw([*seed, 1], meeting.scenes, share)
+            deals.append(self._deal(run, trials[run, name].seed, meeting.scenes, self._repeats, places))
+        return deals
 
     def _advantages(
         self, exchange: Exchange, interaction: Interaction, progress: Progress

@@ -127,6 +127,23 @@ class MLPListener(SummingListener):
         return torch.baddbmm(bias, weight + weight, hidden).unsqueeze(1)
 
 
+class VerbatimListener(Listener):
+    """Gives the symbols that it has heard, side by side, to a hidden layer that also reads a context."""
+
+    stackable = True
+
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        self.size = sizes.length * sizes.vocabulary
+
+    def forward(self, heard: Tensor, state: Any, *unseen: Tensor) -> tuple[Tensor, Any]:
+        so_far = heard.new_ones(heard.shape[1], heard.shape[1] - 1).tril(-1)[..., None, None]
+        return (so_far * heard[:, None, 1:]).flatten(2, 3), None
+
+    def at_end(self, heard: Tensor, lengths: Tensor, *unseen: Tensor) -> Tensor:
+        return heard[:, None, 1:].flatten(2, 3)
+
+
 def _add_up(
     vectors: Tensor, places: np.ndarray, then: Callable[[Tensor], Tensor] = lambda sums: sums
 ) -> Tensor:
