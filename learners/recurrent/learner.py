@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -52,6 +53,8 @@ class RecurrentLearner(Learner):
         progress: Progress,
     ) -> Credit:
         """A symbol pays only once its listener has acted on it, so it gets all of the return that follows."""
+        if self.settings.team_reward:
+            rollout = replace(rollout, rewards=_team_means(rollout.rewards, self.task.agents))
         credit = super().credit(rollout, values, signals, seating, progress)
         if not self.settings.credit_apart:
             return credit
@@ -80,6 +83,11 @@ class RecurrentLearner(Learner):
         if answering and (weight := left * self.settings.answer_pull):
             losses["answer_pull_loss"] = weight * _from_uniform(_groups(heads, answering))
         return losses
+
+
+def _team_means(rewards: Tensor, agents: int) -> Tensor:
+    """`rewards` [steps, rows], each replaced by the mean over the agents of its world."""
+    return rewards.unflatten(1, (-1, agents)).mean(2).repeat_interleave(agents, 1)
 
 
 def _groups(heads: list[Head], places: Sequence[int]) -> list[Head]:

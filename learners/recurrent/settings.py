@@ -12,6 +12,7 @@ def reads_one_row(run: Any) -> bool:
 
 
 _GRU = Needs("--memory gru", lambda run: run.memory == "gru")
+_OUTSIDE = Needs("an outside game", lambda run: run.game == "outside")
 _PLAIN_CENTRAL_CRITIC = Needs(
     "a central critic, without --attention", lambda run: run.central_critic and not run.attention
 )
@@ -43,6 +44,8 @@ class RecurrentSettings:
     """Let the actor predict its next observation, and act on that prediction too."""
     attention: bool = False
     """Average the other agents' messages by attention, so that the weights fit any number of agents."""
+    team_reward: Annotated[bool, _OUTSIDE] = False
+    """Let every agent learn from the mean of all agents' rewards. Logs and scores show the game's own."""
     credit_apart: Annotated[bool, TALK] = False
     """Give symbols their own advantage, probability ratio and entropy bonus, apart from other actions."""
     signalling_bias: Annotated[Weight, TALK] = 0.0
