@@ -18,7 +18,7 @@ def credited(team_reward, credit_apart, local_ratio):
     flags = {"team_reward": team_reward, "credit_apart": credit_apart, "worlds": 3, "width": 8}
     rules = {"max_cycles": 4, "local_ratio": local_ratio}
     lineage = Lineage(resolve(REFERENCE | flags | {"scenario_args": rules}))
-    generation = lineage.generation(1, lineage.new_pupil(1))
+    generation = lineage.generation(1, lineage.new_pupil(1), None)
     with lineage.scenario.trainer(lineage.learner, training(lineage, [generation])) as trainer:
         rollout = trainer.collect(BatchRNG([0]))
         (batch,) = trainer.credit(rollout, Progress(0))
@@ -39,3 +39,9 @@ def test_a_team_is_credited_as_if_the_game_paid_everybody_the_mean(credit_apart)
 def test_a_walking_game_refuses_a_team_reward():
     with pytest.raises(InputError, match="needs an outside game"):
         resolve({"learner": "recurrent", "team_reward": True})
+
+
+def test_only_simple_reference_has_it_by_default_and_a_preset_keeps_its_budget():
+    assert resolve(REFERENCE).recurrent.team_reward
+    assert not resolve({"scenario": "scenarios.mpe:simple_speaker_listener"}).recurrent.team_reward
+    assert resolve(REFERENCE | {"preset": "smoke"}).lineage.first_updates == 4
