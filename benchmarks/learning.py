@@ -35,6 +35,7 @@ CONDITIONS = {
     "lewis": (5, "--generations 3 --scenario tests.toy_talk:Lewis"),
     "lewis-no-bias": (5, f"{ONE} --scenario tests.toy_talk:Lewis --signalling-bias 0 --symbol-entropy 0.1"),
     "speaker-listener": (3, f"{ONE} --scenario scenarios.mpe:simple_speaker_listener"),
+    "reference": (3, f"{ONE} --scenario scenarios.mpe:simple_reference"),
 }
 LATER_SEEDS = {"recurrent": 108, "transformer": 105}  # where the first seeds led to a change of the defaults
 
