@@ -1,6 +1,6 @@
 """Meanings that are sequences: routes of one to three steps, which a follower must repeat.
 
-A route's attributes are its steps, with "stop" after its end. The built-in topsim compares them place by place,
+A route's attributes are its steps, with "stop" after its end. The built-in topsim compares them by place,
 so the measure below compares routes by edit distance: "left up" is then one edit from "down left up".
 
 glossogeny iterated --scenario examples.sequences:Routes --measures examples.sequences:edit_topsim

@@ -6,8 +6,8 @@ The lamp is the only channel. A visitor knows the day, and whether it has been i
 
 glossogeny iterated --scenario examples.switch_riddle:SwitchRiddle --feedback gumbel --generations 1
 
-With gumbel, each visitor is told afterwards whether it was the last to arrive, and that loss reaches the hands
-that set the lamp on earlier days. Without it, they learn from the reward alone.
+With gumbel, each visitor is told afterwards whether it was the last to arrive, and that loss reaches those
+who set the lamp on earlier days. Without it, they learn from the reward alone.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ DAYS = 4 * len(PRISONERS) - 6
 
 
 class SwitchRiddle(BatchedGame):
-    attributes = {f"day {day}": PRISONERS for day in range(1, DAYS + 1)}  # who visits when
+    attributes = dict.fromkeys([f"day {day}" for day in range(1, DAYS + 1)], PRISONERS)  # who visits when
     vocabulary = 2
     message_length = 1
 

@@ -272,8 +272,8 @@ def _read_asked(declared: Mapping[str, Any], kinds: Kinds) -> tuple[tuple[int, .
         asked = ()
     if len(set(map(len, asked))) != 1 or not asked[0]:
         fix = (
-            f"List the attributes that an answer names, out of {list(kinds.names)}, by name or by number from "
-            "0. Or give such a list for each context of whoever answers, all of one length."
+            f"List the attributes that an answer names, out of {list(kinds.names)}, by name or by number "
+            "from 0. Or give such a list for each context of whoever answers, all of one length."
         )
         raise _wrong("asked", given, fix)
     return asked

@@ -6,6 +6,7 @@ SIGNALLING = BRIEF | {"scenario": "signalling", "attributes": (3, 3), "vocabular
 WALKING = BRIEF | {"attributes": (3, 3), "steps": 4, "moving_imitation": 3}
 OUTSIDE = BRIEF | {"scenario": "tests.toy_talk:Lewis", "scenario_args": {"values": (3, 3)}, "width": 8}
 OUTSIDE |= {"moving_imitation": 3}
+DIALOGUE = BRIEF | {"scenario": "dialogue", "attributes": (2, 3), "vocabulary": 4, "worlds": 64}
 GAMES = {
     "signalling": SIGNALLING,
     "walking": WALKING,

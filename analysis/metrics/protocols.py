@@ -18,7 +18,7 @@ _USUAL = 0.5  # A question is the usual one in a context if it has over this sha
 
 
 def questions(exchanges: pd.DataFrame, meanings: pd.DataFrame) -> pd.DataFrame:
-    """A row for each `turn` and `question`: its `share` of that turn, what it `asks_about`, and its `contexts`."""
+    """A row for each `turn` and `question`: its `share` there, what it `asks_about`, and its `contexts`."""
     rows = []
     for turn, of_turn in exchanges[exchanges["question_turn"] > 0].groupby("question_turn"):
         by_context = pd.crosstab(of_turn["context"], of_turn["question"], normalize="index")
@@ -33,7 +33,7 @@ def questions(exchanges: pd.DataFrame, meanings: pd.DataFrame) -> pd.DataFrame:
 def replies(exchanges: pd.DataFrame, meanings: pd.DataFrame) -> pd.DataFrame:
     """A row for each `turn`, `question` and `reply`: its `share` of that turn, and what it `means`.
 
-    That is a dict from attributes to the few values that the reply leaves open, of those that the question did.
+    That is a dict from attributes to the values that the reply leaves open, of those that the question did.
     """
     rows, counts = [], exchanges["turn"].value_counts()
     for (turn, question), asked in exchanges.groupby(["turn", "question"]):
@@ -55,7 +55,7 @@ def _tells(said: pd.Series, values: pd.Series) -> bool:
 
 
 def _values_meant(values: pd.Series, before: pd.Series) -> tuple[str, ...]:
-    """The fewest that cover the `values` of a reply's episodes, if their shares `before` it do not explain that."""
+    """The fewest that cover the `values` of a reply's episodes, unless their shares `before` explain it."""
     counts = values.value_counts()
     kept = counts[counts.cumsum() - counts < COVERS * len(values)]
     expected = min(1.0, before[kept.index].sum())

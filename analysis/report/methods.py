@@ -238,7 +238,8 @@ def _training(run: Run) -> list[str]:
         f"{'The first generation' if later else 'It'} had {settings.get('first_updates')} updates{later}.",
         *(f"In play, {name} was {texts[name]}." for name in _RATES if settings.get(name, 1) not in (1, [])),
         *_where_set(
-            {"retry_failures": "A share of {} of the scenes were ones that greedy play had lately failed."}, settings
+            {"retry_failures": "A share of {} of the scenes were ones that greedy play had lately failed."},
+            settings,
         ),
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
         *[f"Before play, it learnt the given language in {settings.get('founder_imitation')} steps."]
@@ -339,8 +340,8 @@ def _scoring(run: Run) -> list[str]:
         )
     if width := settings.get("blur"):
         sentences.append(
-            "Complexity, accuracy and inefficiency are those of the information bottleneck (Zaslavsky et al., "
-            f"2018), from the speaker's probabilities, with a Gaussian blur of deviation {width:g}."
+            "Complexity, accuracy and inefficiency are those of the information bottleneck (Zaslavsky et "
+            f"al., 2018), from the speaker's probabilities, with a Gaussian blur of deviation {width:g}."
         )
     return [
         f"Each generation trained on {trained or 'two thirds'} of the {counted_as}, "

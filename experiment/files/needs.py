@@ -27,7 +27,7 @@ def need_in_file(need: str, referents: Referents, chips: Chips | None = None) ->
     """A weight for each row of the referents' own file: in that order, or beside a column of their names."""
     if not (path := Path(need).expanduser()).is_file():
         raise InputError(
-            f"--need is {need[:200]!r}, which is neither a file nor a column of a table of referents. Name one."
+            f"--need is {need[:200]!r}, which is no file, and no column of a table of referents. Name one."
         )
     names = [plain_value(referents.name(kind)) for kind in referents.origins]
     if path.suffix.lower() != ".npy":

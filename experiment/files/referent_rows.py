@@ -79,9 +79,8 @@ def from_vectors(
     originals = [firsts.setdefault(sha256(row + 0).digest(), place) for place, row in enumerate(seen)]
     kept = list(firsts.values())
     if len(kept) == 1 < len(vectors):
-        raise InputError(
-            f"All {len(vectors):,} {'images' if has_pixels else 'vectors'} are equal. Check how they were made."
-        )
+        noun = "images" if has_pixels else "vectors"
+        raise InputError(f"All {len(vectors):,} {noun} are equal. Check how they were made.")
     _check_count(len(kept))
     if copies := [place for place, original in enumerate(originals) if place != original]:
         titles = titles or [f"row {place}" for place in range(len(vectors))]

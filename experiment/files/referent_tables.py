@@ -1,4 +1,4 @@
-"""Referents from a table of attributes or of numbers, or from lines of numbers as EGG's basic games read them."""
+"""Referents from a table of attributes or of numbers, or from lines as EGG's basic games read them."""
 
 import re
 from collections.abc import Sequence
@@ -56,7 +56,7 @@ def read_table(path: Path, how: Reading, notes: list[str]) -> tuple[Referents, i
 
 
 def _axes(table: Table, how: Reading) -> list[str]:
-    """The columns that make a vector: those named, or those with fractions if all others only name the rows."""
+    """The columns that make a vector: those named, or those with fractions if all others name the rows."""
     if how.numbers:
         return list(dict.fromkeys(table.look_up(name, NUMBERS) for name in how.numbers))
     names = [name for name in table.columns if name not in table.optional]

@@ -51,7 +51,7 @@ class _Trial:
         return {"scrambled": _success(scrambled), "influence": self._influence(turns)}
 
     def _influence(self, turns: Sequence[int]) -> float:
-        """The bits that equally likely messages in these `turns` carry about all that their listener then does.
+        """The bits that equally likely messages in these `turns` carry about what their listener then does.
 
         Play is greedy, so that is the entropy of what it does in one episode, as the message varies.
         """

@@ -108,7 +108,7 @@ class LoadedAgent:
         return self._scenario.speak(self.networks, self._kinds(meanings))
 
     def word_probabilities(self, meanings: Iterable[Any] | None = None) -> np.ndarray:
-        """The probability of each word of one symbol: [meanings, vocabulary]. By default, for all meanings."""
+        """The probability of each word of one symbol: [meanings, vocabulary]. By default, all meanings."""
         meanings = _listed(self.meanings if meanings is None else meanings, "meanings")
         if not meanings:
             raise InputError("There are no meanings. Give one or more, or None for all.")

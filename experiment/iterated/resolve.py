@@ -201,8 +201,8 @@ def _check_feedback(settings: Settings, facts: Values) -> None:
         )
     if feedback == "gumbel" and facts["game"] != "batched":
         raise InputError(
-            "--feedback gumbel needs --scenario signalling or dialogue, since no gradient passes through a walk. "
-            "Choose reward or target."
+            "--feedback gumbel needs --scenario signalling or dialogue, since no gradient passes "
+            "through a walk. Choose reward or target."
         )
     if feedback == "target" and not (aids.belief_loss or aids.belief_credit):
         raise InputError("--feedback target needs one of its two aids. For neither, give --feedback reward.")

@@ -427,9 +427,7 @@ _NAMINGS = _with("namings", shareable=True)
 class EfficiencySettings:
     """The efficiency of words for points in a space, such as colours. docs/efficiency.md defines it."""
 
-    needs = Needs(
-        "--referents that are a table of numbers, or vectors without labels", lambda run: run.points
-    )
+    needs = Needs("--referents that are numbers in a table, or unlabelled vectors", lambda run: run.points)
 
     blur: Positive | None = None
     """The deviation of the noise with which a point is perceived, in the referents' own units. It adds the

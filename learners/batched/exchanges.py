@@ -122,7 +122,7 @@ class Exchange:
     def interaction(
         self, turns: Sequence[Turn], teacher_logits: Callable[[Turn], Tensor] | None = None, **fields: Any
     ) -> Interaction:
-        """The record of all copies' episodes, one copy after another, with a meaning's word as the message."""
+        """The record of all copies' episodes, one copy after another. Its message is the meaning's word."""
         tables = [deal.table for deal in self.deals]
         messages = [turn for turn in turns if turn.move.to]
         answers = [turn for turn in turns if not turn.move.to]

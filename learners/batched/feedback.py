@@ -57,9 +57,13 @@ def feedback_loss(
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss, and its parts and diagnostics, each [copies]. Gumbel-softmax has no `credit`."""
     is_told, copies = learner.feedback.belief_loss, len(turns[0].counts)
-    messages = zip((turn.move for turn in turns if turn.move.to), map(message_entropy, interaction.turns), strict=True)
+    messages = zip(
+        (turn.move for turn in turns if turn.move.to), map(message_entropy, interaction.turns), strict=True
+    )
     factor = learner.settings.question_entropy
-    entropy = reduce(add, (own if move.knows_meaning else factor * own for move, own in messages)).view(copies, -1)
+    entropy = reduce(add, (own if move.knows_meaning else factor * own for move, own in messages)).view(
+        copies, -1
+    )
     if not is_told:  # the listener's answer is an action too
         entropy = sum((turn.choices.entropy.sum(1) for turn in turns if not turn.move.to), entropy)
     if credit is None:

@@ -21,7 +21,7 @@ class Trial:
     uses: int = 0
 
     def draw(self, seed: Sequence[int], count: int, share: float) -> np.ndarray:
-        """The places of `count` scenes for one update, of which this `share` are failures, if there are any."""
+        """The places of `count` scenes for one update, of which this `share` are any failures."""
         self.uses += 1
         weights = np.full(len(self.failed), 1 / len(self.failed))
         if self.failed.any():

@@ -29,7 +29,7 @@ class ExchangeSettings:
     """The share of scenes that are drawn from those that greedy play has lately failed. It keeps agents from
     giving up on a few."""
     question_entropy: Annotated[Weight, _DIALOGUE] = 1.0
-    """A factor on --symbol-entropy for the messages of a role that has not seen the target, such as an asker."""
+    """A factor on --symbol-entropy for the messages of a role that has not seen the target, as an asker."""
     straight_through: Annotated[bool, _GUMBEL] = True
     """Send a hard symbol, and take the gradient of its Gumbel-softmax. Off: send the soft symbol."""
     temperature: Annotated[Temperature, _GUMBEL] = 1.5

@@ -149,7 +149,9 @@ class BatchedTrainer(LineageTrainer):
 
     def state(self, run: int) -> dict[str, Tensor]:
         own = {name: trial.state() for (whose, name), trial in self._trials.items() if whose == run}
-        return super().state(run) | {f"trials.{name}.{key}": own[name][key] for name in own for key in own[name]}
+        return super().state(run) | {
+            f"trials.{name}.{key}": own[name][key] for name in own for key in own[name]
+        }
 
     def load_state(self, states: Sequence[Mapping[str, Tensor]]) -> None:
         super().load_state(states)

@@ -1,6 +1,7 @@
 """Seeing pixels: the images of a game, their augmentation, and the encoders that turn them into features."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -51,11 +52,12 @@ class ConvEncoder(nn.Module):
     def __init__(self, side: int, features: int, width: int = 16) -> None:
         super().__init__()
         sizes, layers = [3, width, 2 * width, 2 * width], list[nn.Module]()
-        for inputs, outputs in zip(sizes, sizes[1:], strict=False):
+        for inputs, outputs in pairwise(sizes):
             layers += [nn.Conv2d(inputs, outputs, 3, stride=2, padding=1), nn.ReLU()]
             nn.init.kaiming_normal_(layers[-2].weight)  # type: ignore[arg-type]
         self.convolutions = nn.Sequential(*layers)
-        self.features = nn.Sequential(nn.Linear(5 * sizes[-1], features), nn.LayerNorm(features))
+        # Images differ little beside what they share, so without the norm a new speaker says the same of all.
+        self.features = nn.Sequential(nn.Linear(5 * sizes[-1], features), nn.BatchNorm1d(features))
 
     def forward(self, images: Tensor) -> Tensor:
         """[images, 3, side, side] -> [images, features]"""
@@ -81,12 +83,16 @@ class Encoder(UsersPart):
         images, augmentations = views[0].numpy(force=True).astype(int).transpose(1, 0, 2)
         distinct, places = np.unique(augmentations << 32 | images, return_inverse=True)
         features = [
-            self.module(self._album.look(some & 0xFFFFFFFF, augmentation, views.device))
+            self._encode(some & 0xFFFFFFFF, augmentation, views.device)
             for augmentation in np.unique(distinct >> 32).tolist()
             for some in _in_batches(distinct[distinct >> 32 == augmentation])
         ]
         rows = torch.cat(features).index_select(0, torch.as_tensor(places.ravel(), device=views.device))
         return rows.view(1, *images.shape, -1).mT
+
+    def _encode(self, images: np.ndarray, augmentation: int, device: torch.device) -> Tensor:
+        at_least_two = np.resize(images, max(2, len(images)))  # which a batch norm needs
+        return self.module(self._album.look(at_least_two, augmentation, device))[: len(images)]
 
 
 def _in_batches(views: np.ndarray) -> list[np.ndarray]:

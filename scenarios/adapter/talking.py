@@ -143,8 +143,8 @@ class TalkingWorlds(Worlds):
             return names.index(given)
         if not isinstance(given, Integral) or not 0 <= int(given) < len(names):
             raise TalkError(
-                f'The info that reset gives {self.agents[seat]} has the "context" {reprlib.repr(given)}. Give '
-                f'a number from 0 to {len(names) - 1}, as metadata["talk"]["context"] declares.'
+                f'The info that reset gives {self.agents[seat]} has the "context" {reprlib.repr(given)}. '
+                f'Give a number from 0 to {len(names) - 1}, as metadata["talk"]["context"] declares.'
             )
         return int(given)
 

@@ -24,7 +24,7 @@ class ByLabel:
         return self._groups(kinds)[1]
 
     def alike(self, random: np.random.Generator, kinds: np.ndarray, count: int) -> np.ndarray:
-        """[kinds, count]: other referents with each one's labels. Where there are too few, itself fills in."""
+        """[kinds, count]: other referents with each one's labels. If there are too few, it fills in."""
         starts, sizes = (each[:, None] for each in self._groups(kinds))
         # Floyd's algorithm draws one more than is wanted, in case the kind itself is among them.
         places = np.empty((len(kinds), 0), int)

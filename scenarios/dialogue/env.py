@@ -20,7 +20,7 @@ class DialogueEnv(ParallelEnv):
     """Both agents have the same spaces, as SuperSuit needs. An `action_mask` in each info shows what counts.
 
     `reset` gives the answerer's info its `meaning` and the asker's its `context`, which is the task's number.
-    The last step gives both their `success`. `reset(options={"meanings": [...]})` keeps the object among those.
+    The last step gives both their `success`. `reset(options={"meanings": [...]})` offers the objects.
     Without memory, the answerer observes only the last question. A policy with a memory still remembers.
     """
 

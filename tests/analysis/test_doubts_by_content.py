@@ -7,6 +7,7 @@ import pytest
 from analysis import score
 from analysis.core.errors import InputError
 from experiment.files.referent_files import read_referents
+from experiment.files.referent_rows import Reading
 
 MEANINGS = list(product(["red", "tan", "jet"], ["box", "cup", "pan"]))
 
@@ -54,11 +55,11 @@ def test_a_measurement_beside_most_meanings_is_doubted(name, tmp_path, capsys):
 def test_referents_have_the_doubts_of_languages(name, values, tmp_path):
     rows = [(*meaning, value) for value in values for meaning in MEANINGS]
     with pytest.raises(InputError, match=f"'{name}'.*--referent-attributes"):
-        read_referents(saved(tmp_path, [f"colour,shape,{name}"], rows), "")
+        read_referents(saved(tmp_path, [f"colour,shape,{name}"], rows), Reading())
 
 
 def test_a_header_is_not_taken_for_a_row_nor_a_row_for_a_header(tmp_path):
     with pytest.raises(InputError, match="looks like a header"):
-        read_referents(saved(tmp_path, ["colour,shape"], MEANINGS), "", ["a", "b"])
+        read_referents(saved(tmp_path, ["colour,shape"], MEANINGS), Reading(["a", "b"]))
     with pytest.raises(InputError, match="header seems to be missing"):
-        read_referents(saved(tmp_path, ["pink,urn,big"], [(*each, "big") for each in MEANINGS]), "")
+        read_referents(saved(tmp_path, ["pink,urn,big"], [(*each, "big") for each in MEANINGS]), Reading())

@@ -12,6 +12,7 @@ from experiment.files import referent_files
 from experiment.files.edge_files import read_edges
 from experiment.files.image_labels import listed_labels
 from experiment.files.referent_files import read_referents
+from experiment.files.referent_rows import Reading
 from experiment.iterated.batched.rules import referent_arguments
 from experiment.iterated.resolve import resolve
 
@@ -27,7 +28,7 @@ def path(tmp_path):
 
 
 def names(path, **options):
-    return read_referents(path, "no model", **options).referents.names
+    return read_referents(path, Reading(**options)).referents.names
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,7 @@ def test_referents_without_a_header_are_noticed_and_can_be_named(table, path):
     table.to_csv(path, index=False, header=False)
     with pytest.raises(InputError, match=r"header seems to be missing.*--referent-columns"):
         names(path)
-    referents = read_referents(path, "", columns=list(table), attributes=list(BIRDS)).referents
+    referents = read_referents(path, Reading(list(table), list(BIRDS))).referents
     assert (referents.names, len(referents)) == (NAMES, 9)
 
 
@@ -114,8 +115,10 @@ def test_the_flags_reach_the_reader_and_each_note_is_one_warning(path):
 
 def test_images_are_encoded_on_the_runs_device(path, tmp_path, monkeypatch):
     BIRDS.to_csv(path, index=False)
-    referents, devices = read_referents(path, "").referents, []
-    monkeypatch.setattr(referent_files, "read_images", lambda *given: devices.append(given[-1]) or referents)
+    referents, devices = read_referents(path, Reading()).referents, []
+    monkeypatch.setattr(
+        referent_files, "read_images", lambda *given: devices.append(given[1].device) or referents
+    )
     for device in "cpu", "auto":
         settings_with(referents=tmp_path, device=device)
     assert devices == ["cpu", "auto"]

@@ -17,7 +17,7 @@ from experiment.core.settings import MachineSettings
 from experiment.iterated import train, train_batch
 from experiment.single.rounds import stored_state
 from tests.pretended_gpu import pretended_gpu
-from tests.toy_lineages import OUTSIDE, SIGNALLING, WALKING
+from tests.toy_lineages import BRIEF, DIALOGUE, OUTSIDE, SIGNALLING, WALKING
 
 real = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
@@ -42,6 +42,11 @@ LINEAGES = {
     "signalling given": SIGNALLING | {"language": "regular", "supervision": 0.5, "feedback": "target"},
     "signalling hand-over": SIGNALLING | {"hand_over": shrink_and_perturb, "learner": "additive"},
     "signalling policy": SIGNALLING | RAGGED | {"learner": "recurrent", "worlds": 8},
+    "dialogue": DIALOGUE | PARTS | {"report": True, "population": 2, "channel_noise": 0.1},
+    "dialogue gumbel": DIALOGUE | {"feedback": "gumbel", "learner": "gru"},
+    "pixels": BRIEF
+    | {"scenario": "signalling", "referents": "generated-shapes", "image_size": 8, "targets": 2},
+    "outside dialogue": OUTSIDE | {"scenario": "tests.toy_dialogues:Declared", "scenario_args": {}},
     "outside": OUTSIDE | PARTS | {"channel_noise": 0.1},
     "outside without talk": OUTSIDE | {"scenario": "tests.toy_envs:Uneven", "scenario_args": {}},
 }

@@ -15,6 +15,7 @@ from PIL import TiffImagePlugin as tiff_tags
 from analysis import InputError
 from experiment.files import images
 from experiment.files.image_inputs import WholeImages
+from experiment.files.referent_rows import Reading
 
 WHITE, GREY, BLACK = (255, 255, 255), (128, 128, 128), (0, 0, 0)
 RAMP = np.linspace(0, 1, 48 * 48).reshape(48, 48)
@@ -52,7 +53,7 @@ def read(model, tmp_path, monkeypatch):
         for number, content in enumerate(contents):
             path = folder / f"{number:02}.{suffix}"
             path.write_bytes(content) if isinstance(content, bytes) else content.save(path)
-        return images.read_images(folder, model, [], **options)
+        return images.read_images(folder, Reading(image_model=model, **options), [])
 
     return read
 

@@ -17,6 +17,7 @@ from analysis.core import limits
 from analysis.core.errors import InputError
 from experiment.files import images
 from experiment.files.referent_files import read_referents
+from experiment.files.referent_rows import Reading
 from experiment.files.stored_referents import load_referents, save_referents, write_arrays
 from scenarios.signalling import shapes
 
@@ -38,7 +39,7 @@ def read(tmp_path):
                 np.save(file, content)
             else:
                 file.write(content.encode() if isinstance(content, str) else content)
-        return read_referents(path, "no model")
+        return read_referents(path, Reading())
 
     return read
 
@@ -196,11 +197,11 @@ def test_a_refusal_names_the_file_and_the_place(read, content, message):
 
 def test_missing_and_oversized_files_are_refused(read, tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"Cannot read .*absent: No such file"):
-        read_referents(tmp_path / "absent", "")
+        read_referents(tmp_path / "absent", Reading())
     monkeypatch.setattr(limits, "RUN_FILE_BYTES", 10_000)
     np.savez_compressed(tmp_path / "small.npz", np.zeros((100, 100)))
     with pytest.raises(InputError, match="the limit is"):
-        read_referents(tmp_path / "small.npz", "")
+        read_referents(tmp_path / "small.npz", Reading())
 
 
 @pytest.fixture(scope="module")
@@ -227,7 +228,7 @@ def folder(tmp_path, monkeypatch):
 def test_images_are_encoded_once_and_alike_each_time(folder, model, tmp_path, monkeypatch, capsys):
     capsys.readouterr()
     state = torch.get_rng_state()
-    first = read_referents(folder, str(model)).referents
+    first = read_referents(folder, Reading(image_model=str(model))).referents
     assert torch.equal(state, torch.get_rng_state()) and capsys.readouterr() == ("", "")
     assert first.vectors.shape == (8, 8) and first.pictures.shape == (8, 48, 48, 3)
     listed = [",".join([first.name(i), *map(first.value_name, range(3), first.values[i])]) for i in range(8)]
@@ -237,13 +238,17 @@ def test_images_are_encoded_once_and_alike_each_time(folder, model, tmp_path, mo
     [cache] = (tmp_path / "cache").rglob("*.npz")
     cache.write_bytes(cache.read_bytes()[:200])
     torch.rand(1)  # A pooler that was drawn at random would now differ.
-    assert np.array_equal(read_referents(folder, str(model)).referents.vectors, first.vectors)
+    assert np.array_equal(
+        read_referents(folder, Reading(image_model=str(model))).referents.vectors, first.vectors
+    )
 
     monkeypatch.setattr(images, "load_image_encoder", lambda _: pytest.fail("loaded"))
-    assert np.array_equal(read_referents(folder, str(model)).referents.vectors, first.vectors)
+    assert np.array_equal(
+        read_referents(folder, Reading(image_model=str(model))).referents.vectors, first.vectors
+    )
     Image.new("RGB", (9, 9)).save(folder / "0.png")
     with pytest.raises(pytest.fail.Exception):
-        read_referents(folder, str(model))
+        read_referents(folder, Reading(image_model=str(model)))
 
 
 def test_subfolders_are_labels_and_every_kind_of_image_is_upright_rgb(folder, model):
@@ -259,7 +264,7 @@ def test_subfolders_are_labels_and_every_kind_of_image_is_upright_rgb(folder, mo
     Image.new("RGB", (1, 3), "red").convert("P").save(folder / "dog/d.gif")
     shutil.copy(folder / "dog/d.gif", folder / "dog/e.gif")
     (folder / "notes.txt").touch()
-    brought = read_referents(folder, str(model))
+    brought = read_referents(folder, Reading(image_model=str(model)))
     referents = brought.referents
     assert referents.titles == ["cat/a.JPG", "cat/b.png", "dog/c.png", "dog/d.gif"]
     assert referents.names == {"label": ["cat", "dog"]} and referents.values[:, 0].tolist() == [0, 0, 1, 1]
@@ -281,17 +286,17 @@ def test_subfolders_are_labels_and_every_kind_of_image_is_upright_rgb(folder, mo
 def test_a_folder_is_refused_by_the_name_at_fault(folder, model, spoil, message):
     spoil(folder)
     with pytest.raises(InputError, match=message):
-        read_referents(folder, str(model))
+        read_referents(folder, Reading(image_model=str(model)))
 
 
 def test_a_text_model_is_refused(folder, model):
     with pytest.raises(InputError, match="does not encode images"):
-        read_referents(folder, str(model / "text"))
+        read_referents(folder, Reading(image_model=str(model / "text")))
 
 
 def test_a_stored_copy_is_exact(read, folder, model, tmp_path):
     path = tmp_path / "referents.npz"
-    for brought in (read(TABLE), read(VECTORS), read_referents(folder, str(model))):
+    for brought in (read(TABLE), read(VECTORS), read_referents(folder, Reading(image_model=str(model)))):
         save_referents(path, brought.referents)
         loaded = load_referents(path)
         assert list(loaded.names.items()) == list(brought.referents.names.items())
