@@ -41,9 +41,18 @@ def regions(run: Run, generation: int | None = None, member: int = 0) -> Figure:
             "color": COLOURS[style % len(COLOURS)],
             "marker": MARKERS[style % len(MARKERS)],
         }
-        axes.scatter(*points[words == word].T, s=16, linewidths=0, label=word, **look)
+        own = points[words == word]
+        axes.scatter(own[:, 0], own[:, 1], s=16, linewidths=0, label=word, **look)
     if (rest := ~words.isin(common)).any():
-        axes.scatter(*points[rest].T, s=6, color="#bbbbbb", linewidths=0, label="other words", zorder=0)
+        axes.scatter(
+            points[rest, 0],
+            points[rest, 1],
+            s=6,
+            color="#bbbbbb",
+            linewidths=0,
+            label="other words",
+            zorder=0,
+        )
     return with_legend(axes, columns=3 if max(map(len, common)) < 12 else 2)
 
 
@@ -69,10 +78,10 @@ def colour_map(words: Iterable[Any]) -> Figure:
     axes.hlines(down - 0.5, across - 1.5, across - 0.5, "#222222", linewidth=0.6, clip_on=False)
     for number, name in enumerate(names):  # on the chip that is nearest to the middle of its own
         places = np.c_[column, row][numbers == number]
-        middle = places[np.linalg.norm(places[:, None] - places, axis=2).sum(1).argmin()]
+        x, y = places[np.linalg.norm(places[:, None] - places, axis=2).sum(1).argmin()]
         ink = "white" if means[number, 0] < 55 else "black"
         axes.text(
-            *middle, printable(str(name))[:8], color=ink, size=6, ha="center", va="center", parse_math=False
+            x, y, printable(str(name))[:8], color=ink, size=6, ha="center", va="center", parse_math=False
         )
     axes.set_axis_off()
     return figure
@@ -109,7 +118,11 @@ def efficiency_plane(runs: Run | Mapping[str, Run | Iterable[Run]], namings: Any
                 label="from generation 1",
             )
             reach += path["complexity"].tolist()
-        look = line_look(style) | {"linestyle": "", "markeredgecolor": "white", "markersize": 6.5}
+        look: dict[str, Any] = line_look(style) | {
+            "linestyle": "",
+            "markeredgecolor": "white",
+            "markersize": 6.5,
+        }
         axes.plot(last["complexity"], last["accuracy"], **look, label=label)
         reach += last["complexity"].tolist()
     right = max(1.0, 1.15 * np.nanmax(reach))

@@ -93,7 +93,8 @@ def read_need(path: Path, chips: Chips) -> np.ndarray:
             raise InputError(f"{table.places[row]} has a negative need, {weights[row]:g}. Give 0 or more.")
         if chip:
             given = set(_distinct_chips(table, chip[0]))
-            weights = weights[chips.rows_of(table.columns[chip[0]], table.places).argsort()]
+            rows = chips.rows_of(table.columns[chip[0]], table.places)
+            weights = np.bincount(rows, weights, len(chips.names))
             if lacking := [name for name in chips.names if name not in given]:
                 raise InputError(
                     f"It has {len(given)} weights for {len(chips.names)} {noun}s, and none for {noun} "

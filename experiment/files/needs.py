@@ -24,12 +24,12 @@ def take_need(table: Table, need: str | None) -> np.ndarray | None:
 
 
 def need_in_file(need: str, referents: Referents, chips: Chips | None = None) -> np.ndarray:
-    """A weight for each row of the referents' own file: in that order, or beside a column of their names."""
+    """A weight for each row of the referents' own file, from weights in that order or beside their names."""
     if not (path := Path(need).expanduser()).is_file():
         raise InputError(
             f"--need is {need[:200]!r}, which is no file, and no column of a table of referents. Name one."
         )
-    names = [plain_value(referents.name(kind)) for kind in referents.origins]
+    names = [plain_value(referents.name(kind)) for kind in referents.origins.tolist()]
     if path.suffix.lower() != ".npy":
         return read_need(path, chips or Chips(names, np.empty(0), [], "--referents", noun="referent"))
     try:

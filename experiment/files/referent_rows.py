@@ -100,7 +100,7 @@ def from_vectors(
 
 def from_pixels(pixels: np.ndarray, labels: Columns, notes: list[str], titles: Sequence[str]) -> Referents:
     """From images [referents, side, side, 3]. Coarse copies of them tell which are alike."""
-    coarse = np.stack([Image.fromarray(each).resize(_COARSE, Image.Resampling.BOX) for each in pixels])
+    coarse = np.array([Image.fromarray(each).resize(_COARSE, Image.Resampling.BOX) for each in pixels])
     return from_vectors(coarse.reshape(len(pixels), -1), labels, notes, titles, pixels, has_pixels=True)
 
 

@@ -190,15 +190,14 @@ class BatchedGame:
                 raise WorldError(f"{rule} needs the task discriminate. Leave it out.")
         if self.views == "augmented" and not self.has_pixels:
             raise WorldError("Augmented views need images that agents learn to see. Add --encoder conv.")
-        if self.targets > 1 or self.views == "examples":
+        if self.targets > 1 or self.views == "examples" or self.distinct_kinds:
+            self._check_labels()
             if self.distinct_kinds is False or not self.line_up:
                 raise WorldError(
                     "With several targets, or with examples as views, the receiver picks a label. That needs "
                     "the task discriminate, and distinct_kinds."
                 )
             self.distinct_kinds = True
-        if self.distinct_kinds:
-            self._check_labels()
 
     def _check_labels(self) -> None:
         if self.referents is None or not (self.has_vectors and self.kinds.attributes):

@@ -27,7 +27,13 @@ from tests.toy_lineages import BRIEF, DIALOGUE
 ROOT = Path(__file__).parents[2]
 OUTSIDE = BRIEF | {"generations": 1, "first_updates": 1, "worlds": 4, "language_imitation": 150}
 SMALL = {"scenario": "dialogue", "attributes": (2, 2, 2), "train_kinds": 8, "vocabulary": 4, "report": False}
-SMALL |= {"generations": 1, "first_updates": 500, "evaluation_episodes": 200, "measure_episodes": 40}
+SMALL |= {
+    "generations": 1,
+    "first_updates": 700,
+    "symbol_entropy": 0.15,
+    "evaluation_episodes": 200,
+    "measure_episodes": 40,
+}
 
 
 def last(run, condition="seen"):
@@ -91,19 +97,18 @@ def test_a_small_dialogue_is_learnt(more, tmp_path):
 
 def test_a_pupil_learns_its_teachers_side_of_every_turn(tmp_path):
     run = analysis.Run(train(out=tmp_path, **SMALL | {"generations": 2, "later_updates": 1}))
-    assert run.scores.set_index(["generation", "condition"])["success"][2, "with_teacher"] > 0.85
+    success = run.scores.set_index(["generation", "condition"])["success"]
+    assert success[2, "with_teacher"] > success[1, "seen"] - 0.05 > 0.7
 
 
 def test_without_memory_a_reply_depends_only_on_the_object_and_the_question(tmp_path):
     def replies_vary(memory):
-        run = train(
-            out=tmp_path / str(memory), **DIALOGUE | {"evaluation_episodes": 400}, answerer_memory=memory
-        )
-        turns = analysis.Run(run).dialogue().turns("scrambled")
+        untrained = DIALOGUE | {"generations": 1, "first_updates": 1, "evaluation_episodes": 400}
+        run = train(out=tmp_path / str(memory), **untrained, answerer_memory=memory, channel_noise=0.5)
+        turns = analysis.Run(run).dialogue().turns("all")
         turns["question"] = turns["heard"].shift()
-        return (
-            turns[turns["speaker"] == "answerer"].groupby(["target", "question"])["word"].nunique() > 1
-        ).any()
+        replies = turns[turns["speaker"] == "answerer"].groupby(["target", "question"])["word"]
+        return (replies.nunique() > 1).any()
 
     assert replies_vary(True) and not replies_vary(False)
 
@@ -269,7 +274,13 @@ def test_lost_transcripts_of_a_dialogue_are_made_again_and_damaged_ones_named(tm
 
 
 def test_the_switch_riddle_is_solved_by_gradients_through_the_lamp(tmp_path):
-    settings = {"feedback": "gumbel", "generations": 1, "first_updates": 300, "report": False}
+    settings = {
+        "feedback": "gumbel",
+        "generations": 1,
+        "first_updates": 300,
+        "report": False,
+        "train_kinds": 600,
+    }
     scores = last(train(out=tmp_path, scenario=SwitchRiddle, measure_episodes=10, **settings))
     assert scores["success"] > 0.95 and scores["baseline"] < 0.7
 

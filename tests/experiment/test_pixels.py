@@ -90,6 +90,7 @@ def test_a_sender_that_sees_the_distractor_needs_only_to_tell_it_apart(tmp_path)
 @pytest.mark.quick
 def test_agents_learn_to_see_images_that_they_never_trained_on(folder, tmp_path):
     settings = PIXELS | {"generations": 1, "first_updates": 150, "worlds": 256, "evaluation_episodes": 300}
+    settings |= {"vocabulary": 8, "message_length": 2, "symbol_entropy": 0.05, "measure_episodes": 30}
     run = analysis.Run(train(out=tmp_path, referents=folder, never_seen=40, feedback="target", **settings))
     success, baseline = run.scores.set_index("condition").loc["never_seen", ["success", "baseline"]]
     assert success > 0.6 and baseline < 0.3

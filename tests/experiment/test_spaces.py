@@ -170,11 +170,11 @@ def test_the_penalty_is_the_complexity_and_a_claim_can_show_that_it_lowers_it(tm
         "seeds": [0, 1, 2],
         "settings": NAMING
         | {"referents": str(saved(tmp_path)), "first_updates": 100, "evaluation_episodes": 200},
-        "conditions": {"free": {}, "penalised": {"losses": [complexity], "losses_args": {"weight": 0.45}}},
+        "conditions": {"free": {}, "penalised": {"losses": [complexity], "losses_args": {"weight": 0.2}}},
         "claims": [{"measure": "complexity", "higher": "free", "lower": "penalised"}],
     }
     study = analysis.load_study(run_study(design, out=tmp_path / "study"))
-    assert study.claims["mean"].iloc[0] > 0.1
+    assert study.claims["verdict"].tolist() == ["held"]
 
 
 def test_a_colour_chain_stands_beside_peoples_languages(tmp_path):

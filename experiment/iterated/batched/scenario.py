@@ -114,8 +114,8 @@ class BatchedScenario(Scenario):
 
     @property
     def has_many_words(self) -> bool:
-        labels = self.referents.labels if self.referents else []
-        has_examples = len(set(labels)) < len(labels)
+        referents = self.referents
+        has_examples = referents is not None and len(set(referents.labels)) < len(referents)
         return not self.settings.chain.has_links and (
             has_examples or self.game.has_context or bool(self.turns)
         )
