@@ -19,6 +19,7 @@ import analysis
 from benchmarks.runs import FIRST_SEED
 from benchmarks.scaling import watch
 from experiment.iterated import train
+from experiment.iterated.settings import OUR_REFERENTS
 
 ONE = {"scenario": "signalling", "generations": 1}
 SEEDS, POPULATION_SEEDS = 8, 3
@@ -31,6 +32,8 @@ CONDITIONS = {
         for task in ("reconstruct", "discriminate")
     },
     "shapes": ONE | {"referents": "shape-images", "candidates": 8, "never_seen": 120},
+    "pixels": ONE
+    | {"referents": "generated-shapes", "candidates": 8, "never_seen": 500, "feedback": "target"},
     "vectors": ONE | {"referents": "vectors.npy"},
     "taught": {"scenario": "signalling", "train_kinds": 25, "taught_kinds": 8},
     "sixteen": {"scenario": "signalling", "population": 16},
@@ -107,7 +110,7 @@ def main(options: Options) -> None:
             measure()
             continue
         settings = dict(CONDITIONS[name])
-        if "referents" in settings:
+        if settings.get("referents") not in (None, *OUR_REFERENTS):
             settings["referents"] = make_referents(options.out / settings["referents"])
         seeds = range(FIRST_SEED, FIRST_SEED + (POPULATION_SEEDS if "population" in settings else SEEDS))
         table = pd.DataFrame({seed: figures(settings, options.out / name / str(seed)) for seed in seeds}).T

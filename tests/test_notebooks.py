@@ -36,6 +36,10 @@ assert (scores.loc["free order"] == 1).tolist() == [False, False, True]
 assert (scores.loc["shared symbols"] == 1).tolist() == [True, True, False]
 assert (round(jumbled, 2), round(dealt.mean(), 2), round(1 / (dealt >= jumbled).mean())) == (0.68, 0.38, 10)
 """,
+    "colour": """
+assert turned[0] < min(turned[columns] for columns in (5, 10, 20, 30, 35)) and turned[0] < 0.25
+assert words[0] != words[-1] and run.generations["complexity"].iloc[-1] > 1
+""",
     "links": """
 assert set(chains["source"]) == {"networks"} and len(chains) == 3 * 6
 assert chains["stability"].min() >= 0.5 and chains["distinct_words"].max() == 4

@@ -48,8 +48,10 @@ def numbers(name: str, cells: Sequence[str], places: Sequence[str]) -> list[floa
     """A column in which every cell must be a number."""
     check_filled(name, cells, places, "", keep_na=False)
     known = {}
+    # Beside 0,5 or 12,34, the comma of 1,234 is a decimal mark too.
+    has_commas = any("," in cell and as_number(cell) is not None for cell in set(cells))
     for cell in dict.fromkeys(cells):
-        if (number := as_number(cell)) is None:
+        if (number := as_number(cell.replace(",", ".") if has_commas else cell)) is None:
             raise InputError(
                 f"{places[cells.index(cell)]} has {cell[:60]!r} for {name!r}, which is not clearly a "
                 "number. Write it with a decimal point, and no unit or mark for thousands."

@@ -62,6 +62,8 @@ def without_feedback(given: Values) -> Values:
 
 def older_recipes(recipes: Recipes, defaults: int) -> Recipes:
     """The recipes of a lineage as they applied in a study of these `defaults`."""
+    if defaults < 3:
+        recipes = {name: recipe for name, recipe in recipes.items() if name != "simple-reference"}
     if defaults > 1:
         return recipes
     # Only the recurrent learner had budgets of its own. All others had those of --feedback target.
