@@ -95,6 +95,8 @@ def _of_signalling(settings: Mapping[str, Any]) -> list[str]:
         sentences.append("The listener answers attribute by attribute, and success needs all of them right.")
         if settings.get("feedback") == "reward" and not settings.get("reward") and not settings.get("rounds"):
             sentences.append("The reward is the share that it has right.")
+    if settings.get("task") == "locate":
+        sentences.append("A success is a pick near enough to the target to earn half the full reward.")
     if settings.get("task") and settings.get("distinct_kinds"):
         sentences.append("The labels chose each scene's referents, though no agent saw them.")
     if settings.get("task") and (settings.get("power_law") or settings.get("need")):

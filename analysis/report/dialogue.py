@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.core.ordering import natural_order
 from analysis.core.spelling import named
 from analysis.metrics.chance import clearly_above
 from analysis.metrics.protocols import ASKS, COVERS
@@ -43,9 +44,13 @@ def _findings(effects: pd.DataFrame) -> list[str]:
             f"What {each.speaker} says to {each.listener} {verdict}: scrambling it takes success from "
             f"{each.success:.0%} to {each.scrambled:.0%}."
         )
-    if ignored := effects.loc[(effects["turn"] > 0) & (effects["influence"] == 0), "turn"].tolist():
+    if ignored := _ignored_turns(effects):
         sentences.append(f"What is said in turn{'s' * (len(ignored) > 1)} {listed(ignored)} is ignored.")
     return sentences
+
+
+def _ignored_turns(effects: pd.DataFrame) -> list[int]:
+    return effects.loc[(effects["turn"] > 0) & (effects["influence"] == 0), "turn"].tolist()
 
 
 def _effects(effects: pd.DataFrame) -> pd.DataFrame:
@@ -77,10 +82,13 @@ def _samples(run: Run, dialogue: Dialogue) -> pd.DataFrame:
 
 def _questions(dialogue: Dialogue) -> pd.DataFrame:
     common = dialogue.questions[dialogue.questions["share"] >= _RARE]
+    asked = common["asks_about"].map(lambda each: listed(each) if each else "nothing clear")
     columns = {
         "Question": common["question"],
         "Share": [f"{share:.0%}" for share in common["share"]],
-        "Asks about": [listed(each) if each else "nothing clear" for each in common["asks_about"]],
+        "Asks about": asked.mask(
+            common["turn"].isin(_ignored_turns(dialogue.effects)), "nothing: it is ignored"
+        ),
     }
     if common["contexts"].map(bool).any():
         columns["Usual in the contexts"] = ["; ".join(each) for each in common["contexts"]]
@@ -88,12 +96,12 @@ def _questions(dialogue: Dialogue) -> pd.DataFrame:
 
 
 def _replies(dialogue: Dialogue) -> pd.DataFrame:
-    """A reply that means the same in several turns has one row. If there are too many, the commonest lead."""
+    """A reply that means the same in several turns has one row. Only the commonest are kept."""
     table = dialogue.replies.assign(means=[_meaning(each) for each in dialogue.replies["means"]])
     groups = table[table["share"] >= _RARE].groupby(["question", "reply", "means"], as_index=False)
     merged = groups.agg(turn=("turn", lambda turns: listed(list(turns))), share=("share", "max"))
-    if len(merged) > _REPLIES:
-        merged = merged.sort_values("share", ascending=False, kind="stable")
+    shown = merged.nlargest(_REPLIES + 1, "share")  # one more, which tells that the table is cut
+    merged = shown.sort_values(["turn", "question", "reply"], key=lambda cells: cells.map(natural_order))
     titles = {"question": "After the question", "reply": "The reply", "means": "Means"}
     return merged.set_index("turn")[list(titles)].rename(columns=titles)
 

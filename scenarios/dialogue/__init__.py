@@ -26,4 +26,11 @@ def parallel_env(**rules: Any) -> DialogueEnv:
 
 def env(**rules: Any) -> AECEnv:
     """The same game, turn by turn. Takes the arguments of `parallel_env`."""
-    return parallel_to_aec(parallel_env(**rules))
+    game = parallel_to_aec(parallel_env(**rules))
+    talk = game.metadata["talk"]
+    # Each agent's action is now a step of its own.
+    turns = [
+        agent if agent == speaker else None for speaker in talk["turns"] for agent in game.possible_agents
+    ]
+    game.metadata = game.metadata | {"talk": talk | {"turns": turns}}
+    return game

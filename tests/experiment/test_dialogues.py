@@ -248,8 +248,9 @@ def test_a_declaration_that_does_not_fit_is_refused_before_a_folder_is_made(chan
     assert not (tmp_path / "run").exists()
 
 
-def test_our_pettingzoo_form_trains_as_an_outside_dialogue(tmp_path):
-    run = train(out=tmp_path, scenario="scenarios.dialogue:parallel_env", attributes=(2, 3), **OUTSIDE)
+@pytest.mark.parametrize("form", ["parallel_env", "env"])
+def test_our_pettingzoo_forms_train_as_outside_dialogues(form, tmp_path):
+    run = train(out=tmp_path, scenario=f"scenarios.dialogue:{form}", attributes=(2, 3), **OUTSIDE)
     turns = json.loads((run / "config.json").read_text())["game"]["turns"]
     assert [turn["vocabularies"] for turn in turns] == [[12]] * 4
     assert set(analysis.Run(run).dialogue().turns("seen")["context"]) == {

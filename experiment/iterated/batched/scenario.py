@@ -21,12 +21,13 @@ from experiment.core.settings import Values
 from experiment.files.images import THUMBNAIL
 from experiment.iterated.batched.learner import describe_game, describe_turns, make_learner
 from experiment.iterated.batched.listening import Listening
+from experiment.iterated.batched.records import scored_record
 from experiment.iterated.batched.rules import rules_of
+from experiment.iterated.batched.speaking import Speaking, first_symbol_probabilities
 from experiment.iterated.batched.splits import ReferentSplits, SampledSplits, group_referents
 from experiment.iterated.interventions import Trials
 from experiment.iterated.scenario import (
     BRIEF_STEPS,
-    ONE_SYMBOL,
     Agent,
     Draw,
     Scenario,
@@ -38,7 +39,7 @@ from experiment.iterated.settings import CHIPS, Settings
 from experiment.iterated.splits import NeverSeen, Splits
 from learners.batched.crowd import Crowd
 from learners.batched.exchanges import Deal, Exchange
-from learners.batched.pair import BatchedTask, Move
+from learners.batched.pair import BatchedTask
 from learners.batched.trainer import BatchedTrainer
 from learners.core.channels import (
     Channel,
@@ -51,19 +52,17 @@ from learners.core.interaction import NO_SYMBOL, Interaction
 from learners.core.learner import Learner
 from learners.core.randomness import BatchRNG, isolated
 from learners.core.wire import Lexicon
-from learners.language.choices import Choices
 from scenarios.batched.drawing import draw_dialogue, draw_episode
 from scenarios.batched.game import END, RULES, BatchedGame
 from scenarios.batched.players import Table
 from scenarios.batched.pools import Pool, as_pool
-from scenarios.batched.scenes import Scenes, sights_of
+from scenarios.batched.scenes import Scenes
 from scenarios.batched.script import rehearse
 from scenarios.signalling.env import SignallingEnv
 from scenarios.signalling.game import CentredGame, Game
 from scenarios.talk import Talk
 
 _AT_ONCE = 1000  # episodes or words
-_SCORED = ("kinds", "meanings", "speaker", "listener", "sent", "spoken", "heard", "success")
 _DESCRIBED = sorted({*RULES} - {"attributes", "referents", "task", "views"})
 _STEP_FRAMES, _ANSWER_FRAMES = 3, 12  # for which each is shown
 
@@ -208,7 +207,7 @@ class BatchedScenario(Scenario):
             if scrambling is not None:
                 first = {move.number: scramble for move in self.script.messages}
             exchange = self._exchange(agents, seating[rows], scenes, number, sampled, first)
-            parts.append(self._record(exchange, scenes))
+            parts.append(scored_record(exchange, scenes))
         return Interaction.joined(parts).replace(episode=torch.arange(len(seating)))
 
     def speak(self, agent: Agent, kinds: Sequence[int]) -> list[Word]:
@@ -216,29 +215,16 @@ class BatchedScenario(Scenario):
         return [word for part in parts for word in as_words(self._words(agent, part))]
 
     def word_probabilities(self, agent: Agent, kinds: Sequence[int]) -> np.ndarray:
-        self._check_one_symbol()
-        return _probabilities(self._first_message(agent, np.array(kinds)))
+        speaking = self._speaking(agent)
+        return speaking.word_probabilities(speaking.sights_of(np.array(kinds)))
 
     def name_vectors(self, agent: Agent, vectors: np.ndarray) -> list[Word]:
-        return as_words(self._until_end(self._about_vectors(agent, vectors)))
+        speaking = self._speaking(agent)
+        return as_words(speaking.words(speaking.sights_of_vectors(vectors)))
 
     def probabilities_for_vectors(self, agent: Agent, vectors: np.ndarray) -> np.ndarray:
-        self._check_one_symbol()
-        return _probabilities(self._about_vectors(agent, vectors))
-
-    def _check_one_symbol(self) -> None:
-        if self.game.length > 1 or not self.script.speaks_at_once:
-            raise InputError(f"{ONE_SYMBOL} Train with --message-length 1, or sample its messages.")
-
-    def _about_vectors(self, agent: Agent, vectors: np.ndarray) -> Choices:
-        if self.referents is None or self.game.has_context or not self.script.speaks_at_once:
-            raise InputError("This speaker sees more than one vector. Give it referents, by row or by name.")
-        return self._message_about(agent, self.referents.features_of_vectors(vectors))
-
-    def _until_end(self, message: Choices) -> Tensor:
-        """[rows, length], with -1 after each word."""
-        said = torch.from_numpy(message.chosen[0].T)
-        return said.where(((said == END) & self.game.variable_length).cumsum(1) == 0, NO_SYMBOL)
+        speaking = self._speaking(agent)
+        return speaking.word_probabilities(speaking.sights_of_vectors(vectors))
 
     def check_words(self, lexicon: Lexicon) -> None:
         game, moves = self.game, self.script.moves
@@ -275,8 +261,9 @@ class BatchedScenario(Scenario):
         if not self.script.is_one_shot or (self.listing.is_sampled and not game.candidates):
             return None
         scenes = self._scenes(Draw(), EVALUATION_SEED, count)
-        message: Any = self._first_message(agent, scenes.targets)
-        first = Trials.of(_probabilities(message))
+        speaking = self._speaking(agent)
+        message = speaking.message(speaking.sights_of(scenes.targets))
+        first = Trials.of(first_symbol_probabilities(message))
         listening, words = (
             self._listening(agent),
             torch.as_tensor(message.chosen[0].T.repeat(first.own.shape[1], 0), device=_device(agent)),
@@ -308,7 +295,7 @@ class BatchedScenario(Scenario):
     ) -> Iterator[np.ndarray]:
         for seed in seeds:
             scenes = self._scenes(draw, seed, 1)
-            played = self._record(self._exchange(agents, seating, scenes, seed, sampled), scenes)
+            played = scored_record(self._exchange(agents, seating, scenes, seed, sampled), scenes)
             if self.turns:
                 yield from self._dialogue_frames(scenes, played)
                 continue
@@ -387,79 +374,25 @@ class BatchedScenario(Scenario):
         with isolated(seed):  # so that a game that draws from np.random has a baseline in the same episodes
             return Exchange(self.task, seats, [deal], device, rng)
 
-    def _record(self, exchange: Exchange, scenes: Scenes) -> Interaction:
-        """What scores and transcripts read of an `exchange`, on the CPU."""
-        played = exchange.interaction(exchange.turns)
-        reward = exchange.outcomes[0].rewards[self.script.roles[0]]
-        reward = torch.as_tensor(reward) - self.game.speech_cost * played.length.cpu().double()
-        answers = [turn.choices.chosen[0].T for turn in exchange.turns if not turn.move.to]
-        if self.game.task == "locate":  # whose candidates are too many to list, so its answer is a kind
-            answers = [scenes.candidates[0].take(each, mode="clip") for each in answers]
-        return Interaction(
-            **{name: getattr(played, name).cpu() for name in _SCORED},
-            reward=reward,
-            last_reward=reward,
-            end_symbol=played.end_symbol,
-            columns={"answer": np.hstack(answers)}
-            | ({"candidates": scenes.candidates} if self.game.line_up else {}),
-            **({"turns": _scored_turns(exchange, played)} if self.turns else {}),
-        )
-
     def _words(self, agent: Agent, kinds: np.ndarray) -> Tensor:
         """[kinds, length], with -1 after each word."""
         if self.script.speaks_at_once:
-            return self._until_end(self._first_message(agent, kinds))
+            speaking = self._speaking(agent)
+            return speaking.words(speaking.sights_of(kinds))
         # Each kind has its own batch, so that all get the same draws, such as the question that is asked.
         words = []
         for targets in np.stack([kinds, kinds], 1):  # of one episode, a game's squeeze() would drop the axis
             scenes = Scenes(self.game, EVALUATION_SEED, 2, self._pool(None), targets, hard=False)
-            words.append(self._record(self._exchange([agent], self.seats.alone(2), scenes), scenes).words[0])
+            words.append(scored_record(self._exchange([agent], self.seats.alone(2), scenes), scenes).words[0])
         return torch.stack(words)
 
-    def _first_message(self, agent: Agent, kinds: np.ndarray) -> Choices:
-        """Greedy, from a speaker that hears nothing first. Any distractors are the same for all kinds."""
-        game, distractors = self.game, None
-        if game.show_distractors:
-            line_up = self._scenes(Draw(hard=False), EVALUATION_SEED, 1).candidates[0]
-            distractors = line_up[(line_up == kinds[:, None]).argsort(1, kind="stable")[:, :-1]]
-        return self._message_about(
-            agent, np.hstack(sights_of(game, kinds[:, None].repeat(game.targets, 1), distractors))
-        )
-
-    @torch.no_grad()
-    def _message_about(self, agent: Agent, sights: np.ndarray) -> Choices:
-        pair: Any = agent[0]
-        features = torch.as_tensor(sights.T[None, None], device=_device(agent))
-        return pair.say(self.script.moves[self.script.word[0]], features.contiguous(), None)
+    def _speaking(self, agent: Agent) -> Speaking:
+        return Speaking(agent[0], self.game, self.script)
 
     def _listening(self, agent: Agent) -> Listening:
         pair: Any = agent[1 % len(agent)]
         encoder = pair.encoder(self.script.moves[-1].role)
         return Listening(pair.listener, encoder, self.game, self.talk.vocabulary, self.channels)
-
-
-def _scored_turns(exchange: Exchange, played: Interaction) -> list[Interaction]:
-    """What transcripts and interventions read of each message of a dialogue, on the CPU."""
-    messages, nothing = [turn for turn in exchange.turns if turn.move.to], np.empty((len(played), 0), int)
-
-    def reaction(move: Move) -> np.ndarray:
-        later = (turn for turn in exchange.turns[move.number + 1 :] if turn.move.role == move.to)
-        return np.hstack([nothing, *((turn.choices.chosen * turn.counts)[0].T for turn in later)])
-
-    return [
-        Interaction(
-            **{name: getattr(own, name).cpu() for name in ("kinds", "sent", "spoken", "heard")},
-            end_symbol=played.end_symbol,
-            context=np.column_stack([nothing, *turn.context[0]]).astype(int),
-            reaction=reaction(turn.move),
-        )
-        for turn, own in zip(messages, played.turns, strict=True)
-    ]
-
-
-def _probabilities(message: Choices) -> np.ndarray:
-    """[rows, vocabulary]: those of its first symbol."""
-    return message.logits[0, 0].T.cpu().double().softmax(1).numpy()
 
 
 def _device(agent: Agent) -> torch.device:
