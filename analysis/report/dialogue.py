@@ -98,10 +98,13 @@ def _questions(dialogue: Dialogue) -> pd.DataFrame:
 def _replies(dialogue: Dialogue) -> pd.DataFrame:
     """A reply that means the same in several turns has one row. Only the commonest are kept."""
     table = dialogue.replies.assign(means=[_meaning(each) for each in dialogue.replies["means"]])
-    groups = table[table["share"] >= _RARE].groupby(["question", "reply", "means"], as_index=False)
+    if (table := table[table["share"] >= _RARE]).empty:
+        return table
+    groups = table.groupby(["question", "reply", "means"], as_index=False)
     merged = groups.agg(turn=("turn", lambda turns: listed(list(turns))), share=("share", "max"))
     shown = merged.nlargest(_REPLIES + 1, "share")  # one more, which tells that the table is cut
-    merged = shown.sort_values(["turn", "question", "reply"], key=lambda cells: cells.map(natural_order))
+    keys = shown[["turn", "question", "reply"]].agg(" / ".join, axis=1)
+    merged = shown.loc[sorted(shown.index, key=lambda row: natural_order(keys[row]))]
     titles = {"question": "After the question", "reply": "The reply", "means": "Means"}
     return merged.set_index("turn")[list(titles)].rename(columns=titles)
 

@@ -199,7 +199,7 @@ def _sights(run: Run) -> list[str]:
     if settings.get("encoder"):
         side, changes = settings.get("image_size"), listed(settings.get("augment") or ["none"])
         sentences.append(
-            f"Each role learnt to see images of {side} by {side} pixels with an encoder of its own "
+            f"Each role that saw images, of {side} by {side} pixels, learnt an encoder of its own "
             f"({_texts(run)['encoder']}). The augmentations in training were: {changes}."
         )
     views = {
@@ -241,6 +241,8 @@ def _training(run: Run) -> list[str]:
             {"retry_failures": "A share of {} of the scenes were ones that greedy play had lately failed."},
             settings,
         ),
+        *[f"The entropy bonus of questions was multiplied by {settings.get('question_entropy')}."]
+        * (settings.get("question_entropy", 1) != 1),
         *_where_set({"warm_start": "It began from the weights of {}."}, settings),
         *[f"Before play, it learnt the given language in {settings.get('founder_imitation')} steps."]
         * bool(settings.get("language")),

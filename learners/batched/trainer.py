@@ -29,6 +29,7 @@ from learners.core.randomness import BatchRNG, as_global, seed_globals
 from learners.core.schedules import Progress
 from learners.core.trainer import LineageTrainer, RolloutStats, Update
 from learners.language.at_once import one_hot
+from learners.language.encoders import Encoder
 from learners.language.parts import take_losses, users_parts
 
 
@@ -74,6 +75,8 @@ class BatchedTrainer(LineageTrainer):
     ) -> None:
         super().__init__(learner, players, rate_shares, objective)
         self._deal, self._repeats = deal, learner.settings.repeats
+        self._rate_shares = rate_shares
+        self._find_frozen_encoders(lambda network, weight: 1.0)
         self._trials: dict[tuple[int, str], retries.Trial] = {}  # by run, and the networks that meet
         networks = dict.fromkeys(stack.network for stack in players.stacks)
         self._users_parts = {each: [*users_parts(each).values()] for each in networks if users_parts(each)}
@@ -146,6 +149,19 @@ class BatchedTrainer(LineageTrainer):
                 pupil: Any = pupils.stacks[self.players.stacks.index(teacher)].network
                 found.append((pupil, partial(_copying_loss, pupil, turn, smoothing[0] or 0.0)))
         return found
+
+    def scale_learning_rates(self, factor: Callable[[int, str], float]) -> None:
+        super().scale_learning_rates(factor)
+        self._find_frozen_encoders(factor)
+
+    def _find_frozen_encoders(self, factor: Callable[[int, str], float]) -> None:
+        """In train mode, a batch norm would go on changing what an agent that is not to learn sees."""
+        self._frozen_encoders = {
+            part
+            for stack in self.players.stacks
+            for name, part in users_parts(stack.network).items()
+            if isinstance(part, Encoder) and not self._rate_shares[stack.index] * factor(stack.index, name)
+        }
 
     def state(self, run: int) -> dict[str, Tensor]:
         own = {name: trial.state() for (whose, name), trial in self._trials.items() if whose == run}
@@ -287,8 +303,10 @@ class BatchedTrainer(LineageTrainer):
 
     @contextmanager
     def _in_train_mode(self) -> Iterator[None]:
-        """For the user's speakers and listeners. Ours act alike in both modes."""
-        parts = [part for own in self._users_parts.values() for part in own]
+        """For encoders, and the user's speakers and listeners. Ours act alike in both modes."""
+        parts = [
+            part for own in self._users_parts.values() for part in own if part not in self._frozen_encoders
+        ]
         try:
             for part in parts:
                 part.train()

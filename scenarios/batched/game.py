@@ -188,8 +188,8 @@ class BatchedGame:
         for rule in "show_distractors", "distinct_kinds", "hard_distractors":
             if getattr(self, rule) and not self.line_up:
                 raise WorldError(f"{rule} needs the task discriminate. Leave it out.")
-        if self.views == "augmented" and not self.has_pixels:
-            raise WorldError("Augmented views need images that agents learn to see. Add --encoder conv.")
+        if self.views == "augmented" and not (self.has_pixels and self.line_up):
+            raise WorldError("Augmented views need images with an --encoder, and the task discriminate.")
         if self.targets > 1 or self.views == "examples" or self.distinct_kinds:
             self._check_labels()
             if self.distinct_kinds is False or not self.line_up:

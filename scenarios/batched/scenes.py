@@ -1,6 +1,6 @@
 """Drawing the targets and the candidates of many episodes at once."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class Scenes:
     """So many scenes of the kinds in `only`, each played `repeats` times. Episode e has scene e % count.
 
     `targets` is where the targets come from, if not from `only`; an array lists the target of each scene.
-    `hard` overrides the game's distractors. In training, images are augmented.
+    `hard` overrides the game's distractors. Unless their `use` is a score, images are augmented.
     """
 
     def __init__(
@@ -28,8 +28,10 @@ class Scenes:
         targets: Pool | np.ndarray | None = None,
         hard: bool | None = None,
         repeats: int = 1,
-        is_training: bool = False,
+        use: Literal["score", "play", "lesson"] = "score",
     ) -> None:
+        # A lesson may have too few kinds to follow the rules on labels, and a pupil can copy in any scene.
+        is_training, self._is_strict = use != "score", use != "lesson"
         self.game, self.repeats, self.episodes = game, repeats, count * repeats
         self.random = random = np.random.default_rng(seed)
         self.only, source = only, only if targets is None else targets
@@ -100,7 +102,7 @@ class Scenes:
         game = self.game
         if isinstance(source, np.ndarray):
             return source
-        if (needed := game.targets + (game.views == "examples")) > 1:
+        if (needed := game.targets + (game.views == "examples")) > 1 and self._is_strict:
             source = Listed(source.listed[ByLabel(game, self.only).examples_of(source.listed) >= needed])
             if not len(source):
                 raise WorldError(
@@ -114,7 +116,7 @@ class Scenes:
 
     def _draw_candidates(self, only: Pool, hard: bool) -> np.ndarray:
         game = self.game
-        if game.distinct_kinds:
+        if game.distinct_kinds and (self._is_strict or len(ByLabel(game, only)) >= game.line_up):
             distractors = ByLabel(game, only).unlike(self.random, self.targets, game.line_up - 1)
             return self.random.permuted(np.c_[self.targets, distractors], axis=1)
         if game.task == "locate":

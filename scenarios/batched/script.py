@@ -23,6 +23,8 @@ class Script:
     speaks_at_once: bool
     # Whether that is the only message, and the only answer names or picks the target from it alone.
     is_one_shot: bool
+    # Whether an episode rests only on its target and on draws that are `per_scene`, so that many can share those.
+    shares_draws: bool
 
     @property
     def messages(self) -> list[Move]:
@@ -57,7 +59,32 @@ def rehearse(game: BatchedGame) -> Script:
     at_once = first.knows_meaning and not (later or first.heard) and first.seen == sights
     is_one_shot = at_once and len(moves) == 2 and names_target == [True] and not _has_seen(moves[1])
     roles = dict.fromkeys([first.role, *(role for move in moves for role in (move.role, move.to) if role)])
-    return Script(moves, tuple(roles), tuple(m.number for m in word), shares_reward, at_once, is_one_shot)
+    numbers, shares_draws = tuple(move.number for move in word), not at_once and _shares_draws(game)
+    return Script(moves, tuple(roles), numbers, shares_reward, at_once, is_one_shot, shares_draws)
+
+
+def with_shared_draws(game: BatchedGame, seed: int, targets: np.ndarray) -> Scenes:
+    """A scene for each of the `targets`, all with the first one's `per_scene` draws."""
+    scenes = Scenes(game, seed, len(targets), as_pool(None, len(game.kinds)), targets, hard=False)
+    scenes.places[:] = 0
+    return scenes
+
+
+def _shares_draws(game: BatchedGame) -> bool:
+    """Whether, with shared draws, players are shown the same wherever in a batch a target stands."""
+
+    def shown(targets: np.ndarray) -> np.ndarray:
+        seen: list[np.ndarray] = []
+
+        def act(move: Move, inputs: Inputs) -> np.ndarray:
+            seen.extend(inputs.seen)
+            return np.ones((_EPISODES, len(move.choices) or game.length), int)
+
+        Table(with_shared_draws(game, 0, targets)).play(act)
+        return np.hstack(seen)
+
+    targets = np.random.default_rng(0).integers(len(game.kinds), size=_EPISODES)
+    return not game.candidates and np.array_equal(shown(targets), shown(targets[::-1])[::-1])
 
 
 def _has_seen(move: Move) -> bool:

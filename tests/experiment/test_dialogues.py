@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from scenarios import dialogue
 from scenarios.batched.players import Table
 from scenarios.batched.pools import as_pool
 from scenarios.batched.scenes import Scenes
+from scenarios.batched.script import rehearse
 from tests.toy_dialogues import NAMES, SPEAKERS, TASKS, Declared, Scripted, Undeclared
 from tests.toy_lineages import BRIEF, DIALOGUE
 
@@ -139,6 +141,20 @@ def test_retried_scenes_survive_a_resume_and_a_batch(tmp_path, interrupt_update)
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path / "broken", **settings)
     assert torch.equal(weights(train(out=tmp_path / "broken", resume=True, **settings)), whole)
+
+
+class OwnDraws(dialogue.TaskAndTalk):
+    def play(self, meanings, agents, rng):
+        agents["asker"].see(rng.random(len(meanings)))
+        return super().play(meanings, agents, rng)
+
+
+def test_words_are_played_together_only_where_that_gives_what_playing_alone_does(tmp_path):
+    assert rehearse(dialogue.TaskAndTalk()).shares_draws and not rehearse(OwnDraws()).shares_draws
+    agent = load_agent(train(out=tmp_path, **DIALOGUE | {"generations": 1, "first_updates": 30}))
+    together = agent.speak(agent.meanings)
+    agent._scenario.script = replace(agent._scenario.script, shares_draws=False)
+    assert together == agent.speak(agent.meanings) and len(set(together)) > 1
 
 
 def test_kept_scenes_keep_their_own_draws():

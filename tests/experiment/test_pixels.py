@@ -106,6 +106,7 @@ def test_agents_learn_to_see_images_that_they_never_trained_on(folder, tmp_path)
         {"show_distractors": True, "targets": 2, "referent_attributes": ["colour"], "learner": "gru"},
         {"task": "reconstruct", "channel_noise": 0.1},
         {"scenario": "dialogue"},
+        {"views": "examples", "referent_attributes": ["colour"], "candidates": 4, "taught_kinds": 4},
     ],
     ids=str,
 )
@@ -113,6 +114,14 @@ def test_a_lineage_of_pixels_trains_and_loads(more, folder, tmp_path):
     run = train(out=tmp_path, referents=folder, **PIXELS | more)
     words = analysis.Run(run).words()
     assert load_agent(run).speak(words["name"][:3]) == words["symbols"][:3].tolist()
+
+
+def test_a_speaker_that_does_not_learn_keeps_its_encoders_statistics(folder, tmp_path):
+    run = train(out=tmp_path, referents=folder, same_agent=True, **PIXELS | {"listener_updates": 2})
+    first, second = (load_agent(run, generation).state_dict for generation in (1, 2))
+    for role in "speaker", "listener":
+        kept = [torch.equal(each, second(role)[key]) for key, each in first(role).items() if "running" in key]
+        assert kept == [role == "speaker"] * 2
 
 
 def test_a_run_of_pixels_resumes_exactly(folder, tmp_path, generations, interrupt_update):
@@ -149,7 +158,7 @@ def test_only_augmented_views_differ_between_the_agents(views):
     game = Game(referents=referent_rows.from_pixels(pixels, {}, [], list("abcdefghi")), views=views)
     for is_training in True, False:
         scenes, album = (
-            Scenes(game, 0, 1, Listed(range(9)), is_training=is_training),
+            Scenes(game, 0, 1, Listed(range(9)), use="play" if is_training else "score"),
             Album(pixels, ["shift"]),
         )
         pair = scenes.sights[0][0], scenes.candidate_features[0, scenes.right_answers[0, 0]]

@@ -57,7 +57,7 @@ from scenarios.batched.game import END, RULES, BatchedGame
 from scenarios.batched.players import Table
 from scenarios.batched.pools import Pool, as_pool
 from scenarios.batched.scenes import Scenes
-from scenarios.batched.script import rehearse
+from scenarios.batched.script import rehearse, with_shared_draws
 from scenarios.signalling.env import SignallingEnv
 from scenarios.signalling.game import CentredGame, Game
 from scenarios.talk import Talk
@@ -177,7 +177,9 @@ class BatchedScenario(Scenario):
             in_turn = training.shows_each_kind and len(pools[run]) <= scenes
             targets = np.resize(pools[run].listed, scenes) if in_turn else None
             count, times = (scenes, repeats) if places is None else (scenes * repeats, 1)
-            drawn = Scenes(self.game, seed, count, pools[run], targets, hard, times, is_training=True)
+            drawn = Scenes(
+                self.game, seed, count, pools[run], targets, hard, times, "play" if is_training else "lesson"
+            )
             if places is not None:
                 drawn.keep(places)
             return self._deal(drawn, hash(tuple(seed)) % 2**63, players.device, is_training)
@@ -379,6 +381,12 @@ class BatchedScenario(Scenario):
         if self.script.speaks_at_once:
             speaking = self._speaking(agent)
             return speaking.words(speaking.sights_of(kinds))
+        if self.script.shares_draws and not (self.channels or self.game.channel_noise):
+            # Always as many episodes, since a game's later draws depend on that number.
+            scenes = with_shared_draws(self.game, EVALUATION_SEED, np.resize(kinds, _AT_ONCE))
+            return scored_record(self._exchange([agent], self.seats.alone(_AT_ONCE), scenes), scenes).words[
+                : len(kinds)
+            ]
         # Each kind has its own batch, so that all get the same draws, such as the question that is asked.
         words = []
         for targets in np.stack([kinds, kinds], 1):  # of one episode, a game's squeeze() would drop the axis
