@@ -23,7 +23,7 @@ class Script:
     speaks_at_once: bool
     # Whether that is the only message, and the only answer names or picks the target from it alone.
     is_one_shot: bool
-    # Whether an episode rests only on its target and on draws that are `per_scene`, so that many can share those.
+    # Whether an episode rests only on its target and on `per_scene` draws, which many can then share.
     shares_draws: bool
 
     @property

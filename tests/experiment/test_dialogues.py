@@ -295,7 +295,6 @@ def test_the_switch_riddle_is_solved_by_gradients_through_the_lamp(tmp_path):
         "feedback": "gumbel",
         "generations": 1,
         "first_updates": 300,
-        "report": False,
         "train_kinds": 600,
     }
     scores = last(train(out=tmp_path, scenario=SwitchRiddle, measure_episodes=10, **settings))
