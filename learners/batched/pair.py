@@ -25,7 +25,6 @@ from learners.language.parts import Listener, Sizes, Speaker
 from learners.language.whole_words import MLPListener, VerbatimListener
 
 _TEMPERATURES = 0.05, 20.0  # within which a learnt one stays
-_HEAD_GAIN = 2.0  # on what a listener heard and saw, as an mlp speaker has on what it sees
 _STACKED_UP_TO = 256 * 64  # episodes x units, at which a stack of GRUs is 1.3 times as fast as their trees
 
 
@@ -197,7 +196,8 @@ class Pair(Network):
             return outputs[:, :, None]
         if context is not None:
             both = torch.cat([outputs, context.expand(-1, outputs.shape[1], -1, -1)], 2)
-            outputs = self.part(move, "_head")(_HEAD_GAIN * both)
+            gain = VerbatimListener.gain if isinstance(listener, VerbatimListener) else 1
+            outputs = self.part(move, "_head")(gain * both)
         return self._as_answer(move, outputs, candidates)
 
     def _encoder_name(self, role: str) -> str:
@@ -214,8 +214,7 @@ class Pair(Network):
         if move.heard:
             own = replace(sizes, features=learner.width if context else outputs, length=length)
             listener = learner.make_listener(own)
-            if context and isinstance(listener, MLPListener):
-                # Its one hidden layer reads the context too. Behind a second, replies would be learnt slowly.
+            if context and learner.settings.joint_listener and isinstance(listener, MLPListener):
                 width, listener = listener.meanings.shape[-1], VerbatimListener(own)
                 heard = listener.size
             self.add_module(name, listener)

@@ -10,6 +10,7 @@ from learners.core.settings import Needs, Share, Weight
 _GUMBEL = Needs("--feedback gumbel", lambda run: run.feedback == "gumbel")
 _NOT_LEARNT = Needs("--no-learn-temperature", lambda run: not run.learn_temperature)
 _DIALOGUE = Needs("a game with several messages, such as --scenario dialogue", lambda run: run.is_dialogue)
+_MLP = Needs("the mlp listener", lambda run: run.listener == "mlp")
 _REPEATED = Needs("--repeats above 1", lambda run: run.repeats > 1)
 Temperature = Annotated[float, Field(ge=0.01, le=100)]
 
@@ -30,6 +31,8 @@ class ExchangeSettings:
     giving up on a few."""
     question_entropy: Annotated[Weight, _DIALOGUE] = 1.0
     """A factor on --symbol-entropy for the messages of a role that has not seen the target, as an asker."""
+    joint_listener: Annotated[bool, _DIALOGUE, _MLP] = False
+    """Let a listener read the messages and all else that its role knows with one hidden layer."""
     straight_through: Annotated[bool, _GUMBEL] = True
     """Send a hard symbol, and take the gradient of its Gumbel-softmax. Off: send the soft symbol."""
     temperature: Annotated[Temperature, _GUMBEL] = 1.5

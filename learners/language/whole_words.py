@@ -131,6 +131,7 @@ class VerbatimListener(Listener):
     """Gives the symbols that it has heard, side by side, to a hidden layer that also reads a context."""
 
     stackable = True
+    gain = 2.0  # on that layer's inputs, as an mlp speaker has on its own
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()

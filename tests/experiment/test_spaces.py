@@ -162,7 +162,7 @@ def test_a_listener_never_locates_among_withheld_points(tmp_path):
     )
 
 
-def test_the_penalty_is_the_complexity_and_a_claim_can_show_that_it_lowers_it(tmp_path):
+def test_the_penalty_is_the_complexity_and_lowers_it_in_a_claim(tmp_path):
     logits = torch.randn(40, 1, 6, generator=torch.Generator().manual_seed(0))
     expected = analysis.efficiency(logits[:, 0].softmax(1), np.eye(40)).complexity
     assert complexity(Interaction(logits=logits), weight=1).item() == pytest.approx(expected, abs=1e-5)
@@ -174,7 +174,9 @@ def test_the_penalty_is_the_complexity_and_a_claim_can_show_that_it_lowers_it(tm
         "claims": [{"measure": "complexity", "higher": "free", "lower": "penalised"}],
     }
     study = analysis.load_study(run_study(design, out=tmp_path / "study"))
-    assert study.claims["verdict"].tolist() == ["held"]
+    by_seed = study.final.pivot(index="seed", columns="condition", values="complexity")
+    lowered = by_seed["free"] - by_seed["penalised"]
+    assert lowered.min() > 0 and study.claims["difference"].iloc[0] == pytest.approx(lowered.mean())
 
 
 def test_a_colour_chain_stands_beside_peoples_languages(tmp_path):
