@@ -117,7 +117,7 @@ def test_a_lineage_of_pixels_trains_and_loads(more, folder, tmp_path):
 
 
 def test_a_speaker_that_does_not_learn_keeps_its_encoders_statistics(folder, tmp_path):
-    run = train(out=tmp_path, referents=folder, same_agent=True, **PIXELS | {"listener_updates": 2})
+    run = train(out=tmp_path, referents=folder, renew="listener", **PIXELS | {"listener_updates": 2})
     first, second = (load_agent(run, generation).state_dict for generation in (1, 2))
     for role in "speaker", "listener":
         kept = [torch.equal(each, second(role)[key]) for key, each in first(role).items() if "running" in key]
