@@ -22,7 +22,8 @@ from experiment.iterated import train
 from experiment.iterated.settings import OUR_REFERENTS
 
 ONE = {"scenario": "signalling", "generations": 1}
-SEEDS, POPULATION_SEEDS = 8, 3
+PIXELS = ONE | {"referents": "generated-shapes", "candidates": 8, "never_seen": 500}
+SEEDS, SLOW_SEEDS = 8, 3
 
 # Name: the settings of experiment.iterated.
 CONDITIONS = {
@@ -32,8 +33,7 @@ CONDITIONS = {
         for task in ("reconstruct", "discriminate")
     },
     "shapes": ONE | {"referents": "shape-images", "candidates": 8, "never_seen": 120},
-    "pixels": ONE
-    | {"referents": "generated-shapes", "candidates": 8, "never_seen": 500, "feedback": "target"},
+    "pixels": PIXELS | {"feedback": "target", "first_updates": 5500},
     "vectors": ONE | {"referents": "vectors.npy"},
     "taught": {"scenario": "signalling", "train_kinds": 25, "taught_kinds": 8},
     "sixteen": {"scenario": "signalling", "population": 16},
@@ -112,7 +112,8 @@ def main(options: Options) -> None:
         settings = dict(CONDITIONS[name])
         if settings.get("referents") not in (None, *OUR_REFERENTS):
             settings["referents"] = make_referents(options.out / settings["referents"])
-        seeds = range(FIRST_SEED, FIRST_SEED + (POPULATION_SEEDS if "population" in settings else SEEDS))
+        is_slow = "population" in settings or name == "pixels"
+        seeds = range(FIRST_SEED, FIRST_SEED + (SLOW_SEEDS if is_slow else SEEDS))
         table = pd.DataFrame({seed: figures(settings, options.out / name / str(seed)) for seed in seeds}).T
         table = pd.concat([table, table.agg(["median", "min"])]).astype(float)
         print(f"\n{name}\n{table.round(3).to_string()}", flush=True)

@@ -11,6 +11,8 @@ from scenarios.core.errors import WorldError
 
 
 class TaskAndTalk(BatchedGame):
+    """An asker must name two attributes of an object that only an answerer sees. See docs/dialogue.md."""
+
     name = "dialogue_v0"
 
     rounds = 2
