@@ -22,7 +22,7 @@ SAME = {
     "JSON arrays": json.dumps(list(map(list, MESSAGES))),
     "JSON strings": json.dumps(MESSAGES, indent=1),
     "JSON objects": "\n".join(json.dumps({"message": each}) for each in MESSAGES),
-    "gzip": gzip.compress(LINES.encode("utf-16")),
+    "gzip": gzip.compress(LINES.encode("utf-16"), mtime=0),
 }
 
 
