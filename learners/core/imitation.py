@@ -95,6 +95,10 @@ def study(
     optimiser = Optimiser(pupil, PPOSettings(learning_rate=rate, optimiser_epsilon=1e-8))
     optimiser.scale_learning_rates(dict.fromkeys(kept, (0.0,)))
     pupil.train()
+    for name, part in pupil.named_children():
+        # The running statistics of a part that is kept, as in a batch norm, must stay too.
+        if kept and list(part.buffers()) and all(key in kept for key, _ in part.named_parameters(name)):
+            part.eval()
     for step in range(max(steps)):
         optimiser.step(_loss, (lessons, [step < limit for limit in steps]))
     pupil.eval()
