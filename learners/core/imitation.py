@@ -97,7 +97,7 @@ def study(
     pupil.train()
     for name, part in pupil.named_children():
         # The running statistics of a part that is kept, as in a batch norm, must stay too.
-        if kept and list(part.buffers()) and all(key in kept for key, _ in part.named_parameters(name)):
+        if kept and dict(part.named_buffers()) and all(key in kept for key, _ in part.named_parameters(name)):
             part.eval()
     for step in range(max(steps)):
         optimiser.step(_loss, (lessons, [step < limit for limit in steps]))

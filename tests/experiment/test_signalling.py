@@ -17,6 +17,7 @@ from experiment.core.checkpoints import load_checkpoint
 from experiment.files.referent_files import Brought
 from experiment.iterated import train, train_batch
 from experiment.iterated.batched import rules
+from experiment.iterated.batched.records import scored_record
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.iterated.scenario import Training
@@ -132,9 +133,7 @@ def test_a_message_in_one_pass_equals_stepping_the_environment(learner, task):
         assert word == whole.turns[0].choices.chosen.flatten().tolist()
         for part, logits in zip(parts, whole.turns[1].choices.logits[0, :, :, 0], strict=True):
             assert torch.allclose(part, logits[: len(part)], atol=1e-5)
-        assert reward["sender"] == pytest.approx(
-            lineage.scenario._record(whole, scenes).reward.item(), abs=1e-6
-        )
+        assert reward["sender"] == pytest.approx(scored_record(whole, scenes).reward.item(), abs=1e-6)
         lengths.add(whole.mean_lengths()[0])
     assert len(lengths) > 1
 
