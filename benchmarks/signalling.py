@@ -33,7 +33,7 @@ CONDITIONS = {
         for task in ("reconstruct", "discriminate")
     },
     "shapes": ONE | {"referents": "shape-images", "candidates": 8, "never_seen": 120},
-    "pixels": PIXELS | {"feedback": "target", "first_updates": 5500},
+    "pixels": PIXELS | {"feedback": "target", "first_updates": 4500},
     "vectors": ONE | {"referents": "vectors.npy"},
     "taught": {"scenario": "signalling", "train_kinds": 25, "taught_kinds": 8},
     "sixteen": {"scenario": "signalling", "population": 16},

@@ -56,6 +56,11 @@ class Talk:
     # The attributes that an answer names, in each context of whoever answers, or in all. Empty: every one.
     asked: tuple[tuple[int, ...], ...] = ()
 
+    @property
+    def messages(self) -> list[tuple[int, int]]:
+        """The step and the speaker's seat of each message of a dialogue, in order."""
+        return [(step, seat) for step, seats in enumerate(self.turns) for seat in sorted(seats)]
+
     def has_turn(self, step: int) -> np.ndarray:
         """[seats]: whose symbols are speech in this step of an episode, as far as the `turns` say."""
         seats = self.turns[step] if step < len(self.turns) else () if self.turns else self.symbols

@@ -49,9 +49,7 @@ OTHER_OPTIONS = {
 # Other people's programs, and the long runs behind the published figures.
 NOT_RUN = re.compile(r"(make|source|pip|tensorboard|jupyter|ray|wandb) |python -m (egg|benchmarks)\.")
 # These need a download, a server or GPUs, so their settings are only parsed and resolved.
-DRY_RUN = re.compile(
-    r"--wandb online|--referents shapes|--learner language-model(?!.*--dry-run)|^accelerate "
-)
+DRY_RUN = re.compile(r"--wandb online|--learner language-model(?!.*--dry-run)|^accelerate ")
 # These studies get --dry-run: those for a cluster, and shipped ones whose results no later example reads.
 DRY_STUDY = re.compile(r"--ray |study [a-z][\w-]* *(#|$)")
 
@@ -191,11 +189,14 @@ def _run_command(text):
         module, *arguments = words[words.index("-m") + 1 :]
     if DRY_STUDY.search(text):
         arguments.append("--dry-run")
+    if "--referents shapes" in text:  # whose usual model is a download
+        arguments += ["--image-model", manual_inputs.tiny_image_model(Path("tiny-model").resolve())]
     with (
         mock.patch.object(sys, "argv", [words[0], *arguments]),
         mock.patch.object(sys, "stdin", io.StringIO("1\n" if "--interactive" in words else "")),
         mock.patch("multiprocessing.set_start_method"),  # which would outlast the command
         mock.patch.dict(os.environ),
+        mock.patch("huggingface_hub.cached_assets_path", lambda *_: Path.cwd()),
         _stopping_once_resolved() if DRY_RUN.search(text) else contextlib.nullcontext(),
     ):
         try:

@@ -94,3 +94,16 @@ def provide(text, store):
                 make(stored)
             Path(name).parent.mkdir(exist_ok=True)
             (shutil.copytree if stored.is_dir() else shutil.copy)(stored, name)
+
+
+def tiny_image_model(folder):
+    """Saves a model of random weights in the `folder`, whose processor crops the centre."""
+    import transformers
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    transformers.ViTModel(transformers.ViTConfig(image_size=16, patch_size=8, **sizes)).save_pretrained(
+        folder
+    )
+    crop = {"size": {"shortest_edge": 20}, "crop_size": {"height": 16, "width": 16}}
+    transformers.BitImageProcessorPil(**crop).save_pretrained(folder)
+    return str(folder)

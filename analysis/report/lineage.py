@@ -20,7 +20,7 @@ from analysis.report.findings import cautions, opening
 from analysis.report.gaps import Gaps
 from analysis.report.given import given_part
 from analysis.report.grammar_part import coloured_words, run_grammar
-from analysis.report.own_parts import part_text
+from analysis.report.own_parts import is_ours, part_text
 from analysis.report.population import population_part
 from analysis.report.spaces import space_part
 from analysis.runs.run import (
@@ -51,7 +51,7 @@ def lineage_page(run: Run) -> dict[str, Any]:
         "cautions": cautions(run),
         "gaps": gaps.messages,
         "training_figure": gaps.attempt(_training_figure, run),
-        "code": [(part_text(part), part) for part in run.parts],
+        "code": [(part_text(part), part) for part in run.parts if not is_ours(part)],
         "settings": tables.setting_texts(run.settings),
     }
     finished = gaps.attempt(lambda: run.generations.index.tolist())

@@ -247,7 +247,11 @@ def _training(run: Run) -> list[str]:
         *[f"Before play, it learnt the given language in {settings.get('founder_imitation')} steps."]
         * bool(settings.get("language")),
         *_where_set(
-            {"symbol_entropy": "A bonus for the entropy of symbols faded from {}."}, settings if parts else {}
+            {
+                "symbol_entropy": "A bonus for the entropy of symbols faded from {}.",
+                "log_barrier": "It included {} times the mean log-probability of all choices.",
+            },
+            settings if parts else {},
         ),
         *(
             [f"Each scene was played in {repeats} episodes."]

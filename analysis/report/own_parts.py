@@ -22,6 +22,11 @@ _ROLES = {
 _MOST_VALUES = 6
 
 
+def is_ours(part: Mapping[str, Any]) -> bool:
+    """Whether a part is one that we ship, such as a game of mpe2's, so that a run stores no source of it."""
+    return part["source"] is None and part["reference"].startswith(("learners.", "scenarios."))
+
+
 def part_text(part: Mapping[str, Any]) -> str:
     """A part's name and arguments, such as erase(rate=0.2), and any other numbers that it reads."""
     arguments = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in part["arguments"].items()]

@@ -261,7 +261,13 @@ def _coordinates(meaning: Any, axes: list[str]) -> Any:
     if not isinstance(meaning, Mapping | pd.Series):
         return _plain(meaning)
     values = {column_name(str(key)): _plain(value) for key, value in meaning.items()}
-    return [values[axis] for axis in axes] if axes and values.keys() >= set(axes) else list(values.values())
+    if not values.keys() & set(axes):
+        return list(values.values())
+    if missing := [axis for axis in axes if axis not in values]:
+        raise InputError(
+            f"A vector names some of its axes, but not {missing[0]!r}. Name all of {axes}, or none."
+        )
+    return [values[axis] for axis in axes]
 
 
 def _listed(batch: Any, name: str) -> list[Any]:

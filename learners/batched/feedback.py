@@ -3,7 +3,7 @@
 Tensors are [copies, episodes], and episode e is of scene e % scenes.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from operator import add
 
@@ -15,9 +15,10 @@ from learners.batched.exchanges import Turn
 from learners.batched.pair import BatchedLearner
 from learners.core.columns import as_tensor
 from learners.core.interaction import Interaction
-from learners.core.objective import cost_of_length, message_entropy
+from learners.core.objective import cost_of_length
 from learners.core.ppo import clipped_objective
 from learners.core.schedules import Progress, speech_ramp
+from learners.language.choices import Choices
 
 
 def advantages(
@@ -57,15 +58,6 @@ def feedback_loss(
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss, and its parts and diagnostics, each [copies]. Gumbel-softmax has no `credit`."""
     is_told, copies = learner.feedback.belief_loss, len(turns[0].counts)
-    messages = zip(
-        (turn.move for turn in turns if turn.move.to), map(message_entropy, interaction.turns), strict=True
-    )
-    factor = learner.settings.question_entropy
-    entropy = reduce(add, (own if move.knows_meaning else factor * own for move, own in messages)).view(
-        copies, -1
-    )
-    if not is_told:  # the listener's answer is an action too
-        entropy = sum((turn.choices.entropy.sum(1) for turn in turns if not turn.move.to), entropy)
     if credit is None:
         loss = _cost(learner, interaction.turns, progress).view(copies, -1).mean(1)
         parts = {"temperature": next(turn for turn in turns if turn.move.to).figures["temperature"].mean(1)}
@@ -83,13 +75,29 @@ def feedback_loss(
                 "clipfrac": (ratios != held).float().mean((0, 2)),
             }
         loss = parts["policy_loss"] = objective.sum((0, 2)) / -objective.shape[2]
-    parts["entropy"] = entropy.mean(1)
+    parts["entropy"] = bonus = _exploration(learner, turns, lambda choices: choices.entropy)
     if weight := learner.speech.entropy_weight(progress):
-        loss = loss.add(parts["entropy"], alpha=-weight)
+        if share := learner.settings.log_barrier:
+            bonus = bonus + share * _exploration(learner, turns, lambda choices: choices.barrier)
+        loss = loss.add(bonus, alpha=-weight)
     if is_told:
         parts["belief_loss"] = -_belief(turns).mean(1)
         loss = loss + parts["belief_loss"]
     return loss, parts
+
+
+def _exploration(
+    learner: BatchedLearner, turns: Sequence[Turn], measure: Callable[[Choices], Tensor]
+) -> Tensor:
+    """[copies]: an episode's total of a `measure` of its symbols, and of answers learnt from reward."""
+    totals = []
+    for turn in turns:
+        if not turn.move.to:
+            totals += [] if learner.feedback.belief_loss else [measure(turn.choices).sum(1)]
+            continue
+        own = (measure(turn.choices) * as_tensor(turn.counts, turn.choices.table)).sum(1)
+        totals.append(own if turn.move.knows_meaning else learner.settings.question_entropy * own)
+    return reduce(add, totals).mean(1)
 
 
 def _log_prob(learner: BatchedLearner, turn: Turn) -> Tensor:

@@ -12,6 +12,7 @@ _NOT_LEARNT = Needs("--no-learn-temperature", lambda run: not run.learn_temperat
 _DIALOGUE = Needs("a game with several messages, such as --scenario dialogue", lambda run: run.is_dialogue)
 _MLP = Needs("the mlp listener", lambda run: run.listener == "mlp")
 _REPEATED = Needs("--repeats above 1", lambda run: run.repeats > 1)
+_BONUS = Needs("--symbol-entropy above 0", lambda run: run.symbol_entropy > 0)
 Temperature = Annotated[float, Field(ge=0.01, le=100)]
 
 
@@ -29,6 +30,9 @@ class ExchangeSettings:
     retry_failures: Annotated[Share, _REPEATED] = 0.0
     """The share of scenes that are drawn from those that greedy play has lately failed. It keeps agents from
     giving up on a few."""
+    log_barrier: Annotated[Weight, _BONUS] = 0.0
+    """The weight, within the entropy bonus, of the mean log-probability of all symbols or answers. It keeps
+    agents trying those that they have all but given up."""
     question_entropy: Annotated[Weight, _DIALOGUE] = 1.0
     """A factor on --symbol-entropy for the messages of a role that has not seen the target, as an asker."""
     joint_listener: Annotated[bool, _DIALOGUE, _MLP] = False

@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from learners.core.columns import as_tensor
+from learners.core.heads import RULED_OUT
 
 
 class Choices:
@@ -37,9 +38,17 @@ class Choices:
     @cached_property
     def entropy(self) -> Tensor:
         """[copies, steps, rows]"""
-        entropy = -(self._shares * self._log_shares).sum(2, keepdim=True)
-        is_by_row = self._is_in_order and entropy.shape[3] == self._place.shape[2]
-        return (entropy if is_by_row else self._by_row(entropy)).squeeze(2)
+        return self._of_each_row(-(self._shares * self._log_shares).sum(2, keepdim=True))
+
+    @property
+    def barrier(self) -> Tensor:
+        """[copies, steps, rows]: the mean log-probability of all choices that are not ruled out.
+
+        The gradient of the entropy vanishes as a choice becomes certain, and this one does not.
+        """
+        is_open = self.table.detach() > RULED_OUT / 2
+        total = self._log_shares.where(is_open, 0).sum(2, keepdim=True)
+        return self._of_each_row(total / is_open.sum(2, keepdim=True))
 
     def log_probs(self, choices: np.ndarray) -> Tensor:
         """Of these `choices`. Both are [copies, steps, rows]."""
@@ -63,6 +72,11 @@ class Choices:
         # NumPy compares far faster than torch does, and adds bytes far faster than booleans.
         chosen = is_past.view(np.uint8).sum(2, dtype=np.min_scalar_type(bounds.shape[2]))
         return chosen.reshape(draws.shape).astype(np.int64)
+
+    def _of_each_row(self, figures: Tensor) -> Tensor:
+        """[copies, steps or 1, 1, columns] -> [copies, steps, rows]"""
+        is_by_row = self._is_in_order and figures.shape[3] == self._place.shape[2]
+        return (figures if is_by_row else self._by_row(figures)).squeeze(2)
 
     def _by_row(self, columns: Tensor) -> Tensor:
         copies, steps, size, _ = columns.shape

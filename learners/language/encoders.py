@@ -47,21 +47,23 @@ class Album:
 
 
 class ConvEncoder(nn.Module):
-    """Three convolutions that each halve the image, and a layer over where and how strongly each fired."""
+    """Three convolutions, and a layer over where and how strongly each feature of the last one fired."""
 
     def __init__(self, side: int, features: int, width: int = 16) -> None:
         super().__init__()
         sizes, layers = [3, width, 2 * width, 2 * width], list[nn.Module]()
-        for inputs, outputs in pairwise(sizes):
-            layers += [nn.Conv2d(inputs, outputs, 3, stride=2, padding=1), nn.ReLU()]
-            nn.init.kaiming_normal_(layers[-2].weight)  # type: ignore[arg-type]
+        # The last keeps the resolution. With a third halving, agents find colours and seldom shapes.
+        for (inputs, outputs), stride in zip(pairwise(sizes), (2, 2, 1), strict=True):
+            convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
+            layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
         self.convolutions = nn.Sequential(*layers)
         # Images differ little beside what they share, so without the norm a new speaker says the same of all.
         self.features = nn.Sequential(nn.Linear(5 * sizes[-1], features), nn.BatchNorm1d(features))
 
     def forward(self, images: Tensor) -> Tensor:
         """[images, 3, side, side] -> [images, features]"""
-        maps = self.convolutions(4 * (images - images.mean((1, 2, 3), keepdim=True)))
+        centred = 4 * (images - images.mean((1, 2, 3), keepdim=True))
+        maps = self.convolutions(centred.contiguous(memory_format=torch.channels_last))  # a fifth faster
         where = nn.functional.adaptive_avg_pool2d(maps, 2).flatten(1)
         return 0.25 * self.features(torch.cat([maps.amax((2, 3)), where], 1))
 

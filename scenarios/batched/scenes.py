@@ -96,7 +96,7 @@ class Scenes:
             return only
         few = Listed(only.take(self.random.choice(len(only), count, replace=False)))
         fills_a_scene = not game.distinct_kinds or len(ByLabel(game, few)) >= game.line_up
-        return few if fills_a_scene else only
+        return few if fills_a_scene else self._few_of(only, 2 * count)
 
     def _draw_targets(self, source: Pool | np.ndarray, count: int) -> np.ndarray:
         game = self.game

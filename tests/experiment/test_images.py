@@ -16,6 +16,7 @@ from analysis import InputError
 from experiment.files import images
 from experiment.files.image_inputs import WholeImages
 from experiment.files.referent_rows import Reading
+from tests.manual_inputs import tiny_image_model
 
 WHITE, GREY, BLACK = (255, 255, 255), (128, 128, 128), (0, 0, 0)
 RAMP = np.linspace(0, 1, 48 * 48).reshape(48, 48)
@@ -32,14 +33,7 @@ PROCESSORS = {
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    """A tiny model, whose processor crops the centre."""
-    folder = tmp_path_factory.mktemp("model")
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-    transformers.ViTModel(transformers.ViTConfig(image_size=16, patch_size=8, **sizes)).save_pretrained(
-        folder
-    )
-    PROCESSORS["a centre crop"]().save_pretrained(folder)
-    return str(folder)
+    return tiny_image_model(tmp_path_factory.mktemp("model"))
 
 
 @pytest.fixture

@@ -121,7 +121,7 @@ def test_a_speaker_that_does_not_learn_keeps_its_encoders_statistics(folder, tmp
     first, second = (load_agent(run, generation).state_dict for generation in (1, 2))
     for role in "speaker", "listener":
         kept = [torch.equal(each, second(role)[key]) for key, each in first(role).items() if "running" in key]
-        assert kept == [role == "speaker"] * 2
+        assert set(kept) == {role == "speaker"}
 
 
 def test_a_run_of_pixels_resumes_exactly(folder, tmp_path, generations, interrupt_update):

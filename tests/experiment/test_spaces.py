@@ -93,6 +93,8 @@ def test_an_agent_speaks_about_vectors_that_it_never_met(run):
     assert agent.word_probabilities([[5.5, 2]]).argmax() == agent.speak([[5.5, 2]])[0][0]
     with pytest.raises(InputError, match="has 2 numbers, and not 3"):
         agent.speak([[1.0, 2.0, 3.0]])
+    with pytest.raises(InputError, match="but not 'length'"):  # by their order, the two would change places
+        agent.speak([{"lenght": 2.0, "pitch": 5.5}])
 
 
 @pytest.mark.parametrize("game", [WALKING | {"speech_window": 1}, OUTSIDE], ids=["walking", "outside"])

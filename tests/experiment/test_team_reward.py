@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from analysis.core.errors import InputError
+from experiment.iterated import train
 from experiment.iterated.lineage import Lineage
 from experiment.iterated.resolve import resolve
 from experiment.iterated.training import training
@@ -45,3 +46,8 @@ def test_only_simple_reference_has_it_by_default_and_a_preset_keeps_its_budget()
     assert resolve(REFERENCE).recurrent.team_reward
     assert not resolve({"scenario": "scenarios.mpe:simple_speaker_listener"}).recurrent.team_reward
     assert resolve(REFERENCE | {"preset": "smoke"}).lineage.first_updates == 4
+
+
+def test_the_report_does_not_call_a_game_that_we_ship_the_users_own(tmp_path):
+    run = train(out=tmp_path, **REFERENCE, preset="smoke", generations=1, scenario_args={"max_cycles": 3})
+    assert "Your parts" not in (run / "report.html").read_text(encoding="utf-8")

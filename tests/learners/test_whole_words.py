@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from learners.core.heads import RULED_OUT
 from learners.core.randomness import seeded
 from learners.core.stacking import stack
 from learners.language.at_once import after_blank, hear, one_hot
@@ -65,3 +66,14 @@ def test_rows_that_share_a_column_have_its_logits_entropy_and_probabilities(as_a
     torch.testing.assert_close(
         choices.log_probs(choices.chosen), plain.log_prob(torch.tensor(choices.chosen))
     )
+
+
+def test_the_barrier_lifts_a_choice_that_the_entropy_has_given_up_and_leaves_out_those_ruled_out():
+    logits = torch.tensor([30.0, 0.0, 0.0, RULED_OUT]).view(1, 1, 4, 1).requires_grad_()
+    choices = Choices(logits, np.zeros((1, 1, 2), int))
+    assert choices.barrier.tolist() == [[[-20, -20]]]
+    entropy, barrier = (
+        torch.autograd.grad(each.mean(), logits, retain_graph=True)[0].flatten()
+        for each in (choices.entropy, choices.barrier)
+    )
+    assert entropy.abs().max() < 1e-6 and barrier.tolist() == pytest.approx([-2 / 3, 1 / 3, 1 / 3, 0])

@@ -191,7 +191,7 @@ class AdaptedScenario(StepwiseScenario):
                 first = (numbers.start - 1) * seats
                 wire.dictated = {row: scrambling.said[first + row] for row in range(wire.num_envs)}
             for turn, symbols in (draw.forced or {}).items():
-                wire.forced[self._turn_places[turn]] = symbols[numbers.start : numbers.stop]
+                wire.forced[self._talk.messages[turn]] = symbols[numbers.start : numbers.stop]
             for _ in wire.turns(self.seats.players([agents], seating[numbers.start : numbers.stop]), rng):
                 pass
             parts.append(self._counted(wire, numbers.start))
@@ -313,8 +313,7 @@ class AdaptedScenario(StepwiseScenario):
             warnings.warn(f"This game is trained as one without talk. {error}", stacklevel=1)
 
     def _describe_turns(self, talk: Talk, agents: list[str]) -> None:
-        self._turn_places = [(step, seat) for step, seats in enumerate(talk.turns) for seat in sorted(seats)]
-        self.speech_turns = max(Counter(seat for _, seat in self._turn_places).values())
+        self.speech_turns = max(Counter(seat for _, seat in talk.messages).values())
         self.turns = [
             DialogueTurn(
                 speaker=agents[seat],
@@ -323,7 +322,7 @@ class AdaptedScenario(StepwiseScenario):
                 context=[talk.contexts[seat]] if seat in talk.contexts else [],
                 vocabularies=talk.vocabularies(seat),
             )
-            for _, seat in self._turn_places
+            for _, seat in talk.messages
         ]
         self.answer_names = [talk.kinds.all_values] * max(map(len, talk.answers.values()), default=0)
 

@@ -80,8 +80,7 @@ class OutsideWire(Wire):
 
     def dialogue(self, rows: Tensor) -> dict[str, Any]:
         """What a dialogue adds to the record of these `rows`: its `turns`, and any answer as a column."""
-        turns = [(step, seat) for step, seats in enumerate(self._talk.turns) for seat in sorted(seats)]
-        found: dict[str, Any] = {"turns": [self._turn(rows.numpy(), *each) for each in turns]}
+        found: dict[str, Any] = {"turns": [self._turn(rows.numpy(), *each) for each in self._talk.messages]}
         if (answers := self._answers()) is not None:  # each numbered among the values of all attributes
             starts = self._talk.first_values(self._contexts[self.listeners.cpu()])
             found["columns"] = {
