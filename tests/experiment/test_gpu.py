@@ -36,7 +36,7 @@ LINEAGES = {
     "walking crowd": WALKING | {"population": 3, "learner": "transformer", "vector": "pettingzoo"},
     "walking given": WALKING | {"language": "regular", "supervision": 0.5, "learner": "lstm"},
     "signalling": SIGNALLING | {"report": True, "ease_of_teaching": True, "never_seen": 1},
-    "signalling parts": SIGNALLING | PARTS | RAGGED | {"learner": "gru", "epochs": 2},
+    "signalling parts": SIGNALLING | PARTS | RAGGED | {"learner": "gru", "epochs": 2, "log_barrier": 0.1},
     "signalling gumbel": SIGNALLING | RAGGED | {"learner": "lstm", "feedback": "gumbel", "candidates": 3},
     "signalling crowd": SIGNALLING | PARTS | {"population": 3, "learner": "transformer"},
     "signalling given": SIGNALLING | {"language": "regular", "supervision": 0.5, "feedback": "target"},

@@ -69,6 +69,16 @@ def test_a_scene_of_examples_has_one_label_and_only_allowed_referents(rules):
     assert withheld.shown.min() >= 25
 
 
+def test_scenes_share_few_images_even_if_each_needs_every_label():
+    pixels = np.random.default_rng(0).integers(256, size=(600, 8, 8, 3), dtype=np.uint8)
+    referents = referent_rows.from_pixels(
+        pixels, {"digit": list("0123456789") * 60}, [], list(map(str, range(600)))
+    )
+    game = Game(referents=referents, candidates=10, distinct_kinds=True)
+    for seed in range(10):
+        assert len(set(Scenes(game, seed, 20, Listed(range(600)), use="play").candidates.flat)) <= 80
+
+
 def test_a_sender_that_sees_the_distractor_needs_only_to_tell_it_apart(tmp_path):
     def success(**more):
         game = {
