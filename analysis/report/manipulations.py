@@ -19,9 +19,9 @@ _UNCHANGED = "No noise was added to messages, in training or in scoring."
 _OWNERS = {"env": "environment", "scenario": "game", "losses": "loss", "measures": "measure"}  # of arguments
 
 
-def manipulation_sentences(study: Study) -> list[str]:
-    """A sentence for each setting that the study varies: what it is, and its values."""
-    sentences = []
+def manipulation_sentences(study: Study, most: int | None = None) -> list[str]:
+    """A sentence for each varied setting: what it is, and its values. Beyond the `most`, only names."""
+    sentences = {}
     for name, values in study.varied.items():
         distinct = values.sort_values().unique() if is_ordered(values) else values.drop_duplicates()
         texts = list(map(_value_text, distinct))
@@ -32,8 +32,9 @@ def manipulation_sentences(study: Study) -> list[str]:
         )
         meaning = _definition(study, name)
         if len(texts) > 1:
-            sentences.append(f"We varied {name}{f' ({meaning})' * bool(meaning)} over {shown}.")
-    return sentences
+            sentences[name] = f"We varied {name}{f' ({meaning})' * bool(meaning)} over {shown}."
+    others = list(sentences)[most:] if most else []
+    return list(sentences.values())[:most] + ([f"We also varied {listed(others)}."] if others else [])
 
 
 def channel_sentences(study: Study) -> list[str]:

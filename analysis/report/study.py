@@ -70,7 +70,7 @@ def study_page(study: Study) -> dict[str, Any]:
         "findings": study_findings(study, opening, gaps),
         "overview": _overview(study, opening),
         "references": _references(study, opening),
-        "manipulated": manipulation_sentences(study)[:_DEFINED],
+        "manipulated": manipulation_sentences(study, _DEFINED),
         "scoring": scoring if alters_messages(scoring := channel_sentences(study)) else [],
         **page_figures(study, measures),
         "summaries": {heading: _summary(study, measure) for measure, heading in headings.items()},

@@ -144,6 +144,11 @@ def test_an_argument_is_defined_by_its_owner(make_sweep):
     assert sentence.endswith("(the argument weight of brevity) over 0.5 and 1.")
 
 
+def test_a_varied_setting_that_is_not_defined_is_still_named(make_sweep):
+    study = make_sweep([(dict.fromkeys("abc", value), 0.5) for value in (1, 2)])
+    assert manipulation_sentences(study, 1) == ["We varied a over 1 and 2.", "We also varied b and c."]
+
+
 def test_single_agents_have_a_papers_parts(make_agent, tmp_path):
     conditions = [{"name": name, "folder": name, "settings": {"memory": name}} for name in ("lstm", "none")]
     for name, success in ("lstm", 0.9), ("none", 0.1):
