@@ -251,7 +251,7 @@ def _training(run: Run) -> list[str]:
                 "symbol_entropy": "A bonus for the entropy of symbols faded from {}.",
                 "log_barrier": "It included {} times the mean log-probability of all choices.",
             },
-            settings if parts else {},
+            settings if parts and settings.get("symbol_entropy") else {},
         ),
         *(
             [f"Each scene was played in {repeats} episodes."]
