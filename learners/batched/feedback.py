@@ -89,14 +89,17 @@ def feedback_loss(
 def _exploration(
     learner: BatchedLearner, turns: Sequence[Turn], measure: Callable[[Choices], Tensor]
 ) -> Tensor:
-    """[copies]: an episode's total of a `measure` of its symbols, and of answers learnt from reward."""
+    """[copies]: the entropy or the log barrier of an episode, as the `measure` gives it for each choice.
+
+    Symbols count, and so do answers unless the listener is told the right one.
+    """
     totals = []
     for turn in turns:
-        if not turn.move.to:
-            totals += [] if learner.feedback.belief_loss else [measure(turn.choices).sum(1)]
-            continue
-        own = (measure(turn.choices) * as_tensor(turn.counts, turn.choices.table)).sum(1)
-        totals.append(own if turn.move.knows_meaning else learner.settings.question_entropy * own)
+        if turn.move.to:
+            own = (measure(turn.choices) * as_tensor(turn.counts, turn.choices.table)).sum(1)
+            totals.append(own if turn.move.knows_meaning else learner.settings.question_entropy * own)
+        elif not learner.feedback.belief_loss:
+            totals.append(measure(turn.choices).sum(1))
     return reduce(add, totals).mean(1)
 
 

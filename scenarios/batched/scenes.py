@@ -90,7 +90,7 @@ class Scenes:
         return seen_as(self.game, self.candidates, self._augmentations[1])
 
     def _few_of(self, only: Pool, count: int) -> Pool:
-        """So many kinds for all scenes to share, since each distinct image has to be encoded."""
+        """At least `count` kinds for all scenes to share, since each distinct image has to be encoded."""
         game, count = self.game, max(count, 2 * self.game.line_up)
         if len(only) <= count or game.power_law or game.need is not None:
             return only
